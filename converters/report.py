@@ -1,0 +1,70 @@
+"""What a verification found."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .terms import Terms
+
+
+@dataclass(frozen=True)
+class Report:
+    """Errors are in `terms.unit`: dB, or percent of the reference's range for features that are not a level.
+
+    With several gains, the mean and p99 are those of the worst gain.
+    """
+
+    passed: bool
+    terms: Terms
+    runtime: str
+    clips: int
+    cells: int
+    mean_error: float
+    p99_error: float
+    max_error: float
+    #: The clip with the largest error.
+    worst_clip: str
+    #: Cells too far under their clip's strongest for the terms to apply.
+    cells_left_out: int
+    left_out_max_error: float
+    #: The share of scored cells that lie outside a quantized output's range.
+    clipped_share: float
+    #: Why it did not pass.
+    failures: tuple[str, ...]
+
+    def _in_db(self, error: float) -> float | None:
+        return error if self.terms.unit == "dB" else None
+
+    @property
+    def mean_error_db(self) -> float | None:
+        """None for features that are not a level, as are the other two in dB."""
+        return self._in_db(self.mean_error)
+
+    @property
+    def p99_error_db(self) -> float | None:
+        return self._in_db(self.p99_error)
+
+    @property
+    def max_error_db(self) -> float | None:
+        return self._in_db(self.max_error)
+
+    def to_dict(self) -> dict[str, Any]:
+        in_db = {name: getattr(self, name) for name in ("mean_error_db", "p99_error_db", "max_error_db")}
+        return {**asdict(self), **in_db}
+
+    def __str__(self) -> str:
+        unit = self.terms.unit
+        clips = f"{self.clips} clip{'s' * (self.clips != 1)}"
+        lines = [
+            f"{'passed' if self.passed else 'FAILED'}    {self.runtime} against full TensorFlow, on {clips}",
+            f"error     mean {self.mean_error:.2g}, p99 {self.p99_error:.2g}, max {self.max_error:.2g} {unit}"
+            + (f" (worst: {self.worst_clip})" if self.max_error else ""),
+            f"limit     {self.terms}",
+        ]
+        if self.cells_left_out:
+            lines.append(
+                f"left out  {self.cells_left_out:,} of {self.cells + self.cells_left_out:,} cells, "
+                f"with errors up to {self.left_out_max_error:.2g} {unit}"
+            )
+        if self.terms.p99:
+            lines.append(f"clipped   {self.clipped_share:.2%} of the scored cells")
+        return "\n".join([*lines, *(f"cause     {failure}" for failure in self.failures)])

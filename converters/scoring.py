@@ -1,0 +1,69 @@
+"""How far features are from the reference's. docs/accuracy.md defines the terms."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tflite_mel.constants import scaling
+from tflite_mel.spec import Spec, geometry
+from tflite_mel.spec.stages import Decibels, Log, MinMax, Raw, Standard
+
+Unit = Literal["dB", "%"]
+#: Where linear features are zero, their level is this. float32 holds nothing smaller.
+_SMALLEST = 1e-37
+
+
+def unit_of(spec: Spec) -> Unit:
+    """dB for features that are a level, however scaled. Others are scored in percent of the reference's range."""
+    normalization = spec.normalization
+    is_level = (
+        not (isinstance(spec.spectrum, Raw) or spec.mfcc or spec.deltas or geometry.compresses_before_mel(spec))
+        and not (spec.energy and not isinstance(spec.compression, Log))
+        and isinstance(spec.compression, Log | Decibels | None)
+        and isinstance(normalization, Standard | MinMax | None)
+        and not (isinstance(normalization, MinMax) and normalization.clip)
+    )
+    return "dB" if is_level else "%"
+
+
+def decibels(table: np.ndarray, spec: Spec) -> np.ndarray:
+    """The level that each cell stands for, up to a constant: 10 log10 of a power, or 20 log10 of a magnitude."""
+    x = table.astype(np.float64)
+    if isinstance(spec.normalization, Standard | MinMax):
+        centre, spread = scaling.centre_and_spread(spec.normalization)
+        x = x * spread + centre
+    if isinstance(spec.compression, Decibels) and spec.compression.unit_range:
+        x = x * np.ptp(spec.compression.unit_range)
+    if isinstance(spec.compression, Log | Decibels):
+        natural_log = x / scaling.log_factor(spec.compression)
+    else:
+        natural_log = np.log(np.maximum(x, _SMALLEST))
+    return natural_log * 20 / np.log(10) / geometry.spectrum_power(spec)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """One clip's errors, as [frames, bands]."""
+
+    values: np.ndarray
+    #: Which cells the terms apply to.
+    scored: np.ndarray
+    #: How far each of the reference's cells is under its strongest, in dB. None if the features are not a level.
+    depth: np.ndarray | None
+
+
+def compare(got: np.ndarray, expected: np.ndarray, spec: Spec, *, samples: int, within_db: float) -> Errors:
+    got, expected = geometry.as_table(got, spec), geometry.as_table(expected, spec)
+    if unit_of(spec) == "%":
+        # Rounding error is no range: features that are the same everywhere are scored against their own size.
+        spread = np.ptp(expected)
+        spread = spread if spread > 1e-9 * max(abs(expected).max(), 1e-3) else max(abs(expected).max(), 1)
+        return Errors(100 * abs(got - expected) / spread, np.ones(got.shape, bool), None)
+    got, expected = decibels(got, spec), decibels(expected, spec)
+    # Frames that the length stage added may hold any value, so they do not set the peak.
+    from_audio = expected if spec.patches else expected[: geometry.frame_count(spec, samples)]
+    depth = from_audio.max() - expected
+    # A cell that should be far down, but that the model lifts well into the scored range, is no rounding error.
+    lifted = from_audio.max() - got <= within_db / 2
+    return Errors(abs(got - expected), (depth <= within_db) | lifted, depth)

@@ -1,0 +1,60 @@
+"""The accuracy that each kind of model must hold."""
+
+from dataclasses import dataclass, replace
+
+from tflite_mel.runtime.model import Options
+
+from .scoring import Unit
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Limits on the error. One that is None does not apply."""
+
+    unit: Unit
+    #: Levels are scored down to this far under each clip's strongest.
+    within_db: float
+    mean: float | None = None
+    p99: float | None = None
+    max: float | None = None
+    #: The audio is tried at each of these gains.
+    gains_db: tuple[int, ...] = (0,)
+
+    def __str__(self) -> str:
+        limits = ", ".join(f"{name} {value:.3g}" for name in ("mean", "p99", "max") if (value := getattr(self, name)))
+        scope = f"dB within {self.within_db:g} dB" if self.unit == "dB" else "% of the range"
+        gains = f", at gains of {', '.join(map(str, self.gains_db))} dB" if len(self.gains_db) > 1 else ""
+        return f"{limits} {scope}{gains}"
+
+
+_QUIET = (0, -20, -40)
+_LEVELS = {
+    "float32": Terms("dB", 80, max=0.01),
+    "float16": Terms("dB", 60, mean=0.03, p99=0.3),
+    "int16": Terms("dB", 60, mean=0.05, p99=0.25, gains_db=_QUIET),
+    "int8 out": Terms("dB", 60, mean=0.15, p99=0.35, gains_db=_QUIET),
+    "int8": Terms("dB", 40, mean=0.5, p99=2.5),
+}
+_PERCENT_AT_P99 = {"float16": 1.0, "int16": 1.0, "int8 out": 1.0, "int8": 10.0}
+
+
+def terms_for(options: Options, unit: Unit, tolerance: float | None) -> Terms:
+    """A tolerance replaces the limit on the maximum or on p99, and the limit on the mean keeps its proportion."""
+    kind = _kind(options)
+    terms = _LEVELS[kind]
+    if unit == "%":
+        limit = {"max": 0.1} if kind == "float32" else {"p99": _PERCENT_AT_P99[kind]}
+        terms = Terms("%", terms.within_db, gains_db=terms.gains_db, **limit)
+    if tolerance is None:
+        return terms
+    if terms.p99 is None:
+        return replace(terms, max=tolerance)
+    return replace(terms, p99=tolerance, mean=terms.mean and terms.mean * tolerance / terms.p99)
+
+
+def _kind(options: Options) -> str:
+    if options.precision == "int8":
+        return "int8"
+    if options.output_type == "int8":
+        return "int8 out"
+    return "int16" if options.precision == "int16x8" or options.output_type == "int16" else options.precision

@@ -1,0 +1,212 @@
+"""Holds a serialized model to the full-TensorFlow reference."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tflite_mel import samples, signals
+from tflite_mel.audio import load_audio
+from tflite_mel.errors import MelError
+from tflite_mel.files import PathLike
+from tflite_mel.graph.reference import reference_features
+from tflite_mel.runtime.extractor import Extractor, check_runtime_takes
+from tflite_mel.runtime.isolated import IsolatedSession
+from tflite_mel.runtime.model import Model, ModelSource
+from tflite_mel.runtime.sessions import Runtime, default_runtime, open_session
+from tflite_mel.spec import geometry
+
+from . import scoring
+from .report import Report
+from .terms import Terms, terms_for
+
+#: A model with no fixed length is tried on clips up to this long, which bounds the reference's memory.
+_LONGEST_CLIP = 1 << 19
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One clip at one gain."""
+
+    name: str
+    gain_db: int
+    got: np.ndarray
+    expected: np.ndarray
+    #: None where `fault` says why the two cannot be compared.
+    errors: scoring.Errors | None = None
+    fault: str | None = None
+
+
+def verify(
+    model: ModelSource,
+    audio: Any = None,
+    *,
+    runtime: Runtime | None = None,
+    tolerance: float | None = None,
+    python: PathLike | None = None,
+) -> Report:
+    """Runs the model on an interpreter and its Spec on full TensorFlow, and compares the two.
+
+    `audio` is a list of arrays or paths, and by default a set of built-in signals. `tolerance` replaces the
+    limit that the model was converted with. `python` runs the model under another Python, such as that of
+    an environment with tflite-runtime.
+    """
+    model = Model.load(model)
+    terms = model_terms(model, tolerance)
+    return summarize(model, run_trials(model, audio, terms, runtime, python), terms, runtime)
+
+
+def model_terms(model: Model, tolerance: float | None) -> Terms:
+    check_tolerance(tolerance)
+    return terms_for(model.options, scoring.unit_of(model.spec), tolerance or model.options.tolerance)
+
+
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not (isinstance(tolerance, int | float) and 0 < tolerance < math.inf):
+        raise MelError(f"The tolerance must be a number above 0, not {tolerance!r}.")
+
+
+def run_trials(
+    model: Model, audio: Any, terms: Terms, runtime: Runtime | None = None, python: PathLike | None = None
+) -> Iterator[Trial]:
+    check_runtime_takes(model, runtime)
+    # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
+    is_safe = model.is_intact and not python and runtime in (None, "litert", "tflite-runtime")
+    session = open_session(model.content, runtime) if is_safe else IsolatedSession(model.content, runtime, python)
+    extractor, spec, waveform = Extractor._on_session(model, session), model.spec, model.inputs[0]
+    batch = 1 if model.options.stream else model.options.batch
+    for group in _groups(_clips(model, audio), batch):
+        for gain_db in terms.gains_db:
+            clips = [
+                waveform.dequantize(waveform.quantize(clip * np.float32(10 ** (gain_db / 20)))) for _, clip in group
+            ]
+            for (name, _), clip, got in zip(
+                group, clips, extractor.batch(clips) if batch > 1 else [extractor(clips[0])], strict=True
+            ):
+                expected = reference_features(clip, spec)
+                if got.shape != expected.shape:
+                    yield Trial(
+                        name, gain_db, got, expected, fault=f"{name} has shape {got.shape}, not {expected.shape}"
+                    )
+                elif not np.isfinite(got).all():
+                    yield Trial(name, gain_db, got, expected, fault=f"{name} gives NaN or infinity")
+                else:
+                    errors = scoring.compare(got, expected, spec, samples=len(clip), within_db=terms.within_db)
+                    yield Trial(name, gain_db, got, expected, errors)
+
+
+def summarize(model: Model, trials: Iterable[Trial], terms: Terms, runtime: Runtime | None = None) -> Report:
+    by_gain: dict[int, list[np.ndarray]] = {}
+    failures, clips, left_out, left_out_max, clipped, worst = [], 0, 0, 0.0, 0, (0.0, "")
+    for trial in trials:
+        clips += trial.gain_db == 0
+        if trial.errors is None:
+            failures.append(str(trial.fault))
+            worst = (math.inf, trial.name)
+            continue
+        values, scored = trial.errors.values, trial.errors.scored
+        by_gain.setdefault(trial.gain_db, []).append(values[scored].astype(np.float32))
+        left_out += int((~scored).sum())
+        left_out_max = max(left_out_max, values[~scored].max(initial=0))
+        clipped += int((geometry.as_table(_out_of_range(model, trial.expected), model.spec) & scored).sum())
+        worst = max(worst, (values[scored].max(), trial.name))
+    pooled = [np.concatenate(errors) for errors in by_gain.values()]
+    cells = sum(map(len, pooled))
+    found = {
+        "mean": max((float(errors.mean(dtype=np.float64)) for errors in pooled), default=math.inf),
+        "p99": max((float(np.percentile(errors, 99)) for errors in pooled), default=math.inf),
+        "max": float(worst[0]),
+    }
+    failures = failures[:3] or [
+        f"the {name} error of {error:.3g} {terms.unit} is over the limit of {limit:.3g}"
+        for name, error in found.items()
+        if (limit := getattr(terms, name)) and not error <= limit
+    ]
+    return Report(
+        passed=not failures,
+        terms=terms,
+        runtime=runtime or default_runtime(),
+        clips=clips,
+        cells=cells,
+        mean_error=found["mean"],
+        p99_error=found["p99"],
+        max_error=found["max"],
+        worst_clip=worst[1],
+        cells_left_out=left_out,
+        left_out_max_error=float(left_out_max),
+        clipped_share=clipped / max(cells, 1),
+        failures=tuple(failures),
+    )
+
+
+def _out_of_range(model: Model, features: np.ndarray) -> np.ndarray:
+    output = model.outputs[0]
+    if not output.scale:
+        return np.zeros(features.shape, bool)
+    return abs(output.dequantize(output.quantize(features)) - features) > output.scale
+
+
+Clip = tuple[str, np.ndarray]
+
+
+def _groups(clips: Iterable[Clip], size: int) -> Iterator[list[Clip]]:
+    """Batches of clips of one length."""
+    group: list[Clip] = []
+    for clip in clips:
+        if len(group) == size or (group and len(clip[1]) != len(group[0][1])):
+            yield group
+            group = []
+        group.append(clip)
+    yield group
+
+
+def _clips(model: Model, audio: Any) -> Iterator[Clip]:
+    """The recordings, cut or padded to lengths that the model takes."""
+    fixed, timing = model.options.samples, model.timing
+    length = fixed or max(_LONGEST_CLIP, 2 * timing.min_samples)
+    for name, recording in _recordings(model, audio):
+        try:
+            timing.check_length(len(recording))
+        except MelError as error:
+            raise MelError(f"{name}: {error}") from None
+        for index, clip in enumerate(samples.split_clips(recording, length)):
+            if len(clip) >= timing.min_samples:
+                where = f" at {index * length / timing.sample_rate:.3g} s" if index else ""
+                yield name + where, samples.pad_to(clip, fixed or 0)
+
+
+def _recordings(model: Model, audio: Any) -> Iterator[Clip]:
+    if audio is None:
+        yield from built_in_signals(model).items()
+        return
+    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) == 1:
+        audio = [audio]
+    if not isinstance(audio, Iterable):
+        raise MelError(f"audio must be a list of arrays or paths, not {type(audio).__name__}.")
+    named = audio.items() if isinstance(audio, Mapping) else ((f"clip {n}", item) for n, item in enumerate(audio, 1))
+    is_empty = True
+    for name, item in named:
+        is_empty = False
+        if isinstance(item, str | os.PathLike):
+            yield os.fspath(item), load_audio(item, sample_rate=model.timing.sample_rate)
+        else:
+            yield name, samples.checked_mono(item)
+    if is_empty:
+        raise MelError("There is no audio to verify on. Give some, or leave it out to use the built-in signals.")
+
+
+def built_in_signals(model: Model) -> dict[str, np.ndarray]:
+    rate, options, shortest = model.timing.sample_rate, model.options, model.timing.min_samples
+    length = options.samples or max(rate, 2 * shortest)
+    if options.calibrated_peak:
+        # A calibrated range is only meant to hold audio like the calibration set's.
+        return {"speech-like": signals.speech_like(rate, length) * np.float32(options.calibrated_peak / 0.9)}
+    chosen = signals.built_in(rate, length)
+    if not options.samples:
+        # Another length each, so that resizing is tried too.
+        chosen = {name: signal[: max(shortest, length - 37 * n)] for n, (name, signal) in enumerate(chosen.items())}
+        chosen["the shortest clip"] = chosen["noise"][: max(shortest, model.timing.steps.length)]
+    return chosen

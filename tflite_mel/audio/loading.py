@@ -1,0 +1,96 @@
+"""From a file or a pipe to mono samples at the wanted rate."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import soxr
+
+from tflite_mel import samples
+from tflite_mel.audio.decoding import decode
+from tflite_mel.audio.pcm import Pcm
+from tflite_mel.errors import MelError, warn
+from tflite_mel.files import PathLike
+
+log = logging.getLogger("tflite_mel")
+
+MAX_RATE_RATIO = 256
+MAX_RECORDING_SAMPLES = 2**31
+
+
+def load_audio(path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None) -> np.ndarray:
+    """Reads a recording as mono float32 at full scale 1.
+
+    It is resampled as librosa does (soxr, high quality). Channels are averaged, unless `channel` picks one,
+    counting from 0. Both steps are logged to the "tflite_mel" logger. For headerless PCM, `raw` is
+    `FORMAT[:RATE[:CHANNELS]]`, such as "s16_le:48000:2".
+    """
+    return join_blocks(read_blocks(path, sample_rate, channel=channel, raw=raw), str(path))
+
+
+def join_blocks(blocks: Iterator[np.ndarray], name: str) -> np.ndarray:
+    # A bytearray grows in place, where a list of blocks and their concatenation would take twice the memory.
+    joined = bytearray()
+    for block in blocks:
+        joined += block.tobytes()
+        if len(joined) > 4 * MAX_RECORDING_SAMPLES:
+            raise MelError(f"{name} is over the limit of {MAX_RECORDING_SAMPLES:,} samples. Split it.")
+    return np.frombuffer(joined, np.float32)
+
+
+def read_blocks(
+    path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None
+) -> Iterator[np.ndarray]:
+    """As `load_audio`, in bounded memory."""
+    try:
+        with Path(path).open("rb") as file:
+            yield from mono_blocks(file, str(path), sample_rate, channel=channel, raw=raw)
+    except OSError as error:
+        raise MelError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def mono_blocks(
+    file: BinaryIO, name: str, sample_rate: int, *, channel: int | None = None, raw: str | None = None
+) -> Iterator[np.ndarray]:
+    if not isinstance(sample_rate, int | float | np.integer) or not 1 <= sample_rate <= 1e7:
+        raise MelError(f"sample_rate must be a rate in Hz, such as 16000, not {sample_rate!r}.")
+    decoded = decode(file, name, Pcm.parse(raw, sample_rate) if raw else None)
+    if channel is not None and channel not in range(decoded.channels):
+        raise MelError(f"{name} has no channel {channel}. It has {decoded.channels}, counted from 0.")
+    if decoded.channels > 1 and channel is None:
+        log.info("%s: %d channels averaged into one", name, decoded.channels)
+    blocks = _checked((block.mean(1) if channel is None else block[:, channel] for block in decoded.blocks), name)
+    if decoded.sample_rate == sample_rate:
+        return blocks
+    if not 1 / MAX_RATE_RATIO <= decoded.sample_rate / sample_rate <= MAX_RATE_RATIO:
+        raise MelError(
+            f"{name} claims a rate of {decoded.sample_rate} Hz, too far from {sample_rate} Hz. Is it damaged?"
+        )
+    log.info("%s: resampled from %d to %d Hz", name, decoded.sample_rate, sample_rate)
+    return _resampled(blocks, decoded.sample_rate, sample_rate)
+
+
+def _checked(blocks: Iterator[np.ndarray], name: str) -> Iterator[np.ndarray]:
+    count, highest = 0, 0.0
+    for block in blocks:
+        highest = max(highest, samples.peak(block, name, first=count))
+        count += len(block)
+        yield block
+    if not count:
+        raise MelError(f"{name} holds no samples.")
+    if highest > samples.SUSPECT_PEAK:
+        warn(f"{name} peaks at {highest:.0f}, but full scale is 1. It may hold 16-bit values as floats.")
+
+
+def _resampled(blocks: Iterator[np.ndarray], source: int, target: int) -> Iterator[np.ndarray]:
+    resampler = soxr.ResampleStream(source, target, 1, quality="HQ")
+    taken = given = 0
+    for block in blocks:
+        result = resampler.resample_chunk(np.ascontiguousarray(block))
+        taken, given = taken + len(block), given + len(result)
+        yield result
+    # librosa rounds the length up, and one sample can make one frame more.
+    missing = int(np.ceil(taken * (target / source))) - given
+    yield samples.pad_to(resampler.resample_chunk(np.empty(0, np.float32), last=True), missing)[:missing]

@@ -1,0 +1,50 @@
+"""Headerless PCM, by ALSA's names for its sample formats."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflite_mel.errors import MelError, suggest
+
+# The type that a sample is stored as, its bytes, and the value of full scale.
+_FORMATS = {
+    "u8": ("u1", 1, 2**7),
+    "s16le": ("<i2", 2, 2**15),
+    "s16be": (">i2", 2, 2**15),
+    "s24le": ("<i4", 4, 2**31),
+    "s243le": ("<i4", 3, 2**31),
+    "s32le": ("<i4", 4, 2**31),
+    "floatle": ("<f4", 4, 1),
+    "f32le": ("<f4", 4, 1),
+}
+
+
+@dataclass(frozen=True)
+class Pcm:
+    encoding: str
+    sample_rate: int
+    channels: int = 1
+
+    @classmethod
+    def parse(cls, text: str, default_rate: int) -> "Pcm":
+        """Reads `FORMAT[:RATE[:CHANNELS]]`, such as `s16_le:48000:2`."""
+        name, *numbers = text.split(":")
+        encoding = name.lower().replace("_", "")
+        if encoding not in _FORMATS:
+            raise MelError(f"There is no raw format '{name}'. {suggest(encoding, _FORMATS)}")
+        if len(numbers) > 2 or not all(n.isdecimal() and len(n) < 8 and int(n) for n in numbers):
+            raise MelError(f"A raw format is FORMAT[:RATE[:CHANNELS]], such as s16_le:48000:2, not '{text}'.")
+        return cls(encoding, *(map(int, numbers) if numbers else [default_rate]))
+
+    @property
+    def frame_bytes(self) -> int:
+        return _FORMATS[self.encoding][1] * self.channels
+
+    def decode(self, data: bytes) -> np.ndarray:
+        """Whole frames, to float32 [frames, channels]."""
+        dtype, width, full_scale = _FORMATS[self.encoding]
+        if self.encoding in ("s24le", "s243le"):
+            # Moving the three bytes to the top of a word extends the sign, whatever a fourth byte holds.
+            data = np.pad(np.frombuffer(data, "u1").reshape(-1, width)[:, :3], [(0, 0), (1, 0)]).tobytes()
+        values = np.frombuffer(data, dtype).astype(np.float32)
+        return ((values - 128 * (self.encoding == "u8")) / np.float32(full_scale)).reshape(-1, self.channels)

@@ -1,0 +1,1 @@
+"""The numbers that a graph holds, all built in float64 with NumPy."""

@@ -1,0 +1,39 @@
+"""What can go wrong, and helpers for saying so."""
+
+import difflib
+import importlib
+import warnings
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class MelError(Exception):
+    """The base of every error that a user can cause."""
+
+
+class AccuracyError(MelError):
+    """The input was fine, but the model does not meet its accuracy terms."""
+
+
+class MelWarning(UserWarning):
+    """The result is usable, but may not be what was meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, MelWarning, stacklevel=3)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or all of them if none is near."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"The choices are {', '.join(choices)}."
+
+
+def require(module: str, *, extra: str, purpose: str) -> ModuleType:
+    """Imports an optional dependency, or says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        install = f'pip install ".[{extra}]"'
+        raise MelError(f"{purpose} needs {error.name}. In the tflite-mel checkout, run: {install}") from None

@@ -1,0 +1,55 @@
+"""Reading and writing files, with errors that name the file."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from tflite_mel.errors import MelError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike, *, limit: int) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            # Reading `limit` bytes at once would reserve that much memory, however short the file.
+            content = bytearray()
+            while len(content) <= limit and (block := file.read(1 << 20)):
+                content += block
+    except OSError as error:
+        raise MelError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > limit:
+        raise MelError(f"{path} is over the limit of {limit:,} bytes. Is it the right file?")
+    return bytes(content)
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[BinaryIO]:
+    """Opens a file that appears complete when the block ends, or not at all."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise MelError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            yield file
+        draft.replace(target)
+    except OSError as error:
+        raise MelError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with whole_file(path) as file:
+        file.write(content)
+
+
+def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    if Path(output).exists() and any(Path(path).exists() and Path(path).samefile(output) for path in inputs):
+        raise MelError(f"{output} is also an input. Choose another name for the output.")

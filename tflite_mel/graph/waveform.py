@@ -1,0 +1,45 @@
+"""Portable stages before the spectrum. The gain is not among them: it is folded into the window."""
+
+import numpy as np
+import tensorflow as tf
+
+from tflite_mel.graph import ops
+from tflite_mel.spec.stages import STANDARD_EPSILON, Frames, Waveform
+
+
+def condition(signal: tf.Tensor, stage: Waveform) -> tf.Tensor:
+    """[batch, samples] in and out."""
+    if stage.samples:
+        signal = ops.fit_time(signal, stage.samples)
+    if stage.normalize == "standard":
+        signal -= tf.reduce_mean(signal, 1, keepdims=True)
+        signal *= tf.math.rsqrt(tf.reduce_mean(tf.square(signal), 1, keepdims=True) + STANDARD_EPSILON)
+    elif stage.normalize:
+        peak = tf.reduce_max(tf.abs(signal) if stage.normalize == "peak" else signal, 1, keepdims=True)
+        # A peak of zero becomes one, so that silence stays silence.
+        signal /= peak + (1 - tf.minimum(tf.abs(peak) * 1e30, 1))
+    if stage.preemphasis:
+        signal = emphasise(signal, ops.delay(signal, 1), stage.preemphasis)
+    return signal
+
+
+def remove_mean(frames: tf.Tensor, stage: Frames) -> tf.Tensor:
+    """[rows, length] in and out."""
+    return frames - tf.reduce_mean(frames, 1, keepdims=True) if stage.remove_mean else frames
+
+
+def emphasise(x: tf.Tensor, previous: tf.Tensor, coefficient: float, centred: tf.Tensor | None = None) -> tf.Tensor:
+    """`x - coefficient * previous`, or the same of `centred`, which is `x` less its mean.
+
+    The difference of neighbours is exact in float32, so this form leaves no rounding noise at the level of
+    the low frequencies that it removes.
+    """
+    return coefficient * (x - previous) + (1 - coefficient) * (x if centred is None else centred)
+
+
+def taper(frames: tf.Tensor, stage: Frames, window: np.ndarray) -> tf.Tensor:
+    """Mean removal, pre-emphasis (in which the first sample is its own predecessor) and the window."""
+    x = remove_mean(frames, stage)
+    if stage.preemphasis:
+        x = emphasise(frames, ops.concat([frames[:, :1], frames[:, :-1]]), stage.preemphasis, x)
+    return ops.affine(x, window)

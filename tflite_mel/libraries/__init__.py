@@ -1,0 +1,1 @@
+"""Each library's own arguments, translated into the fields of a Spec."""

@@ -1,0 +1,9 @@
+# MLPerf Tiny keyword spotting
+version: 1
+sample_rate: 16000
+waveform: {normalize: signed_peak}
+frames: {length: 480, hop: 320}
+spectrum: {n_fft: 512, power: 1}
+mel: {bands: 40, fmin: 20, fmax: 4000, scale: htk, triangles: mel, norm: peak}
+compression: {kind: log, offset: 1.0e-6}
+mfcc: {coefficients: 10, norm: htk}

@@ -1,0 +1,1 @@
+"""Loads and runs models, with nothing but NumPy and an interpreter."""

@@ -1,0 +1,109 @@
+"""Reads what we need from a .tflite file. A device with tflite-runtime has no flatbuffers package."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+_DTYPES = {0: "float32", 1: "float16", 2: "int32", 3: "uint8", 4: "int64", 6: "bool", 7: "int16", 9: "int8"}
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    #: An integer `q` stands for `(q - zero_point) * scale`. A float tensor has no scale.
+    scale: float | None = None
+    zero_point: int = 0
+
+    def quantize(self, values: np.ndarray) -> np.ndarray:
+        if not self.scale:
+            return values
+        limits = np.iinfo(self.dtype)
+        return np.clip(np.rint(values / self.scale) + self.zero_point, limits.min, limits.max).astype(self.dtype)
+
+    def dequantize(self, codes: np.ndarray) -> np.ndarray:
+        return (codes.astype(np.float32) - self.zero_point) * np.float32(self.scale) if self.scale else codes
+
+
+@dataclass(frozen=True)
+class Table:
+    """A field is named by its slot in TFLite's schema.fbs. A read out of bounds raises struct.error or ValueError."""
+
+    content: bytes
+    position: int
+
+    def _read(self, code: str, position: int) -> int:
+        if position < 0:
+            raise ValueError("offset before the start of the file")
+        return struct.unpack_from("<" + code, self.content, position)[0]
+
+    def _field(self, slot: int) -> int | None:
+        layout = self.position - self._read("i", self.position)
+        entry = 4 + 2 * slot
+        offset = self._read("H", layout + entry) if entry < self._read("H", layout) else 0
+        return self.position + offset if offset else None
+
+    def _follow(self, position: int) -> int:
+        return position + self._read("I", position)
+
+    def scalar(self, slot: int, code: str) -> int:
+        field = self._field(slot)
+        return 0 if field is None else self._read(code, field)
+
+    def span(self, slot: int) -> tuple[int, int]:
+        """Where a vector's items start, and how many there are."""
+        field = self._field(slot)
+        if field is None:
+            return 0, 0
+        vector = self._follow(field)
+        return vector + 4, self._read("I", vector)
+
+    def array(self, slot: int, dtype: str) -> np.ndarray:
+        start, count = self.span(slot)
+        return np.frombuffer(self.content, dtype, count, start)
+
+    def text(self, slot: int) -> str:
+        return self.array(slot, "u1").tobytes().decode()
+
+    def table(self, slot: int) -> "Table | None":
+        field = self._field(slot)
+        return None if field is None else Table(self.content, self._follow(field))
+
+    def item(self, slot: int, index: int) -> "Table":
+        start, count = self.span(slot)
+        if not 0 <= index < count:
+            raise ValueError("index past the end of a list")
+        return Table(self.content, self._follow(start + 4 * index))
+
+    def items(self, slot: int) -> list["Table"]:
+        return [self.item(slot, index) for index in range(len(self.array(slot, "<u4")))]
+
+
+def _model(content: bytes) -> Table:
+    return Table(content, struct.unpack_from("<I", content)[0])
+
+
+def metadata_span(content: bytes, name: str) -> slice | None:
+    """Where in the file the metadata entry of this name lies."""
+    model = _model(content)
+    for entry in model.items(6):
+        if entry.text(0) == name:
+            start, count = model.item(4, entry.scalar(1, "I")).span(0)
+            return slice(start, start + count)
+    return None
+
+
+def inputs_and_outputs(content: bytes) -> tuple[tuple[TensorInfo, ...], tuple[TensorInfo, ...]]:
+    graph = _model(content).item(2, 0)
+    inputs, outputs = (tuple(_tensor(graph.item(0, i)) for i in graph.array(slot, "<i4").tolist()) for slot in (1, 2))
+    return inputs, outputs
+
+
+def _tensor(tensor: Table) -> TensorInfo:
+    name, shape = tensor.text(3), tuple(tensor.array(0, "<i4").tolist())
+    dtype, quantization = _DTYPES.get(tensor.scalar(1, "b"), "unsupported"), tensor.table(4)
+    if quantization is None or not len(scales := quantization.array(2, "<f4")):
+        return TensorInfo(name, shape, dtype)
+    return TensorInfo(name, shape, dtype, float(scales[0]), int(quantization.array(3, "<i8")[:1].sum()))

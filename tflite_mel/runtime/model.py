@@ -1,0 +1,137 @@
+"""One of our .tflite files, and what it says about itself. docs/model-file.md describes the format."""
+
+import json
+import struct
+import zlib
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal
+
+from tflite_mel.errors import MelError
+from tflite_mel.files import PathLike, read_bytes, write_bytes
+from tflite_mel.runtime import flatbuffer
+from tflite_mel.timing import StreamLayout, Timing
+
+if TYPE_CHECKING:
+    from tflite_mel.spec import Spec
+
+FORMAT_VERSION = 1
+CARD_ENTRY = "tflite_mel"
+CHECKSUM_ENTRY = "tflite_mel_crc32"
+MAX_MODEL_BYTES = 1 << 30
+
+Precision = Literal["float32", "float16", "int16x8", "int8"]
+TensorType = Literal["float32", "int16", "int8"]
+Target = Literal["cpu", "gpu", "micro"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a model was converted."""
+
+    samples: int | None = None
+    stream: int | None = None
+    batch: int = 1
+    precision: Precision = "float32"
+    input_type: TensorType = "float32"
+    output_type: TensorType = "float32"
+    target: Target = "cpu"
+    tolerance: float | None = None
+    #: The largest sample of the calibration audio.
+    calibrated_peak: float | None = None
+
+
+class Model:
+    """A front end as the bytes of a .tflite file."""
+
+    def __init__(self, content: bytes, name: str = "The model") -> None:
+        self.content, self.name = content, name
+        if content[4:8] != b"TFL3":
+            raise MelError(f"{name} is not a .tflite file. Make one with: tflite-mel convert SPEC -o FILE")
+        try:
+            self.card = self._read_card()
+            self.options = _typed(Options, self.card["options"])
+            self.timing = _typed(Timing, self.card["timing"])
+            self.stream_layout = _typed(StreamLayout, self.card["stream"]) if self.options.stream else None
+            self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
+            self._check_against_graph()
+        except (struct.error, ValueError, TypeError, LookupError, RecursionError):
+            raise MelError(f"{name} is damaged or cut short. Copy it again, or convert it again.") from None
+
+    @classmethod
+    def load(cls, source: "ModelSource") -> "Model":
+        if isinstance(source, Model):
+            return source
+        if isinstance(source, bytes | bytearray):
+            return cls(bytes(source))
+        return cls(read_bytes(source, limit=MAX_MODEL_BYTES), str(source))
+
+    def save(self, path: PathLike) -> None:
+        write_bytes(path, self.content)
+
+    @property
+    def spec(self) -> "Spec":
+        from tflite_mel.spec import Spec
+
+        return Spec(**self.card["spec"])
+
+    @property
+    def is_intact(self) -> bool:
+        """Whether these are the very bytes that were verified."""
+        try:
+            return with_checksum(self.content) == self.content
+        except (struct.error, ValueError):
+            return False
+
+    def _read_card(self) -> dict[str, Any]:
+        span = flatbuffer.metadata_span(self.content, CARD_ENTRY)
+        if span is None:
+            raise MelError(
+                f"{self.name} holds no Spec: tflite-mel did not make it. Use a file from tflite-mel convert."
+            )
+        card = json.loads(self.content[span])
+        if card["format"] > FORMAT_VERSION:
+            raise MelError(
+                f"{self.name} has format {card['format']}, but this release reads up to {FORMAT_VERSION}. "
+                "Upgrade tflite-mel."
+            )
+        return card
+
+    def _check_against_graph(self) -> None:
+        batch, samples = self.inputs[0].shape
+        options = self.options
+        tensors = 2 if options.stream else 1
+        if (
+            (batch, samples) != (options.batch, options.stream or options.samples or samples)
+            or (len(self.inputs), len(self.outputs)) != (tensors, tensors)
+            or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in self.inputs + self.outputs)
+            or min(batch, samples, self.timing.steps.hop, self.timing.sample_rate) < 1
+            or not isinstance(self.card["spec"], dict)
+        ):
+            raise ValueError("the card does not describe this graph")
+
+
+ModelSource = Model | PathLike | bytes
+
+
+def with_checksum(content: bytes) -> bytes:
+    """Fills the checksum entry with the CRC-32 of all the other bytes."""
+    span = flatbuffer.metadata_span(content, CHECKSUM_ENTRY)
+    if span is None:
+        raise ValueError("no checksum entry")
+    head, tail = content[: span.start], content[span.stop :]
+    return head + struct.pack("<I", zlib.crc32(tail, zlib.crc32(head))) + tail
+
+
+def _typed(kind: Any, values: dict[str, Any]) -> Any:
+    """A dataclass from JSON. Keys that a later release added are passed over."""
+    chosen = {}
+    for field in fields(kind):
+        value = values[field.name]
+        if hasattr(field.type, "__dataclass_fields__"):
+            value = _typed(field.type, value)
+        elif field.type in (int, int | None, float, float | None):
+            is_whole_float = isinstance(value, int) and field.type in (float, float | None)
+            if not (is_whole_float or isinstance(value, field.type)):  # type: ignore[arg-type]
+                raise TypeError(field.name)
+        chosen[field.name] = tuple(value) if isinstance(value, list) else value
+    return kind(**chosen)

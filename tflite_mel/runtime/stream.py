@@ -1,0 +1,120 @@
+"""Drives a streaming model. docs/streaming.md gives the same steps for any language."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tflite_mel import samples
+from tflite_mel.errors import MelError
+from tflite_mel.runtime.model import Model
+
+
+class Stream:
+    """Features of audio that arrives in chunks. Joined, they equal the whole clip's. Use it from one thread."""
+
+    def __init__(self, model: Model, invoke: Callable[[Sequence[np.ndarray]], list[np.ndarray]], *, raw: bool) -> None:
+        if not model.stream_layout:
+            raise MelError("This model has no state, so it cannot stream. Convert it with --stream N.")
+        self._model, self._layout, self._invoke, self._raw = model, model.stream_layout, invoke, raw
+        self._framing, self._axis = model.timing.steps, model.timing.time_axis
+        self._batch, self._chunk = model.inputs[0].shape
+        shape = list(model.outputs[0].shape[1:])
+        shape[self._axis] = 0
+        self._no_frames = np.empty(shape, model.outputs[0].dtype)
+        self._mirrors = self._framing.pad_mode != "zeros"
+        self._pads_end = self._framing.after > 0 and (self._mirrors or self._layout.preemphasis)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets everything pushed so far."""
+        state = self._model.inputs[1]
+        self._state = np.zeros(state.shape, state.dtype)
+        self._pending = self._tail = np.empty(0, np.float32)
+        self._received = 0
+        # A mirrored start is made from the first samples, and so must wait for them.
+        self._started = not self._mirrors or self._framing.before <= 0
+        self._given = 0
+        self._ready = self._no_frames
+        self._to_drop = self._layout.warm_up_frames
+
+    def push(self, chunk: ArrayLike) -> np.ndarray:
+        """Takes any number of samples, and gives the frames that they complete: [new frames, bands]."""
+        audio = samples.checked_mono(chunk)
+        self._received += len(audio)
+        self._pending = np.concatenate([self._pending, audio]) if len(self._pending) else audio
+        if self._pads_end:
+            self._tail = np.concatenate([self._tail, audio[-self._framing.after - 2 :]])[-self._framing.after - 2 :]
+        if not self._started and self._received > self._framing.before:
+            self._pad_start()
+        frames = self._advance() if self._started else self._no_frames
+        # The caller may reuse its buffer.
+        self._pending = self._pending.copy()
+        return self._give(frames)
+
+    def flush(self) -> np.ndarray:
+        """Ends the clip, gives its last frames and resets the stream. A clip too short for a frame gives none."""
+        frames = self._no_frames
+        if self._received >= self._model.timing.min_samples:
+            if not self._started:
+                self._pad_start()
+            if self._pads_end:
+                self._pending = np.concatenate([self._pending, self._end_padding()])
+            missing = self._framing.count(self._received) - self._given - self._ready.shape[self._axis] + self._to_drop
+            calls = -(-max(0, missing) * self._framing.hop // self._chunk)
+            self._pending = samples.pad_to(self._pending, calls * self._chunk)
+            frames = self._advance()
+        frames = self._give(frames)
+        self.reset()
+        return frames
+
+    def _advance(self) -> np.ndarray:
+        """Runs the model on every whole chunk that is waiting."""
+        results, chunk, audio = [], self._chunk, self._model.inputs[0]
+        whole = len(self._pending) // chunk * chunk
+        for start in range(0, whole, chunk):
+            waveform = audio.quantize(self._pending[None, start : start + chunk])
+            if self._batch > 1:
+                waveform = np.repeat(waveform, self._batch, 0)
+            features, self._state = self._invoke([waveform, self._state])
+            results.append(features[0])
+        self._pending = self._pending[whole:]
+        if len(results) == 1:
+            return results[0]
+        return np.concatenate(results, self._axis) if results else self._no_frames
+
+    def _give(self, frames: np.ndarray) -> np.ndarray:
+        """Drops the warm-up frames, and holds back any that the clip would not have if it ended here."""
+        if self._to_drop:
+            dropped, frames = np.split(frames, [self._to_drop], self._axis)
+            self._to_drop -= dropped.shape[self._axis]
+        if self._ready.size:
+            frames, self._ready = np.concatenate([self._ready, frames], self._axis), self._no_frames
+        is_long_enough = self._received >= self._model.timing.min_samples
+        allowed = self._framing.count(self._received) * is_long_enough - self._given
+        if frames.shape[self._axis] > allowed:
+            frames, self._ready = np.split(frames, [allowed], self._axis)
+        self._given += frames.shape[self._axis]
+        return frames if self._raw else self._model.outputs[0].dequantize(frames)
+
+    def _pad_start(self) -> None:
+        """Puts the mirrored samples where the state holds the past."""
+        before, history = self._framing.before, self._layout.history
+        head = self._pending[: before + 1].astype(np.float64)
+        padding = np.pad(self._emphasise(head), (before, 0), self._framing.pad_mode)[:before]  # type: ignore[call-overload]
+        self._state[:, history - before : history] = self._model.inputs[1].quantize(padding.astype(np.float32))
+        self._started = True
+
+    def _end_padding(self) -> np.ndarray:
+        """The Spec pads after its pre-emphasis, so these are the samples that the model's turns into that padding."""
+        mode = "constant" if self._framing.pad_mode == "zeros" else self._framing.pad_mode
+        after, coefficient = self._framing.after, self._layout.preemphasis
+        padding = np.pad(self._emphasise(self._tail.astype(np.float64)), (0, after), mode)[-after:]  # type: ignore[call-overload]
+        if coefficient:
+            previous = float(self._tail[-1])
+            for index in range(after):
+                padding[index] = previous = padding[index] + coefficient * previous
+        return padding.astype(np.float32)
+
+    def _emphasise(self, audio: np.ndarray) -> np.ndarray:
+        return audio - self._layout.preemphasis * np.pad(audio[:-1], (1, 0))

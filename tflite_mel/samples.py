@@ -1,0 +1,75 @@
+"""Arrays as people pass them, made into mono float32 at full scale 1."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tflite_mel.errors import MelError, warn
+
+#: No recording at full scale 1 peaks this high, and nearly every one at 16-bit scale does.
+SUSPECT_PEAK = 16.0
+#: Beyond this, a power spectrum could overflow float32.
+_IMPOSSIBLE_PEAK = 1e10
+
+
+def as_array(audio: ArrayLike) -> np.ndarray:
+    """float32 of any shape. int16 is taken as PCM."""
+    try:
+        array = np.asarray(audio)
+    except (ValueError, TypeError):
+        raise MelError("Audio must be an array of numbers, with rows of equal length.") from None
+    if array.dtype.kind == "f":
+        if array.dtype == np.float32:
+            return array
+        with np.errstate(over="ignore"):
+            return array.astype(np.float32)
+    if array.dtype.kind == "i" and array.dtype.itemsize == 2:
+        return array * np.float32(1 / 32768)
+    if array.dtype.kind in "iu":
+        if not array.any():
+            return array.astype(np.float32)
+        raise MelError(
+            f"The full scale of {array.dtype} audio is unknown. Pass int16 PCM, or floats at full scale 1 "
+            "(divide 16-bit values by 32768)."
+        )
+    if array.dtype.kind in "US" or hasattr(audio, "__fspath__"):
+        raise MelError("Audio must be an array of samples. Read a file with load_audio(path, sample_rate=...).")
+    raise MelError(f"Audio must be floats or int16, not {array.dtype}.")
+
+
+def as_mono(audio: ArrayLike) -> np.ndarray:
+    array = as_array(audio)
+    if array.ndim == 2 and 1 in array.shape:
+        array = array.reshape(-1)
+    if array.ndim != 1:
+        raise MelError(
+            f"Audio must be one channel of samples, but its shape is {array.shape}. "
+            "Pick a channel or average them, or pass several clips to Extractor.batch()."
+        )
+    return array
+
+
+def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float:
+    """The largest magnitude, which must be finite. `first` is the number of the array's first sample."""
+    highest = max(float(audio.max()), -float(audio.min())) if audio.size else 0.0
+    if not highest < _IMPOSSIBLE_PEAK:
+        where = int(np.argmin(abs(audio) < _IMPOSSIBLE_PEAK))
+        raise MelError(
+            f"{name} holds {audio.flat[where]} at sample {first + where}. Samples must be finite, at full scale 1."
+        )
+    return highest
+
+
+def checked_mono(audio: ArrayLike) -> np.ndarray:
+    array = as_mono(audio)
+    if (highest := peak(array)) > SUSPECT_PEAK:
+        warn(f"The audio peaks at {highest:.0f}, but full scale is 1. If these are 16-bit values, divide by 32768.")
+    return array
+
+
+def pad_to(audio: np.ndarray, samples: int) -> np.ndarray:
+    return audio if len(audio) >= samples else np.pad(audio, (0, samples - len(audio)))
+
+
+def split_clips(audio: np.ndarray, samples: int) -> list[np.ndarray]:
+    """Back-to-back clips. The last may be shorter."""
+    return [audio[start : start + samples] for start in range(0, len(audio), samples)]

@@ -1,0 +1,115 @@
+"""YAML and JSON as people type them, and changes by dotted key."""
+
+import copy
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tflite_mel.errors import MelError
+from tflite_mel.files import PathLike, read_bytes, write_bytes
+
+MAX_BYTES = 4_000_000
+MAX_DEPTH = 16
+
+
+class _Loader(yaml.SafeLoader):
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        # Aliases of aliases grow without bound, and a Spec has no use for any but a single value's.
+        if self.check_event(yaml.AliasEvent):
+            event = self.peek_event()
+            if isinstance(self.anchors.get(event.anchor), yaml.CollectionNode):
+                raise yaml.MarkedYAMLError(problem="an alias may name one value only", problem_mark=event.start_mark)
+        if self.depth >= MAX_DEPTH:
+            raise yaml.MarkedYAMLError(problem=f"nested over {MAX_DEPTH} levels deep", problem_mark=self.get_mark())
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(problem="a key must be a word", problem_mark=key.start_mark)
+            if key.value in mapping:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+            mapping[key.value] = self.construct_object(value, deep=True)
+        return mapping
+
+    def construct_integer(self, node: yaml.ScalarNode) -> int | str:
+        # YAML 1.1 would read 0160 as octal and 1:30 as base 60.
+        return int(node.value) if re.fullmatch(r"[-+]?\d[\d_]*", node.value) else node.value
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def parse(content: str | bytes, *, source: str) -> Any:
+    """Reads YAML, of which JSON is a subset."""
+    try:
+        if isinstance(content, bytes):
+            content = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+        # JSON may be indented with tabs, which YAML forbids.
+        return yaml.load(content.replace("\t", " ") if content.lstrip().startswith("{") else content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise MelError(f"{source}{line}: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, TypeError, KeyError, AttributeError):
+        raise MelError(f"{source} is not YAML or JSON text.") from None
+
+
+def read_mapping(path: PathLike) -> dict[str, Any]:
+    mapping = parse(read_bytes(path, limit=MAX_BYTES), source=str(path))
+    if not isinstance(mapping, dict):
+        raise MelError(f"{path} should hold keys and values. For an example, run: tflite-mel presets yamnet")
+    return mapping
+
+
+def to_yaml(mapping: Mapping[str, Any]) -> str:
+    return yaml.dump(dict(mapping), Dumper=_Dumper, sort_keys=False)
+
+
+def write_mapping(path: PathLike, mapping: Mapping[str, Any]) -> None:
+    is_json = Path(path).suffix.lower() == ".json"
+    write_bytes(path, (json.dumps(mapping, indent=2) + "\n" if is_json else to_yaml(mapping)).encode())
+
+
+def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
+    changes = {}
+    for assignment in assignments:
+        key, _, value = assignment.partition("=")
+        if not key.strip() or not value.strip():
+            raise MelError(f"--set takes KEY=VALUE, such as mel.bands=40, not '{assignment}'.")
+        changes[key.strip()] = parse(value, source=f"--set {key}")
+    return changes
+
+
+def with_changes(mapping: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = copy.deepcopy(mapping)
+    # A stage's kind goes first, because another kind starts the stage afresh.
+    for key, value in sorted(changes.items(), key=lambda change: ("." in change[0], not change[0].endswith(".kind"))):
+        stage, dot, option = key.partition(".")
+        if not dot:
+            result[stage] = value.model_dump() if hasattr(value, "model_dump") else copy.deepcopy(value)
+            continue
+        options = result.get(stage) or {}
+        if not isinstance(options, dict):
+            raise MelError(f"'{stage}' is a single value, so there is no '{key}'.")
+        if option == "kind" and options.get("kind") != str(value).lower():
+            options = {name: options[name] for name in ("periodic",) if name in options}
+        result[stage] = {**options, option: value}
+    return result
