@@ -1,6 +1,14 @@
 """Builds and checks models. It needs the `convert` extra."""
 
-from .conversion import convert
-from .verification import verify
+from typing import TYPE_CHECKING
+
+from tflite_mel.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from .conversion import convert
+    from .verification import verify
 
 __all__ = ["convert", "verify"]
+
+# Imported on first use, so that what needs no TensorFlow does not wait for it.
+__getattr__ = lazy_names(__name__, {"convert": "conversion", "verify": "verification"})

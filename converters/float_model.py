@@ -1,6 +1,6 @@
 """The portable ops, through TFLiteConverter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -17,7 +17,7 @@ from . import packing
 
 def build(spec: Spec, options: Options, stream: StreamLayout | None) -> schema.ModelT:
     if stream:
-        shapes = [[options.batch, options.stream], [options.batch, streaming.state_size(spec, stream)]]
+        shapes = [(options.batch, size) for size in (options.stream, streaming.state_size(spec, stream))]
         return packing.unpack(from_function(lambda audio, state: streaming.step(audio, state, spec, stream), shapes))
     content = from_function(lambda audio: portable.features(audio, spec), [[options.batch, options.samples]])
     model = packing.unpack(content)
@@ -27,7 +27,7 @@ def build(spec: Spec, options: Options, stream: StreamLayout | None) -> schema.M
     return model
 
 
-def from_function(function: Callable[..., Any], input_shapes: list[list[int | None]]) -> bytes:
+def from_function(function: Callable[..., Any], input_shapes: Sequence[Sequence[int | None]]) -> bytes:
     with tf.__internal__.eager_context.eager_mode():
         module = tf.Module()
         module.function = tf.function(function, autograph=False)

@@ -13,10 +13,11 @@ from tflite_mel.audio import load_audio
 from tflite_mel.errors import MelError
 from tflite_mel.files import PathLike
 from tflite_mel.graph.reference import reference_features
-from tflite_mel.runtime.extractor import Extractor, check_runtime_takes
+from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model, ModelSource
 from tflite_mel.runtime.sessions import Runtime, default_runtime, open_session
+from tflite_mel.runtime.support import check_runs_on
 from tflite_mel.spec import geometry
 
 from . import scoring
@@ -72,7 +73,7 @@ def check_tolerance(tolerance: float | None) -> None:
 def run_trials(
     model: Model, audio: Any, terms: Terms, runtime: Runtime | None = None, python: PathLike | None = None
 ) -> Iterator[Trial]:
-    check_runtime_takes(model, runtime)
+    check_runs_on(model, runtime)
     # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
     is_safe = model.is_intact and not python and runtime in (None, "litert", "tflite-runtime")
     session = open_session(model.content, runtime) if is_safe else IsolatedSession(model.content, runtime, python)
@@ -80,9 +81,7 @@ def run_trials(
     batch = 1 if model.options.stream else model.options.batch
     for group in _groups(_clips(model, audio), batch):
         for gain_db in terms.gains_db:
-            clips = [
-                waveform.dequantize(waveform.quantize(clip * np.float32(10 ** (gain_db / 20)))) for _, clip in group
-            ]
+            clips = [waveform.rounded(clip * np.float32(10 ** (gain_db / 20))) for _, clip in group]
             for (name, _), clip, got in zip(
                 group, clips, extractor.batch(clips) if batch > 1 else [extractor(clips[0])], strict=True
             ):
@@ -146,7 +145,7 @@ def _out_of_range(model: Model, features: np.ndarray) -> np.ndarray:
     output = model.outputs[0]
     if not output.scale:
         return np.zeros(features.shape, bool)
-    return abs(output.dequantize(output.quantize(features)) - features) > output.scale
+    return abs(output.rounded(features) - features) > output.scale
 
 
 Clip = tuple[str, np.ndarray]
@@ -201,9 +200,12 @@ def _recordings(model: Model, audio: Any) -> Iterator[Clip]:
 def built_in_signals(model: Model) -> dict[str, np.ndarray]:
     rate, options, shortest = model.timing.sample_rate, model.options, model.timing.min_samples
     length = options.samples or max(rate, 2 * shortest)
-    if options.calibrated_peak:
-        # A calibrated range is only meant to hold audio like the calibration set's.
-        return {"speech-like": signals.speech_like(rate, length) * np.float32(options.calibrated_peak / 0.9)}
+    if options.output_type == "int8":
+        # Eight bits are only meant to hold audio like the calibration set's.
+        return {
+            "speech-like": signals.speech_like(rate, length)
+            * np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
+        }
     chosen = signals.built_in(rate, length)
     if not options.samples:
         # Another length each, so that resizing is tried too.

@@ -1,9 +1,9 @@
 """Audio front ends as small, fast, verified .tflite files."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tflite_mel.errors import MelError, MelWarning
+from tflite_mel.lazy import lazy_names
 
 if TYPE_CHECKING:
     from tflite_mel.audio import load_audio
@@ -15,14 +15,6 @@ __version__ = "0.1.0"
 __all__ = ["Extractor", "MelError", "MelWarning", "Spec", "load_audio", "preset"]
 
 # Imported on first use, so that a device needs only NumPy and an interpreter.
-_MODULES = {"Extractor": "runtime.extractor", "Spec": "spec", "load_audio": "audio", "preset": "presets"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+__getattr__ = lazy_names(
+    __name__, {"Extractor": "runtime.extractor", "Spec": "spec", "load_audio": "audio", "preset": "presets"}
+)

@@ -2,8 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,6 +48,15 @@ def whole_file(path: PathLike) -> Iterator[BinaryIO]:
 def write_bytes(path: PathLike, content: bytes) -> None:
     with whole_file(path) as file:
         file.write(content)
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """None appears until all are written."""
+    with ExitStack() as stack:
+        for path, content in files.items():
+            file = stack.enter_context(whole_file(path))
+            file.write(content)
+            file.flush()
 
 
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:

@@ -1,5 +1,7 @@
 """Arrays as people pass them, made into mono float32 at full scale 1."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -73,3 +75,28 @@ def pad_to(audio: np.ndarray, samples: int) -> np.ndarray:
 def split_clips(audio: np.ndarray, samples: int) -> list[np.ndarray]:
     """Back-to-back clips. The last may be shorter."""
     return [audio[start : start + samples] for start in range(0, len(audio), samples)]
+
+
+def recut(blocks: Iterable[np.ndarray], samples: int) -> Iterator[np.ndarray]:
+    """As `split_clips`, for a recording that comes in blocks."""
+    waiting: list[np.ndarray] = []
+    count = 0
+    for block in blocks:
+        waiting.append(block)
+        count += len(block)
+        if count >= samples:
+            audio = np.concatenate(waiting)
+            count %= samples
+            waiting = [audio[len(audio) - count :]]
+            yield from split_clips(audio[: len(audio) - count], samples)
+    if count:
+        yield np.concatenate(waiting)
+
+
+def joined(parts: Iterable[np.ndarray], axis: int = 0) -> np.ndarray:
+    """np.concatenate of one or more parts, in half the memory: a bytearray grows in place."""
+    content, like = bytearray(), np.empty(0)
+    for part in parts:
+        like = np.moveaxis(part, axis, 0)
+        content += like.tobytes()
+    return np.ascontiguousarray(np.moveaxis(np.frombuffer(content, like.dtype).reshape(-1, *like.shape[1:]), 0, axis))

@@ -6,6 +6,7 @@ quiet bands of a pure tone would hold nothing but rounding error, which no float
 
 import numpy as np
 
+SPEECH_PEAK = 0.9
 _HISS = 10 ** (-66 / 20)
 # The first three formants of five vowels, in Hz.
 _VOWELS = np.array([[730, 1090, 2440], [270, 2290, 3010], [530, 1840, 2480], [570, 840, 2410], [300, 870, 2240]])
@@ -31,7 +32,7 @@ def built_in(sample_rate: int, samples: int) -> dict[str, np.ndarray]:
 
 
 def speech_like(sample_rate: int, samples: int, seed: int = 0) -> np.ndarray:
-    """Vowels on a gliding pitch, four to the second, with a hiss of breath between them. It peaks at 0.9."""
+    """Vowels on a gliding pitch, four to the second, with a hiss of breath between them."""
     random = np.random.default_rng(seed)
     time = np.arange(samples) / sample_rate
     syllables = 4 * time + 0.3
@@ -47,7 +48,7 @@ def speech_like(sample_rate: int, samples: int, seed: int = 0) -> np.ndarray:
     openness = np.sin(np.pi * syllables) ** 2
     breath = np.diff(random.standard_normal(samples + 1)) * 0.01 * (1 - openness) ** 4
     speech = voice * openness + breath
-    return _recorded(0.9 * speech / abs(speech).max(), random)
+    return _recorded(SPEECH_PEAK * speech / abs(speech).max(), random)
 
 
 def _recorded(signal: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -26,10 +26,17 @@ class Decoded:
 
 
 def decode(file: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
-    if raw:
-        return _decode_pcm(file, name, raw, None)
     if not file.seekable():
-        raise MelError(f"{name} is a pipe, so its header cannot be read. Send raw PCM, and give its format with --raw.")
+        start = file.read(4)
+        if start == b"RIFF":
+            return _decode_pcm(file, name, *wav.read_piped_header(file, name))
+        if not raw:
+            raise MelError(f"{name} is a pipe, which can carry only WAV or raw PCM. For raw PCM, give --raw FORMAT.")
+        return _decode_pcm(file, name, raw, None, start)
+    start = file.read(12)
+    file.seek(0)
+    if raw and not (start[:4] == b"RIFF" and start[8:] == b"WAVE"):
+        return _decode_pcm(file, name, raw, None)
     layout = wav.survey(file)
     if layout and layout.missing_bytes:
         warn(f"{name} is cut off: {layout.missing_bytes:,} bytes of audio are missing. The rest was read.")
@@ -39,24 +46,24 @@ def decode(file: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
     if layout and layout.size_unknown and layout.data_start + layout.data_bytes >= 2**32:
         raise MelError(f"{name} is over 4 GB, which a WAV header cannot describe. Split it, or convert it to FLAC.")
     file.seek(0)
-    is_mp4 = file.read(8)[4:] == b"ftyp"
-    file.seek(0)
-    if is_mp4:
+    if start[4:8] == b"ftyp":
         return _decode_mp4(file, name)
     return _decode_with_libsndfile(wav.WithTrueSizes(file, layout) if layout and layout.size_unknown else file, name)
 
 
-def _decode_pcm(file: BinaryIO, name: str, pcm: Pcm, size: int | None) -> Decoded:
+def _decode_pcm(file: BinaryIO, name: str, pcm: Pcm, size: int | None, start: bytes = b"") -> Decoded:
     def blocks() -> Iterator[np.ndarray]:
         # read1 gives what a pipe has now, where read would wait for a full block.
-        read, rest, left = getattr(file, "read1", file.read), b"", 2**63 if size is None else size
+        read, rest, left = getattr(file, "read1", file.read), start, 2**63 if size is None else size
         while data := read(min(left, _BLOCK_VALUES)):
             left -= len(data)
             data = rest + data
             whole = len(data) - len(data) % pcm.frame_bytes
             rest = data[whole:]
             yield pcm.decode(data[:whole])
-        if rest and size is None:
+        if rest and len(rest) % pcm.frame_bytes == 0:
+            yield pcm.decode(rest)
+        elif rest and size is None:
             warn(f"{name} ends in the middle of a sample. Is its format really {pcm.encoding}?")
 
     return Decoded(pcm.sample_rate, pcm.channels, blocks())

@@ -16,8 +16,8 @@ from tflite_mel.files import PathLike
 
 log = logging.getLogger("tflite_mel")
 
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aif", ".aiff")
 MAX_RATE_RATIO = 256
-MAX_RECORDING_SAMPLES = 2**31
 
 
 def load_audio(path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None) -> np.ndarray:
@@ -27,17 +27,7 @@ def load_audio(path: PathLike, sample_rate: int, *, channel: int | None = None, 
     counting from 0. Both steps are logged to the "tflite_mel" logger. For headerless PCM, `raw` is
     `FORMAT[:RATE[:CHANNELS]]`, such as "s16_le:48000:2".
     """
-    return join_blocks(read_blocks(path, sample_rate, channel=channel, raw=raw), str(path))
-
-
-def join_blocks(blocks: Iterator[np.ndarray], name: str) -> np.ndarray:
-    # A bytearray grows in place, where a list of blocks and their concatenation would take twice the memory.
-    joined = bytearray()
-    for block in blocks:
-        joined += block.tobytes()
-        if len(joined) > 4 * MAX_RECORDING_SAMPLES:
-            raise MelError(f"{name} is over the limit of {MAX_RECORDING_SAMPLES:,} samples. Split it.")
-    return np.frombuffer(joined, np.float32)
+    return samples.joined(read_blocks(path, sample_rate, channel=channel, raw=raw))
 
 
 def read_blocks(
@@ -49,6 +39,12 @@ def read_blocks(
             yield from mono_blocks(file, str(path), sample_rate, channel=channel, raw=raw)
     except OSError as error:
         raise MelError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def files_in(folder: Path, suffixes: tuple[str, ...] = AUDIO_SUFFIXES) -> list[Path]:
+    """At any depth, without hidden files."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and not path.name.startswith("."))
+    return sorted(path for path in found if path.is_file())
 
 
 def mono_blocks(

@@ -6,8 +6,20 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from tflite_mel.audio.pcm import Pcm
+from tflite_mel.errors import MelError
 
-_PCM, _EXTENSIBLE = 1, 0xFFFE
+_PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
+# By format tag, bits and bytes.
+_ENCODINGS = {
+    (_PCM, 8, 1): "u8",
+    (_PCM, 16, 2): "s16le",
+    (_PCM, 24, 3): "s243le",
+    (_PCM, 24, 4): "s24le",
+    (_PCM, 32, 4): "s32le",
+    (_FLOAT, 32, 4): "f32le",
+}
+#: Recorders that cannot know the size write one from here up.
+_PLACEHOLDER_SIZE = 0x7FFF0000
 _MAX_CHUNKS = 10_000
 
 
@@ -36,19 +48,40 @@ def survey(file: BinaryIO) -> WavLayout | None:
             break
         name, size = struct.unpack("<4sI", chunk)
         start = file.tell()
-        if name == b"fmt " and size >= 16 and len(fields := file.read(16)) == 16:
-            tag, channels, rate, _, frame_bytes, bits = struct.unpack("<HHIIHH", fields)
-            if tag in (_PCM, _EXTENSIBLE) and bits == 24 and channels and frame_bytes == 4 * channels:
-                loose_24_bit = Pcm("s24le", rate, channels)
+        if name == b"fmt " and size >= 16 and len(fields := file.read(min(size, 40))) >= 16:
+            pcm = _encoding(fields)
+            loose_24_bit = pcm if pcm and pcm.encoding == "s24le" else None
         if name == b"data":
             present = total - start
             # An empty recording may have tags after it, but then the outer size counts them.
             is_unwritten = size == 0 and present > 0 and riff_end != total
-            unknown = is_unwritten or (size >= 0x7FFF0000 and (size > present or size == 0xFFFFFFFF))
+            unknown = is_unwritten or (size >= _PLACEHOLDER_SIZE and (size > present or size == 0xFFFFFFFF))
             data_bytes = present if unknown else min(size, present)
             return WavLayout(start, data_bytes, unknown, 0 if unknown else size - data_bytes, loose_24_bit)
         file.seek(start + size + size % 2)
     return None
+
+
+def read_piped_header(pipe: BinaryIO, name: str) -> tuple[Pcm, int | None]:
+    """Reads from just after "RIFF" up to the samples. Gives their format and, if the header knows it, their size."""
+    pcm = None
+    pipe.read(8)
+    while len(chunk := pipe.read(8)) == 8:
+        kind, size = struct.unpack("<4sI", chunk)
+        if kind == b"data" and pcm:
+            return pcm, size if 0 < size < _PLACEHOLDER_SIZE else None
+        body = pipe.read(min(size + size % 2, 1 << 24))
+        if kind == b"fmt " and len(body) >= 16:
+            pcm = _encoding(body)
+    raise MelError(f"{name} starts like a WAV file, but not one of plain PCM or float32 samples.")
+
+
+def _encoding(fields: bytes) -> Pcm | None:
+    tag, channels, rate, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", fields)
+    if tag == _EXTENSIBLE:
+        tag = int.from_bytes(fields[24:26], "little")
+    encoding = _ENCODINGS.get((tag, bits, frame_bytes / channels)) if channels and rate else None
+    return Pcm(encoding, rate, channels) if encoding else None
 
 
 class WithTrueSizes:

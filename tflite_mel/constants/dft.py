@@ -87,10 +87,14 @@ class FactoredDft:
         return np.where(zones % 2, self.columns - 1 - zones // 2, zones // 2)
 
     @property
+    def unfolded_bins(self) -> np.ndarray:
+        """[zones, residues], from 0 to n_fft."""
+        return self._multiples[:, None] * self.period + np.arange(self.residues)
+
+    @property
     def bins(self) -> np.ndarray:
         """The frequency bin in each column of the result, zone by zone, so that a mel band's bins stay together."""
-        bins = self._multiples[:, None] * self.period + np.arange(self.residues)
-        return np.minimum(bins, self.n_fft - bins).ravel()
+        return np.minimum(self.unfolded_bins, self.n_fft - self.unfolded_bins).ravel()
 
     @property
     def weights(self) -> int:
@@ -119,11 +123,10 @@ class FactoredDft:
 DftPlan = DenseDft | FactoredDft
 
 
-def plan_dft(n_fft: int, length: int, wanted: range) -> DftPlan:
-    """The cheapest way to get the wanted bins of frames of `length` samples."""
-    plans: list[DftPlan] = [DenseDft(n_fft, length, wanted)]
-    plans += [FactoredDft(n_fft, length, wanted, n) for n in range(2, min(length, n_fft // 2)) if n_fft % n == 0]
-    return min(plans, key=lambda plan: plan.cost)
+def candidate_plans(n_fft: int, length: int, wanted: range) -> list[DftPlan]:
+    """The ways to get the wanted bins of frames of `length` samples."""
+    factors = [n for n in range(2, min(length, n_fft // 2)) if n_fft % n == 0]
+    return [DenseDft(n_fft, length, wanted), *(FactoredDft(n_fft, length, wanted, n) for n in factors)]
 
 
 def bins_used_by(matrix: np.ndarray) -> range:

@@ -7,7 +7,7 @@ from tflite_mel.constants.constant_q import Layout, decimator
 from tflite_mel.framing import Framing
 from tflite_mel.graph import ops
 from tflite_mel.graph.fourier import power_by_matrix
-from tflite_mel.graph.framing import split_frames
+from tflite_mel.slicing import split_frames
 
 _OUTPUTS_PER_BLOCK = 32
 
@@ -23,7 +23,7 @@ def power_spectrum(signal: tf.Tensor, layout: Layout, gain: float) -> tf.Tensor:
         for _ in range(octave.halvings - halvings):
             signal = _halve_rate(signal)
         halvings = octave.halvings
-        frames = tf.reshape(split_frames(signal, octave.framing), [-1, size])
+        frames = tf.reshape(split_frames(signal, octave.framing, ops=ops), [-1, size])
         power = ops.per_clip(ops.affine(power_by_matrix(frames, filters), octave.gain**2), signal, filters.shape[1])
         octaves.append(ops.trim_like(power, octaves[0]) if octaves else power)
     return ops.concat(
@@ -36,7 +36,7 @@ def _halve_rate(signal: tf.Tensor) -> tf.Tensor:
     taps, block = decimator(), _OUTPUTS_PER_BLOCK
     matrix = np.stack([np.pad(taps, (2 * i, 2 * (block - 1 - i))) for i in range(block)], 1)
     before = len(taps) // 2
-    frames = split_frames(signal, Framing(len(matrix), 2 * block, before, len(matrix) - before - 1))
+    frames = split_frames(signal, Framing(len(matrix), 2 * block, before, len(matrix) - before - 1), ops=ops)
     rows = tf.reshape(frames, [-1, len(matrix)])
     # The filter passes an offset unchanged. Taken round the sums, it adds no rounding noise to them.
     offset = tf.reduce_mean(rows, 1, keepdims=True)

@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-#: XNNPACK in tflite-runtime 2.14 joins no more than this many tensors at once.
-MAX_JOINED = 4
+from tflite_mel.slicing import MAX_JOINED
+
 _RUN = 128
 
 
@@ -29,9 +29,9 @@ def per_clip(x: tf.Tensor, like: tf.Tensor, *trailing: int) -> tf.Tensor:
     return tf.reshape(x, [size(like, 0), -1, *trailing])
 
 
-def with_axes(x: tf.Tensor, *sizes: int | None) -> tf.Tensor:
-    """Keeps the first axis, and reshapes the rest. One size may be unknown."""
-    return per_clip(x, x, *sizes[1:]) if sizes[0] is None else tf.reshape(x, [-1, *sizes])
+def with_axes(x: tf.Tensor, steps: int | None, *trailing: int) -> tf.Tensor:
+    """Keeps the first axis, and reshapes the rest. `steps` is None where it is unknown."""
+    return per_clip(x, x, *trailing) if steps is None else tf.reshape(x, [-1, steps, *trailing])
 
 
 def concat(parts: Sequence[tf.Tensor], axis: int = -1) -> tf.Tensor:
@@ -64,6 +64,10 @@ def pad_time(x: tf.Tensor, before: int, after: int) -> tf.Tensor:
     picture = with_axes(x, x.shape[1], 1, math.prod(x.shape[2:]))
     padded = tf.pad(picture, [[0, 0], [before, after], [0, 0], [0, 0]])
     return with_axes(padded, padded.shape[1], *x.shape[2:])
+
+
+def reverse_time(x: tf.Tensor) -> tf.Tensor:
+    return tf.reverse(x, [1])
 
 
 def delay(x: tf.Tensor, steps: int) -> tf.Tensor:

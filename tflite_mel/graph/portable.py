@@ -6,7 +6,7 @@ import tensorflow as tf
 from tflite_mel.constants.cepstrum import dct_matrix
 from tflite_mel.constants.mel import in_order_of
 from tflite_mel.graph import compression, constant_q, fourier, ops, shaping, waveform
-from tflite_mel.graph.framing import split_frames
+from tflite_mel.slicing import split_frames, split_patches
 from tflite_mel.spec import Spec, derived, geometry
 from tflite_mel.spec.stages import ConstantQ, Energy, Fourier, Raw
 
@@ -18,7 +18,7 @@ def features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
         power = constant_q.power_spectrum(signal, derived.constant_q_layout(spec), spec.waveform.gain)
         frames, x = None, power if spec.spectrum.power == 2 else tf.sqrt(power)
     else:
-        frames = split_frames(signal, geometry.framing(spec))
+        frames = split_frames(signal, geometry.framing(spec), ops=ops)
         x = spectrum(frames, spec)
     if spec.compression and not geometry.compresses_before_mel(spec):
         x = compression.compress(x, spec.compression)
@@ -64,7 +64,7 @@ def finish(x: tf.Tensor, frames: tf.Tensor | None, spec: Spec) -> tf.Tensor:
     if spec.length and not spec.length.before_normalization:
         x = shaping.fit_length(x, spec.length)
     if spec.patches:
-        x = shaping.split_patches(x, spec.patches)
+        x = split_patches(x, spec.patches.frames, spec.patches.hop, ops=ops)
     return shaping.lay_out(x, spec.output)
 
 

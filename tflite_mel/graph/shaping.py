@@ -4,10 +4,9 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel.constants import scaling, temporal
-from tflite_mel.framing import Framing
 from tflite_mel.graph import ops
-from tflite_mel.graph.framing import pad_edges, split_frames
-from tflite_mel.spec.stages import Deltas, Length, MinMax, Output, Patches, PerClip, Standard
+from tflite_mel.slicing import pad_edges
+from tflite_mel.spec.stages import Deltas, Length, MinMax, Output, PerClip, Standard
 
 
 def append_deltas(x: tf.Tensor, stage: Deltas) -> tf.Tensor:
@@ -17,10 +16,10 @@ def append_deltas(x: tf.Tensor, stage: Deltas) -> tf.Tensor:
         reach = len(taps) // 2
         if stage.method == "savgol":
             # The polynomial fitted at an edge has one value of this derivative, so the edge repeats it.
-            parts.append(pad_edges(_filter_time(x, taps), reach, reach, "edge"))
+            parts.append(pad_edges(_filter_time(x, taps), reach, reach, "edge", ops=ops))
         else:
             source = parts[-1] if stage.method == "repeated" else x
-            parts.append(_filter_time(pad_edges(source, reach, reach, "edge"), taps))
+            parts.append(_filter_time(pad_edges(source, reach, reach, "edge", ops=ops), taps))
     return ops.concat(parts)
 
 
@@ -54,13 +53,6 @@ def _normalize_per_clip(x: tf.Tensor, stage: PerClip) -> tf.Tensor:
 
 def fit_length(x: tf.Tensor, stage: Length) -> tf.Tensor:
     return ops.affine(ops.fit_time(ops.affine(x, shift=-stage.pad_value), stage.frames), shift=stage.pad_value)
-
-
-def split_patches(x: tf.Tensor, stage: Patches) -> tf.Tensor:
-    """Gives [batch, patches, frames, bands]."""
-    bands = x.shape[2]
-    patches = split_frames(ops.per_clip(x, x), Framing(stage.frames * bands, stage.hop * bands))
-    return ops.per_clip(patches, x, stage.frames, bands)
 
 
 def lay_out(x: tf.Tensor, stage: Output) -> tf.Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel.graph import compression, ops, portable, waveform
-from tflite_mel.graph.framing import split_frames
+from tflite_mel.slicing import split_frames
 from tflite_mel.spec import Spec, geometry
 from tflite_mel.spec.stages import Pcen
 from tflite_mel.timing import StreamLayout
@@ -27,7 +27,7 @@ def step(audio: tf.Tensor, state: tf.Tensor, spec: Spec, layout: StreamLayout) -
         previous = ops.concat([state[:, layout.history : layout.history + 1], audio])[:, :-1]
         audio = waveform.emphasise(audio, previous, layout.preemphasis)
     signal = ops.concat([history, audio])
-    frames = split_frames(signal, geometry.stream_framing(spec, layout))
+    frames = split_frames(signal, geometry.stream_framing(spec, layout), ops=ops)
     x = portable.spectrum(frames, spec)
     if isinstance(spec.compression, Pcen):
         x, smoother = _pcen(x, state[:, -x.shape[2] - 1 :], spec.compression, layout.warm_up_frames)

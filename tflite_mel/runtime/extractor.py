@@ -1,7 +1,8 @@
 """Runs one of our models on audio."""
 
+import itertools
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,12 +14,11 @@ from tflite_mel.runtime import pieces
 from tflite_mel.runtime.model import Model, ModelSource
 from tflite_mel.runtime.sessions import Runtime, Session, open_session
 from tflite_mel.runtime.stream import Stream
+from tflite_mel.runtime.support import check_runs_on
 
 if TYPE_CHECKING:
     from tflite_mel.spec import Spec
 
-#: Longer recordings go through a resizable model in pieces, which keeps its tensors in the processor's cache.
-_PIECE_SAMPLES = 1 << 16
 #: The most that a Spec with a whole-clip stage takes at once.
 MAX_CLIP_SAMPLES = 1 << 26
 
@@ -33,18 +33,21 @@ class Extractor:
     """
 
     def __init__(self, model: ModelSource, *, threads: int = 1, runtime: Runtime | None = None) -> None:
-        self._model = Model.load(model)
-        if not self._model.is_intact:
-            _try_in_isolation(self._model, runtime)
-        check_runtime_takes(self._model, runtime)
-        self._session = open_session(self._model.content, runtime, threads)
-        self._lock = threading.Lock()
+        model = Model.load(model)
+        check_runs_on(model, runtime)
+        if not model.is_intact:
+            _try_in_isolation(model, runtime)
+        self._attach(model, open_session(model.content, runtime, threads))
 
     @classmethod
     def _on_session(cls, model: Model, session: Session) -> "Extractor":
         extractor = cls.__new__(cls)
-        extractor._model, extractor._session, extractor._lock = model, session, threading.Lock()
+        extractor._attach(model, session)
         return extractor
+
+    def _attach(self, model: Model, session: Session) -> None:
+        self._model, self._session, self._lock = model, session, threading.Lock()
+        self._piece = model.options.samples or pieces.piece_length(model.timing)
 
     @property
     def sample_rate(self) -> int:
@@ -69,22 +72,13 @@ class Extractor:
         if array.ndim == 2 and 1 < len(array) == self._model.options.batch:
             return self.batch(array, raw=raw)
         clip = self._checked(array)
-        if self._model.options.stream:
-            stream = self.stream(raw=raw)
-            return np.concatenate([stream.push(clip), stream.flush()], self._model.timing.time_axis)
-        piece = self._piece_length(len(clip))
-        if piece is None:
-            codes = self._run_one(self._fitted(clip))
-        else:
-            codes = pieces.run_in_pieces(clip, self._model.timing, piece, self._run_one, fixed=bool(self.samples))
-        return codes if raw else self._model.outputs[0].dequantize(codes)
+        if self._model.options.stream or len(clip) > (self.samples or self._piece):
+            return self._from_blocks(samples.split_clips(clip, self._piece), raw)
+        return self._finished(self._run_one(self._fitted(clip)), raw)
 
     def clips(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
         """Cuts a recording into a fixed-length model's clips, the last padded with silence: [clips, frames, bands]."""
-        if not self.samples:
-            raise MelError("Only a fixed-length model has clips. Call the Extractor itself, or convert with --seconds.")
-        clips = samples.split_clips(self._checked(audio), self.samples)
-        return self._run_all([self._fitted(clip) for clip in clips], raw)
+        return self._clips_from_blocks([self._checked(audio)], raw)
 
     def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> np.ndarray:
         """The features of any number of clips of one length: [clips, frames, bands]."""
@@ -117,33 +111,49 @@ class Extractor:
             )
         return samples.pad_to(clip, self.samples)
 
-    def _piece_length(self, length: int) -> int | None:
-        """None if the recording runs in one go."""
-        timing = self._model.timing
-        if self.samples is None:
-            piece = max(_PIECE_SAMPLES, pieces.smallest_useful_piece(timing))
-            if timing.whole_clip and length > MAX_CLIP_SAMPLES:
-                raise MelError(
-                    f"'{timing.whole_clip[0]}' needs the whole clip at once, and {length:,} samples is over the limit "
-                    f"of {MAX_CLIP_SAMPLES:,}. Cut the recording, or convert without that stage."
-                )
-            return piece if length >= 2 * piece and pieces.can_split(timing, piece) else None
-        if length <= self.samples:
-            return None
-        if pieces.can_split(timing, self.samples) and pieces.can_pad_tail(timing):
-            return self.samples
-        raise MelError(
-            f"This model takes {self.samples} samples, and the audio has {length}. "
-            "Use Extractor.clips(audio) to get features clip by clip, or convert with no length."
-        )
+    def _from_blocks(self, blocks: Iterable[np.ndarray], raw: bool) -> np.ndarray:
+        """As a call, for a recording that need not be in memory all at once."""
+        timing, blocks = self._model.timing, self._length_checked(blocks)
+        if self._model.options.stream:
+            return samples.joined(self.stream(raw=raw).run(blocks), timing.time_axis)
+        if pieces.can_split(timing, self._piece, fixed=bool(self.samples)):
+            parts = pieces.run_in_pieces(blocks, timing, self._piece, self._run_one, fixed=bool(self.samples))
+            return samples.joined((self._finished(part, raw) for part in parts), timing.time_axis)
+        if self.samples:
+            raise MelError(
+                f"This model takes {self.samples} samples, and the audio has more. "
+                "Use Extractor.clips(audio) to get features clip by clip, or convert with no length."
+            )
+        clip, *more = itertools.islice(samples.recut(blocks, MAX_CLIP_SAMPLES), 2)
+        if more:
+            raise MelError(
+                f"'{timing.whole_clip[0]}' needs the whole clip at once, and the audio is over the limit of "
+                f"{MAX_CLIP_SAMPLES:,} samples. Cut the recording, or convert without that stage."
+            )
+        return self._finished(self._run_one(clip), raw)
+
+    def _clips_from_blocks(self, blocks: Iterable[np.ndarray], raw: bool) -> np.ndarray:
+        if not self.samples:
+            raise MelError("Only a fixed-length model has clips. Call the Extractor itself, or convert with --seconds.")
+        return self._run_all(map(self._fitted, samples.recut(self._length_checked(blocks), self.samples)), raw)
+
+    def _length_checked(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        length = 0
+        for block in blocks:
+            length += len(block)
+            yield block
+        self._model.timing.check_length(length)
+
+    def _finished(self, codes: np.ndarray, raw: bool) -> np.ndarray:
+        return codes if raw else self._model.outputs[0].dequantize(codes)
 
     def _run_one(self, clip: np.ndarray) -> np.ndarray:
         return self._run_batch(clip[None])[0]
 
-    def _run_all(self, clips: Sequence[np.ndarray], raw: bool) -> np.ndarray:
-        size = self._model.options.batch
-        codes = np.concatenate([self._run_batch(np.stack(clips[i : i + size])) for i in range(0, len(clips), size)])
-        return codes if raw else self._model.outputs[0].dequantize(codes)
+    def _run_all(self, clips: Iterable[np.ndarray], raw: bool) -> np.ndarray:
+        waiting = iter(clips)
+        batches = iter(lambda: list(itertools.islice(waiting, self._model.options.batch)), [])
+        return samples.joined((self._finished(self._run_batch(np.stack(batch)), raw) for batch in batches), 0)
 
     def _run_batch(self, clips: np.ndarray) -> np.ndarray:
         missing = self._model.options.batch - len(clips)
@@ -153,11 +163,6 @@ class Extractor:
     def _invoke(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         with self._lock:
             return self._session.run(inputs)
-
-
-def check_runtime_takes(model: Model, runtime: Runtime | None) -> None:
-    if runtime in ("micro", "gpu", "gpu-fp16") and not (model.options.samples or model.options.stream):
-        raise MelError(f"The {runtime} runtime cannot resize a model. Convert with --seconds, --samples or --stream.")
 
 
 def _try_in_isolation(model: Model, runtime: Runtime | None) -> None:

@@ -6,6 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 _DTYPES = {0: "float32", 1: "float16", 2: "int32", 3: "uint8", 4: "int64", 6: "bool", 7: "int16", 9: "int8"}
+# The ops that our models can hold.
+_OP_NAMES = {
+    0: "ADD", 2: "CONCATENATION", 3: "CONV_2D", 4: "DEPTHWISE_CONV_2D", 6: "DEQUANTIZE", 9: "FULLY_CONNECTED",
+    17: "MAX_POOL_2D", 18: "MUL", 19: "RELU", 22: "RESHAPE", 34: "PAD", 36: "GATHER", 39: "TRANSPOSE", 40: "MEAN",
+    41: "SUB", 42: "DIV", 45: "STRIDED_SLICE", 47: "EXP", 53: "CAST", 55: "MAXIMUM", 57: "MINIMUM", 59: "NEG",
+    65: "SLICE", 70: "EXPAND_DIMS", 73: "LOG", 75: "SQRT", 76: "RSQRT", 77: "SHAPE", 82: "REDUCE_MAX", 83: "PACK",
+    92: "SQUARE", 99: "SQUARED_DIFFERENCE", 101: "ABS", 105: "REVERSE_V2", 114: "QUANTIZE", 126: "BATCH_MATMUL",
+    152: "RELU_0_TO_1",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,17 @@ class TensorInfo:
 
     def dequantize(self, codes: np.ndarray) -> np.ndarray:
         return (codes.astype(np.float32) - self.zero_point) * np.float32(self.scale) if self.scale else codes
+
+    def rounded(self, values: np.ndarray) -> np.ndarray:
+        """The nearest values that the tensor can hold."""
+        return self.dequantize(self.quantize(values))
+
+
+@dataclass(frozen=True)
+class OpInfo:
+    name: str
+    #: Its inputs, and then its outputs.
+    tensors: tuple[TensorInfo, ...]
 
 
 @dataclass(frozen=True)
@@ -99,6 +119,18 @@ def inputs_and_outputs(content: bytes) -> tuple[tuple[TensorInfo, ...], tuple[Te
     graph = _model(content).item(2, 0)
     inputs, outputs = (tuple(_tensor(graph.item(0, i)) for i in graph.array(slot, "<i4").tolist()) for slot in (1, 2))
     return inputs, outputs
+
+
+def operators(content: bytes) -> list[OpInfo]:
+    model = _model(content)
+    graph = model.item(2, 0)
+    codes = [max(code.scalar(0, "b"), code.scalar(3, "i")) for code in model.items(1)]
+    found = []
+    for op in graph.items(3):
+        code, indices = codes[op.scalar(0, "I")], [*op.array(1, "<i4").tolist(), *op.array(2, "<i4").tolist()]
+        tensors = tuple(_tensor(graph.item(0, index)) for index in indices if index >= 0)
+        found.append(OpInfo(_OP_NAMES.get(code, f"op {code}"), tensors))
+    return found
 
 
 def _tensor(tensor: Table) -> TensorInfo:

@@ -20,7 +20,7 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.files import PathLike
-from tflite_mel.runtime.sessions import Runtime, open_session
+from tflite_mel.runtime.sessions import MicroSession, Runtime, open_session
 
 # The other Python need not have tflite-mel installed, and must not see this one's other packages.
 _START = """
@@ -84,6 +84,8 @@ def serve() -> None:
                     _send(replies, session.run(arrays), None)
                 else:
                     session = open_session(arrays[0].tobytes(), runtime)  # type: ignore[arg-type]
+                    if isinstance(session, MicroSession):
+                        session.interpreter.print_allocations()
                     _send(replies, [], None)
             except MelError as error:
                 _send(replies, [], str(error))

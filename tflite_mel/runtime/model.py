@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 CARD_ENTRY = "tflite_mel"
 CHECKSUM_ENTRY = "tflite_mel_crc32"
 MAX_MODEL_BYTES = 1 << 30
+_DAMAGE = (struct.error, ValueError, TypeError, LookupError, RecursionError)
 
 Precision = Literal["float32", "float16", "int16x8", "int8"]
 TensorType = Literal["float32", "int16", "int8"]
@@ -54,8 +55,8 @@ class Model:
             self.stream_layout = _typed(StreamLayout, self.card["stream"]) if self.options.stream else None
             self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
             self._check_against_graph()
-        except (struct.error, ValueError, TypeError, LookupError, RecursionError):
-            raise MelError(f"{name} is damaged or cut short. Copy it again, or convert it again.") from None
+        except _DAMAGE:
+            raise self._damaged() from None
 
     @classmethod
     def load(cls, source: "ModelSource") -> "Model":
@@ -75,11 +76,21 @@ class Model:
         return Spec(**self.card["spec"])
 
     @property
+    def operators(self) -> list[flatbuffer.OpInfo]:
+        try:
+            return flatbuffer.operators(self.content)
+        except _DAMAGE:
+            raise self._damaged() from None
+
+    def _damaged(self) -> MelError:
+        return MelError(f"{self.name} is damaged or cut short. Copy it again, or convert it again.")
+
+    @property
     def is_intact(self) -> bool:
         """Whether these are the very bytes that were verified."""
         try:
             return with_checksum(self.content) == self.content
-        except (struct.error, ValueError):
+        except _DAMAGE:
             return False
 
     def _read_card(self) -> dict[str, Any]:

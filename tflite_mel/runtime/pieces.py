@@ -1,11 +1,14 @@
 """The features of a long recording from overlapping pieces, equal to those of one run over all of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from tflite_mel.samples import pad_to
 from tflite_mel.timing import Timing
+
+_PIECE_SAMPLES = 1 << 19
+_PIECE_FRAMED_VALUES = 1 << 22
 
 
 def _lead_steps(timing: Timing) -> int:
@@ -20,48 +23,48 @@ def _steps_inside(timing: Timing, samples: int) -> int:
     return min(steps.count(samples), clear_of_the_end)
 
 
-def can_split(timing: Timing, piece_samples: int) -> bool:
-    return not timing.whole_clip and _steps_inside(timing, piece_samples) > _lead_steps(timing)
+def piece_length(timing: Timing) -> int:
+    """For a resizable model: its frames take bounded memory, and the overlap is a small share of the work."""
+    steps = timing.steps
+    overlap = (_lead_steps(timing) + 1) * steps.hop + steps.length + timing.lookahead + max(0, steps.after)
+    return max(min(_PIECE_SAMPLES, _PIECE_FRAMED_VALUES * steps.hop // steps.length), 4 * overlap)
 
 
-def can_pad_tail(timing: Timing) -> bool:
-    """Whether padding the samples here does what the model would have done at the recording's end."""
-    return not timing.lookahead and (timing.steps.after <= 0 or not timing.history)
-
-
-def smallest_useful_piece(timing: Timing) -> int:
-    """A length at which the overlap is a small share of the work."""
-    return 8 * ((_lead_steps(timing) + 1) * timing.steps.hop + timing.steps.length + timing.lookahead)
+def can_split(timing: Timing, size: int, *, fixed: bool) -> bool:
+    # A fixed-length model's last piece is padded here, which must do what the model does at a clip's end.
+    can_pad = not timing.lookahead and (timing.steps.after <= 0 or not timing.history)
+    return not timing.whole_clip and _steps_inside(timing, size) > _lead_steps(timing) and (can_pad or not fixed)
 
 
 def run_in_pieces(
-    audio: np.ndarray, timing: Timing, piece_samples: int, run: Callable[[np.ndarray], np.ndarray], *, fixed: bool
-) -> np.ndarray:
-    total = timing.steps.count(len(audio))
-    features = np.empty(0)
-    for piece, first, keep in _pieces(audio, timing, piece_samples, fixed):
-        part = np.moveaxis(run(piece), timing.time_axis, 0)
-        if not features.size:
-            shape = list(part.shape[1:])
-            shape.insert(timing.time_axis, total)
-            features = np.empty(shape, part.dtype)
-        np.moveaxis(features, timing.time_axis, 0)[first + keep.start : first + keep.stop] = part[keep]
-    return features
+    blocks: Iterable[np.ndarray], timing: Timing, size: int, run: Callable[[np.ndarray], np.ndarray], *, fixed: bool
+) -> Iterator[np.ndarray]:
+    steps, lead, inside = timing.steps, _lead_steps(timing), _steps_inside(timing, size)
+    # Enough is held back that the last piece is never too short, and has samples to mirror.
+    reserve = size // 2 + max(0, steps.after)
+    held, origin, done = np.empty(0, np.float32), 0, 0
 
+    def start() -> int:
+        return max(0, done - lead) * steps.hop - origin
 
-def _pieces(audio: np.ndarray, timing: Timing, size: int, fixed: bool) -> Iterator[tuple[np.ndarray, int, slice]]:
-    """Each piece, the step at which it starts, and which of its own steps to keep."""
-    steps, done = timing.steps, 0
-    total = steps.count(len(audio))
+    def part_of(piece: np.ndarray, stop: int) -> np.ndarray:
+        first = max(0, done - lead)
+        return run(piece).take(range(done - first, stop - first), timing.time_axis)
+
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) - start() >= size + reserve:
+            stop = max(0, done - lead) + inside
+            yield part_of(held[start() : start() + size], stop)
+            done = stop
+        used = max(0, min(start(), len(held) - reserve))
+        held, origin = held[used:], origin + used
+
+    total = steps.count(origin + len(held))
     if fixed and steps.after > 0 and steps.pad_mode != "zeros":
-        audio = np.pad(audio, (0, steps.after), steps.pad_mode)
+        held = np.pad(held, (0, steps.after), steps.pad_mode)
     while done < total:
-        first = max(0, done - _lead_steps(timing))
-        start = first * steps.hop
-        # A resizable model gets all that is left in its last piece, so that it pads the true end itself.
-        if not fixed and len(audio) - start < size + size // 2:
-            piece, stop = audio[start:], total
-        else:
-            piece, stop = pad_to(audio[start : start + size], size), min(total, first + _steps_inside(timing, size))
-        yield piece, first, slice(done - first, stop - first)
+        # A resizable model gets all that is left, so that it pads the true end itself.
+        stop = min(total, max(0, done - lead) + inside) if fixed else total
+        yield part_of(pad_to(held[start() : start() + size], size) if fixed else held[start() :], stop)
         done = stop

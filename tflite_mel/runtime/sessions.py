@@ -11,7 +11,7 @@ import numpy as np
 from tflite_mel.errors import MelError, require, suggest
 from tflite_mel.runtime import flatbuffer
 
-Runtime = Literal["litert", "tflite-runtime", "micro", "gpu", "gpu-fp16"]
+Runtime = Literal["litert", "tflite-runtime", "micro", "gpu"]
 _PACKAGES = {"litert": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 
 
@@ -29,8 +29,8 @@ def open_session(content: bytes, runtime: Runtime | None = None, threads: int = 
     try:
         if runtime == "micro":
             return MicroSession(content)
-        if runtime in ("gpu", "gpu-fp16"):
-            return GpuSession(content, half_precision=runtime == "gpu-fp16")
+        if runtime == "gpu":
+            return GpuSession(content)
         return InterpreterSession(content, _interpreter_module(runtime), threads)
     except (RuntimeError, ValueError, MemoryError) as error:
         raise MelError(f"{runtime} cannot load this model: {' '.join(str(error).split())}") from None
@@ -102,16 +102,21 @@ class MicroSession:
 class GpuSession:
     """LiteRT's GPU accelerator, with no op left to the CPU."""
 
-    def __init__(self, content: bytes, *, half_precision: bool) -> None:
+    def __init__(self, content: bytes) -> None:
         _interpreter_module("litert")
         from ai_edge_litert.compiled_model import CompiledModel
         from ai_edge_litert.hardware_accelerator import HardwareAccelerator
         from ai_edge_litert.options import GpuOptions, Options
 
-        gpu = GpuOptions(enforce_f32=not half_precision)
-        self._model = CompiledModel.from_buffer(
-            content, options=Options(hardware_accelerators=HardwareAccelerator.GPU, gpu_options=gpu)
-        )
+        # In half precision a power spectrum overflows, and a floor of 1e-10 becomes zero.
+        gpu = GpuOptions(enforce_f32=True)
+        options = Options(hardware_accelerators=HardwareAccelerator.GPU, gpu_options=gpu)
+        try:
+            self._model = CompiledModel.from_buffer(content, options=options)
+        except RuntimeError as error:
+            if "not accelerated" in str(error):
+                raise
+            raise MelError("LiteRT could not start a GPU. On Linux it needs a Vulkan driver.") from None
         if not self._model.is_fully_accelerated():
             raise RuntimeError("some of its ops would fall back to the CPU")
         self._inputs, self._results = self._model.create_input_buffers(0), self._model.create_output_buffers(0)

@@ -1,6 +1,7 @@
 """Drives a streaming model. docs/streaming.md gives the same steps for any language."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,6 +69,11 @@ class Stream:
         self.reset()
         return frames
 
+    def run(self, chunks: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
+        """Pushes each chunk as it comes, and then flushes."""
+        yield from map(self.push, chunks)
+        yield self.flush()
+
     def _advance(self) -> np.ndarray:
         """Runs the model on every whole chunk that is waiting."""
         results, chunk, audio = [], self._chunk, self._model.inputs[0]
@@ -101,15 +107,15 @@ class Stream:
         """Puts the mirrored samples where the state holds the past."""
         before, history = self._framing.before, self._layout.history
         head = self._pending[: before + 1].astype(np.float64)
-        padding = np.pad(self._emphasise(head), (before, 0), self._framing.pad_mode)[:before]  # type: ignore[call-overload]
+        padding = np.pad(self._emphasise(head), (before, 0), self._framing.pad_mode)[:before]
         self._state[:, history - before : history] = self._model.inputs[1].quantize(padding.astype(np.float32))
         self._started = True
 
     def _end_padding(self) -> np.ndarray:
         """The Spec pads after its pre-emphasis, so these are the samples that the model's turns into that padding."""
-        mode = "constant" if self._framing.pad_mode == "zeros" else self._framing.pad_mode
+        mode: Any = "constant" if self._framing.pad_mode == "zeros" else self._framing.pad_mode
         after, coefficient = self._framing.after, self._layout.preemphasis
-        padding = np.pad(self._emphasise(self._tail.astype(np.float64)), (0, after), mode)[-after:]  # type: ignore[call-overload]
+        padding = np.pad(self._emphasise(self._tail.astype(np.float64)), (0, after), mode)[-after:]
         if coefficient:
             previous = float(self._tail[-1])
             for index in range(after):

@@ -1,9 +1,11 @@
 """The constants of a whole Spec, for the graphs that ship."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tflite_mel.constants import constant_q
-from tflite_mel.constants.dft import DftPlan, bins_used_by, plan_dft
+from tflite_mel.constants.dft import DftPlan, bins_used_by, candidate_plans
 from tflite_mel.constants.mel import mel_matrix
 from tflite_mel.constants.windows import window_values
 from tflite_mel.spec import Spec, geometry
@@ -29,9 +31,10 @@ def wanted_bins(spec: Spec) -> range:
     return range(spec.spectrum.n_fft // 2 + 1)
 
 
-def dft_plan(spec: Spec) -> DftPlan:
+def dft_plan(spec: Spec, cost: Callable[[DftPlan], float] = lambda plan: plan.cost) -> DftPlan:
+    """The cheapest way to get the bins that the Spec uses."""
     assert isinstance(spec.spectrum, Fourier)
-    return plan_dft(spec.spectrum.n_fft, geometry.frame_length(spec), wanted_bins(spec))
+    return min(candidate_plans(spec.spectrum.n_fft, geometry.frame_length(spec), wanted_bins(spec)), key=cost)
 
 
 def constant_q_layout(spec: Spec) -> constant_q.Layout:

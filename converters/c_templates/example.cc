@@ -1,0 +1,40 @@
+// Runs the front end on its test vector. In your own program, the audio comes from the microphone.
+#include <math.h>
+#include <string.h>
+
+#include "${name}_model.h"
+#include "${name}_ops.h"
+#include "${name}_test_vector.h"
+#include "tensorflow/lite/micro/micro_interpreter.h"
+
+alignas(16) static uint8_t arena[${NAME}_ARENA_BYTES];
+#if ${NAME}_IS_STREAMING
+// Kept outside the arena, where an input and an output may share memory.
+static uint8_t state[${NAME}_STATE_BYTES];
+#endif
+
+int main() {
+  static ${name}_resolver_t resolver;
+  if (!${name}_add_ops(resolver)) return 1;
+  static tflite::MicroInterpreter interpreter(tflite::GetModel(${name}_model), resolver, arena, sizeof arena);
+  if (interpreter.AllocateTensors() != kTfLiteOk) return 2;
+
+  for (int call = 0; call < ${NAME}_TEST_CALLS; ++call) {
+    const ${name}_input_t* audio = ${name}_test_input + call * ${NAME}_INPUT_COUNT;
+    memcpy(interpreter.input(0)->data.data, audio, ${NAME}_INPUT_COUNT * sizeof *audio);
+#if ${NAME}_IS_STREAMING
+    memcpy(interpreter.input(1)->data.data, state, sizeof state);
+#endif
+    if (interpreter.Invoke() != kTfLiteOk) return 3;
+#if ${NAME}_IS_STREAMING
+    memcpy(state, interpreter.output(1)->data.data, sizeof state);
+#endif
+
+    const auto* features = static_cast<const ${name}_output_t*>(interpreter.output(0)->data.data);
+    const ${name}_output_t* expected = ${name}_test_output + call * ${NAME}_OUTPUT_COUNT;
+    for (int i = 0; i < ${NAME}_OUTPUT_COUNT; ++i) {
+      if (!(fabsf(static_cast<float>(features[i] - expected[i])) <= ${NAME}_TEST_TOLERANCE)) return 4;
+    }
+  }
+  return 0;
+}

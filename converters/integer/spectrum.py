@@ -1,0 +1,119 @@
+"""The integer DFT. It gives its result at several ranges, each finer than the last and saturating sooner."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflite_mel.constants.dft import DenseDft, DftPlan, FactoredDft, fold_frame_steps
+from tflite_mel.constants.windows import window_values
+from tflite_mel.spec import Spec, derived, geometry
+from tflite_mel.spec.stages import Fourier
+
+from . import frame_gain
+from .graph import Graph, Tensor
+
+_FEWEST_OFFSET_INPUTS = 8
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    #: Each is [groups, rows, zones, 2], with real and imaginary parts last. Full scale is `top / ratio ** index`.
+    ranges: list[Tensor]
+    top: float
+    ratio: int
+    #: The frequency bins, zone by zone.
+    bins: np.ndarray
+    #: What each of those was divided by.
+    bin_scales: np.ndarray
+    #: Which gain each frame got, if any.
+    gain_flags: Tensor | None
+
+
+def int8_spectrum(g: Graph, frames: Tensor, previous: Tensor | None, spec: Spec) -> Spectrum:
+    """Eight bits leave no room for a result between two stages, so this DFT is dense."""
+    assert isinstance(spec.spectrum, Fourier)
+    plan = DenseDft(spec.spectrum.n_fft, frames.shape[1], derived.wanted_bins(spec))
+    window = window_values(spec.window, plan.length)
+    matrix = fold_frame_steps(plan.matrix(), window, spec.frames.preemphasis, spec.frames.remove_mean)
+    if previous:
+        frames, matrix = g.concat([frames, previous]), np.vstack([matrix, -spec.waveform.preemphasis * matrix])
+    # Pre-emphasis leaves the low bins tiny weights. Each bin gets all eight bits, and the mel matrix undoes that.
+    bin_scales = np.maximum(abs(matrix).max(0), 1e-9)
+    matrix = matrix / bin_scales
+    top, ratio = (float(abs(matrix).sum(0).max()) or 1.0) * frames.top, 4
+    # Rounding the running sum keeps each column's total right, so an offset or loud bass leaks far less.
+    codes = np.diff(np.rint(np.cumsum(_interleaved(matrix) * 126, 0)), axis=0, prepend=0)
+    scales = [ratio**index / top / 126 for index in range(7)]
+    ranges = [g.matmul(frames, codes * scale, 1.0, step=scale) for scale in scales]
+    return Spectrum([x.reshape(1, frames.shape[0], -1, 2) for x in ranges], top, ratio, plan.bins, bin_scales, None)
+
+
+def int16_spectrum(g: Graph, frames: Tensor, previous: Tensor | None, spec: Spec) -> Spectrum:
+    plan, window = derived.dft_plan(spec, multiplications), window_values(spec.window, geometry.frame_length(spec))
+    window_peak = float(abs(window).max()) or 1.0
+    columns = plan.columns if isinstance(plan, FactoredDft) else 1
+    window = np.pad(window / window_peak, (0, plan.width - plan.length))
+    column_limit = max(float(abs(window).reshape(-1, columns).sum(0).max()), 1.0) / frame_gain.HEADROOM
+    # [groups, inputs, zones], and the raw bin of each output, [groups, zones].
+    last, bins = _last_stage(plan)
+    unit = column_limit if isinstance(plan, FactoredDft) else 1.0
+
+    prepared = frame_gain.prepare(
+        g, frames, previous, spec.waveform.preemphasis or spec.frames.preemphasis, spec.frames
+    )
+    # What an offset of 1 adds to each wanted bin.
+    leakage = np.fft.fft(window, plan.n_fft)[bins] * np.isin(np.minimum(bins, plan.n_fft - bins), plan.wanted)
+    leakage_peak = float(abs(leakage).max()) if prepared.offset else 0.0
+    copies = max(_FEWEST_OFFSET_INPUTS, math.ceil(leakage_peak / unit / frame_gain.HEADROOM))
+    offset_scale = 2.0 ** math.ceil(math.log2(max(leakage_peak / unit / copies, 2.0**-7)))
+    table = window.reshape(-1, columns)
+    amplified = frame_gain.amplify(g, prepared, table, column_limit, offset_scale)
+    if isinstance(plan, FactoredDft):
+        x = _first_stage(g, amplified.frames, plan, frame_gain.row_peaks(table) / unit)
+    else:
+        x, last = amplified.frames.reshape(1, *frames.shape), last * frame_gain.row_peaks(table)
+
+    step = 1 / (g.full - 1)
+    codes = np.rint(_interleaved(last) / step)
+    if amplified.offset:
+        # The offset enters the last stage's sums through several inputs, which gives its weights more bits.
+        inputs = g.mul(
+            amplified.offset, g.constant(np.full((len(last), 1, copies), offset_scale), offset_scale / 2**14), 1.0
+        )
+        total = np.rint(_interleaved(leakage[:, None] / offset_scale / unit) / step)
+        x, codes = g.concat([x, inputs]), np.concatenate([codes, (total + np.arange(copies)[:, None]) // copies], 1)
+
+    top, ratio = columns * column_limit + leakage_peak / offset_scale, 64
+    scales = [step * unit * ratio**index / top for index in range(2)]
+    ranges = [g.matmul(x, codes * scale, 1.0, step=scale).reshape(*x.shape[:2], -1, 2) for scale in scales]
+    return Spectrum(ranges, top * window_peak, ratio, plan.bins, np.ones(len(plan.bins)), amplified.flags)
+
+
+def multiplications(plan: DftPlan) -> int:
+    """For one int16 frame. Integer kernels have no lanes to fill, so this is their cost."""
+    if isinstance(plan, DenseDft):
+        return 2 * plan.weights
+    last = 2 * plan.residues * (2 * plan.columns + _FEWEST_OFFSET_INPUTS) * len(plan.zones)
+    return 2 * plan.residues * plan.width + 2 * last
+
+
+def _first_stage(g: Graph, frames: Tensor, plan: FactoredDft, row_weights: np.ndarray) -> Tensor:
+    """[rows, samples] to [residues, rows, 2 * columns]."""
+    count = frames.shape[0]
+    x = g.transpose(frames.reshape(count, plan.rows, plan.columns), 0, 2, 1)
+    x = g.matmul(x, _interleaved(plan.down()) * row_weights, 1.0).reshape(count, plan.columns, plan.residues, 2)
+    return g.transpose(x, 2, 0, 1, 3).reshape(plan.residues, count, -1)
+
+
+def _last_stage(plan: DftPlan) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(plan, DenseDft):
+        return plan.matrix()[None], plan.bins[None]
+    # The twiddles are folded in, a matrix for each residue, since a rotation of its own would round once more.
+    across = plan.twiddles()[:, :, None] * plan.across()
+    return np.stack([across, 1j * across], 2).reshape(plan.residues, 2 * plan.columns, -1), plan.unfolded_bins.T
+
+
+def _interleaved(matrix: np.ndarray) -> np.ndarray:
+    """Each complex column as a real and an imaginary one."""
+    return np.stack([matrix.real, matrix.imag], -1).reshape(*matrix.shape[:-1], -1)

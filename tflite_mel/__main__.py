@@ -1,0 +1,3 @@
+from tflite_mel.cli import main
+
+main()

@@ -1,0 +1,107 @@
+"""The commands that build, check and export models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tflite_mel.cli import console
+
+
+def convert(
+    spec: Annotated[str, Argument(metavar="SPEC", help="A preset's name, or a YAML or JSON Spec file.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")],
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the Spec, as in mel.bands=40. Repeatable.")
+    ] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Fix the length. By default it takes any.")] = None,
+    seconds: Annotated[float | None, Option(metavar="S", help="Fix the length, in seconds.")] = None,
+    stream: Annotated[int | None, Option(metavar="N", help="Take N new samples and a state in each call.")] = None,
+    batch: Annotated[int, Option(metavar="N", help="Clips in each call.")] = 1,
+    precision: Annotated[str, Option(metavar="MODE", help="float32, float16, int16x8 or int8.")] = "float32",
+    input_type: Annotated[str | None, Option(metavar="TYPE", help="float32 or int16, for a float core.")] = None,
+    output_type: Annotated[str | None, Option(metavar="TYPE", help="float32, int16 or int8.")] = None,
+    output_scale: Annotated[float | None, Option(metavar="X", help="Use a classifier's input scale.")] = None,
+    output_zero_point: Annotated[int | None, Option(metavar="N", help="Use a classifier's zero point.")] = None,
+    calibration: Annotated[
+        list[str] | None, Option(metavar="PATH", help="Audio, a folder, a glob, .npy, .npz or TFRecords. Repeatable.")
+    ] = None,
+    target: Annotated[str, Option(metavar="NAME", help="cpu, gpu or micro: what must be able to run it.")] = "cpu",
+    tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    verbose: console.Verbose = False,
+) -> None:
+    """Build a .tflite file from a Spec, and verify it."""
+    from tflite_mel import converters, presets
+    from tflite_mel.cli.describing import summary
+    from tflite_mel.files import refuse_overwriting
+    from tflite_mel.runtime.support import GPU_NOTE
+    from tflite_mel.spec import text
+
+    front_end = presets.resolve(spec).replace(text.parse_changes(changes or []))
+    refuse_overwriting(output, [spec, *(calibration or [])])
+    model = converters.convert(
+        front_end,
+        samples=samples,
+        seconds=seconds,
+        stream=stream,
+        batch=batch,
+        precision=precision,
+        input_type=input_type,
+        output_type=output_type,
+        output_scale=output_scale,
+        output_zero_point=output_zero_point,
+        representative_dataset=calibration or None,
+        target=target,
+        tolerance=tolerance,
+    )
+    model.save(output)
+    print(summary(model, f"wrote     {output}"), model.report, sep="\n")
+    if model.options.target == "gpu":
+        print(f"gpu       {GPU_NOTE}")
+
+
+def verify(
+    model: console.ModelPath,
+    audio: Annotated[
+        list[Path] | None, Argument(metavar="[AUDIO]...", help="Files or folders. By default, built-in signals.")
+    ] = None,
+    runtime: Annotated[str | None, Option(metavar="NAME", help="litert, tflite-runtime, micro or gpu.")] = None,
+    python: Annotated[Path | None, Option(metavar="PATH", help="Run the model under this other Python.")] = None,
+    tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    as_json: console.Json = False,
+    verbose: console.Verbose = False,
+) -> None:
+    """Compare a model with its Spec on full TensorFlow."""
+    from tflite_mel import converters
+    from tflite_mel.cli.extracting import audio_files
+    from tflite_mel.runtime.model import Model
+
+    loaded, files = Model.load(model), audio_files(audio) if audio else None
+    report = converters.verify(loaded, files, runtime=runtime, tolerance=tolerance, python=python)
+    if as_json:
+        console.print_json(report.to_dict())
+    else:
+        print(report)
+    raise typer.Exit(0 if report.passed else 1)
+
+
+def export_c(
+    model: console.ModelPath,
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write into.")],
+    name: Annotated[str, Option(metavar="WORD", help="Starts every file name and identifier.")] = "mel",
+    verbose: console.Verbose = False,
+) -> None:
+    """Write C sources for TFLite Micro.
+
+    They are the model, its op resolver, its arena size, a test vector and an example.
+    """
+    from tflite_mel.converters.c_export import c_sources
+    from tflite_mel.files import refuse_overwriting, write_together
+    from tflite_mel.runtime.model import Model
+
+    files = {output / file: source.encode() for file, source in c_sources(Model.load(model), name).items()}
+    for path in files:
+        refuse_overwriting(path, [model])
+    write_together(files)
+    print(*files, sep="\n")

@@ -1,0 +1,59 @@
+"""Results go to standard output, notes to standard error, and the libraries' chatter nowhere."""
+
+import json
+import logging
+import math
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from tflite_mel.errors import MelWarning
+
+# `main` acts on this flag before any library loads. The commands declare it so that it can stand anywhere.
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's and the interpreter's own messages.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A .tflite file from convert.")]
+Threads = Annotated[int, typer.Option(help="Threads for the interpreter.")]
+
+
+def set_up(*, verbose: bool) -> None:
+    # As with Ctrl-C, half-written files are then removed on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if not verbose:
+        # Native code writes straight to descriptor 2, so Python's messages move to a copy of it.
+        sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        warnings.simplefilter("ignore")
+        logging.getLogger().addHandler(logging.NullHandler())
+        for name in ("tensorflow", "absl", "matplotlib"):
+            logging.getLogger(name).disabled = True
+    warnings.simplefilter("default", MelWarning)
+    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+    log = logging.getLogger("tflite_mel")
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler(sys.stderr))
+    log.propagate = False
+
+
+def note(message: object) -> None:
+    print(message, file=sys.stderr)
+
+
+def error(message: object) -> None:
+    note(f"error: {message}")
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(_finite(data), indent=2))
+
+
+def _finite(data: Any) -> Any:
+    """JSON has no infinity."""
+    if isinstance(data, dict):
+        return {key: _finite(value) for key, value in data.items()}
+    return None if isinstance(data, float) and not math.isfinite(data) else data

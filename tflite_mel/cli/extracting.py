@@ -1,0 +1,152 @@
+"""The `extract` command."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from tflite_mel.cli import console
+from tflite_mel.errors import MelError
+from tflite_mel.files import refuse_overwriting, whole_file
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from tflite_mel import Extractor
+
+_STDIN = Path("-")
+
+
+def extract(
+    model: console.ModelPath,
+    audio: Annotated[list[Path], Argument(metavar="AUDIO...", help="Files or folders, or - for PCM from a pipe.")],
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="OUT", help="A .npy file or a folder. A pipe's frames are printed without."),
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the first recording's features.")] = None,
+    channel: Annotated[int | None, Option(metavar="N", help="Take this channel, from 0, and not the mean.")] = None,
+    raw: Annotated[
+        str | None, Option(metavar="FORMAT[:RATE[:CHANNELS]]", help="For headerless PCM. A pipe's default is s16_le.")
+    ] = None,
+    integers: Annotated[bool, Option("--integers", help="Keep a quantized model's own integers.")] = False,
+    threads: console.Threads = 1,
+    verbose: console.Verbose = False,
+) -> None:
+    """Compute features with a model. It needs no TensorFlow."""
+    import numpy as np
+
+    from tflite_mel import Extractor
+    from tflite_mel.audio.loading import mono_blocks, read_blocks
+
+    extractor, sources = Extractor(model, threads=threads), audio_files(audio)
+    if _STDIN in sources and len(sources) > 1:
+        raise MelError("- stands for a pipe, and must be the only input.")
+
+    def blocks(source: Path) -> Iterator[np.ndarray]:
+        if source != _STDIN:
+            return read_blocks(source, extractor.sample_rate, channel=channel, raw=raw)
+        return _until_interrupted(
+            mono_blocks(sys.stdin.buffer, "The pipe", extractor.sample_rate, channel=channel, raw=raw or "s16_le")
+        )
+
+    if output in (None, _STDIN) and not plot:
+        if sources != [_STDIN] and output is None:
+            raise MelError("Say where the features go: -o FILE.npy, or -o FOLDER.")
+        for source in sources:
+            _print_frames(extractor, blocks(source), integers)
+        return
+    if output == _STDIN:
+        raise MelError("--plot cannot go with -o -. Give -o a .npy file.")
+
+    targets = _targets(sources, output) if output else [None] * len(sources)
+    for path in filter(None, [*targets, plot]):
+        refuse_overwriting(path, [model, *sources])
+    if plot:
+        from tflite_mel.plot import check_plot_path, save_spectrogram
+
+        check_plot_path(plot)
+    failures = 0
+    for source, target in zip(sources, targets, strict=True):
+        try:
+            run = extractor._clips_from_blocks if extractor.samples else extractor._from_blocks
+            features = run(blocks(source), integers)
+            if target:
+                with whole_file(target) as file:
+                    np.save(file, features)
+                print(f"{target}: {features.dtype} {list(features.shape)}")
+        except MelError as error:
+            failures += 1
+            console.error(error if str(source) in str(error) else f"{source}: {error}")
+            continue
+        if plot:
+            save_spectrogram(plot, features, extractor.spec, source.name)
+            print(f"{plot}: a picture of {source}")
+            plot = None
+    if failures:
+        if len(sources) > 1:
+            console.error(f"{failures} of {len(sources)} recordings failed.")
+        raise typer.Exit(2)
+
+
+def audio_files(paths: list[Path]) -> list[Path]:
+    from tflite_mel.audio.loading import files_in
+
+    files = []
+    for path in paths:
+        found = files_in(path) if path.is_dir() else [path]
+        if not found:
+            raise MelError(f"The folder {path} holds no audio files.")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _targets(sources: list[Path], output: Path) -> list[Path | None]:
+    """Each is named after its source, with as much of the source's path as it takes to tell them apart."""
+    if output.suffix.lower() == ".npy" and not output.is_dir():
+        if len(sources) > 1:
+            raise MelError(f"{output} can hold one recording's features, not {len(sources)}. Give -o a folder.")
+        return [output]
+    if output.is_file() or (not output.exists() and output.suffix.lower() in (".npz", ".csv", ".txt", ".png", ".wav")):
+        raise MelError(f"-o takes a .npy file or a folder, not {output}.")
+    names = ["pipe" if source == _STDIN else source.stem for source in sources]
+    for depth in range(1, max(len(source.absolute().parts) for source in sources)):
+        # Some file systems ignore case.
+        counts = Counter(name.casefold() for name in names)
+        longer = ["_".join(source.absolute().parts[-depth:]) for source in sources]
+        names = [new if counts[name.casefold()] > 1 else name for name, new in zip(names, longer, strict=True)]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [f"{number}_{source.name}" for number, source in enumerate(sources, 1)]
+    return [output / f"{name}.npy" for name in names]
+
+
+def _until_interrupted(blocks: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:
+    """Ctrl-C is how a live recording ends, so what was heard until then is kept."""
+    with suppress(KeyboardInterrupt):
+        yield from blocks
+
+
+def _print_frames(extractor: "Extractor", blocks: Iterator["np.ndarray"], integers: bool) -> None:
+    """One frame a line, as soon as it is known."""
+    import numpy as np
+
+    from tflite_mel import samples
+    from tflite_mel.spec.geometry import as_table
+
+    spec = extractor.spec
+    if extractor._model.options.stream:
+        parts = extractor.stream(raw=integers).run(extractor._length_checked(blocks))
+    elif extractor.samples:
+        clips = samples.recut(extractor._length_checked(blocks), extractor.samples)
+        parts = (extractor._run_all([extractor._fitted(clip)], integers) for clip in clips)
+    else:
+        console.note("This model gives its frames when the audio ends. To get them live, convert with --stream N.")
+        parts = iter([extractor._from_blocks(blocks, integers)])
+    for part in parts:
+        np.savetxt(sys.stdout, as_table(part, spec), "%.8g")
+        sys.stdout.flush()

@@ -1,0 +1,42 @@
+"""Which runtimes take a model, and what stands in the way. The tests run each of these claims."""
+
+from typing import get_args
+
+from tflite_mel.errors import MelError
+from tflite_mel.runtime.flatbuffer import OpInfo
+from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.sessions import Runtime
+
+GPU_NOTE = "float32 is required: turn off the GPU's default half precision"
+
+
+def obstacles(model: Model) -> dict[Runtime, list[str]]:
+    """For each runtime, why it cannot run this model. An empty list means that it can."""
+    found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
+    if not (model.options.samples or model.options.stream):
+        reason = "SHAPE: it cannot resize a model (convert with --seconds, --samples or --stream)"
+        found["micro"], found["gpu"] = [reason], [reason]
+        return found
+    operators = model.operators
+    found["micro"] = list(dict.fromkeys(filter(None, map(_micro_obstacle, operators))))
+    found["gpu"] = list(filter(None, map(_gpu_obstacle, operators)))[:1]
+    return found
+
+
+def check_runs_on(model: Model, runtime: Runtime | None) -> None:
+    if runtime in ("micro", "gpu") and (reasons := obstacles(model)[runtime]):
+        raise MelError(f"The {runtime} runtime cannot run this model. {'; '.join(reasons)}.")
+
+
+def _micro_obstacle(op: OpInfo) -> str | None:
+    if op.name == "DEQUANTIZE" and op.tensors[0].dtype == "float16":
+        return "DEQUANTIZE: it has no float16 weights (use --precision float32 or int16x8)"
+    return None
+
+
+def _gpu_obstacle(op: OpInfo) -> str | None:
+    if any(tensor.scale for tensor in op.tensors):
+        return f"{op.name}: it needs floats throughout (use --precision float32 or float16, and no integer types)"
+    if any(len(tensor.shape) > 4 for tensor in op.tensors):
+        return f"{op.name}: it takes at most four axes (use --set output.channel_axis=false)"
+    return None
