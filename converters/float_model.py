@@ -19,7 +19,10 @@ def build(spec: Spec, options: Options, stream: StreamLayout | None) -> schema.M
     if stream:
         shapes = [(options.batch, size) for size in (options.stream, streaming.state_size(spec, stream))]
         return packing.unpack(from_function(lambda audio, state: streaming.step(audio, state, spec, stream), shapes))
-    content = from_function(lambda audio: portable.features(audio, spec), [[options.batch, options.samples]])
+    compact = options.target == "micro"
+    content = from_function(
+        lambda audio: portable.features(audio, spec, compact=compact), [[options.batch, options.samples]]
+    )
     model = packing.unpack(content)
     if options.samples is None:
         samples = spec.waveform.samples or max(spec.sample_rate, geometry.samples_needed(spec))

@@ -105,7 +105,7 @@ def _check_size(spec: Spec, options: Options) -> None:
     length, width = options.stream or options.samples or spec.sample_rate, geometry.frame_length(spec)
     if isinstance(spec.spectrum, Fourier):
         width = spec.spectrum.n_fft
-        if derived.dft_plan(spec).weights > MAX_WEIGHTS:
+        if derived.dft_plan(spec, compact=True).weights > MAX_WEIGHTS:
             raise MelError(
                 f"An n_fft of {width} has no small factors, so its DFT would take over {4 * MAX_WEIGHTS >> 20} MB. "
                 "Use one such as a power of two."

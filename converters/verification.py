@@ -207,6 +207,9 @@ def built_in_signals(model: Model) -> dict[str, np.ndarray]:
             * np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
         }
     chosen = signals.built_in(rate, length)
+    if options.precision != "float32" and scoring.unit_of(model.spec) == "%":
+        # MFCCs mix in bands far under the peak. In a tone or a click, fewer bits leave only their own noise there.
+        chosen = {name: chosen[name] for name in ("speech-like", "noise", "silence")}
     if not options.samples:
         # Another length each, so that resizing is tried too.
         chosen = {name: signal[: max(shortest, length - 37 * n)] for n, (name, signal) in enumerate(chosen.items())}

@@ -186,7 +186,7 @@ class Graph:
             return self.row_max(self.dense(x, matrix, x.top, step=step)).reshape(-1)
         # With the constant on the left, the products come out laid as the pooling needs them, and are not copied.
         inputs, count = len(matrix), matrix.shape[1]
-        operands = [self.constant(matrix.T[None, None]).index, self._stored(x.reshape(-1, inputs))]
+        operands = [self.constant(matrix.T[None, None], step).index, self._stored(x.reshape(-1, inputs))]
         shape = [1, 1, count, x.size // inputs]
         products = self._op_like("BATCH_MATMUL", operands, shape, x, schema.BatchMatMulOptionsT(adjY=True))
         return self._max_over_width(products).reshape(-1)

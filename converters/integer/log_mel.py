@@ -48,15 +48,28 @@ LADDERS = {
 
 
 def mel_slices(g: Graph, spectrum: Spectrum, power: int, matrix: np.ndarray, ladder: Ladder) -> Tensor:
-    """[rows, bands, slices]. Each column of the matrix must add up to at most 1, so that no slice overflows."""
+    """[rows, bands, slices, 2], where the second of each pair is at the next level's scale.
+
+    Each column of the matrix must add up to at most 1, so that no slice overflows.
+    """
     x = _power(g, spectrum, ladder) if power == 2 else g.concat([_magnitude(g, z) for z in spectrum.ranges])
     groups, rows, zones, _ = spectrum.ranges[0].shape
     # What lies under the next level's top belongs to the next slice.
     floors = np.append(np.full(ladder.slices - 1, 1 / ladder.ratio), 0)[:, None]
     x = g.sub(x.reshape(ladder.slices, -1), g.constant(floors, x.scale), relu=True)
     x = g.transpose(x.reshape(ladder.slices, groups, rows, zones), 0, 2, 3, 1).reshape(ladder.slices * rows, -1)
-    x = g.concat([g.matmul(x[:, block.rows], matrix[block.rows, block.bands], 1.0) for block in plan_blocks(matrix)])
-    return g.transpose(x.reshape(ladder.slices, -1), 1, 0).reshape(rows, -1, ladder.slices)
+    pairs = _split_off_small_weights(matrix, ladder.ratio)
+    blocks = [(block.rows, pairs[block.rows, block.bands]) for block in plan_blocks(matrix)]
+    x = g.concat([g.matmul(x[:, bins], weights.reshape(len(weights), -1), 1.0) for bins, weights in blocks])
+    return g.transpose(x.reshape(ladder.slices, -1, 2), 1, 0, 2).reshape(rows, -1, ladder.slices, 2)
+
+
+def _split_off_small_weights(matrix: np.ndarray, ratio: int) -> np.ndarray:
+    """[bins, bands, 2]. A loud tone at a triangle's foot would otherwise come out as a few coarse steps."""
+    order = np.argsort(matrix, 0, kind="stable")
+    is_small = np.zeros(matrix.shape, bool)
+    np.put_along_axis(is_small, order, np.cumsum(np.take_along_axis(matrix, order, 0), 0) <= 1 / ratio, 0)
+    return np.stack([matrix * ~is_small, matrix * is_small * ratio], -1)
 
 
 def _power(g: Graph, spectrum: Spectrum, ladder: Ladder) -> Tensor:
@@ -72,15 +85,17 @@ def _power(g: Graph, spectrum: Spectrum, ladder: Ladder) -> Tensor:
 def _magnitude(g: Graph, z: Tensor) -> Tensor:
     """There is no integer square root on every runtime, but a vector's length is its longest projection."""
     angles = (np.arange(_DIRECTIONS) + 0.5) * np.pi / 2 / _DIRECTIONS
-    directions = np.rint(127 * np.stack([np.cos(angles), np.sin(angles)]))
+    directions = np.rint((g.full - 1) * np.stack([np.cos(angles), np.sin(angles)]))
     probes = np.linspace(0, np.pi / 2, 1000)
     step = 1 / (np.stack([np.cos(probes), np.sin(probes)], 1) @ directions).max(1).mean()
     return g.largest_product(g.abs(z), directions * step, step=step)
 
 
 def whole_levels(g: Graph, slices: Tensor, ladder: Ladder) -> Tensor:
-    """[..., slices] to [..., levels]: the sum of all slices at each level's scale, where it may saturate."""
-    rungs = np.arange(ladder.levels) - np.arange(slices.shape[-1])[:, None]
+    """[..., slices, parts] to [..., levels]: the sum of them all at each level's scale, where it may saturate."""
+    *leading, count, parts = slices.shape
+    rungs = np.arange(ladder.levels) - np.add.outer(np.arange(count), np.arange(parts)).reshape(-1, 1)
+    slices = slices.reshape(*leading, -1)
     weights = float(ladder.ratio) ** rungs
     # One matrix cannot span both. A slice far above only has to saturate the sum, which a capped weight does too.
     below = g.matmul(slices, np.where(rungs <= 0, weights, 0), 1.0, step=2 / g.full)

@@ -74,6 +74,9 @@ def _log_of_bands(g: Graph, spectrum: Spectrum, signal: Tensor, spec: Spec, stag
     """The natural logarithm of the mel bands, [batch, frames, bands]."""
     power = geometry.spectrum_power(spec)
     ladder = log_mel.LADDERS[g.dtype, power]
+    if isinstance(stage, Decibels) and stage.reference == "max" and g.dtype == "int16":
+        # The strongest cell's error goes into every other, so each must be half as large.
+        ladder = replace(ladder, ramps_per_level=ladder.ramps_per_level * 3 // 2)
     matrix = in_order_of(spectrum.bins, derived.filterbank(spec)) * spectrum.bin_scales[:, None] ** power
     areas = matrix.sum(0)
     is_empty = areas == 0
@@ -121,7 +124,7 @@ def _log_of_peak(g: Graph, signal: Tensor, signed: bool, power: int) -> tuple[Te
         step=1 / signal.top,
     )
     ladder = replace(log_mel.LADDERS[g.dtype, 1], slices=1, extra_levels=2 if g.dtype == "int16" else 3)
-    logs, constant = log_mel.logarithm(g, log_mel.whole_levels(g, peak, ladder), ladder, ladder.span / 2 + 1)
+    logs, constant = log_mel.logarithm(g, log_mel.whole_levels(g, peak.reshape(-1, 1, 1), ladder), ladder, ladder.span / 2 + 1)
     return g.mul(logs.reshape(-1, 1), g.constant(power), power * logs.top), power * (constant + math.log(signal.top))
 
 

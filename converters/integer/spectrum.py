@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflite_mel.constants.dft import DenseDft, DftPlan, FactoredDft, fold_frame_steps
+from tflite_mel.constants.dft import DenseDft, DftPlan, FactoredDft, fold_frame_steps, interleaved
 from tflite_mel.constants.windows import window_values
-from tflite_mel.spec import Spec, derived, geometry
+from tflite_mel.spec import Spec, derived
 from tflite_mel.spec.stages import Fourier
 
 from . import frame_gain
@@ -43,14 +43,15 @@ def int8_spectrum(g: Graph, frames: Tensor, previous: Tensor | None, spec: Spec)
     matrix = matrix / bin_scales
     top, ratio = (float(abs(matrix).sum(0).max()) or 1.0) * frames.top, 4
     # Rounding the running sum keeps each column's total right, so an offset or loud bass leaks far less.
-    codes = np.diff(np.rint(np.cumsum(_interleaved(matrix) * 126, 0)), axis=0, prepend=0)
+    codes = np.diff(np.rint(np.cumsum(interleaved(matrix) * 126, 0)), axis=0, prepend=0)
     scales = [ratio**index / top / 126 for index in range(7)]
     ranges = [g.matmul(frames, codes * scale, 1.0, step=scale) for scale in scales]
     return Spectrum([x.reshape(1, frames.shape[0], -1, 2) for x in ranges], top, ratio, plan.bins, bin_scales, None)
 
 
 def int16_spectrum(g: Graph, frames: Tensor, previous: Tensor | None, spec: Spec) -> Spectrum:
-    plan, window = derived.dft_plan(spec, multiplications), window_values(spec.window, geometry.frame_length(spec))
+    plan = int16_plan(spec)
+    window = window_values(spec.window, plan.length)
     window_peak = float(abs(window).max()) or 1.0
     columns = plan.columns if isinstance(plan, FactoredDft) else 1
     window = np.pad(window / window_peak, (0, plan.width - plan.length))
@@ -75,13 +76,13 @@ def int16_spectrum(g: Graph, frames: Tensor, previous: Tensor | None, spec: Spec
         x, last = amplified.frames.reshape(1, *frames.shape), last * frame_gain.row_peaks(table)
 
     step = 1 / (g.full - 1)
-    codes = np.rint(_interleaved(last) / step)
+    codes = np.rint(interleaved(last) / step)
     if amplified.offset:
         # The offset enters the last stage's sums through several inputs, which gives its weights more bits.
         inputs = g.mul(
             amplified.offset, g.constant(np.full((len(last), 1, copies), offset_scale), offset_scale / 2**14), 1.0
         )
-        total = np.rint(_interleaved(leakage[:, None] / offset_scale / unit) / step)
+        total = np.rint(interleaved(leakage[:, None] / offset_scale / unit) / step)
         x, codes = g.concat([x, inputs]), np.concatenate([codes, (total + np.arange(copies)[:, None]) // copies], 1)
 
     top, ratio = columns * column_limit + leakage_peak / offset_scale, 64
@@ -90,30 +91,32 @@ def int16_spectrum(g: Graph, frames: Tensor, previous: Tensor | None, spec: Spec
     return Spectrum(ranges, top * window_peak, ratio, plan.bins, np.ones(len(plan.bins)), amplified.flags)
 
 
+def int16_plan(spec: Spec) -> DftPlan:
+    # Adding the frame's halves would need a seventeenth bit.
+    plans = [plan for plan in derived.dft_plans(spec, compact=True) if isinstance(plan, DenseDft) or not plan.halved]
+    return min(plans, key=multiplications)
+
+
 def multiplications(plan: DftPlan) -> int:
     """For one int16 frame. Integer kernels have no lanes to fill, so this is their cost."""
     if isinstance(plan, DenseDft):
         return 2 * plan.weights
-    last = 2 * plan.residues * (2 * plan.columns + _FEWEST_OFFSET_INPUTS) * len(plan.zones)
-    return 2 * plan.residues * plan.width + 2 * last
+    last = (2 * plan.columns + _FEWEST_OFFSET_INPUTS) * len(plan.zones)
+    return 2 * len(plan.branches[0]) * (plan.width + 2 * last)
 
 
 def _first_stage(g: Graph, frames: Tensor, plan: FactoredDft, row_weights: np.ndarray) -> Tensor:
     """[rows, samples] to [residues, rows, 2 * columns]."""
-    count = frames.shape[0]
+    count, [residues] = frames.shape[0], plan.branches
     x = g.transpose(frames.reshape(count, plan.rows, plan.columns), 0, 2, 1)
-    x = g.matmul(x, _interleaved(plan.down()) * row_weights, 1.0).reshape(count, plan.columns, plan.residues, 2)
-    return g.transpose(x, 2, 0, 1, 3).reshape(plan.residues, count, -1)
+    x = g.matmul(x, interleaved(plan.down(residues)) * row_weights, 1.0).reshape(count, plan.columns, len(residues), 2)
+    return g.transpose(x, 2, 0, 1, 3).reshape(len(residues), count, -1)
 
 
 def _last_stage(plan: DftPlan) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(plan, DenseDft):
         return plan.matrix()[None], plan.bins[None]
     # The twiddles are folded in, a matrix for each residue, since a rotation of its own would round once more.
-    across = plan.twiddles()[:, :, None] * plan.across()
-    return np.stack([across, 1j * across], 2).reshape(plan.residues, 2 * plan.columns, -1), plan.unfolded_bins.T
-
-
-def _interleaved(matrix: np.ndarray) -> np.ndarray:
-    """Each complex column as a real and an imaginary one."""
-    return np.stack([matrix.real, matrix.imag], -1).reshape(*matrix.shape[:-1], -1)
+    [residues] = plan.branches
+    across = plan.across(residues).swapaxes(1, 2)
+    return across.reshape(len(residues), 2 * plan.columns, -1), plan.unfolded_bins(residues)

@@ -15,7 +15,7 @@ def check_supported(spec: Spec, options: Options) -> None:
     if options.precision == "int8" and not _without_integer_form(spec, Options(stream=options.stream)):
         nearest = "--precision int16x8"
     else:
-        nearest = "a float core with integers at both ends: --precision float32 --input-type int16 --output-type int8"
+        nearest = "a float core with integers at both ends: --precision float32 --input-type int16 --output-type int16"
     raise MelError(f"{options.precision} has no integer form of {' or '.join(missing)}. The nearest mode is {nearest}")
 
 

@@ -9,7 +9,9 @@ from tflite_mel.spec.stages import Decibels, Log, Pcen
 
 def compress(x: tf.Tensor, stage: Log | Decibels | Pcen) -> tf.Tensor:
     if isinstance(stage, Pcen):
-        start = x[:, :1] if stage.initial == "first_frame" else 0 * x[:, :1] + stage.initial
+        first = tf.reshape(x[:, :1], [-1, 1, x.shape[2]])
+        # The minimum is zeros of the right shape. The converter folds `0 * first` to a wrong one.
+        start = first if stage.initial == "first_frame" else tf.minimum(first, 0) + stage.initial
         return pcen(x, smooth(start, stage.smoothing * x, stage.smoothing), stage)
     if isinstance(stage, Decibels):
         return _decibels(x, stage)

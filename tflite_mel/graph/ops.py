@@ -29,11 +29,6 @@ def per_clip(x: tf.Tensor, like: tf.Tensor, *trailing: int) -> tf.Tensor:
     return tf.reshape(x, [size(like, 0), -1, *trailing])
 
 
-def with_axes(x: tf.Tensor, steps: int | None, *trailing: int) -> tf.Tensor:
-    """Keeps the first axis, and reshapes the rest. `steps` is None where it is unknown."""
-    return per_clip(x, x, *trailing) if steps is None else tf.reshape(x, [-1, steps, *trailing])
-
-
 def concat(parts: Sequence[tf.Tensor], axis: int = -1) -> tf.Tensor:
     if len(parts) > MAX_JOINED:
         return concat([concat(parts[i : i + MAX_JOINED], axis) for i in range(0, len(parts), MAX_JOINED)], axis)
@@ -61,9 +56,14 @@ def pad_time(x: tf.Tensor, before: int, after: int) -> tf.Tensor:
     if not before and not after:
         return x
     # LiteRT's GPU backend refuses PAD at rank 2, and pads the wrong axis at rank 3.
-    picture = with_axes(x, x.shape[1], 1, math.prod(x.shape[2:]))
-    padded = tf.pad(picture, [[0, 0], [before, after], [0, 0], [0, 0]])
-    return with_axes(padded, padded.shape[1], *x.shape[2:])
+    # The CPU kernel is slow unless the last axis is long.
+    trailing = x.shape[2:]
+    width = math.prod(trailing)
+    flat = tf.reshape(x, [size(x, 0), 1, 1, -1] if x.shape[1] is None else [-1, 1, 1, x.shape[1] * width])
+    padded = tf.pad(flat, [[0, 0], [0, 0], [0, 0], [before * width, after * width]])
+    if x.shape[1] is None:
+        return per_clip(padded, x, *trailing)
+    return tf.reshape(padded, [-1, before + x.shape[1] + after, *trailing])
 
 
 def reverse_time(x: tf.Tensor) -> tf.Tensor:

@@ -11,28 +11,31 @@ from tflite_mel.spec import Spec, derived, geometry
 from tflite_mel.spec.stages import ConstantQ, Energy, Fourier, Raw
 
 
-def features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
-    """float32 [batch, samples] to [batch, frames, bands], or the layout that the Spec asks for."""
+def features(audio: tf.Tensor, spec: Spec, *, compact: bool) -> tf.Tensor:
+    """float32 [batch, samples] to [batch, frames, bands], or the layout that the Spec asks for.
+
+    A `compact` DFT is smaller and a little slower, and has no grouped convolution.
+    """
     signal = waveform.condition(audio, spec.waveform)
     if isinstance(spec.spectrum, ConstantQ):
         power = constant_q.power_spectrum(signal, derived.constant_q_layout(spec), spec.waveform.gain)
         frames, x = None, power if spec.spectrum.power == 2 else tf.sqrt(power)
     else:
         frames = split_frames(signal, geometry.framing(spec), ops=ops)
-        x = spectrum(frames, spec)
+        x = spectrum(frames, spec, compact=compact)
     if spec.compression and not geometry.compresses_before_mel(spec):
         x = compression.compress(x, spec.compression)
     return finish(x, frames, spec)
 
 
-def spectrum(frames: tf.Tensor, spec: Spec) -> tf.Tensor:
+def spectrum(frames: tf.Tensor, spec: Spec, *, compact: bool) -> tf.Tensor:
     """Window, transform and mel: [batch, frames, length] to [batch, frames, bands]."""
     x, window = _as_rows(frames), derived.window(spec)
     if isinstance(spec.spectrum, Raw):
-        x = waveform.taper(x, spec.frames, window)
+        x = ops.affine(waveform.prepare_frames(x, spec.frames), window)
         return ops.per_clip(x, frames, x.shape[1])
     assert isinstance(spec.spectrum, Fourier)
-    plan = derived.dft_plan(spec)
+    plan = derived.dft_plan(spec, compact=compact)
     x = ops.affine(fourier.power_spectrum(x, spec.frames, window, plan), shift=spec.spectrum.offset)
     if spec.spectrum.power == 1:
         x = tf.sqrt(x)
@@ -72,7 +75,9 @@ def _log_energy(frames: tf.Tensor, spec: Spec, stage: Energy) -> tf.Tensor:
     if stage.raw:
         x = waveform.remove_mean(_as_rows(frames), spec.frames)
     else:
-        x = waveform.taper(_as_rows(frames), spec.frames, derived.window(spec) / spec.waveform.gain)
+        x = waveform.prepare_frames(_as_rows(frames), spec.frames) * ops.constant(
+            derived.window(spec) / spec.waveform.gain
+        )
     energy = tf.square(x) @ ops.constant(np.full((x.shape[1], 1), spec.waveform.gain**2))
     return ops.per_clip(tf.math.log(tf.maximum(energy, stage.floor)), frames, 1)
 

@@ -28,7 +28,8 @@ def step(audio: tf.Tensor, state: tf.Tensor, spec: Spec, layout: StreamLayout) -
         audio = waveform.emphasise(audio, previous, layout.preemphasis)
     signal = ops.concat([history, audio])
     frames = split_frames(signal, geometry.stream_framing(spec, layout), ops=ops)
-    x = portable.spectrum(frames, spec)
+    # With few frames in a call, reading the weights is most of the work.
+    x = portable.spectrum(frames, spec, compact=True)
     if isinstance(spec.compression, Pcen):
         x, smoother = _pcen(x, state[:, -x.shape[2] - 1 :], spec.compression, layout.warm_up_frames)
         rest.append(smoother)

@@ -37,9 +37,9 @@ def emphasise(x: tf.Tensor, previous: tf.Tensor, coefficient: float, centred: tf
     return coefficient * (x - previous) + (1 - coefficient) * (x if centred is None else centred)
 
 
-def taper(frames: tf.Tensor, stage: Frames, window: np.ndarray) -> tf.Tensor:
-    """Mean removal, pre-emphasis (in which the first sample is its own predecessor) and the window."""
-    x = remove_mean(frames, stage)
-    if stage.preemphasis:
-        x = emphasise(frames, ops.concat([frames[:, :1], frames[:, :-1]]), stage.preemphasis, x)
-    return ops.affine(x, window)
+def prepare_frames(frames: tf.Tensor, stage: Frames) -> tf.Tensor:
+    """Mean removal, and pre-emphasis in which the first sample is its own predecessor."""
+    centred = remove_mean(frames, stage)
+    if not stage.preemphasis:
+        return centred
+    return emphasise(frames, ops.concat([frames[:, :1], frames[:, :-1]]), stage.preemphasis, centred)

@@ -1,5 +1,6 @@
 """tf.signal."""
 
+import sys
 from typing import Any
 
 from tflite_mel.libraries.arguments import Fields, choose, custom_window, only
@@ -50,7 +51,8 @@ def _window(function: Any, length: int) -> Fields:
     if callable(function):
         is_builtin = getattr(function, "__module__", "").startswith("tensorflow.") and function.__name__ in _WINDOWS
         if not is_builtin:
-            return custom_window(function(length, dtype="float32"))
+            # A function that needs TensorFlow's own dtype has imported it already.
+            return custom_window(function(length, dtype=getattr(sys.modules.get("tensorflow"), "float64", "float64")))
         function = function.__name__
     # tf.signal's "periodic" windows are symmetric at odd lengths.
     return {"kind": choose("window_fn", function, _WINDOWS), "periodic": length % 2 == 0}

@@ -1,7 +1,5 @@
 """The constants of a whole Spec, for the graphs that ship."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from tflite_mel.constants import constant_q
@@ -31,10 +29,14 @@ def wanted_bins(spec: Spec) -> range:
     return range(spec.spectrum.n_fft // 2 + 1)
 
 
-def dft_plan(spec: Spec, cost: Callable[[DftPlan], float] = lambda plan: plan.cost) -> DftPlan:
-    """The cheapest way to get the bins that the Spec uses."""
+def dft_plans(spec: Spec, *, compact: bool) -> list[DftPlan]:
     assert isinstance(spec.spectrum, Fourier)
-    return min(candidate_plans(spec.spectrum.n_fft, geometry.frame_length(spec), wanted_bins(spec)), key=cost)
+    return candidate_plans(spec.spectrum.n_fft, geometry.frame_length(spec), wanted_bins(spec), compact=compact)
+
+
+def dft_plan(spec: Spec, *, compact: bool) -> DftPlan:
+    """The cheapest way to get the bins that the Spec uses."""
+    return min(dft_plans(spec, compact=compact), key=lambda plan: plan.cost)
 
 
 def constant_q_layout(spec: Spec) -> constant_q.Layout:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from tflite_mel.errors import MelError
 from tflite_mel.framing import PadMode
 
 MAX_FFT = 32_768
@@ -28,6 +29,11 @@ WindowKind = Literal[
 
 class Stage(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise MelError(
+            f"A Spec cannot be changed. Make a copy with another {name}, as in spec.replace({{'mel.bands': 40}})."
+        )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from tests import random_specs
+from tests.accuracy_table import DB_PER_UNIT, MODES, assert_holds
+from tests.support import level_errors, loud_seconds, model, voice
+from tflite_mel import Extractor, MelError, MelWarning, preset, signals
+from tflite_mel.converters import convert, operators, packing, verify
+from tflite_mel.graph.reference import reference_features
+
+pytestmark = pytest.mark.filterwarnings("ignore:int8 takes 8-bit audio")
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("name", DB_PER_UNIT)
+def test_the_accuracy_table(name, mode):
+    converted = model(name, seconds=1, **MODES[mode][0])
+    assert_holds(Extractor(converted), converted.inputs[0], name, mode)
+
+
+def test_mlperf_kws_as_int16x8():
+    report = verify(model("mlperf-kws", seconds=1, precision="int16x8"), loud_seconds())
+    assert report.terms.unit == "%"
+    assert report.p99_error <= 1
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_specs_as_int16x8(seed):
+    spec = random_specs.with_integer_form(seed)
+    converted = convert(spec, samples=12000, batch=1 + seed % 2, precision="int16x8")
+    report = verify(converted, [voice(12000, seed), voice(12000, seed + 1) / 3])
+    assert report.passed, report
+
+
+@pytest.mark.parametrize("name", ["yamnet", "whisper", "kaldi-fbank"])
+@pytest.mark.parametrize(
+    "audio", [np.ones(16000), -np.ones(16000), np.sin(0.3 * np.arange(16000)), np.sin(2.5 * np.arange(16000))]
+)
+def test_full_scale_dc_and_tones(name, audio):
+    converted = model(name, seconds=1, precision="int16x8")
+    clip = converted.inputs[0].rounded(audio.astype(np.float32))
+    errors = level_errors(Extractor(converted)(clip), reference_features(clip, converted.spec), DB_PER_UNIT[name], 60)
+    assert errors.mean() <= 0.05
+    assert np.percentile(errors, 99) <= 0.25
+
+
+@pytest.mark.parametrize("name", DB_PER_UNIT)
+def test_digital_silence_gives_the_floor(name):
+    got = Extractor(model(name, seconds=1, precision="int16x8"))(np.zeros(16000))
+    assert level_errors(got, reference_features(np.zeros(16000), preset(name)), DB_PER_UNIT[name]).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("precision", "types"), [("int16x8", {"int16", "int8", "int32", "int64"}), ("int8", {"int8", "int32"})]
+)
+def test_an_integer_model_has_no_other_tensor(precision, types):
+    graph = packing.unpack(model("whisper", seconds=1, precision=precision).content)
+    assert {operators.type_name(tensor) for tensor in graph.subgraphs[0].tensors} == types
+
+
+def test_op_versions_are_those_that_brought_int16():
+    graph = packing.unpack(model("whisper", seconds=1, precision="int16x8").content)
+    versions = {
+        operators.op_name(graph, op): graph.operatorCodes[op.opcodeIndex].version for op in graph.subgraphs[0].operators
+    }
+    assert versions.items() >= {"BATCH_MATMUL": 3, "ADD": 3, "SUB": 5, "MUL": 4, "TRANSPOSE": 5, "MAXIMUM": 4}.items()
+
+
+def test_sizes():
+    assert len(model("yamnet", seconds=1, precision="int16x8").content) < 80_000
+    assert len(model("yamnet", seconds=1, precision="float16").content) < 0.6 * len(model("yamnet", seconds=1).content)
+
+
+@pytest.mark.parametrize("precision", ["float32", "int16x8"])
+def test_the_output_can_take_a_classifiers_scale(precision):
+    converted = convert(
+        "yamnet", seconds=1, precision=precision, output_type="int8", output_scale=0.05, output_zero_point=20
+    )
+    assert (converted.outputs[0].scale, converted.outputs[0].zero_point) == (pytest.approx(0.05), 20)
+    expected = np.rint(reference_features(voice(), preset("yamnet")) / 0.05) + 20
+    assert np.percentile(abs(Extractor(converted)(voice(), raw=True) - expected), 99) <= 1
+
+
+def test_a_range_that_clips_fails_the_gate():
+    with pytest.raises(MelError, match=r"(?s)clipped +[1-9].*outside the output's range"):
+        convert("yamnet", seconds=1, output_type="int8", output_scale=0.005)
+
+
+def test_int8_says_what_it_loses():
+    with pytest.warns(MelWarning, match="quieter sound is lost"):
+        convert("yamnet", seconds=1, precision="int8", representative_dataset=[signals.speech_like(16000, 64000)])
+
+
+@pytest.mark.parametrize(
+    ("spec", "stage"),
+    [
+        ("nemo", "per_clip normalization"),
+        ("kaldi-mfcc", "energy"),
+        ("onsets-frames-cqt", "constant_q"),
+        (preset("yamnet").replace({"compression": None}).with_pcen(), "PCEN"),
+    ],
+)
+def test_a_stage_with_no_integer_form_is_refused_with_a_mode_that_works(spec, stage):
+    with pytest.raises(MelError, match=f"{stage}.*--input-type int16 --output-type int16"):
+        convert(spec, seconds=1, precision="int16x8")
+    assert convert(
+        spec, seconds=1, input_type="int16", output_type="int16"
+    ).report.passed

@@ -1,0 +1,81 @@
+import random
+
+import kaldi_native_fbank as knf
+import numpy as np
+import pytest
+
+from tests.support import LN_MAGNITUDE, LN_POWER, assert_same_in_range, assert_same_levels, model, recordings, voice
+from tflite_mel import Extractor, Spec, preset
+from tflite_mel.converters import convert
+
+# Kaldi's names, and where kaldi-native-fbank keeps each.
+RENAMED = {
+    "sample_frequency": "frame_opts.samp_freq",
+    "frame_length": "frame_opts.frame_length_ms",
+    "frame_shift": "frame_opts.frame_shift_ms",
+    "preemphasis_coefficient": "frame_opts.preemph_coeff",
+    **{
+        name: f"frame_opts.{name}"
+        for name in ("remove_dc_offset", "window_type", "round_to_power_of_two", "snip_edges")
+    },
+    "num_mel_bins": "mel_opts.num_bins",
+    **{name: f"mel_opts.{name}" for name in ("low_freq", "high_freq")},
+}
+
+
+def kaldi(audio, **arguments):
+    options, computer = (
+        (knf.MfccOptions(), knf.OnlineMfcc) if "num_ceps" in arguments else (knf.FbankOptions(), knf.OnlineFbank)
+    )
+    options.frame_opts.dither = 0
+    for name, value in arguments.items():
+        group, _, field = RENAMED.get(name, name).rpartition(".")
+        setattr(getattr(options, group) if group else options, field, value)
+    online = computer(options)
+    online.accept_waveform(options.frame_opts.samp_freq, (audio * 32768).tolist())
+    online.input_finished()
+    return np.array([online.get_frame(index) for index in range(online.num_frames_ready)])
+
+
+def test_fbank_preset():
+    for audio in recordings().values():
+        assert_same_levels(Extractor(model("kaldi-fbank"))(audio), kaldi(audio, num_mel_bins=80), LN_POWER)
+
+
+def test_mfcc_preset():
+    for audio in recordings().values():
+        assert_same_in_range(Extractor(model("kaldi-mfcc"))(audio), kaldi(audio, num_ceps=13))
+
+
+def test_the_presets_are_kaldis_defaults():
+    assert Spec.from_kaldi(num_mel_bins=80) == preset("kaldi-fbank")
+    assert Spec.from_kaldi(num_ceps=13) == preset("kaldi-mfcc")
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_arguments(seed):
+    pick = random.Random(seed)
+    arguments = {
+        "sample_frequency": pick.choice([8000, 16000, 22050, 44100]),
+        "frame_length": pick.choice([20, 25, 32]),
+        "frame_shift": pick.choice([10, 12.5, 40]),
+        "preemphasis_coefficient": pick.choice([0, 0.97]),
+        "remove_dc_offset": pick.random() < 0.5,
+        "window_type": pick.choice(["povey", "hamming", "hanning", "rectangular", "sine", "blackman"]),
+        "snip_edges": pick.random() < 0.5,
+        "num_mel_bins": pick.choice([23, 40]),
+        "low_freq": pick.choice([20, 100]),
+        "high_freq": pick.choice([0, -400, 3500]),
+        "use_energy": pick.random() < 0.5,
+        "raw_energy": pick.random() < 0.5,
+        "energy_floor": pick.choice([0, 1e7]),
+    }
+    arguments["round_to_power_of_two"] = arguments["sample_frequency"] > 16000 or pick.random() < 0.5
+    is_mfcc = seed % 2
+    arguments |= {"num_ceps": 13, "cepstral_lifter": pick.choice([0, 22])} if is_mfcc else {"use_power": seed % 4 == 0}
+    audio = voice(pick.randint(3000, 9000), seed) + np.float32(0.01)
+    got, expected = Extractor(convert(Spec.from_kaldi(**arguments)))(audio), kaldi(audio, **arguments)
+    if is_mfcc:
+        assert_same_in_range(got, expected)
+    else:
+        assert_same_levels(got, expected, LN_POWER if arguments["use_power"] else LN_MAGNITUDE)

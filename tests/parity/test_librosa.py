@@ -1,0 +1,163 @@
+import random
+
+import librosa
+import numpy as np
+import pytest
+import scipy.signal
+
+from tests.support import (
+    LN_MAGNITUDE,
+    assert_same_in_range,
+    assert_same_levels,
+    assert_same_linear,
+    level_errors,
+    model,
+    recordings,
+    voice,
+)
+from tflite_mel import Extractor, Spec
+from tflite_mel.constants.windows import window_values
+from tflite_mel.converters import convert
+
+SPEECH = {"sr": 16000, "n_fft": 512, "hop_length": 160, "win_length": 400, "n_mels": 40}
+
+
+def mel(audio, **arguments):
+    return librosa.feature.melspectrogram(y=audio.astype(np.float64), dtype=np.float64, **arguments)
+
+
+def reflected(audio, rate, n_fft, hop, bands, fmin, fmax, **more):
+    return mel(
+        audio, sr=rate, n_fft=n_fft, hop_length=hop, n_mels=bands, fmin=fmin, fmax=fmax, pad_mode="reflect", **more
+    )
+
+
+def hifigan(audio):
+    spectrum = librosa.stft(np.pad(audio.astype(np.float64), 384, "reflect"), n_fft=1024, hop_length=256, center=False)
+    bank = librosa.filters.mel(sr=22050, n_fft=1024, n_mels=80, fmax=8000)
+    return np.log(np.maximum(bank @ np.sqrt(abs(spectrum) ** 2 + 1e-9), 1e-5))
+
+
+PRESETS = {
+    "onsets-frames": (lambda x: librosa.power_to_db(reflected(x, 16000, 2048, 512, 229, 30, 8000, htk=True)), 1),
+    "panns": (lambda x: librosa.power_to_db(reflected(x, 32000, 1024, 320, 64, 50, 14000), top_db=None), 1),
+    "clap": (lambda x: librosa.power_to_db(reflected(x, 48000, 1024, 480, 64, 50, 14000), top_db=None), 1),
+    "tacotron2": (
+        lambda x: np.log(np.maximum(reflected(x, 22050, 1024, 256, 80, 0, 8000, power=1), 1e-5)),
+        LN_MAGNITUDE,
+    ),
+    "hifigan": (hifigan, LN_MAGNITUDE),
+}
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_preset(name):
+    oracle, db_per_unit = PRESETS[name]
+    extractor = Extractor(model(name))
+    for audio in recordings(extractor.sample_rate).values():
+        assert_same_levels(extractor(audio), oracle(audio).T, db_per_unit)
+
+
+def test_constant_q_preset():
+    converted = model("onsets-frames-cqt")
+    assert len(converted.content) < 1e6
+    for audio in recordings().values():
+        spectrum = librosa.cqt(audio, sr=16000, hop_length=512, fmin=30, n_bins=229, bins_per_octave=36)
+        # power_to_db of a magnitude is half its level.
+        assert (
+            level_errors(Extractor(converted)(audio), librosa.power_to_db(abs(spectrum)).T, 2, within=40).mean() < 0.02
+        )
+
+
+@pytest.mark.parametrize(
+    ("fmin", "bands", "hop", "samples"), [(32.7, 84, 512, 20001), (55, 30, 256, 15359), (440, 7, 99, 9000)]
+)
+def test_other_constant_q_sizes(fmin, bands, hop, samples):
+    spectrum = {"kind": "constant_q", "bands": bands, "fmin": fmin}
+    spec, audio = Spec(sample_rate=16000, frames={"hop": hop, "padding": "center"}, spectrum=spectrum), voice(samples)
+    expected = abs(librosa.cqt(audio, sr=16000, hop_length=hop, fmin=fmin, n_bins=bands)).T
+    assert level_errors(np.log10(Extractor(convert(spec))(audio)), np.log10(expected), 20, within=40).mean() < 0.05
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_arguments(seed):
+    pick = random.Random(seed)
+    n_fft = pick.choice([97, 128, 255, 256, 400, 441, 512, 1000, 1024, 2048])
+    length, rate = (
+        pick.choice([n_fft, pick.randint(n_fft // 4, n_fft)]),
+        pick.choice([8000, 11025, 16000, 22050, 44100]),
+    )
+    arguments = {
+        "sr": rate,
+        "n_fft": n_fft,
+        "win_length": length,
+        "hop_length": pick.choice([None, pick.randint(7, n_fft + 50)]),
+        "window": pick.choice(["hann", "hamming", "blackman", ("kaiser", 8), np.bartlett(length), np.hanning]),
+        "center": pick.random() < 0.7,
+        "pad_mode": pick.choice(["constant", "reflect", "edge", "symmetric"]),
+        "power": pick.choice([1, 2]),
+        "n_mels": pick.randint(1, 128),
+        "fmin": pick.choice([0, 125]),
+        "fmax": pick.choice([None, rate * 0.3]),
+        "htk": pick.random() < 0.5,
+        "norm": pick.choice(["slaney", None, 1]),
+    }
+    audio = voice(pick.randint(n_fft, 12000), seed)
+    extractor = Extractor(convert(Spec.from_librosa(**arguments), samples=pick.choice([None, len(audio)])))
+    assert_same_linear(extractor(audio), mel(audio, **arguments).T, arguments["power"])
+
+
+def test_defaults_are_librosas():
+    audio = voice()
+    assert_same_levels(Extractor(model(Spec.from_librosa().with_db()))(audio), librosa.power_to_db(mel(audio)).T, 1)
+
+
+@pytest.mark.parametrize("options", [{"ref": np.max, "top_db": 50}, {"ref": 0.3, "amin": 1e-4, "top_db": None}])
+@pytest.mark.parametrize(("power", "to_db"), [(1, librosa.amplitude_to_db), (2, librosa.power_to_db)])
+def test_decibels(power, to_db, options):
+    spec, audio = Spec.from_librosa(**SPEECH, power=power).with_db(**options), voice()
+    assert_same_levels(Extractor(model(spec))(audio), to_db(mel(audio, **SPEECH, power=power), **options).T, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"n_mfcc": 13, "lifter": 22}, {"n_mfcc": 40, "norm": None}])
+def test_mfcc(options):
+    spec, audio = Spec.from_librosa(**SPEECH).with_mfcc(**options), recordings()["speech-1"]
+    assert_same_in_range(Extractor(model(spec))(audio), librosa.feature.mfcc(y=audio, **SPEECH, **options).T)
+
+
+def test_deltas():
+    spec, audio = Spec.from_librosa(**SPEECH).with_db().replace({"deltas": {}}), voice()
+    static = librosa.power_to_db(mel(audio, **SPEECH))
+    for order, got in enumerate(np.split(Extractor(model(spec))(audio), 3, 1)[1:], 1):
+        assert_same_in_range(got, librosa.feature.delta(static, order=order).T)
+
+
+@pytest.mark.parametrize("gain", [1e-4, 1, 2**31])
+@pytest.mark.parametrize(
+    "options", [{}, {"gain": 0.8, "bias": 10, "power": 0.25, "time_constant": 0.06}, {"b": 0.002, "bias": 0}]
+)
+def test_pcen(options, gain):
+    spec = Spec.from_librosa(**SPEECH, power=1).with_pcen(**options).replace({"waveform.gain": gain})
+    audio = recordings()["speech-2"]
+    expected = librosa.pcen(mel(audio, **SPEECH, power=1) * gain, sr=16000, hop_length=160, **options)
+    assert_same_in_range(Extractor(model(spec))(audio), expected.T)
+
+
+@pytest.mark.parametrize("n_fft", [512, 441, 401])
+def test_linear_spectrogram(n_fft):
+    spec, audio = Spec.from_librosa(n_fft=n_fft, hop_length=100, power=1).replace({"mel": None}), voice()
+    expected = abs(librosa.stft(audio.astype(np.float64), n_fft=n_fft, hop_length=100)).T
+    assert_same_linear(Extractor(model(spec))(audio), expected, 1)
+
+
+@pytest.mark.parametrize("length", [16, 17])
+@pytest.mark.parametrize(
+    "window",
+    ["hann", "hamming", "blackman", "blackmanharris", "nuttall", "flattop", "bartlett", "boxcar", "cosine",
+     ("kaiser", 6), ("gaussian", 3), ("tukey", 0.3), ("tukey", 0), ("tukey", 1)],
+)  # fmt: skip
+def test_windows(window, length):
+    stage = Spec.from_librosa(window=window).window
+    for periodic in (True, False):
+        got = window_values(stage.model_copy(update={"periodic": periodic}), length)
+        np.testing.assert_allclose(got, scipy.signal.get_window(window, length, periodic), atol=1e-12)

@@ -1,0 +1,81 @@
+import random
+
+import numpy as np
+import pytest
+
+from tests import random_specs
+from tests.support import assert_same_in_range, model, voice
+from tflite_mel import Extractor, MelError, preset
+from tflite_mel.converters import convert
+from tflite_mel.runtime.sessions import open_session
+
+
+def streamed(stream, audio, pick, axis):
+    cuts = sorted(pick.randrange(len(audio) + 1) for _ in range(pick.choice([0, 3, 40])))
+    return np.concatenate([*map(stream.push, np.split(audio, [0, *cuts])), stream.flush()], axis)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_stream_equals_the_whole_clip(seed):
+    pick, spec = random.Random(seed), random_specs.streamable(seed)
+    whole = Extractor(convert(spec))
+    converted = convert(spec, stream=spec.frames.hop * pick.choice([1, 2, 7]))
+    stream, shortest = Extractor(converted).stream(), converted.timing.min_samples
+    for samples in (pick.randint(3000, 6000), shortest + 200, pick.randint(shortest + 200, 3000)):
+        audio = voice(samples, seed)
+        assert_same_in_range(streamed(stream, audio, pick, converted.timing.time_axis), whole(audio))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_integer_stream_equals_the_integer_clip(seed):
+    pick, spec, audio = random.Random(seed), random_specs.log_mel(seed), voice(5000, seed)
+    whole = Extractor(convert(spec, samples=5000, precision="int16x8"))
+    stream = Extractor(convert(spec, stream=2 * spec.frames.hop, precision="int16x8")).stream()
+    assert_same_in_range(streamed(stream, audio, pick, 0), whole(audio))
+
+
+def test_an_integer_stream_with_preemphasis_over_the_signal():
+    converted = model(preset("nemo").replace({"normalization": None}), stream=160, precision="int16x8")
+    assert converted.report.passed
+
+
+def test_frames_come_as_soon_as_a_chunk_completes_them():
+    stream = Extractor(model("yamnet", stream=160)).stream()
+    assert [len(stream.push(chunk)) for chunk in np.split(voice(800), 5)] == [0, 0, 1, 1, 1]
+    assert stream.push([]).shape == stream.flush().shape == (0, 64)
+
+
+def test_the_documented_steps_drive_the_model():
+    converted, audio = model("yamnet", stream=320), voice(3200)
+    session, state, frames = open_session(converted.content), np.zeros((1, 320), np.float32), []
+    for chunk in np.split(audio, 10):
+        features, state = session.run([chunk[None], state])
+        frames.extend(features[0])
+    np.testing.assert_array_equal(state[0], audio[-320:])
+    assert_same_in_range(np.array(frames[converted.stream_layout.warm_up_frames :]), Extractor(model("yamnet"))(audio))
+
+
+def test_a_caller_may_reuse_its_buffer():
+    stream, buffer, audio, parts = (
+        Extractor(model("yamnet", stream=160)).stream(),
+        np.empty(100, np.float32),
+        voice(2000),
+        [],
+    )
+    for chunk in np.split(audio, 20):
+        buffer[:] = chunk
+        parts.append(stream.push(buffer))
+    assert_same_in_range(np.concatenate([*parts, stream.flush()]), Extractor(model("yamnet"))(audio))
+
+
+@pytest.mark.parametrize("name", ["whisper", "nemo", "ast", "mlperf-kws"])
+def test_a_whole_clip_stage_is_refused_with_a_fix_that_works(name):
+    with pytest.raises(MelError, match="needs the whole clip") as refusal:
+        convert(name, stream=320)
+    key = str(refusal.value).partition("--set ")[2].removesuffix("=null")
+    assert convert(preset(name).replace({key: None}), stream=320).report.passed
+
+
+def test_a_model_without_state_cannot_stream():
+    with pytest.raises(MelError, match="--stream N"):
+        Extractor(model("yamnet")).stream()
