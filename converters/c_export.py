@@ -1,5 +1,6 @@
 """A model as source files for TFLite Micro."""
 
+import math
 import re
 import textwrap
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from tflite_mel import signals
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.sessions import AMPLE_ARENA
 from tflite_mel.runtime.support import check_runs_on
 
 _TEMPLATES = ("model.h", "model.c", "ops.h", "test_vector.h", "example.cc")
@@ -43,7 +45,7 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
         "NAME": name.upper(),
         "model_bytes": len(model.content),
         "model": _listed(f"0x{byte:02x}" for byte in model.content),
-        "arena_bytes": arena_bytes(session),
+        "arena_bytes": arena_bytes(model.content),
         "sample_rate": model.timing.sample_rate,
         "input_type": _C_TYPES[waveform.dtype],
         "input_count": inputs[0].size,
@@ -70,12 +72,21 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
     return {f"{name}_{file}": Template((folder / file).read_text()).substitute(values) for file in _TEMPLATES}
 
 
-def arena_bytes(session: IsolatedSession) -> int:
-    """What TFLite Micro took on this computer. Pointers are smaller on a microcontroller, so it needs no more."""
-    found = re.search(r"Arena allocation total (\d+) bytes", session.log())
-    if not found:
-        raise MelError("This tflite-micro does not report its arena. Upgrade it.")
-    return int(found[1])
+def arena_bytes(content: bytes) -> int:
+    """The smallest arena that the model loads in, to within 1%.
+
+    TFLite Micro's own report can be too low, since it leaves out the memory that planning takes. Each try has a
+    process of its own, because too small an arena can crash it.
+    """
+    too_small, enough = 1024, AMPLE_ARENA
+    while enough > 1.01 * too_small + 16:
+        size = math.ceil(math.sqrt(too_small * enough) / 16) * 16
+        try:
+            IsolatedSession(content, "micro", arena_bytes=size)
+            enough = size
+        except MelError:
+            too_small = size
+    return enough
 
 
 def _resolver_name(op: str) -> str:

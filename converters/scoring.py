@@ -57,8 +57,8 @@ def compare(got: np.ndarray, expected: np.ndarray, spec: Spec, *, samples: int, 
     got, expected = geometry.as_table(got, spec), geometry.as_table(expected, spec)
     if unit_of(spec) == "%":
         # Rounding error is no range: features that are the same everywhere are scored against their own size.
-        spread = np.ptp(expected)
-        spread = spread if spread > 1e-9 * max(abs(expected).max(), 1e-3) else max(abs(expected).max(), 1)
+        size = max(abs(expected).max(), 1)
+        spread = np.ptp(expected) if np.ptp(expected) > 1e-9 * size else size
         return Errors(100 * abs(got - expected) / spread, np.ones(got.shape, bool), None)
     got, expected = decibels(got, spec), decibels(expected, spec)
     # Frames that the length stage added may hold any value, so they do not set the peak.

@@ -81,14 +81,12 @@ def amplify(g: Graph, frames: Prepared, window: np.ndarray, column_limit: float,
     stage's weights take `row_peaks(window)`, which scales this step's rounding noise down as well.
     """
 
-    def share(x: Tensor, per_unit: float) -> Tensor:
-        return g.mul(x, g.constant(per_unit), 1.0)
-
-    level = share(g.row_max(g.abs(frames.main)), frames.unit * _BOOSTS[0])
+    # The share of full scale at the least boost. A frame that is not silent gets at least one unit.
+    terms = [g.row_max(g.abs(frames.main)), g.minimum(frames.activity, frames.activity.scale)]
+    weights = [frames.unit * _BOOSTS[0], 1]
     if frames.offset:
-        level = g.maximum(level, share(g.abs(frames.offset), offset_scale * _BOOSTS[0]))
-    # A frame that is not silent must not round to zero.
-    level = g.maximum(level, g.minimum(frames.activity, level.scale))
+        terms, weights = [*terms, g.abs(frames.offset)], [*weights, offset_scale * _BOOSTS[0]]
+    level = g.matmul(g.concat(terms), np.array(weights)[:, None], 1.0, step=2.0**-14)
     boost, boost_flags = _greatest_fitting(g, level, _BOOSTS, step=_BOOSTS[0], flag_zero=True)
     x = g.mul(frames.main, boost if frames.unit == 1 else g.add(boost, boost))
     if frames.correction:
@@ -97,7 +95,7 @@ def amplify(g: Graph, frames: Prepared, window: np.ndarray, column_limit: float,
 
     # No output of the first stage exceeds its column's sum of windowed magnitudes.
     sums = g.column_sums(g.abs(x).reshape(-1, *window.shape), abs(window), column_limit / _CUTS[0])
-    cut, cut_flags = _greatest_fitting(g, share(g.row_max(sums), 1 / sums.top), _CUTS, step=2.0**-14, flag_zero=False)
+    cut, cut_flags = _greatest_fitting(g, g.row_max(sums), _CUTS, step=2.0**-14, flag_zero=False)
     # The cut goes into the window, so that the samples are rounded only once.
     shape = (window / row_peaks(window)).ravel()
     x = g.mul(x, g.mul(cut, g.constant(shape), 1.0))

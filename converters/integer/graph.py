@@ -52,7 +52,7 @@ class Graph:
         self.dtype = dtype
         self.full = -float(np.iinfo(dtype).min)
         self._reshaped: dict[tuple[int, tuple[int, ...]], int] = {}
-        self._integer_lists: dict[bytes, int] = {}
+        self._constants: dict[tuple[Any, ...], int] = {}
 
     def input(self, shape: Sequence[int], scale: float) -> Tensor:
         x = Tensor(self, operators.add_tensor(self.model, shape, self.dtype, scale), tuple(shape), scale)
@@ -67,9 +67,7 @@ class Graph:
         values = np.atleast_1d(values)
         scale = scale or float(abs(values).max()) / (self.full / 2 if values.size == 1 else self.full - 1) or 2.0**-20
         codes = np.clip(np.rint(values / scale) + zero_point, -self.full, self.full - 1).astype(self.dtype)
-        return Tensor(
-            self, operators.add_constant(self.model, codes, scale, zero_point), codes.shape, scale, zero_point
-        )
+        return Tensor(self, self._constant(codes, scale, zero_point), codes.shape, scale, zero_point)
 
     # Moving data
 
@@ -97,14 +95,13 @@ class Graph:
         shape = list(parts[0].shape)
         shape[axis] = sum(part.shape[axis] for part in parts)
         axis %= len(shape)
-        stored = {self._stored_shape(part) for part in parts}
-        if math.prod(shape[:axis]) == 1 and len(stored) == 1:
-            # End to end, the parts can be joined in whatever shape they have.
-            first, *rest = stored.pop()
-            inputs, options = [part.index for part in parts], schema.ConcatenationOptionsT(axis=0)
-            return self._op_like("CONCATENATION", inputs, [len(parts) * first, *rest], parts[0], options).reshape(
-                *shape
-            )
+        stored = [self._stored_shape(part) for part in parts]
+        # End to end, the parts can be joined in the shapes that they have, along their first real axis.
+        first = min(len(each) - len(_squeezed(each[:-1])) - 1 for each in stored)
+        if math.prod(shape[:axis]) == 1 and len({(len(each), each[first + 1 :]) for each in stored}) == 1:
+            joined = [*stored[0][:first], sum(each[first] for each in stored), *stored[0][first + 1 :]]
+            inputs, options = [part.index for part in parts], schema.ConcatenationOptionsT(axis=first)
+            return self._op_like("CONCATENATION", inputs, joined, parts[0], options).reshape(*shape)
         options = schema.ConcatenationOptionsT(axis=axis)
         return self._op_like("CONCATENATION", [*map(self._stored, parts)], shape, parts[0], options)
 
@@ -138,6 +135,13 @@ class Graph:
 
     def add(self, a: Tensor, b: Tensor, top: float | None = None, *, zero_point: int = 0) -> Tensor:
         return self._binary("ADD", a, b, top, zero_point, schema.AddOptionsT(potScaleInt16=False))
+
+    def add_constant(self, x: Tensor, values: ArrayLike, top: float, *, zero_point: int = 0) -> Tensor:
+        """Where there is a value for each of x's, they take the shape that x is stored in."""
+        values = np.asarray(values)
+        shape = self._stored_shape(x) if values.size == x.size else x.shape
+        constant = self.constant(values.reshape(shape) if values.size == x.size else values)
+        return self.add(x.reshape(*shape), constant, top, zero_point=zero_point).reshape(*x.shape)
 
     def sub(self, a: Tensor, b: Tensor, *, relu: bool = False) -> Tensor:
         activation = schema.ActivationFunctionType.RELU if relu else schema.ActivationFunctionType.NONE
@@ -191,17 +195,17 @@ class Graph:
         products = self._op_like("BATCH_MATMUL", operands, shape, x, schema.BatchMatMulOptionsT(adjY=True))
         return self._max_over_width(products).reshape(-1)
 
-    def column_sums(self, x: Tensor, weights: np.ndarray, top: float) -> Tensor:
-        """[n, rows, columns] to [n, columns], each column with its own weights from 0 to 1, which are rounded up."""
+    def column_sums(self, x: Tensor, weights: np.ndarray, divisor: float) -> Tensor:
+        """[n, rows, columns] to [n, columns], over the divisor. The weights are from 0 to 1, and are rounded up."""
         count, rows, columns = x.shape
         codes = np.ceil(weights * 127).astype(np.int8).reshape(1, rows, 1, columns)
         inputs = [
             self._stored(x.reshape(count, rows, 1, columns)),
-            operators.add_constant(self.model, codes, 1 / 127),
-            self._bias(np.zeros(columns), x.scale / 127),
+            operators.add_constant(self.model, codes, 1 / 127 / divisor),
+            self._bias(np.zeros(columns), x.scale / 127 / divisor),
         ]
         options = schema.DepthwiseConv2DOptionsT(schema.Padding.VALID, 1, 1, depthMultiplier=1)
-        sums = self._op("DEPTHWISE_CONV_2D", inputs, [count, 1, 1, columns], top / self.full, 0, options)
+        sums = self._op("DEPTHWISE_CONV_2D", inputs, [count, 1, 1, columns], x.scale, 0, options)
         return sums.reshape(count, columns)
 
     # Writing
@@ -234,11 +238,14 @@ class Graph:
         return self._op(name, inputs, result, scale, zero_point, options).reshape(*shape)
 
     def _integers(self, values: ArrayLike) -> int:
-        array = np.array(values, np.int32)
-        key = array.tobytes() + bytes([array.ndim])
-        if key not in self._integer_lists:
-            self._integer_lists[key] = operators.add_constant(self.model, array)
-        return self._integer_lists[key]
+        return self._constant(np.array(values, np.int32), None)
+
+    def _constant(self, codes: np.ndarray, scale: float | None, zero_point: int = 0) -> int:
+        """Tensors cost arena too, so equal constants are one."""
+        key = (codes.tobytes(), codes.dtype, codes.shape, scale, zero_point)
+        if key not in self._constants:
+            self._constants[key] = operators.add_constant(self.model, codes, scale, zero_point)
+        return self._constants[key]
 
     def _stored_shape(self, x: Tensor) -> tuple[int, ...]:
         return tuple(self.model.subgraphs[0].tensors[x.index].shape)

@@ -55,9 +55,9 @@ def mel_slices(g: Graph, spectrum: Spectrum, power: int, matrix: np.ndarray, lad
     x = _power(g, spectrum, ladder) if power == 2 else g.concat([_magnitude(g, z) for z in spectrum.ranges])
     groups, rows, zones, _ = spectrum.ranges[0].shape
     # What lies under the next level's top belongs to the next slice.
-    floors = np.append(np.full(ladder.slices - 1, 1 / ladder.ratio), 0)[:, None]
-    x = g.sub(x.reshape(ladder.slices, -1), g.constant(floors, x.scale), relu=True)
-    x = g.transpose(x.reshape(ladder.slices, groups, rows, zones), 0, 2, 3, 1).reshape(ladder.slices * rows, -1)
+    floors = np.append(np.full(ladder.slices - 1, 1 / ladder.ratio), 0).reshape(-1, 1, 1, 1)
+    x = g.sub(x.reshape(ladder.slices, groups, rows, zones), g.constant(floors, x.scale), relu=True)
+    x = g.transpose(x, 0, 2, 3, 1).reshape(ladder.slices * rows, -1)
     pairs = _split_off_small_weights(matrix, ladder.ratio)
     blocks = [(block.rows, pairs[block.rows, block.bands]) for block in plan_blocks(matrix)]
     x = g.concat([g.matmul(x[:, bins], weights.reshape(len(weights), -1), 1.0) for bins, weights in blocks])

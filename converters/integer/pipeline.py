@@ -102,7 +102,7 @@ def _log_of_bands(g: Graph, spectrum: Spectrum, signal: Tensor, spec: Spec, stag
     if spec.waveform.normalize:
         peak, peak_constant = _log_of_peak(g, signal, spec.waveform.normalize == "signed_peak", power)
         per_band -= peak_constant
-    x = g.add(x, g.constant(per_band), top)
+    x = g.add_constant(x, per_band, top)
     if spec.waveform.normalize:
         x = g.sub(x.reshape(signal.shape[0], -1), peak).reshape(-1, len(areas))
     if spectrum.gain_flags:
@@ -124,7 +124,9 @@ def _log_of_peak(g: Graph, signal: Tensor, signed: bool, power: int) -> tuple[Te
         step=1 / signal.top,
     )
     ladder = replace(log_mel.LADDERS[g.dtype, 1], slices=1, extra_levels=2 if g.dtype == "int16" else 3)
-    logs, constant = log_mel.logarithm(g, log_mel.whole_levels(g, peak.reshape(-1, 1, 1), ladder), ladder, ladder.span / 2 + 1)
+    logs, constant = log_mel.logarithm(
+        g, log_mel.whole_levels(g, peak.reshape(-1, 1, 1), ladder), ladder, ladder.span / 2 + 1
+    )
     return g.mul(logs.reshape(-1, 1), g.constant(power), power * logs.top), power * (constant + math.log(signal.top))
 
 
@@ -176,8 +178,8 @@ def _finish(g: Graph, value: Scaled, spec: Spec, features: TensorInfo) -> Tensor
         padding = np.array(spec.length.pad_value)
         padding = (padding - centre) / spread if spec.length.before_normalization else padding
         room = float(abs(limits[:, None] - padding).max())
-        x, shift = g.fit_time(g.add(x, g.constant(shift - padding), room), spec.length.frames), padding
-    x = g.add(x, g.constant(shift), top, zero_point=zero_point)
+        x, shift = g.fit_time(g.add_constant(x, shift - padding, room), spec.length.frames), padding
+    x = g.add_constant(x, shift, top, zero_point=zero_point)
     if isinstance(spec.normalization, MinMax) and spec.normalization.clip:
         x = g.minimum(g.maximum(x, 0.0), 1.0)
 

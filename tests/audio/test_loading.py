@@ -1,3 +1,4 @@
+import contextlib
 import logging
 import os
 import struct
@@ -117,12 +118,13 @@ HOUND = {
 
 
 @pytest.mark.wav_samples
-@pytest.mark.filterwarnings("ignore:.*peaks at 16411")
 @pytest.mark.parametrize("kind", HOUND)
 def test_unusual_wav_headers(kind):
     paths = list(Path(os.environ["TFLITE_MEL_WAV_SAMPLES"]).glob(f"*{kind}*.wav"))
     assert paths
     for path in paths:
         channels, rate = struct.unpack_from("<HI", path.read_bytes(), 22)
-        got = np.stack([load_audio(path, rate, channel=channel) for channel in range(channels)], 1).ravel()[:4]
+        # One file holds floats far over full scale, which rightly get a warning.
+        with pytest.warns(MelWarning, match="peaks at 16411") if kind == "ieeefloat" else contextlib.nullcontext():
+            got = np.stack([load_audio(path, rate, channel=channel) for channel in range(channels)], 1).ravel()[:4]
         np.testing.assert_allclose(got, np.divide(*HOUND[kind]), rtol=1e-6)

@@ -103,6 +103,4 @@ def test_int8_says_what_it_loses():
 def test_a_stage_with_no_integer_form_is_refused_with_a_mode_that_works(spec, stage):
     with pytest.raises(MelError, match=f"{stage}.*--input-type int16 --output-type int16"):
         convert(spec, seconds=1, precision="int16x8")
-    assert convert(
-        spec, seconds=1, input_type="int16", output_type="int16"
-    ).report.passed
+    assert convert(spec, seconds=1, input_type="int16", output_type="int16").report.passed

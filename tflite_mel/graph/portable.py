@@ -16,27 +16,32 @@ def features(audio: tf.Tensor, spec: Spec, *, compact: bool) -> tf.Tensor:
 
     A `compact` DFT is smaller and a little slower, and has no grouped convolution.
     """
-    signal = waveform.condition(audio, spec.waveform)
+    signal, factor = waveform.condition(audio, spec.waveform)
     if isinstance(spec.spectrum, ConstantQ):
         power = constant_q.power_spectrum(signal, derived.constant_q_layout(spec), spec.waveform.gain)
+        power = power if factor is None else power * tf.square(factor)
         frames, x = None, power if spec.spectrum.power == 2 else tf.sqrt(power)
     else:
         frames = split_frames(signal, geometry.framing(spec), ops=ops)
-        x = spectrum(frames, spec, compact=compact)
+        x = spectrum(frames, spec, factor, compact=compact)
+        frames = frames if factor is None else frames * factor
     if spec.compression and not geometry.compresses_before_mel(spec):
         x = compression.compress(x, spec.compression)
     return finish(x, frames, spec)
 
 
-def spectrum(frames: tf.Tensor, spec: Spec, *, compact: bool) -> tf.Tensor:
+def spectrum(frames: tf.Tensor, spec: Spec, factor: tf.Tensor | None = None, *, compact: bool) -> tf.Tensor:
     """Window, transform and mel: [batch, frames, length] to [batch, frames, bands]."""
     x, window = _as_rows(frames), derived.window(spec)
     if isinstance(spec.spectrum, Raw):
         x = ops.affine(waveform.prepare_frames(x, spec.frames), window)
-        return ops.per_clip(x, frames, x.shape[1])
+        return ops.per_clip(x, frames, x.shape[1]) * (1.0 if factor is None else factor)
     assert isinstance(spec.spectrum, Fourier)
     plan = derived.dft_plan(spec, compact=compact)
-    x = ops.affine(fourier.power_spectrum(x, spec.frames, window, plan), shift=spec.spectrum.offset)
+    x = fourier.power_spectrum(x, spec.frames, window, plan)
+    if factor is not None:
+        x = _as_rows(ops.per_clip(x, frames, x.shape[1]) * tf.square(factor))
+    x = ops.affine(x, shift=spec.spectrum.offset)
     if spec.spectrum.power == 1:
         x = tf.sqrt(x)
     if spec.compression and geometry.compresses_before_mel(spec):

@@ -7,20 +7,24 @@ from tflite_mel.graph import ops
 from tflite_mel.spec.stages import STANDARD_EPSILON, Frames, Waveform
 
 
-def condition(signal: tf.Tensor, stage: Waveform) -> tf.Tensor:
-    """[batch, samples] in and out."""
+def condition(signal: tf.Tensor, stage: Waveform) -> tuple[tf.Tensor, tf.Tensor | None]:
+    """Gives the signal, [batch, samples], and the factor that normalises it, [batch, 1, 1].
+
+    The factor is applied after the transform. Here it would round every sample, and pre-emphasis would bare that noise.
+    """
+    factor = None
     if stage.samples:
         signal = ops.fit_time(signal, stage.samples)
     if stage.normalize == "standard":
         signal -= tf.reduce_mean(signal, 1, keepdims=True)
-        signal *= tf.math.rsqrt(tf.reduce_mean(tf.square(signal), 1, keepdims=True) + STANDARD_EPSILON)
+        factor = tf.math.rsqrt(tf.reduce_mean(tf.square(signal), 1, keepdims=True) + STANDARD_EPSILON)
     elif stage.normalize:
         peak = tf.reduce_max(tf.abs(signal) if stage.normalize == "peak" else signal, 1, keepdims=True)
         # A peak of zero becomes one, so that silence stays silence.
-        signal /= peak + (1 - tf.minimum(tf.abs(peak) * 1e30, 1))
+        factor = 1 / (peak + (1 - tf.minimum(tf.abs(peak) * 1e30, 1)))
     if stage.preemphasis:
         signal = emphasise(signal, ops.delay(signal, 1), stage.preemphasis)
-    return signal
+    return signal, factor if factor is None else tf.reshape(factor, [-1, 1, 1])
 
 
 def remove_mean(frames: tf.Tensor, stage: Frames) -> tf.Tensor:

@@ -20,7 +20,7 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.files import PathLike
-from tflite_mel.runtime.sessions import MicroSession, Runtime, open_session
+from tflite_mel.runtime.sessions import AMPLE_ARENA, Runtime, open_session
 
 # The other Python need not have tflite-mel installed, and must not see this one's other packages.
 _START = """
@@ -34,7 +34,14 @@ serve()
 
 
 class IsolatedSession:
-    def __init__(self, content: bytes, runtime: Runtime | None = None, python: PathLike | None = None) -> None:
+    def __init__(
+        self,
+        content: bytes,
+        runtime: Runtime | None = None,
+        python: PathLike | None = None,
+        *,
+        arena_bytes: int = AMPLE_ARENA,
+    ) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         command = [os.fspath(python or sys.executable), "-c", _START, str(Path(__file__).parents[1] / "__init__.py")]
         try:
@@ -42,12 +49,12 @@ class IsolatedSession:
         except OSError as error:
             raise MelError(f"Cannot start {command[0]}: {error.strerror}.") from None
         weakref.finalize(self, _stop, self._child, self._log)
-        self._exchange([np.frombuffer(content, np.uint8)], runtime)
+        self._exchange([np.frombuffer(content, np.uint8), np.array(arena_bytes)], runtime)
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         return self._exchange(inputs, None)
 
-    def log(self) -> str:
+    def _printed(self) -> str:
         """What the runtime has printed."""
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
@@ -58,7 +65,7 @@ class IsolatedSession:
             _send(self._child.stdin, arrays, note)
             results, error = _receive(self._child.stdout)
         except (OSError, EOFError):
-            last_words = self.log().strip().rpartition("\n")[2]
+            last_words = self._printed().strip().rpartition("\n")[2]
             raise MelError(f"The runtime crashed on this model. Its last message was: {last_words}") from None
         if error:
             raise MelError(error)
@@ -83,9 +90,8 @@ def serve() -> None:
                 if session:
                     _send(replies, session.run(arrays), None)
                 else:
-                    session = open_session(arrays[0].tobytes(), runtime)  # type: ignore[arg-type]
-                    if isinstance(session, MicroSession):
-                        session.interpreter.print_allocations()
+                    content, arena_bytes = arrays
+                    session = open_session(content.tobytes(), runtime, arena_bytes=int(arena_bytes))  # type: ignore[arg-type]
                     _send(replies, [], None)
             except MelError as error:
                 _send(replies, [], str(error))

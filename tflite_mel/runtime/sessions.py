@@ -12,6 +12,7 @@ from tflite_mel.errors import MelError, require, suggest
 from tflite_mel.runtime import flatbuffer
 
 Runtime = Literal["litert", "tflite-runtime", "micro", "gpu"]
+AMPLE_ARENA = 256 << 20
 _PACKAGES = {"litert": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 
 
@@ -20,7 +21,9 @@ class Session(Protocol):
         """Takes and gives tensors in the file's order and types."""
 
 
-def open_session(content: bytes, runtime: Runtime | None = None, threads: int = 1) -> Session:
+def open_session(
+    content: bytes, runtime: Runtime | None = None, threads: int = 1, *, arena_bytes: int = AMPLE_ARENA
+) -> Session:
     runtime = runtime or default_runtime()
     if runtime not in get_args(Runtime):
         raise MelError(f"There is no runtime '{runtime}'. {suggest(runtime, get_args(Runtime))}")
@@ -28,7 +31,7 @@ def open_session(content: bytes, runtime: Runtime | None = None, threads: int = 
         raise MelError(f"threads must be a whole number from 1 to 256, not {threads!r}.")
     try:
         if runtime == "micro":
-            return MicroSession(content)
+            return MicroSession(content, arena_bytes)
         if runtime == "gpu":
             return GpuSession(content)
         return InterpreterSession(content, _interpreter_module(runtime), threads)
@@ -84,19 +87,19 @@ class InterpreterSession:
 class MicroSession:
     """TFLite Micro's reference kernels, built for this computer."""
 
-    def __init__(self, content: bytes, arena_bytes: int = 256 << 20) -> None:
+    def __init__(self, content: bytes, arena_bytes: int = AMPLE_ARENA) -> None:
         module = require("tflite_micro.python.tflite_micro.runtime", extra="micro", purpose="Running on TFLite Micro")
-        self.interpreter = module.Interpreter.from_bytes(content, arena_size=arena_bytes)
+        self._interpreter = module.Interpreter.from_bytes(content, arena_size=arena_bytes)
         self._outputs = flatbuffer.inputs_and_outputs(content)[1]
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         try:
             for index, tensor in enumerate(inputs):
-                self.interpreter.set_input(np.ascontiguousarray(tensor), index)
-            self.interpreter.invoke()
+                self._interpreter.set_input(np.ascontiguousarray(tensor), index)
+            self._interpreter.invoke()
         except (RuntimeError, ValueError) as error:
             raise MelError(f"TFLite Micro failed on this model: {error}") from None
-        return [self.interpreter.get_output(index) for index in range(len(self._outputs))]
+        return [self._interpreter.get_output(index) for index in range(len(self._outputs))]
 
 
 class GpuSession:
