@@ -32,9 +32,8 @@ def main() -> None:
         return [f"`{name}`", presets.description(name).split(". ")[0], rate, list(model.spec.shape(rate)), *figures]
 
     print_table("Presets", ["preset", "front end of", "Hz", "1 s gives", "kB", "µs", "worst error"], map(row, models))
-    print(
-        f"\nkaldi-native-fbank takes {median_ratio(times['rival'], times['kaldi-fbank']):.1f} times as long as kaldi-fbank."
-    )
+    ratio = median_ratio(times["rival"], times["kaldi-fbank"])
+    print(f"\nkaldi-native-fbank takes {ratio:.1f} times as long as kaldi-fbank.")
 
 
 if __name__ == "__main__":

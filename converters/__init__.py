@@ -6,9 +6,12 @@ from tflite_mel.lazy import lazy_names
 
 if TYPE_CHECKING:
     from .conversion import convert
+    from .joining import join
     from .verification import verify
 
-__all__ = ["convert", "verify"]
+__all__ = ["convert", "join", "verify"]
 
 # Imported on first use, so that what needs no TensorFlow does not wait for it.
-__getattr__ = lazy_names(__name__, {"convert": "conversion", "verify": "verification"})
+__getattr__ = lazy_names(
+    __name__, {"convert": "conversion", "join": "joining", "verify": "verification"}, extra="convert"
+)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from tflite_mel import graph as _needs_tensorflow  # noqa: F401
 from tflite_mel import presets
 from tflite_mel.errors import AccuracyError, MelError, warn
 from tflite_mel.files import PathLike

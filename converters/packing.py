@@ -8,6 +8,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tflite_mel.runtime.model import CARD_ENTRY, CHECKSUM_ENTRY, FORMAT_VERSION, Model, Options, with_checksum
 from tflite_mel.spec import Spec, geometry
@@ -35,7 +36,12 @@ class _AlignedBuffer(schema.BufferT):
 
 
 def unpack(content: bytes) -> schema.ModelT:
-    return schema.ModelT.InitFromPackedBuf(content, 0)
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    for buffer in model.buffers:
+        # Some converters put the weights after the flatbuffer.
+        if buffer.offset > 1:
+            buffer.data = content[buffer.offset : buffer.offset + buffer.size]
+    return model
 
 
 def buffer_bytes(model: schema.ModelT, index: int) -> bytes:
@@ -74,6 +80,19 @@ def serialize(model: schema.ModelT) -> bytes:
     return bytes(builder.Output())
 
 
+def store_valid_shapes(model: schema.ModelT, input_shape: Sequence[int]) -> None:
+    """The converter stores 1 for an unknown size. That is too short for a frame, so the file would not allocate."""
+    graph = model.subgraphs[0]
+    graph.tensors[graph.inputs[0]].shape = list(input_shape)
+    interpreter = Interpreter(
+        model_content=serialize(model),
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
+    interpreter.allocate_tensors()
+    for index, tensor in enumerate(graph.tensors):
+        tensor.shape = interpreter._get_tensor_details(index, 0)["shape"]
+
+
 def package(model: schema.ModelT, spec: Spec, options: Options, stream: StreamLayout | None) -> Model:
     graph = model.subgraphs[0]
     # The converter's names for inner tensors can outweigh the weights.
@@ -95,9 +114,14 @@ def package(model: schema.ModelT, spec: Spec, options: Options, stream: StreamLa
     }
     model.description = "tflite-mel"
     model.metadata = [entry for entry in model.metadata or [] if entry.name == b"min_runtime_version"]
+    add_card(model, card)
+    return Model(with_checksum(serialize(model)))
+
+
+def add_card(model: schema.ModelT, card: dict[str, Any]) -> None:
+    """And room for the checksum, which `with_checksum` fills in once the bytes are final."""
     add_metadata(model, CARD_ENTRY, json.dumps(card, separators=(",", ":")).encode())
     # The placeholder must differ from every constant, or the two would share a buffer.
     taken = {buffer_bytes(model, index) for index in range(len(model.buffers))}
     placeholder = next(data for n in range(len(taken) + 1) if (data := np.uint32(n).tobytes()) not in taken)
     add_metadata(model, CHECKSUM_ENTRY, placeholder)
-    return Model(with_checksum(serialize(model)))

@@ -56,6 +56,8 @@ def verify(
     an environment with tflite-runtime.
     """
     model = Model.load(model)
+    if model.labels:
+        raise MelError(f"{model.name} has a classifier, which join checked. Verify its front end instead.")
     terms = model_terms(model, tolerance)
     return summarize(model, run_trials(model, audio, terms, runtime, python), terms, runtime)
 

@@ -35,5 +35,9 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        install = f'pip install ".[{extra}]"'
-        raise MelError(f"{purpose} needs {error.name}. In the tflite-mel checkout, run: {install}") from None
+        raise missing(error, extra=extra, purpose=purpose) from None
+
+
+def missing(error: ModuleNotFoundError, *, extra: str, purpose: str) -> MelError:
+    target = f'".[{extra}]"' if extra else "."
+    return MelError(f"{purpose} needs {error.name}. In the tflite-mel checkout, run: pip install {target}")

@@ -36,7 +36,7 @@ def test_the_file_is_builtin_aligned_and_carries_its_spec(options):
     names = [operators.op_name(graph, op) for op in graph.subgraphs[0].operators]
     assert names == [op.name for op in converted.operators]
     assert not {"CUSTOM", "RFFT2D", "COMPLEX_ABS"} & set(names)
-    assert all(buffer.span(0)[0] % 16 == 0 for buffer in flatbuffer._model(converted.content).items(4))
+    assert all(buffer.span(0)[0] % 16 == 0 for buffer in flatbuffer.root(converted.content).items(4))
     assert converted.spec == preset("yamnet")
     if options.keys() & {"seconds", "stream"}:
         assert all(t.shapeSignature is None or min(t.shapeSignature) > 0 for t in graph.subgraphs[0].tensors)
@@ -122,5 +122,5 @@ def test_the_report_counts_what_it_leaves_out():
 def test_verify_needs_audio_that_it_can_use():
     with pytest.raises(MelError, match="no audio"):
         verify(model("yamnet"), [])
-    with pytest.raises(MelError, match="clip 2.*too short"):
+    with pytest.raises(MelError, match=r"clip 2.*too short"):
         verify(model("yamnet"), [voice(), voice(100)])

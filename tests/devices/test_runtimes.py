@@ -77,7 +77,8 @@ def test_the_extractor_runs_with_only_numpy_and_tflite_runtime(tmp_path):
     program = """
 import importlib.metadata, sys, numpy
 from tflite_mel import Extractor
-print(sorted(d.name for d in importlib.metadata.distributions() if "mel" not in d.name), Extractor(sys.argv[1])(numpy.zeros(800)).shape)
+installed = sorted(d.name for d in importlib.metadata.distributions() if "mel" not in d.name)
+print(installed, Extractor(sys.argv[1])(numpy.zeros(800)).shape)
 """
     result = subprocess.run(
         [OLD_PYTHON, "-c", program, tmp_path / "m.tflite"], cwd=ROOT, capture_output=True, text=True

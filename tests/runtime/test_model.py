@@ -35,7 +35,7 @@ def test_a_file_that_would_crash_the_interpreter_gets_an_error():
     graph = packing.unpack(model("yamnet", seconds=1, precision="int16x8").content)
     add = next(op for op in graph.subgraphs[0].operators if operators.op_name(graph, op) == "ADD")
     graph.subgraphs[0].tensors[add.outputs[0]].quantization.scale = [1e-30]
-    with pytest.raises(MelError, match="damaged.*crashed"):
+    with pytest.raises(MelError, match=r"damaged.*crashed"):
         Extractor(packing.serialize(graph))
 
 

@@ -5,7 +5,15 @@ from tests import random_specs
 from tflite_mel import MelError, Spec, preset, presets
 from tflite_mel.spec import text
 
-CLEAN = "sample_rate: 16000\nframes:\n  hop: 160\n  padding: center\nspectrum: {n_fft: 400}\ncompression:\n  kind: log\n  floor: 1.0e-10\n"
+CLEAN = """sample_rate: 16000
+frames:
+  hop: 160
+  padding: center
+spectrum: {n_fft: 400}
+compression:
+  kind: log
+  floor: 1.0e-10
+"""
 
 
 def loaded(tmp_path, content):

@@ -23,6 +23,7 @@ for command in (
     building.verify,
     describing.inspect,
     describing.bench,
+    building.join,
     building.export_c,
 ):
     app.command()(command)

@@ -8,10 +8,15 @@ from typer import Argument, Option
 
 from tflite_mel.cli import console
 
+Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")]
+Calibration = Annotated[
+    list[str] | None, Option(metavar="PATH", help="Audio, a folder, a glob, .npy, .npz or TFRecords. Repeatable.")
+]
+
 
 def convert(
     spec: Annotated[str, Argument(metavar="SPEC", help="A preset's name, or a YAML or JSON Spec file.")],
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")],
+    output: Output,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the Spec, as in mel.bands=40. Repeatable.")
     ] = None,
@@ -24,9 +29,7 @@ def convert(
     output_type: Annotated[str | None, Option(metavar="TYPE", help="float32, int16 or int8.")] = None,
     output_scale: Annotated[float | None, Option(metavar="X", help="Use a classifier's input scale.")] = None,
     output_zero_point: Annotated[int | None, Option(metavar="N", help="Use a classifier's zero point.")] = None,
-    calibration: Annotated[
-        list[str] | None, Option(metavar="PATH", help="Audio, a folder, a glob, .npy, .npz or TFRecords. Repeatable.")
-    ] = None,
+    calibration: Calibration = None,
     target: Annotated[str, Option(metavar="NAME", help="cpu, gpu or micro: what must be able to run it.")] = "cpu",
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
     verbose: console.Verbose = False,
@@ -84,6 +87,36 @@ def verify(
     else:
         print(report)
     raise typer.Exit(0 if report.passed else 1)
+
+
+def join(
+    front: Annotated[str, Argument(metavar="FRONT", help="A fixed-length .tflite file from convert.")],
+    classifier: Annotated[Path, Argument(metavar="CLASSIFIER", help="A .tflite or .keras file, or a SavedModel.")],
+    output: Output,
+    labels: Annotated[Path | None, Option(metavar="FILE", help="One label a line.")] = None,
+    calibration: Calibration = None,
+    output_type: Annotated[str | None, Option(metavar="TYPE", help="float32 dequantizes the scores.")] = None,
+    verbose: console.Verbose = False,
+) -> None:
+    """Make one model from waveform to scores.
+
+    With --calibration, a Keras model or SavedModel is quantized to int8.
+    """
+    from tflite_mel import converters
+    from tflite_mel.cli.describing import summary
+    from tflite_mel.files import refuse_overwriting
+
+    refuse_overwriting(output, [front, classifier, *filter(None, [labels]), *(calibration or [])])
+    model = converters.join(
+        front, classifier, labels=labels, representative_dataset=calibration or None, output_type=output_type
+    )
+    model.save(output)
+    print(summary(model, f"wrote     {output}"))
+    print(f"passed    within {model.difference:.2%} of the scores' range of the two run in turn")
+    if model.inputs[0].scale:
+        print("mediapipe no: it needs a front end with a float32 input")
+    elif any(tensor.dtype not in ("float32", "uint8") for tensor in model.outputs):
+        print("mediapipe no: it needs --output-type float32")
 
 
 def export_c(

@@ -70,6 +70,9 @@ def inspect(model: console.ModelPath, as_json: console.Json = False, verbose: co
     for index, (runtime, reasons) in enumerate(obstacles.items()):
         verdict = f"no. {'; '.join(reasons)}" if reasons else f"yes; {support.GPU_NOTE}" if runtime == "gpu" else "yes"
         print(f"{'' if index else 'runs on':10}{runtime}: {verdict}")
+    if loaded.labels:
+        print(f"{'':10}(for the front end's ops; a runtime may still refuse the classifier's)")
+        print(f"labels    {textwrap.shorten(', '.join(loaded.labels[0]), 100) or 'none'}")
     print("spec      " + textwrap.indent(text.to_yaml(loaded.spec.to_dict()), " " * 10).strip())
 
 

@@ -70,6 +70,8 @@ def extract(
     if plot:
         from tflite_mel.plot import check_plot_path, save_spectrogram
 
+        if extractor._model.labels:
+            raise MelError(f"{model} gives scores, not features, so there is no spectrogram. Leave out --plot.")
         check_plot_path(plot)
     failures = 0
     for source, target in zip(sources, targets, strict=True):
@@ -148,5 +150,6 @@ def _print_frames(extractor: "Extractor", blocks: Iterator["np.ndarray"], intege
         console.note("This model gives its frames when the audio ends. To get them live, convert with --stream N.")
         parts = iter([extractor._from_blocks(blocks, integers)])
     for part in parts:
-        np.savetxt(sys.stdout, as_table(part, spec), "%.8g")
+        table = part.reshape(-1, part.shape[-1]) if extractor._model.labels else as_table(part, spec)
+        np.savetxt(sys.stdout, table, "%.8g")
         sys.stdout.flush()

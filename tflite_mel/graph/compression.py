@@ -52,7 +52,8 @@ def smooth(start: tf.Tensor, drive: tf.Tensor, smoothing: float) -> tf.Tensor:
 def pcen(x: tf.Tensor, smoothed: tf.Tensor, stage: Pcen) -> tf.Tensor:
     def power(base: tf.Tensor, exponent: float) -> tf.Tensor:
         # TFLite Micro has no POW.
-        return tf.sqrt(base) if exponent == 0.5 else tf.exp(exponent * tf.math.log(tf.maximum(base, 1e-37)))
+        base = tf.maximum(base, 1e-37)
+        return tf.sqrt(base) if exponent == 0.5 else tf.exp(exponent * tf.math.log(base))
 
     gained = x * power(smoothed + stage.epsilon, -stage.gain)
     if not stage.bias:

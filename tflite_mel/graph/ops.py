@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from tflite_mel.slicing import MAX_JOINED
 
+#: Added under a square root, whose slope at zero would make a gradient NaN.
+UNDER_ROOT = 1e-30
 _RUN = 128
 
 
@@ -26,6 +28,9 @@ def size(x: tf.Tensor, axis: int) -> int | tf.Tensor:
 
 def per_clip(x: tf.Tensor, like: tf.Tensor, *trailing: int) -> tf.Tensor:
     """Reshapes to [batch, -1, *trailing], with the batch size of `like`."""
+    if x is like and x.shape[1:].is_fully_defined():
+        # This keeps the length known when the batch size is not.
+        return tf.reshape(x, [-1, math.prod(x.shape[1:]) // math.prod(trailing), *trailing])
     return tf.reshape(x, [size(like, 0), -1, *trailing])
 
 

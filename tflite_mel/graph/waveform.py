@@ -1,6 +1,5 @@
 """Portable stages before the spectrum. The gain is not among them: it is folded into the window."""
 
-import numpy as np
 import tensorflow as tf
 
 from tflite_mel.graph import ops

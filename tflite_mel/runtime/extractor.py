@@ -62,6 +62,11 @@ class Extractor:
     def spec(self) -> "Spec":
         return self._model.spec
 
+    @property
+    def labels(self) -> list[str] | None:
+        """Those of a model from `join`, which gives its first output's scores in place of features."""
+        return (self._model.labels or [[]])[0] or None
+
     def __call__(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
         """The features of one recording: [frames, bands], or the layout that the Spec asks for.
 
@@ -158,7 +163,10 @@ class Extractor:
     def _run_batch(self, clips: np.ndarray) -> np.ndarray:
         missing = self._model.options.batch - len(clips)
         full = np.pad(clips, [(0, missing), (0, 0)]) if missing else clips
-        return self._invoke([self._model.inputs[0].quantize(full)])[0][: len(clips)]
+        result = self._invoke([self._model.inputs[0].quantize(full)])[0]
+        # A classifier of patches gives a row for each, and not for each clip.
+        rows = result if result.shape[:1] == full.shape[:1] else result.reshape(len(full), -1, *result.shape[1:])
+        return rows[: len(clips)]
 
     def _invoke(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         with self._lock:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _DTYPES = {0: "float32", 1: "float16", 2: "int32", 3: "uint8", 4: "int64", 6: "bool", 7: "int16", 9: "int8"}
-# The ops that our models can hold.
+# The ops of our front ends. A classifier's others are named from LiteRT's schema, which is slow to import.
 _OP_NAMES = {
     0: "ADD", 2: "CONCATENATION", 3: "CONV_2D", 4: "DEPTHWISE_CONV_2D", 6: "DEQUANTIZE", 9: "FULLY_CONNECTED",
     17: "MAX_POOL_2D", 18: "MUL", 19: "RELU", 22: "RESHAPE", 34: "PAD", 36: "GATHER", 39: "TRANSPOSE", 40: "MEAN",
@@ -101,13 +101,13 @@ class Table:
         return [self.item(slot, index) for index in range(len(self.array(slot, "<u4")))]
 
 
-def _model(content: bytes) -> Table:
+def root(content: bytes) -> Table:
     return Table(content, struct.unpack_from("<I", content)[0])
 
 
 def metadata_span(content: bytes, name: str) -> slice | None:
     """Where in the file the metadata entry of this name lies."""
-    model = _model(content)
+    model = root(content)
     for entry in model.items(6):
         if entry.text(0) == name:
             start, count = model.item(4, entry.scalar(1, "I")).span(0)
@@ -116,21 +116,31 @@ def metadata_span(content: bytes, name: str) -> slice | None:
 
 
 def inputs_and_outputs(content: bytes) -> tuple[tuple[TensorInfo, ...], tuple[TensorInfo, ...]]:
-    graph = _model(content).item(2, 0)
+    graph = root(content).item(2, 0)
     inputs, outputs = (tuple(_tensor(graph.item(0, i)) for i in graph.array(slot, "<i4").tolist()) for slot in (1, 2))
     return inputs, outputs
 
 
 def operators(content: bytes) -> list[OpInfo]:
-    model = _model(content)
+    model = root(content)
     graph = model.item(2, 0)
     codes = [max(code.scalar(0, "b"), code.scalar(3, "i")) for code in model.items(1)]
     found = []
     for op in graph.items(3):
         code, indices = codes[op.scalar(0, "I")], [*op.array(1, "<i4").tolist(), *op.array(2, "<i4").tolist()]
         tensors = tuple(_tensor(graph.item(0, index)) for index in indices if index >= 0)
-        found.append(OpInfo(_OP_NAMES.get(code, f"op {code}"), tensors))
+        found.append(OpInfo(_op_name(code), tensors))
     return found
+
+
+def _op_name(code: int) -> str:
+    if code in _OP_NAMES:
+        return _OP_NAMES[code]
+    try:
+        from ai_edge_litert.schema_py_generated import BuiltinOperator
+    except ImportError:
+        return f"op {code}"
+    return next((name for name, value in vars(BuiltinOperator).items() if value == code), f"op {code}")
 
 
 def _tensor(tensor: Table) -> TensorInfo:

@@ -53,6 +53,8 @@ class Model:
             self.options = _typed(Options, self.card["options"])
             self.timing = _typed(Timing, self.card["timing"])
             self.stream_layout = _typed(StreamLayout, self.card["stream"]) if self.options.stream else None
+            #: For each output of a joined model, its labels or an empty list. None for a front end alone.
+            self.labels: list[list[str]] | None = self.card.get("labels")
             self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
             self._check_against_graph()
         except _DAMAGE:
@@ -111,10 +113,11 @@ class Model:
         batch, samples = self.inputs[0].shape
         options = self.options
         tensors = 2 if options.stream else 1
+        ours = self.inputs if self.labels else self.inputs + self.outputs
         if (
             (batch, samples) != (options.batch, options.stream or options.samples or samples)
-            or (len(self.inputs), len(self.outputs)) != (tensors, tensors)
-            or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in self.inputs + self.outputs)
+            or (len(self.inputs), len(self.outputs)) != (tensors, len(self.labels) if self.labels else tensors)
+            or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in ours)
             or min(batch, samples, self.timing.steps.hop, self.timing.sample_rate) < 1
             or not isinstance(self.card["spec"], dict)
         ):

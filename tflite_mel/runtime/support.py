@@ -11,7 +11,7 @@ GPU_NOTE = "float32 is required: turn off the GPU's default half precision"
 
 
 def obstacles(model: Model) -> dict[Runtime, list[str]]:
-    """For each runtime, why it cannot run this model. An empty list means that it can."""
+    """For each runtime, why it cannot run this model. Only a front end's ops are known: a classifier's may fail too."""
     found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
     if not (model.options.samples or model.options.stream):
         reason = "SHAPE: it cannot resize a model (convert with --seconds, --samples or --stream)"

@@ -1,0 +1,5 @@
+"""One file from waveform to scores."""
+
+from .joined import join
+
+__all__ = ["join"]
