@@ -66,6 +66,9 @@ def join(
         splice.dequantize_outputs(model)
     if None in sizes:
         packing.store_valid_shapes(model, front.inputs[0].shape)
+    # The whole is static now. MediaPipe would take a leftover -1 for a size.
+    for tensor in model.subgraphs[0].tensors:
+        tensor.shapeSignature = None
     packing.set_signature(model, ["waveform"], names)
     card = {**front.card, "labels": all_labels}
     card["timing"] = {**card["timing"], "whole_clip": [*front.timing.whole_clip, "the classifier"]}
