@@ -15,7 +15,8 @@ import tensorflow as tf
 from tflite_mel import samples
 from tflite_mel.audio.loading import AUDIO_SUFFIXES, files_in, mono_blocks, read_blocks
 from tflite_mel.errors import MelError
-from tflite_mel.graph.records import RECORD_SUFFIXES, read_examples, record_audio
+from tflite_mel.files import RECORD_SUFFIXES, is_record_file
+from tflite_mel.graph.records import read_examples, record_audio
 
 _SIGNATURE, _INPUT = "serving_default", "waveform"
 _SUFFIXES = (*AUDIO_SUFFIXES, *RECORD_SUFFIXES, ".npy", ".npz")
@@ -118,7 +119,7 @@ def _from_file(path: Path, sample_rate: int) -> Iterator[Recording]:
                 yield from _from_array(array, str(path))
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             raise MelError(f"{path} is not a NumPy file of plain numbers. Save arrays with np.save.") from None
-    elif any(part in path.name.lower() for part in RECORD_SUFFIXES):
+    elif is_record_file(path):
         for number, example in enumerate(read_examples(str(path)), 1):
             name = f"{path}, record {number}"
             audio = record_audio(example, name)

@@ -12,7 +12,7 @@ from tflite_mel import load_audio, signals
 from tflite_mel.converters import convert, packing
 
 ROOT = Path(__file__).parents[1]
-DATA = ROOT / "tests" / "data"
+DATA = ROOT / "tests" / "stored"
 
 
 @functools.cache

@@ -19,6 +19,7 @@ def forbidden_for(path):
         "cli": set(),
         "__main__.py": set(),
         "graph": {"tflite_mel.converters", "tflite_mel.data", "tflite_mel.cli"},
+        "data": {"tflite_mel.converters", "tflite_mel.cli"},
         "runtime": HEAVY,
         "__init__.py": HEAVY,
     }.get(folder[1], HEAVY | {"tflite_mel.runtime"})

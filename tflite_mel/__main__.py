@@ -1,3 +1,5 @@
 from tflite_mel.cli import main
 
-main()
+# Worker processes import this module too.
+if __name__ == "__main__":
+    main()

@@ -10,6 +10,17 @@ from typing import BinaryIO
 from tflite_mel.errors import MelError
 
 PathLike = str | os.PathLike[str]
+RECORD_SUFFIXES = (".tfrecord", ".tfrecords", ".tfrec")
+
+
+def is_record_file(path: PathLike) -> bool:
+    """Also for names such as a.tfrecord.gz and a.tfrecord-00001-of-00004."""
+    return ".tfrec" in Path(path).name.lower()
+
+
+def decode_text(content: bytes, errors: str = "strict") -> str:
+    """UTF-8, with or without a byte order mark, or the UTF-16 that Windows tools write."""
+    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)
 
 
 def read_bytes(path: PathLike, *, limit: int) -> bytes:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import flatbuffers
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike, read_bytes
+from tflite_mel.files import PathLike, decode_text, read_bytes
 from tflite_mel.runtime import flatbuffer
 
 ENTRY = "TFLITE_METADATA"
@@ -96,7 +96,7 @@ def read_labels(path: PathLike) -> list[str]:
 
 def _lines(content: bytes, name: str) -> list[str]:
     try:
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = decode_text(content)
     except UnicodeDecodeError:
         raise MelError(f"{name} is not UTF-8 text. Save it as that, with one label a line.") from None
     return [line.strip() for line in text.strip().splitlines()]

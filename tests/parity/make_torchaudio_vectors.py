@@ -1,4 +1,4 @@
-"""Writes tests/data/torchaudio.npz. torch is too heavy for the test environment, so its results are stored.
+"""Writes tests/stored/torchaudio.npz. torch is too heavy for the test environment, so its results are stored.
 
 Run it from the checkout, with torch 2.9.1 and torchaudio 2.9.1: python -m tests.parity.make_torchaudio_vectors
 """
@@ -47,7 +47,7 @@ vectors |= {
     "kaldi": torchaudio.compliance.kaldi.fbank(x[None], snip_edges=False, subtract_mean=True).T,
 }
 np.savez_compressed(
-    Path(__file__).parents[1] / "data" / "torchaudio.npz",
+    Path(__file__).parents[1] / "stored" / "torchaudio.npz",
     audio=audio,
     grid=json.dumps(GRID),
     versions=f"torch {torch.__version__}, torchaudio {torchaudio.__version__}",

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from tflite_mel import __version__
-from tflite_mel.cli import building, console, describing, extracting
+from tflite_mel.cli import building, console, corpus, describing, extracting
 from tflite_mel.errors import AccuracyError, MelError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for command in (
     building.export_c,
 ):
     app.command()(command)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(corpus.dataset)
 
 
 def _print_version(asked: bool) -> None:

@@ -59,6 +59,7 @@ class FrontEnd(keras.layers.Layer):
 
 
 def _with_finite_slope(spec: Spec) -> Spec:
+    """The slope of a magnitude at zero would make gradients NaN on silence."""
     if isinstance(spec.spectrum, Fourier) and spec.spectrum.power == 1 and not spec.spectrum.offset:
-        return spec.replace({"spectrum.offset": ops.UNDER_ROOT})
+        return spec.replace({"spectrum.offset": 1e-30})
     return spec

@@ -13,8 +13,6 @@ from numpy.typing import ArrayLike
 
 from tflite_mel.slicing import MAX_JOINED
 
-#: Added under a square root, whose slope at zero would make a gradient NaN.
-UNDER_ROOT = 1e-30
 _RUN = 128
 
 
@@ -54,6 +52,11 @@ def long_matmul(x: tf.Tensor, matrix: np.ndarray) -> tf.Tensor:
     while len(products) > 1:
         products = [sum(products[i + 1 : i + 2], products[i]) for i in range(0, len(products), 2)]
     return products[0]
+
+
+def smooth_root(x: tf.Tensor) -> tf.Tensor:
+    """A square root that is zero at zero, but has a finite slope there. A true one would make gradients NaN."""
+    return x * tf.math.rsqrt(x + 1e-24)
 
 
 def pad_time(x: tf.Tensor, before: int, after: int) -> tf.Tensor:

@@ -20,7 +20,7 @@ def features(audio: tf.Tensor, spec: Spec, *, compact: bool) -> tf.Tensor:
     if isinstance(spec.spectrum, ConstantQ):
         power = constant_q.power_spectrum(signal, derived.constant_q_layout(spec), spec.waveform.gain)
         power = power if factor is None else power * tf.square(factor)
-        frames, x = None, power if spec.spectrum.power == 2 else tf.sqrt(power + ops.UNDER_ROOT)
+        frames, x = None, power if spec.spectrum.power == 2 else ops.smooth_root(power)
     else:
         frames = split_frames(signal, geometry.framing(spec), ops=ops)
         x = spectrum(frames, spec, factor, compact=compact)

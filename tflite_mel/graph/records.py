@@ -8,7 +8,6 @@ from google.protobuf.message import DecodeError
 
 from tflite_mel.errors import MelError
 
-RECORD_SUFFIXES = (".tfrecord", ".tfrecords", ".tfrec")
 _USUAL_KEYS = ("audio", "waveform", "wav", "samples", "audio_bytes", "wav_data")
 _FILE_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04")
 
@@ -43,3 +42,13 @@ def record_audio(example: tf.train.Example, name: str, key: str | None = None) -
     if data is None or len(data) % 4:
         raise MelError(f"In {name}, '{key}' must hold an audio file's bytes, raw float32 bytes or a float list.")
     return np.frombuffer(data, "<f4")
+
+
+def as_text(feature: tf.train.Feature) -> str | None:
+    """A feature's values with spaces between, or None if they are bytes that are not text."""
+    kind = feature.WhichOneof("kind")
+    values = getattr(feature, kind).value if kind else []
+    try:
+        return " ".join(value.decode() if isinstance(value, bytes) else str(value) for value in values)
+    except UnicodeDecodeError:
+        return None

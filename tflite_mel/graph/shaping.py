@@ -48,7 +48,7 @@ def _normalize_per_clip(x: tf.Tensor, stage: PerClip) -> tf.Tensor:
     if stage.ddof:
         count = tf.cast(ops.size(x, 1), tf.float32) * values_per_frame
         variance *= count / (count - stage.ddof)
-    return x / (tf.sqrt(variance + ops.UNDER_ROOT) + stage.epsilon)
+    return x / (ops.smooth_root(variance) + stage.epsilon)
 
 
 def fit_length(x: tf.Tensor, stage: Length) -> tf.Tensor:

@@ -76,6 +76,10 @@ def feature_shape(spec: Spec, samples: int) -> tuple[int, ...]:
     return (*leading, *plane, *[1] * spec.output.channel_axis)
 
 
+def time_axis(spec: Spec) -> int:
+    return int(spec.output.bands_first and not spec.patches)
+
+
 def as_table(features: np.ndarray, spec: Spec) -> np.ndarray:
     """[frames, bands], whatever the Spec's layout. Patches follow each other."""
     plane = features[..., 0] if spec.output.channel_axis else features
@@ -140,7 +144,7 @@ def timing(spec: Spec) -> Timing:
         sample_rate=spec.sample_rate,
         steps=steps,
         min_samples=1 if spec.waveform.samples else samples_needed(spec),
-        time_axis=int(spec.output.bands_first and not spec.patches),
+        time_axis=time_axis(spec),
         history=history,
         lookahead=lookahead,
         whole_clip=whole_clip_stages(spec),

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike, read_bytes, write_bytes
+from tflite_mel.files import PathLike, decode_text, read_bytes, write_bytes
 
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 16
@@ -62,7 +62,7 @@ def parse(content: str | bytes, *, source: str) -> Any:
     """Reads YAML, of which JSON is a subset."""
     try:
         if isinstance(content, bytes):
-            content = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+            content = decode_text(content, "replace")
         # JSON may be indented with tabs, which YAML forbids.
         return yaml.load(content.replace("\t", " ") if content.lstrip().startswith("{") else content, _Loader)
     except yaml.MarkedYAMLError as error:

@@ -1,0 +1,66 @@
+"""The `dataset` command."""
+
+import functools
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tflite_mel.cli import console
+from tflite_mel.errors import MelError, require
+
+#: The manifest lists them all.
+_MOST_NAMED = 20
+
+
+def dataset(
+    context: typer.Context,
+    pipeline_file: Annotated[Path, Argument(metavar="PIPELINE", help="A YAML or JSON pipeline file.")],
+    workers: Annotated[int | None, Option(metavar="N", min=1, help="Processes. By default, one for each core.")] = None,
+    runner: Annotated[str | None, Option(metavar="NAME", help="Run on Apache Beam. Other options go to Beam.")] = None,
+    verbose: console.Verbose = False,
+) -> None:
+    """Compute features for a corpus, as sharded TFRecords.
+
+    A run that was stopped resumes. If any recording is skipped, the exit status is 1.
+    """
+    from tflite_mel import converters
+    from tflite_mel.data.pipeline import Pipeline
+    from tflite_mel.runtime.model import Model
+
+    if context.args and not runner:
+        raise MelError(f"There is no option {context.args[0]}. Beam's options need --runner.")
+    pipeline, folder = Pipeline.load(pipeline_file), pipeline_file.absolute().parent
+    spec = None if pipeline.model else pipeline.front_end(folder)
+    require("tensorflow", extra="convert", purpose="dataset")
+    from tflite_mel.data import corpus, storage
+
+    if runner:
+        require("apache_beam", extra="beam", purpose="--runner")
+        from tflite_mel.data import beam
+
+        files: storage.LocalStorage = beam.BeamStorage()
+        run = functools.partial(beam.run_on_beam, options=beam.options_from(runner, context.args))
+    else:
+        files, run = storage.LocalStorage(), functools.partial(corpus.run_locally, workers=workers, progress=_progress)
+    model = converters.convert(spec) if spec else Model.load(folder / str(pipeline.model))
+    manifest = corpus.build(pipeline, folder, model, files, run)
+
+    for message in manifest["warnings"][:_MOST_NAMED]:
+        console.note(f"warning: {message}")
+    for name, message in list(manifest["failures"].items())[:_MOST_NAMED]:
+        console.error(message if name in message else f"{name}: {message}")
+    for split, entry in manifest["splits"].items():
+        print(f"{split:12}{entry['records']:,} records in {len(entry['files'])} files")
+    print(f"{'skipped':12}{len(manifest['failures']):,}{', listed in manifest.json' if manifest['failures'] else ''}")
+    print(f"{'wrote':12}{pipeline.output_dir}")
+    if "normalized_spec" in manifest:
+        print(f"{'':12}normalized.yaml there is the Spec with the training split's mean and deviation")
+    raise typer.Exit(1 if manifest["failures"] else 0)
+
+
+def _progress(done: int, total: int) -> None:
+    print(f"{done:,} of {total:,} files", end="\r" if sys.stderr.isatty() and done < total else "\n", file=sys.stderr)
+    sys.stderr.flush()

@@ -1,0 +1,56 @@
+"""The same shards, made by Apache Beam."""
+
+import io
+import shutil
+import uuid
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import BinaryIO
+
+import apache_beam as beam
+from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from tflite_mel.data.pipeline import is_remote, located
+from tflite_mel.data.shards import Job, write_shard
+from tflite_mel.data.sources import Shard
+from tflite_mel.data.storage import LocalStorage
+from tflite_mel.errors import MelError
+
+
+class BeamStorage(LocalStorage):
+    def match(self, pattern: str, folder: str) -> dict[str, int]:
+        path = located(pattern, folder)
+        if not is_remote(path):
+            # Beam's globs differ from Python's, and both ways of running must find the same files.
+            return super().match(pattern, folder)
+        [result] = FileSystems.match([path + "**" if path.endswith("/") else path])
+        return {file.path: file.size_in_bytes for file in result.metadata_list}
+
+    def open(self, path: str) -> AbstractContextManager[BinaryIO]:
+        return FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
+
+    def exists(self, path: str) -> bool:
+        return FileSystems.exists(path)
+
+    def put(self, source: BinaryIO, path: str) -> None:
+        draft = f"{path.rpartition('/')[0]}/.{uuid.uuid4().hex}.part"
+        with FileSystems.create(draft, compression_type=CompressionTypes.UNCOMPRESSED) as file:
+            shutil.copyfileobj(source, file, io.DEFAULT_BUFFER_SIZE * 128)
+        FileSystems.rename([draft], [path])
+
+
+def options_from(runner: str, flags: Sequence[str]) -> PipelineOptions:
+    options = PipelineOptions([f"--runner={runner}", *flags])
+    try:
+        FileSystems.set_options(options)
+        beam.runners.create_runner(runner)
+    except (ValueError, ImportError) as error:
+        raise MelError(f"Beam cannot use the runner {runner}: {error}") from None
+    return options
+
+
+def run_on_beam(job: Job, shards: Sequence[Shard], options: PipelineOptions) -> None:
+    with beam.Pipeline(options=options) as pipeline:
+        pipeline | beam.Create(shards) | beam.Map(write_shard, job)

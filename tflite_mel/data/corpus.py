@@ -1,0 +1,141 @@
+"""Runs a pipeline: plans its shards, has the missing ones written, and sums them up."""
+
+import functools
+import hashlib
+import io
+import json
+import multiprocessing
+import operator
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Any
+
+from tflite_mel.data import statistics
+from tflite_mel.data.pipeline import Pipeline, is_remote, located
+from tflite_mel.data.shards import Job, file_name, write_shard
+from tflite_mel.data.sources import Shard, Source, Splitter, deal, find_sources
+from tflite_mel.data.storage import LocalStorage
+from tflite_mel.errors import MelError
+from tflite_mel.runtime.model import Model
+from tflite_mel.spec import text
+
+FORMAT_VERSION = 1
+Runner = Callable[[Job, Sequence[Shard]], None]
+
+
+def build(pipeline: Pipeline, folder: Path, model: Model, storage: LocalStorage, runner: Runner) -> dict[str, Any]:
+    """Gives the manifest. `folder` is the pipeline file's."""
+    if model.labels:
+        raise MelError(f"{model.name} gives scores, not features. Name its front end as the pipeline's model.")
+    output = located(pipeline.output_dir, str(folder)).rstrip("/")
+    if is_remote(output) and type(storage) is LocalStorage:
+        raise MelError(f"{output} is not on this machine. Add --runner to reach it through Apache Beam.")
+    sources = find_sources(pipeline, folder, storage)
+    job = Job(model.content, output, Splitter.fitted(pipeline.split, sources), pipeline.audio_key, storage)
+    _claim_output(job, _identity(pipeline, model, sources))
+    shards = deal(sources, pipeline.shard_size)
+    if missing := [shard for shard in shards if not _is_done(job, shard)]:
+        runner(job, missing)
+    return _sum_up(job, shards, model)
+
+
+def _identity(pipeline: Pipeline, model: Model, sources: list[Source]) -> dict[str, Any]:
+    """What must be the same for two runs to share an output."""
+    listing = json.dumps([[source.id, source.columns] for source in sources], sort_keys=True)
+    return {
+        "format": FORMAT_VERSION,
+        "Spec": model.card["spec"],
+        "model": pipeline.model and hashlib.sha256(model.content).hexdigest(),
+        "set of recordings": hashlib.sha256(listing.encode()).hexdigest(),
+        "split or shard size": [pipeline.split.model_dump(), pipeline.shard_size, pipeline.audio_key],
+    }
+
+
+def _claim_output(job: Job, identity: dict[str, Any]) -> None:
+    path = f"{job.output}/receipts/run.json"
+    if job.storage.exists(path):
+        earlier = job.read_json(path)
+        if changed := [name for name, value in identity.items() if earlier.get(name) != value]:
+            raise MelError(f"{job.output} holds a run with another {changed[0]}. Delete it, or change output_dir.")
+    elif job.storage.match("*.tfrecord", job.output) or job.storage.exists(f"{job.output}/manifest.json"):
+        raise MelError(f"{job.output} holds a dataset from elsewhere. Change output_dir.")
+    else:
+        job.write_json(path, identity)
+
+
+def _is_done(job: Job, shard: Shard) -> bool:
+    if not job.storage.exists(job.receipt_path(shard)):
+        return False
+    receipt = job.read_json(job.receipt_path(shard))
+    files = [f"{job.output}/{file_name(split, shard.number)}" for split in receipt["records"]]
+    # A failure may have been a passing one, and a file may have been replaced.
+    return not receipt["failures"] and receipt["sizes"] == shard.sizes and all(map(job.storage.exists, files))
+
+
+def run_locally(
+    job: Job, shards: Sequence[Shard], *, workers: int | None, progress: Callable[[int, int], None]
+) -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count, total, done = min(workers or cores, len(shards)), sum(len(shard.sources) for shard in shards), 0
+    progress(done, total)
+    if count == 1:
+        for shard in shards:
+            progress(done := done + write_shard(shard, job), total)
+        return
+    # TensorFlow's threads do not survive a fork.
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _stop_with_parent)
+    try:
+        for future in as_completed([pool.submit(write_shard, shard, job) for shard in shards]):
+            progress(done := done + future.result(), total)
+    except BrokenProcessPool:
+        raise MelError("A worker was killed, perhaps for memory. Run again to resume, with fewer --workers.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _stop_with_parent() -> None:
+    def watch() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
+    splits: dict[str, Any] = {}
+    speakers: dict[str, statistics.Statistics] = {}
+    columns, failures, notes = set(), {}, []
+    for shard in shards:
+        receipt = job.read_json(job.receipt_path(shard))
+        for split, count in receipt["records"].items():
+            entry = splits.setdefault(split, {"records": 0, "files": []})
+            entry["records"] += count
+            entry["files"].append(file_name(split, shard.number))
+        for speaker, found in receipt["speakers"].items():
+            statistics.add_to(speakers, speaker, statistics.Statistics.from_json(found))
+        columns.update(receipt["columns"])
+        failures.update(receipt["failures"])
+        notes += receipt["warnings"]
+
+    manifest = {"format": FORMAT_VERSION, "spec": model.card["spec"], "options": model.card["options"]}
+    manifest |= {
+        "splits": dict(sorted(splits.items())),
+        "columns": sorted(columns),
+        "failures": failures,
+        "warnings": notes,
+    }
+    if speakers:
+        overall = functools.reduce(operator.add, speakers.values())
+        by_speaker = {name: found.to_json() for name, found in sorted(speakers.items()) if name}
+        job.write_json(f"{job.output}/statistics.json", {"overall": overall.to_json(), "speakers": by_speaker})
+        if normalized := statistics.normalizing_spec(model.spec, overall):
+            manifest["normalized_spec"] = "normalized.yaml"
+            job.storage.put(io.BytesIO(text.to_yaml(normalized.to_dict()).encode()), f"{job.output}/normalized.yaml")
+    job.write_json(f"{job.output}/manifest.json", manifest, indent=2)
+    return manifest

@@ -1,0 +1,82 @@
+"""From a source to examples. Every way of running a pipeline shares this code."""
+
+import io
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tflite_mel import samples
+from tflite_mel.audio.loading import mono_blocks
+from tflite_mel.data.pipeline import is_remote
+from tflite_mel.data.sources import RESERVED, Source
+from tflite_mel.data.storage import LocalStorage
+from tflite_mel.errors import MelError
+from tflite_mel.files import is_record_file
+from tflite_mel.graph import records
+from tflite_mel.spec import Spec, geometry
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    columns: dict[str, str]
+    #: Gives the audio at a sample rate, or raises a MelError that names this item.
+    load: Callable[[int], np.ndarray]
+
+
+def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> Iterator[Item]:
+    if not is_record_file(source.path):
+
+        def load(sample_rate: int) -> np.ndarray:
+            with _readable(source), storage.open(source.path) as file:
+                return samples.joined(mono_blocks(file, source.id, sample_rate))
+
+        yield Item(source.id, source.columns, load)
+        return
+    with _readable(source), _local_copy(source.path, storage) as path:
+        for number, example in enumerate(records.read_examples(path)):
+            name = f"{source.id}#{number}"
+            key = records.audio_key(example, name, audio_key)
+            columns = {k: records.as_text(value) for k, value in example.features.feature.items() if k != key}
+            carried = {f"source_{k}" if k in RESERVED else k: text for k, text in columns.items() if text is not None}
+            yield Item(name, {**source.columns, **carried}, _record_loader(example, name, key))
+
+
+def _record_loader(example: object, name: str, key: str) -> Callable[[int], np.ndarray]:
+    def load(sample_rate: int) -> np.ndarray:
+        audio = records.record_audio(example, name, key)
+        return samples.joined(mono_blocks(io.BytesIO(audio), name, sample_rate)) if isinstance(audio, bytes) else audio
+
+    return load
+
+
+@contextmanager
+def _readable(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MelError(f"Cannot read {source.id}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _local_copy(path: str, storage: LocalStorage) -> Iterator[str]:
+    if not is_remote(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.rpartition("/")[2])
+        with storage.open(path) as remote, copy.open("wb") as local:
+            shutil.copyfileobj(remote, local)
+        yield str(copy)
+
+
+def real_steps(spec: Spec, samples: int, features: np.ndarray) -> int:
+    """How many of the features' frames, or patches, come from the audio and not from padding after it."""
+    timing = geometry.timing(spec)
+    from_audio = timing.steps.count(min(samples, spec.waveform.samples or samples))
+    return min(max(from_audio, 1), features.shape[timing.time_axis])

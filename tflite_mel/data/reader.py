@@ -1,0 +1,216 @@
+"""A corpus as a tf.data.Dataset, from its records or straight from its audio."""
+
+import itertools
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tflite_mel import Extractor, samples
+from tflite_mel.data.corpus import FORMAT_VERSION
+from tflite_mel.data.examples import items_of, real_steps
+from tflite_mel.data.pipeline import Pipeline
+from tflite_mel.data.sources import Splitter, find_sources
+from tflite_mel.data.storage import LocalStorage
+from tflite_mel.errors import MelError, suggest, warn
+from tflite_mel.files import PathLike
+from tflite_mel.graph import portable
+from tflite_mel.spec import Spec, geometry
+
+Example = dict[str, tf.Tensor]
+_SHUFFLE_BUFFER = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Batching:
+    batch_size: int | None
+    frames: int | None
+    bucket_boundaries: Sequence[int] | None
+    drop_remainder: bool
+
+    def __post_init__(self) -> None:
+        boundaries = list(self.bucket_boundaries or [])
+        if any(value is not None and value < 1 for value in (self.batch_size, self.frames, *boundaries)):
+            raise MelError("batch_size, frames and bucket_boundaries must be 1 or more.")
+        if boundaries and (not self.batch_size or boundaries != sorted(set(boundaries))):
+            raise MelError("bucket_boundaries must rise, and need a batch_size.")
+
+    def apply(self, examples: tf.data.Dataset, spec: Spec) -> tf.data.Dataset:
+        axis = geometry.time_axis(spec)
+
+        def with_mask(example: Example) -> Example:
+            features, frames = example["features"], example["frames"]
+            if self.frames:
+                kept = features[(slice(None),) * axis + (slice(self.frames),)]
+                paddings = [[0, self.frames - tf.shape(kept)[n] if n == axis else 0] for n in range(kept.shape.rank)]
+                features, frames = tf.pad(kept, paddings), tf.minimum(frames, self.frames)
+                features.set_shape([self.frames if n == axis else size for n, size in enumerate(kept.shape)])
+            mask = tf.sequence_mask(frames, self.frames or tf.shape(features)[axis])
+            return {**example, "features": features, "frames": frames, "mask": mask}
+
+        examples = examples.map(with_mask)
+        if self.bucket_boundaries:
+            examples = examples.bucket_by_sequence_length(
+                lambda example: tf.cast(example["frames"], tf.int32),
+                list(self.bucket_boundaries),
+                [self.batch_size] * (len(self.bucket_boundaries) + 1),
+                drop_remainder=self.drop_remainder,
+            )
+        elif self.batch_size:
+            examples = examples.padded_batch(self.batch_size, drop_remainder=self.drop_remainder)
+        return examples
+
+
+def read_dataset(
+    directory: PathLike,
+    split: str = "train",
+    *,
+    batch_size: int | None = None,
+    shuffle: bool = False,
+    seed: int = 0,
+    epochs: int | None = 1,
+    skip: int = 0,
+    frames: int | None = None,
+    bucket_boundaries: Sequence[int] | None = None,
+    drop_remainder: bool = False,
+    scale_per_speaker: bool = False,
+) -> tf.data.Dataset:
+    """The output of `tflite-mel dataset`, as maps of `features`, `mask`, `frames`, `id` and the carried columns.
+
+    A batch is padded with zeros to its longest example, or every example is cut or padded to `frames`. `skip` leaves
+    out the first records, before shuffling. `epochs=None` repeats for ever. `scale_per_speaker` maps each band's
+    minimum and maximum in that speaker's training clips to 0 and 1.
+    """
+    batching = _Batching(
+        batch_size=batch_size, frames=frames, bucket_boundaries=bucket_boundaries, drop_remainder=drop_remainder
+    )
+    manifest = _read_json(directory, "manifest.json")
+    if manifest["format"] > FORMAT_VERSION:
+        raise MelError(f"{directory} has format {manifest['format']}, newer than this release. Upgrade tflite-mel.")
+    if split not in manifest["splits"]:
+        raise MelError(f"{directory} has no '{split}' split. {suggest(split, manifest['splits'])}")
+    spec = Spec(**manifest["spec"])
+    paths = [f"{os.fspath(directory)}/{name}" for name in manifest["splits"][split]["files"]]
+    if shuffle and not skip:
+        # Shards are in order of name, which is often that of label. Reading from all at once mixes them.
+        files = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), seed)
+        records = files.interleave(tf.data.TFRecordDataset, cycle_length=min(len(paths), 64))
+    else:
+        records = tf.data.TFRecordDataset(paths).skip(skip)
+    if shuffle:
+        records = records.shuffle(_SHUFFLE_BUFFER, seed)
+    examples = records.map(_parser(spec, manifest["columns"]), num_parallel_calls=tf.data.AUTOTUNE)
+    if scale_per_speaker:
+        examples = examples.map(_speaker_scaler(spec, _read_json(directory, "statistics.json")))
+    return batching.apply(examples, spec).repeat(epochs).prefetch(tf.data.AUTOTUNE)
+
+
+def _read_json(directory: PathLike, name: str) -> Any:
+    try:
+        with tf.io.gfile.GFile(f"{os.fspath(directory)}/{name}", "rb") as file:
+            return json.loads(file.read())
+    except (tf.errors.OpError, ValueError):
+        raise MelError(f"{directory} has no readable {name}. Run tflite-mel dataset to its end.") from None
+
+
+def _example_shape(spec: Spec) -> list[int | None]:
+    shape = spec.shape(geometry.timing(spec).min_samples)
+    return [None if axis == geometry.time_axis(spec) else size for axis, size in enumerate(shape)]
+
+
+def _parser(spec: Spec, columns: list[str]) -> Callable[[tf.Tensor], Example]:
+    fields = {name: tf.io.FixedLenFeature([], tf.string, "") for name in ("id", "features", *columns)}
+    fields["frames"] = tf.io.FixedLenFeature([], tf.int64)
+
+    def parse(record: tf.Tensor) -> Example:
+        example = tf.io.parse_single_example(record, fields)
+        values = tf.io.decode_raw(example["features"], tf.float32)
+        return {**example, "features": tf.reshape(values, [size or -1 for size in _example_shape(spec)])}
+
+    return parse
+
+
+def _speaker_scaler(spec: Spec, statistics: dict[str, Any]) -> Callable[[Example], Example]:
+    """A speaker who is not in the training split gets the overall range."""
+    if not statistics["speakers"]:
+        raise MelError("scale_per_speaker needs a 'speaker' column, from a CSV manifest or a name_pattern.")
+    names, rows = list(statistics["speakers"]), [*statistics["speakers"].values(), statistics["overall"]]
+    along_bands = [len(rows), -1, *[1] * (spec.output.bands_first + spec.output.channel_axis)]
+    low, high = (np.array([row[key] for row in rows], np.float32).reshape(along_bands) for key in ("min", "max"))
+    span = np.where(high > low, high - low, 1)
+
+    def scale(example: Example) -> Example:
+        row = tf.argmax(tf.concat([tf.equal(names, example["speaker"]), [True]], 0))
+        return {**example, "features": (example["features"] - tf.gather(low, row)) / tf.gather(span, row)}
+
+    return scale
+
+
+def read_audio(
+    pipeline_file: PathLike,
+    split: str = "train",
+    *,
+    jitter_seconds: float = 0.0,
+    batch_size: int | None = None,
+    shuffle: bool = False,
+    seed: int = 0,
+    epochs: int | None = 1,
+    skip: int = 0,
+    frames: int | None = None,
+    bucket_boundaries: Sequence[int] | None = None,
+    drop_remainder: bool = False,
+) -> tf.data.Dataset:
+    """As `read_dataset`, but computed from a pipeline's audio on each pass. A bad file is skipped, with a warning.
+
+    Each clip is shifted by up to `jitter_seconds` either way, anew in each epoch, with zeros coming in.
+    """
+    batching = _Batching(
+        batch_size=batch_size, frames=frames, bucket_boundaries=bucket_boundaries, drop_remainder=drop_remainder
+    )
+    pipeline, folder, storage = Pipeline.load(pipeline_file), Path(pipeline_file).parent, LocalStorage()
+    spec, compute = _front_end(pipeline, folder)
+    sources = find_sources(pipeline, folder, storage)
+    splitter = Splitter.fitted(pipeline.split, sources)
+    items = [item for source in sources for item in items_of(source, storage, pipeline.audio_key)]
+    items = [item for item in items if splitter(item.id, item.columns) == split][skip:]
+    if not items or not jitter_seconds >= 0:
+        raise MelError(f"There must be recordings in the '{split}' split, and jitter_seconds must be 0 or more.")
+    columns, passes = sorted({name for item in items for name in item.columns}), itertools.count()
+
+    def generate() -> Iterator[dict[str, Any]]:
+        random, reach = np.random.default_rng([seed, next(passes)]), round(jitter_seconds * spec.sample_rate)
+        for item in [items[index] for index in random.permutation(len(items))] if shuffle else items:
+            try:
+                audio = item.load(spec.sample_rate)
+                features = compute(np.pad(audio, reach)[random.integers(2 * reach + 1) :][: len(audio)])
+            except MelError as error:
+                warn(f"Skipped {item.id}: {error}")
+                continue
+            texts = {"id": item.id, **{name: item.columns.get(name, "") for name in columns}}
+            yield {**texts, "features": features, "frames": real_steps(spec, len(audio), features)}
+
+    signature = {name: tf.TensorSpec([], tf.string) for name in ("id", *columns)}
+    signature |= {"features": tf.TensorSpec(_example_shape(spec)), "frames": tf.TensorSpec([], tf.int64)}
+    examples = tf.data.Dataset.from_generator(generate, output_signature=signature)
+    return batching.apply(examples, spec).repeat(epochs).prefetch(tf.data.AUTOTUNE)
+
+
+def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, Callable[[np.ndarray], np.ndarray]]:
+    if pipeline.model:
+        extractor = Extractor(folder / pipeline.model)
+        return extractor.spec, extractor
+    spec = pipeline.front_end(folder)
+    timing, signature = geometry.timing(spec), [tf.TensorSpec([1, None])]
+    graph = tf.function(lambda x: portable.features(x, spec, compact=True)[0], signature, autograph=False)
+
+    def compute(audio: np.ndarray) -> np.ndarray:
+        timing.check_length(len(audio))
+        samples.peak(audio)
+        return graph(audio[None]).numpy()
+
+    return spec, compute

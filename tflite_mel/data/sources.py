@@ -1,0 +1,135 @@
+"""Finds a pipeline's recordings, and deals them into shards and splits."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_mel.audio.loading import AUDIO_SUFFIXES
+from tflite_mel.data.manifest_csv import read_rows
+from tflite_mel.data.pipeline import Pipeline, Split, is_remote, located
+from tflite_mel.data.storage import LocalStorage
+from tflite_mel.errors import MelError
+from tflite_mel.files import is_record_file
+
+#: What a record or a batch holds besides the carried columns.
+RESERVED = ("id", "features", "shape", "frames", "sha256", "mask")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording, or a TFRecord file of many."""
+
+    id: str
+    path: str
+    columns: dict[str, str]
+    size: int
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    sources: tuple[Source, ...]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [source.size for source in self.sources]
+
+
+def find_sources(pipeline: Pipeline, folder: Path, storage: LocalStorage) -> list[Source]:
+    found: dict[str, Source] = {}
+    output = Path(located(pipeline.output_dir, str(folder))).resolve()
+    for pattern in pipeline.data_files:
+        # A folder or a glob may hold notes, and this pipeline's own output. A file named outright is always meant.
+        files = {
+            path: size
+            for path, size in sorted(storage.match(pattern, str(folder)).items())
+            if path == located(pattern, str(folder))
+            or (_is_data(path, pattern) and output not in Path(path).resolve().parents)
+        }
+        if not files:
+            raise MelError(f"data_files: there is no audio, CSV or TFRecord file at {located(pattern, str(folder))}.")
+        for path, size in files.items():
+            for source in _listed(path, size, pipeline, str(folder), storage):
+                if found.setdefault(source.id, source).columns != source.columns:
+                    raise MelError(f"{source.id} is listed twice, with different columns. Keep one.")
+    if not found:
+        raise MelError("data_files lists no recordings.")
+    return [found[key] for key in sorted(found)]
+
+
+def _is_data(path: str, pattern: str) -> bool:
+    suffix = Path(path).suffix.lower()
+    is_asked_for = bool(suffix) and pattern.lower().endswith(suffix)
+    return not Path(path).name.startswith(".") and (is_asked_for or suffix in AUDIO_SUFFIXES or is_record_file(path))
+
+
+def _listed(path: str, size: int, pipeline: Pipeline, folder: str, storage: LocalStorage) -> Iterator[Source]:
+    if Path(path).suffix.lower() not in (".csv", ".tsv"):
+        yield _source(path, {}, size, pipeline, folder)
+        return
+    with storage.open(path) as file:
+        rows = read_rows(file.read(), path)
+    for row in rows:
+        parent = path.rpartition("/")[0] if is_remote(path) else str(Path(path).parent)
+        # A manifest that was made on Windows has backslashes.
+        recording = located(row.pop("path").replace("\\", "/"), parent)
+        size = Path(recording).stat().st_size if os.path.isfile(recording) else 0  # noqa: PTH113
+        yield _source(recording, row, size, pipeline, folder)
+
+
+def _source(path: str, columns: dict[str, str], size: int, pipeline: Pipeline, folder: str) -> Source:
+    name = path if is_remote(path) else Path(os.path.relpath(path, folder)).as_posix()
+    if pipeline.name_pattern and not is_record_file(path):
+        if not (match := re.search(pipeline.name_pattern, name)):
+            raise MelError(f"name_pattern does not match {name}. Widen it, or narrow data_files.")
+        columns = {**match.groupdict(""), **columns}
+    # A corpus's own ids are common, and worth keeping.
+    columns = {f"source_{key}" if key in RESERVED else key: value for key, value in columns.items()}
+    if pipeline.split.by_speaker and not is_record_file(path) and not columns.get("speaker"):
+        raise MelError(f"split.by_speaker is set, but {name} has no speaker. Add that column, or a name_pattern.")
+    return Source(name, path, columns, size)
+
+
+def deal(sources: list[Source], shard_size: int) -> list[Shard]:
+    """A TFRecord file is a shard of its own."""
+    recordings = [source for source in sources if not is_record_file(source.path)]
+    groups = [tuple(recordings[start : start + shard_size]) for start in range(0, len(recordings), shard_size)]
+    groups += [(source,) for source in sources if is_record_file(source.path)]
+    return [Shard(number, group) for number, group in enumerate(groups)]
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Each recording, or each speaker, has a seeded place from 0 to 1. Those below the threshold are for validation."""
+
+    split: Split
+    threshold: float
+
+    @classmethod
+    def fitted(cls, split: Split, sources: list[Source]) -> "Splitter":
+        """With few speakers, a plain threshold could take none or all. This one comes nearest the share asked for."""
+        plain = cls(split, split.validation)
+        if not split.validation or any(is_record_file(source.path) for source in sources):
+            return plain
+        counts = Counter(plain._place(source.id, source.columns) for source in sources)
+        if len(counts) < 2:
+            raise MelError(f"A validation split needs two or more {'speakers' if split.by_speaker else 'recordings'}.")
+        taken, misses = 0, {}
+        for place in sorted(counts):
+            if taken:
+                misses[place] = abs(taken - split.validation * len(sources))
+            taken += counts[place]
+        return cls(split, min(misses, key=misses.__getitem__))
+
+    def __call__(self, name: str, columns: dict[str, str]) -> str:
+        return "validation" if self._place(name, columns) < self.threshold else "train"
+
+    def _place(self, name: str, columns: dict[str, str]) -> float:
+        if self.split.by_speaker and not columns.get("speaker"):
+            raise MelError(f"split.by_speaker is set, but {name} has no speaker.")
+        key = f"{self.split.seed}/{columns['speaker'] if self.split.by_speaker else name}"
+        return int.from_bytes(hashlib.sha256(os.fsencode(key)).digest()[:6], "big") / 2**48

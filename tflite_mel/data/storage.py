@@ -1,0 +1,33 @@
+"""The few things that a corpus run does with files: locally, or through Beam's file systems."""
+
+import glob
+import shutil
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import BinaryIO
+
+from tflite_mel.data.pipeline import is_remote, located
+from tflite_mel.errors import MelError
+from tflite_mel.files import whole_file
+
+
+class LocalStorage:
+    def match(self, pattern: str, folder: str) -> dict[str, int]:
+        """The files that a path, a folder or a glob names, with their sizes."""
+        if is_remote(pattern):
+            raise MelError(f"{pattern} is not on this machine. Add --runner to reach it through Apache Beam.")
+        path = Path(located(pattern, folder))
+        names = [path] if path.exists() else glob.glob(located(pattern, glob.escape(folder)), recursive=True)  # noqa: PTH207
+        found = path.rglob("*") if path.is_dir() else map(Path, names)
+        return {str(file): file.stat().st_size for file in found if file.is_file()}
+
+    def open(self, path: str) -> AbstractContextManager[BinaryIO]:
+        return Path(path).open("rb")
+
+    def exists(self, path: str) -> bool:
+        return Path(path).exists()
+
+    def put(self, source: BinaryIO, path: str) -> None:
+        """The file appears whole, or not at all."""
+        with whole_file(path) as file:
+            shutil.copyfileobj(source, file)
