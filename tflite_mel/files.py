@@ -15,7 +15,7 @@ RECORD_SUFFIXES = (".tfrecord", ".tfrecords", ".tfrec")
 
 def is_record_file(path: PathLike) -> bool:
     """Also for names such as a.tfrecord.gz and a.tfrecord-00001-of-00004."""
-    return ".tfrec" in Path(path).name.lower()
+    return ".tfrec" in os.path.basename(path).lower()  # noqa: PTH119, Path is slow for a corpus
 
 
 def decode_text(content: bytes, errors: str = "strict") -> str:

@@ -97,6 +97,6 @@ def joined(parts: Iterable[np.ndarray], axis: int = 0) -> np.ndarray:
     """np.concatenate of one or more parts, in half the memory: a bytearray grows in place."""
     content, like = bytearray(), np.empty(0)
     for part in parts:
-        like = np.moveaxis(part, axis, 0)
+        like = part.swapaxes(0, axis)
         content += like.tobytes()
-    return np.ascontiguousarray(np.moveaxis(np.frombuffer(content, like.dtype).reshape(-1, *like.shape[1:]), 0, axis))
+    return np.ascontiguousarray(np.frombuffer(content, like.dtype).reshape(-1, *like.shape[1:]).swapaxes(0, axis))

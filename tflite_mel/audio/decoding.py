@@ -40,9 +40,9 @@ def decode(file: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
     layout = wav.survey(file)
     if layout and layout.missing_bytes:
         warn(f"{name} is cut off: {layout.missing_bytes:,} bytes of audio are missing. The rest was read.")
-    if layout and layout.loose_24_bit:
+    if layout and layout.pcm:
         file.seek(layout.data_start)
-        return _decode_pcm(file, name, layout.loose_24_bit, layout.data_bytes)
+        return _decode_pcm(file, name, layout.pcm, layout.data_bytes)
     if layout and layout.size_unknown and layout.data_start + layout.data_bytes >= 2**32:
         raise MelError(f"{name} is over 4 GB, which a WAV header cannot describe. Split it, or convert it to FLAC.")
     file.seek(0)

@@ -57,7 +57,9 @@ def mono_blocks(
         raise MelError(f"{name} has no channel {channel}. It has {decoded.channels}, counted from 0.")
     if decoded.channels > 1 and channel is None:
         log.info("%s: %d channels averaged into one", name, decoded.channels)
-    blocks = _checked((block.mean(1) if channel is None else block[:, channel] for block in decoded.blocks), name)
+        blocks = _checked((block.mean(1) for block in decoded.blocks), name)
+    else:
+        blocks = _checked((block[:, channel or 0] for block in decoded.blocks), name)
     if decoded.sample_rate == sample_rate:
         return blocks
     if not 1 / MAX_RATE_RATIO <= decoded.sample_rate / sample_rate <= MAX_RATE_RATIO:

@@ -46,5 +46,5 @@ class Pcm:
         if self.encoding in ("s24le", "s243le"):
             # Moving the three bytes to the top of a word extends the sign, whatever a fourth byte holds.
             data = np.pad(np.frombuffer(data, "u1").reshape(-1, width)[:, :3], [(0, 0), (1, 0)]).tobytes()
-        values = np.frombuffer(data, dtype).astype(np.float32)
-        return ((values - 128 * (self.encoding == "u8")) / np.float32(full_scale)).reshape(-1, self.channels)
+        values = np.multiply(np.frombuffer(data, dtype), 1 / full_scale, dtype=np.float32)
+        return (values - 1 if self.encoding == "u8" else values).reshape(-1, self.channels)

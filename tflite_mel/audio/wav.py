@@ -1,4 +1,4 @@
-"""Finds the WAV files that libsndfile would misread without a word, and where their samples really are."""
+"""WAV headers. libsndfile misreads some without a word: unwritten sizes, and 24 bits in four-byte slots."""
 
 import os
 import struct
@@ -30,8 +30,8 @@ class WavLayout:
     #: The header was never finished, as after a pipe or a killed recorder.
     size_unknown: bool
     missing_bytes: int
-    #: Set for 24 bits in the low end of four-byte slots, as `arecord -f S24_LE` writes.
-    loose_24_bit: Pcm | None
+    #: None if the samples are compressed, or of a rare type.
+    pcm: Pcm | None
 
 
 def survey(file: BinaryIO) -> WavLayout | None:
@@ -42,7 +42,7 @@ def survey(file: BinaryIO) -> WavLayout | None:
     if header[:4] != b"RIFF" or header[8:] != b"WAVE":
         return None
     riff_end = 8 + struct.unpack("<I", header[4:8])[0]
-    loose_24_bit = None
+    pcm = None
     for _ in range(_MAX_CHUNKS):
         if len(chunk := file.read(8)) < 8:
             break
@@ -50,14 +50,13 @@ def survey(file: BinaryIO) -> WavLayout | None:
         start = file.tell()
         if name == b"fmt " and size >= 16 and len(fields := file.read(min(size, 40))) >= 16:
             pcm = _encoding(fields)
-            loose_24_bit = pcm if pcm and pcm.encoding == "s24le" else None
         if name == b"data":
             present = total - start
             # An empty recording may have tags after it, but then the outer size counts them.
             is_unwritten = size == 0 and present > 0 and riff_end != total
             unknown = is_unwritten or (size >= _PLACEHOLDER_SIZE and (size > present or size == 0xFFFFFFFF))
             data_bytes = present if unknown else min(size, present)
-            return WavLayout(start, data_bytes, unknown, 0 if unknown else size - data_bytes, loose_24_bit)
+            return WavLayout(start, data_bytes, unknown, 0 if unknown else size - data_bytes, pcm)
         file.seek(start + size + size % 2)
     return None
 

@@ -109,7 +109,7 @@ def _stop_with_parent() -> None:
 
 def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
     splits: dict[str, Any] = {}
-    speakers: dict[str, statistics.Statistics] = {}
+    merged = statistics.BySpeaker()
     columns, failures, notes = set(), {}, []
     for shard in shards:
         receipt = job.read_json(job.receipt_path(shard))
@@ -118,7 +118,7 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
             entry["records"] += count
             entry["files"].append(file_name(split, shard.number))
         for speaker, found in receipt["speakers"].items():
-            statistics.add_to(speakers, speaker, statistics.Statistics.from_json(found))
+            merged.add(speaker, statistics.Statistics.from_json(found))
         columns.update(receipt["columns"])
         failures.update(receipt["failures"])
         notes += receipt["warnings"]
@@ -130,7 +130,7 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
         "failures": failures,
         "warnings": notes,
     }
-    if speakers:
+    if speakers := merged.totals():
         overall = functools.reduce(operator.add, speakers.values())
         by_speaker = {name: found.to_json() for name, found in sorted(speakers.items()) if name}
         job.write_json(f"{job.output}/statistics.json", {"overall": overall.to_json(), "speakers": by_speaker})

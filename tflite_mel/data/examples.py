@@ -77,6 +77,5 @@ def _local_copy(path: str, storage: LocalStorage) -> Iterator[str]:
 
 def real_steps(spec: Spec, samples: int, features: np.ndarray) -> int:
     """How many of the features' frames, or patches, come from the audio and not from padding after it."""
-    timing = geometry.timing(spec)
-    from_audio = timing.steps.count(min(samples, spec.waveform.samples or samples))
-    return min(max(from_audio, 1), features.shape[timing.time_axis])
+    from_audio = geometry.steps(spec).count(min(samples, spec.waveform.samples or samples))
+    return min(max(from_audio, 1), features.shape[geometry.time_axis(spec)])

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from tflite_mel import Extractor
@@ -52,7 +51,7 @@ class _Receipt:
     records: Counter[str] = field(default_factory=Counter)
     columns: set[str] = field(default_factory=set)
     failures: dict[str, str] = field(default_factory=dict)
-    speakers: dict[str, statistics.Statistics] = field(default_factory=dict)
+    speakers: statistics.BySpeaker = field(default_factory=statistics.BySpeaker)
 
 
 def file_name(split: str, shard: int) -> str:
@@ -83,7 +82,7 @@ def write_shard(shard: Shard, job: Job) -> int:
         for split in receipt.records:
             with Path(folder, split).open("rb") as file:
                 job.storage.put(file, f"{job.output}/{file_name(split, shard.number)}")
-    speakers = {speaker: found.to_json() for speaker, found in receipt.speakers.items()}
+    speakers = {speaker: found.to_json() for speaker, found in receipt.speakers.totals().items()}
     extras = {"columns": sorted(receipt.columns), "speakers": speakers, "warnings": [str(w.message) for w in caught]}
     job.write_json(job.receipt_path(shard), {**vars(receipt), **extras, "sizes": shard.sizes})
     return len(shard.sources)
@@ -102,8 +101,8 @@ def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None
     receipt.records[split] += 1
     receipt.columns.update(item.columns)
     if split == "train":
-        table = geometry.as_table(np.take(features, range(frames), geometry.time_axis(spec)), spec)
-        statistics.add_to(receipt.speakers, item.columns.get("speaker", ""), statistics.Statistics.of(table))
+        table = geometry.as_table(features[(slice(None),) * geometry.time_axis(spec) + (slice(frames),)], spec)
+        receipt.speakers.add_frames(item.columns.get("speaker", ""), table)
 
     example = tf.train.Example()
     fields = example.features.feature

@@ -1,5 +1,6 @@
 """Finds a pipeline's recordings, and deals them into shards and splits."""
 
+import functools
 import hashlib
 import os
 import re
@@ -42,16 +43,18 @@ class Shard:
 def find_sources(pipeline: Pipeline, folder: Path, storage: LocalStorage) -> list[Source]:
     found: dict[str, Source] = {}
     output = Path(located(pipeline.output_dir, str(folder))).resolve()
+    is_output = functools.cache(lambda parent: Path(parent).resolve().is_relative_to(output))
     for pattern in pipeline.data_files:
         # A folder or a glob may hold notes, and this pipeline's own output. A file named outright is always meant.
+        named = located(pattern, str(folder))
         files = {
             path: size
             for path, size in sorted(storage.match(pattern, str(folder)).items())
-            if path == located(pattern, str(folder))
-            or (_is_data(path, pattern) and output not in Path(path).resolve().parents)
+            if path == named
+            or (_is_data(path, pattern) and not (is_record_file(path) and is_output(Path(path).parent)))
         }
         if not files:
-            raise MelError(f"data_files: there is no audio, CSV or TFRecord file at {located(pattern, str(folder))}.")
+            raise MelError(f"data_files: there is no audio, CSV or TFRecord file at {named}.")
         for path, size in files.items():
             for source in _listed(path, size, pipeline, str(folder), storage):
                 if found.setdefault(source.id, source).columns != source.columns:
@@ -62,9 +65,10 @@ def find_sources(pipeline: Pipeline, folder: Path, storage: LocalStorage) -> lis
 
 
 def _is_data(path: str, pattern: str) -> bool:
-    suffix = Path(path).suffix.lower()
+    file = Path(path)
+    suffix = file.suffix.lower()
     is_asked_for = bool(suffix) and pattern.lower().endswith(suffix)
-    return not Path(path).name.startswith(".") and (is_asked_for or suffix in AUDIO_SUFFIXES or is_record_file(path))
+    return not file.name.startswith(".") and (is_asked_for or suffix in AUDIO_SUFFIXES or is_record_file(path))
 
 
 def _listed(path: str, size: int, pipeline: Pipeline, folder: str, storage: LocalStorage) -> Iterator[Source]:

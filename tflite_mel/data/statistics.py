@@ -9,6 +9,8 @@ from tflite_mel.constants import scaling
 from tflite_mel.spec import Spec
 from tflite_mel.spec.stages import MinMax, PerClip
 
+_WAITING_VALUES = 1 << 17
+
 
 @dataclass(frozen=True)
 class Statistics:
@@ -20,8 +22,7 @@ class Statistics:
 
     @classmethod
     def of(cls, table: np.ndarray) -> "Statistics":
-        x = table.astype(np.float64)
-        return cls(len(x), x.min(0), x.max(0), x.mean(0), x.std(0))
+        return cls(len(table), table.min(0), table.max(0), table.mean(0, np.float64), table.std(0, np.float64))
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Statistics":
@@ -38,8 +39,28 @@ class Statistics:
         return Statistics(frames, *extremes, self.mean + share * gap, np.sqrt(variance))
 
 
-def add_to(totals: dict[str, Statistics], speaker: str, more: Statistics) -> None:
-    totals[speaker] = totals[speaker] + more if speaker in totals else more
+class BySpeaker:
+    """Short clips wait and are summed many at once, since NumPy's cost for a call would outweigh their own."""
+
+    def __init__(self) -> None:
+        self._totals: dict[str, Statistics] = {}
+        self._waiting: dict[str, list[np.ndarray]] = {}
+        self._waiting_values = 0
+
+    def add(self, speaker: str, more: Statistics) -> None:
+        self._totals[speaker] = self._totals[speaker] + more if speaker in self._totals else more
+
+    def add_frames(self, speaker: str, table: np.ndarray) -> None:
+        self._waiting.setdefault(speaker, []).append(table)
+        self._waiting_values += table.size
+        if self._waiting_values > _WAITING_VALUES:
+            self.totals()
+
+    def totals(self) -> dict[str, Statistics]:
+        for speaker, tables in self._waiting.items():
+            self.add(speaker, Statistics.of(np.concatenate(tables)))
+        self._waiting, self._waiting_values = {}, 0
+        return self._totals
 
 
 def normalizing_spec(spec: Spec, overall: Statistics) -> Spec | None:

@@ -22,7 +22,7 @@ class LocalStorage:
         return {str(file): file.stat().st_size for file in found if file.is_file()}
 
     def open(self, path: str) -> AbstractContextManager[BinaryIO]:
-        return Path(path).open("rb")
+        return open(path, "rb")  # noqa: PTH123, Path is slow for a corpus
 
     def exists(self, path: str) -> bool:
         return Path(path).exists()

@@ -129,20 +129,26 @@ def _upset_by_silence(spec: Spec) -> tuple[str, ...]:
     return tuple(key for key, value in used.items() if value)
 
 
+def steps(spec: Spec) -> Framing:
+    """Which samples make each frame or, where the Spec makes patches, each patch."""
+    frames = framing(spec)
+    if not spec.patches:
+        return frames
+    length = frames.length + (spec.patches.frames - 1) * frames.hop
+    return replace(frames, length=length, hop=spec.patches.hop * frames.hop)
+
+
 def timing(spec: Spec) -> Timing:
-    steps = framing(spec)
-    lookahead = steps.hop * temporal.delta_reach(spec.deltas) if spec.deltas else 0
+    hop = spec.frames.hop
+    lookahead = hop * temporal.delta_reach(spec.deltas) if spec.deltas else 0
     if isinstance(spec.spectrum, ConstantQ):
-        lookahead += constant_q.layout(spec.spectrum, spec.sample_rate, steps.hop).reach
+        lookahead += constant_q.layout(spec.spectrum, spec.sample_rate, hop).reach
     history = lookahead + bool(spec.waveform.preemphasis)
     if isinstance(spec.compression, Pcen):
-        history += steps.hop * temporal.smoothing_memory(spec.compression.smoothing)
-    if spec.patches:
-        length = steps.length + (spec.patches.frames - 1) * steps.hop
-        steps = replace(steps, length=length, hop=spec.patches.hop * steps.hop)
+        history += hop * temporal.smoothing_memory(spec.compression.smoothing)
     return Timing(
         sample_rate=spec.sample_rate,
-        steps=steps,
+        steps=steps(spec),
         min_samples=1 if spec.waveform.samples else samples_needed(spec),
         time_axis=time_axis(spec),
         history=history,
