@@ -1,0 +1,155 @@
+"""Writes the models, clips and reference features that the JVM tests read: make_fixtures.py FOLDER
+
+The speech is real where TFLITE_MEL_RECORDINGS names a folder of recordings, and made up otherwise.
+"""
+
+import json
+import os
+import sys
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tflite_mel import Spec, load_audio, preset, signals
+from tflite_mel.converters import convert, join, scoring
+from tflite_mel.converters.terms import terms_for
+from tflite_mel.graph.reference import reference_features
+from tflite_mel.runtime.model import Model
+from tflite_mel.spec import geometry
+
+RATE = 16000
+LONGEST_CLIP = 12345
+
+
+@dataclass(frozen=True)
+class Case:
+    #: Changes to the yamnet preset, whose window is 400 samples and whose hop is 160.
+    changes: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+    #: Also make a fixed-length model, for the stream to equal cell by cell.
+    has_twin: bool = False
+
+
+def padded(padding: object, mode: str = "zeros") -> dict[str, Any]:
+    return {"frames.padding": padding, "frames.pad_mode": mode}
+
+
+EMPHASIS = {"waveform.preemphasis": 0.97}
+BANDS_FIRST = {"output.bands_first": True}
+INT8_OUTPUT = {"output_type": "int8", "output_scale": 0.048, "output_zero_point": 17}
+CASES = {
+    "any-length": Case(),
+    "any-length-patches": Case({"patches": {"frames": 6, "hop": 4}, **BANDS_FIRST, "output.channel_axis": True}),
+    "any-length-fixed-frames": Case({"length": {"frames": 30, "pad_value": -7}, **BANDS_FIRST}),
+    "any-length-fixed-samples": Case({"waveform.samples": 4000}),
+    "any-length-pcm-to-int8": Case({}, {"input_type": "int16", **INT8_OUTPUT}),
+    "fixed": Case({}, {"samples": LONGEST_CLIP}),
+    "fixed-per-clip": Case({"normalization": {"kind": "per_clip"}}, {"samples": LONGEST_CLIP}),
+    "fixed-int8": Case({}, {"samples": LONGEST_CLIP, "precision": "int8"}),
+    "stream": Case({}, {"stream": 160}, has_twin=True),
+    "stream-reflect-drop-last": Case(
+        {**padded("center", "reflect"), "frames.drop_last": True, **BANDS_FIRST}, {"stream": 480}, has_twin=True
+    ),
+    "stream-reflect-emphasis": Case({**padded([700, 130], "reflect"), **EMPHASIS}, {"stream": 160}),
+    "stream-reflect-long-end": Case(padded([30, 1500], "reflect"), {"stream": 320}),
+    "stream-symmetric-emphasis": Case({**padded([300, 300], "symmetric"), **EMPHASIS}, {"stream": 1120}),
+    # Its shortest clip pads to a constant, so the bands must reach 0 Hz to hold more than rounding error.
+    "stream-edge-channel": Case(
+        {**padded("center", "edge"), "mel.fmin": 0, "output.channel_axis": True}, {"stream": 320}
+    ),
+    "stream-zeros-emphasis": Case({**padded("end"), **EMPHASIS}, {"stream": 320}),
+    "stream-ignored-edges": Case({"frames.framed_by": "n_fft", "frames.drop_last": True}, {"stream": 160}),
+    "stream-long-hop": Case({**padded("midpoints", "symmetric"), "frames.hop": 450}, {"stream": 900}),
+    "stream-pcen": Case(
+        {**padded("center", "reflect"), "compression": {"kind": "pcen", "smoothing": 0.025}}, {"stream": 320}
+    ),
+    "stream-float16": Case({}, {"stream": 320, "precision": "float16"}),
+    "stream-pcm-to-int8": Case(
+        padded("center", "reflect"), {"stream": 320, "input_type": "int16", **INT8_OUTPUT}, has_twin=True
+    ),
+    "stream-int16x8": Case(padded("center", "reflect"), {"stream": 320, "precision": "int16x8"}, has_twin=True),
+    # No twin: with pre-emphasis, the two integer graphs round differently.
+    "stream-int16x8-emphasis": Case(EMPHASIS, {"stream": 160, "precision": "int16x8"}),
+    "stream-int8": Case(padded("center", "reflect"), {"stream": 320, "precision": "int8"}),
+}
+#: Its stream is right, but the module refuses to flush it.
+UNFLUSHABLE = Case({**padded("center"), **EMPHASIS}, {"stream": 160, "precision": "int16x8"})
+
+
+def speech() -> np.ndarray:
+    """Five seconds as 16-bit values."""
+    folder = os.environ.get("TFLITE_MEL_RECORDINGS")
+    if folder:
+        audio = load_audio(min(Path(folder).glob("speech*")), RATE)[: 5 * RATE]
+    else:
+        audio = signals.speech_like(RATE, 5 * RATE)
+    return np.rint(audio * (0.9 * 32768 / abs(audio).max())).astype("<i2")
+
+
+def write_case(folder: Path, case: Case, pcm: np.ndarray) -> None:
+    spec, audio, options = preset("yamnet").replace(case.changes), pcm / np.float32(32768), dict(case.options)
+    if options.get("precision") == "int8":
+        options["representative_dataset"] = [audio]
+    model = convert(spec, **options)
+    folder.mkdir(parents=True)
+    model.save(folder / "model.tflite")
+    if case.has_twin:
+        convert(spec, **{**options, "stream": None, "samples": LONGEST_CLIP}).save(folder / "twin.tflite")
+
+    # Clips start at the loudest sample, so that a wrong edge shows.
+    start = int(abs(audio[:-LONGEST_CLIP]).argmax())
+    clips = []
+    for samples in clip_lengths(model):
+        clip = np.pad(audio[start : start + samples], (0, (model.options.samples or samples) - samples))
+        features = reference_features(model.inputs[0].rounded(clip), spec)
+        features.astype("<f4").tofile(folder / f"{samples}.values")
+        geometry.as_table(features, spec).astype("<f4").tofile(folder / f"{samples}.table")
+        clips.append({"start": start, "samples": samples, "shape": features.shape})
+    (folder / "case.json").write_text(json.dumps({"clips": clips, "terms": terms(model, spec)}))
+
+
+def clip_lengths(model: Model) -> list[int]:
+    """The longest first. Quantized terms are statistics, which say little of one or two frames."""
+    if model.options.samples:
+        return [LONGEST_CLIP] if model.timing.upset_by_silence else [LONGEST_CLIP, 9000]
+    if terms_for(model.options, "dB", None).max is None:
+        return [LONGEST_CLIP, 9600]
+    shortest, steps = model.timing.min_samples, model.timing.steps
+    ends_on_a_frame = steps.samples_for(20)
+    near_the_start = {shortest, shortest + 1, max(shortest, steps.before), max(shortest, steps.before + 1)}
+    return sorted({LONGEST_CLIP, 9600, ends_on_a_frame, ends_on_a_frame - 1, *near_the_start}, reverse=True)
+
+
+def terms(model: Model, spec: Spec) -> dict[str, float]:
+    """The project's accuracy terms. With no db_per_unit, they are in percent of the reference's range."""
+    limits = terms_for(model.options, scoring.unit_of(spec), None)
+    found = {name: value for name in ("within_db", "mean", "p99", "max") if (value := getattr(limits, name))}
+    if limits.unit == "dB":
+        found["db_per_unit"] = np.ptp(scoring.decibels(np.array([[0.0], [1.0]]), spec))
+    return found
+
+
+def write_refused_models(folder: Path) -> None:
+    convert("yamnet", samples=400, batch=2).save(folder / "batch.tflite")
+    classify = tf.function(lambda x: tf.nn.softmax(x[:, 0]), input_signature=[tf.TensorSpec([1, 1, 64])])
+    foreign = tf.lite.TFLiteConverter.from_concrete_functions([classify.get_concrete_function()], classify).convert()
+    (folder / "foreign.tflite").write_bytes(foreign)
+    join(convert("yamnet", samples=400), folder / "foreign.tflite").save(folder / "joined.tflite")
+
+
+def main(folder: Path) -> None:
+    warnings.filterwarnings("ignore", "int8 takes 8-bit audio")
+    pcm = speech()
+    for name, case in CASES.items():
+        write_case(folder / "cases" / name, case, pcm)
+    write_case(folder / "unflushable", UNFLUSHABLE, pcm)
+    write_refused_models(folder)
+    pcm.tofile(folder / "speech.s16le")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

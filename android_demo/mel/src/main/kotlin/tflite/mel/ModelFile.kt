@@ -1,0 +1,120 @@
+package tflite.mel
+
+import org.json.JSONException
+import org.json.JSONObject
+import java.nio.Buffer
+import java.nio.ByteBuffer
+import java.nio.ByteOrder
+import java.util.zip.CRC32
+
+private const val FORMAT_VERSION = 1
+private const val CARD_ENTRY = "tflite_mel"
+private const val CHECKSUM_ENTRY = "tflite_mel_crc32"
+
+/** A .tflite file that is known to be ours, whole, and of a kind that this module runs. */
+internal class ModelFile private constructor(bytes: ByteArray) {
+    /** A direct copy. The interpreter reads its weights from here for as long as it lives. */
+    val content: ByteBuffer = ByteBuffer.allocateDirect(bytes.size).order(ByteOrder.LITTLE_ENDIAN).put(bytes)
+    val card: Card
+    val inputs: List<TensorInfo>
+    val outputs: List<TensorInfo>
+
+    val waveform get() = inputs[0]
+    val features get() = outputs[0]
+
+    init {
+        (content as Buffer).rewind()
+        val json = readCard()
+        // An interpreter trusts a file's structure, so a damaged one could take the whole app down.
+        require(checksumHolds(bytes)) { "the checksum does not match" }
+        card = Card(json)
+        refuseOtherKinds()
+        val graph = Table.root(content).tables(slot = 2).first()
+        val tensors = graph.tables(slot = 0)
+        inputs = graph.ints(slot = 1).map { TensorInfo.from(tensors[it]) }
+        outputs = graph.ints(slot = 2).map { TensorInfo.from(tensors[it]) }
+        require(cardDescribesGraph()) { "the card does not describe the graph" }
+    }
+
+    /** The layout of the features of a clip that the model takes as it is. */
+    fun layoutFor(samples: Int): Layout {
+        val shape = features.shape.drop(1).toIntArray()
+        val hasFixedFrames = "waveform.samples" in card.wholeClipStages || "length" in card.wholeClipStages
+        if (!hasFixedFrames) shape[card.timeAxis] = card.steps.count(samples.toLong()).toInt()
+        return Layout(shape, card)
+    }
+
+    /** The layout of what one call gives, with no resize. */
+    fun storedLayout() = Layout(features.shape.drop(1).toIntArray(), card)
+
+    private fun readCard(): JSONObject {
+        val entry = metadata(CARD_ENTRY)
+            ?: throw MelException(
+                "This model holds no Spec: tflite-mel did not make it, or it is damaged. " +
+                    "Use a file from tflite-mel convert.",
+            )
+        val json = JSONObject(entry.text(slot = 0))
+        val format = json.getInt("format")
+        if (format > FORMAT_VERSION) {
+            throw MelException(
+                "This model has format $format, but this module reads up to $FORMAT_VERSION. " +
+                    "Upgrade the module: copy it from the release of tflite-mel that made the model.",
+            )
+        }
+        return json
+    }
+
+    private fun metadata(name: String): Table? {
+        val model = Table.root(content)
+        val entry = model.tables(slot = 6).firstOrNull { it.text(slot = 0) == name } ?: return null
+        return model.tables(slot = 4)[entry.int(slot = 1)]
+    }
+
+    private fun checksumHolds(bytes: ByteArray): Boolean {
+        val start = (metadata(CHECKSUM_ENTRY) ?: return false).positions(slot = 0, itemBytes = 1).first()
+        val checksum = CRC32()
+        checksum.update(bytes, 0, start)
+        checksum.update(bytes, start + 4, bytes.size - start - 4)
+        return checksum.value.toInt() == content.getInt(start)
+    }
+
+    private fun refuseOtherKinds() {
+        if (card.isJoined) {
+            throw MelException(
+                "This model is from tflite-mel join, so it gives scores and not features. " +
+                    "Run it with an Interpreter, or load its front end here.",
+            )
+        }
+        if (card.batch != 1) {
+            throw MelException("This model takes ${card.batch} clips at once. Convert it without --batch.")
+        }
+    }
+
+    private fun cardDescribesGraph(): Boolean {
+        val tensors = if (card.stream == null) 1 else 2
+        val samples = card.stream?.chunkSamples ?: card.fixedSamples ?: waveform.size
+        return inputs.size == tensors && outputs.size == tensors && waveform.shape == listOf(1, samples)
+    }
+
+    companion object {
+        fun parse(bytes: ByteArray): ModelFile {
+            if (bytes.size < 8 || String(bytes, 4, 4) != "TFL3") {
+                throw MelException("This is not a .tflite file. Make one with: tflite-mel convert SPEC -o FILE")
+            }
+            try {
+                return ModelFile(bytes)
+            } catch (refusal: MelException) {
+                throw refusal
+            } catch (error: JSONException) {
+                throw damaged(error)
+            } catch (error: RuntimeException) {
+                throw damaged(error)
+            }
+        }
+
+        private fun damaged(cause: Exception) = MelException(
+            "This model is damaged, cut short, or changed since it was converted. Copy it again, or convert it again.",
+            cause,
+        )
+    }
+}

@@ -1,0 +1,88 @@
+"""The Android app's assets are what android_demo/make_assets.py makes today, up to a processor's rounding."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from android_demo.make_assets import ASSETS, CHUNK_SAMPLES, SPEC, make_assets, reference_table
+from tests.support import damaged, model
+from tflite_mel.converters import packing
+from tflite_mel.runtime.model import Model, with_checksum
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory):
+    make_assets(folder := tmp_path_factory.mktemp("assets"))
+    return folder
+
+
+def close(a, b, tolerance):
+    return np.shape(a) == np.shape(b) and np.allclose(a, b, rtol=0, atol=tolerance)
+
+
+def constants(converted):
+    graph = packing.unpack(converted.content)
+    for tensor in graph.subgraphs[0].tensors:
+        is_float = tensor.type == packing.schema.TensorType.FLOAT32
+        yield np.frombuffer(packing.buffer_bytes(graph, tensor.buffer), np.float32 if is_float else np.uint8)
+
+
+def same_model(old, new):
+    return (
+        old.is_intact
+        and (old.card, old.operators) == (new.card, new.operators)
+        and all(close(a, b, 1e-6 * abs(b).max(initial=0)) for a, b in zip(constants(old), constants(new), strict=True))
+    )
+
+
+def stale_files(folder, fresh):
+    models = [Model.load(path / "mel.tflite") for path in (folder, fresh)]
+    clip, fresh_clip = (np.fromfile(path / "clip.s16le", "<i2").astype(float) for path in (folder, fresh))
+    levels, fresh_levels = (json.loads((path / "levels.json").read_text()) for path in (folder, fresh))
+    is_current = {
+        "mel.tflite": same_model(*models),
+        # Rounding can tip a rare sample to the next 16-bit value.
+        "clip.s16le": close(clip, fresh_clip, 1) and np.mean(clip != fresh_clip) < 0.001,
+        # Of the stored clip, since one such sample moves the quiet bands.
+        "features.f32le": close(
+            np.fromfile(folder / "features.f32le", "<f4"), reference_table(clip / 32768).ravel(), 1e-5
+        ),
+        "levels.json": levels == pytest.approx(fresh_levels, abs=1e-3),
+    }
+    assert set(is_current) == {path.name for path in fresh.iterdir()}
+    return [path.name for path in sorted(folder.iterdir()) if not is_current.get(path.name)]
+
+
+def test_the_assets_are_current(fresh):
+    assert stale_files(ASSETS, fresh) == [], "Run: .venv/bin/python android_demo/make_assets.py"
+
+
+def scaled(dtype, factor):
+    return lambda content: (np.frombuffer(content, dtype) * factor).astype(dtype).tobytes()
+
+
+def with_rounded_weights(content):
+    weights = max(constants(Model(content)), key=np.size)
+    return with_checksum(content.replace(weights.tobytes(), np.nextafter(weights, np.float32(9)).tobytes()))
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "stale"),
+    [
+        ("mel.tflite", with_rounded_weights, []),
+        ("features.f32le", scaled("<f4", 1 + 2e-7), []),
+        ("mel.tflite", lambda content: with_checksum(damaged(Model(content))), ["mel.tflite"]),
+        ("mel.tflite", lambda _: model(SPEC, stream=2 * CHUNK_SAMPLES).content, ["mel.tflite"]),
+        ("clip.s16le", scaled("<i2", 0.999), ["clip.s16le", "features.f32le"]),
+        ("features.f32le", scaled("<f4", 1.0001), ["features.f32le"]),
+        ("levels.json", lambda content: content.replace(b"-", b""), ["levels.json"]),
+    ],
+)
+def test_a_real_change_is_stale_and_rounding_is_not(fresh, tmp_path, name, change, stale):
+    folder = shutil.copytree(fresh, tmp_path / "assets")
+    original = (folder / name).read_bytes()
+    (folder / name).write_bytes(changed := change(original))
+    assert changed != original
+    assert stale_files(folder, fresh) == stale
