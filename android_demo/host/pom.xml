@@ -25,55 +25,83 @@
           <artifactItems>
             <!-- The compiler, and what it runs on. -->
             <artifactItem>
-              <groupId>org.jetbrains.kotlin</groupId><artifactId>kotlin-compiler-embeddable</artifactId><version>${kotlin}</version>
+              <groupId>org.jetbrains.kotlin</groupId>
+              <artifactId>kotlin-compiler-embeddable</artifactId>
+              <version>${kotlin}</version>
             </artifactItem>
             <artifactItem>
-              <groupId>org.jetbrains.kotlin</groupId><artifactId>kotlin-stdlib</artifactId><version>${kotlin}</version>
+              <groupId>org.jetbrains.kotlin</groupId>
+              <artifactId>kotlin-stdlib</artifactId>
+              <version>${kotlin}</version>
             </artifactItem>
             <artifactItem>
-              <groupId>org.jetbrains.kotlin</groupId><artifactId>kotlin-script-runtime</artifactId><version>${kotlin}</version>
+              <groupId>org.jetbrains.kotlin</groupId>
+              <artifactId>kotlin-script-runtime</artifactId>
+              <version>${kotlin}</version>
             </artifactItem>
             <artifactItem>
-              <groupId>org.jetbrains.kotlin</groupId><artifactId>kotlin-reflect</artifactId><version>${kotlin}</version>
+              <groupId>org.jetbrains.kotlin</groupId>
+              <artifactId>kotlin-reflect</artifactId>
+              <version>${kotlin}</version>
             </artifactItem>
             <artifactItem>
-              <groupId>org.jetbrains.kotlinx</groupId><artifactId>kotlinx-coroutines-core-jvm</artifactId><version>1.8.0</version>
+              <groupId>org.jetbrains.kotlinx</groupId>
+              <artifactId>kotlinx-coroutines-core-jvm</artifactId>
+              <version>1.8.0</version>
             </artifactItem>
             <artifactItem>
-              <groupId>org.jetbrains</groupId><artifactId>annotations</artifactId><version>13.0</version>
+              <groupId>org.jetbrains</groupId>
+              <artifactId>annotations</artifactId>
+              <version>13.0</version>
             </artifactItem>
-            <!-- The last standard library without invokedynamic, which the dexer cannot turn into Android's code. -->
+            <!-- A standard library with hardly any invokedynamic, which the dexer cannot turn into Android's code. -->
             <artifactItem>
-              <groupId>org.jetbrains.kotlin</groupId><artifactId>kotlin-stdlib</artifactId><version>1.9.25</version>
+              <groupId>org.jetbrains.kotlin</groupId>
+              <artifactId>kotlin-stdlib</artifactId>
+              <version>1.9.25</version>
               <destFileName>stdlib-for-apk.jar</destFileName>
             </artifactItem>
             <!-- Android's API at the app's targetSdk and at its minSdk. -->
             <artifactItem>
-              <groupId>org.robolectric</groupId><artifactId>android-all</artifactId><version>16-robolectric-13921718</version>
+              <groupId>org.robolectric</groupId>
+              <artifactId>android-all</artifactId>
+              <version>16-robolectric-13921718</version>
               <destFileName>android-36.jar</destFileName>
             </artifactItem>
             <artifactItem>
-              <groupId>org.robolectric</groupId><artifactId>android-all</artifactId><version>7.0.0_r1-robolectric-r1</version>
+              <groupId>org.robolectric</groupId>
+              <artifactId>android-all</artifactId>
+              <version>7.0.0_r1-robolectric-r1</version>
               <destFileName>android-24.jar</destFileName>
             </artifactItem>
-            <!-- The Interpreter API and its native code. LiteRT's own AAR, with the same API, is only in Google's repository. -->
+            <!-- The Interpreter API and its native code. LiteRT's AAR has the same API, but only Google serves it. -->
             <artifactItem>
-              <groupId>org.tensorflow</groupId><artifactId>tensorflow-lite</artifactId><version>${tflite}</version>
+              <groupId>org.tensorflow</groupId>
+              <artifactId>tensorflow-lite</artifactId>
+              <version>${tflite}</version>
               <type>aar</type>
             </artifactItem>
             <artifactItem>
-              <groupId>org.tensorflow</groupId><artifactId>tensorflow-lite-api</artifactId><version>${tflite}</version>
+              <groupId>org.tensorflow</groupId>
+              <artifactId>tensorflow-lite-api</artifactId>
+              <version>${tflite}</version>
               <type>aar</type>
             </artifactItem>
             <!-- Tests. -->
             <artifactItem>
-              <groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+              <groupId>junit</groupId>
+              <artifactId>junit</artifactId>
+              <version>4.13.2</version>
             </artifactItem>
             <artifactItem>
-              <groupId>org.hamcrest</groupId><artifactId>hamcrest-core</artifactId><version>1.3</version>
+              <groupId>org.hamcrest</groupId>
+              <artifactId>hamcrest-core</artifactId>
+              <version>1.3</version>
             </artifactItem>
             <artifactItem>
-              <groupId>net.java.dev.jna</groupId><artifactId>jna</artifactId><version>5.18.1</version>
+              <groupId>net.java.dev.jna</groupId>
+              <artifactId>jna</artifactId>
+              <version>5.18.1</version>
             </artifactItem>
           </artifactItems>
         </configuration>

@@ -44,7 +44,8 @@ class ExtractorTest {
     fun `floats past full scale clip at an integer input, and do not wrap around`() {
         val square = IntArray(800) { if (it / 20 % 2 == 0) 1 else -1 }
         Case("any-length-pcm-to-int8").open().use { extractor ->
-            val clipped = extractor.extract(ShortArray(800) { if (square[it] > 0) Short.MAX_VALUE else Short.MIN_VALUE })
+            val fullScale = ShortArray(800) { if (square[it] > 0) Short.MAX_VALUE else Short.MIN_VALUE }
+            val clipped = extractor.extract(fullScale)
             assertArrayEquals(clipped.values, extractor.extract(FloatArray(800) { 1.9f * square[it] }).values, 0f)
         }
     }

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer
 import java.nio.ByteOrder
 
 /** A system property that `check` sets. */
-fun setting(name: String): String = checkNotNull(System.getProperty(name)) { "Run these tests with android_demo/check" }
+fun setting(name: String): String = checkNotNull(System.getProperty(name)) { "Run this with android_demo/check" }
 
 val fixtures = File(setting("fixtures"))
 val speech: ShortArray = with(littleEndian(fixtures.resolve("speech.s16le")).asShortBuffer()) {

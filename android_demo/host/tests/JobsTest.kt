@@ -98,10 +98,10 @@ class JobsTest {
     fun `the meter sums up each half second by itself`() {
         val meter = LiveMeter(chunkMs = 250.0)
         val silence = ShortArray(2)
-        val chunks = listOf(shortArrayOf(0, 1) to 9_000_000L, silence to 1_000_000L, silence to 1_000_000L, silence to 3_000_000L)
+        val chunks = listOf(shortArrayOf(0, 1) to 9, silence to 1, silence to 1, silence to 3)
         assertEquals(
             listOf(null, Reading(250.0, 5.0, 9.0, isSilent = false), null, Reading(250.0, 2.0, 3.0, isSilent = true)),
-            chunks.map { (chunk, nanos) -> meter.add(chunk, nanos) },
+            chunks.map { (chunk, milliseconds) -> meter.add(chunk, milliseconds * 1_000_000L) },
         )
     }
 
@@ -125,7 +125,8 @@ class JobsTest {
 
     @Test
     fun `the self-test passes over only cells that are quiet in both`() {
-        fun errorOf(loud: Float, quiet: Float) = worstErrorDb(listOf(loud, quiet), floatArrayOf(0f, -50f), dbPerUnit = 2f)
+        fun errorOf(loud: Float, quiet: Float) =
+            worstErrorDb(listOf(loud, quiet), floatArrayOf(0f, -50f), dbPerUnit = 2f)
         assertEquals(1f, errorOf(0.5f, -45f), 0f)
         assertEquals(40f, errorOf(0f, -30f), 0f)
         assertFalse(SelfTestResult(errorOf(Float.NaN, -50f)).passed)

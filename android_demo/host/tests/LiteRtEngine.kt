@@ -24,12 +24,20 @@ private object C {
     external fun LiteRtGetSignatureInputTensorByIndex(signature: Long, index: Long, result: Long): Int
     external fun LiteRtGetSignatureOutputTensorByIndex(signature: Long, index: Long, result: Long): Int
     external fun LiteRtGetRankedTensorType(tensor: Long, result: Long): Int
-    external fun LiteRtCompiledModelResizeInputTensor(model: Long, signature: Long, input: Long, shape: IntArray, rank: Long): Int
+    external fun LiteRtCompiledModelResizeInputTensor(
+        model: Long, signature: Long, input: Long, shape: IntArray, rank: Long,
+    ): Int
     external fun LiteRtGetCompiledModelInputTensorLayout(model: Long, signature: Long, input: Long, result: Long): Int
-    external fun LiteRtGetCompiledModelOutputTensorLayouts(model: Long, signature: Long, count: Long, result: Long, update: Byte): Int
-    external fun LiteRtCreateTensorBufferFromHostMemory(type: Long, memory: Long, size: Long, free: Long, result: Long): Int
+    external fun LiteRtGetCompiledModelOutputTensorLayouts(
+        model: Long, signature: Long, count: Long, result: Long, update: Byte,
+    ): Int
+    external fun LiteRtCreateTensorBufferFromHostMemory(
+        type: Long, memory: Long, size: Long, free: Long, result: Long,
+    ): Int
     external fun LiteRtGetTensorBufferPackedSize(buffer: Long, result: Long): Int
-    external fun LiteRtRunCompiledModel(model: Long, signature: Long, inputCount: Long, inputs: Long, outputCount: Long, outputs: Long): Int
+    external fun LiteRtRunCompiledModel(
+        model: Long, signature: Long, inputCount: Long, inputs: Long, outputCount: Long, outputs: Long,
+    ): Int
     external fun LiteRtDestroyTensorBuffer(buffer: Long)
     external fun LiteRtDestroyCompiledModel(model: Long)
     external fun LiteRtDestroyOptions(options: Long)
@@ -58,9 +66,11 @@ private fun result(call: (Long) -> Int): Long = Memory(8).use {
 class LiteRtEngine(content: ByteBuffer) : Engine {
     private val environment = result { C.LiteRtCreateEnvironment(0, 0, it) }
     private val model = result {
-        C.LiteRtCreateModelFromBuffer(environment, Native.getDirectBufferPointer(content).address, content.capacity().toLong(), it)
+        val start = Native.getDirectBufferPointer(content).address
+        C.LiteRtCreateModelFromBuffer(environment, start, content.capacity().toLong(), it)
     }
-    private val options = result(C::LiteRtCreateOptions).also { succeed(C.LiteRtSetOptionsHardwareAccelerators(it, CPU)) }
+    private val options =
+        result(C::LiteRtCreateOptions).also { succeed(C.LiteRtSetOptionsHardwareAccelerators(it, CPU)) }
     private val compiled = result { C.LiteRtCreateCompiledModel(environment, model, options, it) }
     private val signature = result { C.LiteRtGetModelSignature(model, 0, it) }
     private var bound: Bound? = null
@@ -72,9 +82,10 @@ class LiteRtEngine(content: ByteBuffer) : Engine {
 
     override fun run(inputs: Array<ByteBuffer>, outputs: Array<ByteBuffer>) {
         val tensors = bound ?: Bound(inputs, outputs).also { bound = it }
-        val count = inputs.size.toLong()
         for (tensor in tensors.inputs) tensor.bytes.clear().put(inputs[tensor.indexInFile])
-        succeed(C.LiteRtRunCompiledModel(compiled, 0, count, tensors.inputList.address, count, tensors.outputList.address))
+        with(tensors) {
+            succeed(C.LiteRtRunCompiledModel(compiled, 0, count, inputList.address, count, outputList.address))
+        }
         for (tensor in tensors.outputs) outputs[tensor.indexInFile].put(tensor.bytes.clear())
     }
 
@@ -93,17 +104,19 @@ class LiteRtEngine(content: ByteBuffer) : Engine {
 
     /** A buffer for each tensor at its present shape, in the signature's order, which is not the file's. */
     private inner class Bound(inputBuffers: Array<ByteBuffer>, outputBuffers: Array<ByteBuffer>) {
+        val count = inputBuffers.size.toLong()
         val inputs = Array(inputBuffers.size) { index ->
             val position = index.toLong()
             val layout = Memory(LAYOUT_BYTES.toLong())
             succeed(C.LiteRtGetCompiledModelInputTensorLayout(compiled, 0, position, layout.address))
             val name = result { C.LiteRtGetSignatureInputName(signature, position, it) }
-            Tensor(name, result { C.LiteRtGetSignatureInputTensorByIndex(signature, position, it) }, layout, inputBuffers)
+            val tensor = result { C.LiteRtGetSignatureInputTensorByIndex(signature, position, it) }
+            Tensor(name, tensor, layout, inputBuffers)
         }
         val outputs = Array(outputBuffers.size) { index ->
             val position = index.toLong()
-            val layouts = Memory(LAYOUT_BYTES.toLong() * outputBuffers.size)
-            succeed(C.LiteRtGetCompiledModelOutputTensorLayouts(compiled, 0, outputBuffers.size.toLong(), layouts.address, 1))
+            val layouts = Memory(LAYOUT_BYTES * count)
+            succeed(C.LiteRtGetCompiledModelOutputTensorLayouts(compiled, 0, count, layouts.address, 1))
             val name = result { C.LiteRtGetSignatureOutputName(signature, position, it) }
             val tensor = result { C.LiteRtGetSignatureOutputTensorByIndex(signature, position, it) }
             Tensor(name, tensor, layouts.share(position * LAYOUT_BYTES), outputBuffers)

@@ -9,6 +9,8 @@ class Errors(val mean: Double, val p99: Double, val max: Double, val unit: Strin
     override fun toString() = "mean %.5f, p99 %.5f, max %.5f %s".format(mean, p99, max, unit)
 }
 
+fun List<Errors>.worst() = Errors(maxOf { it.mean }, maxOf { it.p99 }, maxOf { it.max }, first().unit)
+
 /** The project's accuracy terms for one model: in dB for levels, and otherwise in percent of the range. */
 class Terms(private val json: JSONObject) {
     fun assertHold(got: FloatArray, expected: FloatArray, what: String): Errors {

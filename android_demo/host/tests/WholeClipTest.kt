@@ -26,7 +26,7 @@ class WholeClipTest(private val case: Case, private val runtime: Runtime) {
             case.terms.assertHold(features.table(), clip.table, "${clip.pcm.size} samples, by cell")
             case.terms.assertHold(features.values, clip.values, "${clip.pcm.size} samples")
         }
-        File(setting("results"), "errors.txt").appendText("$case on $runtime: ${errors.maxBy { it.p99 }}\n")
+        File(setting("results"), "errors.txt").appendText("$case on $runtime: ${errors.worst()}\n")
     }
 
     @Test
