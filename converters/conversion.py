@@ -15,8 +15,8 @@ from tflite_mel.spec import Spec, geometry
 from . import calibration, float_core, float_model, integer, packing, scoring
 from . import options as checks
 from .report import Report
-from .terms import terms_for
-from .verification import check_tolerance, verify
+from .terms import check_tolerance, terms_for
+from .verification import verify
 
 
 class VerifiedModel(Model):

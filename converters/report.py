@@ -1,6 +1,8 @@
 """What a verification found."""
 
-from dataclasses import asdict, dataclass
+import json
+import shlex
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .terms import Terms
@@ -30,6 +32,22 @@ class Report:
     clipped_share: float
     #: Why it did not pass.
     failures: tuple[str, ...]
+    #: The features that took the reference's place, what makes them differ, and the changes that would give them.
+    against: str | None = None
+    causes: tuple[str, ...] = ()
+    changes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def heading(self) -> str:
+        return (
+            f"{self.runtime} against {self.against or 'full TensorFlow'}, on {self.clips} clip{'s' * (self.clips != 1)}"
+        )
+
+    @property
+    def flags(self) -> str:
+        """The changes, for a shell."""
+        values = {key: value if isinstance(value, str) else json.dumps(value) for key, value in self.changes.items()}
+        return " ".join(f"--set {shlex.quote(f'{key}={value}')}" for key, value in values.items())
 
     def _in_db(self, error: float) -> float | None:
         return error if self.terms.unit == "dB" else None
@@ -53,9 +71,8 @@ class Report:
 
     def __str__(self) -> str:
         unit = self.terms.unit
-        clips = f"{self.clips} clip{'s' * (self.clips != 1)}"
         lines = [
-            f"{'passed' if self.passed else 'FAILED'}    {self.runtime} against full TensorFlow, on {clips}",
+            f"{'passed' if self.passed else 'FAILED'}    {self.heading}",
             f"error     mean {self.mean_error:.2g}, p99 {self.p99_error:.2g}, max {self.max_error:.2g} {unit}"
             + (f" (worst: {self.worst_clip})" if self.max_error else ""),
             f"limit     {self.terms}",
@@ -67,4 +84,7 @@ class Report:
             )
         if self.terms.p99:
             lines.append(f"clipped   {self.clipped_share:.2%} of the scored cells")
-        return "\n".join([*lines, *(f"cause     {failure}" for failure in self.failures)])
+        if not self.cells:
+            del lines[1:]
+        lines += [f"cause     {cause}" for cause in (*self.failures, *self.causes)]
+        return "\n".join([*lines, *[f"to match  convert with {self.flags}"] * bool(self.changes)])

@@ -42,6 +42,17 @@ def decibels(table: np.ndarray, spec: Spec) -> np.ndarray:
     return natural_log * 20 / np.log(10) / geometry.spectrum_power(spec)
 
 
+def amplitude_errors(got: np.ndarray, expected: np.ndarray, spec: Spec) -> np.ndarray:
+    """In dB, for every cell of two tables of levels. More than 80 dB down, an error counts by its amplitude.
+
+    That excuses float32's noise there, but not another floor. Frames of digital silence hold no noise.
+    """
+    is_silent = np.ptp(expected, axis=1, keepdims=True) == 0
+    got, expected = decibels(got, spec), decibels(expected, spec)
+    beyond = np.maximum(expected.max() - np.maximum(got, expected) - 80, 0)
+    return abs(got - expected) * np.where(is_silent, 1, 10 ** (-beyond / 20))
+
+
 @dataclass(frozen=True)
 class Errors:
     """One clip's errors, as [frames, bands]."""
@@ -51,6 +62,8 @@ class Errors:
     scored: np.ndarray
     #: How far each of the reference's cells is under its strongest, in dB. None if the features are not a level.
     depth: np.ndarray | None
+    #: In its place, where each lies between the reference's lowest and highest, from 0 to 1.
+    share_of_range: np.ndarray | None = None
 
 
 def compare(got: np.ndarray, expected: np.ndarray, spec: Spec, *, samples: int, within_db: float) -> Errors:
@@ -59,7 +72,8 @@ def compare(got: np.ndarray, expected: np.ndarray, spec: Spec, *, samples: int, 
         # Rounding error is no range: features that are the same everywhere are scored against their own size.
         size = max(abs(expected).max(), 1)
         spread = np.ptp(expected) if np.ptp(expected) > 1e-9 * size else size
-        return Errors(100 * abs(got - expected) / spread, np.ones(got.shape, bool), None)
+        shares = (expected - expected.min()) / spread
+        return Errors(100 * abs(got - expected) / spread, np.ones(got.shape, bool), None, shares)
     got, expected = decibels(got, spec), decibels(expected, spec)
     # Frames that the length stage added may hold any value, so they do not set the peak.
     from_audio = expected if spec.patches else expected[: geometry.frame_count(spec, samples)]

@@ -1,7 +1,10 @@
 """The accuracy that each kind of model must hold."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from tflite_mel.errors import MelError
 from tflite_mel.runtime.model import Options
 
 from .scoring import Unit
@@ -20,6 +23,14 @@ class Terms:
     #: The audio is tried at each of these gains.
     gains_db: tuple[int, ...] = (0,)
 
+    def missed(self, errors: Mapping[str, float]) -> list[str]:
+        """A sentence for each of the mean, p99 and max that is over its limit."""
+        return [
+            f"the {name} error of {error:.3g} {self.unit} is over the limit of {limit:.3g}"
+            for name, error in errors.items()
+            if (limit := getattr(self, name)) and not error <= limit
+        ]
+
     def __str__(self) -> str:
         limits = ", ".join(f"{name} {value:.3g}" for name in ("mean", "p99", "max") if (value := getattr(self, name)))
         scope = f"dB within {self.within_db:g} dB" if self.unit == "dB" else "% of the range"
@@ -36,6 +47,11 @@ _LEVELS = {
     "int8": Terms("dB", 40, mean=0.5, p99=2.5),
 }
 _PERCENT_AT_P99 = {"float16": 1.0, "int16": 1.0, "int8 out": 1.0, "int8": 10.0}
+
+
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not (isinstance(tolerance, int | float) and 0 < tolerance < math.inf):
+        raise MelError(f"The tolerance must be a number above 0, not {tolerance!r}.")
 
 
 def terms_for(options: Options, unit: Unit, tolerance: float | None) -> Terms:

@@ -3,7 +3,8 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from tflite_mel import samples, signals
 from tflite_mel.audio import load_audio
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike
+from tflite_mel.files import PathLike, refuse_overwriting, write_bytes
 from tflite_mel.graph.reference import reference_features
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.isolated import IsolatedSession
@@ -21,24 +22,14 @@ from tflite_mel.runtime.support import check_runs_on
 from tflite_mel.spec import geometry
 
 from . import scoring
+from .diagnosis import Comparison
+from .page import Findings, html_page
 from .report import Report
-from .terms import Terms, terms_for
+from .terms import Terms, check_tolerance, terms_for
+from .trials import Trial, statistics
 
 #: A model with no fixed length is tried on clips up to this long, which bounds the reference's memory.
 _LONGEST_CLIP = 1 << 19
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One clip at one gain."""
-
-    name: str
-    gain_db: int
-    got: np.ndarray
-    expected: np.ndarray
-    #: None where `fault` says why the two cannot be compared.
-    errors: scoring.Errors | None = None
-    fault: str | None = None
 
 
 def verify(
@@ -48,18 +39,43 @@ def verify(
     runtime: Runtime | None = None,
     tolerance: float | None = None,
     python: PathLike | None = None,
+    against: Any = None,
+    report: PathLike | None = None,
 ) -> Report:
     """Runs the model on an interpreter and its Spec on full TensorFlow, and compares the two.
 
     `audio` is a list of arrays or paths, and by default a set of built-in signals. `tolerance` replaces the
     limit that the model was converted with. `python` runs the model under another Python, such as that of
     an environment with tflite-runtime.
+
+    `against` takes the reference's place: other code's features of one clip, as an array or a file. Where they
+    differ, the result's `causes` say why. `report` is an HTML file to write.
     """
+    if report is not None:
+        _check_page_path(report, [model, against, *(audio if isinstance(audio, list | tuple) else [audio])])
     model = Model.load(model)
     if model.labels:
         raise MelError(f"{model.name} has a classifier, which join checked. Verify its front end instead.")
-    terms = model_terms(model, tolerance)
-    return summarize(model, run_trials(model, audio, terms, runtime, python), terms, runtime)
+    terms, extractor = model_terms(model, tolerance), _extractor(model, runtime, python)
+    comparison = None if against is None else Comparison(model, extractor, audio, against, terms)
+    trials = [comparison.trial] if comparison else run_trials(model, extractor, audio, terms)
+    findings = Findings(geometry.feature_bands(model.spec))
+    result = summarize(model, findings.watching(trials) if report else trials, terms, runtime)
+    if comparison:
+        result = replace(result, against=comparison.given.name)
+    if comparison and not result.passed:
+        from .diagnosis.causes import diagnose  # Only this needs SciPy, which is slow to load.
+
+        result = replace(result, **vars(diagnose(comparison)))
+    if report:
+        write_bytes(report, html_page(model, result, findings))
+    return result
+
+
+def _check_page_path(path: PathLike, inputs: list[Any]) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise MelError(f"The report is a web page, so end its name in .html, and not as {path}.")
+    refuse_overwriting(path, [source for source in inputs if isinstance(source, str | os.PathLike)])
 
 
 def model_terms(model: Model, tolerance: float | None) -> Terms:
@@ -67,19 +83,16 @@ def model_terms(model: Model, tolerance: float | None) -> Terms:
     return terms_for(model.options, scoring.unit_of(model.spec), tolerance or model.options.tolerance)
 
 
-def check_tolerance(tolerance: float | None) -> None:
-    if tolerance is not None and not (isinstance(tolerance, int | float) and 0 < tolerance < math.inf):
-        raise MelError(f"The tolerance must be a number above 0, not {tolerance!r}.")
-
-
-def run_trials(
-    model: Model, audio: Any, terms: Terms, runtime: Runtime | None = None, python: PathLike | None = None
-) -> Iterator[Trial]:
+def _extractor(model: Model, runtime: Runtime | None, python: PathLike | None) -> Extractor:
     check_runs_on(model, runtime)
     # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
     is_safe = model.is_intact and not python and runtime in (None, "litert", "tflite-runtime")
     session = open_session(model.content, runtime) if is_safe else IsolatedSession(model.content, runtime, python)
-    extractor, spec, waveform = Extractor._on_session(model, session), model.spec, model.inputs[0]
+    return Extractor._on_session(model, session)
+
+
+def run_trials(model: Model, extractor: Extractor, audio: Any, terms: Terms) -> Iterator[Trial]:
+    spec, waveform = model.spec, model.inputs[0]
     batch = 1 if model.options.stream else model.options.batch
     for group in _groups(_clips(model, audio), batch):
         for gain_db in terms.gains_db:
@@ -104,8 +117,9 @@ def summarize(model: Model, trials: Iterable[Trial], terms: Terms, runtime: Runt
     failures, clips, left_out, left_out_max, clipped, worst = [], 0, 0, 0.0, 0, (0.0, "")
     for trial in trials:
         clips += trial.gain_db == 0
+        if trial.fault:
+            failures.append(trial.fault)
         if trial.errors is None:
-            failures.append(str(trial.fault))
             worst = (math.inf, trial.name)
             continue
         values, scored = trial.errors.values, trial.errors.scored
@@ -116,16 +130,8 @@ def summarize(model: Model, trials: Iterable[Trial], terms: Terms, runtime: Runt
         worst = max(worst, (values[scored].max(), trial.name))
     pooled = [np.concatenate(errors) for errors in by_gain.values()]
     cells = sum(map(len, pooled))
-    found = {
-        "mean": max((float(errors.mean(dtype=np.float64)) for errors in pooled), default=math.inf),
-        "p99": max((float(np.percentile(errors, 99)) for errors in pooled), default=math.inf),
-        "max": float(worst[0]),
-    }
-    failures = failures[:3] or [
-        f"the {name} error of {error:.3g} {terms.unit} is over the limit of {limit:.3g}"
-        for name, error in found.items()
-        if (limit := getattr(terms, name)) and not error <= limit
-    ]
+    found = statistics(pooled) | {"max": float(worst[0])}
+    failures = failures[:3] or terms.missed(found)
     return Report(
         passed=not failures,
         terms=terms,

@@ -41,6 +41,20 @@ def read_blocks(
         raise MelError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def rate_and_channels(path: PathLike) -> tuple[int, int]:
+    try:
+        with Path(path).open("rb") as file:
+            decoded = decode(file, str(path), None)
+            return decoded.sample_rate, decoded.channels
+    except OSError as error:
+        raise MelError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def resample(audio: np.ndarray, source: int, target: int) -> np.ndarray:
+    """As `load_audio` does."""
+    return audio if source == target else samples.joined(_resampled(iter([audio]), source, target))
+
+
 def files_in(folder: Path, suffixes: tuple[str, ...] = AUDIO_SUFFIXES) -> list[Path]:
     """At any depth, without hidden files."""
     found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and not path.name.startswith("."))

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from tflite_mel import __version__
-from tflite_mel.cli import building, console, corpus, describing, extracting
+from tflite_mel.cli import building, checking, console, corpus, describing, extracting
 from tflite_mel.errors import AccuracyError, MelError
 
 app = typer.Typer(
@@ -20,7 +20,8 @@ for command in (
     describing.presets,
     building.convert,
     extracting.extract,
-    building.verify,
+    checking.verify,
+    checking.match,
     describing.inspect,
     describing.bench,
     building.join,

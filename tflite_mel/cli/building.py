@@ -1,9 +1,8 @@
-"""The commands that build, check and export models."""
+"""The commands that build and export models."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from tflite_mel.cli import console
@@ -62,31 +61,6 @@ def convert(
     print(summary(model, f"wrote     {output}"), model.report, sep="\n")
     if model.options.target == "gpu":
         print(f"gpu       {GPU_NOTE}")
-
-
-def verify(
-    model: console.ModelPath,
-    audio: Annotated[
-        list[Path] | None, Argument(metavar="[AUDIO]...", help="Files or folders. By default, built-in signals.")
-    ] = None,
-    runtime: Annotated[str | None, Option(metavar="NAME", help="litert, tflite-runtime, micro or gpu.")] = None,
-    python: Annotated[Path | None, Option(metavar="PATH", help="Run the model under this other Python.")] = None,
-    tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
-    as_json: console.Json = False,
-    verbose: console.Verbose = False,
-) -> None:
-    """Compare a model with its Spec on full TensorFlow."""
-    from tflite_mel import converters
-    from tflite_mel.cli.extracting import audio_files
-    from tflite_mel.runtime.model import Model
-
-    loaded, files = Model.load(model), audio_files(audio) if audio else None
-    report = converters.verify(loaded, files, runtime=runtime, tolerance=tolerance, python=python)
-    if as_json:
-        console.print_json(report.to_dict())
-    else:
-        print(report)
-    raise typer.Exit(0 if report.passed else 1)
 
 
 def join(

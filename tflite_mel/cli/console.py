@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import sys
+import textwrap
 import warnings
 from typing import Annotated, Any
 
@@ -46,6 +47,10 @@ def note(message: object) -> None:
 
 def error(message: object) -> None:
     note(f"error: {message}")
+
+
+def labelled(label: str, lines: str) -> str:
+    return f"{label:10}{textwrap.indent(lines, ' ' * 10).strip()}"
 
 
 def print_json(data: Any) -> None:

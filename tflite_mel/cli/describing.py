@@ -73,7 +73,7 @@ def inspect(model: console.ModelPath, as_json: console.Json = False, verbose: co
     if loaded.labels:
         print(f"{'':10}(for the front end's ops; a runtime may still refuse the classifier's)")
         print(f"labels    {textwrap.shorten(', '.join(loaded.labels[0]), 100) or 'none'}")
-    print("spec      " + textwrap.indent(text.to_yaml(loaded.spec.to_dict()), " " * 10).strip())
+    print(console.labelled("spec", text.to_yaml(loaded.spec.to_dict())))
 
 
 def bench(

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
 
 
-def _to_mel(hz: np.ndarray, scale: str) -> np.ndarray:
+def to_mel(hz: np.ndarray, scale: str) -> np.ndarray:
     if scale == "htk":
         return 1127 * np.log1p(hz / 700)
     return np.minimum(hz, _KNEE_HZ) * _KNEE_MEL / _KNEE_HZ + np.log(np.maximum(hz / _KNEE_HZ, 1)) / _LOG_STEP
 
 
-def _to_hz(mel: np.ndarray, scale: str) -> np.ndarray:
+def to_hz(mel: np.ndarray, scale: str) -> np.ndarray:
     if scale == "htk":
         return 700 * np.expm1(mel / 1127)
     return np.minimum(mel, _KNEE_MEL) * _KNEE_HZ / _KNEE_MEL * np.exp(np.maximum(mel - _KNEE_MEL, 0) * _LOG_STEP)
@@ -31,8 +31,8 @@ def _to_hz(mel: np.ndarray, scale: str) -> np.ndarray:
 def band_edges(mel: Mel, sample_rate: int) -> np.ndarray:
     """`bands + 2` frequencies in Hz. Band `i` rises from edge `i`, peaks at the next and ends at the one after."""
     limits = np.array([mel.fmin, mel.fmax or sample_rate / 2])
-    low, high = _to_mel(limits, mel.scale)
-    edges = _to_hz(np.linspace(low, high, mel.bands + 2), mel.scale)
+    low, high = to_mel(limits, mel.scale)
+    edges = to_hz(np.linspace(low, high, mel.bands + 2), mel.scale)
     edges[[0, -1]] = limits  # Rounding must not let in the bin that lies on a limit.
     return edges
 
@@ -43,7 +43,7 @@ def mel_matrix(mel: Mel, sample_rate: int, n_fft: int) -> np.ndarray:
     bins = np.arange(n_fft // 2 + 1)[:, None] * spacing
     edges = edges_hz = band_edges(mel, sample_rate)
     if mel.triangles == "mel":
-        bins, edges = _to_mel(bins, mel.scale), _to_mel(edges, mel.scale)
+        bins, edges = to_mel(bins, mel.scale), to_mel(edges, mel.scale)
     widths = np.diff(edges)
     weights = np.maximum(0, np.minimum((bins - edges[:-2]) / widths[:-1], (edges[2:] - bins) / widths[1:]))
     if mel.norm == "area":

@@ -1,0 +1,5 @@
+"""Compares a model with features from other code, and says in words why they differ."""
+
+from .comparison import Comparison
+
+__all__ = ["Comparison"]

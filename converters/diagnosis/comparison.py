@@ -1,0 +1,98 @@
+"""A model's features of one clip, beside the user's own."""
+
+import functools
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tflite_mel import samples
+from tflite_mel.audio import load_audio
+from tflite_mel.errors import MelError
+from tflite_mel.feature_files import Features, load_features
+from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.runtime.model import Model
+from tflite_mel.spec import Spec, geometry
+
+from .. import scoring
+from ..terms import Terms
+from ..trials import Trial, statistics
+
+#: Cells under those that the terms score may be this many times as far off, by amplitude.
+_DEEP_ALLOWANCE = 10
+
+
+class Comparison:
+    def __init__(self, model: Model, extractor: Extractor, audio: Any, features: Any, terms: Terms) -> None:
+        source = _one_clip(audio)
+        self.terms, self.given = terms, load_features(features)
+        self.path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        # An array is at the model's rate, and no other is asked of it.
+        self.clip_at = functools.cache(
+            lambda rate: load_audio(source, rate) if self.path else samples.checked_mono(source)
+        )
+        self.clip: np.ndarray = self.clip_at(extractor.sample_rate)
+        #: What the model computes for this clip, with its cutting or padding.
+        self.spec, clip, fixed = model.spec, self.clip, model.options.samples
+        if fixed and not self._is_of_whole_clip(model):
+            self.spec, clip = self.spec.replace({"waveform.samples": self.spec.waveform.samples or fixed}), clip[:fixed]
+            shape = self.given.values.shape
+            if shape == (-(-len(self.clip) // fixed), *self.spec.shape(fixed)):
+                # They are laid out as `extract` writes them, clip after clip.
+                self.given = replace(self.given, values=self.given.values[0], rounding=self.given.rounding[0])
+        self.trial = self.with_features(extractor(clip), self.spec)
+
+    def _is_of_whole_clip(self, model: Model) -> bool:
+        is_longer = len(self.clip) > (model.options.samples or 0) and not model.timing.whole_clip
+        return is_longer and self.given.values.size == np.prod(model.spec.shape(len(self.clip)))
+
+    def with_features(self, got: np.ndarray, spec: Spec) -> Trial:
+        """Holds these features to the user's, in whichever layout suits better."""
+        trials = [self._trial(got, theirs, spec) for theirs in _laid_out(self.given, got.shape)]
+        if not trials:
+            fault = (
+                f"{self.given.name} has shape {list(self.given.values.shape)}, and the model gives {list(got.shape)}"
+            )
+            return Trial(self.path or "the clip", 0, got, self.given.values, fault=fault)
+        return min(trials, key=lambda trial: trial.errors.values.mean() if trial.errors else np.inf)
+
+    def passes(self, trial: Trial) -> bool:
+        if trial.fault or not trial.errors:
+            return False
+        return not self.terms.missed(statistics([trial.errors.values[trial.errors.scored]]))
+
+    def _trial(self, got: np.ndarray, theirs: Features, spec: Spec) -> Trial:
+        name = self.path or "the clip"
+        if not np.isfinite(got).all():
+            return Trial(name, 0, got, theirs.values, fault=f"{name} gives NaN or infinity")
+        expected = np.clip(got, theirs.values - theirs.rounding, theirs.values + theirs.rounding)
+        errors = scoring.compare(got, expected, spec, samples=len(self.clip), within_db=self.terms.within_db)
+        trial = Trial(name, 0, got, theirs.values, errors)
+        if self.terms.unit == "dB" and self.terms.max and errors.values[errors.scored].max() <= self.terms.max:
+            # The terms excuse the weakest cells' rounding, but another floor down there is a real difference.
+            weighted = scoring.amplitude_errors(*(geometry.as_table(x, spec) for x in (got, expected)), spec)
+            if weighted.max() > _DEEP_ALLOWANCE * self.terms.max:
+                return replace(trial, fault=f"the weakest cells differ by up to {errors.values.max():.3g} dB")
+        return trial
+
+
+def _one_clip(audio: Any) -> Any:
+    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) == 1:
+        return audio
+    clips = [] if audio is None else list(audio.values() if isinstance(audio, Mapping) else audio)
+    if len(clips) != 1:
+        raise MelError(f"Features are compared with the one recording that they were made from, not {len(clips)}.")
+    return clips[0]
+
+
+def _laid_out(given: Features, shape: tuple[int, ...]) -> Iterator[Features]:
+    """Time or bands may come first, axes of one do not count, and an app's flat buffer has no shape at all."""
+    wanted = [size for size in shape if size > 1]
+    swapped, own = [*wanted[:-2], *wanted[:-3:-1]], [size for size in given.values.shape if size > 1]
+    is_flat = own == [np.prod(wanted)]
+    if own == wanted or is_flat:
+        yield given.reshaped(*shape)
+    if len(wanted) > 1 and (own == swapped or is_flat):
+        yield given.reshaped(*swapped).transposed().reshaped(*shape)

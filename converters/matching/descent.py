@@ -1,0 +1,97 @@
+"""From an alignment to the guess that explains the features best."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from . import moves
+from .fit import Fit
+from .guess import Guess
+
+#: About what rounding to float32 leaves.
+EXACT = 1e-5
+Pin = Callable[[Guess], Guess]
+
+# Each move, and how many of its best proposals to refine.
+_ROUGH = ((moves.band_limits, 0), (moves.spans, 0), (moves.usual_frames, 0), (moves.knees, 0), (moves.band_limits, 3))
+_USUAL = (
+    (moves.hops, 1),
+    (moves.choices, 3),
+    (moves.energies, 1),
+    (moves.knees, 2),
+    (moves.windows, 3),
+    (moves.band_counts, 3),
+    (moves.fft_sizes, 2),
+    (moves.usual_banks, 2),
+    (moves.choices, 2),
+)
+_UNUSUAL = (
+    (moves.band_counts_at_other_power, 4),
+    (moves.whole_windows, 2),
+    (moves.window_ends, 2),
+    (moves.shaped_windows, 2),
+    (moves.second_knee, 2),
+    (moves.choices, 10),
+    (moves.odd_fft_sizes, 3),
+    (moves.usual_frames, 2),
+    (moves.nearby_limits, 3),
+    (moves.windows, 10),
+    (moves.knees, 8),
+    (moves.band_counts, 10),
+)
+_ROUNDS = 12
+
+
+class Descent:
+    def __init__(self, audio: np.ndarray, sample_rate: int, table: np.ndarray, start: Guess, pin: Pin) -> None:
+        self._data, self._pin = (audio, sample_rate, table), pin
+        self.guess = pin(start)
+        self._choose_frames()
+
+    def get_near(self) -> None:
+        for move, refine in _ROUGH:
+            self._try(move, refine, predict=False)
+
+    def rests(self) -> Iterator[Guess]:
+        """Goes on, and gives its guess wherever the usual moves get no further."""
+        for _ in range(_ROUNDS):
+            self._choose_frames()
+            before = self.error
+            for move, refine in _USUAL:
+                self._try(move, refine)
+            if EXACT < self.error < 0.7 * before:
+                continue
+            yield self.guess
+            for move, refine in _UNUSUAL:
+                if self.error > 0.7 * before:
+                    self._try(move, refine)
+            if self.error < EXACT or self.error > 0.97 * before:
+                break
+        yield self.guess
+
+    def _choose_frames(self) -> None:
+        self.fit = Fit(*self._data, self.guess)
+        self.error = self.fit.error(self.guess)
+
+    def _try(self, move: moves.Move, refine: int, *, predict: bool = True) -> None:
+        if self.error < EXACT:
+            return
+        proposals = [
+            other for other in dict.fromkeys(map(self._pin, move(self.guess, self.fit))) if other != self.guess
+        ]
+        if not proposals:
+            return
+        ranked = sorted(proposals, key=self.fit.ranker(self.guess) if predict else self.fit.error)
+        tried = [self._pin(self.fit.refined(other, steps=6)) for other in ranked[:refine]] or ranked[:1]
+        best = min(tried, key=self.fit.error)
+        if self.fit.error(best) < self.error * 0.995:
+            self.guess = self._pin(self.fit.refined(best)) if refine else best
+            self.error = self.fit.error(self.guess)
+        if DEBUG:
+            print(
+                f"{move.__name__:14} {self.error:.2e}",
+                *(f"{v:.5g}" if isinstance(v, float) else v for v in vars(self.guess).values()),
+            )
+
+
+DEBUG = False

@@ -1,0 +1,114 @@
+"""Finds the padding: the rule that starts the frames where they start, and makes as many as there are."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from tflite_mel.errors import MelError
+from tflite_mel.framing import PadMode
+from tflite_mel.spec import Spec, geometry
+
+from .evidence import Evidence
+from .guess import WINDOW_PARAMETERS, Guess
+from .numerals import shortest_between
+from .target import Target, as_good
+
+
+@dataclass(frozen=True)
+class Framed:
+    """A Spec up to its linear bands, and what it gives for the clip."""
+
+    spec: Spec
+    guess: Guess
+    bands: np.ndarray
+    log_energy: np.ndarray | None
+
+
+def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess]) -> Framed | None:
+    """`table` is the features in the domain that the guesses were fitted in."""
+    options = [(spec, guess) for guess in guesses for spec in _paddings(evidence, _linear_spec(guess, evidence))]
+    options.sort(key=lambda option: _oddness(option[0]))
+    tried: dict[tuple[Any, ...], tuple[float, Framed]] = {}
+    for spec, guess in options:
+        framing, count = geometry.framing(spec), geometry.frame_count(spec, len(evidence.audio))
+        is_padded = framing.before > 0 or framing.after > 0
+        for mode in get_args(PadMode) if is_padded else ["zeros"]:
+            key = (guess.preemphasis_in_frame, mode, count, spec.waveform.samples)
+            if key not in tried and evidence.is_long_enough(padded := spec.replace({"frames.pad_mode": mode})):
+                columns = evidence.reference(padded)[:count]
+                found = Framed(padded, guess, *((columns[:, 1:], columns[:, 0]) if guess.energy else (columns, None)))
+                target = Target(table[: len(columns)], guess, found.bands)
+                tried[key] = target.error(guess, found.bands, found.log_energy), found
+    best = min((error for error, _ in tried.values()), default=0.0)
+    return next((found for error, found in tried.values() if as_good(error, best)), None)
+
+
+def _linear_spec(guess: Guess, evidence: Evidence) -> dict[str, Any]:
+    parameter = float(f"{guess.window_parameter * (guess.span if guess.window == 'gaussian' else 1):.8g}")
+    in_frame = guess.preemphasis * guess.preemphasis_in_frame
+    mel = guess.mel(evidence.sample_rate)
+    return {
+        "sample_rate": evidence.sample_rate,
+        "waveform": {"preemphasis": guess.preemphasis - in_frame},
+        "frames": {
+            "length": guess.length,
+            "hop": guess.hop,
+            "padding": (-round(guess.first), 0),
+            "remove_mean": guess.remove_mean,
+            "preemphasis": in_frame,
+        },
+        "window": {
+            "kind": guess.window,
+            "periodic": guess.periodic,
+            "parameter": parameter if guess.window in WINDOW_PARAMETERS else None,
+        },
+        "spectrum": {"n_fft": guess.n_fft, "power": guess.power},
+        "mel": dict(mel) if guess.bands else None,
+        "energy": guess.energy and {"raw": guess.energy == "raw", "floor": 1e-37},
+    }
+
+
+def _paddings(evidence: Evidence, fields: dict[str, Any]) -> Iterator[Spec]:
+    frames, samples = fields["frames"], len(evidence.audio)
+    before, hop, count = frames["padding"][0], frames["hop"], len(evidence.table)
+    for framed_by, span in (("window", frames["length"]), ("n_fft", fields["spectrum"]["n_fft"])):
+        left = before + (span - frames["length"]) // 2
+        least = max(0, (count - 1) * hop + span - left - samples)
+        rules = ["none", "center", "end", "midpoints", (left, left), (left, 0), (left, least)]
+        for padding, drop_last in itertools.product(rules, (False, True)):
+            rule = {"padding": padding, "framed_by": framed_by, "drop_last": drop_last}
+            try:
+                spec = Spec(**{**fields, "frames": frames | rule})
+                if geometry.framing(spec).before == before:
+                    yield from _with_as_many_frames(evidence, spec)
+            except MelError:
+                continue
+
+
+def _with_as_many_frames(evidence: Evidence, spec: Spec) -> Iterator[Spec]:
+    count, table = geometry.frame_count(spec, len(evidence.audio)), evidence.table
+    if count == len(table):
+        yield spec
+        return
+    if 0 < count < len(table) and np.ptp(table[count:]) == 0:
+        yield spec.replace({"length": {"frames": len(table), "pad_value": float(table[-1, 0])}})
+    yield with_samples_for(spec, len(table))
+
+
+def with_samples_for(spec: Spec, frames: int) -> Spec:
+    """Pads or cuts the audio to a length that gives so many frames: whole seconds, if they do."""
+    low = geometry.framing(spec).samples_for(frames)
+    high = low + spec.frames.hop - 1
+    seconds = high // spec.sample_rate * spec.sample_rate
+    return spec.replace({"waveform.samples": seconds if seconds >= low else shortest_between(low, high)})
+
+
+def _oddness(spec: Spec) -> int:
+    """A rule that was made to fit this clip says little about another."""
+    padding, samples = spec.frames.padding, spec.waveform.samples
+    odd_padding = 0 if isinstance(padding, str) else 2 if padding[0] == padding[1] or not padding[1] else 9
+    odd_samples = 0 if not samples else 3 if samples % spec.sample_rate == 0 else 6
+    return odd_padding + odd_samples + spec.frames.drop_last + 4 * bool(spec.length)

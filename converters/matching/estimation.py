@@ -1,0 +1,137 @@
+"""Estimates a Spec stage by stage."""
+
+import heapq
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.errors import MelError
+from tflite_mel.spec import Spec
+
+from .alignment import Alignment, align
+from .descent import Descent
+from .edges import framed
+from .evidence import Evidence
+from .guess import Guess
+from .levels import LogLevels, linear_levels
+from .normalization import per_clip
+from .pins import pinned
+from .snapping import snapped
+
+MIN_FRAMES = 16
+#: Features of other audio score under this.
+RELATED = 0.03
+#: A guess that is further off is not worth writing as a Spec, unless it is the last.
+_CLOSE = 0.02
+Candidate = tuple[Evidence, Spec]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read the features: which axis is time, at which rate, and whether they are still linear."""
+
+    evidence: Evidence
+    is_linear: bool
+    #: The features, as a log.
+    table: np.ndarray
+    alignment: Alignment
+
+
+def readings(evidence: Evidence, known: Mapping[str, Any]) -> Iterator[Reading]:
+    table = evidence.table
+    if len(table) < MIN_FRAMES or table.shape[1] < 2 or not np.ptp(table, axis=0).any() or not evidence.audio.any():
+        return
+    above = table - table.min()
+    if above.mean() > 2 * np.median(above):
+        # Most cells lie near the lowest, as in a spectrum that no log has spread out.
+        knee = max(np.quantile(above[above > 0], 0.01), 100 * np.median(evidence.features.rounding))
+        yield _aligned(evidence, True, np.log(above + knee), known)
+    yield _aligned(evidence, False, table, known)
+
+
+def _aligned(evidence: Evidence, is_linear: bool, table: np.ndarray, known: Mapping[str, Any]) -> Reading:
+    audio, rate, hop = evidence.audio, evidence.sample_rate, known.get("frames.hop")
+    found = [align(audio, rate, table, hop)]
+    # Frames that are all alike at the end may be padding, to a length that is not the audio's.
+    alike = int(np.argmax((table[::-1] != table[-1]).any(1)))
+    if alike > 1 and len(table) - alike >= MIN_FRAMES:
+        found.append(align(audio, rate, table[:-alike], hop, may_overrun=True))
+    return Reading(evidence, is_linear, table, max(found, key=lambda alignment: alignment.score))
+
+
+def estimates(readings: Iterable[Reading], known: Mapping[str, Any]) -> Iterator[Candidate]:
+    """Specs that are worth checking. It works on only for as long as the caller asks for more.
+
+    Every reading gets the usual moves, before the best get the unusual ones.
+    """
+    attempts = []
+    for reading in readings:
+        for attempt in _attempts(reading, known):
+            attempts.append(attempt)
+            yield from attempt.specs(rests=1)
+    attempts.sort(key=lambda attempt: attempt.descent.error)
+    for attempt in attempts[:2]:
+        if attempt.descent.error < 2 * attempts[0].descent.error or attempt is attempts[0]:
+            yield from attempt.specs()
+    if attempts:
+        best = min(attempts, key=lambda attempt: attempt.descent.error)
+        if not best.descent.guess.per_band:
+            yield from _Attempt(best.reading, best.descent.guess.but(per_band=True), known).specs()
+
+
+class _Attempt:
+    def __init__(self, reading: Reading, start: Guess, known: Mapping[str, Any]) -> None:
+        evidence = reading.evidence
+        self.reading = reading
+        self.descent = Descent(evidence.audio, evidence.sample_rate, reading.table, start, pinned(known))
+        self._rests, self._written = self.descent.rests(), start
+
+    def specs(self, rests: int | None = None) -> Iterator[Candidate]:
+        for _ in itertools.islice(self._rests, rests):
+            if self.descent.error < _CLOSE:
+                yield from self._new_specs()
+        if not rests:
+            yield from self._new_specs()
+
+    def _new_specs(self) -> Iterator[Candidate]:
+        if self.descent.guess != self._written:
+            self._written = self.descent.guess
+            yield from _written(self.reading, self.descent)
+
+
+def _attempts(reading: Reading, known: Mapping[str, Any]) -> list[_Attempt]:
+    """The columns may be mel bands, cepstral coefficients or plain bins. A rough fit of each tells which."""
+    (hop, centre, span), width = astuple(reading.alignment)[:3], reading.table.shape[1]
+    normalization = per_clip(reading.evidence.table)
+    bands = Guess(hop, centre - span / 2, centre + span / 2, 1 << (span - 1).bit_length(), width, 0.0, 0.0).but(
+        fmax=reading.evidence.sample_rate / 2,
+        offset_db=-100.0,
+        per_band=bool(normalization and normalization["per_band"]),
+    )
+    starts = [bands]
+    if not reading.is_linear:
+        starts.append(bands.but(mfcc=True, bands=max(width, 40)))
+    if 2 * width > hop and width > 32:
+        starts.append(bands.but(bands=None, n_fft=2 * width - 2).with_span(min(span, 2 * width)))
+    attempts = [_Attempt(reading, start, known) for start in starts if pinned(known)(start).can_give(width)]
+    for attempt in attempts:
+        attempt.descent.get_near()
+    attempts.sort(key=lambda attempt: attempt.descent.error)
+    return [attempt for attempt in attempts if attempt.descent.error <= min(1.3 * attempts[0].descent.error, 0.8)]
+
+
+def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
+    evidence = reading.evidence
+    found = framed(evidence, reading.table, snapped(descent.guess, descent.fit))
+    if not found:
+        return
+    table = evidence.table[: len(found.bands)]
+    ways = (linear_levels if reading.is_linear else LogLevels)(evidence.audio, table, found)
+    for _, changes in heapq.nsmallest(6, ways, key=lambda way: way[0]):
+        try:
+            yield evidence, found.spec.replace(changes)
+        except MelError:
+            continue

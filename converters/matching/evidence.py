@@ -1,0 +1,65 @@
+"""One clip and its features, and whether a Spec turns the one into the other."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflite_mel.feature_files import Features
+from tflite_mel.graph.reference import reference_features
+from tflite_mel.spec import Spec, geometry
+
+from .. import scoring
+
+#: In percent, this is a tenth of what a model must hold: a wrong band limit barely shows in an MFCC's range.
+TOLERANCES = {"dB": 0.01, "%": 0.01}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    audio: np.ndarray
+    sample_rate: int
+    #: As [frames, bands].
+    features: Features
+    tolerance: float | None
+    #: The output stage that lays the features out as they were given.
+    output: dict[str, bool]
+
+    @property
+    def table(self) -> np.ndarray:
+        return self.features.values
+
+    def reference(self, spec: Spec) -> np.ndarray:
+        return geometry.as_table(reference_features(self.audio, spec), spec)
+
+    def is_long_enough(self, spec: Spec) -> bool:
+        return bool(spec.waveform.samples) or len(self.audio) >= geometry.samples_needed(spec)
+
+    def fits_shape(self, spec: Spec) -> bool:
+        if not self.is_long_enough(spec):
+            return False
+        return geometry.as_table(np.empty(spec.shape(len(self.audio))), spec).shape == self.table.shape
+
+    def errors(self, spec: Spec) -> np.ndarray:
+        """For each cell, beyond the features' own rounding, in the Spec's unit."""
+        expected, rounding = self.reference(spec), self.features.rounding
+        got = np.clip(expected, self.table - rounding, self.table + rounding)
+        if scoring.unit_of(spec) == "%":
+            return 100 * abs(got - expected) / (np.ptp(self.table) or 1)
+        return scoring.amplitude_errors(got, expected, spec)
+
+    def error(self, spec: Spec) -> float:
+        worst = float(self.errors(spec).max()) if self.fits_shape(spec) else math.inf
+        return math.inf if math.isnan(worst) else worst
+
+    def limit(self, spec: Spec) -> float:
+        return self.tolerance or TOLERANCES[scoring.unit_of(spec)]
+
+    def agrees(self, spec: Spec) -> bool:
+        return self.error(spec) <= self.limit(spec)
+
+    def misfit(self, spec: Spec) -> float:
+        """Puts Specs of either unit in order: 0 for the same features, and about 1 for unrelated ones."""
+        if not self.fits_shape(spec):
+            return math.inf
+        return float(np.linalg.norm(self.reference(spec) - self.table) / (self.table.std() * self.table.size**0.5 or 1))

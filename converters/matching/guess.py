@@ -1,0 +1,114 @@
+"""A front end whose numbers may lie between those of a Spec, so that least squares can move them."""
+
+import functools
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from tflite_mel.constants.windows import window_values
+from tflite_mel.spec.stages import MAX_BANDS, MAX_FFT, Mel, Window
+
+#: A knee this far under the strongest cell, in dB, is as good as none.
+NO_KNEE = -400.0
+#: The windows that have a parameter, with values to start from. A gaussian's is a share of its length.
+WINDOW_PARAMETERS = {"kaiser": (3.0, 6.0, 9.0, 14.0), "gaussian": (0.12, 0.2), "tukey": (0.25, 0.5)}
+_TABLE = np.linspace(0, 1, 8193)
+
+
+@dataclass(frozen=True)
+class Guess:
+    hop: int
+    #: Where frame 0's window begins and ends. A periodic window leaves out its end.
+    first: float
+    last: float
+    n_fft: int
+    #: None for a spectrum with no mel stage.
+    bands: int | None
+    fmin: float
+    fmax: float
+    window: str = "hann"
+    window_parameter: float = 0.0
+    periodic: bool = True
+    remove_mean: bool = False
+    preemphasis: float = 0.0
+    preemphasis_in_frame: bool = False
+    power: int = 2
+    scale: str = "htk"
+    triangles: str = "hz"
+    norm: str = "peak"
+    #: The bins are taken to end at the Nyquist frequency, which is not so for an odd n_fft.
+    stretched: bool = False
+    #: The knees of `log(max(x + offset, floor))`, in dB against the strongest cell.
+    offset_db: float = NO_KNEE
+    floor_db: float = NO_KNEE
+    mfcc: bool = False
+    energy: Literal["raw", "windowed"] | None = None
+    #: Each column has its own scale and shift.
+    per_band: bool = False
+
+    @property
+    def span(self) -> float:
+        return self.last - self.first
+
+    @property
+    def centre(self) -> float:
+        return (self.first + self.last) / 2
+
+    @property
+    def length(self) -> int:
+        return round(self.span) + (not self.periodic)
+
+    def but(self, **changes: Any) -> "Guess":
+        return replace(self, **changes)
+
+    def with_span(self, span: float) -> "Guess":
+        return self.but(first=self.centre - span / 2, last=self.centre + span / 2)
+
+    def moved(self, samples: float) -> "Guess":
+        return self.but(first=self.first + samples, last=self.last + samples)
+
+    def can_give(self, width: int) -> bool:
+        """Whether it is within a Spec's limits, and has so many columns."""
+        columns = self.bands or self.n_fft // 2 + 1
+        in_limits = self.hop >= 1 and 4 <= self.span < MAX_FFT and 2 <= self.n_fft <= MAX_FFT
+        has_width = columns >= width if self.mfcc else columns + bool(self.energy) == width
+        return in_limits and has_width and (self.bands or 0) <= MAX_BANDS
+
+    def mel(self, sample_rate: int) -> Mel:
+        """Not validated: on its way to 0 or to the Nyquist frequency, a limit may go past it."""
+        fmin = max(self.fmin, -300.0)
+        fields: dict[str, Any] = {"bands": self.bands, "scale": self.scale, "triangles": self.triangles}
+        last_bin_hz = sample_rate / 2 if self.stretched and self.n_fft % 2 else None
+        return Mel.model_construct(
+            **fields, fmin=fmin, fmax=max(self.fmax, fmin + 10, 10), norm=self.norm, last_bin_hz=last_bin_hz
+        )
+
+    def support(self) -> tuple[np.ndarray, np.ndarray]:
+        """The samples of frame 0, and the share of each that lies inside it."""
+        end = self.last - self.periodic
+        positions = np.arange(math.floor(self.first), math.ceil(end) + 1)
+        return positions, np.clip(np.minimum(positions - self.first, end - positions) + 1, 0, 1)
+
+    def window_at(self, positions: np.ndarray) -> np.ndarray:
+        if self.window == "cosine":
+            # Its zeros lie half a sample outside, whatever its length.
+            return np.sin(np.pi * (positions - self.first + 0.5) / (self.span + 1))
+        return np.interp((positions - self.first) / self.span, _TABLE, window_shape(self.window, self.window_parameter))
+
+    def knee(self, db: float, strongest: float) -> float:
+        return strongest * 10 ** (min(max(db, NO_KNEE), 60) * self.power / 20)
+
+
+@functools.lru_cache(64)
+def window_shape(kind: str, parameter: float) -> np.ndarray:
+    parameter = float(np.clip(parameter, 0.01, 100)) * (len(_TABLE) - 1 if kind == "gaussian" else 1)
+    fields: dict[str, Any] = {"kind": kind, "periodic": False, "parameter": parameter}
+    return window_values(Window.model_construct(**fields), len(_TABLE))
+
+
+def window_width(kind: str, parameter: float) -> float:
+    """The deviation of a window's energy along a span of 1."""
+    energy = window_shape(kind, parameter) ** 2
+    return math.sqrt(np.average((_TABLE - 0.5) ** 2, weights=energy))

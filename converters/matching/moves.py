@@ -1,0 +1,206 @@
+"""The changes that least squares cannot make: another choice, a whole number, or a jump over a ridge."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tflite_mel.constants.mel import band_edges, to_hz, to_mel
+
+from .fit import Fit
+from .guess import NO_KNEE, WINDOW_PARAMETERS, Guess, window_width
+
+Move = Callable[[Guess, Fit], Iterator[Guess]]
+_WINDOWS = (
+    "hann",
+    "hamming",
+    "povey",
+    "blackman",
+    "blackman_harris",
+    "nuttall",
+    "flattop",
+    "bartlett",
+    "sine",
+    "cosine",
+    "rectangular",
+)
+_NORMS = ("peak", "area", "sum")
+
+
+def hops(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Each keeps the middle frame where it is."""
+    for change in (-3, -2, -1, 1, 2, 3):
+        yield guess.but(hop=guess.hop + change).moved(-change * float(fit.frames.mean()))
+
+
+def spans(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    for factor, shift in itertools.product((0.35, 0.5, 0.7, 1, 1.4, 2, 3), (-0.12, 0, 0.12)):
+        yield guess.with_span(guess.span * factor).moved(shift * guess.span)
+
+
+def band_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    if not guess.bands:
+        return
+    nyquist = fit.sample_rate / 2
+    lows = nyquist / 8000 * np.array([0, 30, 70, 130]) if nyquist < 4000 else (0, 30, 70, 130, 200, 300, 500)
+    for scale, fmin, fmax in itertools.product(("htk", "slaney"), lows, nyquist * np.geomspace(0.15, 1, 18)):
+        if fmin < fmax / 2:
+            yield guess.but(scale=scale, fmin=float(fmin), fmax=float(fmax))
+
+
+def nearby_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """A voice's harmonics make ridges about a band apart."""
+    if not guess.bands:
+        return
+    mel = guess.mel(fit.sample_rate)
+    low, high = to_mel(band_edges(mel, fit.sample_rate)[[0, -1]], guess.scale)
+    steps = (high - low) / (guess.bands + 1) * np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 2, 3])
+    for fmin, fmax in itertools.product(to_hz(low + steps, guess.scale), to_hz(high + steps, guess.scale)):
+        yield guess.but(fmin=float(fmin), fmax=float(fmax))
+
+
+def band_counts(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Cepstra hide how many bands there were. Each count keeps the range that the DCT spans."""
+    if not (guess.mfcc and guess.bands):
+        return
+    edges = to_mel(band_edges(guess.mel(fit.sample_rate), fit.sample_rate), guess.scale)
+    low, high = edges[:2].mean(), edges[-2:].mean()
+    for count in {*range(8, 131), *range(guess.bands - 8, guess.bands + 9), fit.width, 160, 192, 229, 256}:
+        if count >= fit.width:
+            half = (high - low) / count / 2
+            fmin, fmax = to_hz(np.array([low - half, high + half]), guess.scale).tolist()
+            yield guess.but(bands=count, fmin=fmin, fmax=fmax)
+
+
+def band_counts_at_other_power(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """In cepstra, the magnitude in fewer bands can pass for the power in more."""
+    return band_counts(guess.but(power=3 - guess.power), fit)
+
+
+def choices(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    yield guess.but(power=3 - guess.power)
+    yield guess.but(periodic=not guess.periodic)
+    yield guess.but(remove_mean=not guess.remove_mean)
+    yield guess.but(preemphasis_in_frame=not guess.preemphasis_in_frame)
+    yield guess.but(preemphasis=0.97 if guess.preemphasis < 0.5 else 0.0)
+    yield guess.but(preemphasis=0.97, preemphasis_in_frame=True, remove_mean=True, periodic=False)
+    yield guess.but(preemphasis=0.0)
+    if guess.bands:
+        yield guess.but(scale="htk" if guess.scale == "slaney" else "slaney")
+        yield guess.but(triangles="hz" if guess.triangles == "mel" else "mel")
+        if guess.n_fft % 2:
+            yield guess.but(stretched=not guess.stretched)
+
+
+def usual_banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """A wrong n_fft or band limit can make up for a wrong kind of triangle, so they change together."""
+    if not guess.bands:
+        return
+    sizes = {guess.n_fft, guess.length, 1 << round(math.log2(guess.n_fft))}
+    for n_fft, (scale, triangles) in itertools.product(sizes, (("htk", "mel"), ("htk", "hz"), ("slaney", "hz"))):
+        for fmin in {guess.fmin, round(guess.fmin, -1)}:
+            yield guess.but(n_fft=n_fft, scale=scale, triangles=triangles, fmin=fmin)
+
+
+def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Kaldi's energy replaces the first coefficient, or comes before the first band."""
+    if not guess.bands or fit.width < 3 or not np.ptp(fit.target.table[:, 0]):
+        return
+    for energy, in_frame in itertools.product((None, "raw", "windowed"), (True, False)):
+        if energy == guess.energy:
+            continue
+        other = guess.but(energy=energy, preemphasis_in_frame=in_frame)
+        if not guess.mfcc and bool(energy) != bool(guess.energy):
+            edges = to_mel(band_edges(guess.mel(fit.sample_rate), fit.sample_rate), guess.scale)
+            low = edges[1] if energy else 2 * edges[0] - edges[1]
+            other = other.but(bands=fit.width - bool(energy), fmin=float(to_hz(low, guess.scale)))
+        yield other
+
+
+def knees(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """With the norm and the pre-emphasis, since they decide which cells reach a knee."""
+    norms = _NORMS if guess.bands else [guess.norm]
+    for norm, preemphasis in itertools.product(norms, {guess.preemphasis, 0.97 if guess.preemphasis < 0.5 else 0.0}):
+        plain = guess.but(norm=norm, preemphasis=preemphasis)
+        yield plain
+        plain = plain.but(offset_db=NO_KNEE, floor_db=NO_KNEE)
+        yield plain
+        for level in range(-150, 20, 8):
+            yield plain.but(offset_db=float(level))
+            if level < -20:
+                yield plain.but(floor_db=float(level))
+
+
+def second_knee(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    for name, level in itertools.product(("offset_db", "floor_db"), (NO_KNEE, *range(-260, -20, 6))):
+        yield guess.but(**{name: float(level)})
+
+
+def _as_wide(guess: Guess, kind: str, parameter: float = 0.0) -> Guess:
+    width = guess.span * window_width(guess.window, guess.window_parameter)
+    return guess.but(window=kind, window_parameter=parameter).with_span(width / window_width(kind, parameter))
+
+
+def windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    return (_as_wide(guess, kind) for kind in _WINDOWS)
+
+
+def shaped_windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    return (_as_wide(guess, kind, value) for kind, values in WINDOW_PARAMETERS.items() for value in values)
+
+
+def whole_windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Weak bands hold what leaks past a window's ends, which is right only at the very length."""
+    usual = np.array(_usual_lengths(fit.sample_rate))
+    for other in dict.fromkeys([guess, *windows(guess, fit)]):
+        nearest = usual[np.argsort(abs(usual - other.span))[:2]].tolist()
+        for length, periodic in itertools.product({*nearest, round(other.span), round(other.span) + 1}, (True, False)):
+            span = length - (not periodic)
+            for first in {math.floor(guess.centre - span / 2), math.ceil(guess.centre - span / 2)}:
+                yield other.but(first=float(first), last=float(first + span), periodic=periodic)
+
+
+def _usual_lengths(sample_rate: int) -> list[int]:
+    return sorted({int(sample_rate * ms / 1000) for ms in range(4, 129)} | {1 << bits for bits in range(6, 14)})
+
+
+def window_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Where a window ends in a step, the very sample matters."""
+    distances = [sign * distance for distance in (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 33, 41, 50) for sign in (1, -1)]
+    for distance in distances[1:]:
+        first, last = float(round(guess.first) + distance), float(round(guess.last) + distance)
+        yield from (guess.but(first=first), guess.but(last=last), guess.but(first=first, last=last))
+
+
+def usual_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Windows that end in a step leak, and their leakage hides the way to them. So usual ones are tried outright."""
+    for window, length in itertools.product(("rectangular", "hamming"), _usual_lengths(fit.sample_rate)):
+        if not 0.35 < length / guess.span < 1.6:
+            continue
+        n_fft = 1 << (length - 1).bit_length() if guess.bands else guess.n_fft
+        for first in {0, (n_fft - length) // 2, -(length // 2), -((length + 1) // 2), guess.hop // 2 - length // 2}:
+            if abs(first + length / 2 - guess.centre) < 0.3 * length:
+                ends = {"first": float(first), "last": first + length - 1.0, "periodic": False}
+                yield guess.but(**ends, window=window, window_parameter=0.0, n_fft=n_fft)
+
+
+def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    if not guess.bands:
+        yield guess.but(n_fft=guess.n_fft ^ 1)
+        return
+    enclosing = 1 << (max(2, round(0.8 * guess.span)) - 1).bit_length()
+    for n_fft in (enclosing, 2 * enclosing, 4 * enclosing, 8 * enclosing, guess.length):
+        yield guess.but(n_fft=n_fft)
+    yield from nearby_fft_sizes(guess, fit)
+
+
+def nearby_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    for n_fft in range(guess.n_fft - 6, guess.n_fft + 7):
+        yield from (guess.but(n_fft=n_fft, stretched=stretched) for stretched in {False, n_fft % 2 == 1})
+
+
+def odd_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    if guess.bands:
+        for n_fft in np.unique((guess.span * np.geomspace(0.85, 3, 160)).round().astype(int)).tolist():
+            yield guess.but(n_fft=n_fft)

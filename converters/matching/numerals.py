@@ -1,0 +1,31 @@
+"""People type short numbers. Among those that fit equally well, the shortest is the likeliest."""
+
+import math
+from collections.abc import Callable, Iterator
+
+#: A number that needs this many digits was measured or computed, and not typed.
+MANY_DIGITS = 5
+
+
+def digits(value: float) -> int:
+    if value == 0:
+        return 0
+    if math.log2(abs(value)).is_integer():
+        return 1
+    return next((count for count in range(1, 9) if float(f"{value:.{count}g}") == value), 9)
+
+
+def roundings(value: float, most: int = 8) -> Iterator[float]:
+    """The shortest first."""
+    found = [float(f"{value:.{count}g}") for count in range(1, most + 1)]
+    if value > 0 and 2.0 ** round(math.log2(value)) / value > 0.9:
+        found.insert(2, 2.0 ** round(math.log2(value)))
+    return iter(dict.fromkeys(found))
+
+
+def shortest(value: float, fits: Callable[[float], bool], *usual: float) -> float:
+    return next((option for option in (*usual, *roundings(value)) if fits(option)), float(f"{value:.8g}"))
+
+
+def shortest_between(low: int, high: int) -> int:
+    return next(n for step in (10**power for power in range(9, -1, -1)) if (n := high // step * step) >= low)

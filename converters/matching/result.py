@@ -1,0 +1,35 @@
+"""What a search found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tflite_mel.spec import Spec
+
+
+@dataclass(frozen=True)
+class Match:
+    matched: bool
+    #: The Spec that matches or else the nearest. None if nothing comes near.
+    spec: Spec | None
+    #: The worst error and the limit on it, in `unit`: dB, or percent of the features' range.
+    error: float
+    limit: float
+    unit: str
+    #: The preset that it is, if any.
+    preset: str | None = None
+    #: Each key of the Spec that this clip could not determine, and why.
+    undetermined: dict[str, str] = field(default_factory=dict)
+    #: What may stand in the way of a match.
+    hints: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), "spec": self.spec and self.spec.to_dict()}
+
+    def __str__(self) -> str:
+        error = f"within {self.error:.2g} {self.unit} (limit {self.limit:g})"
+        if self.matched:
+            lines = [f"matched   {f'the {self.preset} preset, ' if self.preset else ''}{error}"]
+        else:
+            lines = [f"NO MATCH  the nearest Spec is only {error}" if self.spec else "NO MATCH  no Spec comes near"]
+        lines += [f"unknown   {key}: {why}" for key, why in self.undetermined.items()]
+        return "\n".join([*lines, *(f"hint      {hint}" for hint in self.hints)])

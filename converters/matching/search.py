@@ -1,0 +1,193 @@
+"""Tries the presets, then estimates, and claims a match only for what the reference confirms."""
+
+import functools
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tflite_mel import presets, samples
+from tflite_mel.audio import loading
+from tflite_mel.errors import MelError
+from tflite_mel.feature_files import Features, load_features
+from tflite_mel.spec import Spec, geometry
+
+from .. import scoring
+from ..terms import check_tolerance
+from .doubts import doubts, stretched_by_clip
+from .edges import with_samples_for
+from .estimation import MIN_FRAMES, RELATED, Reading, estimates, readings
+from .evidence import TOLERANCES, Evidence
+from .numerals import digits
+from .pins import checked
+from .result import Match
+
+MAX_SAMPLES = 1 << 24
+#: A Spec with a greater misfit is not worth showing as the nearest.
+_FAR = 0.5
+_USUAL_RATES = (16000, 22050, 8000, 44100, 48000, 32000, 24000)
+
+
+def match(
+    audio: Any,
+    features: Any,
+    *,
+    sample_rate: int | None = None,
+    known: Mapping[str, Any] | None = None,
+    tolerance: float | None = None,
+) -> Match:
+    """Finds the Spec that turns this clip into these features.
+
+    `audio` is a path, or an array at `sample_rate`. `features` is an array or a .npy, .npz or CSV file, as
+    [frames, bands] or [bands, frames]. `known` pins keys of the Spec, as in `{"frames.hop": 160}`. With a path,
+    `sample_rate` pins the rate that it was resampled to.
+
+    >>> found = match("speech.wav", "features.npy")
+    >>> found.matched, found.spec, found.undetermined
+    """
+    check_tolerance(tolerance)
+    is_path = isinstance(audio, str | os.PathLike)
+    if not (is_path or sample_rate):
+        raise MelError("An array of audio needs its rate, as in match(audio, features, sample_rate=16000).")
+    pins = checked({"sample_rate": sample_rate} if sample_rate is not None else {})
+    given = load_features(features)
+    rate = loading.rate_and_channels(audio)[0] if is_path else pins["sample_rate"]
+    blocks = loading.read_blocks(audio, rate) if is_path else [samples.checked_mono(audio)]
+    clip, *more = [*itertools.islice(samples.recut(blocks, MAX_SAMPLES), 2)] or [np.empty(0)]
+    if more or not len(clip):
+        raise MelError(f"match takes a clip of 1 to {MAX_SAMPLES:,} samples. About five seconds of speech suit it.")
+    return search(clip, rate, given, pins | checked(known or {}), tolerance)
+
+
+def search(clip: np.ndarray, rate: int, given: Features, known: dict[str, Any], tolerance: float | None) -> Match:
+    layouts = _layouts(given)
+
+    @functools.cache
+    def audio_at(target: int) -> np.ndarray:
+        if len(clip) * target / rate > 4 * MAX_SAMPLES:
+            raise MelError(f"At {target} Hz the clip is too long to match. Check the rate, or use a shorter clip.")
+        return loading.resample(clip, rate, target)
+
+    def evidence_at(target: int) -> Iterator[Evidence]:
+        return (Evidence(audio_at(target), target, table, tolerance, output) for table, output in layouts)
+
+    nearest: tuple[float, Evidence, Spec] | None = None
+    scores: list[float] = []
+    estimated = ((None, *pair) for pair in estimates(_readings(evidence_at, rate, known, scores), known))
+    for name, evidence, spec in itertools.chain(_presets(evidence_at, known), estimated):
+        try:
+            spec = spec.replace(known)
+        except MelError:
+            continue
+        if evidence.agrees(spec):
+            return _matched(evidence, spec, name, known)
+        if (misfit := evidence.misfit(spec)) < (nearest[0] if nearest else _FAR):
+            nearest = misfit, evidence, spec
+    hints = _hints(given, clip, scores, known)
+    if not nearest:
+        return Match(False, None, math.inf, tolerance or TOLERANCES["dB"], "dB", hints=hints)
+    _, evidence, spec = nearest
+    return _result(False, evidence, spec, hints=hints or _where_it_differs(evidence, spec, known))
+
+
+def _layouts(given: Features) -> list[tuple[Features, dict[str, bool]]]:
+    """Each as [frames, bands], with the output stage that lays it out as given."""
+    shape = given.values.shape
+    plane = [size for size in shape if size > 1]
+    if len(plane) != 2:
+        raise MelError(
+            f"{given.name} has the shape {list(shape)}. match needs one clip's features, "
+            "as [frames, bands] or [bands, frames]."
+        )
+    table, output = given.reshaped(*plane), {"channel_axis": len(shape) > 2 and shape[-1] == 1}
+    return [(table, {**output, "bands_first": False}), (table.transposed(), {**output, "bands_first": True})]
+
+
+EvidenceAt = Callable[[int], Iterator[Evidence]]
+
+
+def _presets(evidence_at: EvidenceAt, known: Mapping[str, Any]) -> Iterator[tuple[str, Evidence, Spec]]:
+    for name in presets.names():
+        spec = presets.preset(name)
+        if known.get("sample_rate", spec.sample_rate) != spec.sample_rate:
+            continue
+        for evidence in evidence_at(spec.sample_rate):
+            frames, bands = evidence.table.shape
+            if bands != geometry.feature_bands(spec):
+                continue
+            if evidence.fits_shape(spec):
+                yield name, evidence, spec
+            elif not spec.length and frames * spec.frames.hop < MAX_SAMPLES:
+                # Whisper's own code pads every clip to 30 s.
+                yield name, evidence, with_samples_for(spec, frames)
+
+
+def _readings(evidence_at: EvidenceAt, rate: int, known: Mapping[str, Any], scores: list[float]) -> Iterator[Reading]:
+    """At the pinned rate, or at the audio's own and then at those where the hop would be a usual one."""
+
+    def related(found: Iterator[Reading]) -> list[Reading]:
+        ranked = sorted(found, key=lambda reading: -reading.alignment.score)
+        scores.extend(reading.alignment.score for reading in ranked)
+        return [reading for reading in ranked if reading.alignment.score > max(RELATED, 0.5 * max(scores))]
+
+    first = known.get("sample_rate", rate)
+    own = related(reading for evidence in evidence_at(first) for reading in readings(evidence, known))
+    yield from own
+    if "sample_rate" in known or not own:
+        return
+    others = (
+        reading
+        for target in _USUAL_RATES
+        if target != rate
+        for evidence in evidence_at(target)
+        if evidence.output == own[0].evidence.output
+        for reading in readings(evidence, known)
+        if digits(hop := reading.alignment.hop) == 1 or hop * 400 % target == 0
+    )
+    yield from sorted(related(others), key=lambda reading: _USUAL_RATES.index(reading.evidence.sample_rate))[:3]
+
+
+def _matched(evidence: Evidence, spec: Spec, preset: str | None, known: Mapping[str, Any]) -> Match:
+    if stretched_by_clip(evidence, spec) and not any(key.startswith("normalization") for key in known):
+        hint = (
+            "These features were stretched between the clip's own lowest and highest values. A Spec cannot do "
+            "that, so this one's normalization is right for this clip alone. Its other stages match."
+        )
+        return _result(False, evidence, spec, hints=(hint,))
+    # A preset's values come from its source, and not from the clip.
+    unknown = {} if preset else {key: why for key, why in doubts(evidence, spec).items() if key not in known}
+    return _result(True, evidence, spec, preset=preset, undetermined=unknown)
+
+
+def _result(matched: bool, evidence: Evidence, spec: Spec, **details: Any) -> Match:
+    laid_out = spec.replace({"output": evidence.output})
+    return Match(matched, laid_out, evidence.error(spec), evidence.limit(spec), scoring.unit_of(spec), **details)
+
+
+def _hints(given: Features, clip: np.ndarray, scores: list[float], known: Mapping[str, Any]) -> tuple[str, ...]:
+    if not clip.any() or not np.ptp(given.values):
+        return ("The audio is silent, or the features are all alike. Use a clip of speech or music.",)
+    if min(given.values.squeeze().shape) < MIN_FRAMES and max(scores, default=0) <= RELATED:
+        return (f"Beyond the presets, it takes {MIN_FRAMES} frames or more of this very clip. Use a longer one.",)
+    if max(scores, default=0) <= RELATED:
+        pin = "" if "waveform.samples" in known else " If it was cut first, pin waveform.samples."
+        return (f"These features do not follow this audio. Are they from the same clip?{pin}",)
+    return ()
+
+
+def _where_it_differs(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) -> tuple[str, ...]:
+    errors = evidence.errors(spec)
+    frames, bands = (np.flatnonzero((errors > evidence.limit(spec)).any(axis)) for axis in (1, 0))
+    if len(frames) < len(errors) / 10:
+        listed = ", ".join(map(str, frames[:8]))
+        return (f"Only {len(frames)} of {len(errors)} frames differ ({listed}). Look at how the clip's ends are made.",)
+    if len(bands) < errors.shape[1] / 4:
+        return (f"Only bands {bands[0]} to {bands[-1]} differ. At the top, another resampler would do that.",)
+    rate = "" if "sample_rate" in known else " If the audio was resampled, pin the rate."
+    return (
+        f"Half of the cells are within {np.median(errors):.2g} {scoring.unit_of(spec)}.{rate} "
+        "Dither, quantization and another resampler or decoder all need a wider tolerance.",
+    )

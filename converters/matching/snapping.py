@@ -1,0 +1,69 @@
+"""From a guess to whole samples and typed numbers."""
+
+import functools
+import itertools
+
+from .fit import Fit
+from .guess import WINDOW_PARAMETERS, Guess
+from .numerals import digits, shortest
+from .target import as_good
+
+_ENDS = ("first", "last")
+
+
+def snapped(guess: Guess, fit: Fit) -> list[Guess]:
+    """All that fit equally well, the likeliest first. A periodic Hann window is a symmetric one of one sample more."""
+    guess = fit.refined(min(_whole(guess), key=fit.ranker(guess, fixed=_ENDS)), _ENDS)
+    best = fit.error(guess)
+    for name, value in (("remove_mean", False), ("stretched", False), ("norm", "peak")):
+        if as_good(fit.error(plainer := guess.but(**{name: value})), best):
+            guess = plainer
+    guess = _rounded(guess.but(preemphasis=0.0) if guess.preemphasis < 1e-3 else guess, fit, best)
+    best = fit.error(guess)
+    # Kaldi emphasises inside the frame, and librosa's users before it.
+    places = sorted((False, True), reverse=guess.triangles == "mel" and not guess.periodic)
+    others = (
+        other.but(preemphasis_in_frame=in_frame)
+        for other in _whole(guess)
+        for in_frame in (places if guess.preemphasis else [False])
+    )
+    equals = [other for other in others if other == guess or as_good(fit.error(other), best)] or [guess]
+    return sorted(equals, key=lambda other: (min(digits(other.length), 3), not other.periodic))
+
+
+def _whole(guess: Guess) -> list[Guess]:
+    found = []
+    for early, late, periodic in itertools.product((0, -1, 1), (0, -1, 1), (True, False)):
+        other = guess.but(first=float(round(guess.first) + early), last=float(round(guess.last) + late))
+        other = other.but(periodic=periodic)
+        if guess.bands:
+            found.append(other.but(n_fft=max(other.n_fft, other.length)))
+        else:
+            found.append(other.but(last=other.last - max(0, other.length - other.n_fft)))
+    return found
+
+
+def _rounded(guess: Guess, fit: Fit, best: float) -> Guess:
+    nyquist = fit.sample_rate / 2
+    # Each number's range, and the usual value at one end of it.
+    ranges = {"preemphasis": (0.0, 1.0, 0.0)}
+    if guess.bands:
+        ranges |= {"fmax": (1.0, nyquist, nyquist), "fmin": (0.0, nyquist / 2, 0.0)}
+    if guess.window in WINDOW_PARAMETERS:
+        ranges["window_parameter"] = (0.01, 100.0, guess.window_parameter)
+    fixed = list(_ENDS)
+    for name, (low, high, usual) in ranges.items():
+        fixed.append(name)
+        # A Spec gives a gaussian's deviation in samples.
+        unit = guess.span if name == "window_parameter" and guess.window == "gaussian" else 1
+
+        @functools.cache
+        def having(value: float, name: str = name, unit: float = unit, guess: Guess = guess) -> Guess:
+            return fit.refined(guess.but(**{name: value / unit}), fixed, steps=3)
+
+        def fits(value: float, low: float = low, high: float = high, unit: float = unit) -> bool:
+            return low <= value / unit <= high and as_good(fit.error(having(value)), best)
+
+        value = min(max(getattr(guess, name), low), high) * unit
+        guess = having(shortest(value, fits, *[usual] * (name != "window_parameter")))
+    return guess

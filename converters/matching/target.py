@@ -1,0 +1,87 @@
+"""The features as something to fit: up to a scale and a shift, which absorb gain, unit and normalisation."""
+
+import functools
+import math
+
+import numpy as np
+
+from tflite_mel.constants.cepstrum import dct_matrix
+from tflite_mel.spec.stages import Mfcc
+
+from .guess import Guess
+
+TINY = 1e-30
+#: Early on, a wrong tilt across the bands must not outweigh how each band moves in time.
+_SHIFT_WEIGHT = 0.3
+#: Cells this far under their frame's strongest hold mostly leakage and rounding error.
+_TRUSTED_DB = -70
+
+
+class Target:
+    def __init__(self, table: np.ndarray, near: Guess, bands: np.ndarray | None = None) -> None:
+        """`bands` are those of the guess `near`, and only tell which cells to trust. Without them, all are."""
+        self.table = table
+        if near.mfcc:
+            # Bands share one unit. Coefficients do not, and the small ones tell the most.
+            spread = table.std(0)
+            weights = np.ones(table.shape) / np.maximum(spread, 1e-4 * spread.max() + TINY)
+        elif bands is None:
+            weights = np.ones(table.shape)
+        else:
+            levels = _over_knees(near, bands)
+            under = near.knee(_TRUSTED_DB, 1) * levels.max(1, keepdims=True) / levels
+            weights = 1 / np.sqrt(1 + under ** (2 / near.power))
+            weights = np.pad(weights, [(0, 0), (table.shape[1] - weights.shape[1], 0)], constant_values=1)
+        self._shares = weights**2 / np.sum(weights**2, 0)
+        self.means = self.mean_of(table)
+        self.weights = weights / (np.linalg.norm((table - self.means) * weights) or 1.0)
+        self.column_weights = np.linalg.norm(self.weights, axis=0)
+        self._centred = (table - self.means) * self.weights
+
+    def mean_of(self, columns: np.ndarray) -> np.ndarray:
+        return np.einsum("tc,tc->c", columns, self._shares)
+
+    def error(self, guess: Guess, bands: np.ndarray, log_energy: np.ndarray | None) -> float:
+        return float(np.linalg.norm(self.residual(guess, bands, log_energy)))
+
+    def columns(self, guess: Guess, bands: np.ndarray, log_energy: np.ndarray | None) -> np.ndarray:
+        """From linear bands to what the features should be a scaled and shifted copy of."""
+        x = np.log(_over_knees(guess, bands))
+        if guess.mfcc:
+            x = x @ plain_dct(bands.shape[1], self.table.shape[1])
+        return x if log_energy is None else np.column_stack([log_energy, x[:, 1:] if guess.mfcc else x])
+
+    def residual(self, guess: Guess, bands: np.ndarray, log_energy: np.ndarray | None) -> np.ndarray:
+        """Its norm is 0 for a perfect fit, and about 1 for none."""
+        columns = self.columns(guess, bands, log_energy)
+        means = self.mean_of(columns)
+        centred = (columns - means) * self.weights
+        products, squares = np.einsum("tc,tc->c", centred, self._centred), np.einsum("tc,tc->c", centred, centred)
+        slopes = products / (squares + 1e-24)
+        # Gain goes into the first coefficient alone, and energy has a level of its own.
+        tied = slice(0) if guess.per_band else slice(int(guess.mfcc or bool(guess.energy)), None)
+        if not guess.mfcc:
+            slopes[tied] = products[tied].sum() / (squares[tied].sum() + 1e-24)
+        shifts, shares = np.zeros(len(means)), self.column_weights[tied] ** 2
+        shifts[tied] = (self.means - slopes * means)[tied]
+        shifts[tied] -= shifts[tied] @ shares / (shares.sum() + TINY)
+        return np.vstack([self._centred - slopes * centred, _SHIFT_WEIGHT * shifts * self.column_weights]).ravel()
+
+
+def slack(best: float) -> float:
+    """The further error that the features' own rounding could hide. float32's is biased, so it hides as much again."""
+    return math.hypot(0.3 * best, min(best, 2e-4), 5e-6)
+
+
+def as_good(error: float, best: float) -> bool:
+    return error <= math.hypot(best, slack(best))
+
+
+def _over_knees(guess: Guess, bands: np.ndarray) -> np.ndarray:
+    strongest = bands.max() + TINY
+    return np.maximum(bands + guess.knee(guess.offset_db, strongest), guess.knee(guess.floor_db, strongest))
+
+
+@functools.lru_cache(8)
+def plain_dct(bands: int, coefficients: int) -> np.ndarray:
+    return dct_matrix(Mfcc(coefficients=coefficients, norm="none"), bands)

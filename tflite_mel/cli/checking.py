@@ -1,0 +1,79 @@
+"""The commands that compare features."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from tflite_mel.cli import console
+
+
+def verify(
+    model: console.ModelPath,
+    audio: Annotated[
+        list[Path] | None, Argument(metavar="[AUDIO]...", help="Files or folders. By default, built-in signals.")
+    ] = None,
+    runtime: Annotated[str | None, Option(metavar="NAME", help="litert, tflite-runtime, micro or gpu.")] = None,
+    python: Annotated[Path | None, Option(metavar="PATH", help="Run the model under this other Python.")] = None,
+    tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    against: Annotated[
+        Path | None,
+        Option(metavar="FEATURES", help="Compare with your own .npy, .npz or CSV, and say why they differ."),
+    ] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page with pictures.")] = None,
+    as_json: console.Json = False,
+    verbose: console.Verbose = False,
+) -> None:
+    """Compare a model with its Spec on full TensorFlow, or with your own features."""
+    from tflite_mel import converters
+    from tflite_mel.cli.extracting import audio_files
+
+    files = audio_files(audio) if audio else None
+    result = converters.verify(
+        model, files, runtime=runtime, tolerance=tolerance, python=python, against=against, report=report
+    )
+    if as_json:
+        console.print_json(result.to_dict())
+    else:
+        print(result, *[f"wrote     {report}"] * bool(report), sep="\n")
+    raise typer.Exit(0 if result.passed else 1)
+
+
+def match(
+    audio: Annotated[Path, Argument(metavar="AUDIO", help="One recording. A few seconds of speech suit it.")],
+    features: Annotated[Path, Argument(metavar="FEATURES", help="Its features: .npy, .npz or CSV, in either layout.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="SPEC", help="The YAML or JSON file to write, if it matches.")
+    ] = None,
+    sample_rate: Annotated[
+        int | None, Option("--sample-rate", "--rate", metavar="HZ", help="The rate that the audio was resampled to.")
+    ] = None,
+    known: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Pin what you know, as in frames.hop=160. Repeatable."),
+    ] = None,
+    tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    as_json: console.Json = False,
+    verbose: console.Verbose = False,
+) -> None:
+    """Find the Spec that made some features."""
+    from tflite_mel import converters
+    from tflite_mel.files import refuse_overwriting
+    from tflite_mel.spec import text
+
+    if output:
+        refuse_overwriting(output, [audio, features])
+    pins = text.parse_changes(known or [])
+    found = converters.match(audio, features, sample_rate=sample_rate, known=pins, tolerance=tolerance)
+    if found.matched and output:
+        found.spec.save(output)
+    if as_json:
+        console.print_json(found.to_dict())
+    else:
+        print(found)
+        if found.spec:
+            print(console.labelled("spec" if found.matched else "nearest", text.to_yaml(found.spec.to_dict())))
+        if output:
+            print(f"wrote     {output if found.matched else 'nothing'}")
+    raise typer.Exit(0 if found.matched else 1)

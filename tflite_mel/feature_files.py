@@ -1,0 +1,146 @@
+"""Features that other code made, from an array, .npy, .npz or CSV."""
+
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from os import PathLike as OsPath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.errors import MelError
+from tflite_mel.files import decode_text, read_bytes
+
+MAX_BYTES = 1 << 28
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
+_HEADER_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Features:
+    name: str
+    #: float64, in the shape that they were given in.
+    values: np.ndarray
+    #: How far storing them may have moved each.
+    rounding: np.ndarray
+
+    def reshaped(self, *shape: int) -> "Features":
+        return replace(self, values=self.values.reshape(shape), rounding=self.rounding.reshape(shape))
+
+    def transposed(self) -> "Features":
+        return replace(self, values=self.values.swapaxes(-1, -2), rounding=self.rounding.swapaxes(-1, -2))
+
+
+def load_features(source: Any) -> Features:
+    if not isinstance(source, str | OsPath):
+        return _from_array(source, "features")
+    name, content = str(source), read_bytes(Path(source), limit=MAX_BYTES)
+    if content.startswith((b"\x93NUMPY", b"PK")):
+        return _from_array(_numpy_array(content, name), name)
+    return _from_text(content, name)
+
+
+def _from_array(given: Any, name: str) -> Features:
+    try:
+        array = np.asarray(given)
+    except (ValueError, TypeError):
+        raise MelError(f"{name} must be an array of numbers, with rows of equal length.") from None
+    if array.dtype.kind != "f":
+        hint = "Dequantize them first." if array.dtype.kind in "iu" else "Give real floats."
+        raise MelError(f"{name} holds {array.dtype} values. {hint}")
+    _check(array, name)
+    return Features(name, array.astype(np.float64), np.spacing(abs(array)).astype(np.float64) / 2)
+
+
+def _check(values: np.ndarray, name: str) -> None:
+    if not values.size:
+        raise MelError(f"{name} holds no features.")
+    if not (is_usable := abs(values) <= min(1e37, float(np.finfo(values.dtype).max))).all():
+        where = np.unravel_index(is_usable.argmin(), values.shape)
+        raise MelError(
+            f"{name} holds {values[where]} at {list(map(int, where))}. Features must be finite: "
+            "use a clip with no digital silence, or a log with a floor."
+        )
+
+
+def _numpy_array(content: bytes, name: str) -> np.ndarray:
+    try:
+        if content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                return _only_table(archive, name)
+        return _read_npy(content)
+    except (ValueError, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        raise MelError(f"{name} is not a whole NumPy file of plain numbers. Save the features with np.save.") from None
+
+
+def _read_npy(content: bytes) -> np.ndarray:
+    try:
+        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    except Exception as error:  # NumPy parses the header as Python, so a damaged one can raise anything.
+        raise ValueError from error
+
+
+def _only_table(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise MelError(f"{name} unpacks to over the limit of {MAX_BYTES:,} bytes. Save one clip's features.")
+    arrays = {member.removesuffix(".npy"): _read_npy(archive.read(member)) for member in archive.namelist()}
+    tables = [key for key, array in arrays.items() if array.squeeze().ndim >= 2]
+    if len(arrays) == 1 or len(tables) == 1 or "features" in arrays:
+        return arrays["features" if "features" in arrays else (tables or list(arrays))[0]]
+    raise MelError(f"{name} holds the arrays {list(arrays)}. Save the features alone, or call them 'features'.")
+
+
+def _from_text(content: bytes, name: str) -> Features:
+    text = decode_text(content, "replace")
+    if "\0" in text:
+        raise MelError(f"{name} is not .npy, .npz or CSV. Save the features with np.save.")
+    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;"')]
+    lines = [(number, line) for number, line in lines if not line.lstrip().startswith("#")]
+    separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1].strip()), None)
+    rows = [(number, _cells(line, separator)) for number, line in lines]
+    start = next((index for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]) if _are_numbers(cells)), None)
+    if start is None:
+        raise MelError(f"{name} has no row of numbers. Give .npy, .npz, or CSV with a frame or a band on each line.")
+    width = len(rows[start][1])
+    for number, cells in rows[start:]:
+        if not _are_numbers(cells):
+            wrong = next(cell for cell in cells if not _NUMBER.fullmatch(cell))
+            raise MelError(f"{name}, line {number}: {wrong[:30]!r} is not a number.")
+        if len(cells) != width:
+            raise MelError(f"{name}, line {number} has {len(cells)} values, but line {rows[start][0]} has {width}.")
+    table = _without_counters(np.array([cells for _, cells in rows[start:]], dtype=object))
+    values = table.astype(np.float64)
+    _check(values, name)
+    return Features(name, values, _printed_rounding(table, values))
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    # Spreadsheets end rows with separators, and use a decimal comma only beside another separator.
+    cells = line.rstrip(f"{separator or ''} ").split(separator)
+    return [cell.strip(" \t\"'\xa0").replace(",", ".").replace("\u2212", "-") for cell in cells]
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return all(map(_NUMBER.fullmatch, cells))
+
+
+def _without_counters(table: np.ndarray) -> np.ndarray:
+    """pandas numbers the columns in a first row, and the rows in a first column."""
+
+    def counts(cells: np.ndarray) -> bool:
+        return len(cells) > 2 and any(list(cells) == [str(n + first) for n in range(len(cells))] for first in (0, 1))
+
+    table = table[1:] if counts(table[0]) and len(table) > 1 else table
+    return table[:, 1:] if counts(table[:, 0]) else table
+
+
+def _printed_rounding(table: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A format keeps so many decimals or so many digits. Either may leave out trailing zeros."""
+    printed = [Decimal(cell).as_tuple() for cell in table.flat[:: 1 + table.size // 5000]]
+    decimals, digits = min(int(number.exponent) for number in printed), max(len(number.digits) for number in printed)
+    with np.errstate(divide="ignore"):
+        return 0.5 * 10 ** np.maximum(min(decimals, 0), np.floor(np.log10(abs(values))) + 1 - digits)
