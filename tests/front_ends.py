@@ -9,6 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from tests.kaldi import kaldi
+from tflite_mel.converters import scoring
+from tflite_mel.graph.reference import reference_features
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,15 @@ def random_front_end(seed):
     if options.get("compression", "log") and rng.random() < 0.3:
         scale, shift = rng.choice([(0.25, 1), (0.1, 2), (1 / rng.uniform(2, 30), rng.uniform(-3, 3))])
     return FrontEnd(library, rate, {"library": options, "scale": scale, "shift": shift}, compute)
+
+
+def gives_the_same(spec, front_end, audio):
+    """On the terms for float32: 0.01 dB within 80 dB, or 0.1% of the range."""
+    ours, theirs = reference_features(audio, spec), front_end(audio)
+    if ours.shape != theirs.shape:
+        return False
+    errors = scoring.compare(theirs, ours, spec, samples=len(audio), within_db=80)
+    return errors.values[errors.scored].max() <= (0.01 if scoring.unit_of(spec) == "dB" else 0.1)
 
 
 def _sizes(rng, rate):

@@ -102,7 +102,7 @@ def _from_text(content: bytes, name: str) -> Features:
     lines = [(number, line) for number, line in lines if not line.lstrip().startswith("#")]
     separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1].strip()), None)
     rows = [(number, _cells(line, separator)) for number, line in lines]
-    start = next((index for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]) if _are_numbers(cells)), None)
+    start = next((index for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]) if not _is_header(cells)), None)
     if start is None:
         raise MelError(f"{name} has no row of numbers. Give .npy, .npz, or CSV with a frame or a band on each line.")
     width = len(rows[start][1])
@@ -122,6 +122,11 @@ def _cells(line: str, separator: str | None) -> list[str]:
     # Spreadsheets end rows with separators, and use a decimal comma only beside another separator.
     cells = line.rstrip(f"{separator or ''} ").split(separator)
     return [cell.strip(" \t\"'\xa0").replace(",", ".").replace("\u2212", "-") for cell in cells]
+
+
+def _is_header(cells: list[str]) -> bool:
+    """A row with one bad value is not. pandas leaves the first cell empty, and numbers the rest."""
+    return not any(map(_NUMBER.fullmatch, cells)) or (not cells[0] and all(map(str.isdigit, cells[1:])))
 
 
 def _are_numbers(cells: list[str]) -> bool:

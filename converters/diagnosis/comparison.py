@@ -72,7 +72,7 @@ class Comparison:
         trial = Trial(name, 0, got, theirs.values, errors)
         if self.terms.unit == "dB" and self.terms.max and errors.values[errors.scored].max() <= self.terms.max:
             # The terms excuse the weakest cells' rounding, but another floor down there is a real difference.
-            weighted = scoring.amplitude_errors(*(geometry.as_table(x, spec) for x in (got, expected)), spec)
+            weighted = scoring.amplitude_errors(geometry.as_table(got, spec), geometry.as_table(expected, spec), spec)
             if weighted.max() > _DEEP_ALLOWANCE * self.terms.max:
                 return replace(trial, fault=f"the weakest cells differ by up to {errors.values.max():.3g} dB")
         return trial

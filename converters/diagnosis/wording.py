@@ -54,7 +54,7 @@ _DOES: Mapping[str, Callable[[Any], str]] = {
     "compression.floor": _either("has a floor of {:g}", "has no floor"),
     "compression.multiplier": "takes {:g} log10".format,
     "compression.reference": lambda level: (
-        f"measures dB from {'the clip' if level == 'max' else level}" + "'s maximum" * (level == "max")
+        "measures dB from " + ("the clip's maximum" if level == "max" else f"{level:g}")
     ),
     "compression.top_db": _either("clips at {:g} dB under the clip's maximum", "does not clip under the maximum"),
     "mfcc.lifter": _either("has a lifter of {:g}", "has no lifter"),
@@ -72,7 +72,7 @@ def _fields(spec: Spec) -> dict[str, Any]:
 
 def changes_between(ours: Spec, theirs: Spec) -> dict[str, Any]:
     """Such that `ours.replace(changes)` does what `theirs` does."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for (stage, mine), other in zip(_fields(ours).items(), _fields(theirs).values(), strict=True):
         if isinstance(mine, dict) and isinstance(other, dict) and mine.keys() == other.keys():
             changes |= {f"{stage}.{key}": other[key] for key in mine if mine[key] != other[key]}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from . import moves
-from .fit import Fit
+from .fit import ENDS, Fit
 from .guess import Guess
 
 #: About what rounding to float32 leaves.
@@ -13,13 +13,14 @@ EXACT = 1e-5
 Pin = Callable[[Guess], Guess]
 
 # Each move, and how many of its best proposals to refine.
-_ROUGH = ((moves.band_limits, 0), (moves.spans, 0), (moves.usual_frames, 0), (moves.knees, 0), (moves.band_limits, 3))
+_ROUGH = ((moves.band_limits, 0), (moves.spans, 0), (moves.leaky_frames, 0), (moves.knees, 0), (moves.band_limits, 3))
 _USUAL = (
     (moves.hops, 1),
     (moves.choices, 3),
     (moves.energies, 1),
-    (moves.knees, 2),
-    (moves.windows, 3),
+    (moves.knees, 3),
+    (moves.windows, 2),
+    (moves.usual_frames, 2),
     (moves.band_counts, 3),
     (moves.fft_sizes, 2),
     (moves.usual_banks, 2),
@@ -27,16 +28,15 @@ _USUAL = (
 )
 _UNUSUAL = (
     (moves.band_counts_at_other_power, 4),
-    (moves.whole_windows, 2),
     (moves.window_ends, 2),
     (moves.shaped_windows, 2),
     (moves.second_knee, 2),
     (moves.choices, 10),
     (moves.odd_fft_sizes, 3),
-    (moves.usual_frames, 2),
+    (moves.leaky_frames, 2),
     (moves.nearby_limits, 3),
     (moves.windows, 10),
-    (moves.knees, 8),
+    (moves.knees, 12),
     (moves.band_counts, 10),
 )
 _ROUNDS = 12
@@ -73,6 +73,12 @@ class Descent:
         self.fit = Fit(*self._data, self.guess)
         self.error = self.fit.error(self.guess)
 
+    def _refined(self, guess: Guess, steps: int) -> Guess:
+        # The ends' ripples would hold back every other number, so those move alone as well.
+        if not (guess.first.is_integer() and guess.last.is_integer() and steps < 12):
+            guess = self.fit.refined(guess, steps=steps)
+        return self._pin(self.fit.refined(guess, ENDS, steps=steps))
+
     def _try(self, move: moves.Move, refine: int, *, predict: bool = True) -> None:
         if self.error < EXACT:
             return
@@ -82,16 +88,8 @@ class Descent:
         if not proposals:
             return
         ranked = sorted(proposals, key=self.fit.ranker(self.guess) if predict else self.fit.error)
-        tried = [self._pin(self.fit.refined(other, steps=6)) for other in ranked[:refine]] or ranked[:1]
+        tried = [self._refined(other, 6) for other in ranked[:refine]] or ranked[:1]
         best = min(tried, key=self.fit.error)
         if self.fit.error(best) < self.error * 0.995:
-            self.guess = self._pin(self.fit.refined(best)) if refine else best
+            self.guess = self._refined(best, 12) if refine else best
             self.error = self.fit.error(self.guess)
-        if DEBUG:
-            print(
-                f"{move.__name__:14} {self.error:.2e}",
-                *(f"{v:.5g}" if isinstance(v, float) else v for v in vars(self.guess).values()),
-            )
-
-
-DEBUG = False

@@ -11,12 +11,15 @@ from tflite_mel.spec import Spec, geometry
 from tflite_mel.spec.stages import Decibels, Log, Standard
 
 from .evidence import Evidence
-from .numerals import MANY_DIGITS, digits
+from .numerals import digits
+
+#: A number of this many digits was hardly typed.
+_LONG = 4
 
 
 def doubts(evidence: Evidence, spec: Spec) -> dict[str, str]:
     """Each key of the Spec that is only a guess, and why."""
-    return dict([*_of_compression(evidence, spec), *_of_edges(evidence, spec), *_of_level(spec)])
+    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *_of_level(spec)])
 
 
 def _also(evidence: Evidence, spec: Spec, changes: dict[str, Any]) -> bool:
@@ -46,7 +49,7 @@ def _of_compression(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]
             )
 
 
-def _of_edges(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
+def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
     framing, frames = geometry.framing(spec), spec.frames
     if max(framing.before, framing.after) > 0:
         others = (mode for mode in get_args(PadMode) if mode != frames.pad_mode)
@@ -55,6 +58,8 @@ def _of_edges(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
                 "frames.pad_mode",
                 f"the clip's ends are too quiet to tell {frames.pad_mode} from {' or '.join(modes)}.",
             )
+    if frames.preemphasis and _also(evidence, spec, {"frames.remove_mean": not frames.remove_mean}):
+        yield "frames.remove_mean", "it makes no difference here. A clip with a DC offset or a rumble would show it."
     rules = [{"frames.padding": rule} for rule in ("none", "end") if frames.padding in ("none", "end")]
     is_tied = any(rule["frames.padding"] != frames.padding and _also(evidence, spec, rule) for rule in rules)
     if is_tied or (isinstance(frames.padding, tuple) and frames.padding[1] not in (0, frames.padding[0])):
@@ -65,15 +70,15 @@ def _of_edges(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
 
 def _of_level(spec: Spec) -> Iterator[tuple[str, str]]:
     why = "is no round number, so it may come from this clip's own level. Match a second clip, and compare."
-    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= MANY_DIGITS:
+    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= _LONG:
         yield "normalization", f"the shift {why}"
-    if digits(spec.waveform.gain) >= MANY_DIGITS and spec.waveform.gain != 32767:
+    if digits(spec.waveform.gain) >= _LONG and spec.waveform.gain != 32767:
         yield "waveform.gain", f"it {why}"
 
 
 def stretched_by_clip(evidence: Evidence, spec: Spec) -> bool:
     """Features that span exactly 0 to 1, by a scale that nobody typed, were scaled by the clip's own extremes."""
-    if not isinstance(spec.normalization, Standard) or max(map(digits, np.ravel(spec.normalization.std))) < 4:
+    if not isinstance(spec.normalization, Standard) or max(map(digits, np.ravel(spec.normalization.std))) < _LONG:
         return False
     extremes = [(evidence.table.min(axis), evidence.table.max(axis)) for axis in (None, 0)]
     usual = ((0, 1), (-1, 1), (0, 255))

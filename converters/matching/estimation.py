@@ -44,22 +44,24 @@ def readings(evidence: Evidence, known: Mapping[str, Any]) -> Iterator[Reading]:
     table = evidence.table
     if len(table) < MIN_FRAMES or table.shape[1] < 2 or not np.ptp(table, axis=0).any() or not evidence.audio.any():
         return
-    above = table - table.min()
-    if above.mean() > 2 * np.median(above):
-        # Most cells lie near the lowest, as in a spectrum that no log has spread out.
-        knee = max(np.quantile(above[above > 0], 0.01), 100 * np.median(evidence.features.rounding))
-        yield _aligned(evidence, True, np.log(above + knee), known)
-    yield _aligned(evidence, False, table, known)
+    tables, above = {False: table}, table - table.min()
+    # In a spectrum that no log has spread out, most cells lie near the lowest, which is near 0.
+    if above.mean() > 2 * np.median(above) or (table.min() >= 0 and table.mean() > 1.15 * np.median(table)):
+        # The knee keeps zeros finite, and the fit finds it again as an offset.
+        knee = np.quantile(above[above > 0], 0.05 if table.min() >= 0 else 0.2)
+        tables = {True: np.log(table - min(table.min(), 0) + knee), **tables}
+    found = (alignment for logged in tables.values() for alignment in _alignments(evidence, logged, known))
+    best = max(found, key=lambda alignment: alignment.score)
+    yield from (Reading(evidence, is_linear, logged, best) for is_linear, logged in tables.items())
 
 
-def _aligned(evidence: Evidence, is_linear: bool, table: np.ndarray, known: Mapping[str, Any]) -> Reading:
+def _alignments(evidence: Evidence, table: np.ndarray, known: Mapping[str, Any]) -> Iterator[Alignment]:
     audio, rate, hop = evidence.audio, evidence.sample_rate, known.get("frames.hop")
-    found = [align(audio, rate, table, hop)]
+    yield align(audio, rate, table, hop)
     # Frames that are all alike at the end may be padding, to a length that is not the audio's.
     alike = int(np.argmax((table[::-1] != table[-1]).any(1)))
     if alike > 1 and len(table) - alike >= MIN_FRAMES:
-        found.append(align(audio, rate, table[:-alike], hop, may_overrun=True))
-    return Reading(evidence, is_linear, table, max(found, key=lambda alignment: alignment.score))
+        yield align(audio, rate, table[:-alike], hop, may_overrun=True)
 
 
 def estimates(readings: Iterable[Reading], known: Mapping[str, Any]) -> Iterator[Candidate]:
@@ -106,7 +108,9 @@ def _attempts(reading: Reading, known: Mapping[str, Any]) -> list[_Attempt]:
     """The columns may be mel bands, cepstral coefficients or plain bins. A rough fit of each tells which."""
     (hop, centre, span), width = astuple(reading.alignment)[:3], reading.table.shape[1]
     normalization = per_clip(reading.evidence.table)
-    bands = Guess(hop, centre - span / 2, centre + span / 2, 1 << (span - 1).bit_length(), width, 0.0, 0.0).but(
+    bands = Guess(
+        hop, float(centre - span / 2), float(centre + span / 2), 1 << (span - 1).bit_length(), width, 0.0, 0.0
+    ).but(
         fmax=reading.evidence.sample_rate / 2,
         offset_db=-100.0,
         per_band=bool(normalization and normalization["per_band"]),

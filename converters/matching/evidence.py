@@ -11,8 +11,9 @@ from tflite_mel.spec import Spec, geometry
 
 from .. import scoring
 
-#: In percent, this is a tenth of what a model must hold: a wrong band limit barely shows in an MFCC's range.
-TOLERANCES = {"dB": 0.01, "%": 0.01}
+TOLERANCES = {"dB": 0.01, "%": 0.1}
+#: A wrong band limit barely shows against an MFCC's range, but it shows in most cells, and float32's noise in few.
+_MEDIAN_PERCENT = 0.002
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,15 @@ class Evidence:
         return self.tolerance or TOLERANCES[scoring.unit_of(spec)]
 
     def agrees(self, spec: Spec) -> bool:
-        return self.error(spec) <= self.limit(spec)
+        if not self.fits_shape(spec):
+            return False
+        errors = self.errors(spec)
+        is_strict = scoring.unit_of(spec) == "%" and not self.tolerance
+        return bool(errors.max() <= self.limit(spec) and not (is_strict and np.median(errors) > _MEDIAN_PERCENT))
+
+    def settles(self, spec: Spec) -> bool:
+        """Whether a Spec that agrees is so close that no better one is worth looking for."""
+        return self.error(spec) <= self.limit(spec) / (10 if scoring.unit_of(spec) == "%" else 1)
 
     def misfit(self, spec: Spec) -> float:
         """Puts Specs of either unit in order: 0 for the same features, and about 1 for unrelated ones."""

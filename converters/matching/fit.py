@@ -13,6 +13,7 @@ from tflite_mel.spec.stages import MAX_FFT
 from .guess import NO_KNEE, WINDOW_PARAMETERS, Guess
 from .target import TINY, Target
 
+ENDS = ("first", "last")
 _FRAMES = 48
 
 
@@ -21,7 +22,7 @@ class Fit:
 
     def __init__(self, audio: np.ndarray, sample_rate: int, table: np.ndarray, near: Guess) -> None:
         self.sample_rate, self.width = sample_rate, table.shape[1]
-        self._padded = np.pad(audio, MAX_FFT)
+        self._padded = np.pad(audio.astype(np.float64), MAX_FFT)
         centres, margin = np.arange(len(table)) * near.hop + near.centre, 0.75 * near.span + 8
         inside = np.flatnonzero((centres > margin) & (centres < len(audio) - margin))
         inside = inside if len(inside) >= 4 else np.arange(len(table))
@@ -113,10 +114,12 @@ def least_squares(residual: Callable[[Guess], np.ndarray], start: Guess, units: 
     def at(moves: np.ndarray) -> Guess:
         pairs = zip(units.items(), moves.tolist(), strict=True)
         found = start.but(**{name: getattr(start, name) + move * unit for (name, unit), move in pairs})
-        # A coefficient and its inverse give the same spectrum.
-        return found.but(preemphasis=1 / found.preemphasis) if abs(found.preemphasis) > 1 else found
+        # A coefficient and its inverse give the same spectrum, and none is used far below 0.
+        return found.but(preemphasis=1 / found.preemphasis if found.preemphasis > 1 else max(found.preemphasis, -0.05))
 
-    found = scipy.optimize.least_squares(
-        lambda moves: residual(at(moves)), np.zeros(len(units)), max_nfev=steps, ftol=2e-3, xtol=1e-10, gtol=None
-    )
-    return at(found.x)
+    # A knee that no cell reaches has no slope, and SciPy then divides 0 by 0 on its way to a sound step.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        found = scipy.optimize.least_squares(
+            lambda moves: residual(at(moves)), np.zeros(len(units)), max_nfev=steps, ftol=2e-3, xtol=1e-10, gtol=1e-15
+        )
+    return at(found.x) if np.isfinite(found.x).all() else start

@@ -60,6 +60,10 @@ class Guess:
     def length(self) -> int:
         return round(self.span) + (not self.periodic)
 
+    @property
+    def is_like_kaldi(self) -> bool:
+        return self.triangles == "mel" and (self.window == "povey" or not self.periodic)
+
     def but(self, **changes: Any) -> "Guess":
         return replace(self, **changes)
 

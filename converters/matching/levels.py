@@ -15,11 +15,12 @@ import numpy as np
 from tflite_mel.constants.cepstrum import coefficient_weights
 from tflite_mel.spec.stages import Mfcc
 
+from . import numerals
 from .edges import Framed
 from .guess import NO_KNEE, Guess
 from .knees import Knees
 from .normalization import Wanted, per_clip
-from .numerals import digits, roundings, shortest
+from .numerals import roundings, shortest
 from .target import TINY, Target, slack
 
 Changes = dict[str, Any]
@@ -34,15 +35,16 @@ _UNITS: list[tuple[float, Changes]] = [
 ]
 
 
-def _gains(audio: np.ndarray, measured: float) -> Iterator[tuple[int, float, Changes]]:
+def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[int, float, Changes]]:
     """The cost of each, what it multiplies this clip by, and the change."""
-    yield 0, 1.0, {}
-    yield 1, 32768.0, {"waveform.gain": 32768}
+    is_kaldi = guess.is_like_kaldi and (guess.remove_mean or guess.preemphasis_in_frame)
+    yield int(is_kaldi), 1.0, {}
+    yield int(not is_kaldi), 32768.0, {"waveform.gain": 32768}
     for kind, size in (("peak", abs(audio).max()), ("signed_peak", audio.max()), ("standard", audio.std())):
         if size > 0:
             yield 2, 1 / float(size), {"waveform.normalize": kind}
     if 1e-11 < measured < 1e11:
-        yield from ((digits(gain) + 2, gain, {"waveform.gain": gain}) for gain in roundings(measured, 7))
+        yield from ((numerals.cost(gain) + 2, gain, {"waveform.gain": gain}) for gain in roundings(measured, 7))
 
 
 def linear_levels(audio: np.ndarray, table: np.ndarray, framed: Framed) -> Iterator[tuple[int, Changes]]:
@@ -52,7 +54,7 @@ def linear_levels(audio: np.ndarray, table: np.ndarray, framed: Framed) -> Itera
     design = np.column_stack([(bands * weights).ravel(), weights.ravel() * abs(table).max()])
     (scale, _), squares, *_ = np.linalg.lstsq(design, (table * weights).ravel(), rcond=None)
     wanted = Wanted(table, weights, 3 * slack(math.sqrt(squares.sum())), per_clip(table))
-    for gain_cost, gain, changes in _gains(audio, abs(scale) ** (1 / power)):
+    for gain_cost, gain, changes in _gains(audio, framed.guess, abs(scale) ** (1 / power)):
         cost, normalization = wanted.normalization(bands * gain**power)
         yield gain_cost + cost, {**changes, "normalization": normalization}
 
@@ -78,7 +80,7 @@ class LogLevels:
     def __iter__(self) -> Iterator[tuple[int, Changes]]:
         """Each way to write the stages, with its cost in digits."""
         power = self._guess.power
-        gains = _gains(self._audio, math.exp(self._measured / (2 if self._guess.energy else power)))
+        gains = _gains(self._audio, self._guess, math.exp(self._measured / (2 if self._guess.energy else power)))
         for (gain_cost, gain, gained), (factor, unit), mfcc in itertools.product(gains, _UNITS, self._cepstra()):
             for reference_cost, reference, level in self._references(unit, gain):
                 x = self._features(factor, gain, power * math.log(gain) - math.log(level), mfcc)
@@ -125,7 +127,11 @@ class LogLevels:
         if not self._guess.mfcc:
             return [None]
         count, slopes = len(self._slopes), self._slopes[1:] / np.linalg.norm(self._slopes[1:])
-        options = [Mfcc(coefficients=count, lifter=size, lifter_start=start) for size in range(257) for start in (0, 1)]
+        options = [
+            Mfcc(coefficients=count, lifter=size, lifter_start=start)
+            for size in (0, *range(2, 257))
+            for start in (0, 1)
+        ]
 
         def miss(mfcc: Mfcc) -> float:
             weights = coefficient_weights(mfcc, 1)[1:]
@@ -151,10 +157,9 @@ class LogLevels:
             for name, db in (("offset", guess.offset_db), ("floor", guess.floor_db))
             if db > NO_KNEE
         }
-        cost = sum(map(digits, found.values()))
+        cost = sum(map(numerals.cost, found.values()))
         if not multiplier:
-            is_kaldi = guess.triangles == "mel" and not guess.periodic
-            return [(cost, found or {"floor": unreached(*[_KALDI_FLOOR] * is_kaldi, 1e-10)})]
+            return [(cost, found or {"floor": unreached(*[_KALDI_FLOOR] * guess.is_like_kaldi, 1e-10)})]
         if "offset" in found:
             return []
 
@@ -170,7 +175,7 @@ class LogLevels:
             exact = -guess.floor_db * guess.power / 20 * multiplier
             top_db = shortest(exact, lambda top_db: allows("floor_db", under_top(top_db)))
             floor = usual_floor if usual_floor <= under_top(top_db) else 10.0 ** math.floor(math.log10(floor))
-            options.append((digits(top_db), {"floor": floor, "top_db": top_db}))
+            options.append((numerals.cost(top_db), {"floor": floor, "top_db": top_db}))
         return options
 
 

@@ -123,13 +123,10 @@ def knees(guess: Guess, fit: Fit) -> Iterator[Guess]:
     norms = _NORMS if guess.bands else [guess.norm]
     for norm, preemphasis in itertools.product(norms, {guess.preemphasis, 0.97 if guess.preemphasis < 0.5 else 0.0}):
         plain = guess.but(norm=norm, preemphasis=preemphasis)
-        yield plain
-        plain = plain.but(offset_db=NO_KNEE, floor_db=NO_KNEE)
-        yield plain
-        for level in range(-150, 20, 8):
-            yield plain.but(offset_db=float(level))
-            if level < -20:
-                yield plain.but(floor_db=float(level))
+        without = plain.but(offset_db=NO_KNEE, floor_db=NO_KNEE)
+        offsets = (without.but(offset_db=float(level)) for level in range(-150, 30, 8))
+        floors = (without.but(floor_db=float(level)) for level in range(-150, -20, 8))
+        yield from (min([plain, without, *offsets], key=fit.error), min(floors, key=fit.error))
 
 
 def second_knee(guess: Guess, fit: Fit) -> Iterator[Guess]:
@@ -150,15 +147,40 @@ def shaped_windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
     return (_as_wide(guess, kind, value) for kind, values in WINDOW_PARAMETERS.items() for value in values)
 
 
-def whole_windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
-    """Weak bands hold what leaks past a window's ends, which is right only at the very length."""
+def usual_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Weak bands hold what leaks past a window's ends, which is right only at the very sample.
+
+    Least squares cannot feel its way there, so the lengths and starts that libraries use are tried outright.
+    """
     usual = np.array(_usual_lengths(fit.sample_rate))
     for other in dict.fromkeys([guess, *windows(guess, fit)]):
-        nearest = usual[np.argsort(abs(usual - other.span))[:2]].tolist()
-        for length, periodic in itertools.product({*nearest, round(other.span), round(other.span) + 1}, (True, False)):
-            span = length - (not periodic)
-            for first in {math.floor(guess.centre - span / 2), math.ceil(guess.centre - span / 2)}:
-                yield other.but(first=float(first), last=float(first + span), periodic=periodic)
+        lengths = {*usual[np.argsort(abs(usual - other.span))[:4]].tolist(), round(other.span), round(other.span) + 1}
+        if abs(2 * guess.centre / other.span - 1) < 0.15:
+            lengths |= {round(2 * guess.centre) + change for change in (-1, 0, 1, 2)}
+        for length, periodic in itertools.product(lengths, (True, False)):
+            yield from _placed(other.but(periodic=periodic), length, reach=0.03)
+
+
+def leaky_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Windows that end in a step leak so much that even their rough length is hidden."""
+    for window, length in itertools.product(("rectangular", "hamming"), _usual_lengths(fit.sample_rate)):
+        if 0.35 < length / guess.span < 1.6:
+            n_fft = 1 << (length - 1).bit_length() if guess.bands else guess.n_fft
+            other = guess.but(window=window, window_parameter=0.0, periodic=False, n_fft=n_fft)
+            for preemphasis in {guess.preemphasis, 0.97}:
+                yield from _placed(other.but(preemphasis=preemphasis), length, reach=0.3)
+
+
+def _placed(guess: Guess, length: int, *, reach: float) -> Iterator[Guess]:
+    """At each start that a library would give it, if that is within `reach` lengths of the present one."""
+    margins = {
+        (n_fft - length) // 2 - shift
+        for n_fft in (guess.n_fft, 1 << (length - 1).bit_length())
+        for shift in (0, n_fft // 2)
+    }
+    for first in {0, -(length // 2), guess.hop // 2 - length // 2, (guess.hop - length) // 2, *margins}:
+        if abs(first + length / 2 - guess.centre) <= reach * length + 1:
+            yield guess.but(first=float(first), last=float(first + length - (not guess.periodic)))
 
 
 def _usual_lengths(sample_rate: int) -> list[int]:
@@ -166,23 +188,16 @@ def _usual_lengths(sample_rate: int) -> list[int]:
 
 
 def window_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
-    """Where a window ends in a step, the very sample matters."""
-    distances = [sign * distance for distance in (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 33, 41, 50) for sign in (1, -1)]
-    for distance in distances[1:]:
-        first, last = float(round(guess.first) + distance), float(round(guess.last) + distance)
-        yield from (guess.but(first=first), guess.but(last=last), guess.but(first=first, last=last))
+    """Each end at its own best sample nearby."""
+    here = guess.but(first=float(round(guess.first)), last=float(round(guess.last)))
+    reach = int(np.clip(guess.span / 16, 8, 64))
 
+    def best(end: str) -> list[float]:
+        samples = (getattr(here, end) + np.arange(-reach, reach + 1)).tolist()
+        return [getattr(here, end), *sorted(samples, key=lambda sample: fit.error(here.but(**{end: sample})))[:3]]
 
-def usual_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
-    """Windows that end in a step leak, and their leakage hides the way to them. So usual ones are tried outright."""
-    for window, length in itertools.product(("rectangular", "hamming"), _usual_lengths(fit.sample_rate)):
-        if not 0.35 < length / guess.span < 1.6:
-            continue
-        n_fft = 1 << (length - 1).bit_length() if guess.bands else guess.n_fft
-        for first in {0, (n_fft - length) // 2, -(length // 2), -((length + 1) // 2), guess.hop // 2 - length // 2}:
-            if abs(first + length / 2 - guess.centre) < 0.3 * length:
-                ends = {"first": float(first), "last": first + length - 1.0, "periodic": False}
-                yield guess.but(**ends, window=window, window_parameter=0.0, n_fft=n_fft)
+    for first, last in itertools.product(best("first"), best("last")):
+        yield from (here.but(first=first, last=last, periodic=periodic) for periodic in (True, False))
 
 
 def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
@@ -190,17 +205,17 @@ def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
         yield guess.but(n_fft=guess.n_fft ^ 1)
         return
     enclosing = 1 << (max(2, round(0.8 * guess.span)) - 1).bit_length()
-    for n_fft in (enclosing, 2 * enclosing, 4 * enclosing, 8 * enclosing, guess.length):
-        yield guess.but(n_fft=n_fft)
-    yield from nearby_fft_sizes(guess, fit)
-
-
-def nearby_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    # A window that starts late may be centred in n_fft.
+    around = max(guess.length, guess.length + 2 * round(guess.first))
+    yield from (guess.but(n_fft=n_fft) for n_fft in (enclosing, 2 * enclosing, 4 * enclosing, around, around + 1))
+    yield guess.but(n_fft=guess.length)
     for n_fft in range(guess.n_fft - 6, guess.n_fft + 7):
         yield from (guess.but(n_fft=n_fft, stretched=stretched) for stretched in {False, n_fft % 2 == 1})
 
 
 def odd_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
     if guess.bands:
-        for n_fft in np.unique((guess.span * np.geomspace(0.85, 3, 160)).round().astype(int)).tolist():
-            yield guess.but(n_fft=n_fft)
+        sizes = np.unique((guess.span * np.geomspace(0.95, 2.2, 500)).round().astype(int)).tolist()
+        # Bands that sum to 1 hide how the bins fall in them, so that norm wins while n_fft is wrong.
+        norms = _NORMS if guess.norm == "sum" else [guess.norm]
+        yield from (guess.but(n_fft=n_fft, norm=norm) for n_fft in sizes for norm in norms)

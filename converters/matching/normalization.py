@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .numerals import MANY_DIGITS, digits, shortest
+from .numerals import MEASURED, cost, shortest
 
 #: More than any one scale and shift cost.
-_PER_BAND_COST = 8 * MANY_DIGITS
+_PER_BAND_COST = 6 * MEASURED
 
 
 def per_clip(table: np.ndarray) -> dict[str, Any] | None:
@@ -42,9 +42,10 @@ class Wanted:
             std = shortest(1 / scale, lambda std: self._error(self._shifted(x / std)) <= limit, 1.0)
             exact = float(self._mean(x - self.rows * std, None))
             mean = shortest(exact, lambda mean: self._error((x - mean) / std) <= 1.1 * limit, 0.0)
-            cost = digits(mean) + digits(std) * (std != 1) + _PER_BAND_COST * 2 * bool(limit > 5 * self.slack)
-            if cost < _PER_BAND_COST:
-                return (cost + 1, {"kind": "standard", "mean": mean, "std": std}) if cost else (0, None)
+            if limit <= 5 * self.slack:
+                # Beside a measured scale, a short shift is a coincidence.
+                size = (MEASURED if mean and cost(std) >= MEASURED - 1 else cost(mean)) + cost(std) * (std != 1)
+                return (size + 1, {"kind": "standard", "mean": mean, "std": std}) if size else (0, None)
         slopes = self._slope(x, 0)
         stds = 1 / np.where(slopes > 1e-30, slopes, 1)
         means = self._mean(x - self.rows * stds, 0)

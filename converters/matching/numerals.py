@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 
-#: A number that needs this many digits was measured or computed, and not typed.
-MANY_DIGITS = 5
+#: What a number costs if it was measured or computed, and not typed.
+MEASURED = 6
 
 
 def digits(value: float) -> int:
@@ -13,6 +13,11 @@ def digits(value: float) -> int:
     if math.log2(abs(value)).is_integer():
         return 1
     return next((count for count in range(1, 9) if float(f"{value:.{count}g}") == value), 9)
+
+
+def cost(value: float) -> int:
+    """Among many measured numbers some come out a digit shorter, so from five digits on all cost the same."""
+    return min(digits(value) + (digits(value) > 2), MEASURED)
 
 
 def roundings(value: float, most: int = 8) -> Iterator[float]:

@@ -26,10 +26,12 @@ class Match:
         return {**vars(self), "spec": self.spec and self.spec.to_dict()}
 
     def __str__(self) -> str:
-        error = f"within {self.error:.2g} {self.unit} (limit {self.limit:g})"
+        error = f"{self.error:.2g} {self.unit} (limit {self.limit:g})"
         if self.matched:
-            lines = [f"matched   {f'the {self.preset} preset, ' if self.preset else ''}{error}"]
+            lines = [f"matched   {f'the {self.preset} preset, ' if self.preset else ''}within {error}"]
         else:
-            lines = [f"NO MATCH  the nearest Spec is only {error}" if self.spec else "NO MATCH  no Spec comes near"]
+            lines = [
+                f"NO MATCH  the nearest Spec is off by up to {error}" if self.spec else "NO MATCH  no Spec comes near"
+            ]
         lines += [f"unknown   {key}: {why}" for key, why in self.undetermined.items()]
         return "\n".join([*lines, *(f"hint      {hint}" for hint in self.hints)])

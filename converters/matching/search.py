@@ -28,6 +28,9 @@ from .result import Match
 MAX_SAMPLES = 1 << 24
 #: A Spec with a greater misfit is not worth showing as the nearest.
 _FAR = 0.5
+_OTHER_KIND = (
+    "Check that the features are of this very clip. PCEN, constant-Q, deltas and patches are found only in presets."
+)
 _USUAL_RATES = (16000, 22050, 8000, 44100, 48000, 32000, 24000)
 
 
@@ -74,22 +77,27 @@ def search(clip: np.ndarray, rate: int, given: Features, known: dict[str, Any], 
     def evidence_at(target: int) -> Iterator[Evidence]:
         return (Evidence(audio_at(target), target, table, tolerance, output) for table, output in layouts)
 
-    nearest: tuple[float, Evidence, Spec] | None = None
     scores: list[float] = []
     estimated = ((None, *pair) for pair in estimates(_readings(evidence_at, rate, known, scores), known))
+    tried = []
     for name, evidence, spec in itertools.chain(_presets(evidence_at, known), estimated):
         try:
             spec = spec.replace(known)
         except MelError:
             continue
-        if evidence.agrees(spec):
+        agrees = evidence.agrees(spec)
+        if agrees and evidence.settles(spec):
             return _matched(evidence, spec, name, known)
-        if (misfit := evidence.misfit(spec)) < (nearest[0] if nearest else _FAR):
-            nearest = misfit, evidence, spec
-    hints = _hints(given, clip, scores, known)
-    if not nearest:
-        return Match(False, None, math.inf, tolerance or TOLERANCES["dB"], "dB", hints=hints)
-    _, evidence, spec = nearest
+        tried.append((agrees, evidence.misfit(spec), name, evidence, spec))
+    hints, least = _hints(given, clip, scores, known), min((misfit for _, misfit, *_ in tried), default=math.inf)
+    # Among Specs that are about as near, the earlier is the plainer.
+    near = [found for found in tried if found[0]] or [found for found in tried if found[1] <= min(1.2 * least, _FAR)]
+    if not near:
+        return Match(False, None, math.inf, tolerance or TOLERANCES["dB"], "dB", hints=hints or (_OTHER_KIND,))
+    least = min(misfit for _, misfit, *_ in near)
+    agrees, _, name, evidence, spec = next(found for found in near if found[1] <= 1.2 * least)
+    if agrees:
+        return _matched(evidence, spec, name, known)
     return _result(False, evidence, spec, hints=hints or _where_it_differs(evidence, spec, known))
 
 
@@ -131,7 +139,14 @@ def _readings(evidence_at: EvidenceAt, rate: int, known: Mapping[str, Any], scor
     def related(found: Iterator[Reading]) -> list[Reading]:
         ranked = sorted(found, key=lambda reading: -reading.alignment.score)
         scores.extend(reading.alignment.score for reading in ranked)
-        return [reading for reading in ranked if reading.alignment.score > max(RELATED, 0.5 * max(scores))]
+        # A spectrogram on its side can follow the audio a little by chance, and is slow to fit.
+        return [
+            reading
+            for reading in ranked
+            if reading.alignment.score > RELATED
+            and reading.alignment.score
+            > max(scores) * (0.5 if reading.evidence.output == ranked[0].evidence.output else 0.9)
+        ]
 
     first = known.get("sample_rate", rate)
     own = related(reading for evidence in evidence_at(first) for reading in readings(evidence, known))
@@ -181,11 +196,13 @@ def _hints(given: Features, clip: np.ndarray, scores: list[float], known: Mappin
 def _where_it_differs(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) -> tuple[str, ...]:
     errors = evidence.errors(spec)
     frames, bands = (np.flatnonzero((errors > evidence.limit(spec)).any(axis)) for axis in (1, 0))
-    if len(frames) < len(errors) / 10:
-        listed = ", ".join(map(str, frames[:8]))
-        return (f"Only {len(frames)} of {len(errors)} frames differ ({listed}). Look at how the clip's ends are made.",)
-    if len(bands) < errors.shape[1] / 4:
-        return (f"Only bands {bands[0]} to {bands[-1]} differ. At the top, another resampler would do that.",)
+    reach = 1 + geometry.frame_length(spec) // spec.frames.hop
+    if len(frames) and np.all(np.minimum(frames, len(errors) - 1 - frames) < reach):
+        return (f"Only frames at the clip's ends differ: {frames.tolist()}. The rest of the Spec matches.",)
+    if len(bands) and bands[0] > 0.75 * errors.shape[1] and not spec.mfcc:
+        return (f"Only the bands from {bands[0]} up differ, as they would with another resampler.",)
+    if not len(frames):
+        return (f"Its median error is {np.median(errors):.2g} %, too much for rounding. Some value is a little off.",)
     rate = "" if "sample_rate" in known else " If the audio was resampled, pin the rate."
     return (
         f"Half of the cells are within {np.median(errors):.2g} {scoring.unit_of(spec)}.{rate} "

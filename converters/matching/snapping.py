@@ -3,32 +3,43 @@
 import functools
 import itertools
 
-from .fit import Fit
+from .fit import ENDS, Fit
 from .guess import WINDOW_PARAMETERS, Guess
 from .numerals import digits, shortest
 from .target import as_good
 
-_ENDS = ("first", "last")
-
 
 def snapped(guess: Guess, fit: Fit) -> list[Guess]:
     """All that fit equally well, the likeliest first. A periodic Hann window is a symmetric one of one sample more."""
-    guess = fit.refined(min(_whole(guess), key=fit.ranker(guess, fixed=_ENDS)), _ENDS)
-    best = fit.error(guess)
-    for name, value in (("remove_mean", False), ("stretched", False), ("norm", "peak")):
-        if as_good(fit.error(plainer := guess.but(**{name: value})), best):
-            guess = plainer
-    guess = _rounded(guess.but(preemphasis=0.0) if guess.preemphasis < 1e-3 else guess, fit, best)
+    guess = fit.refined(min(_whole(guess), key=fit.ranker(guess, fixed=ENDS)), ENDS)
+    guess = _plainer(guess, fit)
+    guess = _rounded(guess.but(preemphasis=0.0) if guess.preemphasis < 1e-3 else guess, fit, fit.error(guess))
+    # After a pre-emphasis, a frame's mean may leave almost no trace.
+    usual = guess.is_like_kaldi and guess.preemphasis > 0.5
+    pairs = itertools.product((usual, not usual), repeat=2)
+    options = [guess.but(remove_mean=remove_mean, preemphasis_in_frame=in_frame) for remove_mean, in_frame in pairs]
+    guess = next(other for other in options if fit.error(other) <= 1.1 * min(map(fit.error, options)))
     best = fit.error(guess)
     # Kaldi emphasises inside the frame, and librosa's users before it.
-    places = sorted((False, True), reverse=guess.triangles == "mel" and not guess.periodic)
     others = (
         other.but(preemphasis_in_frame=in_frame)
         for other in _whole(guess)
-        for in_frame in (places if guess.preemphasis else [False])
+        for in_frame in ([other.is_like_kaldi, not other.is_like_kaldi] if guess.preemphasis else [False])
     )
     equals = [other for other in others if other == guess or as_good(fit.error(other), best)] or [guess]
     return sorted(equals, key=lambda other: (min(digits(other.length), 3), not other.periodic))
+
+
+def _plainer(guess: Guess, fit: Fit) -> Guess:
+    """Where the clip barely tells two choices apart, the usual one."""
+    best = fit.error(guess)
+    if guess.per_band:
+        tied = (fit.refined(guess.but(per_band=False, norm=norm), ENDS) for norm in ("peak", "area", "sum"))
+        guess = next((other for other in tied if as_good(fit.error(other), best)), guess)
+    for name, value in (("stretched", False), ("norm", "peak")):
+        if as_good(fit.error(other := guess.but(**{name: value})), best):
+            guess = other
+    return guess
 
 
 def _whole(guess: Guess) -> list[Guess]:
@@ -51,7 +62,7 @@ def _rounded(guess: Guess, fit: Fit, best: float) -> Guess:
         ranges |= {"fmax": (1.0, nyquist, nyquist), "fmin": (0.0, nyquist / 2, 0.0)}
     if guess.window in WINDOW_PARAMETERS:
         ranges["window_parameter"] = (0.01, 100.0, guess.window_parameter)
-    fixed = list(_ENDS)
+    fixed = list(ENDS)
     for name, (low, high, usual) in ranges.items():
         fixed.append(name)
         # A Spec gives a gaussian's deviation in samples.

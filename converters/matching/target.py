@@ -21,17 +21,16 @@ class Target:
     def __init__(self, table: np.ndarray, near: Guess, bands: np.ndarray | None = None) -> None:
         """`bands` are those of the guess `near`, and only tell which cells to trust. Without them, all are."""
         self.table = table
+        weights = np.ones(table.shape)
+        if bands is not None:
+            levels = _over_knees(near, bands)
+            doubt = (near.knee(_TRUSTED_DB, 1) * levels.max(1, keepdims=True) / levels) ** (2 / near.power)
+            # A coefficient mixes all bands, which thins out the noise of a few.
+            doubt = doubt.mean(1, keepdims=True) / 100 if near.mfcc else doubt
+            weights[:, 0 if near.mfcc else -doubt.shape[1] :] /= np.sqrt(1 + doubt)
         if near.mfcc:
             # Bands share one unit. Coefficients do not, and the small ones tell the most.
-            spread = table.std(0)
-            weights = np.ones(table.shape) / np.maximum(spread, 1e-4 * spread.max() + TINY)
-        elif bands is None:
-            weights = np.ones(table.shape)
-        else:
-            levels = _over_knees(near, bands)
-            under = near.knee(_TRUSTED_DB, 1) * levels.max(1, keepdims=True) / levels
-            weights = 1 / np.sqrt(1 + under ** (2 / near.power))
-            weights = np.pad(weights, [(0, 0), (table.shape[1] - weights.shape[1], 0)], constant_values=1)
+            weights /= np.maximum(table.std(0), 1e-4 * table.std(0).max() + TINY)
         self._shares = weights**2 / np.sum(weights**2, 0)
         self.means = self.mean_of(table)
         self.weights = weights / (np.linalg.norm((table - self.means) * weights) or 1.0)

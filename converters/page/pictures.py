@@ -33,7 +33,7 @@ def spectrograms(trial: Trial, spec: Spec, reference_title: str) -> bytes:
         figure.colorbar(plot.draw(axes, table, spec, cmap="magma", vmin=low, vmax=high), label=label, pad=0.01)
         axes.set_title(title, loc="left")
     if trial.errors:
-        _draw_difference(figure, panels[2], trial.errors, *tables.values(), spec)
+        _draw_difference(figure, panels[2], trial.errors, np.sign(tables["Model"] - tables[reference_title]), spec)
     for axes in panels:
         axes.set_ylabel(axes.get_ylabel().partition(",")[0])
         axes.label_outer()
@@ -49,14 +49,12 @@ def _as_table(features: np.ndarray, like: np.ndarray, spec: Spec) -> np.ndarray:
     return table.T if abs(len(table) - bands) < abs(table.shape[1] - bands) else table
 
 
-def _draw_difference(
-    figure: Any, axes: Any, errors: scoring.Errors, wanted: np.ndarray, got: np.ndarray, spec: Spec
-) -> None:
-    signed = np.where(errors.scored, np.sign(got - wanted) * errors.values, 0)
+def _draw_difference(figure: Any, axes: Any, errors: scoring.Errors, signs: np.ndarray, spec: Spec) -> None:
+    signed = np.where(errors.scored, signs * errors.values, 0)
     reach = abs(signed).max() or 1e-6
     image = plot.draw(axes, signed, spec, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="nearest")
     figure.colorbar(image, label=scoring.unit_of(spec), pad=0.01)
-    axes.set_title("How far the model is above, in the scored cells", loc="left")
+    axes.set_title("Difference in the scored cells: red where the model is higher", loc="left")
 
 
 def error_profiles(findings: Findings, terms: Terms) -> bytes:

@@ -157,3 +157,22 @@ def test_inspect():
 def test_bench(path, seconds):
     result = json.loads(cli("bench", path, "--json").stdout)
     assert result["real_time_factor"] == pytest.approx(result["latency_ms"] / 1000 / seconds)
+
+
+def test_match_writes_a_spec_only_if_it_matches(tmp_path):
+    np.savetxt("theirs.csv", expected().T, delimiter=",")
+    result = cli("match", "a.wav", "theirs.csv", "-o", "spec.yaml", "--set", "frames.hop=160")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert Spec.load("spec.yaml") == preset("yamnet").replace({"output.bands_first": True})
+    np.save("noise.npy", np.random.default_rng(0).normal(size=expected().shape))
+    result = cli("match", "a.wav", "noise.npy", "-o", "none.yaml", "--json")
+    assert (result.returncode, json.loads(result.stdout)["matched"]) == (1, False)
+    assert not (tmp_path / "none.yaml").exists()
+
+
+def test_verify_against_names_the_cause_and_writes_a_page(tmp_path):
+    np.save("theirs.npy", Extractor(model(preset("yamnet").replace({"waveform.gain": 32768})))(AUDIO))
+    result = cli("verify", "any.tflite", "a.wav", "--against", "theirs.npy", "--report", "r.html")
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "90.3 dB higher" in result.stdout
+    assert "90.3 dB higher" in (tmp_path / "r.html").read_text()
