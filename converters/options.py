@@ -55,6 +55,7 @@ def resolve(
     )
     if options.stream:
         _check_stream(spec, options.stream)
+        _check_end_padding(spec, options.input_type)
     elif options.samples:
         _check_samples(spec, options.samples)
     elif inner != "float32" or options.target != "cpu":
@@ -99,6 +100,16 @@ def _check_stream(spec: Spec, chunk: int) -> None:
     hop = spec.frames.hop
     if chunk % hop:
         raise MelError(f"--stream must be a multiple of the hop, {hop}. Use {max(1, round(chunk / hop)) * hop}.")
+
+
+def _check_end_padding(spec: Spec, input_type: TensorType) -> None:
+    """A stream's end padding goes in with the pre-emphasis undone, which can take it far past full scale."""
+    framing = geometry.framing(spec)
+    if input_type != "float32" and spec.waveform.preemphasis and framing.after > 0 and framing.pad_mode != "zeros":
+        raise MelError(
+            f"An {input_type} input would clip this stream's end padding, which follows waveform.preemphasis. "
+            "Use a float32 input, or add: --set frames.pad_mode=zeros"
+        )
 
 
 def _check_size(spec: Spec, options: Options) -> None:

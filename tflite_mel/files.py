@@ -27,12 +27,12 @@ def read_bytes(path: PathLike, *, limit: int) -> bytes:
     try:
         with Path(path).open("rb") as file:
             # Reading `limit` bytes at once would reserve that much memory, however short the file.
-            content = bytearray()
-            while len(content) <= limit and (block := file.read(1 << 20)):
+            content, size = bytearray(), os.fstat(file.fileno()).st_size
+            while max(size, len(content)) <= limit and (block := file.read(1 << 20)):
                 content += block
     except OSError as error:
         raise MelError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(content) > limit:
+    if max(size, len(content)) > limit:
         raise MelError(f"{path} is over the limit of {limit:,} bytes. Is it the right file?")
     return bytes(content)
 

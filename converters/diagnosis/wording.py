@@ -124,7 +124,9 @@ def _stage_in_words(key: str, value: Any) -> str:
         return f"{_DOES['compression.base'](value.get('base'))} ({', '.join(knees)})"
     if key == "normalization" and value["kind"] == "per_clip":
         return "normalises by each clip's own statistics"
-    if key == "normalization" and value["kind"] == "standard" and not isinstance(value["mean"], list):
-        return f"subtracts {value['mean']:g} and divides by {value['std']}"
+    if key == "normalization" and value["kind"] == "standard":
+        if any(isinstance(value[name], list) for name in ("mean", "std")):
+            return "scales and shifts each band"
+        return f"ends with (x {'-' if value['mean'] > 0 else '+'} {abs(value['mean']):g}) / {value['std']:g}"
     shown = json.dumps(value)
     return f"has {key} {shown if len(shown) < 80 else shown[:76] + ' ...'}"

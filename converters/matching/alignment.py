@@ -11,6 +11,7 @@ from tflite_mel.spec.stages import MAX_FFT, Mel
 
 _FRAMES = 400
 _BANDS = 24
+_DIRECTIONS = 12
 _LONGEST_WINDOW_SECONDS = 0.26
 
 
@@ -71,8 +72,7 @@ def _main_changes(table: np.ndarray) -> np.ndarray:
     """From frame to frame, since level alone would tie any speech to any other."""
     changes = _evened(np.diff(table, axis=0))
     directions, strengths, _ = np.linalg.svd(changes - changes.mean(0), full_matrices=False)
-    main = directions[:, :4] * np.sqrt(strengths[:4])
-    return main / (np.linalg.norm(main) or 1)
+    return directions[:, :_DIRECTIONS] * (strengths[:_DIRECTIONS] > 1e-6 * strengths[0])
 
 
 def _evened(changes: np.ndarray) -> np.ndarray:
@@ -83,7 +83,9 @@ def _evened(changes: np.ndarray) -> np.ndarray:
 
 def _explained(target: np.ndarray, predictors: np.ndarray) -> float:
     gram, products = predictors.T @ predictors, predictors.T @ target
-    share = np.sum(products * np.linalg.solve(gram + np.eye(len(gram)) * (1e-9 * gram.trace() + 1e-30), products))
+    shares = np.sum(products * np.linalg.solve(gram + np.eye(len(gram)) * (1e-9 * gram.trace() + 1e-30), products), 0)
+    # The strongest changes may be a rectangular window's leakage, which nothing smooth predicts.
+    share = np.sort(shares)[-3:].mean()
     by_chance = predictors.shape[1] / len(predictors)
     # The best of many tries gains most where frames are few.
     return float((share - by_chance) / (1 - by_chance) - 1.5 / math.sqrt(len(predictors)))

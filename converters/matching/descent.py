@@ -33,7 +33,7 @@ _UNUSUAL = (
     (moves.second_knee, 2),
     (moves.choices, 10),
     (moves.odd_fft_sizes, 3),
-    (moves.leaky_frames, 2),
+    (moves.leaky_frames_at_other_hops, 2),
     (moves.nearby_limits, 3),
     (moves.windows, 10),
     (moves.knees, 12),

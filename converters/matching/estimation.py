@@ -17,13 +17,14 @@ from .edges import framed
 from .evidence import Evidence
 from .guess import Guess
 from .levels import LogLevels, linear_levels
+from .moves import restarts
 from .normalization import per_clip
 from .pins import pinned
 from .snapping import snapped
 
 MIN_FRAMES = 16
 #: Features of other audio score under this.
-RELATED = 0.03
+RELATED = 0.065
 #: A guess that is further off is not worth writing as a Spec, unless it is the last.
 _CLOSE = 0.02
 Candidate = tuple[Evidence, Spec]
@@ -80,8 +81,8 @@ def estimates(readings: Iterable[Reading], known: Mapping[str, Any]) -> Iterator
             yield from attempt.specs()
     if attempts:
         best = min(attempts, key=lambda attempt: attempt.descent.error)
-        if not best.descent.guess.per_band:
-            yield from _Attempt(best.reading, best.descent.guess.but(per_band=True), known).specs()
+        for start in restarts(best.descent.guess):
+            yield from _Attempt(best.reading, start, known).specs()
 
 
 class _Attempt:

@@ -171,6 +171,14 @@ def leaky_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
                 yield from _placed(other.but(preemphasis=preemphasis), length, reach=0.3)
 
 
+def leaky_frames_at_other_hops(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    if guess.window in ("rectangular", "hamming"):
+        for change in (0, -1, 1):
+            yield from leaky_frames(guess.but(hop=guess.hop + change), fit)
+    else:
+        yield from leaky_frames(guess, fit)
+
+
 def _placed(guess: Guess, length: int, *, reach: float) -> Iterator[Guess]:
     """At each start that a library would give it, if that is within `reach` lengths of the present one."""
     margins = {
@@ -219,3 +227,13 @@ def odd_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
         # Bands that sum to 1 hide how the bins fall in them, so that norm wins while n_fft is wrong.
         norms = _NORMS if guess.norm == "sum" else [guess.norm]
         yield from (guess.but(n_fft=n_fft, norm=norm) for n_fft in sizes for norm in norms)
+
+
+def restarts(guess: Guess) -> Iterator[Guess]:
+    """Several wrong values can prop each other up. These keep the band range and the place, and forget the rest."""
+    if not guess.per_band:
+        yield guess.but(per_band=True)
+    plain = _as_wide(guess, "hann").but(preemphasis=0.0, remove_mean=False, norm="peak", floor_db=NO_KNEE)
+    if guess.bands:
+        plain = plain.but(n_fft=1 << round(0.95 * plain.span).bit_length())
+    yield plain

@@ -39,6 +39,14 @@ def test_an_integer_stream_with_preemphasis_over_the_signal():
     assert converted.report.passed
 
 
+def test_an_end_padding_that_an_integer_input_would_clip_is_refused():
+    spec = preset("yamnet").replace(
+        {"waveform.preemphasis": 0.97, "frames.padding": "center", "frames.pad_mode": "edge"}
+    )
+    with pytest.raises(MelError, match=r"clip this stream's end padding.*frames\.pad_mode=zeros"):
+        convert(spec, stream=160, input_type="int16")
+
+
 def test_frames_come_as_soon_as_a_chunk_completes_them():
     stream = Extractor(model("yamnet", stream=160)).stream()
     assert [len(stream.push(chunk)) for chunk in np.split(voice(800), 5)] == [0, 0, 1, 1, 1]

@@ -4,7 +4,7 @@ import json
 import struct
 import zlib
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tflite_mel.errors import MelError
 from tflite_mel.files import PathLike, read_bytes, write_bytes
@@ -18,6 +18,8 @@ FORMAT_VERSION = 1
 CARD_ENTRY = "tflite_mel"
 CHECKSUM_ENTRY = "tflite_mel_crc32"
 MAX_MODEL_BYTES = 1 << 30
+_LARGEST_NUMBER = 2**40
+_LONGEST_PADDING = 2**26
 _DAMAGE = (struct.error, ValueError, TypeError, LookupError, RecursionError)
 
 Precision = Literal["float32", "float16", "int16x8", "int8"]
@@ -56,6 +58,7 @@ class Model:
             #: For each output of a joined model, its labels or an empty list. None for a front end alone.
             self.labels: list[list[str]] | None = self.card.get("labels")
             self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
+            self._check_ranges()
             self._check_against_graph()
         except _DAMAGE:
             raise self._damaged() from None
@@ -109,6 +112,19 @@ class Model:
             )
         return card
 
+    def _check_ranges(self) -> None:
+        timing, steps, stream = self.timing, self.timing.steps, self.stream_layout
+        labels = [] if self.labels is None else self.labels
+        if (
+            min(steps.length, steps.hop, timing.sample_rate, timing.min_samples) < 1
+            or min(timing.history, timing.lookahead) < 0
+            or max(abs(steps.before), abs(steps.after)) > _LONGEST_PADDING
+            or (stream and not 0 <= stream.warm_up_frames <= stream.history - steps.before)
+            or not (isinstance(labels, list) and all(_has_type(names, tuple[str, ...]) for names in labels))
+            or not isinstance(self.card["spec"], dict)
+        ):
+            raise ValueError("the card holds what no Spec gives")
+
     def _check_against_graph(self) -> None:
         batch, samples = self.inputs[0].shape
         options = self.options
@@ -118,8 +134,9 @@ class Model:
             (batch, samples) != (options.batch, options.stream or options.samples or samples)
             or (len(self.inputs), len(self.outputs)) != (tensors, len(self.labels) if self.labels else tensors)
             or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in ours)
-            or min(batch, samples, self.timing.steps.hop, self.timing.sample_rate) < 1
-            or not isinstance(self.card["spec"], dict)
+            or min(batch, samples) < 1
+            or not (self.labels or 0 <= self.timing.time_axis < len(self.outputs[0].shape) - 1)
+            or (self.stream_layout and self.stream_layout.history > self.inputs[1].shape[1])
         ):
             raise ValueError("the card does not describe this graph")
 
@@ -143,9 +160,18 @@ def _typed(kind: Any, values: dict[str, Any]) -> Any:
         value = values[field.name]
         if hasattr(field.type, "__dataclass_fields__"):
             value = _typed(field.type, value)
-        elif field.type in (int, int | None, float, float | None):
-            is_whole_float = isinstance(value, int) and field.type in (float, float | None)
-            if not (is_whole_float or isinstance(value, field.type)):  # type: ignore[arg-type]
-                raise TypeError(field.name)
+        elif not _has_type(value, field.type):
+            raise TypeError(field.name)
         chosen[field.name] = tuple(value) if isinstance(value, list) else value
     return kind(**chosen)
+
+
+def _has_type(value: Any, kind: Any) -> bool:
+    if get_origin(kind) is Literal:
+        # A later release may add a precision or a target, which running a model does not depend on.
+        return value in get_args(kind) or (isinstance(value, str) and kind in (Precision, Target))
+    if get_origin(kind) is tuple:
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    if value is None:
+        return isinstance(None, kind)
+    return type(value) in ((int, float) if isinstance(0.5, kind) else (int,)) and abs(value) < _LARGEST_NUMBER
