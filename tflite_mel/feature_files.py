@@ -99,7 +99,8 @@ def _from_text(content: bytes, name: str) -> Features:
     if "\0" in text:
         raise MelError(f"{name} is not .npy, .npz or CSV. Save the features with np.save.")
     lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;"')]
-    lines = [(number, line) for number, line in lines if not line.lstrip().startswith("#")]
+    # A spreadsheet's #DIV/0! is no comment.
+    lines = [(number, line) for number, line in lines if not re.match(r"\s*#(\s|$)", line)]
     separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1].strip()), None)
     rows = [(number, _cells(line, separator)) for number, line in lines]
     start = next((index for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]) if not _is_header(cells)), None)

@@ -35,7 +35,9 @@ def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess]) -> Frame
     for spec, guess in options:
         framing, count = geometry.framing(spec), geometry.frame_count(spec, len(evidence.audio))
         is_padded = framing.before > 0 or framing.after > 0
-        for mode in get_args(PadMode) if is_padded else ["zeros"]:
+        # Where the clip does not tell, the first wins. Only Kaldi pads around midpoints, and it mirrors.
+        usual = "symmetric" if spec.frames.padding == "midpoints" else "zeros"
+        for mode in (usual, *get_args(PadMode)) if is_padded else ["zeros"]:
             key = (guess.preemphasis_in_frame, mode, count, spec.waveform.samples)
             if key not in tried and evidence.is_long_enough(padded := spec.replace({"frames.pad_mode": mode})):
                 columns = evidence.reference(padded)[:count]

@@ -68,6 +68,7 @@ def bomb():
         (ROWS.replace("5.5", "-inf"), r"-inf at \[1, 1\]"),
         (ROWS.replace("5.5", "x"), "line 2: 'x' is not a number"),
         (ROWS.replace("-2.25", "n/a"), "line 1: 'n/a' is not a number"),
+        (ROWS.replace("4.0", "#DIV/0!"), "line 2: '#DIV/0!' is not a number"),
         (ROWS.replace("5.5,", ""), "line 2 has 2 values"),
         (b"", "no row of numbers"),
         (b"RIFF\0\0\0\0WAVE", "not .npy"),
