@@ -25,7 +25,7 @@ def clip(path: Path, sample_rate: int, samples: int) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", type=Path)
-    parser.add_argument("--first", type=int, default=2000, help="The first seed. The search was tuned on lower ones.")
+    parser.add_argument("--first", type=int, default=3000, help="The first seed. The search was tuned on lower ones.")
     parser.add_argument("--count", type=int, default=100)
     options = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -17,7 +17,7 @@ MAX_WEIGHTS = 2**25
 MAX_FRAMED_VALUES = 2**28
 
 _INNER_TYPE: dict[str, TensorType] = {"float32": "float32", "float16": "float32", "int16x8": "int16", "int8": "int8"}
-_REMOVALS = {"compression.reference": "1"}
+_REMOVALS = {"compression.reference": "1", "waveform.preemphasis_start": "zero"}
 
 
 def resolve(
@@ -89,10 +89,11 @@ def _check_samples(spec: Spec, samples: int) -> None:
 
 def _check_stream(spec: Spec, chunk: int) -> None:
     whole_clip = geometry.whole_clip_stages(spec)
-    later_frames = [key for key in ("deltas", "patches") if getattr(spec, key)]
-    if keys := [*whole_clip, *later_frames]:
+    uses = {"waveform.preemphasis_start": spec.waveform.extrapolates, "deltas": spec.deltas, "patches": spec.patches}
+    unstreamed = [key for key, used in uses.items() if used]
+    if keys := [*whole_clip, *unstreamed]:
         reasons = [f"'{key}' needs the whole clip" for key in whole_clip]
-        reasons += [f"'{key}' has no streaming form" for key in later_frames]
+        reasons += [f"'{key}' has no streaming form" for key in unstreamed]
         fix = " ".join(f"--set {key}={_REMOVALS.get(key, 'null')}" for key in keys)
         raise MelError(f"This Spec cannot stream: {', and '.join(reasons)}. To leave that out, add: {fix}")
     if isinstance(spec.spectrum, ConstantQ):

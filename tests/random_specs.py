@@ -75,7 +75,8 @@ def splittable(seed):
     """With no stage that needs the whole clip."""
     pick = random.Random(-seed)
     deltas = {"deltas": {"method": pick.choice(["savgol", "repeated", "convolved"]), "width": 5}}
-    return _with_some(streamable(seed), pick, [deltas, _PATCHES], 0.3)
+    start = {"waveform.preemphasis_start": "extrapolated"}
+    return _with_some(streamable(seed), pick, [deltas, _PATCHES, start], 0.3)
 
 
 def anything(seed):

@@ -76,7 +76,8 @@ def _centres_hz(spec: Spec) -> np.ndarray | None:
     if spec.mfcc:
         return None
     if spec.mel:
-        return band_edges(spec.mel, spec.sample_rate)[1:-1]
+        nominal_rate = spec.mel.sample_rate or spec.sample_rate
+        return band_edges(spec.mel, spec.sample_rate)[1:-1] * spec.sample_rate / nominal_rate
     if isinstance(spec.spectrum, ConstantQ):
         return spec.spectrum.fmin * 2 ** (np.arange(spec.spectrum.bands) / spec.spectrum.bands_per_octave)
     return np.fft.rfftfreq(spec.spectrum.n_fft, 1 / spec.sample_rate) if isinstance(spec.spectrum, Fourier) else None

@@ -7,6 +7,8 @@ from tflite_mel.framing import PadMode
 from tflite_mel.spec import Spec, geometry
 from tflite_mel.spec.stages import Decibels, Log
 
+from ..matching.guess import DEFAULT_RATES
+
 
 def usual_changes(spec: Spec) -> Iterator[dict[str, Any]]:
     """Some will not suit this Spec, or will change nothing."""
@@ -14,6 +16,7 @@ def usual_changes(spec: Spec) -> Iterator[dict[str, Any]]:
     options: dict[str, Any] = {
         "waveform.gain": [gain * 32768, gain / 32768],
         "waveform.preemphasis": [0, 0.97],
+        "waveform.preemphasis_start": ["zero", "extrapolated"],
         "waveform.normalize": [None, "peak"],
         "waveform.samples": [None],
         "frames.pad_mode": get_args(PadMode),
@@ -39,6 +42,9 @@ def usual_changes(spec: Spec) -> Iterator[dict[str, Any]]:
     if spec.mfcc:
         options |= {"mfcc.norm": ["ortho", "htk", "none"], "mfcc.lifter": [0, 22]}
     yield from ({key: value} for key, values in options.items() for value in values)
+    yield {"waveform.preemphasis": 0.97, "waveform.preemphasis_start": "extrapolated"}
     if spec.mel:
+        for rate in DEFAULT_RATES:
+            yield from ({"mel.sample_rate": rate}, {"mel.sample_rate": rate, "mel.fmax": None})
         # torchaudio's defaults, and librosa's.
         yield from ({"mel.scale": "htk", "mel.norm": "peak"}, {"mel.scale": "slaney", "mel.norm": "area"})

@@ -32,6 +32,9 @@ _DOES: Mapping[str, Callable[[Any], str]] = {
     "waveform.samples": _either("cuts or pads the audio to {} samples", "takes the audio at its own length"),
     "waveform.normalize": _either("normalises each clip's waveform ({})", "leaves the waveform's level alone"),
     "waveform.preemphasis": _either("applies a pre-emphasis of {:g}", "applies no pre-emphasis to the signal"),
+    "waveform.preemphasis_start": lambda start: (
+        "starts the pre-emphasis " + ("from zero" if start == "zero" else "as librosa.effects.preemphasis does")
+    ),
     "frames.preemphasis": _either("applies a pre-emphasis of {:g} in each frame", "applies no pre-emphasis in frames"),
     "frames.length": "has a window of {} samples".format,
     "frames.hop": "hops by {} samples".format,
@@ -46,6 +49,7 @@ _DOES: Mapping[str, Callable[[Any], str]] = {
     "mel.bands": "has {} bands".format,
     "mel.fmin": "starts its bands at {:g} Hz".format,
     "mel.fmax": "ends its bands at {:g} Hz".format,
+    "mel.sample_rate": _either("builds its bands for {} Hz (was sr= left out?)", "uses the audio's rate"),
     "mel.scale": lambda scale: "uses the HTK mel scale" if scale == "htk" else "uses Slaney's mel scale",
     "mel.triangles": lambda straight: f"draws triangles that are straight in {'Hz' if straight == 'hz' else 'mels'}",
     "mel.norm": lambda norm: _NORMS.get(norm, "makes each band's weights sum to 1"),
@@ -66,7 +70,7 @@ def _fields(spec: Spec) -> dict[str, Any]:
     fields = spec.model_dump(mode="json")
     fields["frames"]["length"] = geometry.frame_length(spec)
     if spec.mel:
-        fields["mel"]["fmax"] = spec.mel.fmax or spec.sample_rate / 2
+        fields["mel"]["fmax"] = spec.mel.fmax or (spec.mel.sample_rate or spec.sample_rate) / 2
     return fields
 
 
@@ -89,6 +93,12 @@ def in_words(ours: Spec, theirs: Spec) -> tuple[str, ...]:
     if "frames.padding" in changes:
         # With another rule, these only say more about it.
         changes = {key: value for key, value in changes.items() if key not in ("frames.pad_mode", "frames.framed_by")}
+    if (
+        "mel.sample_rate" in changes
+        and theirs.mel
+        and changes.get("mel.fmax") == (theirs.mel.sample_rate or theirs.sample_rate) / 2
+    ):
+        del changes["mel.fmax"]
     found = []
     for key, value in changes.items():
         stage, _, option = key.partition(".")

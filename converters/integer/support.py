@@ -25,6 +25,7 @@ def _without_integer_form(spec: Spec, options: Options) -> list[str]:
     waveform, frames, is_int8 = spec.waveform, spec.frames, options.precision == "int8"
     stages = {
         "waveform.normalize: standard": waveform.normalize == "standard",
+        "waveform.preemphasis_start: extrapolated": waveform.extrapolates,
         "waveform.preemphasis with frames.preemphasis or frames.remove_mean": waveform.preemphasis
         and (frames.preemphasis or frames.remove_mean),
         "waveform.preemphasis with mirrored edges in a stream": waveform.preemphasis

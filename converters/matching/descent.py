@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from . import moves
+from .defaults import library_defaults
 from .fit import ENDS, Fit
 from .guess import Guess
 
@@ -16,6 +17,7 @@ Pin = Callable[[Guess], Guess]
 _ROUGH = ((moves.band_limits, 0), (moves.spans, 0), (moves.leaky_frames, 0), (moves.knees, 0), (moves.band_limits, 3))
 _USUAL = (
     (moves.hops, 1),
+    (moves.bank_rates, 1),
     (moves.choices, 3),
     (moves.energies, 1),
     (moves.knees, 3),
@@ -51,6 +53,7 @@ class Descent:
     def get_near(self) -> None:
         for move, refine in _ROUGH:
             self._try(move, refine, predict=False)
+        self._try(library_defaults, 2, predict=False)
 
     def rests(self) -> Iterator[Guess]:
         """Goes on, and gives its guess wherever the usual moves get no further."""

@@ -58,6 +58,12 @@ def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
                 "frames.pad_mode",
                 f"the clip's ends are too quiet to tell {frames.pad_mode} from {' or '.join(modes)}.",
             )
+    other_start = {"waveform.preemphasis_start": "zero" if spec.waveform.extrapolates else "extrapolated"}
+    if spec.waveform.preemphasis and _also(evidence, spec, other_start):
+        yield (
+            "waveform.preemphasis_start",
+            "it makes no difference here. A clip that starts in mid-sound would show it.",
+        )
     if frames.preemphasis and _also(evidence, spec, {"frames.remove_mean": not frames.remove_mean}):
         yield "frames.remove_mean", "it makes no difference here. A clip with a DC offset or a rumble would show it."
     rules = [{"frames.padding": rule} for rule in ("none", "end") if frames.padding in ("none", "end")]

@@ -37,9 +37,13 @@ def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess]) -> Frame
         is_padded = framing.before > 0 or framing.after > 0
         # Where the clip does not tell, the first wins. Only Kaldi pads around midpoints, and it mirrors.
         usual = "symmetric" if spec.frames.padding == "midpoints" else "zeros"
-        for mode in (usual, *get_args(PadMode)) if is_padded else ["zeros"]:
-            key = (guess.preemphasis_in_frame, mode, count, spec.waveform.samples)
-            if key not in tried and evidence.is_long_enough(padded := spec.replace({"frames.pad_mode": mode})):
+        modes = (usual, *get_args(PadMode)) if is_padded else ["zeros"]
+        for start, mode in itertools.product(
+            ("zero", "extrapolated") if spec.waveform.preemphasis else ["zero"], modes
+        ):
+            key = (guess.preemphasis_in_frame, start, mode, count, spec.waveform.samples)
+            edge = {"frames.pad_mode": mode, "waveform.preemphasis_start": start}
+            if key not in tried and evidence.is_long_enough(padded := spec.replace(edge)):
                 columns = evidence.reference(padded)[:count]
                 found = Framed(padded, guess, *((columns[:, 1:], columns[:, 0]) if guess.energy else (columns, None)))
                 target = Target(table[: len(columns)], guess, found.bands)

@@ -130,6 +130,8 @@ def _attempts(reading: Reading, known: Mapping[str, Any]) -> list[_Attempt]:
 
 def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
     evidence = reading.evidence
+    if reading.is_linear and descent.guess.energy:
+        return  # The energy is a log, so it cannot stand beside linear bands.
     found = framed(evidence, reading.table, snapped(descent.guess, descent.fit))
     if not found:
         return

@@ -15,6 +15,7 @@ from .target import TINY, Target
 
 ENDS = ("first", "last")
 _FRAMES = 48
+_NO_BANK = {"bands": None, "fmin": 0, "fmax": 0, "scale": "", "triangles": "", "norm": "", "bank_rate": None}
 
 
 class Fit:
@@ -44,7 +45,7 @@ class Fit:
         return float(np.linalg.norm(self.residual(guess)))
 
     def _bands_of(self, guess: Guess) -> tuple[np.ndarray, np.ndarray | None]:
-        spectrum, energy = self._spectrum(guess.but(bands=None, fmin=0, fmax=0, scale="", triangles="", norm=""))
+        spectrum, energy = self._spectrum(guess.but(**_NO_BANK))
         return spectrum @ self._bank(guess.mel(self.sample_rate), guess.n_fft) if guess.bands else spectrum, energy
 
     def _spectrum_of(self, guess: Guess) -> tuple[np.ndarray, np.ndarray | None]:

@@ -14,6 +14,8 @@ from tflite_mel.spec.stages import MAX_BANDS, MAX_FFT, Mel, Window
 NO_KNEE = -400.0
 #: The windows that have a parameter, with values to start from. A gaussian's is a share of its length.
 WINDOW_PARAMETERS = {"kaiser": (3.0, 6.0, 9.0, 14.0), "gaussian": (0.12, 0.2), "tukey": (0.25, 0.5)}
+#: What librosa and torchaudio take the rate to be, if they are not told.
+DEFAULT_RATES = (22050, 16000)
 _TABLE = np.linspace(0, 1, 8193)
 
 
@@ -40,6 +42,8 @@ class Guess:
     norm: str = "peak"
     #: The bins are taken to end at the Nyquist frequency, which is not so for an odd n_fft.
     stretched: bool = False
+    #: The rate that the bands were built for, if it is not the audio's.
+    bank_rate: int | None = None
     #: The knees of `log(max(x + offset, floor))`, in dB against the strongest cell.
     offset_db: float = NO_KNEE
     floor_db: float = NO_KNEE
@@ -80,14 +84,15 @@ class Guess:
         has_width = columns >= width if self.mfcc else columns + bool(self.energy) == width
         return in_limits and has_width and (self.bands or 0) <= MAX_BANDS
 
+    def nyquist(self, sample_rate: int) -> float:
+        return (self.bank_rate or sample_rate) / 2
+
     def mel(self, sample_rate: int) -> Mel:
         """Not validated: on its way to 0 or to the Nyquist frequency, a limit may go past it."""
         fmin = max(self.fmin, -300.0)
-        fields: dict[str, Any] = {"bands": self.bands, "scale": self.scale, "triangles": self.triangles}
-        last_bin_hz = sample_rate / 2 if self.stretched and self.n_fft % 2 else None
-        return Mel.model_construct(
-            **fields, fmin=fmin, fmax=max(self.fmax, fmin + 10, 10), norm=self.norm, last_bin_hz=last_bin_hz
-        )
+        fields: dict[str, Any] = {name: getattr(self, name) for name in ("bands", "scale", "triangles", "norm")}
+        fields["last_bin_hz"] = self.nyquist(sample_rate) if self.stretched and self.n_fft % 2 else None
+        return Mel.model_construct(**fields, fmin=fmin, fmax=max(self.fmax, fmin + 10, 10), sample_rate=self.bank_rate)
 
     def support(self) -> tuple[np.ndarray, np.ndarray]:
         """The samples of frame 0, and the share of each that lies inside it."""

@@ -9,7 +9,7 @@ import numpy as np
 from tflite_mel.constants.mel import band_edges, to_hz, to_mel
 
 from .fit import Fit
-from .guess import NO_KNEE, WINDOW_PARAMETERS, Guess, window_width
+from .guess import DEFAULT_RATES, NO_KNEE, WINDOW_PARAMETERS, Guess, window_width
 
 Move = Callable[[Guess, Fit], Iterator[Guess]]
 _WINDOWS = (
@@ -42,7 +42,7 @@ def spans(guess: Guess, fit: Fit) -> Iterator[Guess]:
 def band_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
     if not guess.bands:
         return
-    nyquist = fit.sample_rate / 2
+    nyquist = guess.nyquist(fit.sample_rate)
     lows = nyquist / 8000 * np.array([0, 30, 70, 130]) if nyquist < 4000 else (0, 30, 70, 130, 200, 300, 500)
     for scale, fmin, fmax in itertools.product(("htk", "slaney"), lows, nyquist * np.geomspace(0.15, 1, 18)):
         if fmin < fmax / 2:
@@ -101,6 +101,18 @@ def usual_banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
     for n_fft, (scale, triangles) in itertools.product(sizes, (("htk", "mel"), ("htk", "hz"), ("slaney", "hz"))):
         for fmin in {guess.fmin, round(guess.fmin, -1)}:
             yield guess.but(n_fft=n_fft, scale=scale, triangles=triangles, fmin=fmin)
+
+
+def bank_rates(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Code that forgets to pass the rate gets its library's. Each keeps the bins that the bands span, or takes all."""
+    if not guess.bands:
+        return
+    for rate, scale in itertools.product((fit.sample_rate, *DEFAULT_RATES), ("htk", "slaney")):
+        if (ratio := rate / 2 / guess.nyquist(fit.sample_rate)) != 1:
+            other = guess.but(bank_rate=None if rate == fit.sample_rate else rate, scale=scale)
+            yield other.but(fmin=0.0, fmax=rate / 2)
+            if not other.bank_rate or guess.fmax < 0.98 * guess.nyquist(fit.sample_rate):
+                yield other.but(fmin=guess.fmin * ratio, fmax=guess.fmax * ratio)
 
 
 def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:

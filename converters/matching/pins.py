@@ -23,6 +23,7 @@ _FIELDS = {
     "mel.scale": "scale",
     "mel.triangles": "triangles",
     "mel.norm": "norm",
+    "mel.sample_rate": "bank_rate",
 }
 
 

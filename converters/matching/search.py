@@ -1,10 +1,12 @@
 """Tries the presets, then estimates, and claims a match only for what the reference confirms."""
 
+import contextlib
 import functools
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,21 +19,19 @@ from tflite_mel.spec import Spec, geometry
 
 from .. import scoring
 from ..terms import check_tolerance
+from .deltas import split_deltas
 from .doubts import doubts, stretched_by_clip
 from .edges import with_samples_for
-from .estimation import MIN_FRAMES, RELATED, Reading, estimates, readings
+from .estimation import MIN_FRAMES, RELATED, estimates
 from .evidence import TOLERANCES, Evidence
-from .numerals import digits
 from .pins import checked
+from .rates import EvidenceAt, at_likely_rates
 from .result import Match
 
 MAX_SAMPLES = 1 << 24
 #: A Spec with a greater misfit is not worth showing as the nearest.
 _FAR = 0.5
-_OTHER_KIND = (
-    "Check that the features are of this very clip. PCEN, constant-Q, deltas and patches are found only in presets."
-)
-_USUAL_RATES = (16000, 22050, 8000, 44100, 48000, 32000, 24000)
+_OTHER_KIND = "Check that the features are of this very clip. PCEN, constant-Q and patches are found only in presets."
 
 
 def match(
@@ -78,9 +78,10 @@ def search(clip: np.ndarray, rate: int, given: Features, known: dict[str, Any], 
         return (Evidence(audio_at(target), target, table, tolerance, output) for table, output in layouts)
 
     scores: list[float] = []
-    estimated = ((None, *pair) for pair in estimates(_readings(evidence_at, rate, known, scores), known))
     tried = []
-    for name, evidence, spec in itertools.chain(_presets(evidence_at, known), estimated):
+    for name, evidence, spec in itertools.chain(
+        _presets(evidence_at, known), _estimated(evidence_at, rate, known, scores)
+    ):
         try:
             spec = spec.replace(known)
         except MelError:
@@ -114,9 +115,6 @@ def _layouts(given: Features) -> list[tuple[Features, dict[str, bool]]]:
     return [(table, {**output, "bands_first": False}), (table.transposed(), {**output, "bands_first": True})]
 
 
-EvidenceAt = Callable[[int], Iterator[Evidence]]
-
-
 def _presets(evidence_at: EvidenceAt, known: Mapping[str, Any]) -> Iterator[tuple[str, Evidence, Spec]]:
     for name in presets.names():
         spec = presets.preset(name)
@@ -133,36 +131,22 @@ def _presets(evidence_at: EvidenceAt, known: Mapping[str, Any]) -> Iterator[tupl
                 yield name, evidence, with_samples_for(spec, frames)
 
 
-def _readings(evidence_at: EvidenceAt, rate: int, known: Mapping[str, Any], scores: list[float]) -> Iterator[Reading]:
-    """At the pinned rate, or at the audio's own and then at those where the hop would be a usual one."""
+def _estimated(
+    evidence_at: EvidenceAt, rate: int, known: Mapping[str, Any], scores: list[float]
+) -> Iterator[tuple[None, Evidence, Spec]]:
+    """From the static columns alone. Any deltas go back on afterwards."""
+    # By whether the bands come first.
+    wholes = [evidence.features for evidence in evidence_at(rate)]
+    statics, stages = zip(*map(split_deltas, wholes), strict=True)
 
-    def related(found: Iterator[Reading]) -> list[Reading]:
-        ranked = sorted(found, key=lambda reading: -reading.alignment.score)
-        scores.extend(reading.alignment.score for reading in ranked)
-        # A spectrogram on its side can follow the audio a little by chance, and is slow to fit.
-        return [
-            reading
-            for reading in ranked
-            if reading.alignment.score > RELATED
-            and reading.alignment.score
-            > max(scores) * (0.5 if reading.evidence.output == ranked[0].evidence.output else 0.9)
-        ]
+    def statics_at(target: int) -> Iterator[Evidence]:
+        return (replace(evidence, features=statics[evidence.output["bands_first"]]) for evidence in evidence_at(target))
 
-    first = known.get("sample_rate", rate)
-    own = related(reading for evidence in evidence_at(first) for reading in readings(evidence, known))
-    yield from own
-    if "sample_rate" in known or not own:
-        return
-    others = (
-        reading
-        for target in _USUAL_RATES
-        if target != rate
-        for evidence in evidence_at(target)
-        if evidence.output == own[0].evidence.output
-        for reading in readings(evidence, known)
-        if digits(hop := reading.alignment.hop) == 1 or hop * 400 % target == 0
-    )
-    yield from sorted(related(others), key=lambda reading: _USUAL_RATES.index(reading.evidence.sample_rate))[:3]
+    for evidence, spec in estimates(at_likely_rates(statics_at, rate, known, scores), known):
+        layout = evidence.output["bands_first"]
+        for stage in stages[layout] or [None]:
+            with contextlib.suppress(MelError):
+                yield None, replace(evidence, features=wholes[layout]), spec.replace({"deltas": stage})
 
 
 def _matched(evidence: Evidence, spec: Spec, preset: str | None, known: Mapping[str, Any]) -> Match:

@@ -55,7 +55,7 @@ def _whole(guess: Guess) -> list[Guess]:
 
 
 def _rounded(guess: Guess, fit: Fit, best: float) -> Guess:
-    nyquist = fit.sample_rate / 2
+    nyquist = guess.nyquist(fit.sample_rate)
     # Each number's range, and the usual value at one end of it.
     ranges = {"preemphasis": (0.0, 1.0, 0.0)}
     if guess.bands:

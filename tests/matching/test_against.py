@@ -40,6 +40,7 @@ MISTAKES = {
     "your code applies a pre-emphasis of 0.97, this model applies no pre-emphasis to the signal": theirs(
         scipy.signal.lfilter([1, -0.97], 1, AUDIO)
     ),
+    "your code builds its bands for 22050 Hz (was sr= left out?), this model uses the audio's rate": theirs(sr=22050),
     # These are in no list, so only a search finds them.
     "your code ends its bands at 7600 Hz, this model ends its bands at 8000 Hz": theirs(fmax=7600),
     "your code hops by 128 samples, this model hops by 160 samples": theirs(hop_length=128),
@@ -62,6 +63,13 @@ def test_several_mistakes_at_once():
         "frames.pad_mode": "reflect",
         "mel.scale": "htk",
     }
+
+
+def test_librosas_own_preemphasis():
+    audio, spec = AUDIO[abs(AUDIO).argmax() :], SPEC.replace({"waveform.preemphasis": 0.97})
+    report = verify(model(spec), audio, against=theirs(librosa.effects.preemphasis(audio)))
+    assert report.changes == {"waveform.preemphasis_start": "extrapolated"}
+    assert "librosa.effects.preemphasis" in report.causes[0]
 
 
 def test_mistakes_outside_the_front_end(tmp_path):

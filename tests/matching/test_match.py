@@ -100,6 +100,39 @@ def test_the_rate_is_found_or_pinned(tmp_path, pin):
     assert (found.spec.compression.floor == 1e-20) == ("compression.floor" not in found.undetermined) == bool(pin)
 
 
+def with_deltas(x):
+    return np.vstack([x, librosa.feature.delta(x, width=7), librosa.feature.delta(x, width=7, order=2)])
+
+
+HABITS = {
+    "sr left out": lambda y: librosa.power_to_db(librosa.feature.melspectrogram(y=y, n_fft=512, hop_length=160)),
+    "librosa's pre-emphasis": lambda y: np.log(mel(librosa.effects.preemphasis(y)) + 1e-6),
+    "deltas": lambda y: with_deltas(np.log(mel(y, n_mels=20) + 1e-5)),
+    "empty bands": lambda y: np.log(mel(y, n_fft=400, n_mels=128, htk=True, norm=None, pad_mode="reflect") + 1e-6),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Empty filters")
+@pytest.mark.parametrize("name", HABITS)
+def test_what_people_really_write(name):
+    # Cut in mid-sound, so that the first sample matters.
+    first, second = (clip[abs(clip[:16000]).argmax() :] for clip in (AUDIO, OTHER))
+    found = found_in(HABITS[name](first), first)
+    assert found.matched
+    assert_same_in_range(reference_features(second, found.spec), HABITS[name](second))
+
+
+def test_librosas_own_rate_is_found_though_the_files_is_lower(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", AUDIO, 16000)
+    found = match(path, librosa.feature.mfcc(y=librosa.load(path)[0], n_mfcc=13))
+    assert (found.matched, found.spec.sample_rate, found.spec.mel.bands) == (True, 22050, 128)
+
+
+def test_linear_bands_beside_an_energy_are_no_match():
+    found = found_in(kaldi(AUDIO, use_energy=True, use_log_fbank=False), known={"frames.hop": 160})
+    assert not found.matched
+
+
 def test_what_the_clip_does_not_show_is_named():
     quiet_ends = np.pad(AUDIO, 600)
     found = found_in(kaldi(quiet_ends, snip_edges=False).astype(np.float32), quiet_ends)

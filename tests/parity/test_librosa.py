@@ -15,7 +15,7 @@ from tests.support import (
     recordings,
     voice,
 )
-from tflite_mel import Extractor, Spec
+from tflite_mel import Extractor, MelError, Spec
 from tflite_mel.constants.windows import window_values
 from tflite_mel.converters import convert
 
@@ -123,6 +123,32 @@ def test_decibels(power, to_db, options):
 def test_mfcc(options):
     spec, audio = Spec.from_librosa(**SPEECH).with_mfcc(**options), recordings()["speech-1"]
     assert_same_in_range(Extractor(model(spec))(audio), librosa.feature.mfcc(y=audio, **SPEECH, **options).T)
+
+
+def test_preemphasis():
+    spec = Spec.from_librosa(**SPEECH).with_db(top_db=None)
+    spec = spec.replace({"waveform.preemphasis": 0.97, "waveform.preemphasis_start": "extrapolated"})
+    for audio in recordings().values():
+        audio = audio[abs(audio[:32000]).argmax() :][:8000]
+        expected = librosa.power_to_db(
+            mel(librosa.effects.preemphasis(audio.astype(np.float64)), **SPEECH), top_db=None
+        )
+        for options in ({}, {"samples": 8000}):
+            assert_same_levels(Extractor(model(spec, **options))(audio), expected.T, 1)
+    with pytest.raises(MelError, match=r"--set waveform\.preemphasis_start=zero"):
+        convert(spec, stream=160)
+    with pytest.raises(MelError, match=r"no integer form of waveform\.preemphasis_start"):
+        convert(spec, seconds=1, precision="int16x8")
+    with pytest.raises(MelError, match="at least 2"):
+        Extractor(model(spec))(np.ones(1, np.float32))
+
+
+@pytest.mark.parametrize("arguments", [{}, {"n_fft": 441, "fmin": 100, "fmax": 10000}])
+def test_bands_built_for_another_rate(arguments):
+    arguments = {**SPEECH, "sr": 22050, **arguments}
+    spec = Spec.from_librosa(**arguments).replace({"sample_rate": 16000, "mel.sample_rate": 22050})
+    audio = recordings()["speech-1"]
+    assert_same_linear(Extractor(model(spec))(audio), mel(audio, **arguments).T, 2)
 
 
 def test_deltas():

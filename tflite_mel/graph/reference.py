@@ -70,7 +70,8 @@ def _condition(signal: tf.Tensor, stage: stages.Waveform) -> tf.Tensor:
         signal = (signal - mean) / tf.sqrt(variance + stages.STANDARD_EPSILON)
     elif stage.normalize:
         signal /= float(tf.reduce_max(tf.abs(signal) if stage.normalize == "peak" else signal)) or 1.0
-    return stage.gain * (signal - stage.preemphasis * tf.pad(signal[:-1], [[1, 0]]))
+    start = 2 * signal[:1] - signal[1:2] if stage.extrapolates else [0.0]
+    return stage.gain * (signal + tf.concat([start, -stage.preemphasis * signal[:-1]], 0))
 
 
 def _frames(signal: tf.Tensor, spec: Spec) -> tf.Tensor:

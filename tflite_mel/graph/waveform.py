@@ -22,7 +22,10 @@ def condition(signal: tf.Tensor, stage: Waveform) -> tuple[tf.Tensor, tf.Tensor 
         # A peak of zero becomes one, so that silence stays silence.
         factor = 1 / (peak + (1 - tf.minimum(tf.abs(peak) * 1e30, 1)))
     if stage.preemphasis:
-        signal = emphasise(signal, ops.delay(signal, 1), stage.preemphasis)
+        emphasised = emphasise(signal, ops.delay(signal, 1), stage.preemphasis)
+        if stage.extrapolates:
+            emphasised = ops.concat([3 * signal[:, :1] - signal[:, 1:2], emphasised[:, 1:]])
+        signal = emphasised
     return signal, factor if factor is None else tf.reshape(factor, [-1, 1, 1])
 
 

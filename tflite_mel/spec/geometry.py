@@ -103,7 +103,7 @@ def samples_needed(spec: Spec) -> int:
         spec.deltas.width if spec.deltas and spec.deltas.method == "savgol" else 1,
         spec.patches.frames if spec.patches and not spec.length else 1,
     )
-    return framing(spec).samples_for(frames)
+    return max(framing(spec).samples_for(frames), 1 + spec.waveform.extrapolates)
 
 
 def whole_clip_stages(spec: Spec) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ class Spec(stages.Stage):
     """
 
     version: Annotated[int, Field(ge=1)] = VERSION
-    sample_rate: Annotated[int, Field(ge=1, le=1_000_000)]
+    sample_rate: stages.SampleRate
     waveform: stages.Waveform = stages.Waveform()
     frames: stages.Frames
     window: stages.Window = stages.Window()

@@ -13,6 +13,7 @@ MAX_SAMPLES = 2**26
 #: Added to the variance by `waveform.normalize: standard`, as wav2vec 2.0 does.
 STANDARD_EPSILON = 1e-7
 
+SampleRate = Annotated[int, Field(ge=1, le=1_000_000)]
 FrameSize = Annotated[int, Field(ge=1, le=MAX_FFT)]
 Bands = Annotated[int, Field(ge=1, le=MAX_BANDS)]
 FrameCount = Annotated[int, Field(ge=1, le=2**20)]
@@ -62,6 +63,11 @@ class Waveform(Stage):
     normalize: Literal["peak", "signed_peak", "standard"] | None = None
     gain: Annotated[float, Field(ge=1e-12, le=1e12)] = 1.0
     preemphasis: Fraction = 0.0
+    preemphasis_start: Literal["zero", "extrapolated"] = "zero"
+
+    @property
+    def extrapolates(self) -> bool:
+        return bool(self.preemphasis) and self.preemphasis_start == "extrapolated"
 
 
 class Frames(Stage):
@@ -126,6 +132,7 @@ class Mel(Stage):
     triangles: Literal["hz", "mel"] = "hz"
     norm: Literal["area", "peak", "sum"] = "area"
     last_bin_hz: PositiveFloat | None = None
+    sample_rate: SampleRate | None = None
 
 
 class Log(Stage):

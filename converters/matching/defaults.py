@@ -1,0 +1,39 @@
+"""Most code leaves most arguments alone, so the front ends that then result are tried whole."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from .fit import Fit
+from .guess import DEFAULT_RATES, Guess
+
+# librosa's bank and torchaudio's.
+_BANKS = (("slaney", "area"), ("htk", "peak"))
+
+
+def library_defaults(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Each fills n_fft with a centred Hann window. The frames are chosen first, then the bank, then its size."""
+    if not guess.bands:
+        return
+    plain = Guess(guess.hop, 0, 0, 0, guess.bands, 0.0, 0.0, mfcc=guess.mfcc, per_band=guess.per_band)
+    knees = [{"floor_db": -80.0}, {"offset_db": guess.offset_db, "floor_db": guess.floor_db}]
+    banks = [
+        {"scale": scale, "norm": norm, "bank_rate": None if rate == fit.sample_rate else rate, "fmax": float(fmax)}
+        for (scale, norm), rate in itertools.product(_BANKS, dict.fromkeys((fit.sample_rate, *DEFAULT_RATES)))
+        for fmax in dict.fromkeys((rate / 2, min(8000, rate / 2)))
+    ]
+    counts = [count for count in (128, 80, 64, 40) if count >= fit.width] if guess.mfcc else []
+    for frames in _centred_frames(guess):
+        options = [plain.but(**frames, **bank, **knees[0], bands=(counts or [guess.bands])[0]) for bank in banks]
+        best = min(options, key=fit.error)
+        yield from (best.but(**knee, bands=count) for knee in knees for count in counts or [guess.bands])
+
+
+def _centred_frames(guess: Guess) -> Iterator[dict[str, float]]:
+    octave = math.log2(guess.span)
+    sizes = [size for size in (2 ** math.floor(octave), 2 ** math.ceil(octave), 400) if 0.6 < size / guess.span < 1.7]
+    round_hop = 2 ** round(math.log2(guess.hop))
+    for n_fft, hop in itertools.product(
+        sizes, {guess.hop, round_hop if abs(round_hop - guess.hop) <= 3 else guess.hop}
+    ):
+        yield {"hop": hop, "n_fft": n_fft, "first": -n_fft / 2, "last": n_fft / 2}
