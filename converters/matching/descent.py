@@ -4,42 +4,53 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from . import moves
+from . import band_moves, frame_moves
 from .defaults import library_defaults
 from .fit import ENDS, Fit
 from .guess import Guess
 
 #: About what rounding to float32 leaves.
 EXACT = 1e-5
+#: A change that least squares cannot make: another choice, a whole number, or a jump over a ridge.
+Move = Callable[[Guess, Fit], Iterator[Guess]]
 Pin = Callable[[Guess], Guess]
 
 # Each move, and how many of its best proposals to refine.
-_ROUGH = ((moves.band_limits, 0), (moves.spans, 0), (moves.leaky_frames, 0), (moves.knees, 0), (moves.band_limits, 3))
+_ROUGH = (
+    (band_moves.band_limits, 0),
+    (frame_moves.spans, 0),
+    (frame_moves.leaky_frames, 0),
+    (band_moves.knees, 0),
+    (band_moves.band_limits, 3),
+)
 _USUAL = (
-    (moves.hops, 1),
-    (moves.bank_rates, 1),
-    (moves.choices, 3),
-    (moves.energies, 1),
-    (moves.knees, 3),
-    (moves.windows, 2),
-    (moves.usual_frames, 2),
-    (moves.band_counts, 3),
-    (moves.fft_sizes, 2),
-    (moves.usual_banks, 2),
-    (moves.choices, 2),
+    (frame_moves.hops, 1),
+    (band_moves.bank_rates, 1),
+    (band_moves.choices, 3),
+    (band_moves.energies, 1),
+    (band_moves.knees, 3),
+    (frame_moves.windows, 2),
+    (frame_moves.usual_frames, 2),
+    (band_moves.band_counts, 3),
+    (frame_moves.fft_sizes, 2),
+    (band_moves.usual_banks, 2),
+    (band_moves.choices, 2),
 )
 _UNUSUAL = (
-    (moves.band_counts_at_other_power, 4),
-    (moves.window_ends, 2),
-    (moves.shaped_windows, 2),
-    (moves.second_knee, 2),
-    (moves.choices, 10),
-    (moves.odd_fft_sizes, 3),
-    (moves.leaky_frames_at_other_hops, 2),
-    (moves.nearby_limits, 3),
-    (moves.windows, 10),
-    (moves.knees, 12),
-    (moves.band_counts, 10),
+    (band_moves.band_counts_at_other_power, 4),
+    (frame_moves.kaldi_frames, 2),
+    (frame_moves.filled_frames, 2),
+    (frame_moves.window_ends, 2),
+    (frame_moves.shaped_windows, 2),
+    (band_moves.second_knee, 2),
+    (band_moves.choices, 10),
+    (frame_moves.odd_fft_sizes, 3),
+    (frame_moves.leaky_frames_at_other_hops, 2),
+    (band_moves.nearby_limits, 3),
+    (frame_moves.windows, 10),
+    (band_moves.knees, 12),
+    (band_moves.band_counts, 10),
+    (frame_moves.far_ends, 4),
 )
 _ROUNDS = 12
 
@@ -82,7 +93,7 @@ class Descent:
             guess = self.fit.refined(guess, steps=steps)
         return self._pin(self.fit.refined(guess, ENDS, steps=steps))
 
-    def _try(self, move: moves.Move, refine: int, *, predict: bool = True) -> None:
+    def _try(self, move: Move, refine: int, *, predict: bool = True) -> None:
         if self.error < EXACT:
             return
         proposals = [

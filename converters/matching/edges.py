@@ -1,6 +1,7 @@
 """Finds the padding: the rule that starts the frames where they start, and makes as many as there are."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -12,9 +13,9 @@ from tflite_mel.framing import PadMode
 from tflite_mel.spec import Spec, geometry
 
 from .evidence import Evidence
-from .guess import WINDOW_PARAMETERS, Guess
+from .guess import NO_KNEE, WINDOW_PARAMETERS, Guess
 from .numerals import shortest_between
-from .target import Target, as_good
+from .target import TINY, Target, as_good
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class Framed:
     log_energy: np.ndarray | None
 
 
-def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess]) -> Framed | None:
-    """`table` is the features in the domain that the guesses were fitted in."""
+def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess], fitted: np.ndarray) -> Framed | None:
+    """`table` is the features in the domain that the guesses were fitted in, on the frames `fitted`."""
     options = [(spec, guess) for guess in guesses for spec in _paddings(evidence, _linear_spec(guess, evidence))]
     options.sort(key=lambda option: _oddness(option[0]))
     tried: dict[tuple[Any, ...], tuple[float, Framed]] = {}
@@ -45,11 +46,18 @@ def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess]) -> Frame
             edge = {"frames.pad_mode": mode, "waveform.preemphasis_start": start}
             if key not in tried and evidence.is_long_enough(padded := spec.replace(edge)):
                 columns = evidence.reference(padded)[:count]
-                found = Framed(padded, guess, *((columns[:, 1:], columns[:, 0]) if guess.energy else (columns, None)))
-                target = Target(table[: len(columns)], guess, found.bands)
-                tried[key] = target.error(guess, found.bands, found.log_energy), found
+                bands, log_energy = (columns[:, 1:], columns[:, 0]) if guess.energy else (columns, None)
+                found = Framed(padded, _for_whole_clip(guess, bands, fitted), bands, log_energy)
+                tried[key] = Target(table[:count], found.guess, bands).error(found.guess, bands, log_energy), found
     best = min((error for error, _ in tried.values()), default=0.0)
     return next((found for error, found in tried.values() if as_good(error, best)), None)
+
+
+def _for_whole_clip(guess: Guess, bands: np.ndarray, fitted: np.ndarray) -> Guess:
+    """Knees are measured from the strongest cell, and the fitted frames may not hold the clip's."""
+    ratio = (bands[np.minimum(fitted, len(bands) - 1)].max() + TINY) / (bands.max() + TINY)
+    knees = {name: level for name in ("offset_db", "floor_db") if (level := getattr(guess, name)) > NO_KNEE}
+    return guess.but(**{name: level + 20 / guess.power * math.log10(ratio) for name, level in knees.items()})
 
 
 def _linear_spec(guess: Guess, evidence: Evidence) -> dict[str, Any]:

@@ -15,9 +15,9 @@ from .alignment import Alignment, align
 from .descent import Descent
 from .edges import framed
 from .evidence import Evidence
+from .frame_moves import restarts
 from .guess import Guess
 from .levels import LogLevels, linear_levels
-from .moves import restarts
 from .normalization import per_clip
 from .pins import pinned
 from .snapping import snapped
@@ -27,6 +27,7 @@ MIN_FRAMES = 16
 RELATED = 0.065
 #: A guess that is further off is not worth writing as a Spec, unless it is the last.
 _CLOSE = 0.02
+_FLAT_LOG_DB = 20
 Candidate = tuple[Evidence, Spec]
 
 
@@ -75,6 +76,9 @@ def estimates(readings: Iterable[Reading], known: Mapping[str, Any]) -> Iterator
         for attempt in _attempts(reading, known):
             attempts.append(attempt)
             yield from attempt.specs(rests=1)
+    if any(attempt.reading.is_linear for attempt in attempts):
+        # A log far under its offset only imitates linear features, and seems to fit better by ignoring weak cells.
+        attempts = [one for one in attempts if one.reading.is_linear or one.descent.guess.offset_db < _FLAT_LOG_DB]
     attempts.sort(key=lambda attempt: attempt.descent.error)
     for attempt in attempts[:2]:
         if attempt.descent.error < 2 * attempts[0].descent.error or attempt is attempts[0]:
@@ -132,7 +136,7 @@ def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
     evidence = reading.evidence
     if reading.is_linear and descent.guess.energy:
         return  # The energy is a log, so it cannot stand beside linear bands.
-    found = framed(evidence, reading.table, snapped(descent.guess, descent.fit))
+    found = framed(evidence, reading.table, snapped(descent.guess, descent.fit), descent.fit.frames)
     if not found:
         return
     table = evidence.table[: len(found.bands)]

@@ -14,6 +14,8 @@ from .. import scoring
 TOLERANCES = {"dB": 0.01, "%": 0.1}
 #: A wrong band limit barely shows against an MFCC's range, but it shows in most cells, and float32's noise in few.
 _MEDIAN_PERCENT = 0.002
+#: Where the two tolerances meet.
+_LEAST_SPAN_DB = 100 * TOLERANCES["dB"] / TOLERANCES["%"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ class Evidence:
         got = np.clip(expected, self.table - rounding, self.table + rounding)
         if scoring.unit_of(spec) == "%":
             return 100 * abs(got - expected) / (np.ptp(self.table) or 1)
-        return scoring.amplitude_errors(got, expected, spec)
+        # Under a huge offset, any features are nearly level, and so within a hair of any others.
+        span = np.ptp(scoring.decibels(self.table, spec))
+        return scoring.amplitude_errors(got, expected, spec) * max(1, _LEAST_SPAN_DB / (span or _LEAST_SPAN_DB))
 
     def error(self, spec: Spec) -> float:
         worst = float(self.errors(spec).max()) if self.fits_shape(spec) else math.inf

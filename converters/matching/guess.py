@@ -13,9 +13,10 @@ from tflite_mel.spec.stages import MAX_BANDS, MAX_FFT, Mel, Window
 #: A knee this far under the strongest cell, in dB, is as good as none.
 NO_KNEE = -400.0
 #: The windows that have a parameter, with values to start from. A gaussian's is a share of its length.
-WINDOW_PARAMETERS = {"kaiser": (3.0, 6.0, 9.0, 14.0), "gaussian": (0.12, 0.2), "tukey": (0.25, 0.5)}
+WINDOW_PARAMETERS = {"kaiser": (3.0, 6.0, 8.6, 14.0), "gaussian": (0.12, 0.2), "tukey": (0.25, 0.5)}
 #: What librosa and torchaudio take the rate to be, if they are not told.
 DEFAULT_RATES = (22050, 16000)
+NORMS = ("peak", "area", "sum")
 _TABLE = np.linspace(0, 1, 8193)
 
 

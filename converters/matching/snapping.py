@@ -4,14 +4,15 @@ import functools
 import itertools
 
 from .fit import ENDS, Fit
-from .guess import WINDOW_PARAMETERS, Guess
+from .guess import NORMS, WINDOW_PARAMETERS, Guess
 from .numerals import digits, shortest
 from .target import as_good
 
 
 def snapped(guess: Guess, fit: Fit) -> list[Guess]:
     """All that fit equally well, the likeliest first. A periodic Hann window is a symmetric one of one sample more."""
-    guess = fit.refined(min(_whole(guess), key=fit.ranker(guess, fixed=ENDS)), ENDS)
+    wholes = [whole for twin in _twins(guess) for whole in _whole(twin)]
+    guess = fit.refined(min(wholes, key=fit.ranker(guess, fixed=ENDS)), ENDS)
     guess = _plainer(guess, fit)
     guess = _rounded(guess.but(preemphasis=0.0) if guess.preemphasis < 1e-3 else guess, fit, fit.error(guess))
     # After a pre-emphasis, a frame's mean may leave almost no trace.
@@ -34,12 +35,20 @@ def _plainer(guess: Guess, fit: Fit) -> Guess:
     """Where the clip barely tells two choices apart, the usual one."""
     best = fit.error(guess)
     if guess.per_band:
-        tied = (fit.refined(guess.but(per_band=False, norm=norm), ENDS) for norm in ("peak", "area", "sum"))
+        tied = (fit.refined(guess.but(per_band=False, norm=norm), ENDS) for norm in NORMS)
         guess = next((other for other in tied if as_good(fit.error(other), best)), guess)
     for name, value in (("stretched", False), ("norm", "peak")):
         if as_good(fit.error(other := guess.but(**{name: value})), best):
             guess = other
     return guess
+
+
+def _twins(guess: Guess) -> list[Guess]:
+    """A cosine window is a sine window whose ends lie half a sample further out."""
+    if guess.window not in ("sine", "cosine"):
+        return [guess]
+    kind, wider = ("sine", 1) if guess.window == "cosine" else ("cosine", -1)
+    return [guess, guess.but(window=kind).with_span(guess.span + wider)]
 
 
 def _whole(guess: Guess) -> list[Guess]:

@@ -9,8 +9,10 @@ from transformers import WhisperFeatureExtractor
 from tests.front_ends import gives_the_same, random_front_end
 from tests.kaldi import kaldi
 from tests.support import assert_same_in_range, assert_same_levels, recordings
-from tflite_mel import MelError, preset
+from tflite_mel import MelError, Spec, preset
 from tflite_mel.converters import match
+from tflite_mel.converters.matching.evidence import Evidence
+from tflite_mel.feature_files import load_features
 from tflite_mel.graph.reference import reference_features
 
 
@@ -171,6 +173,14 @@ def test_a_near_miss_is_no_match_until_the_tolerance_allows_it():
     assert (found.matched, found.spec.frames.hop) == (False, 200)
     assert 0.04 < found.error < 0.1
     assert found_in(features, tolerance=0.1).matched
+
+
+def test_a_log_that_is_nearly_level_does_not_pass_for_other_features():
+    evidence = Evidence(AUDIO, 16000, load_features(mel(AUDIO, window="hamming").T), None, {})
+    linear = Spec.from_librosa(sr=16000, n_fft=512, hop_length=200, n_mels=40)
+    flat = {"normalization": {"kind": "standard", "mean": np.log(1e7), "std": 1e-7}}
+    assert evidence.agrees(linear.replace({"window.kind": "hamming"}).with_log(offset=1e7).replace(flat))
+    assert not evidence.agrees(linear.with_log(offset=1e7).replace(flat))
 
 
 def test_a_scale_that_no_spec_can_hold_is_not_claimed():
