@@ -136,6 +136,11 @@ def _draw_kaldi(rng, rate):
         "high_freq": high,
         "use_energy": rng.random() < 0.3,
     }
+    try:
+        _kaldi(np.zeros(rate, np.float32), rate, **options)
+    except ValueError:
+        # Kaldi refuses a band that falls between two bins.
+        return _draw_kaldi(rng, rate)
     if rng.random() < 0.3:
         return {**options, "num_ceps": min(count, rng.choice([13, 20])), "cepstral_lifter": rng.choice([22, 22, 0, 30])}
     return {**options, "use_power": rng.random() < 0.8}
