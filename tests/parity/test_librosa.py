@@ -129,7 +129,7 @@ def test_preemphasis():
     spec = Spec.from_librosa(**SPEECH).with_db(top_db=None)
     spec = spec.replace({"waveform.preemphasis": 0.97, "waveform.preemphasis_start": "extrapolated"})
     for audio in recordings().values():
-        audio = audio[abs(audio[:32000]).argmax() :][:8000]
+        audio = audio[abs(audio[:-8000][:32000]).argmax() :][:8000]
         expected = librosa.power_to_db(
             mel(librosa.effects.preemphasis(audio.astype(np.float64)), **SPEECH), top_db=None
         )
