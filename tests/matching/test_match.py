@@ -35,6 +35,7 @@ def found_in(features, audio=AUDIO, **options):
     return match(audio, features, sample_rate=16000, **options)
 
 
+@pytest.mark.long_search
 @pytest.mark.parametrize("seed", [2, 3, 4, 7, 36, 47])
 def test_a_random_front_end_is_recovered(seed):
     front_end = random_front_end(seed)
@@ -77,6 +78,7 @@ WHOLE_CLIP = {
 }
 
 
+@pytest.mark.long_search
 @pytest.mark.parametrize("name", WHOLE_CLIP)
 def test_what_depends_on_the_clip_is_told_from_what_does_not(name):
     found = found_in(WHOLE_CLIP[name](AUDIO))
@@ -124,6 +126,7 @@ def test_what_people_really_write(name):
     assert_same_in_range(reference_features(second, found.spec), HABITS[name](second))
 
 
+@pytest.mark.long_search
 def test_librosas_own_rate_is_found_though_the_files_is_lower(tmp_path):
     soundfile.write(path := tmp_path / "a.wav", AUDIO, 16000)
     found = match(path, librosa.feature.mfcc(y=librosa.load(path)[0], n_mfcc=13))
@@ -150,6 +153,7 @@ def test_rounded_features_still_match():
     assert_same_levels(reference_features(OTHER, found.spec), librosa.power_to_db(mel(OTHER)), 1)
 
 
+@pytest.mark.long_search
 @pytest.mark.parametrize(
     "features",
     [
@@ -167,6 +171,7 @@ def test_unrelated_features_do_not_match(features):
     assert found.hints
 
 
+@pytest.mark.long_search
 def test_a_near_miss_is_no_match_until_the_tolerance_allows_it():
     features = librosa.power_to_db(mel(AUDIO)) + np.random.default_rng(0).uniform(-0.05, 0.05, (40, 241))
     found = found_in(features, known={"window.kind": "hann", "spectrum.n_fft": 512})
