@@ -1,9 +1,12 @@
+import random
+
 import numpy as np
 import pytest
 
 from tests.support import DATA, assert_same_in_range, damaged, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec
 from tflite_mel.converters import float_model, operators, packing, verify
+from tflite_mel.runtime.model import Model
 
 
 @pytest.mark.parametrize(
@@ -34,6 +37,20 @@ def test_a_file_that_would_crash_the_interpreter_gets_an_error():
     graph.subgraphs[0].tensors[add.outputs[0]].quantization.scale = [1e-30]
     with pytest.raises(MelError, match=r"damaged.*crashed"):
         Extractor(packing.serialize(graph))
+
+
+def test_the_reader_survives_random_damage():
+    content, pick, refused = (DATA / "released" / "format-1-float32.tflite").read_bytes(), random.Random(0), 0
+    for _ in range(500):
+        broken = bytearray(content)
+        for _ in range(5):
+            broken[pick.randrange(len(broken))] = pick.randrange(256)
+        try:
+            loaded = Model(bytes(broken))
+            assert loaded.operators and loaded.spec and not loaded.is_intact
+        except MelError:
+            refused += 1
+    assert refused > 0
 
 
 @pytest.mark.parametrize("path", sorted((DATA / "released").glob("*.tflite")), ids=lambda path: path.name)
