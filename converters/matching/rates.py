@@ -1,5 +1,6 @@
 """Finds the rate that the audio was resampled to, from the hop being a round number there."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -24,6 +25,7 @@ def at_likely_rates(
         return
     hop, output = own[0].alignment.hop, own[0].evidence.output
 
+    @functools.cache
     def at_best_hop(target: int) -> list[Reading]:
         evidence = next(evidence for evidence in evidence_at(target) if evidence.output == output)
         hops = [known["frames.hop"]] if "frames.hop" in known else _usual_hops(hop, rate, target)
