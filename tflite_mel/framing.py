@@ -32,3 +32,7 @@ class Framing:
         longest_pad = max(self.before, self.after)
         mirrored = {"reflect": longest_pad + 1, "symmetric": longest_pad}.get(self.pad_mode, 1)
         return max(1, mirrored, self.start(frames - 1) + self.length - self.after)
+
+
+def enclosing_power_of_two(length: int) -> int:
+    return 1 << (length - 1).bit_length()

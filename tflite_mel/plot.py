@@ -76,7 +76,7 @@ def _centres_hz(spec: Spec) -> np.ndarray | None:
     if spec.mfcc:
         return None
     if spec.mel:
-        nominal_rate = spec.mel.sample_rate or spec.sample_rate
+        nominal_rate = spec.mel.nominal_rate(spec.sample_rate)
         return band_edges(spec.mel, spec.sample_rate)[1:-1] * spec.sample_rate / nominal_rate
     if isinstance(spec.spectrum, ConstantQ):
         return spec.spectrum.fmin * 2 ** (np.arange(spec.spectrum.bands) / spec.spectrum.bands_per_octave)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from tflite_mel.framing import PadMode
+from tflite_mel.framing import PadMode, enclosing_power_of_two
 from tflite_mel.spec import Spec, geometry
 from tflite_mel.spec.stages import Decibels, Log
 
@@ -28,7 +28,7 @@ def usual_changes(spec: Spec) -> Iterator[dict[str, Any]]:
         "window.periodic": [not spec.window.periodic],
         "window.kind": ["hann", "hamming", "povey", "rectangular"],
         "spectrum.power": [1, 2],
-        "spectrum.n_fft": [length, 1 << (length - 1).bit_length()],
+        "spectrum.n_fft": [length, enclosing_power_of_two(length)],
         "normalization": [None],
     }
     if spec.mel:

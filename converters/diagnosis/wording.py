@@ -70,7 +70,7 @@ def _fields(spec: Spec) -> dict[str, Any]:
     fields = spec.model_dump(mode="json")
     fields["frames"]["length"] = geometry.frame_length(spec)
     if spec.mel:
-        fields["mel"]["fmax"] = spec.mel.fmax or (spec.mel.sample_rate or spec.sample_rate) / 2
+        fields["mel"]["fmax"] = spec.mel.fmax or spec.mel.nominal_rate(spec.sample_rate) / 2
     return fields
 
 
@@ -96,7 +96,7 @@ def in_words(ours: Spec, theirs: Spec) -> tuple[str, ...]:
     if (
         "mel.sample_rate" in changes
         and theirs.mel
-        and changes.get("mel.fmax") == (theirs.mel.sample_rate or theirs.sample_rate) / 2
+        and changes.get("mel.fmax") == theirs.mel.nominal_rate(theirs.sample_rate) / 2
     ):
         del changes["mel.fmax"]
     found = []

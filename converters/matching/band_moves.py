@@ -12,6 +12,10 @@ from .fit import Fit
 from .guess import DEFAULT_RATES, NO_KNEE, NORMS, Guess
 
 
+def _edges_in_mels(guess: Guess, fit: Fit) -> np.ndarray:
+    return to_mel(band_edges(guess.mel(fit.sample_rate), fit.sample_rate), guess.scale)
+
+
 def band_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
     if not guess.bands:
         return
@@ -26,8 +30,7 @@ def nearby_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """A voice's harmonics make ridges about a band apart."""
     if not guess.bands:
         return
-    mel = guess.mel(fit.sample_rate)
-    low, high = to_mel(band_edges(mel, fit.sample_rate)[[0, -1]], guess.scale)
+    low, high = _edges_in_mels(guess, fit)[[0, -1]]
     steps = (high - low) / (guess.bands + 1) * np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 2, 3])
     for fmin, fmax in itertools.product(to_hz(low + steps, guess.scale), to_hz(high + steps, guess.scale)):
         yield guess.but(fmin=float(fmin), fmax=float(fmax))
@@ -37,7 +40,7 @@ def band_counts(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """Cepstra hide how many bands there were. Each count keeps the range that the DCT spans."""
     if not (guess.mfcc and guess.bands):
         return
-    edges = to_mel(band_edges(guess.mel(fit.sample_rate), fit.sample_rate), guess.scale)
+    edges = _edges_in_mels(guess, fit)
     low, high = edges[:2].mean(), edges[-2:].mean()
     for count in {*range(8, 131), *range(guess.bands - 8, guess.bands + 9), fit.width, 160, 192, 229, 256}:
         if count >= fit.width:
@@ -97,7 +100,7 @@ def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:
             continue
         other = guess.but(energy=energy, preemphasis_in_frame=in_frame)
         if not guess.mfcc and bool(energy) != bool(guess.energy):
-            edges = to_mel(band_edges(guess.mel(fit.sample_rate), fit.sample_rate), guess.scale)
+            edges = _edges_in_mels(guess, fit)
             low = edges[1] if energy else 2 * edges[0] - edges[1]
             other = other.but(bands=fit.width - bool(energy), fmin=float(to_hz(low, guess.scale)))
         yield other

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError
+from tflite_mel.framing import enclosing_power_of_two
 from tflite_mel.spec import Spec
 
 from .alignment import Alignment, align
@@ -114,7 +115,7 @@ def _attempts(reading: Reading, known: Mapping[str, Any]) -> list[_Attempt]:
     (hop, centre, span), width = astuple(reading.alignment)[:3], reading.table.shape[1]
     normalization = per_clip(reading.evidence.table)
     bands = Guess(
-        hop, float(centre - span / 2), float(centre + span / 2), 1 << (span - 1).bit_length(), width, 0.0, 0.0
+        hop, float(centre - span / 2), float(centre + span / 2), enclosing_power_of_two(span), width, 0.0, 0.0
     ).but(
         fmax=reading.evidence.sample_rate / 2,
         offset_db=-100.0,

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tflite_mel.framing import enclosing_power_of_two
+
 from .fit import Fit
 from .guess import NO_KNEE, NORMS, WINDOW_PARAMETERS, Guess, window_width
 
@@ -21,6 +23,7 @@ _WINDOWS = (
     "cosine",
     "rectangular",
 )
+_LEAKY_WINDOWS = ("rectangular", "hamming")
 
 
 def hops(guess: Guess, fit: Fit) -> Iterator[Guess]:
@@ -78,54 +81,52 @@ def kaldi_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
         return
     other = guess.but(scale="htk", triangles="mel", norm="peak", periodic=False, preemphasis_in_frame=True)
     for length, remove_mean in itertools.product(range(guess.length - 3, guess.length + 4), (True, False)):
-        yield from _placed(other.but(n_fft=_enclosing(length), remove_mean=remove_mean), length, reach=0.03)
+        yield from _placed(other.but(n_fft=enclosing_power_of_two(length), remove_mean=remove_mean), length, reach=0.03)
     # A steady tone lets a shorter window at the wrong power pass for the right one.
     longer = (length for length in _usual_lengths(fit.sample_rate) if 0.9 < length / guess.span < 1.6)
     for length, window, power in itertools.product(longer, ("povey", "sine"), (1, 2)):
-        yield from _placed(other.but(n_fft=_enclosing(length), window=window, power=power), length, reach=0.1)
+        yield from _placed(
+            other.but(n_fft=enclosing_power_of_two(length), window=window, power=power), length, reach=0.1
+        )
 
 
 def far_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """On a steady tone, a step leaks alike once a period, so an end can settle whole periods from its place."""
-    if guess.window in ("rectangular", "hamming"):
-        here, reach = (
-            guess.but(first=float(round(guess.first)), last=float(round(guess.last))),
-            min(guess.length // 3, 400),
-        )
+    if guess.window in _LEAKY_WINDOWS:
+        here, reach = _at_whole_samples(guess), min(guess.length // 3, 400)
         others = (here.but(last=here.last + change) for change in range(-reach, reach + 1))
         yield from sorted(others, key=fit.error)[:40]
 
 
 def leaky_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """Windows that end in a step leak so much that even their rough length is hidden."""
-    for window, length in itertools.product(("rectangular", "hamming"), _usual_lengths(fit.sample_rate)):
+    for window, length in itertools.product(_LEAKY_WINDOWS, _usual_lengths(fit.sample_rate)):
         if 0.35 < length / guess.span < 1.6:
-            n_fft = _enclosing(length) if guess.bands else guess.n_fft
+            n_fft = enclosing_power_of_two(length) if guess.bands else guess.n_fft
             other = guess.but(window=window, window_parameter=0.0, periodic=False, n_fft=n_fft)
             for preemphasis in {guess.preemphasis, 0.97}:
                 yield from _placed(other.but(preemphasis=preemphasis), length, reach=0.3)
 
 
 def leaky_frames_at_other_hops(guess: Guess, fit: Fit) -> Iterator[Guess]:
-    if guess.window in ("rectangular", "hamming"):
-        for change in (0, -1, 1):
-            yield from leaky_frames(guess.but(hop=guess.hop + change), fit)
-    else:
-        yield from leaky_frames(guess, fit)
+    for change in (0, -1, 1) if guess.window in _LEAKY_WINDOWS else (0,):
+        yield from leaky_frames(guess.but(hop=guess.hop + change), fit)
 
 
 def _placed(guess: Guess, length: int, *, reach: float) -> Iterator[Guess]:
     """At each start that a library would give it, if that is within `reach` lengths of the present one."""
     margins = {
-        (n_fft - length) // 2 - shift for n_fft in (guess.n_fft, _enclosing(length)) for shift in (0, n_fft // 2)
+        (n_fft - length) // 2 - shift
+        for n_fft in (guess.n_fft, enclosing_power_of_two(length))
+        for shift in (0, n_fft // 2)
     }
     for first in {0, -(length // 2), guess.hop // 2 - length // 2, (guess.hop - length) // 2, *margins}:
         if abs(first + length / 2 - guess.centre) <= reach * length + 1:
             yield guess.but(first=float(first), last=float(first + length - (not guess.periodic)))
 
 
-def _enclosing(length: int) -> int:
-    return 1 << (length - 1).bit_length()
+def _at_whole_samples(guess: Guess) -> Guess:
+    return guess.but(first=float(round(guess.first)), last=float(round(guess.last)))
 
 
 def _usual_lengths(sample_rate: int) -> list[int]:
@@ -134,7 +135,7 @@ def _usual_lengths(sample_rate: int) -> list[int]:
 
 def window_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """Each end at its own best sample nearby."""
-    here = guess.but(first=float(round(guess.first)), last=float(round(guess.last)))
+    here = _at_whole_samples(guess)
     reach = int(np.clip(guess.span / 16, 8, 64))
 
     def best(end: str) -> list[float]:
@@ -149,7 +150,7 @@ def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
     if not guess.bands:
         yield guess.but(n_fft=guess.n_fft ^ 1)
         return
-    enclosing = _enclosing(max(2, round(0.8 * guess.span)))
+    enclosing = enclosing_power_of_two(max(2, round(0.8 * guess.span)))
     # A window that starts late may be centred in n_fft.
     around = max(guess.length, guess.length + 2 * round(guess.first))
     yield from (guess.but(n_fft=n_fft) for n_fft in (enclosing, 2 * enclosing, 4 * enclosing, around, around + 1))

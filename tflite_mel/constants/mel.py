@@ -30,7 +30,7 @@ def to_hz(mel: np.ndarray, scale: str) -> np.ndarray:
 
 def band_edges(mel: Mel, sample_rate: int) -> np.ndarray:
     """`bands + 2` frequencies in Hz. Band `i` rises from edge `i`, peaks at the next and ends at the one after."""
-    limits = np.array([mel.fmin, mel.fmax or (mel.sample_rate or sample_rate) / 2])
+    limits = np.array([mel.fmin, mel.fmax or mel.nominal_rate(sample_rate) / 2])
     low, high = to_mel(limits, mel.scale)
     edges = to_hz(np.linspace(low, high, mel.bands + 2), mel.scale)
     edges[[0, -1]] = limits  # Rounding must not let in the bin that lies on a limit.
@@ -39,7 +39,7 @@ def band_edges(mel: Mel, sample_rate: int) -> np.ndarray:
 
 def mel_matrix(mel: Mel, sample_rate: int, n_fft: int) -> np.ndarray:
     """[n_fft // 2 + 1, bands]"""
-    spacing = mel.last_bin_hz / (n_fft // 2) if mel.last_bin_hz else (mel.sample_rate or sample_rate) / n_fft
+    spacing = mel.last_bin_hz / (n_fft // 2) if mel.last_bin_hz else mel.nominal_rate(sample_rate) / n_fft
     bins = np.arange(n_fft // 2 + 1)[:, None] * spacing
     edges = edges_hz = band_edges(mel, sample_rate)
     if mel.triangles == "mel":

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tflite_mel.framing import enclosing_power_of_two
 from tflite_mel.libraries.arguments import Fields, choose, only
 
 _EPSILON = 2.0**-23
@@ -54,7 +55,7 @@ def from_kaldi(
     else:
         only("Without num_ceps, cepstral_lifter", cepstral_lifter, None)
     length = _samples(frame_length, sample_frequency)
-    n_fft = 1 << (length - 1).bit_length() if round_to_power_of_two else length
+    n_fft = enclosing_power_of_two(length) if round_to_power_of_two else length
     only("With an odd frame length, round_to_power_of_two", round_to_power_of_two, True, *[False] * (n_fft % 2 == 0))
     lifter = 22.0 if cepstral_lifter is None else cepstral_lifter
     return {

@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from tflite_mel.framing import enclosing_power_of_two
 from tflite_mel.libraries.arguments import Fields, choose, custom_window, only
 
 _WINDOWS = {"hann_window": "hann", "hamming_window": "hamming", None: "rectangular"}
@@ -27,7 +28,7 @@ def from_tf_signal(
     `window_fn` is a function, such as `tf.signal.hamming_window`, that function's name, or None.
     """
     only("power", power, 1, 2)
-    n_fft = 1 << (frame_length - 1).bit_length() if fft_length is None else fft_length
+    n_fft = enclosing_power_of_two(frame_length) if fft_length is None else fft_length
     only("num_spectrogram_bins", num_spectrogram_bins, None, n_fft // 2 + 1)
     return {
         "sample_rate": sample_rate,

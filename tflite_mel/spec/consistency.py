@@ -22,7 +22,7 @@ def check(spec: Spec) -> None:
         _check_frames(spec)
     _check_prerequisites(spec)
     if spec.mel:
-        _check_mel(spec.mel, spec.mel.sample_rate or spec.sample_rate)
+        _check_mel(spec.mel, spec.mel.nominal_rate(spec.sample_rate))
     if spec.mfcc and spec.mfcc.coefficients > (bands := geometry.spectrum_bands(spec)):
         raise MelError(f"mfcc.coefficients is {spec.mfcc.coefficients}, but there are only {bands} bands. Lower it.")
     if isinstance(spec.normalization, Standard | MinMax):

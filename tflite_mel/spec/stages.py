@@ -134,6 +134,10 @@ class Mel(Stage):
     last_bin_hz: PositiveFloat | None = None
     sample_rate: SampleRate | None = None
 
+    def nominal_rate(self, audio_rate: int) -> int:
+        """The rate that the bands are built for."""
+        return self.sample_rate or audio_rate
+
 
 class Log(Stage):
     kind: Literal["log"] = "log"
