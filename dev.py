@@ -18,7 +18,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 JOBS = {
     "demo": (["-e", ".[convert]", "-c", "requirements-dev.txt"], ["examples/demo.py"]),
     "test": (
-        ["-e", ".[convert,m4a]", "-r", "requirements-dev.txt"],
+        ["-e", ".[convert]", "-r", "requirements-dev.txt"],
         ["-m", "pytest", "-n", "auto", "--maxprocesses=4"],
     ),
 }

@@ -7,7 +7,7 @@ from tflite_mel.lazy import lazy_names
 if TYPE_CHECKING:
     from .conversion import convert
     from .joining import join
-    from .matching import match
+    from .matching.search import match
     from .verification import verify
 
 __all__ = ["convert", "join", "match", "verify"]
@@ -15,6 +15,6 @@ __all__ = ["convert", "join", "match", "verify"]
 # Imported on first use, so that what needs no TensorFlow does not wait for it.
 __getattr__ = lazy_names(
     __name__,
-    {"convert": "conversion", "join": "joining", "match": "matching", "verify": "verification"},
+    {"convert": "conversion", "join": "joining", "match": "matching.search", "verify": "verification"},
     extra="convert",
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from tflite_mel import presets
 from tflite_mel.errors import AccuracyError, MelError, warn
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model, Options, Precision, Target, TensorType
 from tflite_mel.runtime.sessions import Runtime
@@ -16,7 +16,7 @@ from . import calibration, float_core, float_model, integer, packing, scoring
 from . import options as checks
 from .report import Report
 from .terms import check_tolerance, terms_for
-from .verification import verify
+from .verification import measure_hard_sounds, verify
 
 
 class VerifiedModel(Model):
@@ -93,7 +93,10 @@ def convert(
     model = build(spec, options, features)
     target_runtime = None if options.target == "cpu" else options.target
     check_runs_on(model, target_runtime)
-    return VerifiedModel(model.content, _gate(model, clips, target_runtime))
+    report = _gate(model, clips, target_runtime)
+    if options.precision == "int16x8":
+        report = replace(report, hard_sounds=measure_hard_sounds(model))
+    return VerifiedModel(model.content, report)
 
 
 def build(spec: Spec, options: Options, features: TensorInfo | None = None) -> Model:
@@ -120,7 +123,8 @@ def _is_integer(options: Options) -> bool:
 
 
 def _gate(model: Model, clips: calibration.Calibration | None, target: Runtime | None) -> Report:
-    audio = clips.held_out if clips else None
+    # Lossy recordings often peak a little over full scale, which a device's PCM never does.
+    audio = clips and {name: model.inputs[0].within_range(clip) for name, clip in clips.held_out.items()}
     report = verify(model, audio)
     if report.passed and target:
         try:

@@ -1,7 +1,6 @@
 """A representative dataset, in any of the forms that people have one, as a stream of recordings."""
 
 import glob
-import io
 import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,13 +12,15 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel import samples
-from tflite_mel.audio.loading import AUDIO_SUFFIXES, files_in, mono_blocks, read_blocks
+from tflite_mel.audio.folders import files_in, is_audio, walk
+from tflite_mel.audio.loading import read_blocks
+from tflite_mel.audio.records import record_blocks
 from tflite_mel.errors import MelError
-from tflite_mel.files import RECORD_SUFFIXES, is_record_file
-from tflite_mel.graph.records import read_examples, record_audio
+from tflite_mel.files.access import is_record_file, reading
+from tflite_mel.files.tfrecord import read_examples
 
 _SIGNATURE, _INPUT = "serving_default", "waveform"
-_SUFFIXES = (*AUDIO_SUFFIXES, *RECORD_SUFFIXES, ".npy", ".npz")
+_NUMPY_SUFFIXES = (".npy", ".npz")
 _BLOCK = 1 << 18
 #: A row shorter than this is taken for the channels of one sample, not for a clip.
 _SHORTEST_ROW = 9
@@ -88,7 +89,7 @@ def _from_sample(sample: Any, name: str, sample_rate: int, session: Any) -> Iter
     elif tf.is_tensor(sample):
         sample = sample.numpy()
     if isinstance(sample, str | bytes | os.PathLike):
-        for path in _expand(os.fsdecode(sample)):
+        for path in files_at(os.fsdecode(sample)):
             yield from _from_file(path, sample_rate)
     else:
         yield from _from_array(sample, name)
@@ -102,17 +103,24 @@ def _from_array(values: Any, name: str) -> Iterator[Recording]:
         yield Recording(name, (samples.as_array(row[start : start + _BLOCK]) for start in range(0, len(row), _BLOCK)))
 
 
-def _expand(pattern: str) -> list[Path]:
+def files_at(pattern: str, *, quietly: bool = False) -> list[Path]:
+    """The files to calibrate on that a path, a folder or a glob names."""
+
+    def is_wanted(path: Path) -> bool:
+        return is_audio(path) or is_record_file(path) or path.suffix.lower() in _NUMPY_SUFFIXES
+
+    def inside(folder: Path) -> Iterable[Path]:
+        return filter(is_wanted, walk(folder)) if quietly else files_in(folder, is_wanted)
+
     matches = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
-    files = [file for path in map(Path, matches) for file in (files_in(path, _SUFFIXES) if path.is_dir() else [path])]
+    files = [file for path in map(Path, matches) for file in (inside(path) if path.is_dir() else [path])]
     if not files:
         raise MelError(f"There is no calibration audio at {pattern}. Give a file, a folder or a glob.")
     return list(dict.fromkeys(files))
 
 
 def _from_file(path: Path, sample_rate: int) -> Iterator[Recording]:
-    suffix = path.suffix.lower()
-    if suffix in (".npy", ".npz"):
+    if path.suffix.lower() in _NUMPY_SUFFIXES:
         try:
             loaded = np.load(path, mmap_mode="r", allow_pickle=False)
             for array in loaded.values() if isinstance(loaded, Mapping) else [loaded]:
@@ -120,12 +128,9 @@ def _from_file(path: Path, sample_rate: int) -> Iterator[Recording]:
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             raise MelError(f"{path} is not a NumPy file of plain numbers. Save arrays with np.save.") from None
     elif is_record_file(path):
-        for number, example in enumerate(read_examples(str(path)), 1):
-            name = f"{path}, record {number}"
-            audio = record_audio(example, name)
-            if isinstance(audio, bytes):
-                yield Recording(name, mono_blocks(io.BytesIO(audio), name, sample_rate))
-            else:
-                yield from _from_array(audio, name)
+        with reading(path) as file:
+            for number, example in enumerate(read_examples(file, str(path)), 1):
+                name = f"{path}, record {number}"
+                yield Recording(name, record_blocks(example, name, sample_rate))
     else:
         yield Recording(str(path), read_blocks(path, sample_rate))

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from tflite_mel.constants.mel import band_edges
 from tflite_mel.errors import MelError, warn
 from tflite_mel.runtime.model import Options, Precision, Target, TensorType
 from tflite_mel.spec import Spec, derived, geometry
@@ -131,7 +132,19 @@ def _check_size(spec: Spec, options: Options) -> None:
 
 
 def warn_of_empty_bands(spec: Spec) -> None:
-    if spec.mel and len(empty := np.flatnonzero(~derived.filterbank(spec).any(0))):
+    """Deployed models have such bands, so they are no error."""
+    if not spec.mel:
+        return
+    nyquist = spec.mel.nominal_rate(spec.sample_rate) / 2
+    is_empty = ~derived.filterbank(spec).any(0)
+    is_too_high = band_edges(spec.mel, spec.sample_rate)[:-2] >= nyquist
+    if (spec.mel.fmax or 0) > nyquist:
+        warn(
+            f"mel.fmax is {spec.mel.fmax:g} Hz, above the Nyquist frequency ({nyquist:g} Hz), so {is_too_high.sum()} "
+            f"of the {spec.mel.bands} mel bands are always empty. Keep it if you trained that way: another fmax "
+            "moves every band."
+        )
+    if len(empty := np.flatnonzero(is_empty & ~is_too_high)):
         warn(
             f"{len(empty)} of the {spec.mel.bands} mel bands fall between two bins and are always empty (the first is "
             f"band {empty[0]}). Keep them if you trained that way. Otherwise use fewer bands or a larger n_fft."

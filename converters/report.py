@@ -28,7 +28,7 @@ class Report:
     #: Cells too far under their clip's strongest for the terms to apply.
     cells_left_out: int
     left_out_max_error: float
-    #: The share of scored cells that lie outside a quantized output's range.
+    #: The share of scored cells that clipping changes, at an integer input or output.
     clipped_share: float
     #: Why it did not pass.
     failures: tuple[str, ...]
@@ -36,6 +36,12 @@ class Report:
     against: str | None = None
     causes: tuple[str, ...] = ()
     changes: dict[str, Any] = field(default_factory=dict)
+    #: How far the rounding of those features can have moved one. That much is allowed on top of the limits.
+    allowance: float = 0.0
+    #: What is worth knowing whether or not it passed, such as audio that the input clips.
+    notes: tuple[str, ...] = ()
+    #: From `convert`, for an int16x8 model: the mean and p99 error on everyday sounds that it finds hard.
+    hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def heading(self) -> str:
@@ -77,14 +83,20 @@ class Report:
             + (f" (worst: {self.worst_clip})" if self.max_error else ""),
             f"limit     {self.terms}",
         ]
+        if self.allowance > 0.1 * (self.terms.max or self.terms.p99 or 0):
+            lines.append(f"allowed   up to {self.allowance:.2g} {unit} more, for the rounding of {self.against}")
         if self.cells_left_out:
             lines.append(
                 f"left out  {self.cells_left_out:,} of {self.cells + self.cells_left_out:,} cells, "
                 f"with errors up to {self.left_out_max_error:.2g} {unit}"
             )
-        if self.terms.p99:
+        if self.terms.p99 or self.clipped_share:
             lines.append(f"clipped   {self.clipped_share:.2%} of the scored cells")
         if not self.cells:
             del lines[1:]
+        for name, (mean, p99) in self.hard_sounds.items():
+            verdict = "OVER the limit" if self.terms.missed({"mean": mean, "p99": p99}) else "within the limit"
+            lines.append(f"hard      {name}: mean {mean:.2g}, p99 {p99:.2g} {unit}, {verdict}")
+        lines += [f"note      {note}" for note in self.notes]
         lines += [f"cause     {cause}" for cause in (*self.failures, *self.causes)]
         return "\n".join([*lines, *[f"to match  convert with {self.flags}"] * bool(self.changes)])

@@ -6,12 +6,15 @@ from typing import Literal
 import numpy as np
 
 from tflite_mel.constants import scaling
+from tflite_mel.graph.reference import reference_features
 from tflite_mel.spec import Spec, geometry
-from tflite_mel.spec.stages import Decibels, Log, MinMax, Raw, Standard
+from tflite_mel.spec.stages import Decibels, Log, MinMax, PerClip, Raw, Standard
 
 Unit = Literal["dB", "%"]
 #: Where linear features are zero, their level is this. float32 holds nothing smaller.
 _SMALLEST = 1e-37
+#: What a few steps in float32 leave, as a share of the largest value.
+_ROUNDING = 4 * 2.0**-23
 
 
 def unit_of(spec: Spec) -> Unit:
@@ -23,6 +26,8 @@ def unit_of(spec: Spec) -> Unit:
         and isinstance(spec.compression, Log | Decibels | None)
         and isinstance(normalization, Standard | MinMax | None)
         and not (isinstance(normalization, MinMax) and normalization.clip)
+        # A shift rounds a linear spectrum's weak values away.
+        and not (normalization and not spec.compression and scaling.centre_and_spread(normalization)[0].any())
     )
     return "dB" if is_level else "%"
 
@@ -66,17 +71,36 @@ class Errors:
     share_of_range: np.ndarray | None = None
 
 
-def compare(got: np.ndarray, expected: np.ndarray, spec: Spec, *, samples: int, within_db: float) -> Errors:
+def _least_range(expected: np.ndarray, spec: Spec, clip: np.ndarray) -> np.ndarray:
+    """For each band, the range of which float32's rounding would be 0.1%. A smaller one is mostly that rounding."""
+    stage = spec.normalization
+    if not (isinstance(stage, PerClip) and stage.divide):
+        return 1000 * _ROUNDING * abs(expected).max()
+    # Dividing a nearly steady band by its deviation magnifies the rounding of the values before the division.
+    unused: dict[str, object] = {"normalization": None, "patches": None, "output": {}}
+    unused |= {} if spec.length and spec.length.before_normalization else {"length": None}
+    before = reference_features(clip, spec.replace(unused))
+    deviation = (before - before[:1]).std(0 if stage.per_band else None)
+    # A band that is exactly steady has no rounding to magnify.
+    return np.where(deviation > 0, 1000 * _ROUNDING * abs(before).max() / (deviation + stage.epsilon), 0)
+
+
+def compare(got: np.ndarray, expected: np.ndarray, spec: Spec, *, clip: np.ndarray, within_db: float) -> Errors:
     got, expected = geometry.as_table(got, spec), geometry.as_table(expected, spec)
     if unit_of(spec) == "%":
         # Rounding error is no range: features that are the same everywhere are scored against their own size.
         size = max(abs(expected).max(), 1)
         spread = np.ptp(expected) if np.ptp(expected) > 1e-9 * size else size
         shares = (expected - expected.min()) / spread
-        return Errors(100 * abs(got - expected) / spread, np.ones(got.shape, bool), None, shares)
+        return Errors(
+            100 * abs(got - expected) / np.maximum(spread, _least_range(expected, spec, clip)),
+            np.ones(got.shape, bool),
+            None,
+            shares,
+        )
     got, expected = decibels(got, spec), decibels(expected, spec)
     # Frames that the length stage added may hold any value, so they do not set the peak.
-    from_audio = expected if spec.patches else expected[: geometry.frame_count(spec, samples)]
+    from_audio = expected if spec.patches else expected[: geometry.frame_count(spec, len(clip))]
     depth = from_audio.max() - expected
     # A cell that should be far down, but that the model lifts well into the scored range, is no rounding error.
     lifted = from_audio.max() - got <= within_db / 2

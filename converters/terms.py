@@ -23,12 +23,12 @@ class Terms:
     #: The audio is tried at each of these gains.
     gains_db: tuple[int, ...] = (0,)
 
-    def missed(self, errors: Mapping[str, float]) -> list[str]:
-        """A sentence for each of the mean, p99 and max that is over its limit."""
+    def missed(self, errors: Mapping[str, float], excess: Mapping[str, float] | None = None) -> list[str]:
+        """A sentence for each of the mean, p99 and max that is over its limit. If given, `excess` is what counts."""
         return [
             f"the {name} error of {error:.3g} {self.unit} is over the limit of {limit:.3g}"
             for name, error in errors.items()
-            if (limit := getattr(self, name)) and not error <= limit
+            if (limit := getattr(self, name)) and not (excess or errors)[name] <= limit
         ]
 
     def __str__(self) -> str:

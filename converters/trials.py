@@ -20,6 +20,12 @@ class Trial:
     errors: scoring.Errors | None = None
     #: What fails it, whatever the errors.
     fault: str | None = None
+    #: The cells that clipping changes, at the model's input or at its output.
+    clipped: np.ndarray | None = None
+    #: The errors beyond what the rounding of stored features explains. If given, the limits apply to these.
+    excess: np.ndarray | None = None
+    #: What the user should know, whether or not it passes.
+    note: str | None = None
 
 
 def statistics(pools: list[np.ndarray]) -> dict[str, float]:

@@ -12,7 +12,7 @@ import numpy as np
 from tflite_mel import samples, signals
 from tflite_mel.audio import load_audio
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike, refuse_overwriting, write_bytes
+from tflite_mel.files.access import PathLike, refuse_overwriting, write_bytes
 from tflite_mel.graph.reference import reference_features
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.isolated import IsolatedSession
@@ -23,6 +23,8 @@ from tflite_mel.spec import geometry
 
 from . import scoring
 from .diagnosis import Comparison
+from .hard_sounds import hard_sounds
+from .matching.progress import Progress
 from .page import Findings, html_page
 from .report import Report
 from .terms import Terms, check_tolerance, terms_for
@@ -41,6 +43,7 @@ def verify(
     python: PathLike | None = None,
     against: Any = None,
     report: PathLike | None = None,
+    time_limit: float | None = None,
 ) -> Report:
     """Runs the model on an interpreter and its Spec on full TensorFlow, and compares the two.
 
@@ -49,33 +52,46 @@ def verify(
     an environment with tflite-runtime.
 
     `against` takes the reference's place: other code's features of one clip, as an array or a file. Where they
-    differ, the result's `causes` say why. `report` is an HTML file to write.
+    differ, the result's `causes` say why. The search for them ends after `time_limit` seconds, or at
+    Ctrl-C. `report` is an HTML file to write.
     """
     if report is not None:
         _check_page_path(report, [model, against, *(audio if isinstance(audio, list | tuple) else [audio])])
-    model = Model.load(model)
+    model, progress = Model.load(model), Progress(time_limit)
     if model.labels:
         raise MelError(f"{model.name} has a classifier, which join checked. Verify its front end instead.")
     terms, extractor = model_terms(model, tolerance), _extractor(model, runtime, python)
     comparison = None if against is None else Comparison(model, extractor, audio, against, terms)
     trials = [comparison.trial] if comparison else run_trials(model, extractor, audio, terms)
     findings = Findings(geometry.feature_bands(model.spec))
-    result = summarize(model, findings.watching(trials) if report else trials, terms, runtime)
+    result = summarize(findings.watching(trials) if report else trials, terms, runtime)
     if comparison:
-        result = replace(result, against=comparison.given.name)
+        result = replace(result, against=comparison.given.name, allowance=comparison.allowance)
     if comparison and not result.passed:
         from .diagnosis.causes import diagnose  # Only this needs SciPy, which is slow to load.
 
-        result = replace(result, **vars(diagnose(comparison)))
+        result = replace(result, **vars(diagnose(comparison, progress)))
     if report:
         write_bytes(report, html_page(model, result, findings))
     return result
 
 
+def measure_hard_sounds(model: Model) -> dict[str, tuple[float, float]]:
+    """The mean and p99 error on each."""
+    terms, extractor = replace(model_terms(model, None), gains_db=(0,)), Extractor(model)
+    sounds = hard_sounds(model.timing.sample_rate, _test_length(model))
+    reports = {name: summarize(run_trials(model, extractor, [sound], terms), terms) for name, sound in sounds.items()}
+    return {name: (report.mean_error, report.p99_error) for name, report in reports.items()}
+
+
+def _test_length(model: Model) -> int:
+    return model.options.samples or max(model.timing.sample_rate, 2 * model.timing.min_samples)
+
+
 def _check_page_path(path: PathLike, inputs: list[Any]) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise MelError(f"The report is a web page, so end its name in .html, and not as {path}.")
-    refuse_overwriting(path, [source for source in inputs if isinstance(source, str | os.PathLike)])
+    refuse_overwriting([path], [source for source in inputs if isinstance(source, str | os.PathLike)])
 
 
 def model_terms(model: Model, tolerance: float | None) -> Terms:
@@ -92,29 +108,41 @@ def _extractor(model: Model, runtime: Runtime | None, python: PathLike | None) -
 
 
 def run_trials(model: Model, extractor: Extractor, audio: Any, terms: Terms) -> Iterator[Trial]:
-    spec, waveform = model.spec, model.inputs[0]
     batch = 1 if model.options.stream else model.options.batch
     for group in _groups(_clips(model, audio), batch):
         for gain_db in terms.gains_db:
-            clips = [waveform.rounded(clip * np.float32(10 ** (gain_db / 20))) for _, clip in group]
-            for (name, _), clip, got in zip(
-                group, clips, extractor.batch(clips) if batch > 1 else [extractor(clips[0])], strict=True
-            ):
-                expected = reference_features(clip, spec)
-                if got.shape != expected.shape:
-                    yield Trial(
-                        name, gain_db, got, expected, fault=f"{name} has shape {got.shape}, not {expected.shape}"
-                    )
-                elif not np.isfinite(got).all():
-                    yield Trial(name, gain_db, got, expected, fault=f"{name} gives NaN or infinity")
-                else:
-                    errors = scoring.compare(got, expected, spec, samples=len(clip), within_db=terms.within_db)
-                    yield Trial(name, gain_db, got, expected, errors)
+            clips = [clip * np.float32(10 ** (gain_db / 20)) for _, clip in group]
+            results = extractor.batch(clips) if batch > 1 else [extractor(clips[0])]
+            for (name, _), clip, got in zip(group, clips, results, strict=True):
+                yield _trial(model, name, gain_db, clip, got, terms)
 
 
-def summarize(model: Model, trials: Iterable[Trial], terms: Terms, runtime: Runtime | None = None) -> Report:
+def _trial(model: Model, name: str, gain_db: int, clip: np.ndarray, got: np.ndarray, terms: Terms) -> Trial:
+    spec, waveform, output = model.spec, model.inputs[0], model.outputs[0]
+    # The reference gets the samples as the input rounds them, but not as it clips them: that loss is the model's.
+    is_clipped = abs(clip) > (waveform.full_scale or math.inf)
+    fed = np.where(is_clipped, clip, waveform.rounded(clip))
+    expected = reference_features(fed, spec)
+    if got.shape != expected.shape:
+        return Trial(name, gain_db, got, expected, fault=f"{name} has shape {got.shape}, not {expected.shape}")
+    if not np.isfinite(got).all():
+        return Trial(name, gain_db, got, expected, fault=f"{name} gives NaN or infinity")
+    clipped = abs(output.rounded(expected) - expected) > (output.scale or 0)
+    if is_clipped.any():
+        clipped |= ~np.isclose(reference_features(waveform.rounded(clip), spec), expected, rtol=1e-9, atol=0)
+    errors = scoring.compare(got, expected, spec, clip=fed, within_db=terms.within_db)
+    trial = Trial(name, gain_db, got, expected, errors, clipped=geometry.as_table(clipped, spec))
+    if is_clipped.any():
+        limit = f"the model's input holds up to {waveform.full_scale:.3g}"
+        return replace(trial, note=f"{name} peaks at {abs(clip).max():.3g} and is clipped, since {limit}")
+    return trial
+
+
+def summarize(trials: Iterable[Trial], terms: Terms, runtime: Runtime | None = None) -> Report:
     by_gain: dict[int, list[np.ndarray]] = {}
     failures, clips, left_out, left_out_max, clipped, worst = [], 0, 0, 0.0, 0, (0.0, "")
+    notes: list[str] = []
+    excess = None
     for trial in trials:
         clips += trial.gain_db == 0
         if trial.fault:
@@ -126,12 +154,15 @@ def summarize(model: Model, trials: Iterable[Trial], terms: Terms, runtime: Runt
         by_gain.setdefault(trial.gain_db, []).append(values[scored].astype(np.float32))
         left_out += int((~scored).sum())
         left_out_max = max(left_out_max, values[~scored].max(initial=0))
-        clipped += int((geometry.as_table(_out_of_range(model, trial.expected), model.spec) & scored).sum())
+        clipped += 0 if trial.clipped is None else int((trial.clipped & scored).sum())
+        notes += filter(None, [trial.note])
+        if trial.excess is not None:
+            excess = statistics([trial.excess[scored]])
         worst = max(worst, (values[scored].max(), trial.name))
     pooled = [np.concatenate(errors) for errors in by_gain.values()]
     cells = sum(map(len, pooled))
     found = statistics(pooled) | {"max": float(worst[0])}
-    failures = failures[:3] or terms.missed(found)
+    failures = failures[:3] or terms.missed(found, excess)
     return Report(
         passed=not failures,
         terms=terms,
@@ -146,14 +177,8 @@ def summarize(model: Model, trials: Iterable[Trial], terms: Terms, runtime: Runt
         left_out_max_error=float(left_out_max),
         clipped_share=clipped / max(cells, 1),
         failures=tuple(failures),
+        notes=tuple(dict.fromkeys(notes))[:3],
     )
-
-
-def _out_of_range(model: Model, features: np.ndarray) -> np.ndarray:
-    output = model.outputs[0]
-    if not output.scale:
-        return np.zeros(features.shape, bool)
-    return abs(output.rounded(features) - features) > output.scale
 
 
 Clip = tuple[str, np.ndarray]
@@ -207,7 +232,7 @@ def _recordings(model: Model, audio: Any) -> Iterator[Clip]:
 
 def built_in_signals(model: Model) -> dict[str, np.ndarray]:
     rate, options, shortest = model.timing.sample_rate, model.options, model.timing.min_samples
-    length = options.samples or max(rate, 2 * shortest)
+    length = _test_length(model)
     if options.output_type == "int8":
         # Eight bits are only meant to hold audio like the calibration set's.
         return {
@@ -221,5 +246,7 @@ def built_in_signals(model: Model) -> dict[str, np.ndarray]:
     if not options.samples:
         # Another length each, so that resizing is tried too.
         chosen = {name: signal[: max(shortest, length - 37 * n)] for n, (name, signal) in enumerate(chosen.items())}
-        chosen["the shortest clip"] = chosen["noise"][: max(shortest, model.timing.steps.length)]
+        chosen["the shortest clip"] = chosen["noise"][
+            : max(shortest, model.timing.steps.length, model.timing.steps.hop)
+        ]
     return chosen

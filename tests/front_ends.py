@@ -41,7 +41,7 @@ def gives_the_same(spec, front_end, audio):
     ours, theirs = reference_features(audio, spec), front_end(audio)
     if ours.shape != theirs.shape:
         return False
-    errors = scoring.compare(theirs, ours, spec, samples=len(audio), within_db=80)
+    errors = scoring.compare(theirs, ours, spec, clip=audio, within_db=80)
     return errors.values[errors.scored].max() <= (0.01 if scoring.unit_of(spec) == "dB" else 0.1)
 
 

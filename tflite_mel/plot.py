@@ -7,7 +7,7 @@ import numpy as np
 
 from tflite_mel.constants.mel import band_edges
 from tflite_mel.errors import MelError, require
-from tflite_mel.files import PathLike, whole_file
+from tflite_mel.files.access import PathLike, whole_file
 from tflite_mel.spec import Spec, geometry
 from tflite_mel.spec.stages import ConstantQ, Decibels, Fourier, Log, Pcen, Raw
 
@@ -32,7 +32,8 @@ def save_spectrogram(path: PathLike, features: np.ndarray, spec: Spec, title: st
     axes = figure.subplots()
     table, label = displayed(geometry.as_table(features, spec), spec)
     figure.colorbar(draw(axes, table, spec, cmap="magma"), label=label)
-    axes.set_title(title, parse_math=False)
+    # A file's name may hold bytes that are no text.
+    axes.set_title(title.encode(errors="replace").decode(), parse_math=False)
     with whole_file(path) as file:
         figure.savefig(file, format=Path(path).suffix.lower()[1:], dpi=120)
 

@@ -10,7 +10,7 @@ from tflite_mel.errors import MelError, warn
 #: No recording at full scale 1 peaks this high, and nearly every one at 16-bit scale does.
 SUSPECT_PEAK = 16.0
 #: Beyond this, a power spectrum could overflow float32.
-_IMPOSSIBLE_PEAK = 1e10
+IMPOSSIBLE_PEAK = 1e10
 
 
 def as_array(audio: ArrayLike) -> np.ndarray:
@@ -53,8 +53,8 @@ def as_mono(audio: ArrayLike) -> np.ndarray:
 def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float:
     """The largest magnitude, which must be finite. `first` is the number of the array's first sample."""
     highest = max(float(audio.max()), -float(audio.min())) if audio.size else 0.0
-    if not highest < _IMPOSSIBLE_PEAK:
-        where = int(np.argmin(abs(audio) < _IMPOSSIBLE_PEAK))
+    if not highest < IMPOSSIBLE_PEAK:
+        where = int(np.argmin(abs(audio) < IMPOSSIBLE_PEAK))
         raise MelError(
             f"{name} holds {audio.flat[where]} at sample {first + where}. Samples must be finite, at full scale 1."
         )

@@ -12,6 +12,7 @@ from tflite_mel.graph.reference import reference_features
 from tflite_mel.spec import Spec, geometry
 
 from .. import scoring
+from ..matching.progress import STOPS, Progress, checkpoint, why_stopped
 from ..matching.search import MAX_SAMPLES, search
 from .comparison import Comparison
 from .mistakes import usual_changes
@@ -25,26 +26,42 @@ class Diagnosis:
     changes: dict[str, Any] = field(default_factory=dict)
 
 
-def diagnose(comparison: Comparison) -> Diagnosis:
+def diagnose(comparison: Comparison, progress: Progress) -> Diagnosis:
+    """Why the user's features are not the model's."""
+    ours = comparison.spec
+    progress.status = lambda: "trying the usual mistakes"
+    try:
+        with progress.running():
+            if usual := _usual_mistake(comparison):
+                return usual
+    except STOPS as stop:
+        return Diagnosis((why_stopped(stop),))
+    if comparison.given.values.squeeze().ndim != 2 or len(comparison.clip) > MAX_SAMPLES:
+        return Diagnosis(("it is none of the usual mistakes. To search further, give a short clip's [frames, bands]",))
+    found = search(
+        comparison.clip, ours.sample_rate, comparison.given, {"sample_rate": ours.sample_rate}, None, progress
+    )
+    rate = loading.rate_and_channels(comparison.path)[0] if comparison.path else ours.sample_rate
+    if not (found.matched or found.was_stopped) and rate != ours.sample_rate:
+        at_own_rate = search(comparison.clip_at(rate), rate, comparison.given, {}, None, progress)
+        found = at_own_rate if at_own_rate.matched else found
+    if found.matched and found.spec:
+        return _between(ours, _towards(ours, found.spec.replace({"output": ours.output}), comparison))
+    nearest = in_words(ours, found.spec.replace({"output": ours.output})) if found.spec else ()
+    return Diagnosis((*_shifted(comparison), *(f"perhaps {cause}" for cause in nearest), *found.hints))
+
+
+def _usual_mistake(comparison: Comparison) -> Diagnosis | None:
     ours = comparison.spec
     if _gives_theirs(comparison, ours):
         return Diagnosis(("yours are what this model's Spec gives, so the fault is in the model or its runtime",))
     if cause := next(_mishandled(comparison), None):
         return Diagnosis((cause,))
     for changes in usual_changes(ours):
+        checkpoint()
         if (theirs := _changed(ours, changes)) and _gives_theirs(comparison, theirs):
             return _between(ours, theirs)
-    if comparison.given.values.squeeze().ndim != 2 or len(comparison.clip) > MAX_SAMPLES:
-        return Diagnosis(("it is none of the usual mistakes. To search further, give a short clip's [frames, bands]",))
-    found = search(comparison.clip, ours.sample_rate, comparison.given, {"sample_rate": ours.sample_rate}, None)
-    rate = loading.rate_and_channels(comparison.path)[0] if comparison.path else ours.sample_rate
-    if not found.matched and rate != ours.sample_rate:
-        at_own_rate = search(comparison.clip_at(rate), rate, comparison.given, {}, None)
-        found = at_own_rate if at_own_rate.matched else found
-    if found.matched and found.spec:
-        return _between(ours, _towards(ours, found.spec.replace({"output": ours.output}), comparison))
-    nearest = in_words(ours, found.spec.replace({"output": ours.output})) if found.spec else ()
-    return Diagnosis((*_shifted(comparison), *(f"perhaps {cause}" for cause in nearest), *found.hints))
+    return None
 
 
 def _between(ours: Spec, theirs: Spec) -> Diagnosis:

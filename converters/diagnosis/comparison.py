@@ -11,7 +11,7 @@ import numpy as np
 from tflite_mel import samples
 from tflite_mel.audio import load_audio
 from tflite_mel.errors import MelError
-from tflite_mel.feature_files import Features, load_features
+from tflite_mel.files.features import Features, load_features
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec, geometry
@@ -59,18 +59,28 @@ class Comparison:
         return min(trials, key=lambda trial: trial.errors.values.mean() if trial.errors else np.inf)
 
     def passes(self, trial: Trial) -> bool:
-        if trial.fault or not trial.errors:
+        if trial.fault or not trial.errors or trial.excess is None:
             return False
-        return not self.terms.missed(statistics([trial.errors.values[trial.errors.scored]]))
+        return not self.terms.missed(statistics([trial.excess[trial.errors.scored]]))
+
+    @property
+    def allowance(self) -> float:
+        """The most that the rounding of the user's features excuses in a scored cell."""
+        errors, excess = self.trial.errors, self.trial.excess
+        return float((errors.values - excess)[errors.scored].max()) if errors and excess is not None else 0.0
 
     def _trial(self, got: np.ndarray, theirs: Features, spec: Spec) -> Trial:
         name = self.path or "the clip"
         if not np.isfinite(got).all():
             return Trial(name, 0, got, theirs.values, fault=f"{name} gives NaN or infinity")
         expected = np.clip(got, theirs.values - theirs.rounding, theirs.values + theirs.rounding)
-        errors = scoring.compare(got, expected, spec, samples=len(self.clip), within_db=self.terms.within_db)
-        trial = Trial(name, 0, got, theirs.values, errors)
-        if self.terms.unit == "dB" and self.terms.max and errors.values[errors.scored].max() <= self.terms.max:
+        errors, beyond_rounding = (
+            scoring.compare(got, values, spec, clip=self.clip, within_db=self.terms.within_db)
+            for values in (theirs.values, expected)
+        )
+        excess = np.minimum(beyond_rounding.values, errors.values)
+        trial = Trial(name, 0, got, theirs.values, errors, excess=excess)
+        if self.terms.unit == "dB" and self.terms.max and excess[errors.scored].max() <= self.terms.max:
             # The terms excuse the weakest cells' rounding, but another floor down there is a real difference.
             weighted = scoring.amplitude_errors(geometry.as_table(got, spec), geometry.as_table(expected, spec), spec)
             if weighted.max() > _DEEP_ALLOWANCE * self.terms.max:

@@ -11,11 +11,11 @@ from .graph import Graph, Tensor
 #: The first DFT stage's range is this far under its worst case. The few sounds that need more are turned down.
 HEADROOM = 4
 #: From 1 up these are whole numbers, and so exact.
-_BOOSTS = np.array([1 / 4, 1 / 2, 1, *(n << k for k in range(9) for n in (2, 3)), 1024])
+_BOOSTS = np.array([1 / 4, 1 / 2, 1, *(n << k for k in range(9) for n in (2, 3)), 1024, 2048, 4096])
 _CUTS = np.rint(np.geomspace(0.9 / HEADROOM, 1, 7) * 2**14) / 2**14
 LEAST_GAIN = float(_BOOSTS[0] * _CUTS[0])
 #: The range of a correction that holds what a first, rounded result lost.
-_FINE = 2.0**-11
+_FINE = 2.0**-14
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,9 @@ def _greatest_fitting(
     g: Graph, level: Tensor, gains: np.ndarray, *, step: float, flag_zero: bool
 ) -> tuple[Tensor, Tensor]:
     """`level` is the share of full scale at the first gain. Gives the gain, and a flag for each step up to it."""
-    # One unit less than each threshold allows for the rounding of `level`.
-    thresholds = [*(gains[0] / gains[1:] - level.scale), *[level.scale] * flag_zero]
+    # A level that flags zero has had a unit added, which covers its rounding. Any other needs a unit to spare.
+    limits = np.floor(gains[0] / gains[1:] / level.scale) + (1 if flag_zero else -1)
+    thresholds = level.scale * np.append(limits, [1] * flag_zero)
     flags = g.minimum(g.sub(g.constant(thresholds, level.scale), level, relu=True), level.scale)
     increments = np.array([*np.diff(gains), *[0] * flag_zero])[:, None] / flags.scale
     added = g.matmul(flags, increments, step * g.full, step=step / flags.scale)

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,15 +12,15 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel import signals
 from tflite_mel.errors import AccuracyError, MelError, require
-from tflite_mel.files import PathLike, read_bytes
+from tflite_mel.files.access import PathLike, read_bytes
 from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import MAX_MODEL_BYTES, Model, ModelSource, with_checksum
 
-from .. import packing
+from .. import operators, packing
 from . import metadata, splice
-from .shapes import fitted_shape
+from .shapes import fitted_shape, warn_of_frames_as_batch
 
 #: As shares of the scores' range. A quantized classifier may get a feature that was rounded the other way.
 _FLOAT_TOLERANCE, _QUANTIZED_TOLERANCE = 0.001, 0.03
@@ -42,7 +42,8 @@ def join(
 ) -> JoinedModel:
     """One model from waveform to scores.
 
-    `front` is a fixed-length model from `convert`. `classifier` is a .tflite file or its bytes, a Keras model or
+    `front` is a model from `convert` whose features have a fixed shape.
+    `classifier` is a .tflite file or its bytes, a Keras model or
     .keras file, or a SavedModel folder. With a `representative_dataset` of audio, one of the last three is quantized
     to int8. `labels`, a list or a file of lines, replaces those of the first output. `output_type="float32"`
     dequantizes the scores.
@@ -58,16 +59,18 @@ def join(
     sizes = [None if size < 0 else int(size) for size in (wanted.shape if dynamic is None else dynamic)]
     wanted = replace(wanted, shape=fitted_shape(front, sizes))
     in_turn = _run_in_turn(front, content, wanted, outputs)
+    warn_of_frames_as_batch(front, wanted.shape, in_turn[0][1][0].shape)
     all_labels = _labels(labels, content, [scores.shape for scores in in_turn[0][1]])
 
     names = _output_names(model, outputs)
+    classifier_tensors = list(model.subgraphs[0].tensors)
     splice.splice(packing.unpack(front.content), model, front.outputs[0], wanted)
     if output_type:
         splice.dequantize_outputs(model)
     if None in sizes:
         packing.store_valid_shapes(model, front.inputs[0].shape)
-    # The whole is static now. MediaPipe would take a leftover -1 for a size.
-    for tensor in model.subgraphs[0].tensors:
+    # The classifier is static now. MediaPipe would take a leftover -1 for a size.
+    for tensor in classifier_tensors:
         tensor.shapeSignature = None
     packing.set_signature(model, ["waveform"], names)
     card = {**front.card, "labels": all_labels}
@@ -144,13 +147,36 @@ _Runs = list[tuple[np.ndarray, list[np.ndarray]]]
 def _run_in_turn(front: Model, content: bytes, wanted: TensorInfo, outputs: Sequence[TensorInfo]) -> _Runs:
     """Each built-in signal as the front end's input, with its scores."""
     first, second, runs = IsolatedSession(front.content), IsolatedSession(content), []
-    batch, samples = front.inputs[0].shape
+    (batch, samples), convert = front.inputs[0].shape, _converter(front.outputs[0], wanted)
     for signal in signals.built_in(front.timing.sample_rate, batch * samples).values():
         waveform = front.inputs[0].quantize(signal.reshape(batch, samples))
-        features = front.outputs[0].dequantize(first.run([waveform])[0])
-        scores = second.run([wanted.quantize(features.reshape(wanted.shape))])
+        scores = second.run([convert(first.run([waveform])[0]).reshape(wanted.shape)])
         runs.append((waveform, [info.dequantize(values) for info, values in zip(outputs, scores, strict=True)]))
     return runs
+
+
+def _converter(have: TensorInfo, want: TensorInfo) -> Callable[[np.ndarray], np.ndarray]:
+    """From the front end's type to the classifier's.
+
+    The QUANTIZE op rounds some values the other way than NumPy does, and a classifier can turn a few such steps into
+    several percent. So the op is run alone, and may decide each value to within a step.
+    """
+    if not want.scale:
+        return have.dequantize
+    shift = 128 * (want.dtype == "uint8")
+    model = operators.empty_model()
+    graph = model.subgraphs[0]
+    graph.inputs = [operators.add_tensor(model, have.shape, have.dtype, have.scale, have.zero_point)]
+    signed = want.dtype.removeprefix("u")
+    graph.outputs = [operators.add_tensor(model, have.shape, signed, want.scale, want.zero_point - shift)]
+    graph.operators = [operators.new_operator(model, "QUANTIZE", graph.inputs, graph.outputs[0])]
+    session = IsolatedSession(packing.serialize(model))
+
+    def convert(features: np.ndarray) -> np.ndarray:
+        exact = want.quantize(have.dequantize(features)).astype(int)
+        return np.clip(session.run([features])[0].astype(int) + shift, exact - 1, exact + 1).astype(want.dtype)
+
+    return convert
 
 
 def _difference(joined: Model, in_turn: _Runs, outputs: Sequence[TensorInfo]) -> float:

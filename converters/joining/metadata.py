@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import flatbuffers
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike, decode_text, read_bytes
+from tflite_mel.files.access import PathLike, decode_text, read_bytes
 from tflite_mel.runtime import flatbuffer
 
 ENTRY = "TFLITE_METADATA"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from tflite_mel.errors import MelError
+from tflite_mel.errors import MelError, warn
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import geometry
 
@@ -12,16 +12,33 @@ def fitted_shape(front: Model, wanted: Sequence[int | None]) -> tuple[int, ...]:
     """The classifier's input shape, with its unknown sizes filled in. Only axes of 1 may differ, or it may be flat."""
     features = front.outputs[0].shape
     batch, flat = features[0], math.prod(features[1:])
-    if front.options.samples:
+    if _has_fixed_shape(front):
         plane = _without_ones(features[1:])
         for sizes in ([batch, *plane], [batch, flat], [math.prod(features[:-2]), *features[-2:]]):
             if shape := _aligned(wanted, sizes):
                 return shape
     shown = ["any" if size is None else size for size in wanted]
-    gives = f"gives {list(features)}" if front.options.samples else "has no fixed length"
+    gives = f"gives {list(features)}" if _has_fixed_shape(front) else "has no fixed length"
     raise MelError(
         f"The front end {gives}, but the classifier takes {shown}. {_fix(front, wanted)}".replace("'any'", "any")
     )
+
+
+def _has_fixed_shape(front: Model) -> bool:
+    return bool(front.options.samples or front.spec.length or front.spec.waveform.samples)
+
+
+def warn_of_frames_as_batch(front: Model, taken: Sequence[int], scores: Sequence[int]) -> None:
+    """A classifier of single frames is legal, but more often it was trained on their mean."""
+    spec, features = front.spec, front.outputs[0].shape
+    examples = math.prod(features[: 2 if spec.patches else 1])
+    if taken[0] > examples and taken[0] in features[1:] and tuple(scores[:1]) == (taken[0],):
+        rows = "bands" if spec.output.bands_first else "frames"
+        warn(
+            f"The classifier takes the clip's {taken[0]} {rows} as a batch of {taken[0]} examples, so the model gives "
+            f"{taken[0]} rows of scores, and not one for the clip. That is right only if it was trained on single "
+            f"{rows}. If it was trained on their mean over time, the front end must take that mean."
+        )
 
 
 def _aligned(wanted: Sequence[int | None], sizes: Sequence[int]) -> tuple[int, ...] | None:
@@ -50,11 +67,13 @@ def _fix(front: Model, wanted: Sequence[int | None]) -> str:
         frames = plane[1 if bands_first else 0]
     elif len(plane) == 1 and plane[0] % bands == 0 and None not in wanted[1:]:
         frames = plane[0] // bands
-    elif front.options.samples:
+    elif _has_fixed_shape(front):
         return f"Convert the Spec that the classifier was trained on: this one has {bands} bands."
     else:
         return "Convert the front end again, with --seconds or --samples."
-    if not front.options.samples or frames != geometry.frame_count(spec, front.options.samples):
+    if spec.length:
+        flags += [f"--set length.frames={frames}"] * (frames != spec.length.frames)
+    elif not _has_fixed_shape(front) or frames != geometry.frame_count(spec, front.inputs[0].shape[1]):
         flags.append(f"--samples {geometry.framing(spec).samples_for(frames)} (or the length that you trained on)")
     if wanted[0] not in (None, front.options.batch):
         flags.append(f"--batch {wanted[0]}")

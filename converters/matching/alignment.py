@@ -9,6 +9,8 @@ import scipy.fft
 from tflite_mel.constants.mel import mel_matrix
 from tflite_mel.spec.stages import MAX_FFT, Mel
 
+from .progress import checkpoint
+
 _FRAMES = 400
 _BANDS = 24
 _DIRECTIONS = 12
@@ -50,6 +52,7 @@ def align(
         cepstra = _cepstra(audio, sample_rate, grid, span)[:, : max(2, count // 8)]
 
         def tried(hop: int, centre: float, span: int = span, cepstra: np.ndarray = cepstra) -> Alignment:
+            checkpoint()
             rows = np.clip(((frames * hop + centre - low) / stride).round().astype(int), 0, len(cepstra) - 1)
             return Alignment(hop, centre, span, _explained(target, _evened(np.diff(cepstra[rows], axis=0))))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tflite_mel.constants.temporal import delta_taps
-from tflite_mel.feature_files import Features
+from tflite_mel.files.features import Features
 from tflite_mel.spec.stages import Deltas
 
 #: Rounding leaves less than this, and the next width more.

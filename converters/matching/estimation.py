@@ -67,27 +67,66 @@ def _alignments(evidence: Evidence, table: np.ndarray, known: Mapping[str, Any])
         yield align(audio, rate, table[:-alike], hop, may_overrun=True)
 
 
-def estimates(readings: Iterable[Reading], known: Mapping[str, Any]) -> Iterator[Candidate]:
-    """Specs that are worth checking. It works on only for as long as the caller asks for more.
+class Estimator:
+    """Estimates Specs, and remembers its attempts so that a search can be stopped at any moment."""
 
-    Every reading gets the usual moves, before the best get the unusual ones.
-    """
-    attempts = []
-    for reading in readings:
-        for attempt in _attempts(reading, known):
-            attempts.append(attempt)
-            yield from attempt.specs(rests=1)
+    def __init__(self, known: Mapping[str, Any]) -> None:
+        self._known = known
+        self._started: list[_Attempt] = []
+
+    def estimates(self, readings: Iterable[Reading]) -> Iterator[Candidate]:
+        """Specs that are worth checking. It works on only for as long as the caller asks for more.
+
+        Every reading gets the usual moves, before the best get the unusual ones.
+        """
+        attempts = []
+        for reading in readings:
+            for attempt in self._attempts(reading):
+                attempts.append(attempt)
+                yield from attempt.specs(rests=1)
+        attempts = _ranked(attempts)
+        for attempt in attempts[:2]:
+            if attempt.descent.error < 2 * attempts[0].descent.error or attempt is attempts[0]:
+                yield from attempt.specs()
+        if attempts:
+            best = min(attempts, key=lambda attempt: attempt.descent.error)
+            for start in restarts(best.descent.guess):
+                yield from self._start(best.reading, start).specs()
+
+    def best_so_far(self) -> Iterator[Candidate]:
+        """The Specs of the best attempt as it stands."""
+        for attempt in _ranked(self._started)[:1]:
+            yield from _written(attempt.reading, attempt.descent)
+
+    def status(self) -> str:
+        """The best attempt's main values, in one line."""
+        if not self._started:
+            return "looking for where the frames lie"
+        best = _ranked(self._started)[0]
+        guess, rate = best.descent.guess, best.reading.evidence.sample_rate
+        bands = f"{guess.bands} {guess.scale} bands to {guess.fmax:.0f} Hz" if guess.bands else "no mel"
+        sizes = f"{rate} Hz, {guess.window} {guess.length}, hop {guess.hop}, n_fft {guess.n_fft}"
+        return f"best so far, {best.descent.error:.2%} off: {sizes}, {bands}{', MFCC' * guess.mfcc}"
+
+    def _start(self, reading: Reading, start: Guess) -> "_Attempt":
+        self._started.append(_Attempt(reading, start, self._known))
+        return self._started[-1]
+
+    def _attempts(self, reading: Reading) -> list["_Attempt"]:
+        """The columns may be mel bands, cepstral coefficients or plain bins. A rough fit of each tells which."""
+        pin, width = pinned(self._known), reading.table.shape[1]
+        attempts = [self._start(reading, start) for start in _starts(reading) if pin(start).can_give(width)]
+        for attempt in attempts:
+            attempt.descent.get_near()
+        attempts.sort(key=lambda attempt: attempt.descent.error)
+        return [attempt for attempt in attempts if attempt.descent.error <= min(1.3 * attempts[0].descent.error, 0.8)]
+
+
+def _ranked(attempts: list["_Attempt"]) -> list["_Attempt"]:
     if any(attempt.reading.is_linear for attempt in attempts):
         # A log far under its offset only imitates linear features, and seems to fit better by ignoring weak cells.
         attempts = [one for one in attempts if one.reading.is_linear or one.descent.guess.offset_db < _FLAT_LOG_DB]
-    attempts.sort(key=lambda attempt: attempt.descent.error)
-    for attempt in attempts[:2]:
-        if attempt.descent.error < 2 * attempts[0].descent.error or attempt is attempts[0]:
-            yield from attempt.specs()
-    if attempts:
-        best = min(attempts, key=lambda attempt: attempt.descent.error)
-        for start in restarts(best.descent.guess):
-            yield from _Attempt(best.reading, start, known).specs()
+    return sorted(attempts, key=lambda attempt: attempt.descent.error)
 
 
 class _Attempt:
@@ -110,8 +149,7 @@ class _Attempt:
             yield from _written(self.reading, self.descent)
 
 
-def _attempts(reading: Reading, known: Mapping[str, Any]) -> list[_Attempt]:
-    """The columns may be mel bands, cepstral coefficients or plain bins. A rough fit of each tells which."""
+def _starts(reading: Reading) -> list[Guess]:
     (hop, centre, span), width = astuple(reading.alignment)[:3], reading.table.shape[1]
     normalization = per_clip(reading.evidence.table)
     bands = Guess(
@@ -126,11 +164,7 @@ def _attempts(reading: Reading, known: Mapping[str, Any]) -> list[_Attempt]:
         starts.append(bands.but(mfcc=True, bands=max(width, 40)))
     if 2 * width > hop and width > 32:
         starts.append(bands.but(bands=None, n_fft=2 * width - 2).with_span(min(span, 2 * width)))
-    attempts = [_Attempt(reading, start, known) for start in starts if pinned(known)(start).can_give(width)]
-    for attempt in attempts:
-        attempt.descent.get_near()
-    attempts.sort(key=lambda attempt: attempt.descent.error)
-    return [attempt for attempt in attempts if attempt.descent.error <= min(1.3 * attempts[0].descent.error, 0.8)]
+    return starts
 
 
 def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflite_mel.feature_files import Features
+from tflite_mel.files.features import Features
 from tflite_mel.graph.reference import reference_features
 from tflite_mel.spec import Spec, geometry
 
@@ -43,9 +43,9 @@ class Evidence:
             return False
         return geometry.as_table(np.empty(spec.shape(len(self.audio))), spec).shape == self.table.shape
 
-    def errors(self, spec: Spec) -> np.ndarray:
-        """For each cell, beyond the features' own rounding, in the Spec's unit."""
-        expected, rounding = self.reference(spec), self.features.rounding
+    def errors(self, spec: Spec, *, beyond_rounding: bool = True) -> np.ndarray:
+        """For each cell, in the Spec's unit. By default, what the features' own rounding explains does not count."""
+        expected, rounding = self.reference(spec), self.features.rounding * beyond_rounding
         got = np.clip(expected, self.table - rounding, self.table + rounding)
         if scoring.unit_of(spec) == "%":
             return 100 * abs(got - expected) / (np.ptp(self.table) or 1)
@@ -53,8 +53,8 @@ class Evidence:
         span = np.ptp(scoring.decibels(self.table, spec))
         return scoring.amplitude_errors(got, expected, spec) * max(1, _LEAST_SPAN_DB / (span or _LEAST_SPAN_DB))
 
-    def error(self, spec: Spec) -> float:
-        worst = float(self.errors(spec).max()) if self.fits_shape(spec) else math.inf
+    def error(self, spec: Spec, *, beyond_rounding: bool = True) -> float:
+        worst = float(self.errors(spec, beyond_rounding=beyond_rounding).max()) if self.fits_shape(spec) else math.inf
         return math.inf if math.isnan(worst) else worst
 
     def limit(self, spec: Spec) -> float:

@@ -11,6 +11,7 @@ from tflite_mel.constants.mel import mel_matrix
 from tflite_mel.spec.stages import MAX_FFT
 
 from .guess import NO_KNEE, WINDOW_PARAMETERS, Guess
+from .progress import checkpoint
 from .target import TINY, Target
 
 ENDS = ("first", "last")
@@ -36,6 +37,7 @@ class Fit:
         self.target = Target(table[self.frames], near, self._bands_of(near)[0])
 
     def residual(self, guess: Guess) -> np.ndarray:
+        checkpoint()
         if not guess.can_give(self.width):
             return np.ones((len(self.frames) + 1) * self.width)
         bands, energy = self._bands(guess.but(offset_db=NO_KNEE, floor_db=NO_KNEE))

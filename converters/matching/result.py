@@ -21,12 +21,17 @@ class Match:
     undetermined: dict[str, str] = field(default_factory=dict)
     #: What may stand in the way of a match.
     hints: tuple[str, ...] = ()
+    #: How much of the error the rounding of the stored features explains. That much is allowed on top of the limit.
+    allowance: float = 0.0
+    #: Whether the time limit or Ctrl-C ended the search before it found a match.
+    was_stopped: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         return {**vars(self), "spec": self.spec and self.spec.to_dict()}
 
     def __str__(self) -> str:
-        error = f"{self.error:.2g} {self.unit} (limit {self.limit:g})"
+        rounding = f", and {self.allowance:.2g} for the features' rounding" if self.allowance > self.limit / 10 else ""
+        error = f"{self.error:.2g} {self.unit} (limit {self.limit:g}{rounding})"
         if self.matched:
             lines = [f"matched   {f'the {self.preset} preset, ' if self.preset else ''}within {error}"]
         else:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from tflite_mel import presets, samples
 from tflite_mel.audio import loading
 from tflite_mel.errors import MelError
-from tflite_mel.feature_files import Features, load_features
+from tflite_mel.files.features import Features, load_features
 from tflite_mel.spec import Spec, geometry
 
 from .. import scoring
@@ -22,9 +22,10 @@ from ..terms import check_tolerance
 from .deltas import split_deltas
 from .doubts import doubts, stretched_by_clip
 from .edges import with_samples_for
-from .estimation import MIN_FRAMES, RELATED, estimates
+from .estimation import MIN_FRAMES, RELATED, Candidate, Estimator
 from .evidence import TOLERANCES, Evidence
 from .pins import checked
+from .progress import STOPS, Progress, why_stopped
 from .rates import EvidenceAt, at_likely_rates
 from .result import Match
 
@@ -41,17 +42,20 @@ def match(
     sample_rate: int | None = None,
     known: Mapping[str, Any] | None = None,
     tolerance: float | None = None,
+    time_limit: float | None = None,
 ) -> Match:
     """Finds the Spec that turns this clip into these features.
 
     `audio` is a path, or an array at `sample_rate`. `features` is an array or a .npy, .npz or CSV file, as
     [frames, bands] or [bands, frames]. `known` pins keys of the Spec, as in `{"frames.hop": 160}`. With a path,
-    `sample_rate` pins the rate that it was resampled to.
+    `sample_rate` pins the rate that it was resampled to. After `time_limit` seconds, or at Ctrl-C, it gives the best
+    Spec so far. It logs its progress to the "tflite_mel" logger.
 
     >>> found = match("speech.wav", "features.npy")
     >>> found.matched, found.spec, found.undetermined
     """
     check_tolerance(tolerance)
+    progress = Progress(time_limit)
     is_path = isinstance(audio, str | os.PathLike)
     if not (is_path or sample_rate):
         raise MelError("An array of audio needs its rate, as in match(audio, features, sample_rate=16000).")
@@ -62,10 +66,13 @@ def match(
     clip, *more = [*itertools.islice(samples.recut(blocks, MAX_SAMPLES), 2)] or [np.empty(0)]
     if more or not len(clip):
         raise MelError(f"match takes a clip of 1 to {MAX_SAMPLES:,} samples. About five seconds of speech suit it.")
-    return search(clip, rate, given, pins | checked(known or {}), tolerance)
+    return search(clip, rate, given, pins | checked(known or {}), tolerance, progress)
 
 
-def search(clip: np.ndarray, rate: int, given: Features, known: dict[str, Any], tolerance: float | None) -> Match:
+def search(
+    clip: np.ndarray, rate: int, given: Features, known: dict[str, Any], tolerance: float | None, progress: Progress
+) -> Match:
+    """As `match`, for what has been loaded and checked."""
     layouts = _layouts(given)
 
     @functools.cache
@@ -79,27 +86,53 @@ def search(clip: np.ndarray, rate: int, given: Features, known: dict[str, Any], 
 
     scores: list[float] = []
     tried = []
-    for name, evidence, spec in itertools.chain(
-        _presets(evidence_at, known), _estimated(evidence_at, rate, known, scores)
-    ):
-        try:
-            spec = spec.replace(known)
-        except MelError:
-            continue
-        agrees = evidence.agrees(spec)
-        if agrees and evidence.settles(spec):
-            return _matched(evidence, spec, name, known)
-        tried.append((agrees, evidence.misfit(spec), name, evidence, spec))
-    hints, least = _hints(given, clip, scores, known), min((misfit for _, misfit, *_ in tried), default=math.inf)
+    estimator = Estimator(known)
+    stopped: tuple[str, ...] = ()
+    progress.status = estimator.status
+
+    def first_match(candidates: Iterable[tuple[str | None, Evidence, Spec]]) -> Match | None:
+        for name, evidence, spec in candidates:
+            try:
+                spec = spec.replace(known)
+            except MelError:
+                continue
+            agrees = evidence.agrees(spec)
+            if agrees and evidence.settles(spec):
+                return _matched(evidence, spec, name, known)
+            tried.append((agrees, evidence.misfit(spec), name, evidence, spec))
+        return None
+
+    deltas = _Deltas(evidence_at, rate)
+    try:
+        with progress.running():
+            estimates = estimator.estimates(at_likely_rates(deltas.statics_at, rate, known, scores))
+            found = first_match(itertools.chain(_presets(evidence_at, known), deltas.restored(estimates)))
+    except STOPS as stop:
+        found, stopped = first_match(deltas.restored(estimator.best_so_far())), (why_stopped(stop),)
+    if found:
+        return found
+    hints = stopped or _hints(given, clip, scores, known)
+    least = min((misfit for _, misfit, *_ in tried), default=math.inf)
     # Among Specs that are about as near, the earlier is the plainer.
-    near = [found for found in tried if found[0]] or [found for found in tried if found[1] <= min(1.2 * least, _FAR)]
+    furthest = 1.2 * least if stopped else min(1.2 * least, _FAR)
+    near = [one for one in tried if one[0]] or [one for one in tried if one[1] <= furthest < math.inf]
     if not near:
-        return Match(False, None, math.inf, tolerance or TOLERANCES["dB"], "dB", hints=hints or (_OTHER_KIND,))
+        return Match(
+            False,
+            None,
+            math.inf,
+            tolerance or TOLERANCES["dB"],
+            "dB",
+            hints=hints or (_OTHER_KIND,),
+            was_stopped=bool(stopped),
+        )
     least = min(misfit for _, misfit, *_ in near)
-    agrees, _, name, evidence, spec = next(found for found in near if found[1] <= 1.2 * least)
+    agrees, _, name, evidence, spec = next(one for one in near if one[1] <= 1.2 * least)
     if agrees:
         return _matched(evidence, spec, name, known)
-    return _result(False, evidence, spec, hints=hints or _where_it_differs(evidence, spec, known))
+    return _result(
+        False, evidence, spec, hints=hints or _where_it_differs(evidence, spec, known), was_stopped=bool(stopped)
+    )
 
 
 def _layouts(given: Features) -> list[tuple[Features, dict[str, bool]]]:
@@ -131,22 +164,24 @@ def _presets(evidence_at: EvidenceAt, known: Mapping[str, Any]) -> Iterator[tupl
                 yield name, evidence, with_samples_for(spec, frames)
 
 
-def _estimated(
-    evidence_at: EvidenceAt, rate: int, known: Mapping[str, Any], scores: list[float]
-) -> Iterator[tuple[None, Evidence, Spec]]:
-    """From the static columns alone. Any deltas go back on afterwards."""
-    # By whether the bands come first.
-    wholes = [evidence.features for evidence in evidence_at(rate)]
-    statics, stages = zip(*map(split_deltas, wholes), strict=True)
+class _Deltas:
+    """Estimates come from the static columns alone. Any deltas go back on afterwards."""
 
-    def statics_at(target: int) -> Iterator[Evidence]:
-        return (replace(evidence, features=statics[evidence.output["bands_first"]]) for evidence in evidence_at(target))
+    def __init__(self, evidence_at: EvidenceAt, rate: int) -> None:
+        self._evidence_at = evidence_at
+        # By whether the bands come first.
+        self._wholes = [evidence.features for evidence in evidence_at(rate)]
+        self._statics, self._stages = zip(*map(split_deltas, self._wholes), strict=True)
 
-    for evidence, spec in estimates(at_likely_rates(statics_at, rate, known, scores), known):
-        layout = evidence.output["bands_first"]
-        for stage in stages[layout] or [None]:
-            with contextlib.suppress(MelError):
-                yield None, replace(evidence, features=wholes[layout]), spec.replace({"deltas": stage})
+    def statics_at(self, rate: int) -> Iterator[Evidence]:
+        return (replace(one, features=self._statics[one.output["bands_first"]]) for one in self._evidence_at(rate))
+
+    def restored(self, estimates: Iterable[Candidate]) -> Iterator[tuple[None, Evidence, Spec]]:
+        for evidence, spec in estimates:
+            layout = evidence.output["bands_first"]
+            for stage in self._stages[layout] or [None]:
+                with contextlib.suppress(MelError):
+                    yield None, replace(evidence, features=self._wholes[layout]), spec.replace({"deltas": stage})
 
 
 def _matched(evidence: Evidence, spec: Spec, preset: str | None, known: Mapping[str, Any]) -> Match:
@@ -163,7 +198,9 @@ def _matched(evidence: Evidence, spec: Spec, preset: str | None, known: Mapping[
 
 def _result(matched: bool, evidence: Evidence, spec: Spec, **details: Any) -> Match:
     laid_out = spec.replace({"output": evidence.output})
-    return Match(matched, laid_out, evidence.error(spec), evidence.limit(spec), scoring.unit_of(spec), **details)
+    error = evidence.error(spec, beyond_rounding=False)
+    details["allowance"] = error - evidence.error(spec)
+    return Match(matched, laid_out, error, evidence.limit(spec), scoring.unit_of(spec), **details)
 
 
 def _hints(given: Features, clip: np.ndarray, scores: list[float], known: Mapping[str, Any]) -> tuple[str, ...]:

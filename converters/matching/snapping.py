@@ -68,7 +68,7 @@ def _rounded(guess: Guess, fit: Fit, best: float) -> Guess:
     # Each number's range, and the usual value at one end of it.
     ranges = {"preemphasis": (0.0, 1.0, 0.0)}
     if guess.bands:
-        ranges |= {"fmax": (1.0, nyquist, nyquist), "fmin": (0.0, nyquist / 2, 0.0)}
+        ranges |= {"fmax": (1.0, 4 * nyquist, nyquist), "fmin": (0.0, nyquist / 2, 0.0)}
     if guess.window in WINDOW_PARAMETERS:
         ranges["window_parameter"] = (0.01, 100.0, guess.window_parameter)
     fixed = list(ENDS)

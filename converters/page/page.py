@@ -28,7 +28,9 @@ def _sections(model: Model, report: Report, findings: Findings) -> Iterator[str]
     spec, unit, trial = model.spec, report.terms.unit, findings.shown(passed=report.passed)
     yield "<header>" + _element("h1", "Passed" if report.passed else "Failed")
     yield _element("p", f"{model.name} on {report.heading}. The limit is {report.terms}.")
-    if causes := (*report.failures, *report.causes):
+    if report.allowance:
+        yield _element("p", f"Up to {report.allowance:.2g} {unit} more is allowed, for the rounding of your features.")
+    if causes := (*report.failures, *report.causes, *report.notes):
         yield "<ul>" + "".join(_element("li", cause[0].upper() + cause[1:]) for cause in causes) + "</ul>"
     if report.changes:
         yield "<p>For a model that gives yours, convert with " + _element("code", report.flags) + "</p>"

@@ -1,16 +1,20 @@
 import json
+import os
 import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 from matplotlib.image import imread
 
+from tests.encoding import encoded
 from tests.support import assert_same_in_range, cli, damaged, model, voice
 from tflite_mel import Extractor, Spec, preset, presets
+from tflite_mel.files.access import refuse_overwriting
 
 AUDIO = voice(20000)
 PCM = (AUDIO * 32768).astype("<i2").tobytes()
@@ -54,7 +58,7 @@ def test_a_failed_gate_exits_1_and_writes_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("convert yamnet --set mel.fmax=9000 -o m.tflite", "Nyquist"),
+        ("convert yamnet --set mel.fmin=9000 -o m.tflite", "Nyquist"),
         ("convert yamnt -o m.tflite", "Did you mean 'yamnet'"),
         ("convert missing.yaml -o m.tflite", "Cannot read missing.yaml"),
         ("extract a.wav a.wav -o f.npy", "not a .tflite file"),
@@ -80,6 +84,35 @@ def test_extract_writes_features_and_a_picture(tmp_path):
     assert cli("extract", "any.tflite", r"$\x$.wav", "-o", "f.npy", "--plot", "f.png").returncode == 0
     np.testing.assert_array_equal(np.load("f.npy"), expected())
     assert imread("f.png").std() > 0.1
+
+
+def test_a_name_that_is_not_utf_8_is_drawn(tmp_path):
+    (tmp_path / "a.wav").rename(name := os.fsdecode(b"caf\xe9.wav"))
+    assert cli("extract", "any.tflite", name, "-o", "out", "--plot", "f.png").returncode == 0
+    assert imread("f.png").std() > 0.1
+
+
+@pytest.mark.parametrize("calibration", ["cal", "cal/*.wav"])
+def test_an_output_never_replaces_a_calibration_recording(tmp_path, calibration):
+    (tmp_path / "cal").mkdir()
+    before = (tmp_path / "a.wav").rename("cal/a.wav").read_bytes()
+    for command in (["convert", "yamnet"], ["join", "any.tflite", "any.tflite"]):
+        assert "also an input" in cli(*command, "--calibration", calibration, "-o", "cal/a.wav").stderr
+    assert (tmp_path / "cal/a.wav").read_bytes() == before
+
+
+def test_checking_outputs_against_inputs_looks_at_each_file_once(tmp_path, monkeypatch):
+    names, looks, stat = [str(n) for n in range(200)], [], Path.stat
+    for name in names:
+        (tmp_path / name).touch()
+    monkeypatch.setattr(Path, "stat", lambda path, **options: looks.append(path) or stat(path, **options))
+    refuse_overwriting(names[:100], names[100:])
+    assert len(looks) == 200
+
+
+def test_flac_in_a_pipe_is_refused(tmp_path):
+    result = cli("extract", "any.tflite", "-", "-o", "f.npy", input=encoded(AUDIO, "flac"))
+    assert (result.returncode, "not WAV" in result.stderr, (tmp_path / "f.npy").exists()) == (2, True, False)
 
 
 def test_a_fixed_length_model_gives_clips():

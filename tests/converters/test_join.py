@@ -9,7 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from tests.classifiers import LABELS, SAMPLES, TONES, front, keras_classifier, tflite_classifier
 from tests.support import cli, model
-from tflite_mel import Extractor, MelError, preset
+from tflite_mel import Extractor, MelError, MelWarning, preset
 from tflite_mel.converters import convert, float_model, join, operators, packing, verify
 from tflite_mel.converters.joining import metadata, splice
 
@@ -97,6 +97,22 @@ def test_a_scrambling_shape_is_refused_with_a_fix_that_works():
 def test_what_cannot_be_joined_gets_a_clear_error(call, message):
     with pytest.raises(MelError, match=message):
         call()
+
+
+def test_frames_that_become_a_batch_get_a_warning_and_patches_do_not(recwarn):
+    with pytest.warns(MelWarning, match="23 frames as a batch.*mean over time"):
+        join(front(), keras.Sequential([keras.Input([64]), keras.layers.Dense(3)]))
+    patches = convert(preset("yamnet").replace({"patches": {"frames": 23, "hop": 10}}), seconds=1)
+    assert Extractor(join(patches, tflite_classifier()))(TONES[0]).shape == (8, 3)
+    assert not [warning for warning in recwarn if warning.category is MelWarning]
+
+
+@pytest.mark.parametrize("stage", [{"length": {"frames": 23, "pad_value": -3}}, {"waveform.samples": SAMPLES}])
+def test_a_front_end_of_any_length_joins_if_its_shape_is_fixed(stage):
+    any_length = convert(preset("yamnet").replace(stage))
+    joined = Extractor(join(any_length, tflite_classifier()))
+    for clip in (TONES[1][:900], np.tile(TONES[2], 9)):
+        np.testing.assert_allclose(joined(clip), keras_classifier()(Extractor(any_length)(clip)[None])[0], atol=1e-5)
 
 
 def test_the_check_catches_a_wrong_join(monkeypatch):

@@ -2,12 +2,14 @@ import os
 import runpy
 import subprocess
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.classifiers import LABELS, TONES, front, keras_classifier, tflite_classifier
-from tests.support import ROOT
+from tests.support import ROOT, model
+from tflite_mel import Extractor, load_audio
 from tflite_mel.converters import join
 
 pytestmark = pytest.mark.devices
@@ -48,3 +50,11 @@ def test_the_keyword_example_on_spoken_digits(tmp_path):
     assert [agreement for name, (_, agreement) in results.items() if name.startswith("float")] == [1, 1]
     integer_accuracies = [accuracy for name, (accuracy, _) in results.items() if name.startswith("all-integer")]
     assert integer_accuracies == pytest.approx([keras_accuracy] * 2, abs=0.01 + 1e-9)
+
+
+@pytest.mark.parametrize("precision", ["float32", "int16x8"])
+def test_mlperfs_own_classifier_joins_and_hears_yes(precision):
+    front_end = model("mlperf-kws", seconds=1, precision=precision)
+    joined = Extractor(join(front_end, Path(os.environ["TFLITE_MEL_MODELS"], "kws_ref_model.tflite")))
+    # Its labels are down, go, left, no, off, on, right, stop, up, yes, silence and unknown.
+    assert joined(load_audio(Path(os.environ["TFLITE_MEL_WORDS"], "yes.wav"), 16000)).argmax() == 9

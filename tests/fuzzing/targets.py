@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from tests.encoding import Pipe
 from tflite_mel import MelError, Spec, presets
 from tflite_mel.audio.loading import mono_blocks
-from tflite_mel.feature_files import load_features
+from tflite_mel.files.features import load_features
 from tflite_mel.runtime import support
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import geometry, text
@@ -23,11 +24,6 @@ def model(content):
     loaded = Model(content)
     support.obstacles(loaded)
     return loaded.is_intact, loaded.spec, loaded.timing.steps.count(16000)
-
-
-class Pipe(io.BytesIO):
-    def seekable(self):
-        return False
 
 
 def wav(content):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tflite_mel import MelError
-from tflite_mel.feature_files import load_features
+from tflite_mel.files.features import load_features
 
 TABLE = [[1.5, -2.25, 0.125], [4.0, 5.5, -6.75], [0.5, 1.25, 3.0]]
 ROWS = "1.5,-2.25,0.125\n4.0,5.5,-6.75\n0.5,1.25,3.0\n"

@@ -12,7 +12,7 @@ from tests.support import assert_same_in_range, assert_same_levels, recordings
 from tflite_mel import MelError, Spec, preset
 from tflite_mel.converters import match
 from tflite_mel.converters.matching.evidence import Evidence
-from tflite_mel.feature_files import load_features
+from tflite_mel.files.features import load_features
 from tflite_mel.graph.reference import reference_features
 
 

@@ -21,6 +21,7 @@ def test_mfcc_preset():
 
 def test_the_presets_are_kaldis_defaults():
     assert Spec.from_kaldi(num_mel_bins=80) == preset("kaldi-fbank")
+    assert Spec.from_kaldi(channel=-1, min_duration=0.0, vtln_low=100.0, vtln_high=-500.0) == Spec.from_kaldi()
     assert Spec.from_kaldi(num_ceps=13) == preset("kaldi-mfcc")
 
 

@@ -1,3 +1,4 @@
+import inspect
 import random
 
 import librosa
@@ -15,7 +16,7 @@ from tests.support import (
     recordings,
     voice,
 )
-from tflite_mel import Extractor, MelError, Spec
+from tflite_mel import Extractor, MelError, MelWarning, Spec
 from tflite_mel.constants.windows import window_values
 from tflite_mel.converters import convert
 
@@ -61,8 +62,10 @@ def test_preset(name):
 def test_constant_q_preset():
     converted = model("onsets-frames-cqt")
     assert len(converted.content) < 1e6
-    for audio in recordings().values():
-        spectrum = librosa.cqt(audio, sr=16000, hop_length=512, fmin=30, n_bins=229, bins_per_octave=36)
+    # In a short clip, every frame is near an edge, and the low octaves are shorter than their padding.
+    for audio in [*recordings().values(), voice(), voice(3000)]:
+        sizes = {"hop_length": 512, "fmin": 30, "n_bins": 229, "bins_per_octave": 36}
+        spectrum = librosa.cqt(audio, sr=16000, pad_mode="reflect", **sizes)
         # power_to_db of a magnitude is half its level.
         assert (
             level_errors(Extractor(converted)(audio), librosa.power_to_db(abs(spectrum)).T, 2, within=40).mean() < 0.02
@@ -119,7 +122,10 @@ def test_decibels(power, to_db, options):
     assert_same_levels(Extractor(model(spec))(audio), to_db(mel(audio, **SPEECH, power=power), **options).T, 1)
 
 
-@pytest.mark.parametrize("options", [{}, {"n_mfcc": 13, "lifter": 22}, {"n_mfcc": 40, "norm": None}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"n_mfcc": 13, "lifter": 22}, {"n_mfcc": 40, "norm": None}, {"mel_norm": None}, {"mel_norm": "slaney"}],
+)
 def test_mfcc(options):
     spec, audio = Spec.from_librosa(**SPEECH).with_mfcc(**options), recordings()["speech-1"]
     assert_same_in_range(Extractor(model(spec))(audio), librosa.feature.mfcc(y=audio, **SPEECH, **options).T)
@@ -151,6 +157,28 @@ def test_bands_built_for_another_rate(arguments):
     assert_same_linear(Extractor(model(spec))(audio), mel(audio, **arguments).T, 2)
 
 
+def test_fmax_above_nyquist():
+    arguments = {**SPEECH, "fmax": 11025}
+    with pytest.warns(MelWarning, match="above the Nyquist frequency.*Keep it"):
+        converted = convert(Spec.from_librosa(**arguments))
+    assert_same_linear(Extractor(converted)(voice()), mel(voice(), **arguments).T, 2)
+
+
+def defaults(function):
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+def test_every_argument_is_taken_at_its_own_default():
+    spec, audio = Spec.from_librosa(**defaults(librosa.feature.melspectrogram) | defaults(librosa.filters.mel)), voice()
+    assert spec == Spec.from_librosa()
+    assert spec.with_db(**defaults(librosa.power_to_db)) == spec.with_db()
+    stft = Spec.from_librosa(**defaults(librosa.stft) | {"n_fft": 512}, n_mels=None, power=1)
+    assert_same_linear(Extractor(model(stft))(audio), abs(librosa.stft(audio.astype(float), n_fft=512)).T, 1)
+    bare = Spec.from_librosa(**SPEECH).with_pcen(**defaults(librosa.pcen))
+    assert_same_in_range(Extractor(model(bare))(audio), librosa.pcen(mel(audio, **SPEECH)).T)
+
+
 def test_deltas():
     spec, audio = Spec.from_librosa(**SPEECH).with_db().replace({"deltas": {}}), voice()
     static = librosa.power_to_db(mel(audio, **SPEECH))
@@ -171,7 +199,7 @@ def test_pcen(options, gain):
 
 @pytest.mark.parametrize("n_fft", [512, 441, 401])
 def test_linear_spectrogram(n_fft):
-    spec, audio = Spec.from_librosa(n_fft=n_fft, hop_length=100, power=1).replace({"mel": None}), voice()
+    spec, audio = Spec.from_librosa(n_fft=n_fft, hop_length=100, power=1, n_mels=None), voice()
     expected = abs(librosa.stft(audio.astype(np.float64), n_fft=n_fft, hop_length=100)).T
     assert_same_linear(Extractor(model(spec))(audio), expected, 1)
 

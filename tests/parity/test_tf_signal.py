@@ -58,7 +58,7 @@ def test_random_arguments(seed):
     bank = {"num_mel_bins": pick.randint(4, 64), "sample_rate": 16000, "lower_edge_hertz": pick.choice([0, 80])}
     bank["upper_edge_hertz"] = pick.choice([4000, 8000])
     audio = voice(pick.randint(length, 9000), seed)
-    got = Extractor(convert(Spec.from_tf_signal(**frames, **bank, power=power)))(audio)
+    got = Extractor(convert(Spec.from_tf_signal(**frames, **bank, power=power, name=None, dtype=tf.float32)))(audio)
     assert_same_linear(got, mel(audio, frames.values(), bank.values(), power), power)
 
 

@@ -1,5 +1,6 @@
+import multiprocessing
 import random
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -103,6 +104,11 @@ def test_threads_may_share_an_extractor(yamnet):
     with ThreadPoolExecutor(4) as pool:
         for index, got in enumerate(pool.map(yamnet, clips * 20)):
             np.testing.assert_array_equal(got, expected[index % 8])
+
+
+def test_an_extractor_goes_to_another_process(yamnet):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        np.testing.assert_array_equal(pool.submit(yamnet, voice()).result(), yamnet(voice()))
 
 
 def test_raw_gives_the_models_own_integers():

@@ -76,7 +76,7 @@ def test_a_bad_file_gets_a_clear_error(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("assignment", "message"),
     [
-        ("mel.fmax=9000", "above the Nyquist frequency"),
+        ("mel.fmin=9000", "not below the Nyquist frequency"),
         ("mel.fmin=7600", "below mel.fmax"),
         ("frames.length=600", r"longer than spectrum.n_fft \(512\)"),
         ("mel.fmx=1", "Unknown key 'mel.fmx'. Did you mean 'fmax'"),
@@ -127,6 +127,11 @@ def test_another_kind_starts_its_stage_afresh():
         (lambda: Spec.from_tf_signal(frame_length=400, frame_step=160, num_spectrogram_bins=201), "257"),
         (lambda: Spec.from_kaldi(dither=1), "dither=1"),
         (lambda: Spec.from_kaldi(cepstral_lifter=22), "num_ceps"),
+        (lambda: Spec.from_kaldi(channel=1), "mono"),
+        (lambda: Spec.from_kaldi(min_duration=1), "min_duration"),
+        (lambda: Spec.from_kaldi(high_freq=9000), "Nyquist"),
+        (lambda: Spec.from_tf_signal(frame_length=400, frame_step=160, upper_edge_hertz=7600), "Nyquist"),
+        (lambda: Spec.from_librosa().with_pcen(max_size=3), "max_size=3"),
         (lambda: preset("wisper"), "Did you mean 'whisper'"),
     ],
 )

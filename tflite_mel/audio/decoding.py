@@ -1,144 +1,169 @@
-"""Decodes a file block by block, by its content and not by its name."""
+"""Chooses a file's decoder, by its content and not by its name.
 
+libsndfile reads what it can read whole, since that gives librosa's samples. FFmpeg reads the rest.
+"""
+
+import io
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
 
 from tflite_mel.audio import wav
+from tflite_mel.audio.decoded import Decoded, Unnamed, warn_of_damage
 from tflite_mel.audio.pcm import Pcm
 from tflite_mel.errors import MelError, require, warn
 
-_BLOCK_VALUES = 1 << 16
-#: Decoders of lossy formats only estimate the length, to about a packet or two.
-_LENGTH_SLACK = 4608
-
-
-@dataclass(frozen=True)
-class Decoded:
-    sample_rate: int
-    channels: int
-    #: float32 [frames, channels]
-    blocks: Iterator[np.ndarray]
+_BLOCK_BYTES = 1 << 16
+#: A pipe's format is looked for this far, which is past all but the largest cover pictures.
+_PROBE_BYTES = 1 << 21
+#: libsndfile stops at the length that these state or that it guesses, although more may follow. FLAC is lossless,
+#: so FFmpeg gives the same samples and may as well read all of it.
+_MAY_STOP_EARLY = ("MP3", "OGG", "FLAC")
 
 
 def decode(file: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
+    """`raw` is the format of the samples if the file turns out to have no header."""
     if not file.seekable():
-        start = file.read(4)
-        if start == b"RIFF":
-            return _decode_pcm(file, name, *wav.read_piped_header(file, name))
-        if not raw:
-            raise MelError(f"{name} is a pipe, which can carry only WAV or raw PCM. For raw PCM, give --raw FORMAT.")
-        return _decode_pcm(file, name, raw, None, start)
-    start = file.read(12)
-    file.seek(0)
-    if raw and not (start[:4] == b"RIFF" and start[8:] == b"WAVE"):
-        return _decode_pcm(file, name, raw, None)
+        return _decode_pipe(file, name, raw)
     layout = wav.survey(file)
     if layout and layout.missing_bytes:
         warn(f"{name} is cut off: {layout.missing_bytes:,} bytes of audio are missing. The rest was read.")
     if layout and layout.pcm:
         file.seek(layout.data_start)
-        return _decode_pcm(file, name, layout.pcm, layout.data_bytes)
+        return _decode_pcm(_chunks(file, layout.data_bytes), name, layout.pcm, is_sized=True)
     if layout and layout.size_unknown and layout.data_start + layout.data_bytes >= 2**32:
         raise MelError(f"{name} is over 4 GB, which a WAV header cannot describe. Split it, or convert it to FLAC.")
+    if raw and not layout and not _ffmpeg().recognises(Unnamed(file)):
+        file.seek(0)
+        return _decode_pcm(_chunks(file), name, raw)
     file.seek(0)
-    if start[4:8] == b"ftyp":
-        return _decode_mp4(file, name)
-    return _decode_with_libsndfile(wav.WithTrueSizes(file, layout) if layout and layout.size_unknown else file, name)
+    return _decode_file(Unnamed(wav.WithTrueSizes(file, layout) if layout and layout.size_unknown else file), name)
 
 
-def _decode_pcm(file: BinaryIO, name: str, pcm: Pcm, size: int | None, start: bytes = b"") -> Decoded:
-    def blocks() -> Iterator[np.ndarray]:
-        # read1 gives what a pipe has now, where read would wait for a full block.
-        read, rest, left = getattr(file, "read1", file.read), start, 2**63 if size is None else size
-        while data := read(min(left, _BLOCK_VALUES)):
-            left -= len(data)
-            data = rest + data
-            whole = len(data) - len(data) % pcm.frame_bytes
-            rest = data[whole:]
-            yield pcm.decode(data[:whole])
-        if rest and len(rest) % pcm.frame_bytes == 0:
-            yield pcm.decode(rest)
-        elif rest and size is None:
-            warn(f"{name} ends in the middle of a sample. Is its format really {pcm.encoding}?")
-
-    return Decoded(pcm.sample_rate, pcm.channels, blocks())
+def is_audio_file(content: bytes) -> bool:
+    """Whether these bytes are a file of some format, and not headerless samples."""
+    return content[:4] + content[8:12] == b"RIFFWAVE" or _ffmpeg().recognises(Unnamed(io.BytesIO(content)))
 
 
-class _Unnamed:
-    """soundfile takes any file called *.raw for headerless, so it is not told the name."""
+def _ffmpeg() -> ModuleType:
+    """Imported on first use, so that reading WAV does not wait for it."""
+    return require("tflite_mel.audio.ffmpeg", extra="", purpose="Reading compressed audio")
 
-    def __init__(self, file: Any) -> None:
-        self._file, self.read, self.tell = file, file.read, file.tell
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        # A damaged header can point before the start, and an exception cannot pass through libsndfile.
-        try:
-            return self._file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):
-            return self._file.tell()
+def _decode_file(file: Any, name: str) -> Decoded:
+    is_cut_off = _is_unfinished_ogg(file)
+    sound = _open_with_libsndfile(file)
+    if sound is not None and sound.format not in _MAY_STOP_EARLY:
+        return _decode_with_libsndfile(sound, name, is_cut_off)
+    if sound is not None and sound.format != "FLAC" and _ffmpeg().ends_by(file, sound.frames / sound.samplerate):
+        file.seek(0)
+        return _decode_with_libsndfile(_Sequential(file), name, is_cut_off)
+    if _ffmpeg().recognises(file):
+        return _ffmpeg().decode(file, name, is_cut_off=is_cut_off)
+    raise MelError(
+        f"{name} is not audio that can be read. Use WAV, FLAC, Ogg, MP3, M4A or WebM. "
+        "For headerless PCM, give its format, as in --raw s16_le:16000."
+    )
 
 
 class _Sequential(soundfile.SoundFile):
     def seekable(self) -> bool:
-        """soundfile otherwise seeks after every read, which makes libsndfile's MP3 decoder click."""
+        """soundfile otherwise seeks after every read, which not every codec can do exactly."""
         return False
 
 
-def _decode_with_libsndfile(file: Any, name: str) -> Decoded:
+def _open_with_libsndfile(file: Any) -> soundfile.SoundFile | None:
     try:
-        sound = _Sequential(_Unnamed(file))
-    except soundfile.LibsndfileError as error:
-        raise MelError(
-            f"{name} is not audio that can be read ({error.error_string.rstrip('.')}). "
-            "Use WAV, FLAC, Ogg, MP3 or M4A. For headerless PCM, give its format, as in --raw s16_le:16000."
-        ) from None
+        return _Sequential(file)
+    except soundfile.LibsndfileError:
+        return None
 
+
+def _decode_with_libsndfile(sound: soundfile.SoundFile, name: str, is_cut_off: bool) -> Decoded:
     def blocks() -> Iterator[np.ndarray]:
-        count, is_damaged = 0, False
+        count, is_damaged = 0, is_cut_off or _overstates_its_size(sound)
         with sound:
             try:
-                while len(block := sound.read(max(1, _BLOCK_VALUES // 4 // sound.channels), "float32", always_2d=True)):
+                while len(block := sound.read(max(1, _BLOCK_BYTES // 4 // sound.channels), "float32", always_2d=True)):
                     count += len(block)
                     yield block
             except soundfile.LibsndfileError:
                 is_damaged = True
-            is_short = count + _LENGTH_SLACK * (sound.format == "MP3") < sound.frames < 2**62
-            if is_damaged or is_short or (sound.format == "OGG" and not _ogg_is_complete(file)):
-                warn(f"{name} is cut off or damaged. Its first {count / sound.samplerate:.2f} s were read.")
+            if is_damaged or count < sound.frames < 2**62:
+                warn_of_damage(name, count / sound.samplerate)
 
     return Decoded(sound.samplerate, sound.channels, blocks())
 
 
-def _ogg_is_complete(file: BinaryIO) -> bool:
-    """Whether the last page is whole, and marked as the stream's end."""
-    file.seek(max(0, file.seek(0, os.SEEK_END) - 70_000))
-    page = b"OggS\0" + file.read().rpartition(b"OggS\0")[2]
-    return len(page) > 27 and bool(page[5] & 4) and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
+def _overstates_its_size(sound: soundfile.SoundFile) -> bool:
+    """libsndfile shortens a cut-off AIFF, RF64, W64 or AU to what is there, and says so only in its log."""
+    sizes = re.findall(r"(?:SSND|BODY|Data Size|Riff size|riff|data) *: (\d+) \(should be (\d+)\)", sound.extra_info)
+    is_short = any(int(stated) > int(present) + 1 and not wav.is_placeholder(int(stated)) for stated, present in sizes)
+    return is_short and sound.format not in ("WAV", "WAVEX")
 
 
-def _decode_mp4(file: BinaryIO, name: str) -> Decoded:
-    av = require("av", extra="m4a", purpose=f"Reading {name}")
-    try:
-        container = av.open(file, "r", format="mp4")
-        frames = container.decode(container.streams.audio[0])
-        # The container's own rate and channels can be wrong, as for HE-AAC.
-        first = next(frames)
-    except (av.FFmpegError, IndexError, StopIteration, OSError):
-        raise MelError(f"{name} is an MP4 file that is damaged or has no sound. Export it again.") from None
+def _is_unfinished_ogg(file: Any) -> bool:
+    """Whether the last page is cut, or not marked as the stream's end. Neither library tells."""
+    file.seek(0)
+    is_ogg = file.read(4) == b"OggS"
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 70_000 * is_ogg))
+    page = b"OggS\0" + file.read(70_000).rpartition(b"OggS\0")[2]
+    file.seek(0)
+    return is_ogg and not (len(page) > 27 and page[5] & 4 and len(page) >= 27 + page[26] + sum(page[27:][: page[26]]))
 
+
+def _decode_pipe(pipe: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
+    start = pipe.read(4)
+    if start == b"RIFF":
+        pcm, size = wav.read_piped_header(pipe, name)
+        return _decode_pcm(_chunks(pipe, size), name, pcm, is_sized=size is not None)
+    if not raw:
+        raise MelError(f"{name} is a pipe, which can carry only WAV or raw PCM. For raw PCM, give --raw FORMAT.")
+    return _decode_pcm(_headerless(_chunks(pipe, start=start), name), name, raw)
+
+
+def _headerless(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Live audio cannot wait until its format is certain, so the start is looked at again as it grows."""
+    start, looked_at = b"", 0
+
+    def refuse_a_file() -> None:
+        if is_audio_file(start):
+            raise MelError(
+                f"{name} carries an audio file that is not WAV, and a pipe can carry only WAV or raw PCM. "
+                "Give the file's name, or decode it on the way: ffmpeg -i - -f wav -"
+            )
+
+    for chunk in chunks:
+        if looked_at < _PROBE_BYTES and len(start := start + chunk) >= min(2 * looked_at, _PROBE_BYTES):
+            refuse_a_file()
+            looked_at = len(start)
+        yield chunk
+    if looked_at < len(start):
+        refuse_a_file()
+
+
+def _chunks(file: BinaryIO, size: int | None = None, start: bytes = b"") -> Iterator[bytes]:
+    # read1 gives what a pipe has now, where read would wait for a full block.
+    read, left = getattr(file, "read1", file.read), 2**63 if size is None else size
+    while data := start + read(min(left, _BLOCK_BYTES)):
+        left, start = left - len(data), b""
+        yield data
+
+
+def _decode_pcm(chunks: Iterator[bytes], name: str, pcm: Pcm, *, is_sized: bool = False) -> Decoded:
     def blocks() -> Iterator[np.ndarray]:
-        to_float = av.AudioResampler(format="fltp")
-        with container:
-            try:
-                for source in ([first], frames):
-                    for frame in source:
-                        yield from (converted.to_ndarray().T for converted in to_float.resample(frame))
-            except (av.FFmpegError, ValueError):
-                warn(f"{name} is cut off or damaged. The part before the damage was read.")
+        rest = b""
+        for chunk in chunks:
+            data = rest + chunk
+            whole = len(data) - len(data) % pcm.frame_bytes
+            rest = data[whole:]
+            yield pcm.decode(data[:whole])
+        if rest and not is_sized:
+            warn(f"{name} ends in the middle of a sample. Is its format really {pcm.encoding}?")
 
-    return Decoded(first.sample_rate, len(first.layout.channels), blocks())
+    return Decoded(pcm.sample_rate, pcm.channels, blocks())

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -12,11 +11,10 @@ from tflite_mel import samples
 from tflite_mel.audio.decoding import decode
 from tflite_mel.audio.pcm import Pcm
 from tflite_mel.errors import MelError, warn
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike, reading
 
 log = logging.getLogger("tflite_mel")
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".aif", ".aiff")
 MAX_RATE_RATIO = 256
 
 
@@ -34,31 +32,20 @@ def read_blocks(
     path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None
 ) -> Iterator[np.ndarray]:
     """As `load_audio`, in bounded memory."""
-    try:
-        with Path(path).open("rb") as file:
-            yield from mono_blocks(file, str(path), sample_rate, channel=channel, raw=raw)
-    except OSError as error:
-        raise MelError(f"Cannot read {path}: {error.strerror}.") from None
+    with reading(path) as file:
+        yield from mono_blocks(file, str(path), sample_rate, channel=channel, raw=raw)
 
 
 def rate_and_channels(path: PathLike) -> tuple[int, int]:
-    try:
-        with Path(path).open("rb") as file:
-            decoded = decode(file, str(path), None)
-            return decoded.sample_rate, decoded.channels
-    except OSError as error:
-        raise MelError(f"Cannot read {path}: {error.strerror}.") from None
+    """Those of the file itself."""
+    with reading(path) as file:
+        decoded = decode(file, str(path), None)
+        return decoded.sample_rate, decoded.channels
 
 
 def resample(audio: np.ndarray, source: int, target: int) -> np.ndarray:
     """As `load_audio` does."""
     return audio if source == target else samples.joined(_resampled(iter([audio]), source, target))
-
-
-def files_in(folder: Path, suffixes: tuple[str, ...] = AUDIO_SUFFIXES) -> list[Path]:
-    """At any depth, without hidden files."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and not path.name.startswith("."))
-    return sorted(path for path in found if path.is_file())
 
 
 def mono_blocks(
@@ -71,17 +58,20 @@ def mono_blocks(
         raise MelError(f"{name} has no channel {channel}. It has {decoded.channels}, counted from 0.")
     if decoded.channels > 1 and channel is None:
         log.info("%s: %d channels averaged into one", name, decoded.channels)
-        blocks = _checked((block.mean(1) for block in decoded.blocks), name)
+        blocks = (block.mean(1) for block in decoded.blocks)
     else:
-        blocks = _checked((block[:, channel or 0] for block in decoded.blocks), name)
-    if decoded.sample_rate == sample_rate:
-        return blocks
-    if not 1 / MAX_RATE_RATIO <= decoded.sample_rate / sample_rate <= MAX_RATE_RATIO:
-        raise MelError(
-            f"{name} claims a rate of {decoded.sample_rate} Hz, too far from {sample_rate} Hz. Is it damaged?"
-        )
-    log.info("%s: resampled from %d to %d Hz", name, decoded.sample_rate, sample_rate)
-    return _resampled(blocks, decoded.sample_rate, sample_rate)
+        blocks = (block[:, channel or 0] for block in decoded.blocks)
+    return at_rate(blocks, name, decoded.sample_rate, sample_rate)
+
+
+def at_rate(blocks: Iterator[np.ndarray], name: str, source: int, target: int) -> Iterator[np.ndarray]:
+    """Checks mono samples, and resamples them if need be."""
+    if source == target:
+        return _checked(blocks, name)
+    if not 1 / MAX_RATE_RATIO <= source / target <= MAX_RATE_RATIO:
+        raise MelError(f"{name} claims a rate of {source} Hz, too far from {target} Hz. Is it damaged?")
+    log.info("%s: resampled from %d to %d Hz", name, source, target)
+    return _resampled(_checked(blocks, name), source, target)
 
 
 def _checked(blocks: Iterator[np.ndarray], name: str) -> Iterator[np.ndarray]:

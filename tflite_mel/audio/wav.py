@@ -34,6 +34,11 @@ class WavLayout:
     pcm: Pcm | None
 
 
+def is_placeholder(size: int) -> bool:
+    """Whether a size field of 32 or 64 bits holds what a program writes when it cannot know the size."""
+    return 0x7F000000 <= size < 2**32 + 64 or size >= 2**62
+
+
 def survey(file: BinaryIO) -> WavLayout | None:
     """None if this is no RIFF WAV, or one too broken to follow."""
     total = file.seek(0, os.SEEK_END)

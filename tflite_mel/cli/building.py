@@ -1,5 +1,7 @@
 """The commands that build and export models."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -36,12 +38,12 @@ def convert(
     """Build a .tflite file from a Spec, and verify it."""
     from tflite_mel import converters, presets
     from tflite_mel.cli.describing import summary
-    from tflite_mel.files import refuse_overwriting
+    from tflite_mel.files.access import refuse_overwriting
     from tflite_mel.runtime.support import GPU_NOTE
     from tflite_mel.spec import text
 
     front_end = presets.resolve(spec).replace(text.parse_changes(changes or []))
-    refuse_overwriting(output, [spec, *(calibration or [])])
+    refuse_overwriting([output], chain([spec], _calibration_files(calibration)))
     model = converters.convert(
         front_end,
         samples=samples,
@@ -64,7 +66,7 @@ def convert(
 
 
 def join(
-    front: Annotated[str, Argument(metavar="FRONT", help="A fixed-length .tflite file from convert.")],
+    front: Annotated[str, Argument(metavar="FRONT", help="A .tflite file from convert, with a fixed shape.")],
     classifier: Annotated[Path, Argument(metavar="CLASSIFIER", help="A .tflite or .keras file, or a SavedModel.")],
     output: Output,
     labels: Annotated[Path | None, Option(metavar="FILE", help="One label a line.")] = None,
@@ -77,17 +79,21 @@ def join(
     With --calibration, a Keras model or SavedModel is quantized to int8.
     """
     from tflite_mel import converters
+    from tflite_mel.audio.folders import walk
     from tflite_mel.cli.describing import summary
-    from tflite_mel.files import refuse_overwriting
+    from tflite_mel.files.access import refuse_overwriting
 
-    refuse_overwriting(output, [front, classifier, *filter(None, [labels]), *(calibration or [])])
+    named = [front, *(walk(classifier) if classifier.is_dir() else [classifier]), *filter(None, [labels])]
+    refuse_overwriting([output], chain(named, _calibration_files(calibration)))
     model = converters.join(
         front, classifier, labels=labels, representative_dataset=calibration or None, output_type=output_type
     )
     model.save(output)
     print(summary(model, f"wrote     {output}"))
     print(f"passed    within {model.difference:.2%} of the scores' range of the two run in turn")
-    if model.inputs[0].scale:
+    if not model.options.samples:
+        print("mediapipe no: it needs a front end with a fixed length")
+    elif model.inputs[0].scale:
         print("mediapipe no: it needs a front end with a float32 input")
     elif any(tensor.dtype not in ("float32", "uint8") for tensor in model.outputs):
         print("mediapipe no: it needs --output-type float32")
@@ -104,11 +110,17 @@ def export_c(
     They are the model, its op resolver, its arena size, a test vector and an example.
     """
     from tflite_mel.converters.c_export import c_sources
-    from tflite_mel.files import refuse_overwriting, write_together
+    from tflite_mel.files.access import refuse_overwriting, write_together
     from tflite_mel.runtime.model import Model
 
     files = {output / file: source.encode() for file, source in c_sources(Model.load(model), name).items()}
-    for path in files:
-        refuse_overwriting(path, [model])
+    refuse_overwriting(files, [model])
     write_together(files)
     print(*files, sep="\n")
+
+
+def _calibration_files(patterns: list[str] | None) -> Iterator[Path]:
+    from tflite_mel.converters.datasets import files_at
+
+    for pattern in patterns or []:
+        yield from files_at(pattern, quietly=True)

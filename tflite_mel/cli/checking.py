@@ -8,6 +8,11 @@ from typer import Argument, Option
 
 from tflite_mel.cli import console
 
+TimeLimit = Annotated[
+    float | None,
+    Option(metavar="S", help="Stop the search then, with the best so far, as Ctrl-C does."),
+]
+
 
 def verify(
     model: console.ModelPath,
@@ -22,6 +27,7 @@ def verify(
         Option(metavar="FEATURES", help="Compare with your own .npy, .npz or CSV, and say why they differ."),
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page with pictures.")] = None,
+    time_limit: TimeLimit = None,
     as_json: console.Json = False,
     verbose: console.Verbose = False,
 ) -> None:
@@ -31,7 +37,14 @@ def verify(
 
     files = audio_files(audio) if audio else None
     result = converters.verify(
-        model, files, runtime=runtime, tolerance=tolerance, python=python, against=against, report=report
+        model,
+        files,
+        runtime=runtime,
+        tolerance=tolerance,
+        python=python,
+        against=against,
+        report=report,
+        time_limit=time_limit,
     )
     if as_json:
         console.print_json(result.to_dict())
@@ -54,18 +67,21 @@ def match(
         Option("--set", metavar="KEY=VALUE", help="Pin what you know, as in frames.hop=160. Repeatable."),
     ] = None,
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    time_limit: TimeLimit = None,
     as_json: console.Json = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Find the Spec that made some features."""
     from tflite_mel import converters
-    from tflite_mel.files import refuse_overwriting
+    from tflite_mel.files.access import refuse_overwriting
     from tflite_mel.spec import text
 
     if output:
-        refuse_overwriting(output, [audio, features])
+        refuse_overwriting([output], [audio, features])
     pins = text.parse_changes(known or [])
-    found = converters.match(audio, features, sample_rate=sample_rate, known=pins, tolerance=tolerance)
+    found = converters.match(
+        audio, features, sample_rate=sample_rate, known=pins, tolerance=tolerance, time_limit=time_limit
+    )
     if found.matched and output:
         found.spec.save(output)
     if as_json:

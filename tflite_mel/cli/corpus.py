@@ -34,7 +34,6 @@ def dataset(
         raise MelError(f"There is no option {context.args[0]}. Beam's options need --runner.")
     pipeline, folder = Pipeline.load(pipeline_file), pipeline_file.absolute().parent
     spec = None if pipeline.model else pipeline.front_end(folder)
-    require("tensorflow", extra="convert", purpose="dataset")
     from tflite_mel.data import corpus, storage
 
     if runner:

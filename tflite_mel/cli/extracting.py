@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from tflite_mel.cli import console
 from tflite_mel.errors import MelError
-from tflite_mel.files import refuse_overwriting, whole_file
+from tflite_mel.files.access import refuse_overwriting, whole_file
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,6 +43,7 @@ def extract(
 
     from tflite_mel import Extractor
     from tflite_mel.audio.loading import mono_blocks, read_blocks
+    from tflite_mel.samples import joined
 
     extractor, sources = Extractor(model, threads=threads), audio_files(audio)
     if _STDIN in sources and len(sources) > 1:
@@ -65,19 +66,18 @@ def extract(
         raise MelError("--plot cannot go with -o -. Give -o a .npy file.")
 
     targets = _targets(sources, output) if output else [None] * len(sources)
-    for path in filter(None, [*targets, plot]):
-        refuse_overwriting(path, [model, *sources])
+    refuse_overwriting(filter(None, [*targets, plot]), [model, *sources])
     if plot:
         from tflite_mel.plot import check_plot_path, save_spectrogram
 
-        if extractor._model.labels:
+        if extractor.model.labels:
             raise MelError(f"{model} gives scores, not features, so there is no spectrogram. Leave out --plot.")
         check_plot_path(plot)
     failures = 0
     for source, target in zip(sources, targets, strict=True):
         try:
-            run = extractor._clips_from_blocks if extractor.samples else extractor._from_blocks
-            features = run(blocks(source), integers)
+            parts = extractor.parts(blocks(source), raw=integers, by_clip=bool(extractor.samples))
+            features = joined(parts, 0 if extractor.samples else extractor.model.timing.time_axis)
             if target:
                 with whole_file(target) as file:
                     np.save(file, features)
@@ -97,7 +97,7 @@ def extract(
 
 
 def audio_files(paths: list[Path]) -> list[Path]:
-    from tflite_mel.audio.loading import files_in
+    from tflite_mel.audio.folders import files_in
 
     files = []
     for path in paths:
@@ -137,19 +137,12 @@ def _print_frames(extractor: "Extractor", blocks: Iterator["np.ndarray"], intege
     """One frame a line, as soon as it is known."""
     import numpy as np
 
-    from tflite_mel import samples
     from tflite_mel.spec.geometry import as_table
 
     spec = extractor.spec
-    if extractor._model.options.stream:
-        parts = extractor.stream(raw=integers).run(extractor._length_checked(blocks))
-    elif extractor.samples:
-        clips = samples.recut(extractor._length_checked(blocks), extractor.samples)
-        parts = (extractor._run_all([extractor._fitted(clip)], integers) for clip in clips)
-    else:
-        console.note("This model gives its frames when the audio ends. To get them live, convert with --stream N.")
-        parts = iter([extractor._from_blocks(blocks, integers)])
-    for part in parts:
-        table = part.reshape(-1, part.shape[-1]) if extractor._model.labels else as_table(part, spec)
+    if not extractor.model.options.stream and not extractor.samples:
+        console.note("This model gives its frames late, or when the audio ends. To get them live, use --stream N.")
+    for part in extractor.parts(blocks, raw=integers, by_clip=bool(extractor.samples)):
+        table = part.reshape(-1, part.shape[-1]) if extractor.model.labels else as_table(part, spec)
         np.savetxt(sys.stdout, table, "%.8g")
         sys.stdout.flush()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.framing import Framing
+from tflite_mel.framing import Framing, PadMode
 
 if TYPE_CHECKING:
     from tflite_mel.spec.stages import ConstantQ
@@ -81,7 +81,7 @@ class Layout:
         return spectra.T
 
 
-def layout(stage: ConstantQ, sample_rate: int, hop: int) -> Layout:
+def layout(stage: ConstantQ, sample_rate: int, hop: int, pad_mode: PadMode = "zeros") -> Layout:
     per_octave, nyquist = min(stage.bands, stage.bands_per_octave), sample_rate / 2
     count = -(-stage.bands // stage.bands_per_octave)
     if hop % 2 ** (count - 1):
@@ -111,7 +111,7 @@ def layout(stage: ConstantQ, sample_rate: int, hop: int) -> Layout:
     octaves = tuple(
         Octave(
             halvings=early + index,
-            framing=Framing(size, hop >> (early + index), size // 2, size // 2),
+            framing=Framing(size, hop >> (early + index), size // 2, size // 2, pad_mode),
             bands=min(per_octave, stage.bands - index * per_octave),
         )
         for index in range(count)

@@ -1,6 +1,7 @@
 """The same shards, made by Apache Beam."""
 
 import io
+import re
 import shutil
 import uuid
 from collections.abc import Sequence
@@ -34,6 +35,13 @@ class BeamStorage(LocalStorage):
     def exists(self, path: str) -> bool:
         return FileSystems.exists(path)
 
+    def modified(self, path: str) -> float:
+        return FileSystems.last_updated(path)
+
+    def remove(self, path: str) -> None:
+        if self.exists(path):
+            FileSystems.delete([path])
+
     def put(self, source: BinaryIO, path: str) -> None:
         draft = f"{path.rpartition('/')[0]}/.{uuid.uuid4().hex}.part"
         with FileSystems.create(draft, compression_type=CompressionTypes.UNCOMPRESSED) as file:
@@ -52,5 +60,12 @@ def options_from(runner: str, flags: Sequence[str]) -> PipelineOptions:
 
 
 def run_on_beam(job: Job, shards: Sequence[Shard], options: PipelineOptions) -> None:
-    with beam.Pipeline(options=options) as pipeline:
-        pipeline | beam.Create(shards) | beam.Map(write_shard, job)
+    """Has Beam write the shards."""
+    try:
+        with beam.Pipeline(options=options) as pipeline:
+            pipeline | beam.Create(shards) | beam.Map(write_shard, job)
+    except RuntimeError as error:
+        # Beam gives a worker's failure as the text of its traceback.
+        if not (cause := re.search(r"MelError: (.*)", str(error))):
+            raise
+        raise MelError(cause[1]) from None

@@ -17,7 +17,7 @@ from typing import Any
 
 from tflite_mel.data import statistics
 from tflite_mel.data.pipeline import Pipeline, is_remote, located
-from tflite_mel.data.shards import Job, file_name, write_shard
+from tflite_mel.data.shards import Job, file_name, is_done, write_shard
 from tflite_mel.data.sources import Shard, Source, Splitter, deal, find_sources
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
@@ -39,7 +39,9 @@ def build(pipeline: Pipeline, folder: Path, model: Model, storage: LocalStorage,
     job = Job(model.content, output, Splitter.fitted(pipeline.split, sources), pipeline.audio_key, storage)
     _claim_output(job, _identity(pipeline, model, sources))
     shards = deal(sources, pipeline.shard_size)
-    if missing := [shard for shard in shards if not _is_done(job, shard)]:
+    if missing := [shard for shard in shards if not is_done(shard, job)]:
+        # Until the run ends, the manifest would vouch for shards that are being replaced.
+        storage.remove(f"{output}/manifest.json")
         runner(job, missing)
     return _sum_up(job, shards, model)
 
@@ -68,15 +70,6 @@ def _claim_output(job: Job, identity: dict[str, Any]) -> None:
         job.write_json(path, identity)
 
 
-def _is_done(job: Job, shard: Shard) -> bool:
-    if not job.storage.exists(job.receipt_path(shard)):
-        return False
-    receipt = job.read_json(job.receipt_path(shard))
-    files = [f"{job.output}/{file_name(split, shard.number)}" for split in receipt["records"]]
-    # A failure may have been a passing one, and a file may have been replaced.
-    return not receipt["failures"] and receipt["sizes"] == shard.sizes and all(map(job.storage.exists, files))
-
-
 def run_locally(
     job: Job, shards: Sequence[Shard], *, workers: int | None, progress: Callable[[int, int], None]
 ) -> None:
@@ -87,7 +80,7 @@ def run_locally(
         for shard in shards:
             progress(done := done + write_shard(shard, job), total)
         return
-    # TensorFlow's threads do not survive a fork.
+    # The threads of an interpreter or of TensorFlow do not survive a fork.
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _stop_with_parent)
     try:
         for future in as_completed([pool.submit(write_shard, shard, job) for shard in shards]):
@@ -114,9 +107,10 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
     for shard in shards:
         receipt = job.read_json(job.receipt_path(shard))
         for split, count in receipt["records"].items():
-            entry = splits.setdefault(split, {"records": 0, "files": []})
+            entry = splits.setdefault(split, {"records": 0, "files": [], "bytes": []})
             entry["records"] += count
             entry["files"].append(file_name(split, shard.number))
+            entry["bytes"].append(receipt.get("bytes", {}).get(split))
         for speaker, found in receipt["speakers"].items():
             merged.add(speaker, statistics.Statistics.from_json(found))
         columns.update(receipt["columns"])

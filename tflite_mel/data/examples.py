@@ -1,23 +1,19 @@
 """From a source to examples. Every way of running a pipeline shares this code."""
 
-import io
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from tflite_mel import samples
+from tflite_mel.audio import records
 from tflite_mel.audio.loading import mono_blocks
-from tflite_mel.data.pipeline import is_remote
 from tflite_mel.data.sources import RESERVED, Source
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
-from tflite_mel.files import is_record_file
-from tflite_mel.graph import records
+from tflite_mel.files.access import is_record_file
+from tflite_mel.files.tfrecord import read_examples
 from tflite_mel.spec import Spec, geometry
 
 
@@ -38,8 +34,8 @@ def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> It
 
         yield Item(source.id, source.columns, load)
         return
-    with _readable(source), _local_copy(source.path, storage) as path:
-        for number, example in enumerate(records.read_examples(path)):
+    with _readable(source), storage.open(source.path) as file:
+        for number, example in enumerate(read_examples(file, source.id)):
             name = f"{source.id}#{number}"
             key = records.audio_key(example, name, audio_key)
             columns = {k: records.as_text(value) for k, value in example.features.feature.items() if k != key}
@@ -48,11 +44,7 @@ def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> It
 
 
 def _record_loader(example: object, name: str, key: str) -> Callable[[int], np.ndarray]:
-    def load(sample_rate: int) -> np.ndarray:
-        audio = records.record_audio(example, name, key)
-        return samples.joined(mono_blocks(io.BytesIO(audio), name, sample_rate)) if isinstance(audio, bytes) else audio
-
-    return load
+    return lambda sample_rate: samples.joined(records.record_blocks(example, name, sample_rate, key))
 
 
 @contextmanager
@@ -61,18 +53,6 @@ def _readable(source: Source) -> Iterator[None]:
         yield
     except OSError as error:
         raise MelError(f"Cannot read {source.id}: {error.strerror or error}.") from None
-
-
-@contextmanager
-def _local_copy(path: str, storage: LocalStorage) -> Iterator[str]:
-    if not is_remote(path):
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, path.rpartition("/")[2])
-        with storage.open(path) as remote, copy.open("wb") as local:
-            shutil.copyfileobj(remote, local)
-        yield str(copy)
 
 
 def real_steps(spec: Spec, samples: int, features: np.ndarray) -> int:

@@ -2,13 +2,16 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
+from typing import Any
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import decode_text
+from tflite_mel.files.access import decode_text
 
 _DELIMITERS = ",;\t"
 _TITLE_ROWS = 20
+_QUOTED_CELL = re.compile(r'(?<![^\t\r\n]) *"(?:[^"\r\n]|"")*" *(?![^\t\r\n])')
 
 
 def read_rows(content: bytes, name: str) -> Iterator[dict[str, str]]:
@@ -26,15 +29,29 @@ def read_rows(content: bytes, name: str) -> Iterator[dict[str, str]]:
 
 def _find_header(text: str, name: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        for line, cells in rows:
+        for line, cells in _numbered_rows(text, delimiter):
             header = [cell.lower() for cell in cells]
             if "path" in header:
-                return header, rows
+                is_plain = delimiter == "\t" and _has_plain_marks(text, header)
+                rows = _numbered_rows(text, delimiter, quoting=csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL)
+                return header, (row for row in rows if row[0] > line)
             if line > _TITLE_ROWS:
                 break
     raise MelError(f"{name} has no header with a 'path' column. Its first row should be like: path,label,speaker")
+
+
+def _numbered_rows(text: str, delimiter: str, **options: Any) -> Iterator[tuple[int, list[str]]]:
+    # Strict reading refuses text after a closing mark, which would otherwise lose its marks. Spaces there do no harm.
+    text = re.sub(rf'" +(?={delimiter}|\r|\n|$)', '"', text) if options else text
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=bool(options), **options)
+    return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+
+
+def _has_plain_marks(text: str, header: list[str]) -> bool:
+    """Whether a TSV's quotation marks are part of its text. Spreadsheets quote cells, but corpora do not."""
+    is_common_voice = {"client_id", "sentence"} <= set(header) and '"client_id"' not in text
+    return is_common_voice or '"' in _QUOTED_CELL.sub("", text)
 
 
 def _rows(header: list[str], rows: Iterator[tuple[int, list[str]]], name: str) -> Iterator[dict[str, str]]:

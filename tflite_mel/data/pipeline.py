@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from tflite_mel import presets
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike
 from tflite_mel.spec import Spec, messages, text
 
 VERSION = 1

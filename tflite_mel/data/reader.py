@@ -18,7 +18,8 @@ from tflite_mel.data.pipeline import Pipeline
 from tflite_mel.data.sources import Splitter, find_sources
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError, suggest, warn
-from tflite_mel.files import PathLike
+from tflite_mel.files import tfrecord
+from tflite_mel.files.access import PathLike
 from tflite_mel.graph import portable
 from tflite_mel.spec import Spec, geometry
 
@@ -96,6 +97,7 @@ def read_dataset(
         raise MelError(f"{directory} has no '{split}' split. {suggest(split, manifest['splits'])}")
     spec = Spec(**manifest["spec"])
     paths = [f"{os.fspath(directory)}/{name}" for name in manifest["splits"][split]["files"]]
+    _check_whole(paths, manifest["splits"][split], directory)
     if shuffle and not skip:
         # Shards are in order of name, which is often that of label. Reading from all at once mixes them.
         files = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), seed)
@@ -108,6 +110,26 @@ def read_dataset(
     if scale_per_speaker:
         examples = examples.map(_speaker_scaler(spec, _read_json(directory, "statistics.json")))
     return batching.apply(examples, spec).repeat(epochs).prefetch(tf.data.AUTOTUNE)
+
+
+def _check_whole(paths: list[str], split: dict[str, Any], directory: PathLike) -> None:
+    """tf.data would give fewer records without a word, or stop in the middle of an epoch."""
+    sizes = split.get("bytes", [None])
+    try:
+        if None in sizes:
+            # The first manifests had no sizes.
+            is_whole = sum(_count_records(path) or 0 for path in paths) == split["records"]
+        else:
+            is_whole = [tf.io.gfile.stat(path).length for path in paths] == sizes
+    except tf.errors.OpError:
+        is_whole = False
+    if not is_whole:
+        raise MelError(f"A shard in {directory} is missing or cut off. Run tflite-mel dataset again to mend it.")
+
+
+def _count_records(path: str) -> int | None:
+    with tf.io.gfile.GFile(path, "rb") as file:
+        return tfrecord.count_examples(file, path)
 
 
 def _read_json(directory: PathLike, name: str) -> Any:

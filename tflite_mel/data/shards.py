@@ -8,19 +8,18 @@ import os
 import tempfile
 import warnings
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
-
-import tensorflow as tf
 
 from tflite_mel import Extractor
 from tflite_mel.data import statistics
 from tflite_mel.data.examples import Item, items_of, real_steps
+from tflite_mel.data.pipeline import is_remote
 from tflite_mel.data.sources import Shard, Splitter
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError, MelWarning
+from tflite_mel.files import tfrecord
 from tflite_mel.spec import Spec, geometry
 
 
@@ -49,6 +48,7 @@ class Job:
 @dataclass
 class _Receipt:
     records: Counter[str] = field(default_factory=Counter)
+    bytes: dict[str, int] = field(default_factory=dict)
     columns: set[str] = field(default_factory=set)
     failures: dict[str, str] = field(default_factory=dict)
     speakers: statistics.BySpeaker = field(default_factory=statistics.BySpeaker)
@@ -66,30 +66,74 @@ def _front_end(model: bytes) -> tuple[Extractor, Spec]:
 
 def write_shard(shard: Shard, job: Job) -> int:
     """Doing it twice writes the same files, so a killed run or a retry can neither lose nor repeat a record."""
-    receipt = _Receipt()
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(record=True) as caught:
+    # Taken first: if a source changes during the run, the next run then does it again.
+    receipt, digest = _Receipt(), digest_of_sources(shard, job.storage)
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", MelWarning)
-        with ExitStack() as stack:
-            writer = functools.cache(lambda split: stack.enter_context(tf.io.TFRecordWriter(str(Path(folder, split)))))
-            for source in shard.sources:
-                try:
-                    for item in items_of(source, job.storage, job.audio_key):
-                        if record := _record(item, job, receipt):
-                            writer(record[0]).write(record[1])
-                except MelError as error:
-                    receipt.failures[source.id] = str(error)
-        for split in receipt.records:
-            with Path(folder, split).open("rb") as file:
-                job.storage.put(file, f"{job.output}/{file_name(split, shard.number)}")
+        try:
+            _write_records(shard, job, receipt)
+        except OSError as error:
+            raise MelError(
+                f"Cannot write shard {shard.number} of {job.output}, or its draft in {tempfile.gettempdir()}: "
+                f"{error.strerror or error}. Make room, and run the pipeline again to resume."
+            ) from None
     speakers = {speaker: found.to_json() for speaker, found in receipt.speakers.totals().items()}
     extras = {"columns": sorted(receipt.columns), "speakers": speakers, "warnings": [str(w.message) for w in caught]}
-    job.write_json(job.receipt_path(shard), {**vars(receipt), **extras, "sizes": shard.sizes})
+    job.write_json(job.receipt_path(shard), {**vars(receipt), **extras, "sizes": shard.sizes, "sources_sha256": digest})
     return len(shard.sources)
 
 
+def _write_records(shard: Shard, job: Job, receipt: _Receipt) -> None:
+    with ExitStack() as stack:
+        draft = functools.cache(lambda split: stack.enter_context(tempfile.TemporaryFile()))
+        for source in shard.sources:
+            try:
+                for item in items_of(source, job.storage, job.audio_key):
+                    if record := _record(item, job, receipt):
+                        draft(record[0]).write(record[1])
+            except MelError as error:
+                receipt.failures[source.id] = str(error)
+        for split in receipt.records:
+            receipt.bytes[split] = draft(split).tell()
+            draft(split).seek(0)
+            job.storage.put(draft(split), f"{job.output}/{file_name(split, shard.number)}")
+
+
+def is_done(shard: Shard, job: Job) -> bool:
+    """Whether an earlier run finished this shard, from the same audio, and its files are still whole."""
+    if not job.storage.exists(job.receipt_path(shard)):
+        return False
+    receipt = job.read_json(job.receipt_path(shard))
+    # A failure may have been a passing one.
+    if receipt["failures"] or receipt["sizes"] != shard.sizes:
+        return False
+    for split, count in receipt["records"].items():
+        if not job.storage.exists(path := f"{job.output}/{file_name(split, shard.number)}"):
+            return False
+        with job.storage.open(path) as file:
+            if tfrecord.count_examples(file, path) != count:
+                return False
+    if "sources_sha256" in receipt:
+        return receipt["sources_sha256"] == digest_of_sources(shard, job.storage)
+    # The first receipts had no digest, and the code that wrote them could cut a compressed file short.
+    written = job.storage.modified(job.receipt_path(shard))
+    return all(s.path.lower().endswith(".wav") and job.storage.modified(s.path) <= written for s in shard.sources)
+
+
+def digest_of_sources(shard: Shard, storage: LocalStorage) -> str:
+    """Of their bytes, since a file that replaces another can have its size and its date."""
+    digest = hashlib.sha256()
+    # A named pipe has no size, and can be read only once.
+    for source in (source for source in shard.sources if source.size or is_remote(source.path)):
+        with suppress(OSError), storage.open(source.path) as file:
+            while block := file.read(1 << 16):
+                digest.update(block)
+    return digest.hexdigest()
+
+
 def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None:
-    """The item's split and its serialized example. A bad item goes on the receipt instead."""
+    """The item's split and its record. A bad item goes on the receipt instead."""
     extractor, spec = _front_end(job.model)
     try:
         split, audio = job.splitter(item.id, item.columns), item.load(spec.sample_rate)
@@ -104,11 +148,11 @@ def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None
         table = geometry.as_table(features[(slice(None),) * geometry.time_axis(spec) + (slice(frames),)], spec)
         receipt.speakers.add_frames(item.columns.get("speaker", ""), table)
 
-    example = tf.train.Example()
+    example = tfrecord.Example()
     fields = example.features.feature
     for name, text in {**item.columns, "id": item.id, "sha256": hashlib.sha256(data).hexdigest()}.items():
         fields[name].bytes_list.value.append(os.fsencode(text))
     fields["features"].bytes_list.value.append(data)
     fields["shape"].int64_list.value.extend(features.shape)
     fields["frames"].int64_list.value.append(frames)
-    return split, example.SerializeToString(deterministic=True)
+    return split, tfrecord.as_record(example)

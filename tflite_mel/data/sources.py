@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_mel.audio.loading import AUDIO_SUFFIXES
+from tflite_mel.audio.folders import is_audio, wanted_among
 from tflite_mel.data.manifest_csv import read_rows
 from tflite_mel.data.pipeline import Pipeline, Split, is_remote, located
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
-from tflite_mel.files import is_record_file
+from tflite_mel.files.access import is_record_file
 
 #: What a record or a batch holds besides the carried columns.
 RESERVED = ("id", "features", "shape", "frames", "sha256", "mask")
@@ -43,16 +43,18 @@ class Shard:
 def find_sources(pipeline: Pipeline, folder: Path, storage: LocalStorage) -> list[Source]:
     found: dict[str, Source] = {}
     output = Path(located(pipeline.output_dir, str(folder))).resolve()
-    is_output = functools.cache(lambda parent: Path(parent).resolve().is_relative_to(output))
+    is_in_output = functools.cache(lambda parent: parent.resolve().is_relative_to(output))
+
+    def is_output(path: Path) -> bool:
+        return (is_record_file(path) or path.suffix in (".json", ".yaml")) and is_in_output(path.parent)
+
     for pattern in pipeline.data_files:
         # A folder or a glob may hold notes, and this pipeline's own output. A file named outright is always meant.
         named = located(pattern, str(folder))
-        files = {
-            path: size
-            for path, size in sorted(storage.match(pattern, str(folder)).items())
-            if path == named
-            or (_is_data(path, pattern) and not (is_record_file(path) and is_output(Path(path).parent)))
-        }
+        sizes = storage.match(pattern, str(folder))
+        paths = {Path(path): path for path in sorted(sizes) if not is_output(Path(path))}
+        wanted = wanted_among(list(paths), functools.partial(_is_data, pattern), pattern)
+        files = sizes if named in sizes else {paths[path]: sizes[paths[path]] for path in wanted}
         if not files:
             raise MelError(f"data_files: there is no audio, CSV or TFRecord file at {named}.")
         for path, size in files.items():
@@ -64,11 +66,9 @@ def find_sources(pipeline: Pipeline, folder: Path, storage: LocalStorage) -> lis
     return [found[key] for key in sorted(found)]
 
 
-def _is_data(path: str, pattern: str) -> bool:
-    file = Path(path)
-    suffix = file.suffix.lower()
-    is_asked_for = bool(suffix) and pattern.lower().endswith(suffix)
-    return not file.name.startswith(".") and (is_asked_for or suffix in AUDIO_SUFFIXES or is_record_file(path))
+def _is_data(pattern: str, path: Path) -> bool:
+    is_asked_for = bool(path.suffix) and pattern.lower().endswith(path.suffix.lower())
+    return is_asked_for or is_audio(path) or is_record_file(path)
 
 
 def _listed(path: str, size: int, pipeline: Pipeline, folder: str, storage: LocalStorage) -> Iterator[Source]:

@@ -6,9 +6,11 @@ from typing import Literal
 import tensorflow as tf
 
 from tflite_mel import presets
+from tflite_mel.audio.records import RATE_KEYS, SPARE_FLOAT64_BITS
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike
 from tflite_mel.graph import portable
+from tflite_mel.samples import IMPOSSIBLE_PEAK
 from tflite_mel.spec import Spec, geometry
 
 
@@ -42,6 +44,7 @@ def make_preprocessing_fn(
             )
         else:
             audio = tf.io.decode_raw(data, tf.float32)
+            checks.append(tf.debugging.assert_equal(_is_float32(audio), True, "The audio's bytes are not float32."))
         if timing.upset_by_silence:
             reason = f"Padding a short clip would change what '{timing.upset_by_silence[0]}' gives."
             checks.append(tf.debugging.assert_greater_equal(tf.size(audio), samples, reason))
@@ -54,14 +57,32 @@ def make_preprocessing_fn(
             if key not in inputs:
                 raise MelError(f"The examples have the keys {sorted(inputs)}, and no '{key}'.")
         outputs = {key: value for key, value in inputs.items() if key != audio_key}
-        # A schema may give each example's one value an axis of its own.
-        audio = tf.map_fn(decode, tf.reshape(inputs[audio_key], [-1]), fn_output_signature=tf.TensorSpec([samples]))
+        rates = [inputs[key] for key in RATE_KEYS if key in inputs and encoding == "float32"]
+        reason = "An example has another sample rate than the Spec."
+        checks = [tf.debugging.assert_equal(_as_number(rate), float(spec.sample_rate), reason) for rate in rates]
+        with tf.control_dependencies(checks):
+            # A schema may give each example's one value an axis of its own.
+            encoded = tf.reshape(inputs[audio_key], [-1])
+        audio = tf.map_fn(decode, encoded, fn_output_signature=tf.TensorSpec([samples]))
         outputs["features"] = tf.reshape(portable.features(audio, spec, compact=True), [-1, *spec.shape(samples)])
         if classes is not None:
             outputs[label_key] = _one_hot(tf.reshape(inputs[label_key], [-1, 1]), classes)
         return outputs
 
     return preprocessing_fn
+
+
+def _as_number(x: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_number(x) if x.dtype == tf.string else tf.cast(x, tf.float32)
+
+
+def _is_float32(audio: tf.Tensor) -> tf.Tensor:
+    """The test that `dataset` makes of a record's raw bytes, in a graph."""
+    words = tf.bitcast(audio, tf.int32)
+    count = tf.math.count_nonzero
+    is_float64 = (count(words[::2] & SPARE_FLOAT64_BITS) == 0) & (count(words[1::2]) > 16)
+    is_sound = tf.reduce_all(tf.abs(audio) < IMPOSSIBLE_PEAK) & (4 * count(tf.abs(audio) > 1e-12) >= count(audio))
+    return is_sound & ~is_float64
 
 
 def _one_hot(labels: tf.Tensor, classes: int | Sequence[str]) -> tf.Tensor:

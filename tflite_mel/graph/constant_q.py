@@ -23,12 +23,23 @@ def power_spectrum(signal: tf.Tensor, layout: Layout, gain: float) -> tf.Tensor:
         for _ in range(octave.halvings - halvings):
             signal = _halve_rate(signal)
         halvings = octave.halvings
-        frames = tf.reshape(split_frames(signal, octave.framing, ops=ops), [-1, size])
+        frames = tf.reshape(_octave_frames(signal, octave.framing), [-1, size])
         power = ops.per_clip(ops.affine(power_by_matrix(frames, filters), octave.gain**2), signal, filters.shape[1])
         octaves.append(ops.trim_like(power, octaves[0]) if octaves else power)
     return ops.concat(
         [power[:, :, filters.shape[1] - o.bands :] for power, o in zip(octaves, layout.octaves, strict=True)][::-1]
     )
+
+
+def _octave_frames(signal: tf.Tensor, framing: Framing) -> tf.Tensor:
+    """A low octave may be shorter than its padding, which then reflects it again and again."""
+    if framing.pad_mode == "zeros":
+        return split_frames(signal, framing, ops=ops)
+    last = ops.size(signal, 1) - 1
+    phase = tf.range(1, framing.before + 1) % tf.maximum(2 * last, 1)
+    inward = tf.minimum(phase, 2 * last - phase)
+    edges = [tf.gather(signal, indices, axis=1) for indices in (inward[::-1], last - inward)]
+    return split_frames(ops.concat([edges[0], signal, edges[1]]), Framing(framing.length, framing.hop), ops=ops)
 
 
 def _halve_rate(signal: tf.Tensor) -> tf.Tensor:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tflite_mel import presets
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike
 from tflite_mel.graph import ops, portable
 from tflite_mel.spec import Spec, geometry
 from tflite_mel.spec.stages import Fourier

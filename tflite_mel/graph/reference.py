@@ -22,7 +22,9 @@ def reference_features(audio: np.ndarray, spec: Spec) -> np.ndarray:
 def _features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
     signal = _condition(audio, spec.waveform)
     if isinstance(spec.spectrum, stages.ConstantQ):
-        x = _constant_q(signal, constant_q.layout(spec.spectrum, spec.sample_rate, spec.frames.hop))
+        x = _constant_q(
+            signal, constant_q.layout(spec.spectrum, spec.sample_rate, spec.frames.hop, spec.frames.pad_mode)
+        )
         x **= spec.spectrum.power
     else:
         frames = _frames(signal, spec)
@@ -109,7 +111,9 @@ def _constant_q(signal: tf.Tensor, layout: constant_q.Layout) -> tf.Tensor:
             padded = _extend(signal, len(taps) // 2, "zeros")
             signal = tf.nn.conv1d(padded[None, :, None], taps[:, None, None], 2, "VALID")[0, :, 0]
         halvings, size = octave.halvings, len(filters) * 2 - 2
-        spectra = tf.signal.stft(_extend(signal, size // 2, "zeros"), size, octave.framing.hop, window_fn=None)
+        spectra = tf.signal.stft(
+            _extend(signal, size // 2, octave.framing.pad_mode), size, octave.framing.hop, window_fn=None
+        )
         octaves.append(tf.abs(spectra @ filters[:, -octave.bands :]) * octave.gain)
     return tf.concat([octave[: len(octaves[0])] for octave in reversed(octaves)], 1)
 
@@ -149,6 +153,8 @@ def _normalize(x: tf.Tensor, stage: stages.Standard | stages.MinMax | stages.Per
     if isinstance(stage, stages.MinMax):
         x = (x - np.array(stage.min)) / np.subtract(stage.max, stage.min)
         return tf.clip_by_value(x, 0, 1) if stage.clip else x
+    # A steady band must come to exactly zero, or the division would blow the mean's rounding error up.
+    x -= x[:1] if stage.per_band else x[0, 0]
     mean, variance = tf.nn.moments(x, [0] if stage.per_band else [0, 1])
     if not stage.divide:
         return x - mean

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tflite_mel.errors import MelError
 from tflite_mel.framing import enclosing_power_of_two
 from tflite_mel.libraries.arguments import Fields, choose, only
 
@@ -34,6 +35,12 @@ def from_kaldi(
     cepstral_lifter: float | None = None,
     subtract_mean: bool = False,
     vtln_warp: float = 1.0,
+    vtln_low: float = 100.0,
+    vtln_high: float = -500.0,
+    channel: int = -1,
+    min_duration: float = 0.0,
+    allow_downsample: bool = False,
+    allow_upsample: bool = False,
     gain: float = 32768.0,
 ) -> Fields:
     """Kaldi's log filterbank or, if `num_ceps` is given, its MFCC, from its own option names.
@@ -43,7 +50,14 @@ def from_kaldi(
     pass `gain=1` if yours were at full scale 1, as `torchaudio.load` gives them.
     """
     only("dither", dither, 0)
+    # Without a warp, its two cutoffs do nothing.
     only("vtln_warp", vtln_warp, 1)
+    only("A model takes mono audio, so channel", channel, -1, 0)
+    only("min_duration", min_duration, 0)
+    only("allow_downsample", allow_downsample, False)
+    only("allow_upsample", allow_upsample, False)
+    if high_freq > sample_frequency / 2:
+        raise MelError(f"high_freq={high_freq:g} is above the Nyquist frequency, which Kaldi refuses too.")
     only("blackman_coeff", blackman_coeff, 0.42)
     is_mfcc = num_ceps is not None
     use_energy = is_mfcc if use_energy is None else use_energy

@@ -9,6 +9,7 @@ from tflite_mel.errors import MelError, suggest
 from tflite_mel.libraries.arguments import Fields, choose, custom_window, only
 
 _PAD_MODES = {"constant": "zeros", "reflect": "reflect", "symmetric": "symmetric", "edge": "edge"}
+MEL_NORMS = {"slaney": "area", None: "peak", 1: "sum"}
 _WINDOWS = {
     **{name: name for name in ("hann", "hamming", "blackman", "nuttall", "flattop", "bartlett", "cosine")},
     **{name: name for name in ("kaiser", "gaussian", "tukey")},
@@ -27,19 +28,28 @@ def from_librosa(
     center: bool = True,
     pad_mode: str = "constant",
     power: float = 2.0,
-    n_mels: int = 128,
+    n_mels: int | None = 128,
     fmin: float = 0.0,
     fmax: float | None = None,
     htk: bool = False,
     norm: str | float | None = "slaney",
+    mel_norm: str | float | None = "slaney",
     dtype: Any = np.float32,
+    y: None = None,
+    S: None = None,
+    out: None = None,
 ) -> Fields:
     """The linear mel spectrogram of `librosa.feature.melspectrogram`, from its own arguments.
 
+    With `n_mels=None` it is the plain spectrogram, `abs(librosa.stft(...)) ** power`. The default hop of `stft` is not
+    512 but a quarter of the window: pass `hop_length=None` for that. `mel_norm` is `mfcc`'s name for `norm`.
     Before version 0.9, librosa's default was `pad_mode="reflect"`.
     """
     only("power", power, 1, 2)
-    only("dtype", dtype, np.float32, np.float64, float, "float32", "float64")
+    only("dtype", dtype, np.float32, np.float64, float, "float32", "float64", None, np.complex64, np.complex128)
+    if mel_norm != "slaney":
+        only("With mel_norm, norm", norm, "slaney", mel_norm)
+        norm = mel_norm
     length = n_fft if win_length is None else win_length
     return {
         "sample_rate": sr,
@@ -52,12 +62,14 @@ def from_librosa(
         },
         "window": _window(window, length),
         "spectrum": {"n_fft": n_fft, "power": power},
-        "mel": {
+        "mel": None
+        if n_mels is None
+        else {
             "bands": n_mels,
             "fmin": fmin,
             "fmax": fmax,
             "scale": "htk" if htk else "slaney",
-            "norm": choose("norm", norm, {"slaney": "area", None: "peak", 1: "sum"}),
+            "norm": choose("norm", norm, MEL_NORMS),
         },
     }
 

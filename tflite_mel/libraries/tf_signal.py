@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from tflite_mel.errors import MelError
 from tflite_mel.framing import enclosing_power_of_two
 from tflite_mel.libraries.arguments import Fields, choose, custom_window, only
 
@@ -22,12 +23,20 @@ def from_tf_signal(
     lower_edge_hertz: float = 125.0,
     upper_edge_hertz: float = 3800.0,
     power: float = 1.0,
+    dtype: Any = "float32",
+    name: str | None = None,
 ) -> Fields:
     """`abs(tf.signal.stft(...)) ** power @ tf.signal.linear_to_mel_weight_matrix(...)`, from their own arguments.
 
     `window_fn` is a function, such as `tf.signal.hamming_window`, that function's name, or None.
     """
     only("power", power, 1, 2)
+    only("dtype", getattr(dtype, "name", getattr(dtype, "__name__", dtype)), "float32", "float64")
+    if upper_edge_hertz > sample_rate / 2:
+        raise MelError(
+            f"upper_edge_hertz={upper_edge_hertz:g} is above the Nyquist frequency of sample_rate={sample_rate}, "
+            "which tf.signal refuses too."
+        )
     n_fft = enclosing_power_of_two(frame_length) if fft_length is None else fft_length
     only("num_spectrogram_bins", num_spectrogram_bins, None, n_fft // 2 + 1)
     return {

@@ -22,7 +22,7 @@ def from_torchaudio(
     f_min: float = 0.0,
     f_max: float | None = None,
     pad: int = 0,
-    n_mels: int = 128,
+    n_mels: int | None = 128,
     window_fn: Any = "hann_window",
     power: float = 2.0,
     normalized: bool | str = False,
@@ -61,7 +61,9 @@ def from_torchaudio(
         },
         "window": window,
         "spectrum": {"n_fft": n_fft, "power": power},
-        "mel": {
+        "mel": None
+        if n_mels is None
+        else {
             "bands": n_mels,
             "fmin": f_min,
             "fmax": top if f_max is None else f_max,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tflite_mel.errors import MelError, suggest
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike
 from tflite_mel.spec import Spec
 
 _FOLDER = Path(__file__).parent

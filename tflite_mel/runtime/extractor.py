@@ -1,9 +1,10 @@
 """Runs one of our models on audio."""
 
+import functools
 import itertools
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from tflite_mel import samples
 from tflite_mel.errors import MelError, warn
 from tflite_mel.runtime import pieces
+from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model, ModelSource
 from tflite_mel.runtime.sessions import Runtime, Session, open_session
 from tflite_mel.runtime.stream import Stream
@@ -38,6 +40,7 @@ class Extractor:
         if not model.is_intact:
             _try_in_isolation(model, runtime)
         self._attach(model, open_session(model.content, runtime, threads))
+        self._settings: dict[str, Any] = {"threads": threads, "runtime": runtime}
 
     @classmethod
     def _on_session(cls, model: Model, session: Session) -> "Extractor":
@@ -48,6 +51,15 @@ class Extractor:
     def _attach(self, model: Model, session: Session) -> None:
         self._model, self._session, self._lock = model, session, threading.Lock()
         self._piece = model.options.samples or pieces.piece_length(model.timing)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An interpreter cannot be copied, so another process opens its own from the model's bytes.
+        return functools.partial(type(self), **self._settings), (Model(self._model.content, self._model.name),)
+
+    @property
+    def model(self) -> Model:
+        """The file, and what it says about itself."""
+        return self._model
 
     @property
     def sample_rate(self) -> int:
@@ -78,12 +90,14 @@ class Extractor:
             return self.batch(array, raw=raw)
         clip = self._checked(array)
         if self._model.options.stream or len(clip) > (self.samples or self._piece):
-            return self._from_blocks(samples.split_clips(clip, self._piece), raw)
+            return samples.joined(
+                self._parts(samples.split_clips(clip, self._piece), raw), self._model.timing.time_axis
+            )
         return self._finished(self._run_one(self._fitted(clip)), raw)
 
     def clips(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
         """Cuts a recording into a fixed-length model's clips, the last padded with silence: [clips, frames, bands]."""
-        return self._clips_from_blocks([self._checked(audio)], raw)
+        return samples.joined(self.parts([samples.as_mono(audio)], raw=raw, by_clip=True))
 
     def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> np.ndarray:
         """The features of any number of clips of one length: [clips, frames, bands]."""
@@ -94,16 +108,35 @@ class Extractor:
             raise MelError(f"A batch needs one or more clips of {wanted}, but the lengths are {sorted(lengths)}.")
         if self._model.options.stream:
             return np.stack([self(clip, raw=raw) for clip in fitted])
-        return self._run_all(fitted, raw)
+        return samples.joined(self._run_all(fitted, raw))
 
     def stream(self, *, raw: bool = False) -> Stream:
         """Starts a stream on a model converted with `--stream`. Streams do not affect each other."""
         return Stream(self._model, self._invoke, raw=raw)
 
+    def parts(self, blocks: Iterable[ArrayLike], *, raw: bool = False, by_clip: bool = False) -> Iterator[np.ndarray]:
+        """The features of a recording that comes in blocks, each part as soon as it is known, in bounded memory.
+
+        Joined along the time axis, the parts are the recording's features. With `by_clip`, they are what `clips`
+        gives, to be joined along the first axis.
+        """
+        if not by_clip:
+            return self._parts(self._checked_blocks(blocks), raw)
+        if not self.samples:
+            raise MelError("Only a fixed-length model has clips. Call the Extractor itself, or convert with --seconds.")
+        return self._run_all(map(self._fitted, samples.recut(self._checked_blocks(blocks), self.samples)), raw)
+
     def _checked(self, audio: ArrayLike) -> np.ndarray:
-        clip = samples.checked_mono(audio)
-        self._model.timing.check_length(len(clip))
+        [clip] = self._checked_blocks([audio])
         return clip
+
+    def _checked_blocks(self, blocks: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
+        # A stream makes this check itself.
+        check, length = InputCheck(None if self._model.options.stream else self._model.inputs[0]), 0
+        for block in map(check, blocks):
+            length += len(block)
+            yield block
+        self._model.timing.check_length(length)
 
     def _fitted(self, clip: np.ndarray) -> np.ndarray:
         timing = self._model.timing
@@ -112,42 +145,34 @@ class Extractor:
         if timing.upset_by_silence:
             raise MelError(
                 f"This model takes exactly {self.samples} samples, and a clip has {len(clip)}. Padding it with silence "
-                f"would change what the '{timing.upset_by_silence[0]}' stage gives. Convert with no length instead."
+                f"would change what the '{timing.upset_by_silence[0]}' stage gives. Convert with no length instead"
+                f"{', and join that front end' if self._model.labels else ''}."
             )
         return samples.pad_to(clip, self.samples)
 
-    def _from_blocks(self, blocks: Iterable[np.ndarray], raw: bool) -> np.ndarray:
-        """As a call, for a recording that need not be in memory all at once."""
-        timing, blocks = self._model.timing, self._length_checked(blocks)
+    def _parts(self, blocks: Iterable[np.ndarray], raw: bool) -> Iterator[np.ndarray]:
+        timing, is_fixed = self._model.timing, bool(self.samples)
         if self._model.options.stream:
-            return samples.joined(self.stream(raw=raw).run(blocks), timing.time_axis)
-        if pieces.can_split(timing, self._piece, fixed=bool(self.samples)):
-            parts = pieces.run_in_pieces(blocks, timing, self._piece, self._run_one, fixed=bool(self.samples))
-            return samples.joined((self._finished(part, raw) for part in parts), timing.time_axis)
-        if self.samples:
+            yield from self.stream(raw=raw).run(blocks)
+        elif pieces.can_split(timing, self._piece, fixed=is_fixed):
+            parts = pieces.run_in_pieces(blocks, timing, self._piece, self._run_one, fixed=is_fixed)
+            yield from (self._finished(part, raw) for part in parts)
+        else:
+            yield self._finished(self._run_one(self._fitted(self._whole_clip(blocks))), raw)
+
+    def _whole_clip(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        clip, *more = itertools.islice(samples.recut(blocks, self.samples or MAX_CLIP_SAMPLES), 2)
+        if more and self.samples:
             raise MelError(
                 f"This model takes {self.samples} samples, and the audio has more. "
                 "Use Extractor.clips(audio) to get features clip by clip, or convert with no length."
             )
-        clip, *more = itertools.islice(samples.recut(blocks, MAX_CLIP_SAMPLES), 2)
         if more:
             raise MelError(
-                f"'{timing.whole_clip[0]}' needs the whole clip at once, and the audio is over the limit of "
-                f"{MAX_CLIP_SAMPLES:,} samples. Cut the recording, or convert without that stage."
+                f"'{self._model.timing.whole_clip[0]}' needs the whole clip at once, and the audio is over the limit "
+                f"of {MAX_CLIP_SAMPLES:,} samples. Cut the recording, or convert without that stage."
             )
-        return self._finished(self._run_one(clip), raw)
-
-    def _clips_from_blocks(self, blocks: Iterable[np.ndarray], raw: bool) -> np.ndarray:
-        if not self.samples:
-            raise MelError("Only a fixed-length model has clips. Call the Extractor itself, or convert with --seconds.")
-        return self._run_all(map(self._fitted, samples.recut(self._length_checked(blocks), self.samples)), raw)
-
-    def _length_checked(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        length = 0
-        for block in blocks:
-            length += len(block)
-            yield block
-        self._model.timing.check_length(length)
+        return clip
 
     def _finished(self, codes: np.ndarray, raw: bool) -> np.ndarray:
         return codes if raw else self._model.outputs[0].dequantize(codes)
@@ -155,10 +180,10 @@ class Extractor:
     def _run_one(self, clip: np.ndarray) -> np.ndarray:
         return self._run_batch(clip[None])[0]
 
-    def _run_all(self, clips: Iterable[np.ndarray], raw: bool) -> np.ndarray:
+    def _run_all(self, clips: Iterable[np.ndarray], raw: bool) -> Iterator[np.ndarray]:
         waiting = iter(clips)
         batches = iter(lambda: list(itertools.islice(waiting, self._model.options.batch)), [])
-        return samples.joined((self._finished(self._run_batch(np.stack(batch)), raw) for batch in batches), 0)
+        return (self._finished(self._run_batch(np.stack(batch)), raw) for batch in batches)
 
     def _run_batch(self, clips: np.ndarray) -> np.ndarray:
         missing = self._model.options.batch - len(clips)

@@ -26,6 +26,15 @@ class TensorInfo:
     scale: float | None = None
     zero_point: int = 0
 
+    @property
+    def full_scale(self) -> float | None:
+        """The largest magnitude that integers around zero hold, to within a step. None for floats."""
+        return self.scale and -np.iinfo(self.dtype).min * self.scale
+
+    def within_range(self, values: np.ndarray) -> np.ndarray:
+        """Clipped to the tensor's full scale."""
+        return np.clip(values, -self.full_scale, self.full_scale) if self.full_scale else values
+
     def quantize(self, values: np.ndarray) -> np.ndarray:
         if not self.scale:
             return values

@@ -19,7 +19,7 @@ from typing import IO
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike
 from tflite_mel.runtime.sessions import AMPLE_ARENA, Runtime, open_session
 
 # The other Python need not have tflite-mel installed, and must not see this one's other packages.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike, read_bytes, write_bytes
+from tflite_mel.files.access import PathLike, read_bytes, write_bytes
 from tflite_mel.runtime import flatbuffer
 from tflite_mel.timing import StreamLayout, Timing
 

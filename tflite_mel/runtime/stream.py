@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from tflite_mel import samples
 from tflite_mel.errors import MelError
+from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model
 
 
@@ -32,7 +33,7 @@ class Stream:
         state = self._model.inputs[1]
         self._state = np.zeros(state.shape, state.dtype)
         self._pending = self._tail = np.empty(0, np.float32)
-        self._received = 0
+        self._check, self._received = InputCheck(self._model.inputs[0]), 0
         # A mirrored start is made from the first samples, and so must wait for them.
         self._started = not self._mirrors or self._framing.before <= 0
         self._given = 0
@@ -41,7 +42,7 @@ class Stream:
 
     def push(self, chunk: ArrayLike) -> np.ndarray:
         """Takes any number of samples, and gives the frames that they complete: [new frames, bands]."""
-        audio = samples.checked_mono(chunk)
+        audio = self._check(chunk)
         self._received += len(audio)
         self._pending = np.concatenate([self._pending, audio]) if len(self._pending) else audio
         if self._pads_end:

@@ -59,20 +59,21 @@ def _check_prerequisites(spec: Spec) -> None:
 
 def _check_mel(mel: Mel, sample_rate: int) -> None:
     nyquist = sample_rate / 2
-    if mel.fmax and mel.fmax > nyquist:
+    if mel.fmin >= nyquist:
         raise MelError(
-            f"mel.fmax is {mel.fmax:g} Hz, above the Nyquist frequency ({nyquist:g} Hz at a rate of {sample_rate}). "
-            "Lower fmax, or raise sample_rate."
+            f"mel.fmin is {mel.fmin:g} Hz, not below the Nyquist frequency ({nyquist:g} Hz at a rate of "
+            f"{sample_rate}). Lower fmin, or raise sample_rate."
         )
     if mel.fmin >= (mel.fmax or nyquist):
         raise MelError(f"mel.fmin ({mel.fmin:g} Hz) must be below mel.fmax ({mel.fmax or nyquist:g} Hz).")
 
 
 def _check_constant_q(spec: Spec, spectrum: ConstantQ) -> None:
-    if spec.frames != Frames(hop=spec.frames.hop, padding="center") or spec.window != Window():
+    plain = Frames(hop=spec.frames.hop, padding="center", pad_mode=spec.frames.pad_mode)
+    if spec.frames != plain or spec.window != Window() or plain.pad_mode not in ("zeros", "reflect"):
         raise MelError(
             "A constant-Q spectrum makes its own frames and Hann windows. "
-            "Give 'frames' only a 'hop' and 'padding: center', and leave out 'window'."
+            "Give 'frames' only a 'hop', 'padding: center' and a 'pad_mode' (zeros or reflect). Leave out 'window'."
         )
     constant_q.layout(spectrum, spec.sample_rate, spec.frames.hop)
 

@@ -41,4 +41,4 @@ def dft_plan(spec: Spec, *, compact: bool) -> DftPlan:
 
 def constant_q_layout(spec: Spec) -> constant_q.Layout:
     assert isinstance(spec.spectrum, ConstantQ)
-    return constant_q.layout(spec.spectrum, spec.sample_rate, spec.frames.hop)
+    return constant_q.layout(spec.spectrum, spec.sample_rate, spec.frames.hop, spec.frames.pad_mode)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike
+from tflite_mel.files.access import PathLike
 from tflite_mel.libraries import arguments, kaldi, librosa, tf_signal, torchaudio
 from tflite_mel.spec import consistency, geometry, messages, stages, text
 
@@ -121,22 +121,44 @@ class Spec(stages.Stage):
         time_constant: float = 0.4,
         eps: float = 1e-6,
         b: float | None = None,
+        sr: PositiveFloat | None = None,
+        hop_length: PositiveInt | None = None,
+        max_size: int = 1,
+        ref: None = None,
+        axis: Literal[-1] = -1,
+        max_axis: int | None = None,
+        zi: None = None,
+        return_zf: Literal[False] = False,
     ) -> "Spec":
-        """Adds per-channel energy normalisation, as `librosa.pcen` with this Spec's rate and hop."""
+        """Adds per-channel energy normalisation, as `librosa.pcen`.
+
+        `sr` and `hop_length` are by default this Spec's. If your code leaves them out, librosa takes 22050 and 512
+        whatever the audio: pass those.
+        """
+        arguments.only("max_size", max_size, 1)
         if b is None:
-            b = librosa.pcen_smoothing(time_constant * self.sample_rate / self.frames.hop)
+            b = librosa.pcen_smoothing(time_constant * (sr or self.sample_rate) / (hop_length or self.frames.hop))
         return self._adding("compression", kind="pcen", smoothing=b, gain=gain, bias=bias, power=power, epsilon=eps)
 
     @arguments.checked
     def with_mfcc(
-        self, n_mfcc: int = 20, *, dct_type: int = 2, norm: Literal["ortho", "htk"] | None = "ortho", lifter: float = 0
+        self,
+        n_mfcc: int = 20,
+        *,
+        dct_type: int = 2,
+        norm: Literal["ortho", "htk"] | None = "ortho",
+        lifter: float = 0,
+        mel_norm: str | float | None = "unchanged",
     ) -> "Spec":
         """Adds a DCT, as `librosa.feature.mfcc`. `norm="htk"` gives tf.signal's scaling.
 
-        On a Spec with no compression it first adds `power_to_db`, as librosa and torchaudio do.
+        On a Spec with no compression it first adds `power_to_db`, as librosa and torchaudio do. `mel_norm`, if given,
+        replaces the norm of the Spec's mel bands.
         """
         arguments.only("dct_type", dct_type, 2)
         compressed = self if self.compression else self.with_db(stype="power")
+        if mel_norm != "unchanged" and self.mel:
+            compressed = compressed.replace({"mel.norm": arguments.choose("mel_norm", mel_norm, librosa.MEL_NORMS)})
         return compressed._adding("mfcc", coefficients=n_mfcc, norm=norm or "none", lifter=lifter)
 
     def _adding(self, stage: str, /, **options: Any) -> "Spec":

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import PathLike, decode_text, read_bytes, write_bytes
+from tflite_mel.files.access import PathLike, decode_text, read_bytes, write_bytes
 
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 16

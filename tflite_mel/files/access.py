@@ -10,7 +10,6 @@ from typing import BinaryIO
 from tflite_mel.errors import MelError
 
 PathLike = str | os.PathLike[str]
-RECORD_SUFFIXES = (".tfrecord", ".tfrecords", ".tfrec")
 
 
 def is_record_file(path: PathLike) -> bool:
@@ -23,15 +22,23 @@ def decode_text(content: bytes, errors: str = "strict") -> str:
     return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)
 
 
-def read_bytes(path: PathLike, *, limit: int) -> bytes:
+@contextmanager
+def reading(path: PathLike) -> Iterator[BinaryIO]:
+    """Opens a file. A failure to read it becomes a MelError."""
     try:
         with Path(path).open("rb") as file:
-            # Reading `limit` bytes at once would reserve that much memory, however short the file.
-            content, size = bytearray(), os.fstat(file.fileno()).st_size
-            while max(size, len(content)) <= limit and (block := file.read(1 << 20)):
-                content += block
+            yield file
     except OSError as error:
         raise MelError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_bytes(path: PathLike, *, limit: int) -> bytes:
+    """A whole file, unless it is over the limit."""
+    with reading(path) as file:
+        # Reading `limit` bytes at once would reserve that much memory, however short the file.
+        content, size = bytearray(), os.fstat(file.fileno()).st_size
+        while max(size, len(content)) <= limit and (block := file.read(1 << 20)):
+            content += block
     if max(size, len(content)) > limit:
         raise MelError(f"{path} is over the limit of {limit:,} bytes. Is it the right file?")
     return bytes(content)
@@ -70,6 +77,17 @@ def write_together(files: Mapping[Path, bytes]) -> None:
             file.flush()
 
 
-def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
-    if Path(output).exists() and any(Path(path).exists() and Path(path).samefile(output) for path in inputs):
-        raise MelError(f"{output} is also an input. Choose another name for the output.")
+def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """Raises if an output is one of the inputs under any name. `inputs` is gone through only if an output exists."""
+    existing = {identity: path for path in outputs if (identity := _identity(path))}
+    for path in inputs if existing else ():
+        if output := existing.get(_identity(path) or (0, 0)):
+            raise MelError(f"{output} is also an input. Choose another name for the output.")
+
+
+def _identity(path: PathLike) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino

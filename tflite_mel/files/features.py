@@ -1,6 +1,7 @@
 """Features that other code made, from an array, .npy, .npz or CSV."""
 
 import io
+import logging
 import re
 import zipfile
 import zlib
@@ -13,11 +14,14 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.files import decode_text, read_bytes
+from tflite_mel.files.access import decode_text, read_bytes
+
+log = logging.getLogger("tflite_mel")
 
 MAX_BYTES = 1 << 28
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _HEADER_ROWS = 20
+_FEWEST_TIMES = 16
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,28 @@ def load_features(source: Any) -> Features:
         return _from_array(source, "features")
     name, content = str(source), read_bytes(Path(source), limit=MAX_BYTES)
     if content.startswith((b"\x93NUMPY", b"PK")):
-        return _from_array(_numpy_array(content, name), name)
+        array = _numpy_array(content, name)
+        return _from_array(array[_past_times(array, name)] if array.dtype.kind == "f" else array, name)
     return _from_text(content, name)
+
+
+def _past_times(values: np.ndarray, name: str) -> tuple[slice, ...]:
+    """Tools such as openSMILE and Praat put each frame's time in a first column or row. No feature rises so evenly."""
+
+    def are_times(first: np.ndarray) -> bool:
+        if len(first) < _FEWEST_TIMES or not (first[0] >= 0 and np.all(first[1:] > first[:-1]) and first[-1] < 1e37):
+            return False
+        even = np.linspace(first[0], first[-1], len(first))
+        # Times are often printed to only a digit of their step.
+        return bool(abs(first - even).max() < even[1] - even[0])
+
+    if values.ndim != 2 or min(values.shape) < 3:
+        return ()
+    for where, first, rest in (("column", values[:, 0], np.s_[:, 1:]), ("row", values[0], np.s_[1:, :])):
+        if are_times(first):
+            log.info("%s: its first %s rises evenly, so it is taken for times and left out", name, where)
+            return rest
+    return ()
 
 
 def _from_array(given: Any, name: str) -> Features:
@@ -116,7 +140,8 @@ def _from_text(content: bytes, name: str) -> Features:
     table = _without_counters(np.array([cells for _, cells in rows[start:]], dtype=object))
     values = table.astype(np.float64)
     _check(values, name)
-    return Features(name, values, _printed_rounding(table, values))
+    kept = _past_times(values, name)
+    return Features(name, values[kept], _printed_rounding(table[kept], values[kept]))
 
 
 def _cells(line: str, separator: str | None) -> list[str]:

@@ -1,0 +1,39 @@
+"""What every decoder gives, and what they all need of a file."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.errors import warn
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """An open recording."""
+
+    sample_rate: int
+    channels: int
+    #: float32 [frames, channels]
+    blocks: Iterator[np.ndarray]
+
+
+class Unnamed:
+    """A file without its name, from which soundfile and FFmpeg would otherwise guess the format."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self.read, self.tell = file, file.read, file.tell
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        """A damaged header can point before the start, and an exception cannot pass through a C library."""
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return self._file.tell()
+
+
+def warn_of_damage(name: str, seconds: float) -> None:
+    """Says that only a part of the recording could be read."""
+    warn(f"{name} is cut off or damaged. {seconds:.2f} s of it were read.")

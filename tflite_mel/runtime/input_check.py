@@ -1,0 +1,25 @@
+"""Checks audio on its way into a model."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tflite_mel import samples
+from tflite_mel.errors import warn
+from tflite_mel.runtime.flatbuffer import TensorInfo
+
+
+class InputCheck:
+    """Gives each block of one recording as mono float32, and warns once if an integer input will clip it."""
+
+    def __init__(self, waveform: TensorInfo | None) -> None:
+        self._limit = waveform.full_scale if waveform else None
+
+    def __call__(self, block: ArrayLike) -> np.ndarray:
+        audio = samples.checked_mono(block)
+        if self._limit and (highest := samples.peak(audio)) > self._limit:
+            warn(
+                f"The audio peaks at {highest:.3g}, but the model's integer input holds only up to {self._limit:.3g}. "
+                "It is clipped, which changes the features. Turn the audio down, or use a model with a float32 input."
+            )
+            self._limit = None
+        return audio
