@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from tflite_mel import preset, signals
-from tflite_mel.converters import convert, scoring
-from tflite_mel.graph.reference import reference_features
-from tflite_mel.spec import geometry
+from tflite_mel.backends.tf_signal import TensorFlowArrays
+from tflite_mel.converters import convert
+from tflite_mel.converters.verification import scoring
+from tflite_mel.reference.driver import reference_features
 
 ASSETS = Path(__file__).parent / "app" / "src" / "main" / "assets"
 #: Any Spec will do that streams, and whose features are logarithms.
@@ -18,7 +19,7 @@ CHUNK_SAMPLES = 2 * SPEC.frames.hop
 
 def reference_table(clip: np.ndarray) -> np.ndarray:
     """[frames, bands], from the full TensorFlow graph."""
-    return geometry.as_table(reference_features(clip, SPEC), SPEC)
+    return SPEC.graph.as_matrix(reference_features(clip, SPEC, TensorFlowArrays()))
 
 
 def make_assets(folder: Path) -> None:

@@ -16,8 +16,8 @@ from benchmarks.race_files import ROUNDS, noise
 from benchmarks.tables import print_table
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert
-from tflite_mel.converters.c_export import arena_bytes
-from tflite_mel.converters.float_model import from_function
+from tflite_mel.converters.c.arena import measured_arena
+from tflite_mel.converters.editing.trained import converter_for
 from tflite_mel.runtime.sessions import MicroSession
 from tflite_mel.runtime.timer import median_ratio, race
 
@@ -45,7 +45,7 @@ def dense_step(audio: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor
 
 def micro_rows() -> list[list[object]]:
     files = {name: convert("yamnet", stream=160, precision=name).content for name in ("float32", "int16x8")}
-    files["dense float32"] = from_function(dense_step, [[1, 160], [1, 320]])
+    files["dense float32"] = converter_for(dense_step, [[1, 160], [1, 320]]).convert()
     calls = {}
     for name, content in files.items():
         dtype = np.int16 if name == "int16x8" else np.float32
@@ -56,7 +56,7 @@ def micro_rows() -> list[list[object]]:
         [
             name,
             len(content) // 1000,
-            arena_bytes(content),
+            measured_arena(content),
             f"{median_ratio(times['dense float32'], times[name]):.1f}",
         ]
         for name, content in files.items()

@@ -16,7 +16,7 @@ from tests.front_ends import LIBRARIES, FrontEnd, gives_the_same, random_front_e
 from tflite_mel import Spec, load_audio
 from tflite_mel.converters import match
 from tflite_mel.converters.matching.result import Match
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.reference.driver import reference_features
 
 OUTCOMES = ("recovered", "but for a value named unknown", "no match", "false match")
 # What the front ends may have had, for each key that a clip can leave unknown.

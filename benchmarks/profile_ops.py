@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from benchmarks.tables import print_table
-from tflite_mel.converters import packing
+from tflite_mel.converters.tflite import packing
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.timer import race
 

@@ -16,14 +16,13 @@ from benchmarks import rivals
 from benchmarks.race_files import ROUNDS
 from benchmarks.tables import print_table
 from tflite_mel import Spec, load_audio, preset
-from tflite_mel.converters import convert, scoring
-from tflite_mel.graph import ops
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.converters import convert
+from tflite_mel.converters.editing.trained import converter_for
+from tflite_mel.converters.verification import scoring
+from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.flatbuffer import inputs_and_outputs
 from tflite_mel.runtime.sessions import open_session
 from tflite_mel.runtime.timer import race
-from tflite_mel.slicing import split_frames
-from tflite_mel.spec import geometry
 
 OURS = {
     "float32": {},
@@ -42,8 +41,7 @@ STOCK = {
 
 
 def stock_model(spec: Spec, op_set: tf.lite.OpsSet | None, clips: np.ndarray) -> bytes:
-    function = tf.function(lambda x: rivals.dense_log_mel(split_frames(x, geometry.framing(spec), ops=ops), spec))
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([function.get_concrete_function(clips[:1])])
+    converter = converter_for(lambda x: rivals.dense_log_mel(rivals.frames_of(x, spec), spec), [clips[:1].shape])
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if op_set:
         converter.representative_dataset = lambda: ([clip[None]] for clip in clips)
@@ -63,7 +61,7 @@ class Runner:
         """Against the reference on 16-bit audio, so that what an 8-bit input loses counts too."""
         errors = []
         for clip in np.rint(clips * np.float32(10 ** (gain_db / 20) * 32768)) / np.float32(32768):
-            found = scoring.compare(self(clip), reference_features(clip, spec), spec, samples=16000, within_db=60)
+            found = scoring.compare(self(clip), reference_features(clip, spec), spec, clip=clip, within_db=60)
             errors.extend(found.values[found.depth <= 60])
         return f"{np.mean(errors):.2g} / {np.percentile(errors, 99):.2g}" if np.isfinite(errors).all() else "infinite"
 

@@ -9,10 +9,9 @@ import scipy.fft
 import tensorflow as tf
 
 from tflite_mel import Spec
-from tflite_mel.converters.float_model import from_function
-from tflite_mel.graph import ops
-from tflite_mel.slicing import split_frames
-from tflite_mel.spec import derived, geometry
+from tflite_mel.backends.tensorflow import TensorFlowOps
+from tflite_mel.converters.editing.trained import converter_for
+from tflite_mel.lowering.slicing import split_frames
 
 OFFSET = 1e-6
 Rival = Callable[[np.ndarray], np.ndarray]
@@ -25,24 +24,32 @@ def log_mel_spec(window: int, hop: int, n_fft: int, bands: int) -> Spec:
     )
 
 
+def _constants(spec: Spec) -> tuple[np.ndarray, np.ndarray]:
+    """The window and the mel matrix."""
+    constants = spec.window.weights(spec.frame_length), spec.mel.matrix(spec.sample_rate, spec.spectrum.n_fft)
+    return tuple(values.astype(np.float32) for values in constants)
+
+
+def frames_of(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
+    return split_frames(TensorFlowOps(), audio, spec.graph.timing.steps)
+
+
 def dense_log_mel(frames: tf.Tensor, spec: Spec) -> tf.Tensor:
     """The usual portable recipe: one matrix for the windowed DFT, and a full mel matrix."""
-    window, n_fft = derived.window(spec), spec.spectrum.n_fft
+    window, n_fft = _constants(spec)[0], spec.spectrum.n_fft
     dft = np.fft.rfft(np.diag(window), n_fft)
     rows = tf.reshape(frames, [-1, len(window)])
-    real, imaginary = rows @ ops.constant(dft.real), rows @ ops.constant(dft.imag)
+    real, imaginary = rows @ dft.real.astype(np.float32), rows @ dft.imag.astype(np.float32)
     return _log_mel(real * real + imaginary * imaginary, spec)
 
 
 def _log_mel(power: tf.Tensor, spec: Spec) -> tf.Tensor:
-    bands = (power if spec.spectrum.power == 2 else tf.sqrt(power)) @ ops.constant(derived.filterbank(spec))
+    bands = (power if spec.spectrum.power == 2 else tf.sqrt(power)) @ _constants(spec)[1]
     return tf.math.log(bands + spec.compression.offset)[None]
 
 
 def dense_model(spec: Spec, samples: int) -> bytes:
-    return from_function(
-        lambda x: dense_log_mel(split_frames(x, geometry.framing(spec), ops=ops), spec), [[1, samples]]
-    )
+    return converter_for(lambda x: dense_log_mel(frames_of(x, spec), spec), [[1, samples]]).convert()
 
 
 def rfft_model(spec: Spec, samples: int) -> bytes | None:
@@ -52,12 +59,12 @@ def rfft_model(spec: Spec, samples: int) -> bytes | None:
     def graph(audio: tf.Tensor) -> tf.Tensor:
         return _log_mel(tf.square(tf.abs(tf.signal.stft(audio[0], spec.frames.length, spec.frames.hop, n_fft))), spec)
 
-    return None if n_fft & (n_fft - 1) else from_function(graph, [[1, samples]])
+    return None if n_fft & (n_fft - 1) else converter_for(graph, [[1, samples]]).convert()
 
 
 def scipy_by_hand(spec: Spec, threads: int) -> Rival:
     """float32 throughout, with constants made once and no temporary that can be avoided."""
-    window, mel = derived.window(spec).astype(np.float32), derived.filterbank(spec).astype(np.float32)
+    window, mel = _constants(spec)
     n_fft, hop = spec.spectrum.n_fft, spec.frames.hop
 
     def run(audio: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ import json
 import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -87,9 +86,6 @@ def main() -> None:
         for c, m in sizes.items()
     ]
     print_table("Size, kB", ["window/hop/n_fft/bands", "ours", "any-length", "compact", "dense"], rows)
-    start = time.perf_counter()
-    convert("whisper", seconds=30)
-    print(f"\nConverting and verifying whisper at 30 s, with TensorFlow loaded: {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

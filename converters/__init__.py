@@ -1,20 +1,29 @@
-"""Builds and checks models. It needs the `convert` extra."""
+"""Builds, checks and joins models."""
 
 from typing import TYPE_CHECKING
 
 from tflite_mel.lazy import lazy_names
 
-if TYPE_CHECKING:
-    from .conversion import convert
-    from .joining import join
-    from .matching.search import match
-    from .verification import verify
-
 __all__ = ["convert", "join", "match", "verify"]
 
-# Imported on first use, so that what needs no TensorFlow does not wait for it.
-__getattr__ = lazy_names(
-    __name__,
-    {"convert": "conversion", "join": "joining", "match": "matching.search", "verify": "verification"},
-    extra="convert",
-)
+if TYPE_CHECKING:
+    # The first two serve the command line.
+    from .c.micro_export import c_sources as c_sources
+    from .calibration.datasets import files_at as files_at
+    from .conversion.convert import convert
+    from .editing.joined import join
+    from .matching.search import match
+    from .verification.verify import verify
+else:
+    # Imported on first use, so that one command does not wait for another's libraries.
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            "c_sources": "c.micro_export",
+            "convert": "conversion.convert",
+            "files_at": "calibration.datasets",
+            "join": "editing.joined",
+            "match": "matching.search",
+            "verify": "verification.verify",
+        },
+    )

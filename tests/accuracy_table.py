@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.support import LN_MAGNITUDE, LN_POWER, level_errors, loud_seconds
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.reference.driver import reference_features
 
 DB_PER_UNIT = {"yamnet": LN_MAGNITUDE, "whisper": 40, "kaldi-fbank": LN_POWER, "onsets-frames-tflite": LN_MAGNITUDE}
 QUIET = (0, -20, -40)

@@ -28,7 +28,7 @@ def build(path):
     pipeline = Pipeline.load(path)
 
     def in_process(job, shards):
-        corpus.run_locally(job, shards, workers=1, progress=lambda *_: None)
+        corpus.run_locally(job, shards, workers=1)
 
     return corpus.build(pipeline, path.parent, model(pipeline.front_end(path.parent)), LocalStorage(), in_process)
 

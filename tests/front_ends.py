@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from tests.kaldi import kaldi
-from tflite_mel.converters import scoring
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.converters.verification import scoring
+from tflite_mel.reference.driver import reference_features
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from tflite_mel import load_audio, signals
-from tflite_mel.converters import convert, packing
+from tflite_mel.converters import convert
+from tflite_mel.converters.tflite import packing
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "stored"
@@ -45,6 +46,18 @@ def model(spec, **options):
     return convert(spec, **options)
 
 
+def converted_by_tensorflow(function, input_shapes):
+    from tflite_mel.converters.editing.trained import converter_for
+
+    return converter_for(function, input_shapes).convert()
+
+
+def streamed(stream, audio, pick, axis):
+    """The features of audio that is pushed in random pieces."""
+    cuts = sorted(pick.randrange(len(audio) + 1) for _ in range(pick.choice([0, 3, 40])))
+    return np.concatenate([*map(stream.push, np.split(audio, [0, *cuts])), stream.flush()], axis)
+
+
 def damaged(converted):
     """The file's bytes, with the strongest weight of its last matrix a tenth too large."""
     graph = packing.unpack(converted.content)
@@ -57,7 +70,7 @@ def damaged(converted):
 
 
 def level_errors(got, expected, db_per_unit, within=80):
-    """In dB, for the cells within so many dB of the strongest. It shares nothing with the product's scoring."""
+    """In dB, for the values within so many dB of the strongest. It shares nothing with the product's scoring."""
     assert got.shape == expected.shape
     assert np.isfinite(got).all()
     return (abs(got - expected) * db_per_unit)[(expected.max() - expected) * db_per_unit <= within]

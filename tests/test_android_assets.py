@@ -8,7 +8,7 @@ import pytest
 
 from android_demo.make_assets import ASSETS, CHUNK_SAMPLES, SPEC, make_assets, reference_table
 from tests.support import damaged, model
-from tflite_mel.converters import packing
+from tflite_mel.converters.tflite import packing
 from tflite_mel.runtime.model import Model, with_checksum
 
 

@@ -8,21 +8,33 @@ import pytest
 
 from tests.support import ROOT, model
 
-HEAVY = {"tensorflow", "keras", "tflite_mel.graph", "tflite_mel.converters", "tflite_mel.data", "tflite_mel.cli"}
+# Each may import only those on earlier lines, and those on its own.
+LAYERS = [
+    "errors lazy signals files audio filters ir",
+    "reference lowering stages importers spec presets plots",
+    "runtime",
+    "backends graph",
+    "converters data",
+    "cli __main__ __init__",
+]
+WITH_TENSORFLOW = {
+    "backends",
+    "calibration/tensorflow_forms.py",
+    "editing/trained.py",
+    "verification/references.py",
+    "data/reader.py",
+    "data/transform.py",
+}
 
 
 def forbidden_for(path):
-    folder = path.relative_to(ROOT).parts[:2]
-    if folder[0] == "converters":
-        return {"tflite_mel.cli", "tflite_mel.data"}
-    return {
-        "cli": set(),
-        "__main__.py": set(),
-        "graph": {"tflite_mel.converters", "tflite_mel.data", "tflite_mel.cli"},
-        "data": {"tflite_mel.converters", "tflite_mel.cli"},
-        "runtime": HEAVY,
-        "__init__.py": HEAVY,
-    }.get(folder[1], HEAVY | {"tflite_mel.runtime"})
+    parts = path.relative_to(ROOT).parts
+    name = "converters" if parts[0] == "converters" else parts[1].removesuffix(".py")
+    [rank] = [rank for rank, line in enumerate(LAYERS) if name in line.split()]
+    above = {f"tflite_mel.{folder}" for line in LAYERS[rank + 1 :] for folder in line.split()}
+    beside = {"converters": {"tflite_mel.data"}, "data": {"tflite_mel.converters"}}.get(name, set())
+    may_load_tensorflow = {name, "/".join(parts[-2:])} & WITH_TENSORFLOW
+    return above | beside | (set() if may_load_tensorflow else {"tensorflow", "keras"})
 
 
 def imports_of(path):

@@ -12,7 +12,7 @@ class MelError(Exception):
 
 
 class AccuracyError(MelError):
-    """The input was fine, but the model does not meet its accuracy terms."""
+    """The input was fine, but the model fails its accuracy check."""
 
 
 class MelWarning(UserWarning):

@@ -15,11 +15,12 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel import Spec, load_audio, preset, signals
-from tflite_mel.converters import convert, join, scoring
-from tflite_mel.converters.terms import terms_for
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.backends.tf_signal import TensorFlowArrays
+from tflite_mel.converters import convert, join
+from tflite_mel.converters.verification import scoring
+from tflite_mel.converters.verification.tolerances import tolerances_for
+from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.model import Model
-from tflite_mel.spec import geometry
 
 RATE = 16000
 LONGEST_CLIP = 12345
@@ -30,7 +31,7 @@ class Case:
     #: Changes to the yamnet preset, whose window is 400 samples and whose hop is 160.
     changes: dict[str, Any] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
-    #: Also make a fixed-length model, for the stream to equal cell by cell.
+    #: Also make a fixed-length model, for the stream to equal value by value.
     has_twin: bool = False
 
 
@@ -41,12 +42,22 @@ def padded(padding: object, mode: str = "zeros") -> dict[str, Any]:
 EMPHASIS = {"waveform.preemphasis": 0.97}
 BANDS_FIRST = {"output.bands_first": True}
 INT8_OUTPUT = {"output_type": "int8", "output_scale": 0.048, "output_zero_point": 17}
+CONSTANT_Q = [{"constant_q": {"hop": 128, "bands": 30, "fmin": 900, "pad_mode": "reflect"}}, {"log": {"offset": 1e-3}}]
+STAGES = [
+    {"frames": {"length": 400, "hop": 160}},
+    {"fourier": {"n_fft": 512}},
+    {"log": {"offset": 1e-3}},
+    {"length": {"frames": 20}},
+    {"length": {"frames": 30, "pad_value": -7}},
+    {"output": {"bands_first": True}},
+]
 CASES = {
     "any-length": Case(),
     "any-length-patches": Case({"patches": {"frames": 6, "hop": 4}, **BANDS_FIRST, "output.channel_axis": True}),
     "any-length-fixed-frames": Case({"length": {"frames": 30, "pad_value": -7}, **BANDS_FIRST}),
     "any-length-fixed-samples": Case({"waveform.samples": 4000}),
     "any-length-pcm-to-int8": Case({}, {"input_type": "int16", **INT8_OUTPUT}),
+    "any-length-list-of-stages": Case({"stages": STAGES}),
     "fixed": Case({}, {"samples": LONGEST_CLIP}),
     "fixed-per-clip": Case({"normalization": {"kind": "per_clip"}}, {"samples": LONGEST_CLIP}),
     "fixed-int8": Case({}, {"samples": LONGEST_CLIP, "precision": "int8"}),
@@ -67,6 +78,14 @@ CASES = {
     "stream-pcen": Case(
         {**padded("center", "reflect"), "compression": {"kind": "pcen", "smoothing": 0.025}}, {"stream": 320}
     ),
+    # These five have metadata format 2.
+    "stream-deltas": Case({**padded("center", "reflect"), "deltas": {}}, {"stream": 320}),
+    "stream-deltas-drop-last": Case({"frames.drop_last": True, "deltas": {"method": "repeated"}}, {"stream": 160}),
+    "stream-patches": Case({"patches": {"frames": 6, "hop": 4}, **BANDS_FIRST}, {"stream": 1280}),
+    "stream-extrapolated": Case(
+        {**padded("center", "reflect"), **EMPHASIS, "waveform.preemphasis_start": "extrapolated"}, {"stream": 160}
+    ),
+    "stream-constant-q": Case({"stages": CONSTANT_Q}, {"stream": 256}),
     "stream-float16": Case({}, {"stream": 320, "precision": "float16"}),
     "stream-pcm-to-int8": Case(
         padded("center", "reflect"), {"stream": 320, "input_type": "int16", **INT8_OUTPUT}, has_twin=True
@@ -105,18 +124,18 @@ def write_case(folder: Path, case: Case, pcm: np.ndarray) -> None:
     clips = []
     for samples in clip_lengths(model):
         clip = np.pad(audio[start : start + samples], (0, (model.options.samples or samples) - samples))
-        features = reference_features(model.inputs[0].rounded(clip), spec)
+        features = reference_features(model.inputs[0].rounded(clip), spec, TensorFlowArrays())
         features.astype("<f4").tofile(folder / f"{samples}.values")
-        geometry.as_table(features, spec).astype("<f4").tofile(folder / f"{samples}.table")
+        spec.graph.as_matrix(features).astype("<f4").tofile(folder / f"{samples}.table")
         clips.append({"start": start, "samples": samples, "shape": features.shape})
-    (folder / "case.json").write_text(json.dumps({"clips": clips, "terms": terms(model, spec)}))
+    (folder / "case.json").write_text(json.dumps({"clips": clips, "tolerances": tolerances(model, spec)}))
 
 
 def clip_lengths(model: Model) -> list[int]:
-    """The longest first. Quantized terms are statistics, which say little of one or two frames."""
+    """The longest first. Quantized tolerances are statistics, which say little of one or two frames."""
     if model.options.samples:
         return [LONGEST_CLIP] if model.timing.upset_by_silence else [LONGEST_CLIP, 9000]
-    if terms_for(model.options, "dB", None).max is None:
+    if tolerances_for(model.options, "dB", None).max is None:
         return [LONGEST_CLIP, 9600]
     shortest, steps = model.timing.min_samples, model.timing.steps
     ends_on_a_frame = steps.samples_for(20)
@@ -124,9 +143,9 @@ def clip_lengths(model: Model) -> list[int]:
     return sorted({LONGEST_CLIP, 9600, ends_on_a_frame, ends_on_a_frame - 1, *near_the_start}, reverse=True)
 
 
-def terms(model: Model, spec: Spec) -> dict[str, float]:
-    """The project's accuracy terms. With no db_per_unit, they are in percent of the reference's range."""
-    limits = terms_for(model.options, scoring.unit_of(spec), None)
+def tolerances(model: Model, spec: Spec) -> dict[str, float]:
+    """The project's tolerances. With no db_per_unit, they are in percent of the reference's range."""
+    limits = tolerances_for(model.options, scoring.unit_of(spec), None)
     found = {name: value for name in ("within_db", "mean", "p99", "max") if (value := getattr(limits, name))}
     if limits.unit == "dB":
         found["db_per_unit"] = np.ptp(scoring.decibels(np.array([[0.0], [1.0]]), spec))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.fft
 
-from tflite_mel.constants.mel import mel_matrix
-from tflite_mel.spec.stages import MAX_FFT, Mel
+from tflite_mel.stages.base import MAX_FFT
+from tflite_mel.stages.mel import Mel
 
 from .progress import checkpoint
 
@@ -28,20 +28,20 @@ class Alignment:
 
 
 def align(
-    audio: np.ndarray, sample_rate: int, table: np.ndarray, hop: int | None, *, may_overrun: bool = False
+    audio: np.ndarray, sample_rate: int, matrix: np.ndarray, hop: int | None, *, may_overrun: bool = False
 ) -> Alignment:
     """Any smooth spectrogram of the audio predicts the features well, but only if its frames lie where theirs do."""
     slack = min(_LONGEST_WINDOW_SECONDS * sample_rate, len(audio) / 2)
     shortest, longest = (
-        max(1, (len(audio) - slack) / len(table)),
-        (len(audio) + slack * may_overrun) / (len(table) - 2) + 1,
+        max(1, (len(audio) - slack) / len(matrix)),
+        (len(audio) + slack * may_overrun) / (len(matrix) - 2) + 1,
     )
     hops = [hop] if hop else np.unique(np.linspace(shortest, longest, 48).round()).astype(int).tolist()
     # The loudest stretch, since one of silence says nothing.
-    count = min(_FRAMES, len(table))
-    activity = np.convolve(abs(np.diff(table, axis=0, prepend=table[:1])).sum(1), np.ones(count), "valid")
+    count = min(_FRAMES, len(matrix))
+    activity = np.convolve(abs(np.diff(matrix, axis=0, prepend=matrix[:1])).sum(1), np.ones(count), "valid")
     start = int(activity.argmax())
-    frames, target = np.arange(start, start + count), _main_changes(table[start : start + count])
+    frames, target = np.arange(start, start + count), _main_changes(matrix[start : start + count])
 
     best = Alignment(hops[-1], 0.0, hops[-1], -1.0)
     stride = max(1, hops[-1] // 6)
@@ -63,7 +63,7 @@ def align(
 
 def _cepstra(audio: np.ndarray, sample_rate: int, centres: np.ndarray, span: int) -> np.ndarray:
     n_fft, window = scipy.fft.next_fast_len(span, real=True), np.hanning(span).astype(np.float32)
-    bank = mel_matrix(Mel(bands=_BANDS, scale="htk", norm="peak"), sample_rate, n_fft).astype(np.float32)
+    bank = Mel(bands=_BANDS, scale="htk", norm="peak").matrix(sample_rate, n_fft).astype(np.float32)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(audio.astype(np.float32), span), span)
     starts = np.clip(centres + span - span // 2, 0, len(frames) - 1)
     blocks = np.array_split(starts, math.ceil(len(starts) / 256))
@@ -71,9 +71,9 @@ def _cepstra(audio: np.ndarray, sample_rate: int, centres: np.ndarray, span: int
     return scipy.fft.dct(np.log(bands + 1e-8 * bands.max() + 1e-30).astype(np.float64))
 
 
-def _main_changes(table: np.ndarray) -> np.ndarray:
+def _main_changes(matrix: np.ndarray) -> np.ndarray:
     """From frame to frame, since level alone would tie any speech to any other."""
-    changes = _evened(np.diff(table, axis=0))
+    changes = _evened(np.diff(matrix, axis=0))
     directions, strengths, _ = np.linalg.svd(changes - changes.mean(0), full_matrices=False)
     return directions[:, :_DIRECTIONS] * (strengths[:_DIRECTIONS] > 1e-6 * strengths[0])
 

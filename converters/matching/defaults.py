@@ -16,7 +16,7 @@ def library_defaults(guess: Guess, fit: Fit) -> Iterator[Guess]:
     if not guess.bands:
         return
     plain = Guess(guess.hop, 0, 0, 0, guess.bands, 0.0, 0.0, mfcc=guess.mfcc, per_band=guess.per_band)
-    knees = [{"floor_db": -80.0}, {"offset_db": guess.offset_db, "floor_db": guess.floor_db}]
+    floors = [{"floor_db": -80.0}, {"offset_db": guess.offset_db, "floor_db": guess.floor_db}]
     banks = [
         {"scale": scale, "norm": norm, "bank_rate": None if rate == fit.sample_rate else rate, "fmax": float(fmax)}
         for (scale, norm), rate in itertools.product(_BANKS, dict.fromkeys((fit.sample_rate, *DEFAULT_RATES)))
@@ -24,9 +24,9 @@ def library_defaults(guess: Guess, fit: Fit) -> Iterator[Guess]:
     ]
     counts = [count for count in (128, 80, 64, 40) if count >= fit.width] if guess.mfcc else []
     for frames in _centred_frames(guess):
-        options = [plain.but(**frames, **bank, **knees[0], bands=(counts or [guess.bands])[0]) for bank in banks]
+        options = [plain.but(**frames, **bank, **floors[0], bands=(counts or [guess.bands])[0]) for bank in banks]
         best = min(options, key=fit.error)
-        yield from (best.but(**knee, bands=count) for knee in knees for count in counts or [guess.bands])
+        yield from (best.but(**floor, bands=count) for floor in floors for count in counts or [guess.bands])
 
 
 def _centred_frames(guess: Guess) -> Iterator[dict[str, float]]:

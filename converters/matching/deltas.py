@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from tflite_mel.constants.temporal import delta_taps
 from tflite_mel.files.features import Features
-from tflite_mel.spec.stages import Deltas
+from tflite_mel.stages.deltas import Deltas
 
 #: Rounding leaves less than this, and the next width more.
 _MISFIT = 0.03
@@ -12,14 +11,14 @@ _MISFIT = 0.03
 
 def split_deltas(features: Features) -> tuple[Features, list[Deltas]]:
     """The static columns of [frames, bands], and each stage that may have made the others."""
-    table = features.values
-    for order in (order for order in (2, 1) if table.shape[1] % (order + 1) == 0):
-        static, slopes = np.split(table, order + 1, 1)[:2]
-        for width in range(3, min(31, len(table) // 2) + 1, 2):
+    matrix = features.values
+    for order in (order for order in (2, 1) if matrix.shape[1] % (order + 1) == 0):
+        static, slopes = np.split(matrix, order + 1, 1)[:2]
+        for width in range(3, min(31, len(matrix) // 2) + 1, 2):
             # Away from the ends, every method gives the same first delta.
-            expected = np.lib.stride_tricks.sliding_window_view(static, width, 0) @ delta_taps(Deltas(width=width), 1)
+            expected = np.lib.stride_tricks.sliding_window_view(static, width, 0) @ Deltas(width=width).taps(1)
             if np.linalg.norm(expected - slopes[width // 2 : -(width // 2)]) < _MISFIT * np.linalg.norm(expected):
                 kept = np.s_[:, : static.shape[1]]
                 stages = [Deltas(order=order, width=width, method=way) for way in ("savgol", "repeated", "convolved")]
-                return Features(features.name, table[kept], features.rounding[kept]), stages
+                return Features(features.name, matrix[kept], features.rounding[kept]), stages
     return features, []

@@ -9,12 +9,12 @@ from typing import Any, get_args
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.framing import PadMode
-from tflite_mel.spec import Spec, geometry
+from tflite_mel.ir.framing import PadMode
+from tflite_mel.spec import Spec
 
+from .digit_cost import shortest_between
 from .evidence import Evidence
-from .guess import NO_KNEE, WINDOW_PARAMETERS, Guess
-from .numerals import shortest_between
+from .guess import NO_FLOOR, WINDOW_PARAMETERS, Guess
 from .target import TINY, Target, as_good
 
 
@@ -28,13 +28,13 @@ class Framed:
     log_energy: np.ndarray | None
 
 
-def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess], fitted: np.ndarray) -> Framed | None:
-    """`table` is the features in the domain that the guesses were fitted in, on the frames `fitted`."""
+def framed(evidence: Evidence, matrix: np.ndarray, guesses: list[Guess], fitted: np.ndarray) -> Framed | None:
+    """`matrix` is the features in the domain that the guesses were fitted in, on the frames `fitted`."""
     options = [(spec, guess) for guess in guesses for spec in _paddings(evidence, _linear_spec(guess, evidence))]
     options.sort(key=lambda option: _oddness(option[0]))
     tried: dict[tuple[Any, ...], tuple[float, Framed]] = {}
     for spec, guess in options:
-        framing, count = geometry.framing(spec), geometry.frame_count(spec, len(evidence.audio))
+        framing, count = spec.graph.timing.steps, _frame_count(spec, len(evidence.audio))
         is_padded = framing.before > 0 or framing.after > 0
         # Where the clip does not tell, the first wins. Only Kaldi pads around midpoints, and it mirrors.
         usual = "symmetric" if spec.frames.padding == "midpoints" else "zeros"
@@ -48,16 +48,16 @@ def framed(evidence: Evidence, table: np.ndarray, guesses: list[Guess], fitted: 
                 columns = evidence.reference(padded)[:count]
                 bands, log_energy = (columns[:, 1:], columns[:, 0]) if guess.energy else (columns, None)
                 found = Framed(padded, _for_whole_clip(guess, bands, fitted), bands, log_energy)
-                tried[key] = Target(table[:count], found.guess, bands).error(found.guess, bands, log_energy), found
+                tried[key] = Target(matrix[:count], found.guess, bands).error(found.guess, bands, log_energy), found
     best = min((error for error, _ in tried.values()), default=0.0)
     return next((found for error, found in tried.values() if as_good(error, best)), None)
 
 
 def _for_whole_clip(guess: Guess, bands: np.ndarray, fitted: np.ndarray) -> Guess:
-    """Knees are measured from the strongest cell, and the fitted frames may not hold the clip's."""
+    """Offsets and floors are measured from the strongest value, and the fitted frames may not hold the clip's."""
     ratio = (bands[np.minimum(fitted, len(bands) - 1)].max() + TINY) / (bands.max() + TINY)
-    knees = {name: level for name in ("offset_db", "floor_db") if (level := getattr(guess, name)) > NO_KNEE}
-    return guess.but(**{name: level + 20 / guess.power * math.log10(ratio) for name, level in knees.items()})
+    floors = {name: level for name in ("offset_db", "floor_db") if (level := getattr(guess, name)) > NO_FLOOR}
+    return guess.but(**{name: level + 20 / guess.power * math.log10(ratio) for name, level in floors.items()})
 
 
 def _linear_spec(guess: Guess, evidence: Evidence) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def _linear_spec(guess: Guess, evidence: Evidence) -> dict[str, Any]:
 
 def _paddings(evidence: Evidence, fields: dict[str, Any]) -> Iterator[Spec]:
     frames, samples = fields["frames"], len(evidence.audio)
-    before, hop, count = frames["padding"][0], frames["hop"], len(evidence.table)
+    before, hop, count = frames["padding"][0], frames["hop"], len(evidence.matrix)
     for framed_by, span in (("window", frames["length"]), ("n_fft", fields["spectrum"]["n_fft"])):
         left = before + (span - frames["length"]) // 2
         least = max(0, (count - 1) * hop + span - left - samples)
@@ -96,25 +96,30 @@ def _paddings(evidence: Evidence, fields: dict[str, Any]) -> Iterator[Spec]:
             rule = {"padding": padding, "framed_by": framed_by, "drop_last": drop_last}
             try:
                 spec = Spec(**{**fields, "frames": frames | rule})
-                if geometry.framing(spec).before == before:
+                if spec.graph.timing.steps.before == before:
                     yield from _with_as_many_frames(evidence, spec)
             except MelError:
                 continue
 
 
+def _frame_count(spec: Spec, samples: int) -> int:
+    """Before any `length` stage."""
+    return spec.graph.timing.steps.count(spec.waveform.samples or samples)
+
+
 def _with_as_many_frames(evidence: Evidence, spec: Spec) -> Iterator[Spec]:
-    count, table = geometry.frame_count(spec, len(evidence.audio)), evidence.table
-    if count == len(table):
+    count, matrix = _frame_count(spec, len(evidence.audio)), evidence.matrix
+    if count == len(matrix):
         yield spec
         return
-    if 0 < count < len(table) and np.ptp(table[count:]) == 0:
-        yield spec.replace({"length": {"frames": len(table), "pad_value": float(table[-1, 0])}})
-    yield with_samples_for(spec, len(table))
+    if 0 < count < len(matrix) and np.ptp(matrix[count:]) == 0:
+        yield spec.replace({"length": {"frames": len(matrix), "pad_value": float(matrix[-1, 0])}})
+    yield with_samples_for(spec, len(matrix))
 
 
 def with_samples_for(spec: Spec, frames: int) -> Spec:
     """Pads or cuts the audio to a length that gives so many frames: whole seconds, if they do."""
-    low = geometry.framing(spec).samples_for(frames)
+    low = spec.graph.timing.steps.samples_for(frames)
     high = low + spec.frames.hop - 1
     seconds = high // spec.sample_rate * spec.sample_rate
     return spec.replace({"waveform.samples": seconds if seconds >= low else shortest_between(low, high)})

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.framing import enclosing_power_of_two
+from tflite_mel.ir.framing import enclosing_power_of_two
 from tflite_mel.spec import Spec
 
 from .alignment import Alignment, align
+from .compression import LogCompressions, linear_scalings
+from .constraints import constrained
 from .descent import Descent
 from .edges import framed
 from .evidence import Evidence
-from .frame_moves import restarts
+from .frame_proposals import restarts
 from .guess import Guess
-from .levels import LogLevels, linear_levels
 from .normalization import per_clip
-from .pins import pinned
 from .snapping import snapped
 
 MIN_FRAMES = 16
@@ -39,32 +39,32 @@ class Reading:
     evidence: Evidence
     is_linear: bool
     #: The features, as a log.
-    table: np.ndarray
+    matrix: np.ndarray
     alignment: Alignment
 
 
 def readings(evidence: Evidence, known: Mapping[str, Any]) -> Iterator[Reading]:
-    table = evidence.table
-    if len(table) < MIN_FRAMES or table.shape[1] < 2 or not np.ptp(table, axis=0).any() or not evidence.audio.any():
+    matrix = evidence.matrix
+    if len(matrix) < MIN_FRAMES or matrix.shape[1] < 2 or not np.ptp(matrix, axis=0).any() or not evidence.audio.any():
         return
-    tables, above = {False: table}, table - table.min()
-    # In a spectrum that no log has spread out, most cells lie near the lowest, which is near 0.
-    if above.mean() > 2 * np.median(above) or (table.min() >= 0 and table.mean() > 1.15 * np.median(table)):
-        # The knee keeps zeros finite, and the fit finds it again as an offset.
-        knee = np.quantile(above[above > 0], 0.05 if table.min() >= 0 else 0.2)
-        tables = {True: np.log(table - min(table.min(), 0) + knee), **tables}
-    found = (alignment for logged in tables.values() for alignment in _alignments(evidence, logged, known))
+    matrices, above = {False: matrix}, matrix - matrix.min()
+    # In a spectrum that no log has spread out, most values lie near the lowest, which is near 0.
+    if above.mean() > 2 * np.median(above) or (matrix.min() >= 0 and matrix.mean() > 1.15 * np.median(matrix)):
+        # The floor keeps zeros finite, and the fit finds it again as an offset.
+        floor = np.quantile(above[above > 0], 0.05 if matrix.min() >= 0 else 0.2)
+        matrices = {True: np.log(matrix - min(matrix.min(), 0) + floor), **matrices}
+    found = (alignment for logged in matrices.values() for alignment in _alignments(evidence, logged, known))
     best = max(found, key=lambda alignment: alignment.score)
-    yield from (Reading(evidence, is_linear, logged, best) for is_linear, logged in tables.items())
+    yield from (Reading(evidence, is_linear, logged, best) for is_linear, logged in matrices.items())
 
 
-def _alignments(evidence: Evidence, table: np.ndarray, known: Mapping[str, Any]) -> Iterator[Alignment]:
+def _alignments(evidence: Evidence, matrix: np.ndarray, known: Mapping[str, Any]) -> Iterator[Alignment]:
     audio, rate, hop = evidence.audio, evidence.sample_rate, known.get("frames.hop")
-    yield align(audio, rate, table, hop)
+    yield align(audio, rate, matrix, hop)
     # Frames that are all alike at the end may be padding, to a length that is not the audio's.
-    alike = int(np.argmax((table[::-1] != table[-1]).any(1)))
-    if alike > 1 and len(table) - alike >= MIN_FRAMES:
-        yield align(audio, rate, table[:-alike], hop, may_overrun=True)
+    alike = int(np.argmax((matrix[::-1] != matrix[-1]).any(1)))
+    if alike > 1 and len(matrix) - alike >= MIN_FRAMES:
+        yield align(audio, rate, matrix[:-alike], hop, may_overrun=True)
 
 
 class Estimator:
@@ -77,7 +77,7 @@ class Estimator:
     def estimates(self, readings: Iterable[Reading]) -> Iterator[Candidate]:
         """Specs that are worth checking. It works on only for as long as the caller asks for more.
 
-        Every reading gets the usual moves, before the best get the unusual ones.
+        Every reading gets the usual proposals, before the best get the unusual ones.
         """
         attempts = []
         for reading in readings:
@@ -114,8 +114,8 @@ class Estimator:
 
     def _attempts(self, reading: Reading) -> list["_Attempt"]:
         """The columns may be mel bands, cepstral coefficients or plain bins. A rough fit of each tells which."""
-        pin, width = pinned(self._known), reading.table.shape[1]
-        attempts = [self._start(reading, start) for start in _starts(reading) if pin(start).can_give(width)]
+        constrain, width = constrained(self._known), reading.matrix.shape[1]
+        attempts = [self._start(reading, start) for start in _starts(reading) if constrain(start).can_give(width)]
         for attempt in attempts:
             attempt.descent.get_near()
         attempts.sort(key=lambda attempt: attempt.descent.error)
@@ -124,7 +124,7 @@ class Estimator:
 
 def _ranked(attempts: list["_Attempt"]) -> list["_Attempt"]:
     if any(attempt.reading.is_linear for attempt in attempts):
-        # A log far under its offset only imitates linear features, and seems to fit better by ignoring weak cells.
+        # A log far under its offset only imitates linear features, and seems to fit better by ignoring weak values.
         attempts = [one for one in attempts if one.reading.is_linear or one.descent.guess.offset_db < _FLAT_LOG_DB]
     return sorted(attempts, key=lambda attempt: attempt.descent.error)
 
@@ -133,7 +133,7 @@ class _Attempt:
     def __init__(self, reading: Reading, start: Guess, known: Mapping[str, Any]) -> None:
         evidence = reading.evidence
         self.reading = reading
-        self.descent = Descent(evidence.audio, evidence.sample_rate, reading.table, start, pinned(known))
+        self.descent = Descent(evidence.audio, evidence.sample_rate, reading.matrix, start, constrained(known))
         self._rests, self._written = self.descent.rests(), start
 
     def specs(self, rests: int | None = None) -> Iterator[Candidate]:
@@ -150,8 +150,8 @@ class _Attempt:
 
 
 def _starts(reading: Reading) -> list[Guess]:
-    (hop, centre, span), width = astuple(reading.alignment)[:3], reading.table.shape[1]
-    normalization = per_clip(reading.evidence.table)
+    (hop, centre, span), width = astuple(reading.alignment)[:3], reading.matrix.shape[1]
+    normalization = per_clip(reading.evidence.matrix)
     bands = Guess(
         hop, float(centre - span / 2), float(centre + span / 2), enclosing_power_of_two(span), width, 0.0, 0.0
     ).but(
@@ -171,11 +171,11 @@ def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
     evidence = reading.evidence
     if reading.is_linear and descent.guess.energy:
         return  # The energy is a log, so it cannot stand beside linear bands.
-    found = framed(evidence, reading.table, snapped(descent.guess, descent.fit), descent.fit.frames)
+    found = framed(evidence, reading.matrix, snapped(descent.guess, descent.fit), descent.fit.frames)
     if not found:
         return
-    table = evidence.table[: len(found.bands)]
-    ways = (linear_levels if reading.is_linear else LogLevels)(evidence.audio, table, found)
+    matrix = evidence.matrix[: len(found.bands)]
+    ways = (linear_scalings if reading.is_linear else LogCompressions)(evidence.audio, matrix, found)
     for _, changes in heapq.nsmallest(6, ways, key=lambda way: way[0]):
         try:
             yield evidence, found.spec.replace(changes)

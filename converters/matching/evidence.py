@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.files.features import Features
-from tflite_mel.graph.reference import reference_features
-from tflite_mel.spec import Spec, geometry
+from tflite_mel.reference.driver import reference_features
+from tflite_mel.spec import Spec
 
-from .. import scoring
+from ..verification import scoring
 
 TOLERANCES = {"dB": 0.01, "%": 0.1}
-#: A wrong band limit barely shows against an MFCC's range, but it shows in most cells, and float32's noise in few.
+#: A wrong band limit barely shows against an MFCC's range, but it shows in most values, and float32's noise in few.
 _MEDIAN_PERCENT = 0.002
 #: Where the two tolerances meet.
 _LEAST_SPAN_DB = 100 * TOLERANCES["dB"] / TOLERANCES["%"]
@@ -29,28 +29,28 @@ class Evidence:
     output: dict[str, bool]
 
     @property
-    def table(self) -> np.ndarray:
+    def matrix(self) -> np.ndarray:
         return self.features.values
 
     def reference(self, spec: Spec) -> np.ndarray:
-        return geometry.as_table(reference_features(self.audio, spec), spec)
+        return spec.graph.as_matrix(reference_features(self.audio, spec))
 
     def is_long_enough(self, spec: Spec) -> bool:
-        return bool(spec.waveform.samples) or len(self.audio) >= geometry.samples_needed(spec)
+        return len(self.audio) >= spec.graph.timing.min_samples
 
     def fits_shape(self, spec: Spec) -> bool:
         if not self.is_long_enough(spec):
             return False
-        return geometry.as_table(np.empty(spec.shape(len(self.audio))), spec).shape == self.table.shape
+        return spec.graph.as_matrix(np.empty(spec.shape(len(self.audio)))).shape == self.matrix.shape
 
     def errors(self, spec: Spec, *, beyond_rounding: bool = True) -> np.ndarray:
-        """For each cell, in the Spec's unit. By default, what the features' own rounding explains does not count."""
+        """For each value, in the Spec's unit. By default, what the features' own rounding explains does not count."""
         expected, rounding = self.reference(spec), self.features.rounding * beyond_rounding
-        got = np.clip(expected, self.table - rounding, self.table + rounding)
+        got = np.clip(expected, self.matrix - rounding, self.matrix + rounding)
         if scoring.unit_of(spec) == "%":
-            return 100 * abs(got - expected) / (np.ptp(self.table) or 1)
+            return 100 * abs(got - expected) / (np.ptp(self.matrix) or 1)
         # Under a huge offset, any features are nearly level, and so within a hair of any others.
-        span = np.ptp(scoring.decibels(self.table, spec))
+        span = np.ptp(scoring.decibels(self.matrix, spec))
         return scoring.amplitude_errors(got, expected, spec) * max(1, _LEAST_SPAN_DB / (span or _LEAST_SPAN_DB))
 
     def error(self, spec: Spec, *, beyond_rounding: bool = True) -> float:
@@ -75,4 +75,6 @@ class Evidence:
         """Puts Specs of either unit in order: 0 for the same features, and about 1 for unrelated ones."""
         if not self.fits_shape(spec):
             return math.inf
-        return float(np.linalg.norm(self.reference(spec) - self.table) / (self.table.std() * self.table.size**0.5 or 1))
+        return float(
+            np.linalg.norm(self.reference(spec) - self.matrix) / (self.matrix.std() * self.matrix.size**0.5 or 1)
+        )

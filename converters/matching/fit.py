@@ -7,10 +7,9 @@ import numpy as np
 import scipy.fft
 import scipy.optimize
 
-from tflite_mel.constants.mel import mel_matrix
-from tflite_mel.spec.stages import MAX_FFT
+from tflite_mel.stages.base import MAX_FFT
 
-from .guess import NO_KNEE, WINDOW_PARAMETERS, Guess
+from .guess import NO_FLOOR, WINDOW_PARAMETERS, Guess
 from .progress import checkpoint
 from .target import TINY, Target
 
@@ -22,25 +21,25 @@ _NO_BANK = {"bands": None, "fmin": 0, "fmax": 0, "scale": "", "triangles": "", "
 class Fit:
     """Works on a few frames away from the clip's edges, so that a guess costs about a millisecond."""
 
-    def __init__(self, audio: np.ndarray, sample_rate: int, table: np.ndarray, near: Guess) -> None:
-        self.sample_rate, self.width = sample_rate, table.shape[1]
+    def __init__(self, audio: np.ndarray, sample_rate: int, matrix: np.ndarray, near: Guess) -> None:
+        self.sample_rate, self.width = sample_rate, matrix.shape[1]
         self._padded = np.pad(audio.astype(np.float64), MAX_FFT)
-        centres, margin = np.arange(len(table)) * near.hop + near.centre, 0.75 * near.span + 8
+        centres, margin = np.arange(len(matrix)) * near.hop + near.centre, 0.75 * near.span + 8
         inside = np.flatnonzero((centres > margin) & (centres < len(audio) - margin))
-        inside = inside if len(inside) >= 4 else np.arange(len(table))
+        inside = inside if len(inside) >= 4 else np.arange(len(matrix))
         # Frames of digital silence are all alike, so they count once.
-        distinct = np.sort(inside[np.unique(table[inside], axis=0, return_index=True)[1]])
+        distinct = np.sort(inside[np.unique(matrix[inside], axis=0, return_index=True)[1]])
         self.frames = np.unique(distinct[np.linspace(0, len(distinct) - 1, _FRAMES).round().astype(int)])
         self._spectrum = functools.lru_cache(16)(self._spectrum_of)
-        self._bank = functools.lru_cache(16)(lambda mel, n_fft: mel_matrix(mel, sample_rate, n_fft))
+        self._bank = functools.lru_cache(16)(lambda mel, n_fft: mel.matrix(sample_rate, n_fft))
         self._bands = functools.lru_cache(16)(self._bands_of)
-        self.target = Target(table[self.frames], near, self._bands_of(near)[0])
+        self.target = Target(matrix[self.frames], near, self._bands_of(near)[0])
 
     def residual(self, guess: Guess) -> np.ndarray:
         checkpoint()
         if not guess.can_give(self.width):
             return np.ones((len(self.frames) + 1) * self.width)
-        bands, energy = self._bands(guess.but(offset_db=NO_KNEE, floor_db=NO_KNEE))
+        bands, energy = self._bands(guess.but(offset_db=NO_FLOOR, floor_db=NO_FLOOR))
         return self.target.residual(guess, bands, energy)
 
     def error(self, guess: Guess) -> float:
@@ -106,7 +105,7 @@ def numbers_of(guess: Guess, fixed: Sequence[str]) -> dict[str, float]:
         units |= {"fmin": 30.0, "fmax": abs(guess.fmax) / 30 + 1}
     if guess.window in WINDOW_PARAMETERS:
         units["window_parameter"] = WINDOW_PARAMETERS[guess.window][0] / 3
-    units |= {name: 6.0 for name in ("offset_db", "floor_db") if getattr(guess, name) > NO_KNEE}
+    units |= {name: 6.0 for name in ("offset_db", "floor_db") if getattr(guess, name) > NO_FLOOR}
     return {name: unit for name, unit in units.items() if name not in fixed}
 
 
@@ -120,7 +119,7 @@ def least_squares(residual: Callable[[Guess], np.ndarray], start: Guess, units: 
         # A coefficient and its inverse give the same spectrum, and none is used far below 0.
         return found.but(preemphasis=1 / found.preemphasis if found.preemphasis > 1 else max(found.preemphasis, -0.05))
 
-    # A knee that no cell reaches has no slope, and SciPy then divides 0 by 0 on its way to a sound step.
+    # A floor that no value reaches has no slope, and SciPy then divides 0 by 0 on its way to a sound step.
     with np.errstate(invalid="ignore", divide="ignore"):
         found = scipy.optimize.least_squares(
             lambda moves: residual(at(moves)), np.zeros(len(units)), max_nfev=steps, ftol=2e-3, xtol=1e-10, gtol=1e-15

@@ -7,17 +7,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tflite_mel.constants.windows import window_values
-from tflite_mel.spec.stages import MAX_BANDS, MAX_FFT, Mel, Window
+from tflite_mel.filters.windows import window
+from tflite_mel.stages.base import MAX_BANDS, MAX_FFT
+from tflite_mel.stages.mel import Mel
 
-#: A knee this far under the strongest cell, in dB, is as good as none.
-NO_KNEE = -400.0
+#: A floor this far under the strongest value, in dB, is as good as none.
+NO_FLOOR = -400.0
 #: The windows that have a parameter, with values to start from. A gaussian's is a share of its length.
 WINDOW_PARAMETERS = {"kaiser": (3.0, 6.0, 8.6, 14.0), "gaussian": (0.12, 0.2), "tukey": (0.25, 0.5)}
 #: What librosa and torchaudio take the rate to be, if they are not told.
 DEFAULT_RATES = (22050, 16000)
 NORMS = ("peak", "area", "sum")
-_TABLE = np.linspace(0, 1, 8193)
+_POSITIONS = np.linspace(0, 1, 8193)
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class Guess:
     stretched: bool = False
     #: The rate that the bands were built for, if it is not the audio's.
     bank_rate: int | None = None
-    #: The knees of `log(max(x + offset, floor))`, in dB against the strongest cell.
-    offset_db: float = NO_KNEE
-    floor_db: float = NO_KNEE
+    #: The offset and floor of `log(max(x + offset, floor))`, in dB against the strongest value.
+    offset_db: float = NO_FLOOR
+    floor_db: float = NO_FLOOR
     mfcc: bool = False
     energy: Literal["raw", "windowed"] | None = None
     #: Each column has its own scale and shift.
@@ -105,20 +106,21 @@ class Guess:
         if self.window == "cosine":
             # Its zeros lie half a sample outside, whatever its length.
             return np.sin(np.pi * (positions - self.first + 0.5) / (self.span + 1))
-        return np.interp((positions - self.first) / self.span, _TABLE, window_shape(self.window, self.window_parameter))
+        return np.interp(
+            (positions - self.first) / self.span, _POSITIONS, window_shape(self.window, self.window_parameter)
+        )
 
-    def knee(self, db: float, strongest: float) -> float:
-        return strongest * 10 ** (min(max(db, NO_KNEE), 60) * self.power / 20)
+    def under_strongest(self, db: float, strongest: float) -> float:
+        return strongest * 10 ** (min(max(db, NO_FLOOR), 60) * self.power / 20)
 
 
 @functools.lru_cache(64)
 def window_shape(kind: str, parameter: float) -> np.ndarray:
-    parameter = float(np.clip(parameter, 0.01, 100)) * (len(_TABLE) - 1 if kind == "gaussian" else 1)
-    fields: dict[str, Any] = {"kind": kind, "periodic": False, "parameter": parameter}
-    return window_values(Window.model_construct(**fields), len(_TABLE))
+    parameter = float(np.clip(parameter, 0.01, 100)) * (len(_POSITIONS) - 1 if kind == "gaussian" else 1)
+    return window(kind, len(_POSITIONS), periodic=False, parameter=parameter)
 
 
 def window_width(kind: str, parameter: float) -> float:
     """The deviation of a window's energy along a span of 1."""
     energy = window_shape(kind, parameter) ** 2
-    return math.sqrt(np.average((_TABLE - 0.5) ** 2, weights=energy))
+    return math.sqrt(np.average((_POSITIONS - 0.5) ** 2, weights=energy))

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .numerals import MEASURED, cost, shortest
+from .digit_cost import MEASURED, cost, shortest
 
 #: More than any one scale and shift cost.
 _PER_BAND_COST = 6 * MEASURED
 
 
-def per_clip(table: np.ndarray) -> dict[str, Any] | None:
+def per_clip(matrix: np.ndarray) -> dict[str, Any] | None:
     """A clip's own statistics give themselves away: they leave a mean of exactly 0."""
     for per_band, axis in ((True, 0), (False, None)):
-        if table.std() and np.all(abs(table.mean(axis)) < 2e-4 * table.std()):
-            misses = [abs(np.median(table.std(axis, ddof=ddof)) - 1) for ddof in (0, 1)]
+        if matrix.std() and np.all(abs(matrix.mean(axis)) < 2e-4 * matrix.std()):
+            misses = [abs(np.median(matrix.std(axis, ddof=ddof)) - 1) for ddof in (0, 1)]
             ddof = int(misses[1] < misses[0] and per_band)
             return {"kind": "per_clip", "per_band": per_band, "divide": bool(misses[ddof] < 1e-3), "ddof": ddof}
     return None
@@ -23,7 +23,7 @@ def per_clip(table: np.ndarray) -> dict[str, Any] | None:
 
 @dataclass(frozen=True)
 class Wanted:
-    """Rows that a Spec should give, the weight of each cell, and the weighted error that rounding explains."""
+    """Rows that a Spec should give, the weight of each value, and the weighted error that rounding explains."""
 
     rows: np.ndarray
     weights: np.ndarray

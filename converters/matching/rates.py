@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from .digit_cost import digits
 from .estimation import RELATED, Reading, readings
 from .evidence import Evidence
 from .guess import DEFAULT_RATES
-from .numerals import digits
 
 EvidenceAt = Callable[[int], Iterator[Evidence]]
 _USUAL_RATES = (16000, 22050, 8000, 44100, 48000, 32000, 24000)

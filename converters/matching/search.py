@@ -11,20 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel import presets, samples
-from tflite_mel.audio import loading
+from tflite_mel import presets
+from tflite_mel.audio import loading, samples
 from tflite_mel.errors import MelError
 from tflite_mel.files.features import Features, load_features
-from tflite_mel.spec import Spec, geometry
+from tflite_mel.spec import Spec
 
-from .. import scoring
-from ..terms import check_tolerance
+from ..verification import scoring
+from ..verification.tolerances import check_tolerance
+from .ambiguities import ambiguities, stretched_by_clip
+from .constraints import checked
 from .deltas import split_deltas
-from .doubts import doubts, stretched_by_clip
 from .edges import with_samples_for
 from .estimation import MIN_FRAMES, RELATED, Candidate, Estimator
 from .evidence import TOLERANCES, Evidence
-from .pins import checked
 from .progress import STOPS, Progress, why_stopped
 from .rates import EvidenceAt, at_likely_rates
 from .result import Match
@@ -59,14 +59,14 @@ def match(
     is_path = isinstance(audio, str | os.PathLike)
     if not (is_path or sample_rate):
         raise MelError("An array of audio needs its rate, as in match(audio, features, sample_rate=16000).")
-    pins = checked({"sample_rate": sample_rate} if sample_rate is not None else {})
+    constraints = checked({"sample_rate": sample_rate} if sample_rate is not None else {})
     given = load_features(features)
-    rate = loading.rate_and_channels(audio)[0] if is_path else pins["sample_rate"]
+    rate = loading.rate_and_channels(audio)[0] if is_path else constraints["sample_rate"]
     blocks = loading.read_blocks(audio, rate) if is_path else [samples.checked_mono(audio)]
     clip, *more = [*itertools.islice(samples.recut(blocks, MAX_SAMPLES), 2)] or [np.empty(0)]
     if more or not len(clip):
         raise MelError(f"match takes a clip of 1 to {MAX_SAMPLES:,} samples. About five seconds of speech suit it.")
-    return search(clip, rate, given, pins | checked(known or {}), tolerance, progress)
+    return search(clip, rate, given, constraints | checked(known or {}), tolerance, progress)
 
 
 def search(
@@ -82,7 +82,7 @@ def search(
         return loading.resample(clip, rate, target)
 
     def evidence_at(target: int) -> Iterator[Evidence]:
-        return (Evidence(audio_at(target), target, table, tolerance, output) for table, output in layouts)
+        return (Evidence(audio_at(target), target, matrix, tolerance, output) for matrix, output in layouts)
 
     scores: list[float] = []
     tried = []
@@ -144,8 +144,8 @@ def _layouts(given: Features) -> list[tuple[Features, dict[str, bool]]]:
             f"{given.name} has the shape {list(shape)}. match needs one clip's features, "
             "as [frames, bands] or [bands, frames]."
         )
-    table, output = given.reshaped(*plane), {"channel_axis": len(shape) > 2 and shape[-1] == 1}
-    return [(table, {**output, "bands_first": False}), (table.transposed(), {**output, "bands_first": True})]
+    matrix, output = given.reshaped(*plane), {"channel_axis": len(shape) > 2 and shape[-1] == 1}
+    return [(matrix, {**output, "bands_first": False}), (matrix.transposed(), {**output, "bands_first": True})]
 
 
 def _presets(evidence_at: EvidenceAt, known: Mapping[str, Any]) -> Iterator[tuple[str, Evidence, Spec]]:
@@ -154,8 +154,8 @@ def _presets(evidence_at: EvidenceAt, known: Mapping[str, Any]) -> Iterator[tupl
         if known.get("sample_rate", spec.sample_rate) != spec.sample_rate:
             continue
         for evidence in evidence_at(spec.sample_rate):
-            frames, bands = evidence.table.shape
-            if bands != geometry.feature_bands(spec):
+            frames, bands = evidence.matrix.shape
+            if bands != spec.graph.output.bands:
                 continue
             if evidence.fits_shape(spec):
                 yield name, evidence, spec
@@ -192,7 +192,7 @@ def _matched(evidence: Evidence, spec: Spec, preset: str | None, known: Mapping[
         )
         return _result(False, evidence, spec, hints=(hint,))
     # A preset's values come from its source, and not from the clip.
-    unknown = {} if preset else {key: why for key, why in doubts(evidence, spec).items() if key not in known}
+    unknown = {} if preset else {key: why for key, why in ambiguities(evidence, spec).items() if key not in known}
     return _result(True, evidence, spec, preset=preset, undetermined=unknown)
 
 
@@ -209,15 +209,15 @@ def _hints(given: Features, clip: np.ndarray, scores: list[float], known: Mappin
     if min(given.values.squeeze().shape) < MIN_FRAMES and max(scores, default=0) <= RELATED:
         return (f"Beyond the presets, it takes {MIN_FRAMES} frames or more of this very clip. Use a longer one.",)
     if max(scores, default=0) <= RELATED:
-        pin = "" if "waveform.samples" in known else " If it was cut first, pin waveform.samples."
-        return (f"These features do not follow this audio. Are they from the same clip?{pin}",)
+        advice = "" if "waveform.samples" in known else " If it was cut first, pin waveform.samples."
+        return (f"These features do not follow this audio. Are they from the same clip?{advice}",)
     return ()
 
 
 def _where_it_differs(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) -> tuple[str, ...]:
     errors = evidence.errors(spec)
     frames, bands = (np.flatnonzero((errors > evidence.limit(spec)).any(axis)) for axis in (1, 0))
-    reach = 1 + geometry.frame_length(spec) // spec.frames.hop
+    reach = 1 + spec.frame_length // spec.frames.hop
     if len(frames) and np.all(np.minimum(frames, len(errors) - 1 - frames) < reach):
         return (f"Only frames at the clip's ends differ: {frames.tolist()}. The rest of the Spec matches.",)
     if len(bands) and bands[0] > 0.75 * errors.shape[1] and not spec.mfcc:
@@ -226,6 +226,6 @@ def _where_it_differs(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) 
         return (f"Its median error is {np.median(errors):.2g} %, too much for rounding. Some value is a little off.",)
     rate = "" if "sample_rate" in known else " If the audio was resampled, pin the rate."
     return (
-        f"Half of the cells are within {np.median(errors):.2g} {scoring.unit_of(spec)}.{rate} "
+        f"Half of the values are within {np.median(errors):.2g} {scoring.unit_of(spec)}.{rate} "
         "Dither, quantization and another resampler or decoder all need a wider tolerance.",
     )

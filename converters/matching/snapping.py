@@ -3,9 +3,9 @@
 import functools
 import itertools
 
+from .digit_cost import digits, shortest
 from .fit import ENDS, Fit
 from .guess import NORMS, WINDOW_PARAMETERS, Guess
-from .numerals import digits, shortest
 from .target import as_good
 
 

@@ -5,37 +5,36 @@ import math
 
 import numpy as np
 
-from tflite_mel.constants.cepstrum import dct_matrix
-from tflite_mel.spec.stages import Mfcc
+from tflite_mel.filters.dct import dct_matrix
 
 from .guess import Guess
 
 TINY = 1e-30
 #: Early on, a wrong tilt across the bands must not outweigh how each band moves in time.
 _SHIFT_WEIGHT = 0.3
-#: Cells this far under their frame's strongest hold mostly leakage and rounding error.
+#: Values this far under their frame's strongest hold mostly leakage and rounding error.
 _TRUSTED_DB = -70
 
 
 class Target:
-    def __init__(self, table: np.ndarray, near: Guess, bands: np.ndarray | None = None) -> None:
-        """`bands` are those of the guess `near`, and only tell which cells to trust. Without them, all are."""
-        self.table = table
-        weights = np.ones(table.shape)
+    def __init__(self, matrix: np.ndarray, near: Guess, bands: np.ndarray | None = None) -> None:
+        """`bands` are those of the guess `near`, and only tell which values to trust. Without them, all are."""
+        self.matrix = matrix
+        weights = np.ones(matrix.shape)
         if bands is not None:
-            levels = _over_knees(near, bands)
-            doubt = (near.knee(_TRUSTED_DB, 1) * levels.max(1, keepdims=True) / levels) ** (2 / near.power)
+            levels = _floored(near, bands)
+            noise = (near.under_strongest(_TRUSTED_DB, 1) * levels.max(1, keepdims=True) / levels) ** (2 / near.power)
             # A coefficient mixes all bands, which thins out the noise of a few.
-            doubt = doubt.mean(1, keepdims=True) / 100 if near.mfcc else doubt
-            weights[:, 0 if near.mfcc else -doubt.shape[1] :] /= np.sqrt(1 + doubt)
+            noise = noise.mean(1, keepdims=True) / 100 if near.mfcc else noise
+            weights[:, 0 if near.mfcc else -noise.shape[1] :] /= np.sqrt(1 + noise)
         if near.mfcc:
             # Bands share one unit. Coefficients do not, and the small ones tell the most.
-            weights /= np.maximum(table.std(0), 1e-4 * table.std(0).max() + TINY)
+            weights /= np.maximum(matrix.std(0), 1e-4 * matrix.std(0).max() + TINY)
         self._shares = weights**2 / np.sum(weights**2, 0)
-        self.means = self.mean_of(table)
-        self.weights = weights / (np.linalg.norm((table - self.means) * weights) or 1.0)
+        self.means = self.mean_of(matrix)
+        self.weights = weights / (np.linalg.norm((matrix - self.means) * weights) or 1.0)
         self.column_weights = np.linalg.norm(self.weights, axis=0)
-        self._centred = (table - self.means) * self.weights
+        self._centred = (matrix - self.means) * self.weights
 
     def mean_of(self, columns: np.ndarray) -> np.ndarray:
         return np.einsum("tc,tc->c", columns, self._shares)
@@ -45,9 +44,9 @@ class Target:
 
     def columns(self, guess: Guess, bands: np.ndarray, log_energy: np.ndarray | None) -> np.ndarray:
         """From linear bands to what the features should be a scaled and shifted copy of."""
-        x = np.log(_over_knees(guess, bands))
+        x = np.log(_floored(guess, bands))
         if guess.mfcc:
-            x = x @ plain_dct(bands.shape[1], self.table.shape[1])
+            x = x @ plain_dct(bands.shape[1], self.matrix.shape[1])
         return x if log_energy is None else np.column_stack([log_energy, x[:, 1:] if guess.mfcc else x])
 
     def residual(self, guess: Guess, bands: np.ndarray, log_energy: np.ndarray | None) -> np.ndarray:
@@ -76,11 +75,13 @@ def as_good(error: float, best: float) -> bool:
     return error <= math.hypot(best, slack(best))
 
 
-def _over_knees(guess: Guess, bands: np.ndarray) -> np.ndarray:
+def _floored(guess: Guess, bands: np.ndarray) -> np.ndarray:
     strongest = bands.max() + TINY
-    return np.maximum(bands + guess.knee(guess.offset_db, strongest), guess.knee(guess.floor_db, strongest))
+    return np.maximum(
+        bands + guess.under_strongest(guess.offset_db, strongest), guess.under_strongest(guess.floor_db, strongest)
+    )
 
 
 @functools.lru_cache(8)
 def plain_dct(bands: int, coefficients: int) -> np.ndarray:
-    return dct_matrix(Mfcc(coefficients=coefficients, norm="none"), bands)
+    return dct_matrix(bands, coefficients)

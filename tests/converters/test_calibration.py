@@ -9,7 +9,7 @@ import tensorflow as tf
 from tests.support import voice
 from tflite_mel import MelError, MelWarning, preset
 from tflite_mel.converters import convert
-from tflite_mel.converters.calibration import sample_clips
+from tflite_mel.converters.calibration.sampling import sample_clips
 from tflite_mel.runtime.model import Options
 
 CLIPS = np.stack([voice(seed=seed) for seed in range(4)])

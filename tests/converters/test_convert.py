@@ -4,8 +4,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 from tests.support import damaged, model, voice
 from tflite_mel import MelError, MelWarning, preset
-from tflite_mel.converters import convert, operators, packing, verify
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.converters import convert, verify
+from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime import flatbuffer
 
 KINDS = [
@@ -67,7 +68,7 @@ def test_size(window, hop, n_fft, bands, kilobytes):
         ({"batch": 0}, "from 1 to"),
         ({"batch": 4096, "seconds": 600}, "would hold over"),
         ({"stream": 200}, "multiple of the hop, 160"),
-        ({"precision": "int4"}, "choices are float32"),
+        ({"precision": "int4"}, "must be one of float32"),
         ({"precision": "int16x8"}, "static shapes"),
         ({"target": "micro"}, "static shapes"),
         ({"target": "micro", "seconds": 1, "precision": "float16"}, "DEQUANTIZE"),
@@ -77,7 +78,7 @@ def test_size(window, hop, n_fft, bands, kilobytes):
         ({"output_scale": 0.1}, "--output-type"),
         ({"output_type": "int8", "output_scale": 0.1, "output_zero_point": 200}, "-128 to 127"),
         ({"tolerance": -1}, "above 0"),
-        ({"tolerance": 1e-9}, "misses its accuracy terms"),
+        ({"tolerance": 1e-9}, "fails its accuracy check"),
     ],
 )
 def test_what_cannot_be_done_is_refused(options, message):

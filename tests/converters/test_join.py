@@ -8,10 +8,11 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 from tests.classifiers import LABELS, SAMPLES, TONES, front, keras_classifier, tflite_classifier
-from tests.support import cli, model
+from tests.support import cli, converted_by_tensorflow, model
 from tflite_mel import Extractor, MelError, MelWarning, preset
-from tflite_mel.converters import convert, float_model, join, operators, packing, verify
-from tflite_mel.converters.joining import metadata, splice
+from tflite_mel.converters import convert, join, verify
+from tflite_mel.converters.editing import metadata, splice
+from tflite_mel.converters.tflite import operators, packing
 
 
 def keras_scores():
@@ -88,7 +89,7 @@ def test_a_scrambling_shape_is_refused_with_a_fix_that_works():
         (lambda: join(front(), tflite_classifier()[:-200]), "damaged"),
         (lambda: join(front(), b"hello"), "not a .tflite"),
         (lambda: join(front(), "missing.keras"), "Cannot load missing.keras"),
-        (lambda: join(front(), float_model.from_function(tf.add, [[1, 23, 64]] * 2)), "2 inputs"),
+        (lambda: join(front(), converted_by_tensorflow(tf.add, [[1, 23, 64]] * 2)), "2 inputs"),
         (lambda: join(front(), tflite_classifier(), labels=["a", "b"]), "2 labels.*3 scores"),
         (lambda: join(front(), tflite_classifier(), representative_dataset=TONES), "cannot be calibrated"),
         (lambda: verify(join(front(), tflite_classifier())), "Verify its front end"),

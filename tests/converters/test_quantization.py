@@ -5,8 +5,9 @@ from tests import random_specs
 from tests.accuracy_table import DB_PER_UNIT, MODES, assert_holds
 from tests.support import level_errors, loud_seconds, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, preset, signals
-from tflite_mel.converters import convert, operators, packing, verify
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.converters import convert, verify
+from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.reference.driver import reference_features
 
 pytestmark = pytest.mark.filterwarnings("ignore:int8 takes 8-bit audio")
 

@@ -6,7 +6,7 @@ import pytest
 from tests.support import LN_MAGNITUDE, LN_POWER, damaged, level_errors, loud_seconds, model, voice
 from tflite_mel import Extractor, MelWarning, Spec, preset
 from tflite_mel.converters import convert, match, verify
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.reference.driver import reference_features
 
 LINEAR = Spec.from_librosa(sr=16000, n_fft=512, hop_length=160, n_mels=40)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support import cli, model
-from tflite_mel.converters.c_export import c_sources
+from tflite_mel.converters import c_sources
 from tflite_mel.runtime.sessions import MicroSession
 
 pytestmark = pytest.mark.devices

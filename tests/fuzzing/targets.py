@@ -14,7 +14,7 @@ from tflite_mel.audio.loading import mono_blocks
 from tflite_mel.files.features import load_features
 from tflite_mel.runtime import support
 from tflite_mel.runtime.model import Model
-from tflite_mel.spec import geometry, text
+from tflite_mel.spec import text
 
 RELEASED = Path(__file__).parents[1] / "stored" / "released"
 SCRATCH = tempfile.TemporaryDirectory()
@@ -37,7 +37,7 @@ def spec(content):
     (path := Path(SCRATCH.name, "spec.yaml")).write_bytes(content)
     loaded = Spec.load(path)
     assert Spec(**text.parse(text.to_yaml(loaded.to_dict()), source="its own YAML")) == loaded
-    return geometry.timing(loaded)
+    return loaded.graph.timing
 
 
 def features(content):
@@ -56,13 +56,13 @@ def samples_for(target):
     """Sound inputs, for a fuzzer to start from."""
     table = np.linspace(-0.5, 0.5, 24).reshape(12, 2)
     if target is model:
-        return [path.read_bytes() for path in RELEASED.glob("*.tflite")]
+        return [path.read_bytes() for path in RELEASED.parent.glob("**/*.tflite")]
     if target is wav:
         kinds = [("WAV", "PCM_16"), ("WAVEX", "PCM_24"), ("WAV", "FLOAT"), ("WAV", "ULAW"), ("WAV", "IMA_ADPCM")]
         return [_saved(soundfile.write, table, 8000, subtype, format=kind) for kind, subtype in kinds]
     if target is spec:
         files = [text.to_yaml(presets.preset(name).to_dict()).encode() for name in presets.names()]
-        return [*files, (RELEASED / "spec-1.json").read_bytes()]
+        return [*files, *(path.read_bytes() for path in RELEASED.parent.glob("*/spec-*"))]
     return [*(_saved(save, table) for save in (np.save, np.savez, np.savez_compressed)), b",0,1\n0,1.5,-2e3\n1,3,4\n"]
 
 

@@ -9,7 +9,7 @@ import pytest
 from tests.fuzzing.targets import TARGETS, model, samples_for
 from tflite_mel import Extractor, MelError
 from tflite_mel.runtime.flatbuffer import metadata_span
-from tflite_mel.runtime.model import CARD_ENTRY, with_checksum
+from tflite_mel.runtime.model import METADATA_ENTRY, with_checksum
 
 pytestmark = pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
 
@@ -39,14 +39,14 @@ def entries(mapping):
 
 
 @pytest.mark.parametrize("content", sorted(samples_for(model)), ids=len)
-def test_any_value_in_a_card_runs_or_is_refused(content):
-    """Changing bytes seldom keeps a card valid JSON, so this changes its values and mends the checksum."""
-    span = metadata_span(content, CARD_ENTRY)
-    card, refused = {**json.loads(content[span]), "spec": {}, "labels": None}, 0
-    for mapping, key in list(entries(card)):
+def test_any_value_in_the_metadata_runs_or_is_refused(content):
+    """Changing bytes seldom keeps the metadata valid JSON, so this changes its values and mends the checksum."""
+    span = metadata_span(content, METADATA_ENTRY)
+    metadata, refused = {**json.loads(content[span]), "spec": {}, "labels": None}, 0
+    for mapping, key in list(entries(metadata)):
         original = mapping[key]
         for mapping[key] in (None, True, -1, 0, 2, 0.5, 10**30, float("nan"), "x", [1], {"a": 1}):
-            text = json.dumps(card, separators=(",", ":")).encode().ljust(span.stop - span.start)
+            text = json.dumps(metadata, separators=(",", ":")).encode().ljust(span.stop - span.start)
             try:
                 extractor = Extractor(with_checksum(content[: span.start] + text + content[span.stop :]))
                 assert extractor.labels is None

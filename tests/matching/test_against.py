@@ -11,7 +11,7 @@ import soundfile
 from tests.support import assert_same_levels, model, recordings
 from tflite_mel import Extractor, MelError, Spec
 from tflite_mel.converters import verify
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import text
 
 AUDIO = np.round(recordings()["speech-1"][8000:48000] * 32768) / 32768

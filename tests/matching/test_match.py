@@ -13,7 +13,7 @@ from tflite_mel import MelError, Spec, preset
 from tflite_mel.converters import match
 from tflite_mel.converters.matching.evidence import Evidence
 from tflite_mel.files.features import load_features
-from tflite_mel.graph.reference import reference_features
+from tflite_mel.reference.driver import reference_features
 
 
 def clips(rate=16000):

@@ -17,7 +17,6 @@ from tests.support import (
     voice,
 )
 from tflite_mel import Extractor, MelError, MelWarning, Spec
-from tflite_mel.constants.windows import window_values
 from tflite_mel.converters import convert
 
 SPEECH = {"sr": 16000, "n_fft": 512, "hop_length": 160, "win_length": 400, "n_mels": 40}
@@ -139,10 +138,8 @@ def test_preemphasis():
         expected = librosa.power_to_db(
             mel(librosa.effects.preemphasis(audio.astype(np.float64)), **SPEECH), top_db=None
         )
-        for options in ({}, {"samples": 8000}):
+        for options in ({}, {"samples": 8000}, {"stream": 160}):
             assert_same_levels(Extractor(model(spec, **options))(audio), expected.T, 1)
-    with pytest.raises(MelError, match=r"--set waveform\.preemphasis_start=zero"):
-        convert(spec, stream=160)
     with pytest.raises(MelError, match=r"no integer form of waveform\.preemphasis_start"):
         convert(spec, seconds=1, precision="int16x8")
     with pytest.raises(MelError, match="at least 2"):
@@ -213,5 +210,5 @@ def test_linear_spectrogram(n_fft):
 def test_windows(window, length):
     stage = Spec.from_librosa(window=window).window
     for periodic in (True, False):
-        got = window_values(stage.model_copy(update={"periodic": periodic}), length)
+        got = stage.model_copy(update={"periodic": periodic}).weights(length)
         np.testing.assert_allclose(got, scipy.signal.get_window(window, length, periodic), atol=1e-12)

@@ -3,9 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from tests.support import DATA, assert_same_in_range, damaged, model, voice
+from tests.support import DATA, assert_same_in_range, converted_by_tensorflow, damaged, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec
-from tflite_mel.converters import float_model, operators, packing, verify
+from tflite_mel.converters import verify
+from tflite_mel.converters.tflite import operators, packing
 from tflite_mel.runtime.model import Model
 
 
@@ -18,7 +19,7 @@ from tflite_mel.runtime.model import Model
         (lambda content: content[:-3], "damaged"),
         (lambda content: content.replace(b'"format":1', b'"format":9'), "format 9.*Upgrade"),
         (lambda content: content.replace(b'"hop":160,"before"', b'"hop":"1","before"'), "damaged"),
-        (lambda content: float_model.from_function(lambda x: x + 1, [[1, 4]]), "holds no Spec"),
+        (lambda content: converted_by_tensorflow(lambda x: x + 1, [[1, 4]]), "holds no Spec"),
     ],
 )
 def test_a_bad_file_gets_a_clear_error(change, message):

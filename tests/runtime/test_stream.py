@@ -4,24 +4,19 @@ import numpy as np
 import pytest
 
 from tests import random_specs
-from tests.support import assert_same_in_range, model, voice
+from tests.support import assert_same_in_range, model, streamed, voice
 from tflite_mel import Extractor, MelError, preset
 from tflite_mel.converters import convert
 from tflite_mel.runtime.sessions import open_session
 
 
-def streamed(stream, audio, pick, axis):
-    cuts = sorted(pick.randrange(len(audio) + 1) for _ in range(pick.choice([0, 3, 40])))
-    return np.concatenate([*map(stream.push, np.split(audio, [0, *cuts])), stream.flush()], axis)
-
-
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(60))
 def test_a_stream_equals_the_whole_clip(seed):
-    pick, spec = random.Random(seed), random_specs.streamable(seed)
+    pick, spec = random.Random(seed), random_specs.splittable(seed)
     whole = Extractor(convert(spec))
-    converted = convert(spec, stream=spec.frames.hop * pick.choice([1, 2, 7]))
+    converted = convert(spec, stream=spec.graph.timing.steps.hop * pick.choice([1, 2, 7]))
     stream, shortest = Extractor(converted).stream(), converted.timing.min_samples
-    for samples in (pick.randint(3000, 6000), shortest + 200, pick.randint(shortest + 200, 3000)):
+    for samples in (shortest + pick.randint(3000, 6000), shortest + 200, shortest + pick.randint(200, 3000)):
         audio = voice(samples, seed)
         assert_same_in_range(streamed(stream, audio, pick, converted.timing.time_axis), whole(audio))
 

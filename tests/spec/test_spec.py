@@ -58,7 +58,7 @@ def test_files_as_people_type_them(tmp_path, typed):
     ("content", "message"),
     [
         (CLEAN + "sample_rate: 8000\n", "line 9: 'sample_rate' is given twice"),
-        (CLEAN + "version: 2\n", "version 2.*Upgrade"),
+        (CLEAN + "version: 3\n", "version 3.*Upgrade"),
         (CLEAN.replace("  hop", "\thop"), "line 3"),
         ("", "keys and values"),
         ("- 1\n", "keys and values"),

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 import soxr
 
-from tflite_mel import samples
+from tflite_mel.audio import samples
 from tflite_mel.audio.decoding import decode
 from tflite_mel.audio.pcm import Pcm
 from tflite_mel.errors import MelError, warn

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel import samples
+from tflite_mel.audio import samples
 from tflite_mel.audio.decoding import is_audio_file
 from tflite_mel.audio.loading import at_rate, mono_blocks
 from tflite_mel.errors import MelError

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -44,20 +44,20 @@ def convert(
 
     front_end = presets.resolve(spec).replace(text.parse_changes(changes or []))
     refuse_overwriting([output], chain([spec], _calibration_files(calibration)))
+    # The flags are plain text, which convert checks.
+    choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
+    choices["target"] = target
     model = converters.convert(
         front_end,
         samples=samples,
         seconds=seconds,
         stream=stream,
         batch=batch,
-        precision=precision,
-        input_type=input_type,
-        output_type=output_type,
         output_scale=output_scale,
         output_zero_point=output_zero_point,
         representative_dataset=calibration or None,
-        target=target,
         tolerance=tolerance,
+        **choices,
     )
     model.save(output)
     print(summary(model, f"wrote     {output}"), model.report, sep="\n")
@@ -86,7 +86,7 @@ def join(
     named = [front, *(walk(classifier) if classifier.is_dir() else [classifier]), *filter(None, [labels])]
     refuse_overwriting([output], chain(named, _calibration_files(calibration)))
     model = converters.join(
-        front, classifier, labels=labels, representative_dataset=calibration or None, output_type=output_type
+        front, classifier, labels=labels, representative_dataset=calibration or None, output_type=cast(Any, output_type)
     )
     model.save(output)
     print(summary(model, f"wrote     {output}"))
@@ -109,7 +109,7 @@ def export_c(
 
     They are the model, its op resolver, its arena size, a test vector and an example.
     """
-    from tflite_mel.converters.c_export import c_sources
+    from tflite_mel.converters import c_sources
     from tflite_mel.files.access import refuse_overwriting, write_together
     from tflite_mel.runtime.model import Model
 
@@ -120,7 +120,7 @@ def export_c(
 
 
 def _calibration_files(patterns: list[str] | None) -> Iterator[Path]:
-    from tflite_mel.converters.datasets import files_at
+    from tflite_mel.converters import files_at
 
     for pattern in patterns or []:
         yield from files_at(pattern, quietly=True)

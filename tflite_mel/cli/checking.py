@@ -1,7 +1,7 @@
 """The commands that compare features."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
@@ -31,7 +31,7 @@ def verify(
     as_json: console.Json = False,
     verbose: console.Verbose = False,
 ) -> None:
-    """Compare a model with its Spec on full TensorFlow, or with your own features."""
+    """Compare a model with its Spec on a float64 reference, or with your own features."""
     from tflite_mel import converters
     from tflite_mel.cli.extracting import audio_files
 
@@ -39,7 +39,7 @@ def verify(
     result = converters.verify(
         model,
         files,
-        runtime=runtime,
+        runtime=cast(Any, runtime),
         tolerance=tolerance,
         python=python,
         against=against,
@@ -82,7 +82,7 @@ def match(
     found = converters.match(
         audio, features, sample_rate=sample_rate, known=pins, tolerance=tolerance, time_limit=time_limit
     )
-    if found.matched and output:
+    if found.matched and found.spec and output:
         found.spec.save(output)
     if as_json:
         console.print_json(found.to_dict())

@@ -29,7 +29,9 @@ def set_up(*, verbose: bool) -> None:
         # Native code writes straight to descriptor 2, so Python's messages move to a copy of it.
         sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        warnings.simplefilter("ignore")
+        # Other libraries' warnings are no help to a user. Deprecations keep Python's own rules.
+        for category in (UserWarning, RuntimeWarning):
+            warnings.simplefilter("ignore", category)
         logging.getLogger().addHandler(logging.NullHandler())
         for name in ("tensorflow", "absl", "matplotlib"):
             logging.getLogger(name).disabled = True

@@ -1,7 +1,6 @@
 """The `dataset` command."""
 
 import functools
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +42,7 @@ def dataset(
         files: storage.LocalStorage = beam.BeamStorage()
         run = functools.partial(beam.run_on_beam, options=beam.options_from(runner, context.args))
     else:
-        files, run = storage.LocalStorage(), functools.partial(corpus.run_locally, workers=workers, progress=_progress)
+        files, run = storage.LocalStorage(), functools.partial(corpus.run_locally, workers=workers)
     model = converters.convert(spec) if spec else Model.load(folder / str(pipeline.model))
     manifest = corpus.build(pipeline, folder, model, files, run)
 
@@ -58,8 +57,3 @@ def dataset(
     if "normalized_spec" in manifest:
         print(f"{'':12}normalized.yaml there is the Spec with the training split's mean and deviation")
     raise typer.Exit(1 if manifest["failures"] else 0)
-
-
-def _progress(done: int, total: int) -> None:
-    print(f"{done:,} of {total:,} files", end="\r" if sys.stderr.isatty() and done < total else "\n", file=sys.stderr)
-    sys.stderr.flush()

@@ -40,9 +40,8 @@ def summary(model: "Model", heading: str) -> str:
                 line += "" if options.samples or options.stream else ", or any other length"
             lines.append(line + (f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}" if tensor.scale else ""))
     if layout := model.stream_layout:
-        lines.append(
-            f"stream    the state holds {layout.history} samples; warm-up frames to drop: {layout.warm_up_frames}"
-        )
+        delay = "" if layout.delay is None else f"; delay: {1000 * layout.delay / model.timing.sample_rate:.4g} ms"
+        lines.append(f"stream    warm-up frames to drop: {layout.warm_up_frames}{delay}")
     return "\n".join(lines)
 
 
@@ -62,7 +61,9 @@ def inspect(model: console.ModelPath, as_json: console.Json = False, verbose: co
     if as_json:
         tensors = {"inputs": [*map(asdict, loaded.inputs)], "outputs": [*map(asdict, loaded.outputs)]}
         runtimes = {runtime: {"runs": not reasons, "obstacles": reasons} for runtime, reasons in obstacles.items()}
-        console.print_json({"bytes": len(loaded.content), **tensors, "ops": ops, "runtimes": runtimes, **loaded.card})
+        console.print_json(
+            {"bytes": len(loaded.content), **tensors, "ops": ops, "runtimes": runtimes, **loaded.metadata}
+        )
         return
     print(summary(loaded, f"model     {model}"))
     counts = ", ".join(f"{name}*{count}" if count > 1 else name for name, count in ops.items())

@@ -43,7 +43,7 @@ def extract(
 
     from tflite_mel import Extractor
     from tflite_mel.audio.loading import mono_blocks, read_blocks
-    from tflite_mel.samples import joined
+    from tflite_mel.audio.samples import joined
 
     extractor, sources = Extractor(model, threads=threads), audio_files(audio)
     if _STDIN in sources and len(sources) > 1:
@@ -68,7 +68,7 @@ def extract(
     targets = _targets(sources, output) if output else [None] * len(sources)
     refuse_overwriting(filter(None, [*targets, plot]), [model, *sources])
     if plot:
-        from tflite_mel.plot import check_plot_path, save_spectrogram
+        from tflite_mel.plots.spectrogram import check_plot_path, save_spectrogram
 
         if extractor.model.labels:
             raise MelError(f"{model} gives scores, not features, so there is no spectrogram. Leave out --plot.")
@@ -137,12 +137,10 @@ def _print_frames(extractor: "Extractor", blocks: Iterator["np.ndarray"], intege
     """One frame a line, as soon as it is known."""
     import numpy as np
 
-    from tflite_mel.spec.geometry import as_table
-
     spec = extractor.spec
     if not extractor.model.options.stream and not extractor.samples:
         console.note("This model gives its frames late, or when the audio ends. To get them live, use --stream N.")
     for part in extractor.parts(blocks, raw=integers, by_clip=bool(extractor.samples)):
-        table = part.reshape(-1, part.shape[-1]) if extractor.model.labels else as_table(part, spec)
-        np.savetxt(sys.stdout, table, "%.8g")
+        matrix = part.reshape(-1, part.shape[-1]) if extractor.model.labels else spec.graph.as_matrix(part)
+        np.savetxt(sys.stdout, matrix, "%.8g")
         sys.stdout.flush()

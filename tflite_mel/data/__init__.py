@@ -11,4 +11,5 @@ if TYPE_CHECKING:
 __all__ = ["make_preprocessing_fn", "read_audio", "read_dataset"]
 
 _MODULES = {"make_preprocessing_fn": "transform", "read_audio": "reader", "read_dataset": "reader"}
-__getattr__ = lazy_names(__name__, _MODULES, extra="convert")
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(__name__, _MODULES, extra="convert")

@@ -9,11 +9,13 @@ import operator
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
+
+from tqdm import tqdm
 
 from tflite_mel.data import statistics
 from tflite_mel.data.pipeline import Pipeline, is_remote, located
@@ -51,7 +53,7 @@ def _identity(pipeline: Pipeline, model: Model, sources: list[Source]) -> dict[s
     listing = json.dumps([[source.id, source.columns] for source in sources], sort_keys=True)
     return {
         "format": FORMAT_VERSION,
-        "Spec": model.card["spec"],
+        "Spec": model.metadata["spec"],
         "model": pipeline.model and hashlib.sha256(model.content).hexdigest(),
         "set of recordings": hashlib.sha256(listing.encode()).hexdigest(),
         "split or shard size": [pipeline.split.model_dump(), pipeline.shard_size, pipeline.audio_key],
@@ -70,21 +72,23 @@ def _claim_output(job: Job, identity: dict[str, Any]) -> None:
         job.write_json(path, identity)
 
 
-def run_locally(
-    job: Job, shards: Sequence[Shard], *, workers: int | None, progress: Callable[[int, int], None]
-) -> None:
+def run_locally(job: Job, shards: Sequence[Shard], *, workers: int | None) -> None:
+    """Writes the shards in so many processes, by default one for each core, and shows its progress."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count, total, done = min(workers or cores, len(shards)), sum(len(shard.sources) for shard in shards), 0
-    progress(done, total)
-    if count == 1:
-        for shard in shards:
-            progress(done := done + write_shard(shard, job), total)
+    total, layout = sum(len(shard.sources) for shard in shards), "{n:,} of {total:,} files {bar:30} {remaining} left"
+    with tqdm(total=total, bar_format=layout, mininterval=0, miniters=1) as progress:
+        for count in _write_shards(job, shards, min(workers or cores, len(shards))):
+            progress.update(count)
+
+
+def _write_shards(job: Job, shards: Sequence[Shard], workers: int) -> Iterator[int]:
+    if workers == 1:
+        yield from (write_shard(shard, job) for shard in shards)
         return
-    # The threads of an interpreter or of TensorFlow do not survive a fork.
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _stop_with_parent)
+    # An interpreter's threads do not survive a fork.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _stop_with_parent)
     try:
-        for future in as_completed([pool.submit(write_shard, shard, job) for shard in shards]):
-            progress(done := done + future.result(), total)
+        yield from (done.result() for done in as_completed([pool.submit(write_shard, shard, job) for shard in shards]))
     except BrokenProcessPool:
         raise MelError("A worker was killed, perhaps for memory. Run again to resume, with fewer --workers.") from None
     finally:
@@ -117,7 +121,7 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
         failures.update(receipt["failures"])
         notes += receipt["warnings"]
 
-    manifest = {"format": FORMAT_VERSION, "spec": model.card["spec"], "options": model.card["options"]}
+    manifest = {"format": FORMAT_VERSION, "spec": model.metadata["spec"], "options": model.metadata["options"]}
     manifest |= {
         "splits": dict(sorted(splits.items())),
         "columns": sorted(columns),
@@ -128,8 +132,8 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
         overall = functools.reduce(operator.add, speakers.values())
         by_speaker = {name: found.to_json() for name, found in sorted(speakers.items()) if name}
         job.write_json(f"{job.output}/statistics.json", {"overall": overall.to_json(), "speakers": by_speaker})
-        if normalized := statistics.normalizing_spec(model.spec, overall):
-            manifest["normalized_spec"] = "normalized.yaml"
-            job.storage.put(io.BytesIO(text.to_yaml(normalized.to_dict()).encode()), f"{job.output}/normalized.yaml")
+        normalized = text.to_yaml(statistics.normalizing_spec(model.spec, overall).to_dict())
+        manifest["normalized_spec"] = "normalized.yaml"
+        job.storage.put(io.BytesIO(normalized.encode()), f"{job.output}/normalized.yaml")
     job.write_json(f"{job.output}/manifest.json", manifest, indent=2)
     return manifest

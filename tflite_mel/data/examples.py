@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflite_mel import samples
-from tflite_mel.audio import records
+from tflite_mel.audio import records, samples
 from tflite_mel.audio.loading import mono_blocks
 from tflite_mel.data.sources import RESERVED, Source
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import is_record_file
 from tflite_mel.files.tfrecord import read_examples
-from tflite_mel.spec import Spec, geometry
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,3 @@ def _readable(source: Source) -> Iterator[None]:
         yield
     except OSError as error:
         raise MelError(f"Cannot read {source.id}: {error.strerror or error}.") from None
-
-
-def real_steps(spec: Spec, samples: int, features: np.ndarray) -> int:
-    """How many of the features' frames, or patches, come from the audio and not from padding after it."""
-    from_audio = geometry.steps(spec).count(min(samples, spec.waveform.samples or samples))
-    return min(max(from_audio, 1), features.shape[geometry.time_axis(spec)])

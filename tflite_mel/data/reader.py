@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tflite_mel import Extractor, samples
+from tflite_mel import Extractor
+from tflite_mel.audio import samples
+from tflite_mel.backends import tensorflow as back_end
 from tflite_mel.data.corpus import FORMAT_VERSION
-from tflite_mel.data.examples import items_of, real_steps
+from tflite_mel.data.examples import items_of
 from tflite_mel.data.pipeline import Pipeline
 from tflite_mel.data.sources import Splitter, find_sources
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError, suggest, warn
 from tflite_mel.files import tfrecord
 from tflite_mel.files.access import PathLike
-from tflite_mel.graph import portable
-from tflite_mel.spec import Spec, geometry
+from tflite_mel.spec import Spec
 
 Example = dict[str, tf.Tensor]
 _SHUFFLE_BUFFER = 4096
@@ -42,7 +43,7 @@ class _Batching:
             raise MelError("bucket_boundaries must rise, and need a batch_size.")
 
     def apply(self, examples: tf.data.Dataset, spec: Spec) -> tf.data.Dataset:
-        axis = geometry.time_axis(spec)
+        axis = spec.graph.timing.time_axis
 
         def with_mask(example: Example) -> Example:
             features, frames = example["features"], example["frames"]
@@ -141,8 +142,8 @@ def _read_json(directory: PathLike, name: str) -> Any:
 
 
 def _example_shape(spec: Spec) -> list[int | None]:
-    shape = spec.shape(geometry.timing(spec).min_samples)
-    return [None if axis == geometry.time_axis(spec) else size for axis, size in enumerate(shape)]
+    shape = spec.shape(spec.graph.timing.min_samples)
+    return [None if axis == spec.graph.timing.time_axis else size for axis, size in enumerate(shape)]
 
 
 def _parser(spec: Spec, columns: list[str]) -> Callable[[tf.Tensor], Example]:
@@ -162,7 +163,7 @@ def _speaker_scaler(spec: Spec, statistics: dict[str, Any]) -> Callable[[Example
     if not statistics["speakers"]:
         raise MelError("scale_per_speaker needs a 'speaker' column, from a CSV manifest or a name_pattern.")
     names, rows = list(statistics["speakers"]), [*statistics["speakers"].values(), statistics["overall"]]
-    along_bands = [len(rows), -1, *[1] * (spec.output.bands_first + spec.output.channel_axis)]
+    along_bands = [len(rows), -1, *[1] * (spec.graph.layout.bands_first + spec.graph.layout.channel_axis)]
     low, high = (np.array([row[key] for row in rows], np.float32).reshape(along_bands) for key in ("min", "max"))
     span = np.where(high > low, high - low, 1)
 
@@ -214,7 +215,7 @@ def read_audio(
                 warn(f"Skipped {item.id}: {error}")
                 continue
             texts = {"id": item.id, **{name: item.columns.get(name, "") for name in columns}}
-            yield {**texts, "features": features, "frames": real_steps(spec, len(audio), features)}
+            yield {**texts, "features": features, "frames": spec.graph.steps_from_audio(len(audio))}
 
     signature = {name: tf.TensorSpec([], tf.string) for name in ("id", *columns)}
     signature |= {"features": tf.TensorSpec(_example_shape(spec)), "frames": tf.TensorSpec([], tf.int64)}
@@ -227,8 +228,8 @@ def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, Callable[[np.nda
         extractor = Extractor(folder / pipeline.model)
         return extractor.spec, extractor
     spec = pipeline.front_end(folder)
-    timing, signature = geometry.timing(spec), [tf.TensorSpec([1, None])]
-    graph = tf.function(lambda x: portable.features(x, spec, compact=True)[0], signature, autograph=False)
+    timing, signature = spec.graph.timing, [tf.TensorSpec([1, None])]
+    graph = tf.function(lambda x: back_end.features(x, spec.graph)[0], signature, autograph=False)
 
     def compute(audio: np.ndarray) -> np.ndarray:
         timing.check_length(len(audio))

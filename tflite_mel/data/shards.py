@@ -14,13 +14,13 @@ from typing import Any
 
 from tflite_mel import Extractor
 from tflite_mel.data import statistics
-from tflite_mel.data.examples import Item, items_of, real_steps
+from tflite_mel.data.examples import Item, items_of
 from tflite_mel.data.pipeline import is_remote
 from tflite_mel.data.sources import Shard, Splitter
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError, MelWarning
 from tflite_mel.files import tfrecord
-from tflite_mel.spec import Spec, geometry
+from tflite_mel.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -141,12 +141,12 @@ def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None
     except MelError as error:
         receipt.failures[item.id] = str(error)
         return None
-    frames, data = real_steps(spec, len(audio), features), features.astype("<f4").tobytes()
+    frames, data = spec.graph.steps_from_audio(len(audio)), features.astype("<f4").tobytes()
     receipt.records[split] += 1
     receipt.columns.update(item.columns)
     if split == "train":
-        table = geometry.as_table(features[(slice(None),) * geometry.time_axis(spec) + (slice(frames),)], spec)
-        receipt.speakers.add_frames(item.columns.get("speaker", ""), table)
+        matrix = spec.graph.as_matrix(features[(slice(None),) * spec.graph.timing.time_axis + (slice(frames),)])
+        receipt.speakers.add_frames(item.columns.get("speaker", ""), matrix)
 
     example = tfrecord.Example()
     fields = example.features.feature

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.constants import scaling
 from tflite_mel.spec import Spec
-from tflite_mel.spec.stages import MinMax, PerClip
+from tflite_mel.stages.min_max import MinMax
+from tflite_mel.stages.output import Output
+from tflite_mel.stages.patches import Patches
+from tflite_mel.stages.standard import Standard
 
 _WAITING_VALUES = 1 << 17
 
@@ -21,8 +23,8 @@ class Statistics:
     std: np.ndarray
 
     @classmethod
-    def of(cls, table: np.ndarray) -> "Statistics":
-        return cls(len(table), table.min(0), table.max(0), table.mean(0, np.float64), table.std(0, np.float64))
+    def of(cls, matrix: np.ndarray) -> "Statistics":
+        return cls(len(matrix), matrix.min(0), matrix.max(0), matrix.mean(0, np.float64), matrix.std(0, np.float64))
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Statistics":
@@ -50,29 +52,32 @@ class BySpeaker:
     def add(self, speaker: str, more: Statistics) -> None:
         self._totals[speaker] = self._totals[speaker] + more if speaker in self._totals else more
 
-    def add_frames(self, speaker: str, table: np.ndarray) -> None:
-        self._waiting.setdefault(speaker, []).append(table)
-        self._waiting_values += table.size
+    def add_frames(self, speaker: str, matrix: np.ndarray) -> None:
+        self._waiting.setdefault(speaker, []).append(matrix)
+        self._waiting_values += matrix.size
         if self._waiting_values > _WAITING_VALUES:
             self.totals()
 
     def totals(self) -> dict[str, Statistics]:
-        for speaker, tables in self._waiting.items():
-            self.add(speaker, Statistics.of(np.concatenate(tables)))
+        for speaker, matrices in self._waiting.items():
+            self.add(speaker, Statistics.of(np.concatenate(matrices)))
         self._waiting, self._waiting_values = {}, 0
         return self._totals
 
 
-def normalizing_spec(spec: Spec, overall: Statistics) -> Spec | None:
-    """The Spec whose features are `(x - mean) / std` of the stored ones. None if no one Spec can give that."""
-    stage = spec.normalization
-    pads_afterwards = spec.length and not spec.length.before_normalization
-    if isinstance(stage, PerClip) or (isinstance(stage, MinMax) and stage.clip) or (stage and pads_afterwards):
-        return None
-    centre, spread = scaling.centre_and_spread(stage) if stage else (0.0, 1.0)
+def normalizing_spec(spec: Spec, overall: Statistics) -> Spec:
+    """The Spec whose features are `(x - mean) / std` of the stored ones."""
     # A band that never changes is only centred.
-    std = np.where(overall.std > 1e-6 * abs(overall.mean), overall.std, 1.0)
-    normalization = {"kind": "standard", "mean": centre + spread * overall.mean, "std": spread * std}
-    return spec.replace(
-        {"normalization": normalization, **({"length.before_normalization": True} if spec.length else {})}
+    added = Standard(
+        mean=tuple(overall.mean), std=tuple(np.where(overall.std > 1e-6 * abs(overall.mean), overall.std, 1))
     )
+    stages = list(spec.stages)
+    # Patches and the layout only move values about, so they stay last.
+    end = next((index for index, stage in enumerate(stages) if isinstance(stage, Patches | Output)), len(stages))
+    last = stages[end - 1]
+    if isinstance(last, Standard) or (isinstance(last, MinMax) and not last.clip):
+        centre, spread = last.centre_and_spread
+        stages[end - 1] = Standard(mean=tuple(centre + spread * added.mean), std=tuple(spread * added.std))
+    else:
+        stages.insert(end, added)
+    return Spec(sample_rate=spec.sample_rate, stages=stages)

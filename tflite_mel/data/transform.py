@@ -7,11 +7,11 @@ import tensorflow as tf
 
 from tflite_mel import presets
 from tflite_mel.audio.records import RATE_KEYS, SPARE_FLOAT64_BITS
+from tflite_mel.audio.samples import IMPOSSIBLE_PEAK
+from tflite_mel.backends import tensorflow as back_end
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
-from tflite_mel.graph import portable
-from tflite_mel.samples import IMPOSSIBLE_PEAK
-from tflite_mel.spec import Spec, geometry
+from tflite_mel.spec import Spec
 
 
 def make_preprocessing_fn(
@@ -29,7 +29,7 @@ def make_preprocessing_fn(
     a count for integer labels or a list for text ones, the label becomes one-hot. Other inputs pass through.
     """
     spec = presets.resolve(spec)
-    timing = geometry.timing(spec)
+    timing = spec.graph.timing
     timing.check_length(samples)
     if encoding not in ("wav", "float32"):
         raise MelError(f"encoding must be 'wav' or 'float32', not {encoding!r}.")
@@ -64,7 +64,7 @@ def make_preprocessing_fn(
             # A schema may give each example's one value an axis of its own.
             encoded = tf.reshape(inputs[audio_key], [-1])
         audio = tf.map_fn(decode, encoded, fn_output_signature=tf.TensorSpec([samples]))
-        outputs["features"] = tf.reshape(portable.features(audio, spec, compact=True), [-1, *spec.shape(samples)])
+        outputs["features"] = tf.reshape(back_end.features(audio, spec.graph), [-1, *spec.shape(samples)])
         if classes is not None:
             outputs[label_key] = _one_hot(tf.reshape(inputs[label_key], [-1, 1]), classes)
         return outputs

@@ -1,5 +1,6 @@
 """Features that other code made, from an array, .npy, .npz or CSV."""
 
+import csv
 import io
 import logging
 import re
@@ -95,7 +96,7 @@ def _numpy_array(content: bytes, name: str) -> np.ndarray:
     try:
         if content.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                return _only_table(archive, name)
+                return _only_matrix(archive, name)
         return _read_npy(content)
     except (ValueError, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error):
         raise MelError(f"{name} is not a whole NumPy file of plain numbers. Save the features with np.save.") from None
@@ -108,13 +109,13 @@ def _read_npy(content: bytes) -> np.ndarray:
         raise ValueError from error
 
 
-def _only_table(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+def _only_matrix(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
         raise MelError(f"{name} unpacks to over the limit of {MAX_BYTES:,} bytes. Save one clip's features.")
     arrays = {member.removesuffix(".npy"): _read_npy(archive.read(member)) for member in archive.namelist()}
-    tables = [key for key, array in arrays.items() if array.squeeze().ndim >= 2]
-    if len(arrays) == 1 or len(tables) == 1 or "features" in arrays:
-        return arrays["features" if "features" in arrays else (tables or list(arrays))[0]]
+    matrices = [key for key, array in arrays.items() if array.squeeze().ndim >= 2]
+    if len(arrays) == 1 or len(matrices) == 1 or "features" in arrays:
+        return arrays["features" if "features" in arrays else (matrices or list(arrays))[0]]
     raise MelError(f"{name} holds the arrays {list(arrays)}. Save the features alone, or call them 'features'.")
 
 
@@ -125,8 +126,11 @@ def _from_text(content: bytes, name: str) -> Features:
     lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;"')]
     # A spreadsheet's #DIV/0! is no comment.
     lines = [(number, line) for number, line in lines if not re.match(r"\s*#(\s|$)", line)]
-    separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1].strip()), None)
-    rows = [(number, _cells(line, separator)) for number, line in lines]
+    separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1].strip()), " ")
+    try:
+        rows = list(zip((number for number, _ in lines), _split([line for _, line in lines], separator), strict=True))
+    except csv.Error as error:
+        raise MelError(f"{name} is not valid CSV: {error}.") from None
     start = next((index for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]) if not _is_header(cells)), None)
     if start is None:
         raise MelError(f"{name} has no row of numbers. Give .npy, .npz, or CSV with a frame or a band on each line.")
@@ -137,17 +141,19 @@ def _from_text(content: bytes, name: str) -> Features:
             raise MelError(f"{name}, line {number}: {wrong[:30]!r} is not a number.")
         if len(cells) != width:
             raise MelError(f"{name}, line {number} has {len(cells)} values, but line {rows[start][0]} has {width}.")
-    table = _without_counters(np.array([cells for _, cells in rows[start:]], dtype=object))
-    values = table.astype(np.float64)
+    matrix = _without_counters(np.array([cells for _, cells in rows[start:]], dtype=object))
+    values = matrix.astype(np.float64)
     _check(values, name)
     kept = _past_times(values, name)
-    return Features(name, values[kept], _printed_rounding(table[kept], values[kept]))
+    return Features(name, values[kept], _printed_rounding(matrix[kept], values[kept]))
 
 
-def _cells(line: str, separator: str | None) -> list[str]:
-    # Spreadsheets end rows with separators, and use a decimal comma only beside another separator.
-    cells = line.rstrip(f"{separator or ''} ").split(separator)
-    return [cell.strip(" \t\"'\xa0").replace(",", ".").replace("\u2212", "-") for cell in cells]
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    """Spreadsheets end rows with separators, and use a decimal comma only beside another separator."""
+    trimmed = (" ".join(line.split()) if separator == " " else line.rstrip(f"{separator} ") for line in lines)
+    # Each line is read alone, so that a stray quotation mark is a bad value on its own line.
+    rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in trimmed)
+    return [[cell.strip(" \t\"'\xa0").replace(",", ".").replace("\u2212", "-") for cell in row] for row in rows]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -159,19 +165,19 @@ def _are_numbers(cells: list[str]) -> bool:
     return all(map(_NUMBER.fullmatch, cells))
 
 
-def _without_counters(table: np.ndarray) -> np.ndarray:
+def _without_counters(matrix: np.ndarray) -> np.ndarray:
     """pandas numbers the columns in a first row, and the rows in a first column."""
 
     def counts(cells: np.ndarray) -> bool:
         return len(cells) > 2 and any(list(cells) == [str(n + first) for n in range(len(cells))] for first in (0, 1))
 
-    table = table[1:] if counts(table[0]) and len(table) > 1 else table
-    return table[:, 1:] if counts(table[:, 0]) else table
+    matrix = matrix[1:] if counts(matrix[0]) and len(matrix) > 1 else matrix
+    return matrix[:, 1:] if counts(matrix[:, 0]) else matrix
 
 
-def _printed_rounding(table: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _printed_rounding(matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
     """A format keeps so many decimals or so many digits. Either may leave out trailing zeros."""
-    printed = [Decimal(cell).as_tuple() for cell in table.flat[:: 1 + table.size // 5000]]
+    printed = [Decimal(cell).as_tuple() for cell in matrix.flat[:: 1 + matrix.size // 5000]]
     decimals, digits = min(int(number.exponent) for number in printed), max(len(number.digits) for number in printed)
     with np.errstate(divide="ignore"):
         return 0.5 * 10 ** np.maximum(min(decimals, 0), np.floor(np.log10(abs(values))) + 1 - digits)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tflite_mel import samples
+from tflite_mel.audio import samples
 from tflite_mel.errors import MelError, warn
 from tflite_mel.runtime import pieces
 from tflite_mel.runtime.input_check import InputCheck

@@ -5,16 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tflite_mel.runtime.op_table import BUILTINS
+
 _DTYPES = {0: "float32", 1: "float16", 2: "int32", 3: "uint8", 4: "int64", 6: "bool", 7: "int16", 9: "int8"}
 # The ops of our front ends. A classifier's others are named from LiteRT's schema, which is slow to import.
-_OP_NAMES = {
-    0: "ADD", 2: "CONCATENATION", 3: "CONV_2D", 4: "DEPTHWISE_CONV_2D", 6: "DEQUANTIZE", 9: "FULLY_CONNECTED",
-    17: "MAX_POOL_2D", 18: "MUL", 19: "RELU", 22: "RESHAPE", 34: "PAD", 36: "GATHER", 39: "TRANSPOSE", 40: "MEAN",
-    41: "SUB", 42: "DIV", 45: "STRIDED_SLICE", 47: "EXP", 53: "CAST", 55: "MAXIMUM", 57: "MINIMUM", 59: "NEG",
-    65: "SLICE", 70: "EXPAND_DIMS", 73: "LOG", 75: "SQRT", 76: "RSQRT", 77: "SHAPE", 82: "REDUCE_MAX", 83: "PACK",
-    92: "SQUARE", 99: "SQUARED_DIFFERENCE", 101: "ABS", 105: "REVERSE_V2", 114: "QUANTIZE", 126: "BATCH_MATMUL",
-    152: "RELU_0_TO_1",
-}  # fmt: skip
+_OP_NAMES = {builtin.code: name for name, builtin in BUILTINS.items()}
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tflite_mel import samples
+from tflite_mel.audio import samples
 from tflite_mel.errors import warn
 from tflite_mel.runtime.flatbuffer import TensorInfo
 

@@ -1,21 +1,22 @@
 """One of our .tflite files, and what it says about itself. docs/model-file.md describes the format."""
 
+import functools
 import json
 import struct
 import zlib
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, read_bytes, write_bytes
+from tflite_mel.ir.timing import StreamLayout, Timing
 from tflite_mel.runtime import flatbuffer
-from tflite_mel.timing import StreamLayout, Timing
 
 if TYPE_CHECKING:
     from tflite_mel.spec import Spec
 
-FORMAT_VERSION = 1
-CARD_ENTRY = "tflite_mel"
+FORMAT_VERSION = 2
+METADATA_ENTRY = "tflite_mel"
 CHECKSUM_ENTRY = "tflite_mel_crc32"
 MAX_MODEL_BYTES = 1 << 30
 _LARGEST_NUMBER = 2**40
@@ -42,6 +43,11 @@ class Options:
     #: The largest sample of the calibration audio.
     calibrated_peak: float | None = None
 
+    @property
+    def is_integer(self) -> bool:
+        """Whether the model has no float tensor."""
+        return self.precision in ("int16x8", "int8")
+
 
 class Model:
     """A front end as the bytes of a .tflite file."""
@@ -51,12 +57,12 @@ class Model:
         if content[4:8] != b"TFL3":
             raise MelError(f"{name} is not a .tflite file. Make one with: tflite-mel convert SPEC -o FILE")
         try:
-            self.card = self._read_card()
-            self.options = _typed(Options, self.card["options"])
-            self.timing = _typed(Timing, self.card["timing"])
-            self.stream_layout = _typed(StreamLayout, self.card["stream"]) if self.options.stream else None
+            self.metadata = self._read_metadata()
+            self.options = _typed(Options, self.metadata["options"])
+            self.timing = _typed(Timing, self.metadata["timing"])
+            self.stream_layout = _typed(StreamLayout, self.metadata["stream"]) if self.options.stream else None
             #: For each output of a joined model, its labels or an empty list. None for a front end alone.
-            self.labels: list[list[str]] | None = self.card.get("labels")
+            self.labels: list[list[str]] | None = self.metadata.get("labels")
             self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
             self._check_ranges()
             self._check_against_graph()
@@ -65,6 +71,7 @@ class Model:
 
     @classmethod
     def load(cls, source: "ModelSource") -> "Model":
+        """From a path, bytes or a Model."""
         if isinstance(source, Model):
             return source
         if isinstance(source, bytes | bytearray):
@@ -72,16 +79,24 @@ class Model:
         return cls(read_bytes(source, limit=MAX_MODEL_BYTES), str(source))
 
     def save(self, path: PathLike) -> None:
+        """Writes the file, whole or not at all."""
         write_bytes(path, self.content)
 
     @property
+    def card(self) -> dict[str, Any]:
+        """Another name for `metadata`."""
+        return self.metadata
+
+    @functools.cached_property
     def spec(self) -> "Spec":
+        """The one that it was made from."""
         from tflite_mel.spec import Spec
 
-        return Spec(**self.card["spec"])
+        return Spec(**self.metadata["spec"])
 
     @property
     def operators(self) -> list[flatbuffer.OpInfo]:
+        """In the order in which they run."""
         try:
             return flatbuffer.operators(self.content)
         except _DAMAGE:
@@ -98,19 +113,19 @@ class Model:
         except _DAMAGE:
             return False
 
-    def _read_card(self) -> dict[str, Any]:
-        span = flatbuffer.metadata_span(self.content, CARD_ENTRY)
+    def _read_metadata(self) -> dict[str, Any]:
+        span = flatbuffer.metadata_span(self.content, METADATA_ENTRY)
         if span is None:
             raise MelError(
                 f"{self.name} holds no Spec: tflite-mel did not make it. Use a file from tflite-mel convert."
             )
-        card = json.loads(self.content[span])
-        if card["format"] > FORMAT_VERSION:
+        metadata = json.loads(self.content[span])
+        if metadata["format"] > FORMAT_VERSION:
             raise MelError(
-                f"{self.name} has format {card['format']}, but this release reads up to {FORMAT_VERSION}. "
+                f"{self.name} has format {metadata['format']}, but this release reads up to {FORMAT_VERSION}. "
                 "Upgrade tflite-mel."
             )
-        return card
+        return metadata
 
     def _check_ranges(self) -> None:
         timing, steps, stream = self.timing, self.timing.steps, self.stream_layout
@@ -119,15 +134,17 @@ class Model:
             min(steps.length, steps.hop, timing.sample_rate, timing.min_samples) < 1
             or min(timing.history, timing.lookahead) < 0
             or max(abs(steps.before), abs(steps.after)) > _LONGEST_PADDING
-            or (stream and not 0 <= stream.warm_up_frames <= stream.history - steps.before)
+            or (stream and not 0 <= stream.warm_up_frames * steps.hop <= _LONGEST_PADDING)
+            or (stream and stream.history < (max(0, steps.before) if stream.history else self.metadata["format"] < 2))
+            or (stream and not (0 < stream.preemphasis <= 1 or stream.preemphasis == stream.extrapolates == 0))
             or not (isinstance(labels, list) and all(_has_type(names, tuple[str, ...]) for names in labels))
-            or not isinstance(self.card["spec"], dict)
+            or not isinstance(self.metadata["spec"], dict)
         ):
-            raise ValueError("the card holds what no Spec gives")
+            raise ValueError("the metadata holds what no Spec gives")
 
     def _check_against_graph(self) -> None:
         batch, samples = self.inputs[0].shape
-        options = self.options
+        options, stream = self.options, self.stream_layout
         tensors = 2 if options.stream else 1
         ours = self.inputs if self.labels else self.inputs + self.outputs
         if (
@@ -136,9 +153,10 @@ class Model:
             or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in ours)
             or min(batch, samples) < 1
             or not (self.labels or 0 <= self.timing.time_axis < len(self.outputs[0].shape) - 1)
-            or (self.stream_layout and self.stream_layout.history > self.inputs[1].shape[1])
+            or (stream and stream.history + stream.extrapolates > self.inputs[1].shape[1])
+            or (stream and not 0 <= (stream.overrun_index or 0) < self.inputs[1].shape[1])
         ):
-            raise ValueError("the card does not describe this graph")
+            raise ValueError("the metadata does not describe this graph")
 
 
 ModelSource = Model | PathLike | bytes
@@ -154,9 +172,13 @@ def with_checksum(content: bytes) -> bytes:
 
 
 def _typed(kind: Any, values: dict[str, Any]) -> Any:
-    """A dataclass from JSON. Keys that a later release added are passed over."""
+    """A dataclass from JSON. Keys that a later release added are passed over, and those that an earlier one lacked
+    take their defaults.
+    """
     chosen = {}
     for field in fields(kind):
+        if field.name not in values and field.default is not MISSING:
+            continue
         value = values[field.name]
         if hasattr(field.type, "__dataclass_fields__"):
             value = _typed(field.type, value)
@@ -172,6 +194,6 @@ def _has_type(value: Any, kind: Any) -> bool:
         return value in get_args(kind) or (isinstance(value, str) and kind in (Precision, Target))
     if get_origin(kind) is tuple:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
-    if value is None:
-        return isinstance(None, kind)
+    if value is None or kind is bool:
+        return isinstance(value, kind)
     return type(value) in ((int, float) if isinstance(0.5, kind) else (int,)) and abs(value) < _LARGEST_NUMBER

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from tflite_mel.samples import pad_to
-from tflite_mel.timing import Timing
+from tflite_mel.audio.samples import pad_to
+from tflite_mel.ir.timing import Timing
 
 _PIECE_SAMPLES = 1 << 19
 _PIECE_FRAMED_VALUES = 1 << 22

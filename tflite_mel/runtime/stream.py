@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tflite_mel import samples
+from tflite_mel.audio import samples
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model
@@ -24,8 +24,13 @@ class Stream:
         shape = list(model.outputs[0].shape[1:])
         shape[self._axis] = 0
         self._no_frames = np.empty(shape, model.outputs[0].dtype)
-        self._mirrors = self._framing.pad_mode != "zeros"
-        self._pads_end = self._framing.after > 0 and (self._mirrors or self._layout.preemphasis)
+        # A model with no history of its own samples pads their edges itself.
+        pads = self._layout.history > 0
+        self._mirrors = pads and self._framing.pad_mode != "zeros"
+        self._pads_end = pads and self._framing.after > 0 and (self._mirrors or self._layout.preemphasis)
+        # The start is made from this many of the first samples, and so must wait for them.
+        mirrored = self._framing.before + 1 if self._mirrors and self._framing.before > 0 else 0
+        self._start_samples = max(mirrored, 2 * self._layout.extrapolates)
         self.reset()
 
     def reset(self) -> None:
@@ -34,9 +39,9 @@ class Stream:
         self._state = np.zeros(state.shape, state.dtype)
         self._pending = self._tail = np.empty(0, np.float32)
         self._check, self._received = InputCheck(self._model.inputs[0]), 0
-        # A mirrored start is made from the first samples, and so must wait for them.
-        self._started = not self._mirrors or self._framing.before <= 0
-        self._given = 0
+        self._started = not self._start_samples
+        self._before_first = 0.0
+        self._given = self._fed = 0
         self._ready = self._no_frames
         self._to_drop = self._layout.warm_up_frames
 
@@ -47,7 +52,7 @@ class Stream:
         self._pending = np.concatenate([self._pending, audio]) if len(self._pending) else audio
         if self._pads_end:
             self._tail = np.concatenate([self._tail, audio[-self._framing.after - 2 :]])[-self._framing.after - 2 :]
-        if not self._started and self._received > self._framing.before:
+        if not self._started and self._received >= self._start_samples:
             self._pad_start()
         frames = self._advance() if self._started else self._no_frames
         # The caller may reuse its buffer.
@@ -83,6 +88,9 @@ class Stream:
             waveform = audio.quantize(self._pending[None, start : start + chunk])
             if self._batch > 1:
                 waveform = np.repeat(waveform, self._batch, 0)
+            self._fed += chunk
+            if self._layout.overrun_index is not None:
+                self._state[:, self._layout.overrun_index] = max(0, self._fed - self._received)
             features, self._state = self._invoke([waveform, self._state])
             results.append(features[0])
         self._pending = self._pending[whole:]
@@ -105,11 +113,15 @@ class Stream:
         return frames if self._raw else self._model.outputs[0].dequantize(frames)
 
     def _pad_start(self) -> None:
-        """Puts the mirrored samples where the state holds the past."""
+        """Puts what comes before the clip where the state holds the past."""
         before, history = self._framing.before, self._layout.history
-        head = self._pending[: before + 1].astype(np.float64)
-        padding = np.pad(self._emphasise(head), (before, 0), self._framing.pad_mode)[:before]
-        self._state[:, history - before : history] = self._model.inputs[1].quantize(padding.astype(np.float32))
+        head = self._pending[: self._start_samples].astype(np.float64)
+        if self._layout.extrapolates:
+            # Pre-emphasis from this sample gives 3 x[0] - x[1].
+            self._state[:, history] = self._before_first = (head[1] - 2 * head[0]) / self._layout.preemphasis
+        if self._mirrors and before > 0:
+            padding = np.pad(self._emphasise(head), (before, 0), self._framing.pad_mode)[:before]
+            self._state[:, history - before : history] = self._model.inputs[1].quantize(padding.astype(np.float32))
         self._started = True
 
     def _end_padding(self) -> np.ndarray:
@@ -124,4 +136,5 @@ class Stream:
         return padding.astype(np.float32)
 
     def _emphasise(self, audio: np.ndarray) -> np.ndarray:
-        return audio - self._layout.preemphasis * np.pad(audio[:-1], (1, 0))
+        """Of the clip's first samples, or of its last. The first of those is used only if it is the clip's first."""
+        return audio - self._layout.preemphasis * np.append(self._before_first, audio[:-1])

@@ -5,6 +5,7 @@ from typing import get_args
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.flatbuffer import OpInfo
 from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.op_table import BUILTINS
 from tflite_mel.runtime.sessions import Runtime
 
 GPU_NOTE = "float32 is required: turn off the GPU's default half precision"
@@ -20,10 +21,15 @@ def obstacles(model: Model) -> dict[Runtime, list[str]]:
     operators = model.operators
     found["micro"] = list(dict.fromkeys(filter(None, map(_micro_obstacle, operators))))
     found["gpu"] = list(filter(None, map(_gpu_obstacle, operators)))[:1]
+    for name in dict.fromkeys(op.name for op in operators if op.name in BUILTINS or not model.labels):
+        known = BUILTINS[name].runtimes if name in BUILTINS else ()
+        for runtime in ("micro", "gpu"):
+            found[runtime] += [f"{name}: it is not known to have this op"] * (runtime not in known)
     return found
 
 
 def check_runs_on(model: Model, runtime: Runtime | None) -> None:
+    """Raises if the runtime is known not to take the model."""
     if runtime in ("micro", "gpu") and (reasons := obstacles(model)[runtime]):
         raise MelError(f"The {runtime} runtime cannot run this model. {'; '.join(reasons)}.")
 

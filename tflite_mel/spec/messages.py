@@ -10,12 +10,12 @@ from pydantic_core import ErrorDetails
 from tflite_mel.errors import suggest
 
 
-def explain(error: ValidationError, root: type[BaseModel]) -> str:
-    """One line for each key that is wrong."""
+def explain(error: ValidationError, root: type[BaseModel], *, within: str = "") -> str:
+    """One line for each key that is wrong. `within` is the key of the root itself, if it has one."""
     by_key: dict[str, list[tuple[ErrorDetails, type[BaseModel]]]] = {}
     for problem in error.errors():
         key, owner = _locate(problem, root)
-        by_key.setdefault(key, []).append((problem, owner))
+        by_key.setdefault(".".join(filter(None, [within, key])), []).append((problem, owner))
     # A mistyped key also shows up as a missing one, so it goes first.
     keys = sorted(by_key, key=lambda key: by_key[key][0][0]["type"] != "extra_forbidden")
     return "\n".join(_sentence(key, [problem for problem, _ in by_key[key]], by_key[key][0][1], root) for key in keys)

@@ -1,58 +1,106 @@
 """The Spec class."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
-from tflite_mel.libraries import arguments, kaldi, librosa, tf_signal, torchaudio
-from tflite_mel.spec import consistency, geometry, messages, stages, text
+from tflite_mel.importers import arguments, kaldi, librosa, tf_signal, torchaudio
+from tflite_mel.ir.graph import Graph
+from tflite_mel.spec import messages, slots, stage_list, text
+from tflite_mel.stages.base import Stage, cannot_change
 
-VERSION = 1
+VERSION = 2
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def _from_dict(fields: dict[str, Any]) -> "Spec":
     return Spec(**fields)
 
 
-class Spec(stages.Stage):
-    """An audio front end, stage by stage. It is immutable, and validated when made.
+def _validated(kind: type[Model], fields: dict[str, Any]) -> Model:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise MelError(messages.explain(error, kind)) from None
+
+
+def _read(fields: dict[str, Any]) -> tuple[int, slots.Slots | None, list[Stage]]:
+    """The rate, and then the slots or else the stages. A list that slots can hold is read as those."""
+    version = fields.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise MelError(f"This Spec has version {version}, but this release reads up to {VERSION}. Upgrade it.")
+    if "stages" not in fields:
+        if version == 2:
+            raise MelError("A Spec of version 2 has a list of 'stages'. With keys such as 'frames', write version: 1.")
+        if isinstance(fields.get("spectrum"), dict):
+            fields["spectrum"] = {"kind": "fourier", **fields["spectrum"]}
+        filled = _validated(slots.Slots, fields)
+        return filled.sample_rate, filled, []
+    listed = _validated(stage_list.StageList, fields)
+    stages = stage_list.read_stages(listed.stages)
+    with suppress(MelError):
+        filled = _validated(slots.Slots, slots.as_slots(listed.sample_rate, stages))
+        if [stage for _, stage in filled.stages()] == stages:
+            return listed.sample_rate, filled, []
+    return listed.sample_rate, None, stages
+
+
+class Spec:
+    """An audio front end, as an ordered list of stages. It is immutable, and validated when made.
 
     >>> Spec.from_librosa(sr=16000, n_fft=512, hop_length=160, n_mels=64).with_log(offset=1e-6)
     >>> Spec(sample_rate=16000, frames={"hop": 160}, spectrum={"n_fft": 512}, mel={"bands": 64})
+    >>> Spec(sample_rate=16000, stages=[{"frames": {"length": 400, "hop": 160}}, {"fourier": {"n_fft": 512}}])
     """
 
-    version: Annotated[int, Field(ge=1)] = VERSION
-    sample_rate: stages.SampleRate
-    waveform: stages.Waveform = stages.Waveform()
-    frames: stages.Frames
-    window: stages.Window = stages.Window()
-    spectrum: Annotated[stages.Fourier | stages.ConstantQ | stages.Raw, Field(discriminator="kind")]
-    mel: stages.Mel | None = None
-    compression: Annotated[stages.Log | stages.Decibels | stages.Pcen, Field(discriminator="kind")] | None = None
-    mfcc: stages.Mfcc | None = None
-    energy: stages.Energy | None = None
-    deltas: stages.Deltas | None = None
-    normalization: Annotated[stages.Standard | stages.MinMax | stages.PerClip, Field(discriminator="kind")] | None = (
-        None
-    )
-    length: stages.Length | None = None
-    patches: stages.Patches | None = None
-    output: stages.Output = stages.Output()
+    #: In Hz.
+    sample_rate: int
+    #: In the order in which they run.
+    stages: tuple[Stage, ...]
+    #: The same in version 1's slots, such as `slots.mel`, if those can hold it. `spec.mel` is short for that.
+    slots: slots.Slots | None
+    #: The same in the IR.
+    graph: Graph
 
     def __init__(self, /, **fields: Any) -> None:
-        version = fields.get("version")
-        if isinstance(version, int) and version > VERSION:
-            raise MelError(f"This Spec has version {version}, but this release reads up to {VERSION}. Upgrade it.")
-        if isinstance(fields.get("spectrum"), dict):
-            fields["spectrum"] = {"kind": "fourier", **fields["spectrum"]}
-        try:
-            super().__init__(**fields)
-        except ValidationError as error:
-            raise MelError(messages.explain(error, Spec)) from None
-        consistency.check(self)
+        sample_rate, filled, stages = _read(fields)
+        named = filled.stages() if filled else stage_list.with_origins(stages)
+        graph = stage_list.build_graph(sample_rate, named)
+        # Working this out checks the fixed lengths.
+        _ = graph.timing
+        vars(self).update(sample_rate=sample_rate, stages=tuple(stage for _, stage in named), slots=filled, graph=graph)
+
+    @property
+    def version(self) -> int:
+        """That of its saved form: 1 wherever that suffices."""
+        return 1 if self.slots else 2
+
+    def __getattr__(self, name: str) -> Any:
+        if filled := vars(self).get("slots"):
+            return getattr(filled, name)
+        raise AttributeError(f"This Spec has no '{name}'. It has version 2, so look in its list of stages.")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise cannot_change(name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> object:
+        return self.slots or (self.sample_rate, self.stages)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_dict, (self.to_dict(),)
+
+    def __repr__(self) -> str:
+        return f"Spec({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
 
     from_librosa = staticmethod(arguments.constructor(librosa.from_librosa, _from_dict))
     from_torchaudio = staticmethod(arguments.constructor(torchaudio.from_torchaudio, _from_dict))
@@ -74,19 +122,28 @@ class Spec(stages.Stage):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, such that `Spec(**spec.to_dict()) == spec`. Stages that do nothing are left out."""
-        idle = {name for name in ("waveform", "output") if getattr(self, name) == Spec.model_fields[name].default}
-        return self.model_dump(mode="json", exclude_none=True, exclude=idle)
+        if self.slots:
+            return self.slots.to_dict()
+        return {"version": 2, "sample_rate": self.sample_rate, "stages": stage_list.write_stages(self.stages)}
 
     def replace(self, changes: Mapping[str, Any]) -> "Spec":
         """A copy with other values, as `--set` makes it.
 
         >>> spec.replace({"mel.bands": 40, "compression.top_db": None, "deltas": {"order": 1}})
         """
-        return Spec(**text.with_changes(self.to_dict(), changes))
+        if not self.slots:
+            return Spec(**stage_list.with_changes(self.to_dict(), changes))
+        # A stage that no slot holds can only be added to the list.
+        listed = {key: value for key, value in changes.items() if not slots.can_hold(key.partition(".")[0])}
+        spec = Spec(**text.with_changes(self.to_dict(), {k: v for k, v in changes.items() if k not in listed}))
+        if not listed:
+            return spec
+        fields = {"sample_rate": spec.sample_rate, "stages": stage_list.write_stages(spec.stages)}
+        return Spec(**stage_list.with_changes(fields, listed))
 
     def shape(self, samples: int) -> tuple[int, ...]:
         """The shape of the features of one clip of this many samples."""
-        return geometry.feature_shape(self, samples)
+        return self.graph.shape(samples)
 
     @arguments.checked
     def with_log(self, *, offset: float = 0.0, floor: float | None = None, base: float | None = None) -> "Spec":
@@ -108,7 +165,7 @@ class Spec(stages.Stage):
         (20 log10, `amin` 1e-5). By default it follows the spectrum. `ref` may be `np.max`.
         torchaudio's `AmplitudeToDB(stype)` is `with_db(stype=stype, amin=1e-10, top_db=None)`.
         """
-        is_power = stype == "power" if stype else geometry.spectrum_power(self) == 2
+        is_power = stype == "power" if stype else self._power == 2
         return self._adding("compression", **librosa.decibels(ref=ref, amin=amin, top_db=top_db, is_power=is_power))
 
     @arguments.checked
@@ -137,7 +194,7 @@ class Spec(stages.Stage):
         """
         arguments.only("max_size", max_size, 1)
         if b is None:
-            b = librosa.pcen_smoothing(time_constant * (sr or self.sample_rate) / (hop_length or self.frames.hop))
+            b = librosa.pcen_smoothing(time_constant * (sr or self.sample_rate) / (hop_length or self.graph.frame_hop))
         return self._adding("compression", kind="pcen", smoothing=b, gain=gain, bias=bias, power=power, epsilon=eps)
 
     @arguments.checked
@@ -156,12 +213,21 @@ class Spec(stages.Stage):
         replaces the norm of the Spec's mel bands.
         """
         arguments.only("dct_type", dct_type, 2)
-        compressed = self if self.compression else self.with_db(stype="power")
-        if mel_norm != "unchanged" and self.mel:
+        compressed = self if self._is_compressed else self.with_db(stype="power")
+        if mel_norm != "unchanged" and any(stage.name == "mel" for stage in self.stages):
             compressed = compressed.replace({"mel.norm": arguments.choose("mel_norm", mel_norm, librosa.MEL_NORMS)})
         return compressed._adding("mfcc", coefficients=n_mfcc, norm=norm or "none", lifter=lifter)
 
-    def _adding(self, stage: str, /, **options: Any) -> "Spec":
-        if getattr(self, stage) is not None:
-            raise MelError(f"This Spec has its {stage} already. Drop it first, with .replace({{'{stage}': None}}).")
-        return self.replace({stage: options})
+    @property
+    def _power(self) -> int:
+        return next((signal.scale.power for signal in self.graph.signals if signal.scale), 1)
+
+    @property
+    def _is_compressed(self) -> bool:
+        return any(stage.name in ("log", "db", "pcen") for stage in self.stages)
+
+    def _adding(self, slot: str, /, **options: Any) -> "Spec":
+        key = slot if self.slots else options.pop("kind", slot)
+        if getattr(self.slots, slot) if self.slots else any(stage.name == key for stage in self.stages):
+            raise MelError(f"This Spec has its {key} already. Drop it first, with .replace({{'{key}': None}}).")
+        return self.replace({key: options})

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer
 
 class ExtractorTest {
     @Test
-    fun `it tells what the model's card says`() {
+    fun `it tells what the model's metadata says`() {
         val facts = listOf("any-length", "fixed", "stream-long-hop").map { name ->
             Case(name).open().use { listOf(it.sampleRate, it.hop, it.bands, it.chunkSamples, it.clipSamples) }
         }
@@ -51,7 +51,7 @@ class ExtractorTest {
     }
 
     @Test
-    fun `a cell outside the features is refused`() {
+    fun `a value outside the features is refused`() {
         val features = Case("any-length").open().use { it.extract(ShortArray(560)) }
         assertRefused("band 64") { features[0, 64] }
         assertRefused("frame 2") { features[2, 0] }

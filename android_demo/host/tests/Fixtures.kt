@@ -47,7 +47,7 @@ class Case(private val folder: File) {
     private val json = JSONObject(folder.resolve("case.json").readText())
     val model = folder.resolve("model.tflite").readBytes()
     val twin = folder.resolve("twin.tflite").takeIf(File::exists)?.readBytes()
-    val terms = Terms(json.getJSONObject("terms"))
+    val tolerances = Tolerances(json.getJSONObject("tolerances"))
 
     /** The longest first. */
     val clips = with(json.getJSONArray("clips")) { List(length()) { Clip(folder, getJSONObject(it)) } }

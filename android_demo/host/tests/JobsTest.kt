@@ -124,7 +124,7 @@ class JobsTest {
     }
 
     @Test
-    fun `the self-test passes over only cells that are quiet in both`() {
+    fun `the self-test passes over only values that are quiet in both`() {
         fun errorOf(loud: Float, quiet: Float) =
             worstErrorDb(listOf(loud, quiet), floatArrayOf(0f, -50f), dbPerUnit = 2f)
         assertEquals(1f, errorOf(0.5f, -45f), 0f)

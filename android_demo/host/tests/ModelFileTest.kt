@@ -29,8 +29,8 @@ class ModelFileTest {
 
     @Test
     fun `a newer format says to upgrade`() {
-        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)1"), "$12")
-        assertNotLoaded(newer.toByteArray(Charsets.ISO_8859_1), "format 2", "Upgrade")
+        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)1"), "$13")
+        assertNotLoaded(newer.toByteArray(Charsets.ISO_8859_1), "format 3", "Upgrade")
     }
 
     @Test

@@ -37,7 +37,7 @@ class StreamParityTest(private val case: Case, runtime: Runtime) {
         val random = Random(0)
         for (clip in case.clips) {
             val atOnce = streamed(clip) { Int.MAX_VALUE }
-            case.terms.assertHold(atOnce, clip.table, "${clip.pcm.size} samples")
+            case.tolerances.assertHold(atOnce, clip.table, "${clip.pcm.size} samples")
             assertArrayEquals(atOnce, streamed(clip) { 1 }, 0f)
             assertArrayEquals(atOnce, streamed(clip) { random.nextInt(700) }, 0f)
         }
@@ -63,7 +63,7 @@ class StreamParityTest(private val case: Case, runtime: Runtime) {
 
     @Test
     fun `a clip too short for a frame gives none`() {
-        val tooShort = ModelFile.parse(case.model).card.minSamples - 1
+        val tooShort = ModelFile.parse(case.model).metadata.minSamples - 1
         stream.push(speech, 0, tooShort)
         stream.flush()
         assertEquals(0, collector.frames)

@@ -68,7 +68,7 @@ class StreamTest {
         stream.reset()
         stream.push(clip.pcm)
         stream.flush()
-        case.terms.assertHold(collector.take(), clip.table, "after the reset")
+        case.tolerances.assertHold(collector.take(), clip.table, "after the reset")
     }
 
     @Test
@@ -90,7 +90,7 @@ class StreamTest {
             assertRefused("waveform.preemphasis", "reset()") { stream.flush() }
             assertRefused("waveform.preemphasis") { extractor.extract(clip.pcm) }
             val unpadded = clip.table.size - 2 * extractor.bands
-            case.terms.assertHold(collector.take(), clip.table.copyOf(unpadded), "before the end")
+            case.tolerances.assertHold(collector.take(), clip.table.copyOf(unpadded), "before the end")
         }
     }
 

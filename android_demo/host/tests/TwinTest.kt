@@ -5,7 +5,7 @@ import org.junit.Test
 import org.junit.runner.RunWith
 import org.junit.runners.Parameterized
 
-/** Quantized terms are statistics, which a few wrong frames at an edge could pass. This compares every cell. */
+/** Quantized tolerances are statistics, which a few wrong frames at an edge could pass. This compares every value. */
 @RunWith(Parameterized::class)
 class TwinTest(private val case: Case, private val runtime: Runtime) {
     @Test

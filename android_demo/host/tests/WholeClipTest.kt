@@ -23,8 +23,8 @@ class WholeClipTest(private val case: Case, private val runtime: Runtime) {
             val features = extractor.extract(clip.pcm)
             assertArrayEquals(clip.shape, features.shape)
             assertEquals(extractor.bands, features.bands)
-            case.terms.assertHold(features.table(), clip.table, "${clip.pcm.size} samples, by cell")
-            case.terms.assertHold(features.values, clip.values, "${clip.pcm.size} samples")
+            case.tolerances.assertHold(features.table(), clip.table, "${clip.pcm.size} samples, by value")
+            case.tolerances.assertHold(features.values, clip.values, "${clip.pcm.size} samples")
         }
         File(setting("results"), "errors.txt").appendText("$case on $runtime: ${errors.worst()}\n")
     }

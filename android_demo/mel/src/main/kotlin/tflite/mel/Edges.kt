@@ -3,14 +3,31 @@ package tflite.mel
 import kotlin.math.max
 
 /** The latest samples of a stream, and the padding that a whole-clip model would make of them. */
-internal class Edges(private val framing: Framing, private val preemphasis: Double) {
+internal class Edges(private val framing: Framing, private val layout: StreamLayout) {
+    // A model with no history of its own samples pads their edges itself.
+    private val callerPads = layout.history > 0
+    private val isMirrored = callerPads && framing.padMode != PadMode.ZEROS
+
+    /** The samples that the caller must make for the start, and for the end. */
+    val before = if (isMirrored) max(0, framing.before) else 0
+    val after = if (callerPads) max(0, framing.after) else 0
+
+    /** The start is made from this many of the first samples, and so must wait for them. */
+    val startSamples = max(if (before > 0) before + 1 else 0, if (layout.extrapolates) 2 else 0)
+
     // A reflection reaches one past the padding's length, and pre-emphasis one further.
-    private val latest = FloatArray(max(0, max(framing.before, framing.after)) + 2)
+    private val latest = FloatArray(max(before, after) + 2)
 
     var received = 0L
         private set
 
+    /** What pre-emphasis takes for the sample before the first. */
+    var beforeFirst = 0.0
+        private set
+
     fun add(sample: Float) {
+        // Pre-emphasis from this sample gives 3 x[0] - x[1].
+        if (layout.extrapolates && received == 1L) beforeFirst = (sample - 2.0 * latest[0]) / layout.preemphasis
         latest[(received++ % latest.size).toInt()] = sample
     }
 
@@ -19,15 +36,13 @@ internal class Edges(private val framing: Framing, private val preemphasis: Doub
     }
 
     /** One of the latest samples, by its number in the stream. */
-    fun sample(index: Long): Float = if (index < 0) 0f else latest[(index % latest.size).toInt()]
+    fun sample(index: Long): Float = latest[(index % latest.size).toInt()]
 
     /** The padding [distance] samples before the first. Ask before more than `before + 1` have come. */
-    fun beforeStart(distance: Int): Double = if (isMirrored) emphasised(inward(distance)) else 0.0
+    fun beforeStart(distance: Int): Double = emphasised(inward(distance))
 
     /** The padding [distance] samples after the latest. */
     fun afterEnd(distance: Int): Double = if (isMirrored) emphasised(received - 1 - inward(distance)) else 0.0
-
-    val isMirrored get() = framing.padMode != PadMode.ZEROS
 
     /** How far inside the clip the sample lies that the padding shows at this distance outside it. */
     private fun inward(distance: Int): Long = when (framing.padMode) {
@@ -37,5 +52,6 @@ internal class Edges(private val framing: Framing, private val preemphasis: Doub
     }
 
     /** A Spec pads after its pre-emphasis. */
-    private fun emphasised(index: Long): Double = sample(index) - preemphasis * sample(index - 1)
+    private fun emphasised(index: Long): Double =
+        sample(index) - layout.preemphasis * if (index > 0) sample(index - 1).toDouble() else beforeFirst
 }

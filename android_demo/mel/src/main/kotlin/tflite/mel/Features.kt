@@ -13,7 +13,7 @@ public class Features internal constructor(private val layout: Layout) {
 
     public val bands: Int get() = layout.bands
 
-    /** One cell, whatever the layout. */
+    /** One value, whatever the layout. */
     public operator fun get(frame: Int, band: Int): Float {
         if (frame !in 0 until frames || band !in 0 until bands) {
             throw MelException("There is no frame $frame, band $band in $frames frames of $bands bands.")

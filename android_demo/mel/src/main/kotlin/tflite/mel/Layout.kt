@@ -1,9 +1,9 @@
 package tflite.mel
 
-/** Where each cell lies in one clip's features, whichever axes the Spec asks for. Patches follow each other. */
-internal class Layout(val shape: IntArray, card: Card) {
-    private val bandsFirst = card.bandsFirst
-    private val lastAxis = shape.lastIndex - if (card.hasChannelAxis) 1 else 0
+/** Where each value lies in one clip's features, whichever axes the Spec asks for. Patches follow each other. */
+internal class Layout(val shape: IntArray, metadata: Metadata) {
+    private val bandsFirst = metadata.bandsFirst
+    private val lastAxis = shape.lastIndex - if (metadata.hasChannelAxis) 1 else 0
     private val framesPerPatch = shape[if (bandsFirst) lastAxis else lastAxis - 1]
 
     val size = shape.fold(1, Int::times)

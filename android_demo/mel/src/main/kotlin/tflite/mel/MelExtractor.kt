@@ -20,25 +20,25 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
     public constructor(model: ByteArray) : this(model, { InterpreterEngine(it) })
 
     private val model = ModelFile.parse(model)
-    private val card = this.model.card
+    private val metadata = this.model.metadata
     private val session = Session(this.model, openEngine)
 
     /** The Spec that the model was made from, as JSON. */
-    public val spec: String get() = card.spec
+    public val spec: String get() = metadata.spec
 
-    public val sampleRate: Int get() = card.sampleRate
+    public val sampleRate: Int get() = metadata.sampleRate
 
     /** Samples from one frame to the next. */
-    public val hop: Int get() = card.hop
+    public val hop: Int get() = metadata.hop
 
     /** Values in a frame. */
     public val bands: Int = this.model.storedLayout().bands
 
     /** The samples that a streaming model takes in each call, and null for any other model. */
-    public val chunkSamples: Int? get() = card.stream?.chunkSamples
+    public val chunkSamples: Int? get() = metadata.stream?.chunkSamples
 
     /** The clip length of a fixed-length model, and null for any other model. */
-    public val clipSamples: Int? get() = card.fixedSamples
+    public val clipSamples: Int? get() = metadata.fixedSamples
 
     /** The features of a whole clip of 16-bit PCM. A fixed-length model pads a shorter clip with silence. */
     public fun extract(clip: ShortArray): Features = extract(FloatArray(clip.size) { pcmToFloat(clip[it]) })
@@ -48,13 +48,13 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
         session.checkOpen()
         checkFullScale(clip, 0, clip.size)
         checkLength(clip.size)
-        return if (card.stream == null) inOneCall(clip) else throughStream(clip)
+        return if (metadata.stream == null) inOneCall(clip) else throughStream(clip)
     }
 
     /** Starts a stream on a model converted with `--stream`. Streams do not affect each other. */
     public fun stream(listener: FrameListener): MelStream {
         session.checkOpen()
-        val layout = card.stream
+        val layout = metadata.stream
             ?: throw MelException("This model has no state, so it cannot stream. Convert it with --stream N.")
         return MelStream(model, layout, session, listener)
     }
@@ -88,17 +88,17 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
 
     private fun checkLength(samples: Int) {
         val fixed = clipSamples
-        val upsetStage = card.stagesUpsetBySilence.firstOrNull()
-        val framed = max(samples.toLong(), card.steps.count(samples.toLong()) * card.steps.length)
+        val upsetStage = metadata.stagesUpsetBySilence.firstOrNull()
+        val framed = max(samples.toLong(), metadata.steps.count(samples.toLong()) * metadata.steps.length)
         val problem = when {
-            samples < card.minSamples ->
-                "this front end needs at least ${card.minSamples} to give a frame. Use a longer clip, or pad it."
+            samples < metadata.minSamples ->
+                "this front end needs at least ${metadata.minSamples} to give a frame. Use a longer clip, or pad it."
             fixed != null && samples > fixed ->
                 "this model takes at most $fixed. Cut the clip, or convert with no length or with --stream."
             fixed != null && samples < fixed && upsetStage != null ->
                 "this model takes exactly $fixed. Padding with silence would change what the '$upsetStage' stage " +
                     "gives. Convert with no length instead."
-            fixed == null && card.stream == null && framed > MAX_FRAMED_VALUES ->
+            fixed == null && metadata.stream == null && framed > MAX_FRAMED_VALUES ->
                 "that takes too much memory for one call. Cut the clip, or convert with --stream."
             else -> return
         }

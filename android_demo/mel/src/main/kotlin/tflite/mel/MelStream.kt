@@ -3,7 +3,8 @@ package tflite.mel
 import kotlin.math.max
 
 /**
- * Features of audio that arrives in chunks of any size. With [flush], the frames equal the whole clip's.
+ * Features of audio that arrives in chunks of any size. With [flush], the frames equal the whole clip's. Where the
+ * Spec makes patches, they come one after another, each as its frames.
  *
  * It allocates nothing after it is made. Use it from one thread at a time.
  */
@@ -13,19 +14,20 @@ public class MelStream internal constructor(
     private val session: Session,
     private val listener: FrameListener,
 ) {
-    private val framing = model.card.steps
-    private val minSamples = model.card.minSamples
+    private val framing = model.metadata.steps
+    private val minSamples = model.metadata.minSamples
     private val stepper = Stepper(model, session)
-    private val edges = Edges(framing, layout.preemphasis)
+    private val edges = Edges(framing, layout)
+    private val framesPerStep = stepper.framesPerCall / (layout.chunkSamples / framing.hop)
 
     // The end's padding goes in through the input, where an integer type would round and clip it.
     private val canPadEnd =
-        framing.after <= 0 || layout.preemphasis == 0.0 || model.waveform.type == TensorType.FLOAT32
+        edges.after == 0 || layout.preemphasis == 0.0 || model.waveform.type == TensorType.FLOAT32
 
     // A frame waits if the clip would not have it by ending now: the clip is too short, or its end is ignored.
     private val held = FrameQueue(
-        capacity = stepper.framesPerCall + 2 +
-            (minSamples + max(0, framing.before) + max(0, -framing.after)) / framing.hop,
+        capacity = stepper.framesPerCall +
+            framesPerStep * (2 + (minSamples + max(0, framing.before) + max(0, -framing.after)) / framing.hop),
         bands = stepper.bands,
     )
     private var given = 0L
@@ -79,9 +81,8 @@ public class MelStream internal constructor(
         edges.clear()
         held.clear()
         given = 0
-        warmUpLeft = layout.warmUpFrames
-        // A mirrored start is made from the first samples, and so must wait for them.
-        hasStarted = !edges.isMirrored || framing.before <= 0
+        warmUpLeft = layout.warmUpFrames * framesPerStep
+        hasStarted = edges.startSamples == 0
         wasInterrupted = false
     }
 
@@ -89,14 +90,15 @@ public class MelStream internal constructor(
         edges.add(sample)
         if (hasStarted) {
             feed(sample)
-        } else if (edges.received > framing.before) {
+        } else if (edges.received >= edges.startSamples) {
             padStart()
         }
     }
 
-    /** Puts the mirrored samples where the state holds the past, and feeds those that waited. */
+    /** Puts what comes before the clip where the state holds the past, and feeds those that waited. */
     private fun padStart() {
-        for (distance in 1..framing.before) {
+        if (layout.extrapolates) stepper.setState(layout.history, edges.beforeFirst.toFloat())
+        for (distance in 1..edges.before) {
             stepper.setState(layout.history - distance, edges.beforeStart(distance).toFloat())
         }
         hasStarted = true
@@ -108,9 +110,10 @@ public class MelStream internal constructor(
         giveDueFrames()
         var sample = edges.sample(edges.received - 1).toDouble()
         var distance = 0
-        while (given < framing.count(edges.received)) {
+        while (given < framesPerStep * framing.count(edges.received)) {
             // The model applies its pre-emphasis to all that it is fed, so that is undone here.
-            sample = if (++distance <= framing.after) edges.afterEnd(distance) + layout.preemphasis * sample else 0.0
+            sample = if (++distance <= edges.after) edges.afterEnd(distance) + layout.preemphasis * sample else 0.0
+            if (layout.overrunIndex != null) stepper.setState(layout.overrunIndex, distance.toFloat())
             feed(sample.toFloat())
         }
     }
@@ -124,7 +127,7 @@ public class MelStream internal constructor(
     }
 
     private fun giveDueFrames() {
-        val due = if (edges.received < minSamples) 0 else framing.count(edges.received)
+        val due = if (edges.received < minSamples) 0 else framesPerStep * framing.count(edges.received)
         while (held.size > 0 && given < due) {
             given++
             listener.onFrame(held.remove())

@@ -7,15 +7,15 @@ import java.nio.ByteBuffer
 import java.nio.ByteOrder
 import java.util.zip.CRC32
 
-private const val FORMAT_VERSION = 1
-private const val CARD_ENTRY = "tflite_mel"
+private const val FORMAT_VERSION = 2
+private const val METADATA_ENTRY = "tflite_mel"
 private const val CHECKSUM_ENTRY = "tflite_mel_crc32"
 
 /** A .tflite file that is known to be ours, whole, and of a kind that this module runs. */
 internal class ModelFile private constructor(bytes: ByteArray) {
     /** A direct copy. The interpreter reads its weights from here for as long as it lives. */
     val content: ByteBuffer = ByteBuffer.allocateDirect(bytes.size).order(ByteOrder.LITTLE_ENDIAN).put(bytes)
-    val card: Card
+    val metadata: Metadata
     val inputs: List<TensorInfo>
     val outputs: List<TensorInfo>
 
@@ -24,31 +24,30 @@ internal class ModelFile private constructor(bytes: ByteArray) {
 
     init {
         (content as Buffer).rewind()
-        val json = readCard()
+        val json = readMetadata()
         // An interpreter trusts a file's structure, so a damaged one could take the whole app down.
         require(checksumHolds(bytes)) { "the checksum does not match" }
-        card = Card(json)
+        metadata = Metadata(json)
         refuseOtherKinds()
         val graph = Table.root(content).tables(slot = 2).first()
         val tensors = graph.tables(slot = 0)
         inputs = graph.ints(slot = 1).map { TensorInfo.from(tensors[it]) }
         outputs = graph.ints(slot = 2).map { TensorInfo.from(tensors[it]) }
-        require(cardDescribesGraph()) { "the card does not describe the graph" }
+        require(metadataDescribesGraph()) { "the metadata does not describe the graph" }
     }
 
     /** The layout of the features of a clip that the model takes as it is. */
     fun layoutFor(samples: Int): Layout {
         val shape = features.shape.drop(1).toIntArray()
-        val hasFixedFrames = "waveform.samples" in card.wholeClipStages || "length" in card.wholeClipStages
-        if (!hasFixedFrames) shape[card.timeAxis] = card.steps.count(samples.toLong()).toInt()
-        return Layout(shape, card)
+        if (!metadata.hasFixedSteps) shape[metadata.timeAxis] = metadata.steps.count(samples.toLong()).toInt()
+        return Layout(shape, metadata)
     }
 
     /** The layout of what one call gives, with no resize. */
-    fun storedLayout() = Layout(features.shape.drop(1).toIntArray(), card)
+    fun storedLayout() = Layout(features.shape.drop(1).toIntArray(), metadata)
 
-    private fun readCard(): JSONObject {
-        val entry = metadata(CARD_ENTRY)
+    private fun readMetadata(): JSONObject {
+        val entry = entryNamed(METADATA_ENTRY)
             ?: throw MelException(
                 "This model holds no Spec: tflite-mel did not make it, or it is damaged. " +
                     "Use a file from tflite-mel convert.",
@@ -64,14 +63,14 @@ internal class ModelFile private constructor(bytes: ByteArray) {
         return json
     }
 
-    private fun metadata(name: String): Table? {
+    private fun entryNamed(name: String): Table? {
         val model = Table.root(content)
         val entry = model.tables(slot = 6).firstOrNull { it.text(slot = 0) == name } ?: return null
         return model.tables(slot = 4)[entry.int(slot = 1)]
     }
 
     private fun checksumHolds(bytes: ByteArray): Boolean {
-        val start = (metadata(CHECKSUM_ENTRY) ?: return false).positions(slot = 0, itemBytes = 1).first()
+        val start = (entryNamed(CHECKSUM_ENTRY) ?: return false).positions(slot = 0, itemBytes = 1).first()
         val checksum = CRC32()
         checksum.update(bytes, 0, start)
         checksum.update(bytes, start + 4, bytes.size - start - 4)
@@ -79,20 +78,20 @@ internal class ModelFile private constructor(bytes: ByteArray) {
     }
 
     private fun refuseOtherKinds() {
-        if (card.isJoined) {
+        if (metadata.isJoined) {
             throw MelException(
                 "This model is from tflite-mel join, so it gives scores and not features. " +
                     "Run it with an Interpreter, or load its front end here.",
             )
         }
-        if (card.batch != 1) {
-            throw MelException("This model takes ${card.batch} clips at once. Convert it without --batch.")
+        if (metadata.batch != 1) {
+            throw MelException("This model takes ${metadata.batch} clips at once. Convert it without --batch.")
         }
     }
 
-    private fun cardDescribesGraph(): Boolean {
-        val tensors = if (card.stream == null) 1 else 2
-        val samples = card.stream?.chunkSamples ?: card.fixedSamples ?: waveform.size
+    private fun metadataDescribesGraph(): Boolean {
+        val tensors = if (metadata.stream == null) 1 else 2
+        val samples = metadata.stream?.chunkSamples ?: metadata.fixedSamples ?: waveform.size
         return inputs.size == tensors && outputs.size == tensors && waveform.shape == listOf(1, samples)
     }
 

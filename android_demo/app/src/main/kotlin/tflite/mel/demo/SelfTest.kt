@@ -4,7 +4,7 @@ import tflite.mel.MelExtractor
 import kotlin.math.abs
 import kotlin.math.max
 
-/** The project's terms for a float32 model: this much error, in cells down to [WITHIN_DB] under the strongest. */
+/** The project's tolerances for a float32 model: this much error, in values down to [WITHIN_DB] under the strongest. */
 const val LIMIT_DB = 0.01f
 private const val WITHIN_DB = 80f
 
@@ -35,9 +35,9 @@ fun selfTest(extractor: MelExtractor, bundled: Bundled, display: Display) {
 internal fun worstErrorDb(got: List<Float>, expected: FloatArray, dbPerUnit: Float): Float {
     val lowestScored = expected.max() - WITHIN_DB / dbPerUnit
     var worst = 0f
-    for (cell in expected.indices) {
-        val isOutOfScope = expected[cell] < lowestScored && got[cell] < lowestScored && got[cell].isFinite()
-        if (!isOutOfScope) worst = max(worst, abs(got[cell] - expected[cell]) * dbPerUnit)
+    for (index in expected.indices) {
+        val isOutOfScope = expected[index] < lowestScored && got[index] < lowestScored && got[index].isFinite()
+        if (!isOutOfScope) worst = max(worst, abs(got[index] - expected[index]) * dbPerUnit)
     }
     return worst
 }

@@ -1,0 +1,1 @@
+"""Representative datasets, and the ranges of quantized tensors."""

@@ -1,0 +1,1 @@
+"""`convert`: from a Spec to a checked model."""

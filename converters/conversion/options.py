@@ -1,0 +1,135 @@
+"""Checks what `convert` was asked for, before any slow work starts."""
+
+import math
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir import ops
+from tflite_mel.runtime.model import Options, Precision, Target, TensorType
+from tflite_mel.spec import Spec
+from tflite_mel.stages.base import MAX_SAMPLES
+
+MAX_BATCH = 4096
+#: In one tensor. At four bytes each, TFLite can still address them.
+MAX_TENSOR_VALUES = 2**28
+
+_INNER_TYPE: dict[str, TensorType] = {"float32": "float32", "float16": "float32", "int16x8": "int16", "int8": "int8"}
+# A type may also be given as NumPy's or TensorFlow's own.
+_ByName = BeforeValidator(lambda x: x.lower() if isinstance(x, str) else getattr(x, "name", getattr(x, "__name__", x)))
+
+
+def _whole(limit: int) -> Any:
+    return Field(ge=1, le=limit, description=f"a whole number from 1 to {limit:,}")
+
+
+def _above_zero() -> Any:
+    return Field(gt=0, description="a number above 0")
+
+
+def _choice(choices: Any) -> Any:
+    return Field(description=f"one of {', '.join(get_args(choices))}")
+
+
+class Request(BaseModel):
+    """`convert`'s options as they were given. Each description says what its flag must be."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    samples: int | None = _whole(MAX_SAMPLES)
+    seconds: float | None = _above_zero()
+    stream: int | None = _whole(MAX_SAMPLES)
+    batch: int = _whole(MAX_BATCH)
+    precision: Annotated[Precision, _ByName] = _choice(Precision)
+    input_type: Annotated[TensorType | None, _ByName] = _choice(TensorType)
+    output_type: Annotated[TensorType | None, _ByName] = _choice(TensorType)
+    output_scale: float | None = Field(gt=1e-30, description="a number above 0")
+    output_zero_point: int | None = Field(ge=-128, le=127, description="a whole number from -128 to 127")
+    target: Annotated[Target, _ByName] = _choice(Target)
+    tolerance: float | None = _above_zero()
+
+    @classmethod
+    def checked(cls, **given: Any) -> "Request":
+        """A wrong value is a MelError that names its flag."""
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            name = str(error.errors()[0]["loc"][0])
+            wanted = cls.model_fields[name].description
+            raise MelError(f"--{name.replace('_', '-')} must be {wanted}, not {given[name]!r}.") from None
+
+
+def resolve(spec: Spec, request: Request) -> Options:
+    """Fills in the defaults, and checks that the options suit each other and the Spec."""
+    if sum(value is not None for value in (request.samples, request.seconds, request.stream)) > 1:
+        raise MelError("Give only one of --samples, --seconds and --stream.")
+    if request.seconds:
+        samples = max(1, round(min(request.seconds, 1e12) * spec.sample_rate))
+        request = Request.checked(**dict(request) | {"seconds": None, "samples": samples})
+    precision, inner = request.precision, _INNER_TYPE[request.precision]
+    inputs = ("float32", "int16") if inner == "float32" else (inner,)
+    outputs = {"float32": get_args(TensorType), "int16": ("int16", "int8"), "int8": ("int8",)}[inner]
+    for flag, value, choices in (("input", request.input_type, inputs), ("output", request.output_type, outputs)):
+        if value and value not in choices:
+            raise MelError(f"With {precision}, --{flag}-type cannot be {value}. Use {' or '.join(choices)}.")
+    options = Options(
+        **request.model_dump(include={"samples", "stream", "batch", "precision", "target", "tolerance"}),
+        input_type=request.input_type or inner,
+        output_type=request.output_type or inner,
+    )
+    if options.stream:
+        _check_stream(spec, options.stream, options.input_type)
+    elif options.samples and options.samples < (needed := spec.graph.timing.min_samples):
+        raise MelError(f"{options.samples} samples are too short for a frame. This front end needs at least {needed}.")
+    elif not options.samples and (options.is_integer or options.target != "cpu"):
+        what = f"--precision {precision}" if options.is_integer else f"--target {options.target}"
+        raise MelError(f"{what} needs static shapes. Add --seconds, --samples or --stream.")
+    _check_size(spec, options)
+    return options
+
+
+def _check_stream(spec: Spec, chunk: int, input_type: TensorType) -> None:
+    if removals := _whole_clip_removals(spec):
+        reasons = ", and ".join(f"'{key}' needs the whole clip" for key in removals)
+        fix = " ".join(
+            f"--set {key}={'null' if value is None else format(value, 'g')}" for key, value in removals.items()
+        )
+        raise MelError(f"This Spec cannot stream: {reasons}. To leave that out, add: {fix}")
+    steps = spec.graph.timing.steps
+    if chunk % steps.hop:
+        what, nearest = "the patches' hop" if spec.graph.has_patches else "the hop", max(1, round(chunk / steps.hop))
+        raise MelError(f"--stream must be a multiple of {what}, {steps.hop}. Use {nearest * steps.hop}.")
+    # The end's padding goes in with the pre-emphasis undone, which can take it far past full scale.
+    has_preemphasis = any(isinstance(node.op, ops.Preemphasis) for node in spec.graph.nodes)
+    if input_type != "float32" and has_preemphasis and steps.after > 0 and steps.pad_mode != "zeros":
+        raise MelError(
+            f"An {input_type} input would clip this stream's end padding, which follows waveform.preemphasis. "
+            "Use a float32 input, or add: --set frames.pad_mode=zeros"
+        )
+
+
+def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
+    """The changes after which no stage needs the whole clip. One of them can bring another such need to light."""
+    removals: dict[str, Any] = {}
+    while keys := spec.graph.timing.whole_clip:
+        stages = {signal.origin.key: stage for signal, stage in zip(spec.graph.inputs, spec.stages, strict=True)}
+        parts = (key.partition(".") for key in keys)
+        found = {
+            key + dot + name: type(stages[key]).model_fields[name].default if dot else None for key, dot, name in parts
+        }
+        removals, spec = removals | found, spec.replace(found)
+    return removals
+
+
+def _check_size(spec: Spec, options: Options) -> None:
+    samples = options.stream or options.samples or spec.sample_rate
+    widths = (
+        node.op.n_fft if isinstance(node.op, ops.PowerSpectrum) else math.prod(node.shape) for node in spec.graph.nodes
+    )
+    largest = max(node.grid.count(samples) * width for node, width in zip(spec.graph.nodes, widths, strict=True))
+    if options.batch * largest > MAX_TENSOR_VALUES:
+        raise MelError(
+            f"A tensor of this model would hold over {MAX_TENSOR_VALUES:,} values. "
+            "Use a shorter length, a smaller batch or a longer hop."
+        )

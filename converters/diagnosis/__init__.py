@@ -1,5 +1,0 @@
-"""Compares a model with features from other code, and says in words why they differ."""
-
-from .comparison import Comparison
-
-__all__ = ["Comparison"]

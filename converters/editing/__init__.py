@@ -1,0 +1,1 @@
+"""Cutting and splicing models: `join`, and TFLite's standard metadata."""

@@ -1,5 +1,0 @@
-"""One file from waveform to scores."""
-
-from .joined import join
-
-__all__ = ["join"]

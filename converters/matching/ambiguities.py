@@ -1,0 +1,93 @@
+"""What one clip could not determine: values that can change without changing its features."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+import numpy as np
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir.framing import PadMode
+from tflite_mel.spec import Spec
+from tflite_mel.stages.decibels import Decibels
+from tflite_mel.stages.log import Log
+from tflite_mel.stages.standard import Standard
+
+from .digit_cost import digits
+from .evidence import Evidence
+
+#: A number of this many digits was hardly typed.
+_LONG = 4
+
+
+def ambiguities(evidence: Evidence, spec: Spec) -> dict[str, str]:
+    """Each key of the Spec that is only a guess, and why."""
+    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *_of_level(spec)])
+
+
+def _also(evidence: Evidence, spec: Spec, changes: dict[str, Any]) -> bool:
+    try:
+        return evidence.agrees(spec.replace(changes))
+    except MelError:
+        return False
+
+
+def _of_compression(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
+    stage, advice = spec.compression, "A clip with digital silence would show it."
+    if isinstance(stage, Log | Decibels):
+        key = "floor" if stage.floor else "offset"
+        if _also(evidence, spec, {f"compression.{key}": getattr(stage, key) / 3}):
+            advice = "A very quiet clip would show it." if getattr(stage, "top_db", None) else advice
+            yield (
+                f"compression.{key}",
+                f"this clip never comes down to it, so {getattr(stage, key):g} is a guess. {advice}",
+            )
+    if isinstance(stage, Decibels):
+        depth = np.ptp(evidence.reference(spec.replace(dict.fromkeys(("mfcc", "deltas", "normalization", "length")))))
+        if not stage.unit_range and depth < (stage.top_db or 120) - 1e-6:
+            guess = f"{stage.top_db:g}" if stage.top_db else "none"
+            yield (
+                "compression.top_db",
+                f"this clip spans only {depth:.0f} dB, so {guess} is a guess. A loud clip with silence would show it.",
+            )
+
+
+def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
+    framing, frames = spec.graph.timing.steps, spec.frames
+    if max(framing.before, framing.after) > 0:
+        others = (mode for mode in get_args(PadMode) if mode != frames.pad_mode)
+        if modes := [mode for mode in others if _also(evidence, spec, {"frames.pad_mode": mode})]:
+            yield (
+                "frames.pad_mode",
+                f"the clip's ends are too quiet to tell {frames.pad_mode} from {' or '.join(modes)}.",
+            )
+    other_start = {"waveform.preemphasis_start": "zero" if spec.waveform.extrapolates else "extrapolated"}
+    if spec.waveform.preemphasis and _also(evidence, spec, other_start):
+        yield (
+            "waveform.preemphasis_start",
+            "it makes no difference here. A clip that starts in mid-sound would show it.",
+        )
+    if frames.preemphasis and _also(evidence, spec, {"frames.remove_mean": not frames.remove_mean}):
+        yield "frames.remove_mean", "it makes no difference here. A clip with a DC offset or a rumble would show it."
+    rules = [{"frames.padding": rule} for rule in ("none", "end") if frames.padding in ("none", "end")]
+    is_tied = any(rule["frames.padding"] != frames.padding and _also(evidence, spec, rule) for rule in rules)
+    if is_tied or (isinstance(frames.padding, tuple) and frames.padding[1] not in (0, frames.padding[0])):
+        yield "frames.padding", "another rule for the end gives as many frames here. Try a clip of another length."
+    if spec.waveform.samples and spec.waveform.samples % spec.sample_rate:
+        yield "waveform.samples", "the number of frames gives it only to within a hop."
+
+
+def _of_level(spec: Spec) -> Iterator[tuple[str, str]]:
+    why = "is no round number, so it may come from this clip's own level. Match a second clip, and compare."
+    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= _LONG:
+        yield "normalization", f"the shift {why}"
+    if digits(spec.waveform.gain) >= _LONG and spec.waveform.gain != 32767:
+        yield "waveform.gain", f"it {why}"
+
+
+def stretched_by_clip(evidence: Evidence, spec: Spec) -> bool:
+    """Features that span exactly 0 to 1, by a scale that nobody typed, were scaled by the clip's own extremes."""
+    if not isinstance(spec.normalization, Standard) or max(map(digits, np.ravel(spec.normalization.std))) < _LONG:
+        return False
+    extremes = [(evidence.matrix.min(axis), evidence.matrix.max(axis)) for axis in (None, 0)]
+    usual = ((0, 1), (-1, 1), (0, 255))
+    return any(np.allclose(np.transpose(found), ends, atol=1e-4) for found in extremes for ends in usual)

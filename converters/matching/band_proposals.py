@@ -1,0 +1,122 @@
+"""Proposals for the filterbank and the floors, and of single choices."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tflite_mel.filters.mel import to_hz, to_mel
+
+from .fit import Fit
+from .guess import DEFAULT_RATES, NO_FLOOR, NORMS, Guess
+
+
+def _edges_in_mels(guess: Guess, fit: Fit) -> np.ndarray:
+    return to_mel(guess.mel(fit.sample_rate).edges(fit.sample_rate), guess.scale)
+
+
+def band_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    if not guess.bands:
+        return
+    nyquist = guess.nyquist(fit.sample_rate)
+    lows = nyquist / 8000 * np.array([0, 30, 70, 130]) if nyquist < 4000 else (0, 30, 70, 130, 200, 300, 500)
+    for scale, fmin, fmax in itertools.product(("htk", "slaney"), lows, nyquist * np.geomspace(0.15, 1, 18)):
+        if fmin < fmax / 2:
+            yield guess.but(scale=scale, fmin=float(fmin), fmax=float(fmax))
+
+
+def nearby_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """A voice's harmonics make ridges about a band apart."""
+    if not guess.bands:
+        return
+    low, high = _edges_in_mels(guess, fit)[[0, -1]]
+    steps = (high - low) / (guess.bands + 1) * np.array([-3, -2, -1, -0.5, 0, 0.5, 1, 2, 3])
+    for fmin, fmax in itertools.product(to_hz(low + steps, guess.scale), to_hz(high + steps, guess.scale)):
+        yield guess.but(fmin=float(fmin), fmax=float(fmax))
+
+
+def band_counts(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Cepstra hide how many bands there were. Each count keeps the range that the DCT spans."""
+    if not (guess.mfcc and guess.bands):
+        return
+    edges = _edges_in_mels(guess, fit)
+    low, high = edges[:2].mean(), edges[-2:].mean()
+    for count in {*range(8, 131), *range(guess.bands - 8, guess.bands + 9), fit.width, 160, 192, 229, 256}:
+        if count >= fit.width:
+            half = (high - low) / count / 2
+            fmin, fmax = to_hz(np.array([low - half, high + half]), guess.scale).tolist()
+            yield guess.but(bands=count, fmin=fmin, fmax=fmax)
+
+
+def band_counts_at_other_power(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """In cepstra, the magnitude in fewer bands can pass for the power in more."""
+    return band_counts(guess.but(power=3 - guess.power), fit)
+
+
+def choices(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    yield guess.but(power=3 - guess.power)
+    yield guess.but(periodic=not guess.periodic)
+    yield guess.but(remove_mean=not guess.remove_mean)
+    yield guess.but(preemphasis_in_frame=not guess.preemphasis_in_frame)
+    yield guess.but(preemphasis=0.97 if guess.preemphasis < 0.5 else 0.0)
+    yield guess.but(preemphasis=0.97, preemphasis_in_frame=True, remove_mean=True, periodic=False)
+    yield guess.but(preemphasis=0.0)
+    if guess.bands:
+        yield guess.but(scale="htk" if guess.scale == "slaney" else "slaney")
+        yield guess.but(triangles="hz" if guess.triangles == "mel" else "mel")
+        if guess.n_fft % 2:
+            yield guess.but(stretched=not guess.stretched)
+
+
+def usual_banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """A wrong n_fft or band limit can make up for a wrong kind of triangle, so they change together."""
+    if not guess.bands:
+        return
+    sizes = {guess.n_fft, guess.length, 1 << round(math.log2(guess.n_fft))}
+    for n_fft, (scale, triangles) in itertools.product(sizes, (("htk", "mel"), ("htk", "hz"), ("slaney", "hz"))):
+        for fmin in {guess.fmin, round(guess.fmin, -1)}:
+            yield guess.but(n_fft=n_fft, scale=scale, triangles=triangles, fmin=fmin)
+
+
+def bank_rates(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Code that forgets to pass the rate gets its library's. Each keeps the bins that the bands span, or takes all."""
+    if not guess.bands:
+        return
+    for rate, scale in itertools.product((fit.sample_rate, *DEFAULT_RATES), ("htk", "slaney")):
+        if (ratio := rate / 2 / guess.nyquist(fit.sample_rate)) != 1:
+            other = guess.but(bank_rate=None if rate == fit.sample_rate else rate, scale=scale)
+            yield other.but(fmin=0.0, fmax=rate / 2)
+            if not other.bank_rate or guess.fmax < 0.98 * guess.nyquist(fit.sample_rate):
+                yield other.but(fmin=guess.fmin * ratio, fmax=guess.fmax * ratio)
+
+
+def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Kaldi's energy replaces the first coefficient, or comes before the first band."""
+    if not guess.bands or fit.width < 3 or not np.ptp(fit.target.matrix[:, 0]):
+        return
+    for energy, in_frame in itertools.product((None, "raw", "windowed"), (True, False)):
+        if energy == guess.energy:
+            continue
+        other = guess.but(energy=energy, preemphasis_in_frame=in_frame)
+        if not guess.mfcc and bool(energy) != bool(guess.energy):
+            edges = _edges_in_mels(guess, fit)
+            low = edges[1] if energy else 2 * edges[0] - edges[1]
+            other = other.but(bands=fit.width - bool(energy), fmin=float(to_hz(low, guess.scale)))
+        yield other
+
+
+def floors(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """With the norm and the pre-emphasis, since they decide which values reach a floor."""
+    norms = NORMS if guess.bands else [guess.norm]
+    for norm, preemphasis in itertools.product(norms, {guess.preemphasis, 0.97 if guess.preemphasis < 0.5 else 0.0}):
+        plain = guess.but(norm=norm, preemphasis=preemphasis)
+        without = plain.but(offset_db=NO_FLOOR, floor_db=NO_FLOOR)
+        offsets = (without.but(offset_db=float(level)) for level in range(-150, 30, 8))
+        floors = (without.but(floor_db=float(level)) for level in range(-150, -20, 8))
+        yield from (min([plain, without, *offsets], key=fit.error), min(floors, key=fit.error))
+
+
+def offset_and_floor(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    for name, level in itertools.product(("offset_db", "floor_db"), (NO_FLOOR, *range(-260, -20, 6))):
+        yield guess.but(**{name: float(level)})

@@ -1,0 +1,177 @@
+"""Proposals for the hop, the window and n_fft."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from tflite_mel.ir.framing import enclosing_power_of_two
+
+from .fit import Fit
+from .guess import NO_FLOOR, NORMS, WINDOW_PARAMETERS, Guess, window_width
+
+_WINDOWS = (
+    "hann",
+    "hamming",
+    "povey",
+    "blackman",
+    "blackman_harris",
+    "nuttall",
+    "flattop",
+    "bartlett",
+    "sine",
+    "cosine",
+    "rectangular",
+)
+_LEAKY_WINDOWS = ("rectangular", "hamming")
+
+
+def hops(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Each keeps the middle frame where it is."""
+    for change in (-3, -2, -1, 1, 2, 3):
+        yield guess.but(hop=guess.hop + change).moved(-change * float(fit.frames.mean()))
+
+
+def spans(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    for factor, shift in itertools.product((0.35, 0.5, 0.7, 1, 1.4, 2, 3), (-0.12, 0, 0.12)):
+        yield guess.with_span(guess.span * factor).moved(shift * guess.span)
+
+
+def _as_wide(guess: Guess, kind: str, parameter: float = 0.0) -> Guess:
+    width = guess.span * window_width(guess.window, guess.window_parameter)
+    return guess.but(window=kind, window_parameter=parameter).with_span(width / window_width(kind, parameter))
+
+
+def windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    return (_as_wide(guess, kind) for kind in _WINDOWS)
+
+
+def shaped_windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    return (_as_wide(guess, kind, value) for kind, values in WINDOW_PARAMETERS.items() for value in values)
+
+
+def usual_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Weak bands hold what leaks past a window's ends, which is right only at the very sample.
+
+    Least squares cannot feel its way there, so the lengths and starts that libraries use are tried outright.
+    """
+    usual = np.array(_usual_lengths(fit.sample_rate))
+    for other in dict.fromkeys([guess, *windows(guess, fit)]):
+        lengths = {*usual[np.argsort(abs(usual - other.span))[:4]].tolist(), round(other.span), round(other.span) + 1}
+        if abs(2 * guess.centre / other.span - 1) < 0.15:
+            lengths |= {round(2 * guess.centre) + change for change in (-1, 0, 1, 2)}
+        for length, periodic in itertools.product(lengths, (True, False)):
+            yield from _placed(other.but(periodic=periodic), length, reach=0.03)
+
+
+def filled_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """With n_fft as long as the window, neither can be found while the other is wrong."""
+    if not guess.bands:
+        return
+    for window in ("hann", "hamming"):
+        other = _as_wide(guess, window).but(periodic=True, preemphasis=0.97 if guess.preemphasis > 0.8 else 0.0)
+        for length, triangles in itertools.product(_usual_lengths(fit.sample_rate), ("hz", "mel")):
+            if 0.8 < length / other.span < 1.25:
+                yield from _placed(other.but(n_fft=length, triangles=triangles), length, reach=0.1)
+
+
+def kaldi_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Kaldi's habits show only together."""
+    if not guess.bands:
+        return
+    other = guess.but(scale="htk", triangles="mel", norm="peak", periodic=False, preemphasis_in_frame=True)
+    for length, remove_mean in itertools.product(range(guess.length - 3, guess.length + 4), (True, False)):
+        yield from _placed(other.but(n_fft=enclosing_power_of_two(length), remove_mean=remove_mean), length, reach=0.03)
+    # A steady tone lets a shorter window at the wrong power pass for the right one.
+    longer = (length for length in _usual_lengths(fit.sample_rate) if 0.9 < length / guess.span < 1.6)
+    for length, window, power in itertools.product(longer, ("povey", "sine"), (1, 2)):
+        yield from _placed(
+            other.but(n_fft=enclosing_power_of_two(length), window=window, power=power), length, reach=0.1
+        )
+
+
+def far_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """On a steady tone, a step leaks alike once a period, so an end can settle whole periods from its place."""
+    if guess.window in _LEAKY_WINDOWS:
+        here, reach = _at_whole_samples(guess), min(guess.length // 3, 400)
+        others = (here.but(last=here.last + change) for change in range(-reach, reach + 1))
+        yield from sorted(others, key=fit.error)[:40]
+
+
+def leaky_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Windows that end in a step leak so much that even their rough length is hidden."""
+    for window, length in itertools.product(_LEAKY_WINDOWS, _usual_lengths(fit.sample_rate)):
+        if 0.35 < length / guess.span < 1.6:
+            n_fft = enclosing_power_of_two(length) if guess.bands else guess.n_fft
+            other = guess.but(window=window, window_parameter=0.0, periodic=False, n_fft=n_fft)
+            for preemphasis in {guess.preemphasis, 0.97}:
+                yield from _placed(other.but(preemphasis=preemphasis), length, reach=0.3)
+
+
+def leaky_frames_at_other_hops(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    for change in (0, -1, 1) if guess.window in _LEAKY_WINDOWS else (0,):
+        yield from leaky_frames(guess.but(hop=guess.hop + change), fit)
+
+
+def _placed(guess: Guess, length: int, *, reach: float) -> Iterator[Guess]:
+    """At each start that a library would give it, if that is within `reach` lengths of the present one."""
+    margins = {
+        (n_fft - length) // 2 - shift
+        for n_fft in (guess.n_fft, enclosing_power_of_two(length))
+        for shift in (0, n_fft // 2)
+    }
+    for first in {0, -(length // 2), guess.hop // 2 - length // 2, (guess.hop - length) // 2, *margins}:
+        if abs(first + length / 2 - guess.centre) <= reach * length + 1:
+            yield guess.but(first=float(first), last=float(first + length - (not guess.periodic)))
+
+
+def _at_whole_samples(guess: Guess) -> Guess:
+    return guess.but(first=float(round(guess.first)), last=float(round(guess.last)))
+
+
+def _usual_lengths(sample_rate: int) -> list[int]:
+    return sorted({int(sample_rate * ms / 1000) for ms in range(4, 129)} | {1 << bits for bits in range(6, 14)})
+
+
+def window_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Each end at its own best sample nearby."""
+    here = _at_whole_samples(guess)
+    reach = int(np.clip(guess.span / 16, 8, 64))
+
+    def best(end: str) -> list[float]:
+        samples = (getattr(here, end) + np.arange(-reach, reach + 1)).tolist()
+        return [getattr(here, end), *sorted(samples, key=lambda sample: fit.error(here.but(**{end: sample})))[:3]]
+
+    for first, last in itertools.product(best("first"), best("last")):
+        yield from (here.but(first=first, last=last, periodic=periodic) for periodic in (True, False))
+
+
+def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    if not guess.bands:
+        yield guess.but(n_fft=guess.n_fft ^ 1)
+        return
+    enclosing = enclosing_power_of_two(max(2, round(0.8 * guess.span)))
+    # A window that starts late may be centred in n_fft.
+    around = max(guess.length, guess.length + 2 * round(guess.first))
+    yield from (guess.but(n_fft=n_fft) for n_fft in (enclosing, 2 * enclosing, 4 * enclosing, around, around + 1))
+    yield guess.but(n_fft=guess.length)
+    for n_fft in range(guess.n_fft - 6, guess.n_fft + 7):
+        yield from (guess.but(n_fft=n_fft, stretched=stretched) for stretched in {False, n_fft % 2 == 1})
+
+
+def odd_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    if guess.bands:
+        sizes = np.unique((guess.span * np.geomspace(0.95, 2.2, 500)).round().astype(int)).tolist()
+        # Bands that sum to 1 hide how the bins fall in them, so that norm wins while n_fft is wrong.
+        norms = NORMS if guess.norm == "sum" else [guess.norm]
+        yield from (guess.but(n_fft=n_fft, norm=norm) for n_fft in sizes for norm in norms)
+
+
+def restarts(guess: Guess) -> Iterator[Guess]:
+    """Several wrong values can prop each other up. These keep the band range and the place, and forget the rest."""
+    if not guess.per_band:
+        yield guess.but(per_band=True)
+    plain = _as_wide(guess, "hann").but(preemphasis=0.0, remove_mean=False, norm="peak", floor_db=NO_FLOOR)
+    if guess.bands:
+        plain = plain.but(n_fft=1 << round(0.95 * plain.span).bit_length())
+    yield plain

@@ -1,0 +1,1 @@
+"""Writes .tflite flatbuffers directly, with no TensorFlow."""

@@ -1,0 +1,50 @@
+"""From a Spec and its options to the bytes of a model, which are not yet checked."""
+
+from tflite_mel.ir.streaming import streamed
+from tflite_mel.runtime.flatbuffer import TensorInfo
+from tflite_mel.runtime.model import Model, Options
+from tflite_mel.spec import Spec
+
+from . import float_model, integer, io_quantization, packing
+from .program import Lowered, Program
+
+PCM16_STEP = 2.0**-15
+
+
+def input_type(options: Options) -> TensorInfo:
+    """The type and scale of the model's first input."""
+    if options.input_type == "int8":
+        return TensorInfo("waveform", (), "int8", min(options.calibrated_peak or 1.0, 1.0) / 127)
+    return TensorInfo("waveform", (), options.input_type, PCM16_STEP if options.input_type == "int16" else None)
+
+
+def program_for(spec: Spec, options: Options) -> Program:
+    """It raises a MelError if a stage has no form in this kind of model."""
+    # An integer has no room for a sample after pre-emphasis.
+    stream = streamed(spec.graph, options.stream, keeps_raw_samples=options.is_integer) if options.stream else None
+    program = Program(spec.graph, options, stream)
+    if options.is_integer:
+        integer.check_supported(program)
+    return program
+
+
+def lower(program: Program, features: TensorInfo | None) -> Lowered:
+    """`features` is the output's type, if that is an integer."""
+    options, waveform = program.options, input_type(program.options)
+    if options.is_integer and features:
+        return integer.lower(program, waveform, features)
+    lowered = float_model.lower(program)
+    if options.precision == "float16":
+        io_quantization.halve_weights(lowered.model)
+    if waveform.scale:
+        io_quantization.quantize_input(lowered.model, waveform)
+    if features:
+        io_quantization.quantize_output(lowered.model, features)
+    return lowered
+
+
+def build(spec: Spec, options: Options, features: TensorInfo | None = None) -> Model:
+    """The model, with its metadata."""
+    program = program_for(spec, options)
+    layout = program.stream.layout if program.stream else None
+    return packing.package(lower(program, features).model, spec, options, layout)

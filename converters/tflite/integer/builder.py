@@ -1,0 +1,172 @@
+"""Arithmetic in integers, in which every scale is chosen by hand.
+
+A tensor's `top` is the value of its full scale. An op saturates there, and the graphs use that on purpose.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from numpy.typing import ArrayLike
+
+from tflite_mel.errors import MelError
+
+from ..builder import Builder, Tensor, without_leading_ones
+
+
+class IntegerBuilder(Builder):
+    """For int16 or int8 throughout."""
+
+    #: TFLite Micro joins no more.
+    max_joined = 10
+
+    def __init__(self, dtype: str) -> None:
+        super().__init__(dtype)
+        #: The integer that stands for full scale.
+        self.full = -float(np.iinfo(dtype).min)
+
+    def constant(self, values: ArrayLike, scale: float | None = None, zero_point: int = 0) -> Tensor:
+        """By default a single value is held exactly, and several as finely as the type allows."""
+        values = np.atleast_1d(values)
+        scale = scale or float(abs(values).max()) / (self.full / 2 if values.size == 1 else self.full - 1) or 2.0**-20
+        codes = np.clip(np.rint(values / scale) + zero_point, -self.full, self.full - 1).astype(self.dtype)
+        return self._constant(codes, scale, zero_point)
+
+    def _join(self, parts: Sequence[Tensor], axis: int, result: Tensor) -> Tensor:
+        stored = [self._as_stored(part) for part in parts]
+        # End to end, the parts can be joined in the shapes that they have, along their first real axis.
+        first = min(len(x.shape) - len(without_leading_ones(x.shape[:-1])) - 1 for x in stored)
+        if math.prod(result.shape[:axis]) > 1 or len({(len(x.shape), x.shape[first + 1 :]) for x in stored}) > 1:
+            return super()._join(parts, axis, result)
+        sizes = (*stored[0].sizes[:first], sum(x.sizes[first] for x in stored), *stored[0].sizes[first + 1 :])
+        return super()._join(stored, first, replace(result, sizes=sizes)).viewed_as(result)
+
+    def relabelled(self, x: Tensor, scale: float) -> Tensor:
+        """The same integers, at another scale."""
+        return x if x.scale == scale else self.mul(x, self.constant(scale / x.scale), scale * self.full)
+
+    def abs(self, x: Tensor) -> Tensor:
+        return self._op("ABS", [x.index], self._as_stored(x)).viewed_as(x)
+
+    def add(self, a: Tensor, b: Tensor, top: float | None = None, *, zero_point: int = 0) -> Tensor:
+        return self._binary("ADD", a, b, top, zero_point, schema.AddOptionsT(potScaleInt16=False))
+
+    def add_constant(self, x: Tensor, values: ArrayLike, top: float, *, zero_point: int = 0) -> Tensor:
+        """Where there is a value for each of x's, they take the shape that x is stored in."""
+        values = np.asarray(values)
+        shape = self._stored_shape(x) if values.size == x.size else x.shape
+        constant = self.constant(values.reshape(shape) if values.size == x.size else values)
+        return self.add(x.reshape(*shape), constant, top, zero_point=zero_point).reshape(*x.shape)
+
+    def sub(self, a: Tensor, b: Tensor, *, relu: bool = False) -> Tensor:
+        activation = schema.ActivationFunctionType.RELU if relu else schema.ActivationFunctionType.NONE
+        return self._binary("SUB", a, b, None, 0, schema.SubOptionsT(activation, potScaleInt16=False))
+
+    def mul(self, a: Tensor, b: Tensor, top: float | None = None) -> Tensor:
+        return self._binary("MUL", a, b, top, 0, schema.MulOptionsT())
+
+    def maximum(self, a: Tensor, b: Tensor | float) -> Tensor:
+        return self._binary("MAXIMUM", a, self._comparable(b, a), None, a.zero_point, None)
+
+    def minimum(self, a: Tensor, b: Tensor | float) -> Tensor:
+        return self._binary("MINIMUM", a, self._comparable(b, a), None, a.zero_point, None)
+
+    def row_max(self, x: Tensor) -> Tensor:
+        """The last axis becomes 1."""
+        return self._max_over_width(x.reshape(1, -1, x.shape[-1], 1)).reshape(*x.shape[:-1], 1)
+
+    def matmul(self, x: Tensor, matrix: np.ndarray, top: float, *, step: float | None = None) -> Tensor:
+        """`x @ matrix`, with weights as wide as the activations. A stack of matrices goes with x's first axis."""
+        step = step or float(abs(matrix).max()) / (self.full - 1) or 1.0
+        if self.dtype == "int8":
+            return self.dense(x, matrix, top, step=step)
+        # FULLY_CONNECTED has int8 weights only. BATCH_MATMUL takes int16, and adds up in 64 bits.
+        weights = self.constant(np.swapaxes(matrix, -1, -2), step)
+        rows = x if matrix.ndim == 3 or len(self._stored_shape(x)) < 2 else x.reshape(*self._stored_shape(x))
+        rows = rows if rows.shape[-1] == x.shape[-1] else x
+        inputs, options = [self._stored(rows), weights.index], schema.BatchMatMulOptionsT(adjY=True)
+        product = self._op(
+            "BATCH_MATMUL", inputs, self._result([*rows.shape[:-1], matrix.shape[-1]], top / self.full), options
+        )
+        return product.reshape(*x.shape[:-1], -1)
+
+    def dense(self, x: Tensor, matrix: ArrayLike, top: float, *, step: float, bias: ArrayLike | None = None) -> Tensor:
+        """`x @ matrix + bias`, with int8 weights that are multiples of `step`."""
+        codes = np.rint(np.transpose(matrix) / step)
+        assert abs(codes).max() <= 127
+        inputs = [x.index, self._constant(np.ascontiguousarray(codes, np.int8), step).index, -1]
+        if bias is not None:
+            inputs[2] = self._bias(bias, x.scale * step)
+        shape = [x.size // x.shape[-1], len(codes)]
+        product = self._op(
+            "FULLY_CONNECTED", inputs, self._result(shape, top / self.full), schema.FullyConnectedOptionsT()
+        )
+        return product.reshape(*x.shape[:-1], -1)
+
+    def largest_product(self, x: Tensor, matrix: np.ndarray, *, step: float) -> Tensor:
+        """`(x @ matrix).max(-1)`, flattened."""
+        if self.dtype == "int8":
+            return self.row_max(self.dense(x, matrix, x.top, step=step)).reshape(-1)
+        # With the constant on the left, the products come out laid as the pooling needs them, and are not copied.
+        inputs, count = len(matrix), matrix.shape[1]
+        operands = [self.constant(matrix.T[None, None], step).index, self._stored(x.reshape(-1, inputs))]
+        shape = [1, 1, count, x.size // inputs]
+        products = self._op(
+            "BATCH_MATMUL", operands, self._result(shape, x.scale), schema.BatchMatMulOptionsT(adjY=True)
+        )
+        return self._max_over_width(products).reshape(-1)
+
+    def column_sums(self, x: Tensor, weights: np.ndarray, divisor: float) -> Tensor:
+        """[n, rows, columns] to [n, columns], over the divisor. The weights are from 0 to 1, and are rounded up."""
+        count, rows, columns = x.shape
+        codes = np.ceil(weights * 127).astype(np.int8).reshape(1, rows, 1, columns)
+        inputs = [
+            self._stored(x.reshape(count, rows, 1, columns)),
+            self._constant(codes, 1 / 127 / divisor).index,
+            self._bias(np.zeros(columns), x.scale / 127 / divisor),
+        ]
+        options = schema.DepthwiseConv2DOptionsT(schema.Padding.VALID, 1, 1, depthMultiplier=1)
+        sums = self._op("DEPTHWISE_CONV_2D", inputs, self._result([count, 1, 1, columns], x.scale), options)
+        return sums.reshape(count, columns)
+
+    # Writing
+
+    def _max_over_width(self, picture: Tensor) -> Tensor:
+        _, height, width, channels = picture.shape
+        options = schema.Pool2DOptionsT(schema.Padding.VALID, 1, 1, filterWidth=width, filterHeight=1)
+        return self._op(
+            "MAX_POOL_2D", [self._stored(picture)], replace(picture, sizes=(1, height, 1, channels)), options
+        )
+
+    def _bias(self, values: ArrayLike, scale: float) -> int:
+        codes = np.rint(np.divide(values, scale)).astype(np.int64 if self.dtype == "int16" else np.int32)
+        return self._constant(codes, scale).index
+
+    def _comparable(self, b: Tensor | float, a: Tensor) -> Tensor:
+        """MAXIMUM and MINIMUM compare raw integers."""
+        b = b if isinstance(b, Tensor) else self.constant(b, a.scale, a.zero_point)
+        assert (a.scale, a.zero_point) == (b.scale, b.zero_point)
+        return b
+
+    def _binary(self, name: str, a: Tensor, b: Tensor, top: float | None, zero_point: int, options: Any) -> Tensor:
+        shape, scale = np.broadcast_shapes(a.shape, b.shape), top / self.full if top else a.scale
+        if name in ("ADD", "SUB") and max(a.scale, b.scale) >= 2**14 * scale:
+            # The interpreter would abort the process on this.
+            raise MelError("These features are too far from their output scale for integers. Use a larger scale.")
+        stored = [self._stored_shape(a), self._stored_shape(b)]
+        if 1 in (a.size, b.size) or (
+            a.shape == b.shape and without_leading_ones(stored[0]) == without_leading_ones(stored[1])
+        ):
+            inputs, result = [a.index, b.index], np.broadcast_shapes(*stored)
+        else:
+            inputs, result = [self._stored(a), self._stored(b)], shape
+        return self._op(name, inputs, self._result(result, scale, zero_point), options).reshape(*shape)
+
+    def _stored_shape(self, x: Tensor) -> tuple[int, ...]:
+        return self._as_stored(x).sizes
+
+    def _result(self, shape: Sequence[int], scale: float, zero_point: int = 0) -> Tensor:
+        return Tensor(self, -1, tuple(int(n) for n in shape), None, scale, zero_point)

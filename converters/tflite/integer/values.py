@@ -1,0 +1,93 @@
+"""What a signal is on its way through an integer graph.
+
+The DFT, the mel matrix and the log are written together, and so are the linear steps after the log. So most ops only
+add to a description, and a later one writes it out.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tflite_mel.ir import ops
+
+from ..builder import Tensor
+
+Constant = np.ndarray | float
+
+
+@dataclass(frozen=True)
+class Samples:
+    """[batch, samples], with a pre-emphasis that is still to be applied."""
+
+    x: Tensor
+    preemphasis: float = 0.0
+
+
+@dataclass(frozen=True)
+class Magnitudes:
+    """Of samples."""
+
+    x: Tensor
+
+
+@dataclass(frozen=True)
+class Peak:
+    """Each clip's largest sample or magnitude, to a power."""
+
+    x: Tensor
+    is_signed: bool
+    power: float = 1
+
+
+@dataclass(frozen=True)
+class Frames:
+    """[rows, length], with the linear steps that are still to be applied."""
+
+    rows: Tensor
+    #: With pre-emphasis over the signal, the same of each sample's predecessor.
+    previous: Tensor | None
+    preemphasis: float
+    batch: int
+    emphasis: ops.Emphasize = ops.Emphasize(0.0, remove_mean=False)  # noqa: RUF009, it is frozen
+    window: Constant = 1.0
+
+
+@dataclass(frozen=True)
+class LinearBands:
+    """The spectrum of some frames, perhaps through a matrix, and perhaps of a clip that is divided by its peak."""
+
+    frames: Frames
+    n_fft: int
+    power: int = 2
+    matrix: np.ndarray | None = None
+    peak: Peak | None = None
+
+
+@dataclass(frozen=True)
+class Logs:
+    """`(x @ matrix) * factor + shift`, and then fitted to a length. All of that is applied once, at the end."""
+
+    x: Tensor
+    shift: Constant
+    factor: Constant = 1.0
+    matrix: np.ndarray | None = None
+    steps: int | None = None
+    padding: Constant = 0.0
+
+    def then(self, factor: Constant, shift: Constant = 0.0) -> "Logs":
+        """Times a factor, and plus a shift."""
+        after = {name: getattr(self, name) * factor + shift for name in ("shift", "padding")}
+        return replace(self, factor=self.factor * factor, **after)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `x` is the values but for one positive factor and one shift, so that it can be compared as it is."""
+        is_uniform = np.ndim(self.factor) == np.ndim(self.shift) == 0
+        return self.matrix is None and self.steps is None and is_uniform and bool(self.factor > 0)
+
+
+@dataclass(frozen=True)
+class Features:
+    """In the output's scale. They can only be moved about."""
+
+    x: Tensor

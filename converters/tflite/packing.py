@@ -1,0 +1,122 @@
+"""Turns a graph into the bytes that we ship: small, aligned, named, and carrying its Spec."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from tflite_mel.ir.timing import StreamLayout
+from tflite_mel.runtime.model import CHECKSUM_ENTRY, METADATA_ENTRY, Model, Options, with_checksum
+from tflite_mel.spec import Spec
+
+INPUT_NAMES = ("waveform", "state")
+OUTPUT_NAMES = ("features", "next_state")
+_FORMAT_1_STREAM_KEYS = ("history", "warm_up_frames", "preemphasis", "delay")
+
+
+class _AlignedBuffer(schema.BufferT):
+    """TFLite Micro reads weights where they lie, and its kernels expect them on 16-byte boundaries."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__()
+        self.data = data
+
+    def Pack(self, builder: flatbuffers.Builder) -> int:
+        if self.data:
+            builder.Prep(16, len(self.data))
+            vector = builder.CreateByteVector(self.data)
+        schema.BufferStart(builder)
+        if self.data:
+            schema.BufferAddData(builder, vector)
+        return schema.BufferEnd(builder)
+
+
+def unpack(content: bytes) -> schema.ModelT:
+    """A file as objects that can be changed."""
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    for buffer in model.buffers:
+        # Some converters put the weights after the flatbuffer.
+        if buffer.offset > 1:
+            buffer.data = content[buffer.offset : buffer.offset + buffer.size]
+    return model
+
+
+def buffer_bytes(model: schema.ModelT, index: int) -> bytes:
+    """Empty for a tensor that is not a constant."""
+    data = model.buffers[index].data
+    return b"" if data is None else bytes(data)
+
+
+def add_buffer(model: schema.ModelT, data: bytes) -> int:
+    """Gives its index."""
+    model.buffers.append(_AlignedBuffer(data))
+    return len(model.buffers) - 1
+
+
+def add_metadata(model: schema.ModelT, name: str, data: bytes) -> None:
+    """Adds a named entry to the file."""
+    entry = schema.MetadataT(name=name, buffer=add_buffer(model, data))
+    model.metadata = [*(model.metadata or []), entry]
+
+
+def set_signature(model: schema.ModelT, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    """Makes `serving_default` the only signature, with these names."""
+    graph = model.subgraphs[0]
+    maps = [
+        [schema.TensorMapT(name=name, tensorIndex=int(index)) for name, index in zip(names, indices, strict=False)]
+        for names, indices in ((inputs, graph.inputs), (outputs, graph.outputs))
+    ]
+    model.signatureDefs = [schema.SignatureDefT(inputs=maps[0], outputs=maps[1], signatureKey="serving_default")]
+
+
+def serialize(model: schema.ModelT) -> bytes:
+    """Equal constants share one buffer, and buffers that nothing uses are left out."""
+    indices = {b"": 0}
+    for owner in [*(tensor for graph in model.subgraphs for tensor in graph.tensors), *(model.metadata or [])]:
+        owner.buffer = indices.setdefault(buffer_bytes(model, owner.buffer), len(indices))
+    model.buffers = [_AlignedBuffer(data) for data in indices]
+    model.metadataBuffer = None
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+def package(model: schema.ModelT, spec: Spec, options: Options, stream: StreamLayout | None) -> Model:
+    """Names the graph's inputs and outputs, and adds its metadata."""
+    graph = model.subgraphs[0]
+    for names, indices in ((INPUT_NAMES, graph.inputs), (OUTPUT_NAMES, graph.outputs)):
+        for name, index in zip(names, indices, strict=False):
+            graph.tensors[index].name = name
+    set_signature(model, INPUT_NAMES, OUTPUT_NAMES)
+    add_own_metadata(model, _describe(spec, options, stream))
+    return Model(with_checksum(serialize(model)))
+
+
+def _describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[str, Any]:
+    """In format 1 wherever a reader of that format would run the model rightly. docs/model-file.md has the keys."""
+    graph = spec.graph
+    metadata: dict[str, Any] = {
+        "format": 1,
+        "spec": spec.to_dict(),
+        "options": asdict(options),
+        "timing": asdict(graph.timing),
+        "stream": stream and {key: value for key, value in asdict(stream).items() if key in _FORMAT_1_STREAM_KEYS},
+    }
+    is_new_stream = stream and (graph.has_patches or stream.extrapolates or stream.overrun_index is not None)
+    if spec.version > 1 or is_new_stream:
+        layout = {"frame_hop": graph.frame_hop, "has_fixed_steps": bool(graph.output.node.grid.fixed)}
+        metadata |= {"format": 2, "stream": stream and asdict(stream), "layout": asdict(graph.layout) | layout}
+    return metadata
+
+
+def add_own_metadata(model: schema.ModelT, metadata: dict[str, Any]) -> None:
+    """Adds our entry, and room for the checksum, which `with_checksum` fills in once the bytes are final."""
+    add_metadata(model, METADATA_ENTRY, json.dumps(metadata, separators=(",", ":")).encode())
+    # The placeholder must differ from every constant, or the two would share a buffer.
+    taken = {buffer_bytes(model, index) for index in range(len(model.buffers))}
+    placeholder = next(data for n in range(len(taken) + 1) if (data := np.uint32(n).tobytes()) not in taken)
+    add_metadata(model, CHECKSUM_ENTRY, placeholder)

@@ -1,0 +1,69 @@
+"""What a lowering is asked to write, and what it gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from tflite_mel.ir.graph import Graph
+from tflite_mel.ir.node import Node
+from tflite_mel.ir.streaming import StreamingGraph
+from tflite_mel.runtime.model import Options
+
+from .builder import Tensor
+
+
+@dataclass(frozen=True)
+class Program:
+    """A graph for whole clips, or one call of its stream."""
+
+    graph: Graph
+    options: Options
+    stream: StreamingGraph | None
+
+    @property
+    def features(self) -> Node:
+        """The first output."""
+        return self.stream.features if self.stream else self.graph.output.node
+
+    @property
+    def next_state(self) -> list[Node]:
+        """The parts of the second output."""
+        return self.stream.next_state if self.stream else []
+
+    @property
+    def samples(self) -> int:
+        """The input's length. A model of any length is stored with one that is valid, so that it allocates."""
+        usual = self.graph.output.node.grid.fixed_samples or max(self.graph.sample_rate, self.graph.timing.min_samples)
+        return self.options.stream or self.options.samples or usual
+
+    def stage_results(self) -> list[tuple[Node | None, int]]:
+        """Each stage's result, and the steps by which it lags in a stream."""
+        nodes = [signal.node for signal in self.graph.signals[1:]]
+        if not self.stream:
+            return [(node, 0) for node in nodes]
+        return [
+            (chunk.signal.node, chunk.delay) if chunk else (None, 0) for chunk in map(self.stream.chunks.get, nodes)
+        ]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Where a model holds a stage's result: it is `product(tensors) * factor + shift`."""
+
+    tensors: list[Tensor]
+    factor: np.ndarray | float = 1.0
+    shift: np.ndarray | float = 0.0
+    #: For a spectrum in the DFT's own order, the bin in each column.
+    bins: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """A graph of builtin ops."""
+
+    model: schema.ModelT
+    #: For each stage. A stage that a later one took in has none.
+    probes: list[Probe | None] = field(default_factory=list)
+    #: From a Tensor's index to that in the model.
+    indices: dict[int, int] = field(default_factory=dict)

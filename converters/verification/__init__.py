@@ -1,0 +1,1 @@
+"""`verify`: holds a model to a reference, and says why it differs."""

@@ -1,0 +1,88 @@
+"""The audio that a model is checked on."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tflite_mel import signals
+from tflite_mel.audio import samples
+from tflite_mel.errors import MelError
+from tflite_mel.runtime.model import Model
+
+#: A name, and the samples.
+Clip = tuple[str, np.ndarray]
+#: A model with no fixed length is tried on clips up to this long, which bounds the reference's memory.
+_LONGEST_CLIP = 1 << 19
+
+
+def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
+    """The recordings, or else the built-in signals, cut or padded to lengths that the model takes."""
+    fixed, timing = model.options.samples, model.timing
+    length = fixed or max(_LONGEST_CLIP, 2 * timing.min_samples)
+    for name, recording in _built_in_signals(model).items() if audio is None else _recordings(model, audio):
+        try:
+            timing.check_length(len(recording))
+        except MelError as error:
+            raise MelError(f"{name}: {error}") from None
+        for index, clip in enumerate(samples.split_clips(recording, length)):
+            if len(clip) >= timing.min_samples:
+                where = f" at {index * length / timing.sample_rate:.3g} s" if index else ""
+                yield name + where, samples.pad_to(clip, fixed or 0)
+
+
+def _recordings(model: Model, audio: Any) -> Iterator[Clip]:
+    from tflite_mel.audio.loading import load_audio  # `convert` does not wait for the decoders.
+
+    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) == 1:
+        audio = [audio]
+    if not isinstance(audio, Iterable):
+        raise MelError(f"audio must be a list of arrays or paths, not {type(audio).__name__}.")
+    named = audio.items() if isinstance(audio, Mapping) else ((f"clip {n}", item) for n, item in enumerate(audio, 1))
+    is_empty = True
+    for name, item in named:
+        is_empty = False
+        if isinstance(item, str | os.PathLike):
+            yield os.fspath(item), load_audio(item, sample_rate=model.timing.sample_rate)
+        else:
+            yield name, samples.checked_mono(item)
+    if is_empty:
+        raise MelError("There is no audio to verify on. Give some, or leave it out to use the built-in signals.")
+
+
+def _length(model: Model) -> int:
+    return model.options.samples or max(model.timing.sample_rate, 2 * model.timing.min_samples)
+
+
+def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
+    timing, options, length = model.timing, model.options, _length(model)
+    if options.output_type == "int8":
+        # Eight bits are only meant to hold audio like the calibration set's.
+        gain = np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
+        return {"speech-like": model.inputs[0].within_range(signals.speech_like(timing.sample_rate, length) * gain)}
+    chosen = signals.built_in(timing.sample_rate, length)
+    if options.precision != "float32" and not model.spec.graph.output.scale:
+        # MFCCs mix in bands far under the peak. In a tone or a click, fewer bits leave only their own noise there.
+        chosen = {name: chosen[name] for name in ("speech-like", "noise", "silence")}
+    if not options.samples:
+        # Another length each, so that resizing is tried too.
+        shortest = timing.min_samples
+        chosen = {name: signal[: max(shortest, length - 37 * n)] for n, (name, signal) in enumerate(chosen.items())}
+        chosen["the shortest clip"] = chosen["noise"][: max(shortest, timing.steps.length, timing.steps.hop)]
+    return chosen
+
+
+def hard_sounds(model: Model) -> dict[str, np.ndarray]:
+    """Everyday sounds that int16x8 finds hard.
+
+    In the first two, the loudest thing lies under the bands. In the last, the samples have only a few bits.
+    """
+    rate, length = model.timing.sample_rate, _length(model)
+    speech = signals.speech_like(rate, length) / signals.SPEECH_PEAK
+    sounds = {
+        "strong 50 Hz hum over quiet speech": 0.5 * np.sin(2 * np.pi * 50 / rate * np.arange(length)) + 0.005 * speech,
+        "a large DC offset under quiet speech": 0.5 + 0.005 * speech,
+        "speech that peaks at 10 steps of int16": 10 / 32768 * speech,
+    }
+    return {name: sound.astype(np.float32) for name, sound in sounds.items()}

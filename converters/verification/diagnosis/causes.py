@@ -1,0 +1,145 @@
+"""Finds why features differ: first among the usual mistakes, and then by matching them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.audio import loading
+from tflite_mel.errors import MelError
+from tflite_mel.reference.driver import reference_features
+from tflite_mel.spec import Spec
+from tflite_mel.spec.slots import Slots
+
+from ...matching.progress import STOPS, Progress, checkpoint, why_stopped
+from ...matching.search import MAX_SAMPLES, search
+from .. import scoring
+from .comparison import Comparison
+from .mistakes import usual_changes
+from .wording import changes_between, in_words
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Each cause is a sentence."""
+
+    causes: tuple[str, ...]
+    #: What `--set` would take to make the model give the user's features.
+    changes: dict[str, Any] = field(default_factory=dict)
+
+
+def diagnose(comparison: Comparison, progress: Progress) -> Diagnosis:
+    """Why the user's features are not the model's."""
+    ours = comparison.spec
+    progress.status = lambda: "trying the usual mistakes"
+    try:
+        with progress.running():
+            if usual := _usual_mistake(comparison):
+                return usual
+    except STOPS as stop:
+        return Diagnosis((why_stopped(stop),))
+    if not ours.slots:
+        return Diagnosis((*_shifted(comparison), "to find the stages that made yours, run: tflite-mel match"))
+    if comparison.given.values.squeeze().ndim != 2 or len(comparison.clip) > MAX_SAMPLES:
+        return Diagnosis(("it is none of the usual mistakes. To search further, give a short clip's [frames, bands]",))
+    found = search(
+        comparison.clip, ours.sample_rate, comparison.given, {"sample_rate": ours.sample_rate}, None, progress
+    )
+    rate = loading.rate_and_channels(comparison.path)[0] if comparison.path else ours.sample_rate
+    if not (found.matched or found.was_stopped) and rate != ours.sample_rate:
+        at_own_rate = search(comparison.clip_at(rate), rate, comparison.given, {}, None, progress)
+        found = at_own_rate if at_own_rate.matched else found
+    if found.matched and found.spec:
+        return _between(ours, _towards(ours, found.spec.replace({"output": ours.output}), comparison))
+    nearest = in_words(ours, found.spec.replace({"output": ours.output})) if found.spec else ()
+    return Diagnosis((*_shifted(comparison), *(f"perhaps {cause}" for cause in nearest), *found.hints))
+
+
+def _usual_mistake(comparison: Comparison) -> Diagnosis | None:
+    ours = comparison.spec
+    if _gives_theirs(comparison, ours):
+        return Diagnosis(("yours are what this model's Spec gives, so the fault is in the model or its runtime",))
+    if cause := next(_mishandled(comparison), None):
+        return Diagnosis((cause,))
+    for changes in usual_changes(ours) if ours.slots else ():
+        checkpoint()
+        if (theirs := _changed(ours, changes)) and _gives_theirs(comparison, theirs):
+            return _between(ours, theirs)
+    return None
+
+
+def _between(ours: Spec, theirs: Spec) -> Diagnosis:
+    return Diagnosis(in_words(ours, theirs), changes_between(ours, theirs))
+
+
+def _changed(spec: Spec, changes: dict[str, Any]) -> Spec | None:
+    try:
+        return spec.replace(changes)
+    except MelError:
+        return None
+
+
+def _gives_theirs(comparison: Comparison, spec: Spec, clip: np.ndarray | None = None) -> bool:
+    if clip is None:
+        clip = comparison.clip_at(spec.sample_rate)
+    is_long_enough = len(clip) >= spec.graph.timing.min_samples
+    if not is_long_enough or np.prod(spec.shape(len(clip))) != comparison.given.values.size:
+        return False
+    return comparison.passes(comparison.with_features(reference_features(clip, spec), spec))
+
+
+def _mishandled(comparison: Comparison) -> Iterator[str]:
+    """Mistakes on the way into the front end or out of it."""
+    spec, got = comparison.spec, comparison.trial.got
+    rearranged = [("yours have the highest band first: they were flipped, as for a picture", _flipped(got, spec))]
+    if got.squeeze().ndim == 2:
+        cause = "yours hold the right values in the wrong order: they were reshaped where they needed transposing"
+        plane = got.squeeze()
+        rearranged += [(cause, x.reshape(got.shape)) for x in (plane.T, plane.reshape(plane.T.shape).T)]
+    yield from (cause for cause, x in rearranged if comparison.passes(comparison.with_features(x, spec)))
+    yield from (cause for cause, clip in _misread(comparison) if _gives_theirs(comparison, spec, clip))
+
+
+def _flipped(features: np.ndarray, spec: Spec) -> np.ndarray:
+    return np.flip(features, -1 - spec.graph.layout.channel_axis - spec.graph.layout.bands_first)
+
+
+def _misread(comparison: Comparison) -> Iterator[tuple[str, np.ndarray]]:
+    if not comparison.path:
+        return
+    wanted, (rate, channels) = comparison.spec.sample_rate, loading.rate_and_channels(comparison.path)
+    each = [loading.load_audio(comparison.path, rate, channel=channel) for channel in range(min(channels, 8))]
+    if rate != wanted:
+        yield f"yours were not resampled: the file's {rate} Hz were taken for {wanted} Hz", np.mean(each, 0)
+    if channels > 1:
+        for channel, clip in enumerate(each):
+            cause = f"yours are of channel {channel} alone, and these of the mean of the file's {channels} channels"
+            yield cause, loading.resample(clip, rate, wanted)
+        mixed = np.column_stack(each).ravel()
+        yield f"yours take the file's {channels} interleaved channels for one", loading.resample(mixed, rate, wanted)
+
+
+def _towards(ours: Spec, theirs: Spec, comparison: Comparison) -> Spec:
+    """Takes back every difference that the clip does not show, so that only real ones are named."""
+    groups = [("waveform", "compression", "normalization"), ("compression", "normalization"), ("frames", "window")]
+    for stages in [*groups, *((stage,) for stage in Slots.model_fields)]:
+        theirs = _if_as_good(theirs, {stage: getattr(ours, stage) for stage in stages}, comparison)
+    theirs = _if_as_good(theirs, {"frames.length": ours.frames.length, "window": ours.window}, comparison)
+    for key, value in changes_between(theirs, ours).items():
+        theirs = _if_as_good(theirs, {key: value}, comparison)
+    return theirs
+
+
+def _if_as_good(spec: Spec, changes: dict[str, Any], comparison: Comparison) -> Spec:
+    other = _changed(spec, changes)
+    return other if other and other != spec and _gives_theirs(comparison, other) else spec
+
+
+def _shifted(comparison: Comparison) -> Iterator[str]:
+    trial, spec = comparison.trial, comparison.spec
+    if trial.errors and scoring.unit_of(spec) == "dB":
+        theirs, ours = (scoring.decibels(spec.graph.as_matrix(x), spec) for x in (trial.expected, trial.got))
+        low, middle, high = np.percentile((theirs - ours)[trial.errors.scored], [10, 50, 90])
+        if high - low < abs(middle) / 2:
+            yield f"yours are about {abs(middle):.3g} dB {'higher' if middle > 0 else 'lower'} throughout"

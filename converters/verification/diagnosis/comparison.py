@@ -1,0 +1,119 @@
+"""A model's features of one clip, beside the user's own."""
+
+import functools
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.audio import samples
+from tflite_mel.audio.loading import load_audio
+from tflite_mel.errors import MelError
+from tflite_mel.files.features import Features, load_features
+from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.runtime.model import Model
+from tflite_mel.spec import Spec
+from tflite_mel.stages.waveform import Waveform
+
+from .. import scoring
+from ..tolerances import Tolerances
+from ..trials import Trial, statistics
+
+#: Values under those that the tolerances score may be this many times as far off, by amplitude.
+_DEEP_ALLOWANCE = 10
+
+
+class Comparison:
+    """`trial` holds the model's features to the user's. Other candidates can be held to them too."""
+
+    def __init__(self, extractor: Extractor, audio: Any, features: Any, tolerances: Tolerances) -> None:
+        source, model = _one_clip(audio), extractor.model
+        self.tolerances, self.given = tolerances, load_features(features)
+        self.path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        # An array is at the model's rate, and no other is asked of it.
+        self.clip_at = functools.cache(
+            lambda rate: load_audio(source, rate) if self.path else samples.checked_mono(source)
+        )
+        self.clip: np.ndarray = self.clip_at(extractor.sample_rate)
+        #: What the model computes for this clip, with its cutting or padding.
+        self.spec, clip, fixed = model.spec, self.clip, model.options.samples
+        if fixed and not self._is_of_whole_clip(model):
+            self.spec, clip = _cut_to(self.spec, fixed), clip[:fixed]
+            shape = self.given.values.shape
+            if shape == (-(-len(self.clip) // fixed), *self.spec.shape(fixed)):
+                # They are laid out as `extract` writes them, clip after clip.
+                self.given = replace(self.given, values=self.given.values[0], rounding=self.given.rounding[0])
+        self.trial = self.with_features(extractor(clip), self.spec)
+
+    def _is_of_whole_clip(self, model: Model) -> bool:
+        is_longer = len(self.clip) > (model.options.samples or 0) and not model.timing.whole_clip
+        return is_longer and self.given.values.size == np.prod(model.spec.shape(len(self.clip)))
+
+    def with_features(self, got: np.ndarray, spec: Spec) -> Trial:
+        """Holds these features to the user's, in whichever layout suits better."""
+        trials = [self._trial(got, theirs, spec) for theirs in _laid_out(self.given, got.shape)]
+        if not trials:
+            fault = (
+                f"{self.given.name} has shape {list(self.given.values.shape)}, and the model gives {list(got.shape)}"
+            )
+            return Trial(self.path or "the clip", 0, self.clip, got, self.given.values, fault=fault)
+        return min(trials, key=lambda trial: trial.errors.values.mean() if trial.errors else np.inf)
+
+    def passes(self, trial: Trial) -> bool:
+        if trial.fault or not trial.errors or trial.excess is None:
+            return False
+        return not self.tolerances.missed(statistics([trial.excess[trial.errors.scored]]))
+
+    @property
+    def allowance(self) -> float:
+        """The most that the rounding of the user's features excuses in a scored value."""
+        errors, excess = self.trial.errors, self.trial.excess
+        return float((errors.values - excess)[errors.scored].max()) if errors and excess is not None else 0.0
+
+    def _trial(self, got: np.ndarray, theirs: Features, spec: Spec) -> Trial:
+        name = self.path or "the clip"
+        if not np.isfinite(got).all():
+            return Trial(name, 0, self.clip, got, theirs.values, fault=f"{name} gives NaN or infinity")
+        expected = np.clip(got, theirs.values - theirs.rounding, theirs.values + theirs.rounding)
+        errors, beyond_rounding = (
+            scoring.compare(got, values, spec, clip=self.clip, within_db=self.tolerances.within_db)
+            for values in (theirs.values, expected)
+        )
+        excess = np.minimum(beyond_rounding.values, errors.values)
+        trial = Trial(name, 0, self.clip, got, theirs.values, errors, excess=excess)
+        if self.tolerances.unit == "dB" and self.tolerances.max and excess[errors.scored].max() <= self.tolerances.max:
+            # The tolerances excuse the weakest values' rounding, but another floor down there is a real difference.
+            weighted = scoring.amplitude_errors(spec.graph.as_matrix(got), spec.graph.as_matrix(expected), spec)
+            if weighted.max() > _DEEP_ALLOWANCE * self.tolerances.max:
+                return replace(trial, fault=f"the weakest values differ by up to {errors.values.max():.3g} dB")
+        return trial
+
+
+def _cut_to(spec: Spec, samples: int) -> Spec:
+    if spec.graph.output.node.grid.fixed_samples:
+        return spec
+    if spec.slots:
+        return spec.replace({"waveform.samples": samples})
+    return Spec(sample_rate=spec.sample_rate, stages=[Waveform(samples=samples), *spec.stages])
+
+
+def _one_clip(audio: Any) -> Any:
+    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) == 1:
+        return audio
+    clips = [] if audio is None else list(audio.values() if isinstance(audio, Mapping) else audio)
+    if len(clips) != 1:
+        raise MelError(f"Features are compared with the one recording that they were made from, not {len(clips)}.")
+    return clips[0]
+
+
+def _laid_out(given: Features, shape: tuple[int, ...]) -> Iterator[Features]:
+    """Time or bands may come first. Axes of size 1 are ignored, and a flat array is read both ways."""
+    wanted = [size for size in shape if size > 1]
+    swapped, own = [*wanted[:-2], *wanted[:-3:-1]], [size for size in given.values.shape if size > 1]
+    is_flat = own == [np.prod(wanted)]
+    if own == wanted or is_flat:
+        yield given.reshaped(*shape)
+    if len(wanted) > 1 and (own == swapped or is_flat):
+        yield given.reshaped(*swapped).transposed().reshaped(*shape)

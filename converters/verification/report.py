@@ -1,0 +1,119 @@
+"""What a verification found."""
+
+import json
+import shlex
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .tolerances import Tolerances
+
+
+@dataclass(frozen=True)
+class Report:
+    """Errors are in `terms.unit`: dB, or percent of the reference's range for features on no linear or log scale.
+
+    With several gains, the mean and p99 are those of the worst gain.
+    """
+
+    passed: bool
+    #: The tolerances that it was held to.
+    terms: Tolerances
+    runtime: str
+    #: What the model was compared with.
+    reference: str
+    clips: int
+    #: How many values were scored.
+    cells: int
+    mean_error: float
+    p99_error: float
+    max_error: float
+    #: The clip with the largest error.
+    worst_clip: str
+    #: Values too far under their clip's strongest for the tolerances to apply.
+    cells_left_out: int
+    left_out_max_error: float
+    #: The share of scored values that clipping changes, at an integer input or output.
+    clipped_share: float
+    #: Why it did not pass.
+    failures: tuple[str, ...]
+    #: On a failure, the first stage whose result leaves the reference's. None for a file from another release.
+    stage: str | None = None
+    #: The features that took the reference's place, what makes them differ, and the changes that would give them.
+    against: str | None = None
+    causes: tuple[str, ...] = ()
+    changes: dict[str, Any] = field(default_factory=dict)
+    #: How far the rounding of those features can have moved one. That much is allowed on top of the limits.
+    allowance: float = 0.0
+    #: What is worth knowing whether or not it passed, such as audio that the input clips.
+    notes: tuple[str, ...] = ()
+    #: From `convert`, for an int16x8 model: the mean and p99 error on everyday sounds that it finds hard.
+    hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def heading(self) -> str:
+        """What was compared."""
+        return f"{self.runtime} against {self.reference}, on {self.clips} clip{'s' * (self.clips != 1)}"
+
+    @property
+    def has_allowance(self) -> bool:
+        """Whether the allowance for rounding is large enough to matter."""
+        return self.allowance > 0.1 * (self.terms.max or self.terms.p99 or 0)
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """Why it failed, as far as that is known."""
+        stage = [f"the first stage that diverges is {self.stage}"] * bool(self.stage)
+        return (*self.failures, *stage, *self.causes)
+
+    @property
+    def flags(self) -> str:
+        """The changes, for a shell."""
+        values = {key: value if isinstance(value, str) else json.dumps(value) for key, value in self.changes.items()}
+        return " ".join(f"--set {shlex.quote(f'{key}={value}')}" for key, value in values.items())
+
+    def _in_db(self, error: float) -> float | None:
+        return error if self.terms.unit == "dB" else None
+
+    @property
+    def mean_error_db(self) -> float | None:
+        """None where the unit is percent, as are the other two in dB."""
+        return self._in_db(self.mean_error)
+
+    @property
+    def p99_error_db(self) -> float | None:
+        return self._in_db(self.p99_error)
+
+    @property
+    def max_error_db(self) -> float | None:
+        return self._in_db(self.max_error)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `--json` prints it."""
+        in_db = {name: getattr(self, name) for name in ("mean_error_db", "p99_error_db", "max_error_db")}
+        return {**asdict(self), **in_db}
+
+    def __str__(self) -> str:
+        unit = self.terms.unit
+        lines = [
+            f"{'passed' if self.passed else 'FAILED'}    {self.heading}",
+            f"error     mean {self.mean_error:.2g}, p99 {self.p99_error:.2g}, max {self.max_error:.2g} {unit}"
+            + (f" (worst: {self.worst_clip})" if self.max_error else ""),
+            f"limit     {self.terms}",
+        ]
+        if self.has_allowance:
+            lines.append(f"allowed   up to {self.allowance:.2g} {unit} more, for the rounding of {self.against}")
+        if self.cells_left_out:
+            lines.append(
+                f"left out  {self.cells_left_out:,} of {self.cells + self.cells_left_out:,} values, "
+                f"with errors up to {self.left_out_max_error:.2g} {unit}"
+            )
+        if self.terms.p99 or self.clipped_share:
+            lines.append(f"clipped   {self.clipped_share:.2%} of the scored values")
+        if not self.cells:
+            del lines[1:]
+        for name, (mean, p99) in self.hard_sounds.items():
+            verdict = "OVER the limit" if self.terms.missed({"mean": mean, "p99": p99}) else "within the limit"
+            lines.append(f"hard      {name}: mean {mean:.2g}, p99 {p99:.2g} {unit}, {verdict}")
+        lines += [f"note      {note}" for note in self.notes]
+        lines += [f"cause     {cause}" for cause in self.remarks]
+        return "\n".join([*lines, *[f"to match  convert with {self.flags}"] * bool(self.changes)])

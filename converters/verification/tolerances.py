@@ -1,0 +1,77 @@
+"""The accuracy that each kind of model must hold."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from tflite_mel.errors import MelError
+from tflite_mel.runtime.model import Options
+
+from .scoring import Unit
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """Limits on the error. One that is None does not apply."""
+
+    unit: Unit
+    #: In dB, values are scored down to this far under each clip's strongest.
+    within_db: float
+    mean: float | None = None
+    p99: float | None = None
+    max: float | None = None
+    #: The audio is tried at each of these gains.
+    gains_db: tuple[int, ...] = (0,)
+
+    def missed(self, errors: Mapping[str, float], excess: Mapping[str, float] | None = None) -> list[str]:
+        """A sentence for each of the mean, p99 and max that is over its limit. If given, `excess` is what counts."""
+        return [
+            f"the {name} error of {error:.3g} {self.unit} is over the limit of {limit:.3g}"
+            for name, error in errors.items()
+            if (limit := getattr(self, name)) and not (excess or errors)[name] <= limit
+        ]
+
+    def __str__(self) -> str:
+        limits = ", ".join(f"{name} {value:.3g}" for name in ("mean", "p99", "max") if (value := getattr(self, name)))
+        scope = f"dB within {self.within_db:g} dB" if self.unit == "dB" else "% of the range"
+        gains = f", at gains of {', '.join(map(str, self.gains_db))} dB" if len(self.gains_db) > 1 else ""
+        return f"{limits} {scope}{gains}"
+
+
+_QUIET = (0, -20, -40)
+_IN_DB = {
+    "float32": Tolerances("dB", 80, max=0.01),
+    "float16": Tolerances("dB", 60, mean=0.03, p99=0.3),
+    "int16": Tolerances("dB", 60, mean=0.05, p99=0.25, gains_db=_QUIET),
+    "int8 out": Tolerances("dB", 60, mean=0.15, p99=0.35, gains_db=_QUIET),
+    "int8": Tolerances("dB", 40, mean=0.5, p99=2.5),
+}
+_PERCENT_AT_P99 = {"float16": 1.0, "int16": 1.0, "int8 out": 1.0, "int8": 10.0}
+
+
+def check_tolerance(tolerance: float | None) -> None:
+    """Raises unless it is None or a number above 0."""
+    if tolerance is not None and not (isinstance(tolerance, int | float) and 0 < tolerance < math.inf):
+        raise MelError(f"The tolerance must be a number above 0, not {tolerance!r}.")
+
+
+def tolerances_for(options: Options, unit: Unit, tolerance: float | None) -> Tolerances:
+    """A tolerance replaces the limit on the maximum or on p99, and the limit on the mean keeps its proportion."""
+    kind = _kind(options)
+    limits = _IN_DB[kind]
+    if unit == "%":
+        limit = {"max": 0.1} if kind == "float32" else {"p99": _PERCENT_AT_P99[kind]}
+        limits = Tolerances("%", limits.within_db, gains_db=limits.gains_db, **limit)
+    if tolerance is None:
+        return limits
+    if limits.p99 is None:
+        return replace(limits, max=tolerance)
+    return replace(limits, p99=tolerance, mean=limits.mean and limits.mean * tolerance / limits.p99)
+
+
+def _kind(options: Options) -> str:
+    if options.precision == "int8":
+        return "int8"
+    if options.output_type == "int8":
+        return "int8 out"
+    return "int16" if options.precision == "int16x8" or options.output_type == "int16" else options.precision

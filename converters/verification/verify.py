@@ -1,0 +1,131 @@
+"""Holds a serialized model to a reference, or to a user's own features."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tflite_mel.errors import MelError
+from tflite_mel.files.access import PathLike, refuse_overwriting, write_bytes
+from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.runtime.isolated import IsolatedSession
+from tflite_mel.runtime.model import Model, ModelSource
+from tflite_mel.runtime.sessions import Runtime, Session, default_runtime, open_session
+from tflite_mel.runtime.support import check_runs_on
+
+from ..matching.progress import Progress
+from . import scoring
+from .clips import clips_for, hard_sounds
+from .divergence import first_divergence
+from .html_report.findings import Findings
+from .references import NUMPY, Reference, fullest_reference
+from .report import Report
+from .summary import summarize
+from .tolerances import check_tolerance, tolerances_for
+from .trials import Trial, run_trials
+
+
+def verify(
+    model: ModelSource,
+    audio: Any = None,
+    *,
+    runtime: Runtime | None = None,
+    tolerance: float | None = None,
+    python: PathLike | None = None,
+    against: Any = None,
+    report: PathLike | None = None,
+    time_limit: float | None = None,
+) -> Report:
+    """Runs the model on an interpreter and its Spec on a float64 reference, and compares the two.
+
+    The reference is the full TensorFlow graph where TensorFlow is installed, and NumPy's otherwise. On a failure, the
+    result's `stage` is the first that diverges.
+
+    `audio` is a list of arrays or paths, and by default a set of built-in signals. `tolerance` replaces the
+    limit that the model was converted with. `python` runs the model under another Python, such as that of
+    an environment with tflite-runtime.
+
+    `against` takes the reference's place: other code's features of one clip, as an array or a file. Where they
+    differ, the result's `causes` say why. The search for them ends after `time_limit` seconds, or at Ctrl-C.
+    `report` is an HTML file to write.
+    """
+    if report is not None:
+        _check_page_path(report, [model, against, *(audio if isinstance(audio, list | tuple) else [audio])])
+    progress, check = Progress(time_limit), Check(Model.load(model), runtime, tolerance, python)
+    findings = Findings(check.model.spec.graph.output.bands) if report else None
+    if against is None:
+        result = check.against_reference(fullest_reference(), audio, findings)
+    else:
+        result = check.against_features(against, audio, progress, findings)
+    if report and findings:
+        from .html_report.page import html_page
+
+        write_bytes(report, html_page(check.model, result, findings))
+    return result
+
+
+def _check_page_path(path: PathLike, inputs: list[Any]) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise MelError(f"The report is a web page, so end its name in .html, and not as {path}.")
+    refuse_overwriting([path], [source for source in inputs if isinstance(source, str | os.PathLike)])
+
+
+class Check:
+    """A model on a runtime, and the tolerances that it must hold there."""
+
+    def __init__(
+        self,
+        model: Model,
+        runtime: Runtime | None = None,
+        tolerance: float | None = None,
+        python: PathLike | None = None,
+    ) -> None:
+        if model.labels:
+            raise MelError(f"{model.name} has a classifier, which join checked. Verify its front end instead.")
+        check_tolerance(tolerance)
+        check_runs_on(model, runtime)
+        self.model, self._runtime, self._python = model, runtime, python
+        self._tolerances = tolerances_for(
+            model.options, scoring.unit_of(model.spec), tolerance or model.options.tolerance
+        )
+        self._extractor = Extractor._on_session(model, self._open(model.content))
+
+    def against_reference(self, reference: Reference, audio: Any, findings: Findings | None = None) -> Report:
+        """With no audio, on the built-in signals."""
+        trials = run_trials(self._extractor, reference, clips_for(self.model, audio), self._tolerances)
+        report, worst = self._summarize(trials, reference.name, findings)
+        if report.passed or worst.note:
+            return report
+        return replace(report, stage=first_divergence(self.model, worst, self._open))
+
+    def against_features(self, features: Any, audio: Any, progress: Progress, findings: Findings | None) -> Report:
+        """The features are other code's, of this one clip."""
+        from .diagnosis.comparison import Comparison
+
+        comparison = Comparison(self._extractor, audio, features, self._tolerances)
+        report, _ = self._summarize([comparison.trial], comparison.given.name, findings)
+        report = replace(report, against=comparison.given.name, allowance=comparison.allowance)
+        if report.passed:
+            return report
+        from .diagnosis.causes import diagnose  # Only this needs SciPy, which is slow to load.
+
+        return replace(report, **vars(diagnose(comparison, progress)))
+
+    def on_hard_sounds(self) -> dict[str, tuple[float, float]]:
+        """The mean and p99 error on each."""
+        tolerances, figures = replace(self._tolerances, gains_db=(0,)), {}
+        for clip in hard_sounds(self.model).items():
+            report, _ = self._summarize(run_trials(self._extractor, NUMPY, [clip], tolerances), NUMPY.name, None)
+            figures[clip[0]] = report.mean_error, report.p99_error
+        return figures
+
+    def _summarize(self, trials: Iterable[Trial], reference: str, findings: Findings | None) -> tuple[Report, Trial]:
+        watched = findings.watching(trials) if findings else trials
+        return summarize(watched, self._tolerances, self._runtime or default_runtime(), reference)
+
+    def _open(self, content: bytes) -> Session:
+        # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
+        if self.model.is_intact and not self._python and self._runtime in (None, "litert", "tflite-runtime"):
+            return open_session(content, self._runtime)
+        return IsolatedSession(content, self._runtime, self._python)

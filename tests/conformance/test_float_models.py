@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from tests import random_specs
+from tests.support import ROOT, model, recordings, voice
+from tflite_mel import Extractor, preset, presets
+from tflite_mel.converters import convert, verify
+
+
+@pytest.mark.parametrize("name", [*presets.names(), ROOT / "examples/db-before-mel.yaml"])
+def test_preset_matches_the_reference(name):
+    converted = model(name)
+    report = verify(converted, recordings(converted.timing.sample_rate))
+    assert report.passed, report
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_spec_matches_the_reference(seed):
+    spec, audio = random_specs.anything(seed), voice(14000 + 7 * seed, seed)
+    options = [{}, {"samples": len(audio)}, {"batch": 2}][seed % 3]
+    converted = convert(spec, **options)
+    report = verify(converted, [audio])
+    assert report.passed, report
+    assert Extractor(converted)(audio).shape == spec.shape(len(audio))
+
+
+def test_batch_items_never_affect_each_other():
+    spec = preset("whisper").replace({"waveform.normalize": "peak", "normalization": {"kind": "per_clip"}})
+    extractor, quiet = Extractor(model(spec, seconds=1, batch=2)), voice(seed=1) / 1000
+    beside = [extractor(np.stack([quiet, other]))[0] for other in (voice(seed=2), np.zeros(16000, np.float32))]
+    np.testing.assert_array_equal(*beside)
+
+
+@pytest.mark.parametrize(
+    ("stage", "expected"),
+    [
+        ({"kind": "standard", "mean": list(range(64)), "std": 2}, lambda x: (x - np.arange(64)) / 2),
+        ({"kind": "min_max", "min": -4, "max": 1}, lambda x: (x + 4) / 5),
+        ({"kind": "min_max", "min": -4, "max": [1] * 64, "clip": True}, lambda x: np.clip((x + 4) / 5, 0, 1)),
+        ({"kind": "per_clip", "per_band": False}, lambda x: (x - x.mean()) / (x.std() + 1e-5)),
+    ],
+)
+def test_normalization(stage, expected):
+    got = Extractor(model(preset("yamnet").replace({"normalization": stage})))(voice())
+    np.testing.assert_allclose(got, expected(Extractor(model("yamnet"))(voice())), atol=1e-4)
+
+
+def test_kaldis_second_delta_is_one_filter_on_repeated_edges():
+    spec = preset("yamnet").replace({"deltas": {"method": "convolved", "width": 5}})
+    static, _, second = np.split(Extractor(model(spec))(voice()), 3, 1)
+    padded = np.pad(static, [(4, 4), (0, 0)], "edge")
+    expected = sum(w * padded[i : i + len(static)] for i, w in enumerate([4, 4, 1, -4, -10, -4, 1, 4, 4])) / 100
+    np.testing.assert_allclose(second, expected, atol=1e-5)

@@ -1,0 +1,58 @@
+"""On a failure, `verify` names the first stage that diverges."""
+
+import numpy as np
+import pytest
+
+from tests.support import model
+from tflite_mel import preset
+from tflite_mel.converters import verify
+from tflite_mel.converters.tflite import packing
+
+SPEC = preset("yamnet").replace(
+    {"mfcc": {"coefficients": 13}, "deltas": {"order": 1}, "normalization": {"kind": "standard", "std": 3}}
+)
+
+
+def with_wrong_constant(converted, op_name, position):
+    """The file's bytes, with the largest value in one op's constant half as large again."""
+    file = packing.unpack(converted.content)
+    graph = file.subgraphs[0]
+    op = [op for op, info in zip(graph.operators, converted.operators, strict=True) if info.name == op_name][position]
+    tensor = graph.tensors[op.inputs[1]]
+    values = np.frombuffer(packing.buffer_bytes(file, tensor.buffer), np.float32).copy()
+    values[values.argmax()] *= 1.5
+    tensor.buffer = packing.add_buffer(file, values.tobytes())
+    return packing.serialize(file)
+
+
+@pytest.mark.parametrize("options", [{}, {"seconds": 1, "batch": 2}, {"stream": 320}], ids=str)
+@pytest.mark.parametrize(
+    ("op_name", "position", "stage"),
+    [
+        ("CONV_2D", 0, "spectrum"),
+        ("FULLY_CONNECTED", -2, "mel"),
+        ("FULLY_CONNECTED", -1, "mfcc"),
+        ("DEPTHWISE_CONV_2D", -1, "deltas"),
+    ],
+)
+def test_a_wrong_weight_is_traced_to_its_stage(op_name, position, stage, options):
+    report = verify(with_wrong_constant(model(SPEC, **options), op_name, position))
+    assert not report.passed
+    assert report.stage.split()[0] == stage
+    assert f"the first stage that diverges is {stage}" in str(report)
+
+
+def test_a_wrong_offset_is_traced_to_the_compression():
+    assert verify(with_wrong_constant(model("yamnet"), "ADD", -1)).stage == "compression"
+
+
+def test_an_integer_models_rounding_is_traced_to_its_output():
+    converted = model("yamnet", seconds=1, precision="int16x8", output_type="int8")
+    assert verify(converted, tolerance=0.001).stage.startswith("the output's quantization")
+
+
+def test_a_pass_names_no_stage_and_every_report_names_its_reference():
+    converted = model("yamnet")
+    report = verify(converted)
+    assert (report.stage, report.reference) == (None, "full TensorFlow")
+    assert "against the NumPy reference" in str(converted.report)

@@ -1,0 +1,45 @@
+"""Every stage's examples on the other runtimes, and TFLite Micro's memory."""
+
+import pytest
+
+from tests.compatibility.measures import BASELINES, options_for
+from tests.devices.test_runtimes import assert_passes
+from tests.examples import EXAMPLES, example_spec
+from tests.support import model, voice
+from tflite_mel import Spec
+from tflite_mel.converters.c.arena import estimated_arena
+from tflite_mel.runtime.isolated import IsolatedSession
+from tflite_mel.stages import REGISTRY
+
+pytestmark = pytest.mark.devices
+
+
+def static_models(spec):
+    timing = spec.graph.timing
+    return [model(spec, samples=6007), *([] if timing.whole_clip else [model(spec, stream=2 * timing.steps.hop)])]
+
+
+@pytest.mark.parametrize(("name", "number"), EXAMPLES)
+def test_on_micro_and_tflite_runtime(name, number):
+    spec = example_spec(name, number)
+    assert_passes(model(spec), "tflite-runtime", audio=[voice(6007)])
+    for converted in static_models(spec):
+        assert_passes(converted, "tflite-runtime", audio=[voice(6007)])
+        assert_passes(converted, "micro", audio=[voice(6007)])
+        assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
+
+
+@pytest.mark.parametrize("name", REGISTRY)
+def test_on_the_gpu(software_gpu, name):
+    for converted in static_models(example_spec(name, -1)):
+        assert_passes(converted, "gpu", audio=[voice(6007)])
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_a_preset_loads_in_its_released_arena_and_in_the_estimate(name):
+    spec = Spec(**BASELINES[name]["spec"])
+    for mode, baseline in BASELINES[name]["models"].items():
+        if "arena" in baseline:
+            content = model(spec, **options_for(mode, spec)).content
+            for arena in (baseline["arena"], estimated_arena(content)):
+                assert IsolatedSession(content, "micro", arena_bytes=arena)

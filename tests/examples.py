@@ -1,0 +1,54 @@
+"""Specs that come from the registry of stages, so that a new stage is tested with no line written here."""
+
+import contextlib
+import random
+
+from tflite_mel import MelError, Spec
+from tflite_mel.stages import REGISTRY
+
+LOG_MEL = [
+    {"frames": {"length": 200, "hop": 80}},
+    {"window": {}},
+    {"fourier": {"n_fft": 256}},
+    {"mel": {"bands": 24}},
+    {"log": {"offset": 1e-6}},
+]
+
+
+def placed(name, keys, stages):
+    """The stages with this one where it makes most sense, perhaps in the place of others. None if it fits nowhere."""
+    others, found = [item for item in stages if name not in item], []
+    for start in range(len(others) + 1):
+        for stop in range(start, len(others) + 1):
+            with contextlib.suppress(MelError):
+                chain = [*others[:start], {name: keys}, *others[stop:]]
+                scale = Spec(sample_rate=16000, stages=chain).graph.output.scale
+                is_log = bool(scale and scale.is_logarithmic)
+                found.append(((is_log, len(chain) if is_log else start, start, stop), chain))
+    return max(found, key=lambda option: option[0])[1] if found else None
+
+
+#: (name, number) for each example of each stage.
+EXAMPLES = [(name, number) for name, stage in sorted(REGISTRY.items()) for number in range(len(stage.examples))]
+
+
+def example_spec(name, number):
+    return Spec(sample_rate=16000, stages=placed(name, REGISTRY[name].examples[number], LOG_MEL))
+
+
+def random_spec(seed):
+    """Several stages' examples, in an order that version 1 often cannot hold."""
+    pick, stages = random.Random(seed), LOG_MEL
+    # Stages that change the spectrum go first, since they are placed by the logarithm that follows them.
+    chosen = sorted(pick.sample(sorted(REGISTRY), 6), key=lambda name: "frames" in REGISTRY[name].takes[:-1])
+    for name in chosen:
+        keys = pick.choice(REGISTRY[name].examples)
+        appended = _valid([*stages, {name: keys}]) if "frames" in REGISTRY[name].takes[:-1] else None
+        stages = appended or placed(name, keys, stages) or stages
+    return Spec(sample_rate=16000, stages=stages)
+
+
+def _valid(stages):
+    with contextlib.suppress(MelError):
+        Spec(sample_rate=16000, stages=stages)
+        return stages

@@ -1,0 +1,1 @@
+"""The IR and the reference in training frameworks. Importing a module here loads its framework."""

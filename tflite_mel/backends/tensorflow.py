@@ -1,0 +1,102 @@
+"""The IR as TensorFlow ops that TFLiteConverter turns into builtin ones, for the Keras layer and TF Transform."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from tflite_mel.ir.graph import Graph
+from tflite_mel.lowering.floats import FloatLowering
+
+_UNARY = {
+    "abs": tf.abs,
+    "exp": tf.exp,
+    "floor": tf.floor,
+    "log": tf.math.log,
+    "rsqrt": tf.math.rsqrt,
+    # The slope of a root at zero would make gradients NaN on silence.
+    "sqrt": lambda x: tf.sqrt(x + 1e-30),
+    "square": tf.square,
+}
+_BINARY = {"maximum": tf.maximum, "minimum": tf.minimum, "modulo": tf.math.floormod}
+
+
+def features(audio: tf.Tensor, graph: Graph) -> tf.Tensor:
+    """float32 [batch, samples] to [batch, frames, bands], or the layout that the Spec asks for."""
+    # TensorFlow has no gradient of a grouped convolution on the CPU, so the DFT is the compact one.
+    return FloatLowering(TensorFlowOps(), [graph.output.node], audio, compact=True)(graph.output.node)
+
+
+def size(x: tf.Tensor, axis: int) -> int | tf.Tensor:
+    """Of an axis: a number if it is known now, and a tensor otherwise."""
+    return tf.shape(x)[axis] if x.shape[axis] is None else x.shape[axis]
+
+
+def _constant(values: np.ndarray) -> tf.Tensor:
+    return tf.constant(np.ascontiguousarray(values, np.float32))
+
+
+class TensorFlowOps:
+    """`lowering/array_ops.py` describes each method. The batch size may be unknown too."""
+
+    name = "TensorFlow"
+
+    def reshape(self, x: tf.Tensor, *shape: int) -> tf.Tensor:
+        return tf.reshape(x, shape)
+
+    def reshape_batched(self, x: tf.Tensor, like: tf.Tensor, *trailing: int) -> tf.Tensor:
+        if x is like and x.shape[1:].is_fully_defined():
+            # This keeps the length known when the batch size is not.
+            return tf.reshape(x, [-1, math.prod(x.shape[1:]) // math.prod(trailing), *trailing])
+        return tf.reshape(x, [size(like, 0), -1, *trailing])
+
+    def with_last_axis(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.expand_dims(x, -1)
+
+    def concat(self, parts: Sequence[tf.Tensor], axis: int = -1) -> tf.Tensor:
+        return tf.concat(parts, axis) if len(parts) > 1 else parts[0]
+
+    def transpose(self, x: tf.Tensor, *order: int) -> tf.Tensor:
+        return tf.transpose(x, order)
+
+    def pad_time(self, x: tf.Tensor, before: int, after: int) -> tf.Tensor:
+        return tf.pad(x, [[0, 0], [before, after], *[[0, 0]] * (x.shape.rank - 2)]) if before or after else x
+
+    def reverse_time(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.reverse(x, [1])
+
+    def trim(self, x: tf.Tensor, steps: int) -> tf.Tensor:
+        return tf.reshape(x[:, :steps], [-1, steps, *x.shape[2:]])
+
+    def trim_like(self, x: tf.Tensor, like: tf.Tensor, factor: int = 1) -> tf.Tensor:
+        if like.shape[1] is not None:
+            return x[:, : like.shape[1] * factor]
+        # SHAPE, MUL and STRIDED_SLICE are the ops that both interpreters work out when they allocate.
+        ends = tf.shape(like) * [1, factor, *[1] * (x.shape.rank - 2)]
+        return self.reshape_batched(tf.strided_slice(x, [0] * x.shape.rank, ends), x, *x.shape[2:])
+
+    def count(self, x: tf.Tensor) -> tf.Tensor | np.ndarray:
+        return np.full((1, 1), x.shape[1], np.float32) if x.shape[1] else tf.cast(tf.shape(x)[None, 1:2], tf.float32)
+
+    def take(self, x: tf.Tensor, indices: tf.Tensor | np.ndarray, axis: int) -> tf.Tensor:
+        return tf.gather(x, tf.cast(indices, tf.int32), axis=axis)
+
+    def unary(self, function: str, x: tf.Tensor) -> tf.Tensor:
+        return _UNARY[function](x)
+
+    def binary(self, operator: str, a: tf.Tensor, b: tf.Tensor | np.ndarray | float) -> tf.Tensor:
+        return _BINARY[operator](tf.cast(a, tf.float32), b)
+
+    def reduce(self, function: str, x: tf.Tensor, axes: Sequence[int]) -> tf.Tensor:
+        return (tf.reduce_max if function == "max" else tf.reduce_mean)(x, axes, keepdims=True)
+
+    def matmul(self, rows: tf.Tensor, matrix: np.ndarray) -> tf.Tensor:
+        return rows @ _constant(matrix)
+
+    def convolve(self, picture: tf.Tensor, kernel: np.ndarray, *, stride: int = 1) -> tf.Tensor:
+        return tf.nn.conv2d(picture, _constant(kernel), [stride, 1], "VALID")
+
+    def depthwise(self, picture: tf.Tensor, kernel: np.ndarray, *, pads: bool = False, dilation: int = 1) -> tf.Tensor:
+        padding = "SAME" if pads else "VALID"
+        return tf.nn.depthwise_conv2d(picture, _constant(kernel[..., None]), [1] * 4, padding, dilations=[dilation, 1])

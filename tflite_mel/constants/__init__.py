@@ -1,1 +1,0 @@
-"""The numbers that a graph holds, all built in float64 with NumPy."""

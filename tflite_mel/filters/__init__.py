@@ -1,0 +1,1 @@
+"""Pure functions that give windows, filterbanks and other coefficients, in float64."""

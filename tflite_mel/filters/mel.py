@@ -1,0 +1,40 @@
+"""Mel filterbanks."""
+
+import numpy as np
+
+# Slaney's scale is linear up to 1 kHz, which is mel 15, and takes 27 mels for each factor of 6.4 above.
+_KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
+
+
+def to_mel(hz: np.ndarray, scale: str) -> np.ndarray:
+    """On the "htk" or the "slaney" scale."""
+    if scale == "htk":
+        return 1127 * np.log1p(hz / 700)
+    return np.minimum(hz, _KNEE_HZ) * _KNEE_MEL / _KNEE_HZ + np.log(np.maximum(hz / _KNEE_HZ, 1)) / _LOG_STEP
+
+
+def to_hz(mel: np.ndarray, scale: str) -> np.ndarray:
+    """The inverse of `to_mel`."""
+    if scale == "htk":
+        return 700 * np.expm1(mel / 1127)
+    return np.minimum(mel, _KNEE_MEL) * _KNEE_HZ / _KNEE_MEL * np.exp(np.maximum(mel - _KNEE_MEL, 0) * _LOG_STEP)
+
+
+def band_edges(bands: int, fmin: float, fmax: float, scale: str) -> np.ndarray:
+    """`bands + 2` frequencies in Hz. Band `i` rises from edge `i`, peaks at the next and ends at the one after."""
+    low, high = to_mel(np.array([fmin, fmax]), scale)
+    edges = to_hz(np.linspace(low, high, bands + 2), scale)
+    edges[[0, -1]] = fmin, fmax  # Rounding must not let in the bin that lies on a limit.
+    return edges
+
+
+def triangles(bins_hz: np.ndarray, edges_hz: np.ndarray, *, straight_in: str | None, norm: str) -> np.ndarray:
+    """[bins, bands]. Their sides are straight on the mel scale that `straight_in` names, or else in Hz."""
+    bins, edges = (to_mel(hz, straight_in) if straight_in else hz for hz in (bins_hz[:, None], edges_hz))
+    widths = np.diff(edges)
+    weights = np.maximum(0, np.minimum((bins - edges[:-2]) / widths[:-1], (edges[2:] - bins) / widths[1:]))
+    if norm == "area":
+        return weights * 2 / (edges_hz[2:] - edges_hz[:-2])
+    if norm == "sum":
+        return weights / np.where(weights.any(0), weights.sum(0), 1)
+    return weights

@@ -1,0 +1,41 @@
+"""Frame arithmetic: which samples make which frame."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+PadMode = Literal["zeros", "reflect", "symmetric", "edge"]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Frame `t` is `length` samples, starting at `t * hop - before`.
+
+    Every library's edge rule comes down to `before` and `after`: the samples added at each
+    end of the clip or, when negative, ignored there.
+    """
+
+    length: int
+    hop: int
+    before: int = 0
+    after: int = 0
+    pad_mode: PadMode = "zeros"
+
+    def count(self, samples: int) -> int:
+        """The frames of a clip of this length."""
+        return max(0, 1 + (self.before + samples + self.after - self.length) // self.hop)
+
+    def start(self, frame: int) -> int:
+        """The frame's first sample."""
+        return frame * self.hop - self.before
+
+    def samples_for(self, frames: int) -> int:
+        """The shortest clip that gives this many frames."""
+        # A mirror cannot show more than the clip holds.
+        longest_pad = max(self.before, self.after)
+        mirrored = {"reflect": longest_pad + 1, "symmetric": longest_pad}.get(self.pad_mode, 1)
+        return max(1, mirrored, self.start(frames - 1) + self.length - self.after)
+
+
+def enclosing_power_of_two(length: int) -> int:
+    """The least that is no smaller than the length."""
+    return 1 << (length - 1).bit_length()

@@ -1,0 +1,91 @@
+"""A whole front end in the IR, and what follows from it: shapes, timing and layout."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflite_mel.ir import ops
+from tflite_mel.ir.node import Node, in_order
+from tflite_mel.ir.signal import Signal
+from tflite_mel.ir.timing import Timing
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A Spec's stages, built."""
+
+    sample_rate: int
+    #: The clip, and then the result of each stage.
+    signals: tuple[Signal, ...]
+    #: What each stage was given. Its `origin` names that stage.
+    inputs: tuple[Signal, ...]
+
+    @property
+    def output(self) -> Signal:
+        """The features."""
+        return self.signals[-1]
+
+    @functools.cached_property
+    def nodes(self) -> list[Node]:
+        """Each after its inputs."""
+        return in_order(self.output.node)
+
+    @functools.cached_property
+    def layout(self) -> ops.Arrange:
+        """How the output's axes are arranged."""
+        op = self.output.node.op
+        return op if isinstance(op, ops.Arrange) else ops.Arrange(bands_first=False, channel_axis=False)
+
+    @property
+    def has_patches(self) -> bool:
+        """Whether a step of the output holds several frames."""
+        return len(self.output.node.shape) > 1
+
+    @property
+    def frame_hop(self) -> int:
+        """The samples from one frame to the next, also inside a patch."""
+        return [signal.hop for signal in self.signals if len(signal.node.shape) == 1][-1]
+
+    @functools.cached_property
+    def timing(self) -> Timing:
+        """It raises a MelError if a fixed length is too short for the stages after it."""
+        needed = {self.output.node: 1}
+        for node in reversed(self.nodes):
+            for source in node.inputs:
+                # A signal of one step serves all the steps of the one that it is combined with.
+                is_broadcast = source.grid.fixed == 1 and len(node.inputs) > 1
+                needed[source] = max(needed.get(source, 1), 1 if is_broadcast else node.op.steps_needed(needed[node]))
+        upset = (node for node in self.nodes if node.inputs and node.op.is_upset_by_silence(node.inputs[0].shape))
+        grid = self.output.node.grid
+        return Timing(
+            sample_rate=self.sample_rate,
+            steps=grid.steps,
+            min_samples=needed[self.nodes[0]],
+            time_axis=int(self.layout.bands_first and not self.has_patches),
+            history=grid.history,
+            lookahead=grid.lookahead,
+            whole_clip=tuple(dict.fromkeys(node.origin.key for node in self.nodes if node.op.needs_whole_clip)),
+            upset_by_silence=tuple(dict.fromkeys(node.origin.key for node in upset)),
+        )
+
+    def shape(self, samples: int) -> tuple[int, ...]:
+        """Of the features of one clip."""
+        *leading, frames, bands = self.output.node.grid.count(samples), *self.output.node.shape
+        plane = (bands, frames) if self.layout.bands_first else (frames, bands)
+        return (*leading, *plane, *[1] * self.layout.channel_axis)
+
+    def steps_from_audio(self, samples: int) -> int:
+        """How many of a clip's frames, or patches, come from its audio and not from padding after it."""
+        return self.output.node.grid.count_from_audio(samples)
+
+    def shape_of_any_length(self) -> tuple[int | None, ...]:
+        """With None for the size that depends on the clip."""
+        varies = None if self.output.node.grid.fixed else self.timing.time_axis
+        return tuple(None if axis == varies else size for axis, size in enumerate(self.shape(self.timing.min_samples)))
+
+    def as_matrix(self, features: np.ndarray) -> np.ndarray:
+        """[frames, bands], whatever the layout. Patches follow each other."""
+        plane = features[..., 0] if self.layout.channel_axis else features
+        plane = np.swapaxes(plane, -1, -2) if self.layout.bands_first else plane
+        return plane.reshape(-1, plane.shape[-1])

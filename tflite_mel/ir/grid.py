@@ -1,0 +1,69 @@
+"""Where a signal's steps lie in the clip. Every op that touches time maps one grid to another."""
+
+from dataclasses import dataclass, replace
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir.framing import Framing
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A step is a sample, a frame or a patch. All sizes are in samples of the clip."""
+
+    #: The samples that make each step.
+    steps: Framing = Framing(1, 1)  # noqa: RUF009, it is frozen
+    #: How far before and after its own samples a step looks, through filters and smoothing.
+    history: int = 0
+    lookahead: int = 0
+    #: The number of steps, if it does not depend on the clip.
+    fixed: int | None = None
+    #: The length to which the waveform was cut or padded, if it was.
+    fixed_samples: int | None = None
+
+    def count(self, samples: int) -> int:
+        """The steps of a clip of this length."""
+        return self.steps.count(samples) if self.fixed is None else self.fixed
+
+    def count_from_audio(self, samples: int) -> int:
+        """Of those, how many come from the clip and not from padding after it."""
+        from_audio = self.steps.count(min(samples, self.fixed_samples or samples))
+        return min(max(from_audio, 1), self.count(samples))
+
+    def grouped(self, framing: Framing) -> "Grid":
+        """Each new step owns the samples of all the old ones in its window."""
+        old = self.steps
+        steps = Framing(
+            length=old.length + (framing.length - 1) * old.hop,
+            hop=old.hop * framing.hop,
+            before=old.before + framing.before * old.hop,
+            after=old.after + framing.after * old.hop,
+            pad_mode=framing.pad_mode if old == Framing(1, 1) else old.pad_mode,
+        )
+        return replace(self, steps=steps, fixed=self.fixed and framing.count(self.fixed))
+
+    def filtered(self, framing: Framing) -> "Grid":
+        """Each new step owns the samples of one old step, and only looks at the others in its window."""
+        old, padding = self.steps, framing.before + framing.after
+        mirrored = 0 if framing.pad_mode == "zeros" else padding - (framing.length - 1)
+        return replace(
+            self,
+            steps=replace(old, hop=old.hop * framing.hop, after=old.after + (padding - framing.length + 1) * old.hop),
+            history=self.history + max(0, framing.before, mirrored) * old.hop,
+            lookahead=self.lookahead + max(0, framing.length - 1 - framing.before) * old.hop,
+            fixed=self.fixed and framing.count(self.fixed),
+        )
+
+    def looking_as_far_as(self, *others: "Grid") -> "Grid":
+        """With the longest history and look-ahead among them."""
+        grids = (self, *others)
+        return replace(self, history=max(g.history for g in grids), lookahead=max(g.lookahead for g in grids))
+
+
+def common_grid(grids: tuple[Grid, ...]) -> Grid:
+    """Of signals that are combined step by step. One that has a single step serves every step of the others."""
+    first, *others = [grid for grid in grids if grid.fixed != 1] or grids
+    if any(grid.fixed != first.fixed or (not grid.fixed and grid.steps != first.steps) for grid in others):
+        raise MelError(
+            "A stage combines frames that no longer line up. Put it before the one that changes their number."
+        )
+    return first.looking_as_far_as(*others)

@@ -1,0 +1,55 @@
+"""An op with its inputs, and the stage that asked for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir.grid import Grid
+from tflite_mel.ir.ops import Op, Shape
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A part of a Spec, as messages name it."""
+
+    #: Its key for `--set`, such as "compression" or "compression.top_db".
+    key: str
+    #: Its name in a sentence, such as "per_clip normalization".
+    title: str
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One signal of a graph: [steps, *shape] for each clip."""
+
+    op: Op
+    inputs: tuple["Node", ...]
+    origin: Origin
+    shape: Shape
+    grid: Grid
+
+    @classmethod
+    def of(cls, op: Op, inputs: Iterable["Node"], origin: Origin) -> "Node":
+        """Works out the result's sizes."""
+        inputs = tuple(inputs)
+        return cls(op, inputs, origin, op.shape(*(x.shape for x in inputs)), op.grid(*(x.grid for x in inputs)))
+
+
+def in_order(*outputs: Node) -> list[Node]:
+    """The outputs and all that they come from, each after its inputs."""
+    done: dict[Node, None] = {}
+    waiting = list(outputs[::-1])
+    while waiting:
+        if missing := [node for node in waiting[-1].inputs if node not in done]:
+            waiting += missing[::-1]
+        else:
+            done[waiting.pop()] = None
+    return list(done)
+
+
+class UnsupportedOp(MelError):
+    """A back end has no form of an op, or of the way in which it is used."""
+
+    def __init__(self, node: Node, back_end: str) -> None:
+        super().__init__(f"There is no {back_end} form of {node.origin.title}.")
+        self.title = node.origin.title

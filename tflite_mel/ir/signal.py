@@ -1,0 +1,188 @@
+"""What a stage's `build` works with: a node of the graph, and what its values mean."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from tflite_mel.ir import ops
+from tflite_mel.ir.framing import Framing, PadMode
+from tflite_mel.ir.node import Node, Origin
+from tflite_mel.ir.scale import Scale
+
+#: What a step holds.
+Content = Literal["samples", "frames", "bins", "bands", "patches", "the output"]
+Constant = np.ndarray | float
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Methods and arithmetic add ops to the graph. Their results have no scale or unit until a stage gives one."""
+
+    node: Node
+    #: The stage that is being built.
+    origin: Origin
+    content: Content = "samples"
+    scale: Scale | None = None
+    #: What a plot calls the values, and the bands.
+    unit: str = "value"
+    band_name: str = "features"
+    #: Each band's frequency in Hz, if it has one.
+    frequencies: np.ndarray | None = None
+    #: What earlier stages leave for later ones, such as "sample_rate" and "n_fft".
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    # NumPy leaves arithmetic with a Signal to the Signal.
+    __array_ufunc__ = None
+
+    @property
+    def bands(self) -> int:
+        """The values in a frame."""
+        return self.node.shape[-1]
+
+    @property
+    def hop(self) -> int:
+        """The samples from one step to the next."""
+        return self.node.grid.steps.hop
+
+    # Describing
+
+    def described(self, **description: Any) -> "Signal":
+        """With another `content`, `scale`, `unit`, `band_name` or `frequencies`."""
+        return replace(self, **description)
+
+    def like(self, other: "Signal") -> "Signal":
+        """With the other's scale and unit."""
+        return replace(self, scale=other.scale, unit=other.unit)
+
+    def noting(self, **notes: Any) -> "Signal":
+        """With notes for later stages."""
+        return replace(self, notes={**self.notes, **notes})
+
+    def for_key(self, key: str) -> "Signal":
+        """The ops that follow are there for this key of the stage, and messages name it."""
+        path = f"{self.origin.key}.{key}"
+        return replace(self, origin=Origin(path, path))
+
+    # Adding ops
+
+    def then(self, op: ops.Op, *others: "Signal") -> "Signal":
+        """The result of an op on this signal and others."""
+        node = _with_gain_last(op, [x.node for x in (self, *others)], self.origin)
+        result = replace(self, node=node, scale=None, unit="value")
+        keeps_bands = node.shape[-1:] == self.node.shape[-1:]
+        return result if keeps_bands else replace(result, band_name="features", frequencies=None)
+
+    def apply(self, function: ops.Function) -> "Signal":
+        """A function of each value."""
+        return self.then(ops.Apply(function))
+
+    def affine(self, factor: Constant = 1.0, shift: Constant = 0.0) -> "Signal":
+        """`x * factor + shift`"""
+        return self.then(ops.Affine(factor, shift)) if np.any(factor != 1) or np.any(shift) else self
+
+    def gain(self, factor: "float | Signal") -> "Signal":
+        """Times a positive number, or times one value for the clip, without rounding the samples."""
+        if isinstance(factor, Signal):
+            return self.then(ops.Gain(), factor)
+        return self if factor == 1 else self.then(ops.Gain(factor))
+
+    def normalized(self, centre: np.ndarray, spread: np.ndarray) -> "Signal":
+        """`(x - centre) / spread`, which keeps its scale where it can."""
+        factor, shift = 1 / spread, -centre / spread
+        scale = self.scale and self.scale.after_affine(factor, shift)
+        return self.affine(factor, shift).described(scale=scale, unit="normalised value")
+
+    def clip(self, low: float | None = None, high: float | None = None) -> "Signal":
+        """Limited from below, from above or both."""
+        return self.then(ops.Clip(low, high))
+
+    def log(self, *, offset: float = 0.0, floor: float | None = None) -> "Signal":
+        """`ln(max(x + offset, floor))`"""
+        return self.then(ops.Log(offset, floor))
+
+    def smooth_sqrt(self) -> "Signal":
+        """A square root that is zero at zero, but has a finite slope there. A true one would make gradients NaN."""
+        return self * (self + 1e-24).apply("rsqrt")
+
+    def maximum(self, other: "Signal") -> "Signal":
+        """The larger of each two values."""
+        return self.then(ops.Combine("maximum"), other)
+
+    def minimum(self, other: "Signal") -> "Signal":
+        """The smaller of each two values."""
+        return self.then(ops.Combine("minimum"), other)
+
+    def matmul(self, matrix: Callable[[], np.ndarray], columns: int, *, in_runs: bool = False) -> "Signal":
+        """Each frame times a matrix, [bands, columns], which the function makes when it is needed."""
+        return self.then(ops.Matrix(functools.cache(matrix), columns, in_runs))
+
+    def take_bands(self, start: int, stop: int | None = None) -> "Signal":
+        """The bands from `start` up to `stop`."""
+        return self.then(ops.Bands(start, self.bands if stop is None else stop))
+
+    def beside(self, *others: "Signal") -> "Signal":
+        """With the others' bands after its own."""
+        return self.then(ops.Concat(), *others) if others else self
+
+    def frames(self, framing: Framing, *, is_centred: bool = False) -> "Signal":
+        """Windows of steps, along a new axis."""
+        return self.then(ops.Frame(framing, is_centred))
+
+    def pad(self, before: int, after: int, mode: PadMode = "zeros") -> "Signal":
+        """With more steps at each end, or fewer where the amount is negative."""
+        return self.then(ops.Pad(Framing(1, 1, before, after, mode))) if before or after else self
+
+    def filter(self, taps: np.ndarray, *, hop: int = 1, pad_mode: PadMode | None = None) -> "Signal":
+        """A weighted sum of neighbouring steps. With a `pad_mode`, the edges are padded by half its length."""
+        padding = len(taps) // 2 if pad_mode else 0
+        return self.then(ops.Filter(Framing(len(taps), hop, padding, padding, pad_mode or "zeros"), taps))
+
+    def mean(self, *, over_bands: bool = False) -> "Signal":
+        """Over the clip, as one step."""
+        return self.then(ops.Reduce("mean", over_bands))
+
+    def max(self, *, over_bands: bool = False) -> "Signal":
+        """Over the clip, as one step."""
+        return self.then(ops.Reduce("max", over_bands))
+
+    def __add__(self, other: "Signal | Constant") -> "Signal":
+        return self.then(ops.Combine("add"), other) if isinstance(other, Signal) else self.affine(shift=other)
+
+    def __sub__(self, other: "Signal | Constant") -> "Signal":
+        return self.then(ops.Combine("subtract"), other) if isinstance(other, Signal) else self.affine(shift=-other)
+
+    def __mul__(self, other: "Signal | Constant") -> "Signal":
+        return self.then(ops.Combine("multiply"), other) if isinstance(other, Signal) else self.affine(other)
+
+    def __truediv__(self, other: "Signal | Constant") -> "Signal":
+        return self.then(ops.Combine("divide"), other) if isinstance(other, Signal) else self.affine(1 / other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _with_gain_last(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
+    """Moves a gain past the op where that gives the same result.
+
+    On the waveform a gain would round every sample, and pre-emphasis would bare that noise. So a constant gain goes
+    on until a window or a matrix takes it in, and a clip's own until just before the log.
+    """
+    gain = inputs[0] if len(inputs) == 1 else None
+    if gain is None or not isinstance(gain.op, ops.Gain):
+        return Node.of(op, inputs, origin)
+    x, *per_clip = gain.inputs
+    factor = gain.op.factor
+    is_scaling = isinstance(op, ops.Affine) and not np.any(op.shift)
+    if not per_clip and isinstance(op, ops.Affine):
+        return _with_gain_last(replace(op, factor=op.factor * factor), [x], origin)
+    if not per_clip and isinstance(op, ops.Matrix):
+        return _with_gain_last(replace(op, values=functools.cache(lambda: op.values() * factor)), [x], origin)
+    degree = {"square": 2, "sqrt": 0.5}.get(op.function) if isinstance(op, ops.Apply) else op.degree or int(is_scaling)
+    # A clip's gain may be negative until it has been squared.
+    if not degree or (degree < 1 and per_clip and per_clip[0].op != ops.Apply("square")):
+        return Node.of(op, inputs, origin)
+    if per_clip and degree != 1:
+        per_clip = [Node.of(ops.Apply("square" if degree == 2 else "sqrt"), per_clip, gain.origin)]
+    return Node.of(ops.Gain(factor**degree), [_with_gain_last(op, [x], origin), *per_clip], gain.origin)

@@ -1,0 +1,52 @@
+"""How a model's output lines up with its input. A model file stores this, so that it runs without its Spec."""
+
+from dataclasses import dataclass
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir.framing import Framing
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Facts that follow from a Spec. A step is a frame, or a patch where the Spec makes patches."""
+
+    sample_rate: int
+    steps: Framing
+    min_samples: int
+    #: The axis of one clip's features along which the steps run.
+    time_axis: int
+    #: Samples before and after its own that a step depends on, through filters and smoothing.
+    history: int
+    lookahead: int
+    #: The Spec's keys for stages that need the whole clip.
+    whole_clip: tuple[str, ...]
+    #: The Spec's keys for stages whose result changes if the clip is lengthened with silence.
+    upset_by_silence: tuple[str, ...]
+
+    def check_length(self, samples: int) -> None:
+        """Raises if a clip is too short for a step."""
+        if samples < self.min_samples:
+            milliseconds = 1000 * self.min_samples / self.sample_rate
+            raise MelError(
+                f"The audio is too short: it has {samples} samples, and this front end needs at least "
+                f"{self.min_samples} ({milliseconds:.3g} ms) to give a frame. Use a longer clip, or pad it."
+            )
+
+
+@dataclass(frozen=True)
+class StreamLayout:
+    """What a caller of a streaming model must know about its state. docs/streaming.md explains it."""
+
+    #: The state starts with this many of the latest samples. With none, the model pads the edges itself.
+    history: int
+    #: Frames at the start of a stream that lie before the clip's first, and are to be dropped.
+    warm_up_frames: int
+    #: The Spec's pre-emphasis over the signal, which a caller who pads the edges must allow for.
+    preemphasis: float
+    #: Samples from the end of a frame's window to the end of the call that gives it, at one hop a call. None in a
+    #: file that does not say.
+    delay: int | None = None
+    #: Whether the caller must start the pre-emphasis, from the first two samples. Only in format 2.
+    extrapolates: bool = False
+    #: Where in the state the caller says how far past the clip's end it has fed. Only in format 2.
+    overrun_index: int | None = None

@@ -1,0 +1,130 @@
+"""The power spectrum as matrix products. `dft_plans` explains the factoring."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tflite_mel.ir import ops
+from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.node import Node
+from tflite_mel.lowering.array_ops import FloatOps, Tensor
+from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, fold_frame_steps, interleaved
+from tflite_mel.lowering.slicing import split_frames
+
+_RUN = 128
+
+
+@dataclass(frozen=True)
+class FrameSteps:
+    """The linear steps just before a DFT, which it can take in."""
+
+    #: The frames that they are applied to.
+    source: Node
+    emphasis: ops.Emphasize
+    window: np.ndarray
+
+    @classmethod
+    def before(cls, spectrum: Node) -> "FrameSteps":
+        """Those that lead to this PowerSpectrum."""
+        [node] = spectrum.inputs
+        window, emphasis = np.ones(node.shape), ops.Emphasize(0.0, remove_mean=False)
+        if isinstance(node.op, ops.Affine) and not np.any(node.op.shift):
+            window, [node] = window * node.op.factor, node.inputs
+        if isinstance(node.op, ops.Emphasize):
+            emphasis, [node] = node.op, node.inputs
+        return cls(node, emphasis, window)
+
+    @property
+    def only_windows(self) -> bool:
+        """Whether the window is all that there is to do."""
+        return not self.emphasis.coefficient and not self.emphasis.remove_mean
+
+    def folded_into(self, plan: DenseDft) -> np.ndarray:
+        """The plan's complex matrix, for frames that have had none of the steps."""
+        return fold_frame_steps(plan.matrix(), self.window, self.emphasis.coefficient, self.emphasis.remove_mean)
+
+
+def as_rows(xp: FloatOps, x: Tensor) -> Tensor:
+    """The frames of all clips, one after another."""
+    return xp.reshape(x, -1, x.shape[-1])
+
+
+def matmul_in_runs(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
+    """A kernel adds terms one by one, and over a long run the rounding piles up. This adds short runs in pairs."""
+    runs = [slice(start, min(start + _RUN, len(matrix))) for start in range(0, len(matrix), _RUN)]
+    products = [xp.matmul(rows[:, run], matrix[run]) for run in runs]
+    while len(products) > 1:
+        products = [sum(products[i + 1 : i + 2], products[i]) for i in range(0, len(products), 2)]
+    return products[0]
+
+
+def dense_power(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
+    """[rows, length] to [rows, bins], by a complex matrix."""
+    real, imaginary = (matmul_in_runs(xp, rows, part) for part in (matrix.real, matrix.imag))
+    return xp.unary("square", real) + xp.unary("square", imaginary)
+
+
+def factored_power(xp: FloatOps, rows: Tensor, window: np.ndarray, plan: FactoredDft) -> Tensor:
+    """[rows, length] to [rows, bins], in the order of `plan.bins`."""
+    rows, window = xp.pad_time(rows, 0, plan.width - plan.length), np.pad(window, (0, plan.width - plan.length))
+    if not plan.halved:
+        return _power_of_branches(xp, [rows * window], plan)
+    # A depthwise filter adds or subtracts the halves, and applies the window on the way.
+    halves = xp.reshape(rows, 1, -1, 2, plan.width // 2)
+    return _power_of_branches(xp, [xp.depthwise(halves, taps[None]) for taps in _sum_and_difference(window)], plan)
+
+
+def shares_halves(framing: Framing, plan: DftPlan) -> bool:
+    """Whether each frame's second half is the first half of a later frame. A compact plan keeps to plainer ops."""
+    is_halved = isinstance(plan, FactoredDft) and plan.halved and not plan.compact
+    return is_halved and framing.length == plan.n_fft and plan.n_fft // 2 % framing.hop == 0
+
+
+def power_of_shared_halves(
+    xp: FloatOps, signal: Tensor, framing: Framing, window: np.ndarray, plan: FactoredDft
+) -> Tensor:
+    """As `factored_power`, from the samples. Framing then copies only half as much."""
+    half = framing.length // 2
+    halves = split_frames(xp, signal, replace(framing, length=half))
+    picture = xp.reshape_batched(halves, halves, 1, half)
+    filters = [taps[:, None] for taps in _sum_and_difference(window)]
+    return _power_of_branches(xp, [xp.depthwise(picture, taps, dilation=half // framing.hop) for taps in filters], plan)
+
+
+def _sum_and_difference(window: np.ndarray) -> list[np.ndarray]:
+    return [window.reshape(2, -1) * [[1], [sign]] for sign in (1, -1)]
+
+
+def _power_of_branches(xp: FloatOps, branches: list[Tensor], plan: FactoredDft) -> Tensor:
+    powers = []
+    for branch, residues in zip(branches, plan.branches, strict=True):
+        real, imaginary = (_across_compact if plan.compact else _across_grouped)(xp, branch, residues, plan)
+        power = xp.unary("square", real) + xp.unary("square", imaginary)
+        powers.append(xp.reshape(power, -1, len(residues), len(plan.zones)))
+    return xp.reshape(xp.transpose(xp.concat(powers, 1), 0, 2, 1), -1, len(plan.bins))
+
+
+def _down(xp: FloatOps, frames: Tensor, matrix: np.ndarray, plan: FactoredDft) -> Tensor:
+    """A DFT down each column, as one FULLY_CONNECTED: [frames, the matrix's columns, the frame's columns]."""
+    columns = xp.transpose(xp.reshape(frames, -1, plan.rows, plan.columns), 0, 2, 1)
+    x = xp.matmul(as_rows(xp, columns), matrix)
+    return xp.transpose(xp.reshape(x, -1, plan.columns, matrix.shape[1]), 0, 2, 1)
+
+
+def _across_grouped(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> list[Tensor]:
+    """A grouped convolution gives each residue a matrix of its own, with its rotation folded in."""
+    x = _down(xp, frames, interleaved(plan.down(residues)), plan)
+    x = xp.reshape(x, 1, -1, 1, 2 * len(residues) * plan.columns)
+    kernel = np.moveaxis(plan.across(residues), 0, 2).reshape(1, 1, 2 * plan.columns, -1)
+    return [xp.convolve(x, part) for part in (kernel.real, kernel.imag)]
+
+
+def _across_compact(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> list[Tensor]:
+    down, twiddles = plan.down(residues), plan.twiddles(residues).ravel()
+    x = xp.reshape(_down(xp, frames, np.hstack([down.real, down.imag]), plan), 1, -1, 2, len(twiddles))
+    # With (real, imaginary) as a picture two pixels wide, a complex product is a three-tap depthwise filter.
+    x = xp.depthwise(x, np.stack([twiddles.imag, twiddles.real, -twiddles.imag])[None], pads=True)
+    # Real and imaginary rows alternate. A convolution reads both where they lie, which saves a transpose.
+    x = xp.reshape(x, 1, -1, len(residues), plan.columns)
+    kernel = plan.across(np.zeros(1, int))[0, :, None]
+    return [xp.convolve(x, part, stride=2) for part in (kernel.real, kernel.imag)]

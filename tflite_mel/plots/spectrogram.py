@@ -1,0 +1,67 @@
+"""Labelled pictures of features."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.errors import MelError, require
+from tflite_mel.files.access import PathLike, whole_file
+from tflite_mel.spec import Spec
+
+_FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
+_MAX_COLUMNS = 4000
+
+
+def new_figure(width: float, height: float) -> Any:
+    """Of this size in inches."""
+    # Figure, unlike pyplot, needs no display and keeps no global state.
+    module = require("matplotlib.figure", extra="plot", purpose="Drawing a plot")
+    return module.Figure(figsize=(width, height), layout="constrained")
+
+
+def check_plot_path(path: PathLike) -> None:
+    """Raises if no plot could be drawn there."""
+    if Path(path).suffix.lower()[1:] not in _FORMATS:
+        raise MelError(f"Cannot draw to {path}. End the name in one of: {', '.join(_FORMATS)}.")
+    require("matplotlib", extra="plot", purpose="Drawing a plot")
+
+
+def save_spectrogram(path: PathLike, features: np.ndarray, spec: Spec, title: str) -> None:
+    """Draws one clip's features into a file."""
+    figure = new_figure(10, 4)
+    axes = figure.subplots()
+    matrix, label = displayed(spec.graph.as_matrix(features), spec)
+    figure.colorbar(draw(axes, matrix, spec, cmap="magma"), label=label)
+    # A file's name may hold bytes that are no text.
+    axes.set_title(title.encode(errors="replace").decode(), parse_math=False)
+    with whole_file(path) as file:
+        figure.savefig(file, format=Path(path).suffix.lower()[1:], dpi=120)
+
+
+def displayed(matrix: np.ndarray, spec: Spec) -> tuple[np.ndarray, str]:
+    """The values to colour, and their label. A linear spectrum is unreadable unless it is drawn in dB."""
+    scale, unit = spec.graph.output.scale, spec.graph.output.unit
+    if not scale or scale.is_logarithmic:
+        return matrix, unit
+    decibels = scale.decibels(matrix)
+    return np.maximum(decibels, decibels.max() - 100), f"linear {unit}, drawn in dB"
+
+
+def draw(axes: Any, matrix: np.ndarray, spec: Spec, **style: Any) -> Any:
+    """Draws [frames, bands] with time across and frequency up."""
+    frames, bands = matrix.shape
+    seconds = frames * spec.graph.frame_hop / spec.sample_rate
+    # More columns than pixels would only cost memory.
+    matrix = np.maximum.reduceat(matrix, np.arange(0, frames, -(-frames // _MAX_COLUMNS)))
+    extent = (0, seconds, -0.5, bands - 0.5)
+    image = axes.imshow(matrix.T, origin="lower", aspect="auto", extent=extent, **style)
+    axes.set_xlabel("time (s), patch after patch" if spec.graph.has_patches else "time (s)")
+    centres, name = spec.graph.output.frequencies, spec.graph.output.band_name
+    if centres is None or len(centres) != bands:
+        axes.set_ylabel(name)
+    else:
+        ticks = np.unique(np.linspace(0, bands - 1, 7).round().astype(int))
+        axes.set_yticks(ticks, [f"{hz:.0f}" for hz in centres[ticks]])
+        axes.set_ylabel(f"frequency (Hz), {bands} {name}")
+    return image

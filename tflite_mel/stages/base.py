@@ -1,0 +1,110 @@
+"""What every stage has, and the limits that they share."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir.signal import Content, Signal
+
+if TYPE_CHECKING:
+    from tflite_mel.reference.arrays import Array, Arrays
+
+MAX_FFT = 32_768
+MAX_BANDS = 1_024
+MAX_SAMPLES = 2**26
+
+SampleRate = Annotated[int, Field(ge=1, le=1_000_000)]
+FrameSize = Annotated[int, Field(ge=1, le=MAX_FFT)]
+BandCount = Annotated[int, Field(ge=1, le=MAX_BANDS)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+#: Positive, and neither zero nor infinite as a float32.
+PositiveFloat32 = Annotated[float, Field(ge=1e-37, le=1e37)]
+PerBand = float | tuple[float, ...]
+
+#: Every stage, by its name in a Spec of version 2.
+REGISTRY: dict[str, type["Stage"]] = {}
+
+
+class Settings(BaseModel):
+    """Keys and values that cannot be changed, read as people type them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise cannot_change(name)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_as_typed(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {key: cls._tidy(key, value) for key, value in given.items()}
+
+    @classmethod
+    def _tidy(cls, key: str, value: Any) -> Any:
+        if key not in cls.model_fields:
+            return value
+        annotation = cls.model_fields[key].annotation
+        if isinstance(value, bool) and annotation is not bool:
+            raise ValueError(f"{key} cannot be true or false")
+        if isinstance(value, dict) and isinstance(value.get("kind"), str):
+            return {**value, "kind": value["kind"].lower()}
+        if isinstance(value, str):
+            value = value.strip().lower()
+            return None if value == "none" and type(None) in get_args(annotation) else value
+        return value.tolist() if hasattr(value, "tolist") else value
+
+
+def cannot_change(name: str) -> MelError:
+    """The error for assigning to a Spec or to one of its stages."""
+    return MelError(
+        f"A Spec cannot be changed. Make a copy with another {name}, as in spec.replace({{'mel.bands': 40}})."
+    )
+
+
+class Stage(Settings):
+    """One step of a front end. Its docstring and its keys' descriptions make its entry in docs/stages.md.
+
+    A default never changes once it is released, since saved Specs leave it out.
+    """
+
+    #: Its name in a Spec, from `class Deltas(Stage, kind="deltas")`.
+    name: ClassVar[str]
+    #: What a sentence calls it, if not that.
+    title: ClassVar[str | None] = None
+    #: What a step of its input may hold.
+    takes: ClassVar[tuple[Content, ...]] = ("frames", "bins", "bands")
+    #: Keys and values. The conformance test runs each on every back end.
+    examples: ClassVar[list[dict[str, Any]]]
+
+    def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if kind:
+            cls.name, REGISTRY[kind] = kind, cls
+
+    def build(self, x: Signal) -> Signal:
+        """The stage in IR ops. It raises a MelError if it does not suit its input."""
+        raise NotImplementedError
+
+    def compute_reference(self, x: "Array", xp: "Arrays") -> "Array":
+        """The stage on one clip in float64, as plainly as it can be written. It shares nothing with the IR."""
+        raise NotImplementedError
+
+    def warnings(self, x: Signal) -> Iterator[str]:
+        """What is legal on this input, but may not be meant."""
+        yield from ()
+
+    def check_linear(self, x: Signal) -> None:
+        """Raises unless the input is a magnitude or a power, which is never negative."""
+        if not x.scale or x.scale.is_logarithmic:
+            raise MelError(f"'{x.origin.key}' takes a magnitude or a power, but its input can be negative.")
+
+    def check_per_band(self, x: Signal) -> None:
+        """Raises unless each list among the stage's values has one for each band."""
+        for key, value in self:
+            if isinstance(value, tuple) and len(value) != x.bands:
+                raise MelError(
+                    f"{x.origin.key}.{key} has {len(value)} values. Give one, or one for each of {x.bands} bands."
+                )

@@ -1,0 +1,23 @@
+"""A fixed number of frames."""
+
+from pydantic import Field
+
+from tflite_mel.ir import ops
+from tflite_mel.ir.signal import Signal
+from tflite_mel.reference.arrays import Array, Arrays
+from tflite_mel.stages.base import Stage
+
+
+class Length(Stage, kind="length"):
+    """Pads or trims the features to a fixed number of frames."""
+
+    frames: int = Field(ge=1, le=2**20, description="How many there are afterwards.")
+    pad_value: float = Field(default=0.0, description="What added frames hold.")
+
+    examples = [{"frames": 30}, {"frames": 300, "pad_value": -1.5}]
+
+    def build(self, x: Signal) -> Signal:
+        return x.then(ops.Fit(self.frames, self.pad_value, name=f"{x.origin.key}.frames")).like(x)
+
+    def compute_reference(self, x: Array, xp: Arrays) -> Array:
+        return xp.fit(x, self.frames, self.pad_value)
