@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.isolated import IsolatedSession
@@ -43,7 +44,6 @@ def estimated_arena(content: bytes) -> int:
         sizes = [_aligned(np.prod(x.shape) * np.dtype(operators.type_name(x)).itemsize) for x in graph.tensors]
         # The first and the last op at which each tensor must be in memory.
         spans = {int(index): [0, len(graph.operators)] for index in [*graph.inputs, *graph.outputs]}
-        scratch = 0
         for step, op in enumerate(graph.operators):
             name = operators.op_name(model, op)
             for index in map(int, op.outputs):
@@ -51,9 +51,12 @@ def estimated_arena(content: bytes) -> int:
             for index in spans.keys() & map(int, op.inputs):
                 spans[index][1] = max(spans[index][1], step)
             kept += _OP_BYTES + ("CONV" in name) * _CHANNEL_BYTES * int(graph.tensors[op.outputs[0]].shape[-1])
-            # It may transpose either operand into memory of its own.
-            scratch += sum(sizes[index] for index in op.inputs) if name == "BATCH_MATMUL" else 0
-        kept += scratch + _TENSOR_BYTES * len(sizes)
+            if name == "BATCH_MATMUL":
+                # It keeps a copy of each operand that it must transpose.
+                left, right = (sizes[index] for index in op.inputs)
+                options = op.builtinOptions or schema.BatchMatMulOptionsT()
+                kept += _OP_BYTES + left * options.adjX + right * (not options.adjY)
+        kept += _TENSOR_BYTES * len(sizes)
         activations += _packed([(sizes[index], *span) for index, span in spans.items()])
     return _aligned(_MARGIN * (kept + activations))
 

@@ -20,9 +20,9 @@ def lower(program: Program) -> Lowered:
     # With few frames in a call, reading the weights is most of the work.
     compact = bool(stream) or options.target == "micro"
     lowering = FloatLowering(builder, [program.features, *program.next_state], waveform, state, compact=compact)
-    outputs = [lowering(program.features)]
-    if stream:
-        outputs.append(builder.concat([lowering(part).reshape(options.batch, -1) for part in program.next_state]))
+    # The state comes first, so that the buffers that it is cut from are free while the DFT needs the most memory.
+    parts = [lowering(part).reshape(options.batch, -1) for part in program.next_state]
+    outputs = [lowering(program.features), *([builder.concat(parts)] if stream else [])]
     indices = builder.finish(*outputs)
     probes = [_probe(node, lowering) if node else None for node, _ in program.stage_results()]
     return Lowered(builder.model, probes, indices)

@@ -22,11 +22,13 @@ from . import scoring
 from .tolerances import Tolerances, tolerances_for
 from .trials import Trial, statistics
 
-#: Errors grow from stage to stage. The cause is the first stage that has this share of the largest.
+#: Errors grow from stage to stage. The cause is the first stage over the limit that has this share of the largest.
 _SHARE_OF_WORST = 0.1
 
 
-def first_divergence(model: Model, trial: Trial, open_session: Callable[[bytes], Session]) -> str | None:
+def first_divergence(
+    model: Model, trial: Trial, limits: Tolerances, open_session: Callable[[bytes], Session]
+) -> str | None:
     """The stage's key in the Spec, or the keys of several that the model computes together. None if it cannot tell."""
     try:
         results = _stage_results_of(model, trial.clip, open_session)
@@ -38,14 +40,13 @@ def first_divergence(model: Model, trial: Trial, open_session: Callable[[bytes],
         group.append(before.origin.key)
         if result is not None:
             names.append(_as_one(group))
-            excesses.append(_excess(*result, expected, after, model))
+            excesses.append(_excess(*result, expected, after, model, limits))
             group = []
     # What is left is done in one piece with the rounding to the output's type.
     if group or model.outputs[0].scale:
         names.append(_as_one([*group, *["the output's quantization"] * bool(model.outputs[0].scale)]))
-        final = tolerances_for(model.options, scoring.unit_of(model.spec), None)
-        excesses.append(_times_the_limit(trial.errors, final) if trial.errors else np.inf)
-    least = _SHARE_OF_WORST * max(excesses)
+        excesses.append(_times_the_limit(trial.errors, limits) if trial.errors else np.inf)
+    least = max(_SHARE_OF_WORST * max(excesses), min(1.0, max(excesses)))
     return next(name for name, excess in zip(names, excesses, strict=True) if excess >= least)
 
 
@@ -54,16 +55,18 @@ def _as_one(keys: list[str]) -> str:
     return f"{last} (computed together with {', '.join(others)})" if others else last
 
 
-def _excess(got: np.ndarray, bins: np.ndarray | None, expected: np.ndarray, signal: Signal, model: Model) -> float:
+def _excess(
+    got: np.ndarray, bins: np.ndarray | None, expected: np.ndarray, signal: Signal, model: Model, limits: Tolerances
+) -> float:
     """The error, as a multiple of what this kind of model is allowed."""
     expected = expected if bins is None else expected[:, bins]
     got = got.ravel()[: expected.size]
     if got.size < expected.size or not np.isfinite(got).all():
         return np.inf
     got, expected = (x.reshape(-1, expected.shape[-1]) for x in (got, expected))
-    is_in_db = signal.scale and signal.content != "the output"
-    tolerances = tolerances_for(model.options, "dB" if is_in_db else "%", None)
-    if signal.scale and is_in_db:
+    unit: scoring.Unit = "dB" if signal.scale and signal.content != "the output" else "%"
+    tolerances = limits if unit == limits.unit else tolerances_for(model.options, unit, None)
+    if signal.scale and unit == "dB":
         return _times_the_limit(scoring.errors_in_db(got, expected, signal.scale, tolerances.within_db), tolerances)
     return _times_the_limit(scoring.errors_in_percent(got, expected), tolerances)
 

@@ -97,7 +97,7 @@ class Check:
         report, worst = self._summarize(trials, reference.name, findings)
         if report.passed or worst.note:
             return report
-        return replace(report, stage=first_divergence(self.model, worst, self._open))
+        return replace(report, stage=first_divergence(self.model, worst, self._tolerances, self._open))
 
     def against_features(self, features: Any, audio: Any, progress: Progress, findings: Findings | None) -> Report:
         """The features are other code's, of this one clip."""

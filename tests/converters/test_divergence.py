@@ -48,7 +48,7 @@ def test_a_wrong_offset_is_traced_to_the_compression():
 
 def test_an_integer_models_rounding_is_traced_to_its_output():
     converted = model("yamnet", seconds=1, precision="int16x8", output_type="int8")
-    assert verify(converted, tolerance=0.001).stage.startswith("the output's quantization")
+    assert verify(converted, tolerance=0.2).stage.startswith("the output's quantization")
 
 
 def test_a_pass_names_no_stage_and_every_report_names_its_reference():

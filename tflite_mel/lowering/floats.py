@@ -78,6 +78,9 @@ class FloatLowering:
             if pattern := self._patterns.get(type(node.op)):
                 self.tensors[node] = pattern(node, node.op)
             else:
+                if isinstance(node.op, ops.Gain):
+                    # The clip's own gain comes first, so that the samples need not be kept for it through the DFT.
+                    self(node.inputs[-1])
                 self.tensors[node] = self._forms[type(node.op)](node.op, *map(self, node.inputs))
                 if node.inputs and node.inputs[0] in self.bins:
                     self.bins[node] = self.bins[node.inputs[0]]

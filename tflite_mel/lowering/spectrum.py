@@ -1,5 +1,6 @@
 """The power spectrum as matrix products. `dft_plans` explains the factoring."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,8 +61,13 @@ def matmul_in_runs(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
 
 def dense_power(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
     """[rows, length] to [rows, bins], by a complex matrix."""
-    real, imaginary = (matmul_in_runs(xp, rows, part) for part in (matrix.real, matrix.imag))
-    return xp.unary("square", real) + xp.unary("square", imaginary)
+    return _sum_of_squares(xp, (matmul_in_runs(xp, rows, part) for part in (matrix.real, matrix.imag)))
+
+
+def _sum_of_squares(xp: FloatOps, parts: Iterator[Tensor]) -> Tensor:
+    """Each part is squared before the next is made, which packs into a smaller arena."""
+    real, imaginary = (xp.unary("square", part) for part in parts)
+    return real + imaginary
 
 
 def factored_power(xp: FloatOps, rows: Tensor, window: np.ndarray, plan: FactoredDft) -> Tensor:
@@ -98,8 +104,7 @@ def _sum_and_difference(window: np.ndarray) -> list[np.ndarray]:
 def _power_of_branches(xp: FloatOps, branches: list[Tensor], plan: FactoredDft) -> Tensor:
     powers = []
     for branch, residues in zip(branches, plan.branches, strict=True):
-        real, imaginary = (_across_compact if plan.compact else _across_grouped)(xp, branch, residues, plan)
-        power = xp.unary("square", real) + xp.unary("square", imaginary)
+        power = _sum_of_squares(xp, (_across_compact if plan.compact else _across_grouped)(xp, branch, residues, plan))
         powers.append(xp.reshape(power, -1, len(residues), len(plan.zones)))
     return xp.reshape(xp.transpose(xp.concat(powers, 1), 0, 2, 1), -1, len(plan.bins))
 
@@ -111,15 +116,15 @@ def _down(xp: FloatOps, frames: Tensor, matrix: np.ndarray, plan: FactoredDft) -
     return xp.transpose(xp.reshape(x, -1, plan.columns, matrix.shape[1]), 0, 2, 1)
 
 
-def _across_grouped(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> list[Tensor]:
+def _across_grouped(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> Iterator[Tensor]:
     """A grouped convolution gives each residue a matrix of its own, with its rotation folded in."""
     x = _down(xp, frames, interleaved(plan.down(residues)), plan)
     x = xp.reshape(x, 1, -1, 1, 2 * len(residues) * plan.columns)
     kernel = np.moveaxis(plan.across(residues), 0, 2).reshape(1, 1, 2 * plan.columns, -1)
-    return [xp.convolve(x, part) for part in (kernel.real, kernel.imag)]
+    return (xp.convolve(x, part) for part in (kernel.real, kernel.imag))
 
 
-def _across_compact(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> list[Tensor]:
+def _across_compact(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> Iterator[Tensor]:
     down, twiddles = plan.down(residues), plan.twiddles(residues).ravel()
     x = xp.reshape(_down(xp, frames, np.hstack([down.real, down.imag]), plan), 1, -1, 2, len(twiddles))
     # With (real, imaginary) as a picture two pixels wide, a complex product is a three-tap depthwise filter.
@@ -127,4 +132,4 @@ def _across_compact(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: Fa
     # Real and imaginary rows alternate. A convolution reads both where they lie, which saves a transpose.
     x = xp.reshape(x, 1, -1, len(residues), plan.columns)
     kernel = plan.across(np.zeros(1, int))[0, :, None]
-    return [xp.convolve(x, part, stride=2) for part in (kernel.real, kernel.imag)]
+    return (xp.convolve(x, part, stride=2) for part in (kernel.real, kernel.imag))
