@@ -16,7 +16,7 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # What each job installs, and what it then runs.
 JOBS = {
-    "demo": (["-e", ".[convert]", "-c", "requirements-dev.txt"], ["examples/demo.py"]),
+    "demo": (["-e", ".[plot]", "-c", "requirements-dev.txt"], ["examples/demo.py"]),
     "test": (
         ["-e", ".[convert]", "-r", "requirements-dev.txt"],
         ["-m", "pytest", "-n", "auto", "--maxprocesses=4"],
@@ -30,7 +30,7 @@ def install(job: str) -> None:
     wanted = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "requirements-dev.txt")))
     stamp = ENVIRONMENT / f"{job}.installed"
     if not stamp.exists() or stamp.read_text() != wanted.hexdigest():
-        print(f"Installing into {ENVIRONMENT}. The first time, TensorFlow takes a few minutes.", flush=True)
+        print(f"Installing into {ENVIRONMENT}. The first time, that can take a few minutes.", flush=True)
         subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", *JOBS[job][0]], cwd=ROOT, check=True)
         stamp.write_text(wanted.hexdigest())
 

@@ -43,9 +43,11 @@ def librosa_loop(folder: Path) -> None:
 def measure(arguments: list[str]) -> tuple[float, float, float]:
     """Seconds of work, seconds of start-up, and the largest process's memory in MB."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    reports = (re.match(rb"([1-9][\d,]*) of", line) for line in process.stderr)
-    marks = [(int(report[1].replace(b",", b"")), time.perf_counter()) for report in reports if report]
+    process = subprocess.Popen(
+        [sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+    reports = (re.match(r"([1-9][\d,]*) of", line) for line in process.stderr)
+    marks = [(int(report[1].replace(",", "")), time.perf_counter()) for report in reports if report]
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     (first, began), (last, ended) = marks[CORES - 1], marks[-1]

@@ -7,7 +7,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import soundfile
 import tensorflow as tf
 
@@ -18,6 +17,7 @@ from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert
 from tflite_mel.converters.c.arena import measured_arena
 from tflite_mel.converters.editing.trained import converter_for
+from tflite_mel.runtime.flatbuffer import inputs_and_outputs
 from tflite_mel.runtime.sessions import MicroSession
 from tflite_mel.runtime.timer import median_ratio, race
 
@@ -48,8 +48,7 @@ def micro_rows() -> list[list[object]]:
     files["dense float32"] = converter_for(dense_step, [[1, 160], [1, 320]]).convert()
     calls = {}
     for name, content in files.items():
-        dtype = np.int16 if name == "int16x8" else np.float32
-        inputs = [(noise(size)[None] * 9000).astype(dtype) for size in (160, 320)]
+        inputs = [(noise(info.shape[1])[None] * 9000).astype(info.dtype) for info in inputs_and_outputs(content)[0]]
         calls[name] = lambda session=MicroSession(content), inputs=inputs: session.run(inputs)  # noqa: B008
     times = race(calls, ROUNDS)
     return [

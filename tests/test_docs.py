@@ -1,6 +1,7 @@
 """The docs' snippets run in the order in which they stand, and their links lead somewhere."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -37,6 +38,12 @@ def make_what_the_docs_assume(page):
         classifiers.keras_classifier().save("classifier.keras")
         Path("classifier.tflite").write_bytes(classifiers.tflite_classifier())
         Path("labels.txt").write_text("\n".join(classifiers.LABELS))
+
+
+def test_the_generated_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert (len(pages), stale) == (2, []), "Run: .venv/bin/python docs/generate.py"
 
 
 def run_command(line):

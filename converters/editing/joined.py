@@ -28,8 +28,9 @@ _FLOAT_TOLERANCE, _QUANTIZED_TOLERANCE = 0.001, 0.03
 
 
 class JoinedModel(Model):
-    """What `join` gives. `difference` is its largest from the two run in turn, as a share of the scores' range."""
+    """What `join` gives. `content` is the file's bytes, and `save(path)` writes it."""
 
+    #: The largest from the two models run in turn, as a share of the scores' range.
     difference: float
 
 
@@ -43,11 +44,10 @@ def join(
 ) -> JoinedModel:
     """One model from waveform to scores.
 
-    `front` is a model from `convert` whose features have a fixed shape.
-    `classifier` is a .tflite file or its bytes, a Keras model or
-    .keras file, or a SavedModel folder. With a `representative_dataset` of audio, one of the last three is quantized
-    to int8. `labels`, a list or a file of lines, replaces those of the first output. `output_type="float32"`
-    dequantizes the scores.
+    `front` is a model from `convert` whose features have a fixed shape. `classifier` is a .tflite file or its bytes,
+    a Keras model or .keras file, or a SavedModel folder. With a `representative_dataset` of audio, one of the last
+    three is quantized to int8. `labels`, a list or a file of lines, replaces those of the first output.
+    `output_type="float32"` dequantizes the scores.
     """
     front = Model.load(front)
     if front.labels is not None or front.options.stream or not front.is_intact:

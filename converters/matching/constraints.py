@@ -46,7 +46,7 @@ def checked(known: Mapping[str, Any]) -> dict[str, Any]:
     """With each value as a Spec holds it. A wrong key or value is an error now, and not a search that fails."""
     if not isinstance(known, Mapping) or not all(isinstance(key, str) for key in known):
         raise MelError("known must map a Spec's keys to values, as in {'frames.hop': 160}.")
-    # Roomy enough that only the pinned values can be at odds.
+    # Roomy enough that only the known values can be at odds.
     roomy = Spec(sample_rate=1_000_000, frames={"hop": 1}, spectrum={"n_fft": MAX_FFT}, mel={"bands": MAX_BANDS})
     is_log = any(key in known for key in ("compression.offset", "compression.base"))
     roomy = roomy.with_log(floor=1) if is_log else roomy.with_db()

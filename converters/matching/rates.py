@@ -17,7 +17,7 @@ _USUAL_RATES = (16000, 22050, 8000, 44100, 48000, 32000, 24000)
 def at_likely_rates(
     evidence_at: EvidenceAt, rate: int, known: Mapping[str, Any], scores: list[float]
 ) -> Iterator[Reading]:
-    """At the pinned rate, or at the audio's own and those where the hop would be a usual one. It adds to `scores`."""
+    """At the given rate, or at the audio's own and those where the hop would be a usual one. It adds to `scores`."""
     found = evidence_at(known.get("sample_rate", rate))
     own = _related((reading for evidence in found for reading in readings(evidence, known)), scores)
     if "sample_rate" in known or not own:

@@ -8,12 +8,17 @@ from tflite_mel.spec import Spec
 
 @dataclass(frozen=True)
 class Match:
+    """What `match` found."""
+
+    #: Whether `spec` gives the features.
     matched: bool
     #: The Spec that matches or else the nearest. None if nothing comes near.
     spec: Spec | None
-    #: The worst error and the limit on it, in `unit`: dB, or percent of the features' range.
+    #: The worst error, in `unit`.
     error: float
+    #: The largest error that counts as a match.
     limit: float
+    #: "dB", or "%" for percent of the features' range.
     unit: str
     #: The preset that it is, if any.
     preset: str | None = None
@@ -27,6 +32,7 @@ class Match:
     was_stopped: bool = False
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `--json` prints it."""
         return {**vars(self), "spec": self.spec and self.spec.to_dict()}
 
     def __str__(self) -> str:

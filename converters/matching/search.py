@@ -47,8 +47,8 @@ def match(
     """Finds the Spec that turns this clip into these features.
 
     `audio` is a path, or an array at `sample_rate`. `features` is an array or a .npy, .npz or CSV file, as
-    [frames, bands] or [bands, frames]. `known` pins keys of the Spec, as in `{"frames.hop": 160}`. With a path,
-    `sample_rate` pins the rate that it was resampled to. After `time_limit` seconds, or at Ctrl-C, it gives the best
+    [frames, bands] or [bands, frames]. `known` fixes keys of the Spec, as in `{"frames.hop": 160}`. With a path,
+    `sample_rate` is the rate that it was resampled to. After `time_limit` seconds, or at Ctrl-C, it gives the best
     Spec so far. It logs its progress to the "tflite_mel" logger.
 
     >>> found = match("speech.wav", "features.npy")
@@ -209,7 +209,7 @@ def _hints(given: Features, clip: np.ndarray, scores: list[float], known: Mappin
     if min(given.values.squeeze().shape) < MIN_FRAMES and max(scores, default=0) <= RELATED:
         return (f"Beyond the presets, it takes {MIN_FRAMES} frames or more of this very clip. Use a longer one.",)
     if max(scores, default=0) <= RELATED:
-        advice = "" if "waveform.samples" in known else " If it was cut first, pin waveform.samples."
+        advice = "" if "waveform.samples" in known else " If it was cut first, add --set waveform.samples=N."
         return (f"These features do not follow this audio. Are they from the same clip?{advice}",)
     return ()
 
@@ -224,7 +224,7 @@ def _where_it_differs(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) 
         return (f"Only the bands from {bands[0]} up differ, as they would with another resampler.",)
     if not len(frames):
         return (f"Its median error is {np.median(errors):.2g} %, too much for rounding. Some value is a little off.",)
-    rate = "" if "sample_rate" in known else " If the audio was resampled, pin the rate."
+    rate = "" if "sample_rate" in known else " If the audio was resampled, give --sample-rate."
     return (
         f"Half of the values are within {np.median(errors):.2g} {scoring.unit_of(spec)}.{rate} "
         "Dither, quantization and another resampler or decoder all need a wider tolerance.",

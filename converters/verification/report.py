@@ -15,22 +15,29 @@ class Report:
     With several gains, the mean and p99 are those of the worst gain.
     """
 
+    #: Whether the model holds its tolerances.
     passed: bool
     #: The tolerances that it was held to.
     terms: Tolerances
+    #: What ran the model.
     runtime: str
     #: What the model was compared with.
     reference: str
+    #: How many clips were compared.
     clips: int
     #: How many values were scored.
     cells: int
+    #: The mean over the scored values.
     mean_error: float
+    #: The 99th percentile.
     p99_error: float
+    #: The largest.
     max_error: float
     #: The clip with the largest error.
     worst_clip: str
     #: Values too far under their clip's strongest for the tolerances to apply.
     cells_left_out: int
+    #: The largest error among those.
     left_out_max_error: float
     #: The share of scored values that clipping changes, at an integer input or output.
     clipped_share: float
@@ -38,9 +45,11 @@ class Report:
     failures: tuple[str, ...]
     #: On a failure, the first stage whose result leaves the reference's. None for a file from another release.
     stage: str | None = None
-    #: The features that took the reference's place, what makes them differ, and the changes that would give them.
+    #: The name of the features that took the reference's place.
     against: str | None = None
+    #: What makes those features differ, in words.
     causes: tuple[str, ...] = ()
+    #: The changes to the Spec that would give them.
     changes: dict[str, Any] = field(default_factory=dict)
     #: How far the rounding of those features can have moved one. That much is allowed on top of the limits.
     allowance: float = 0.0
@@ -76,15 +85,17 @@ class Report:
 
     @property
     def mean_error_db(self) -> float | None:
-        """None where the unit is percent, as are the other two in dB."""
+        """`mean_error`, or None where the unit is percent."""
         return self._in_db(self.mean_error)
 
     @property
     def p99_error_db(self) -> float | None:
+        """Likewise for `p99_error`."""
         return self._in_db(self.p99_error)
 
     @property
     def max_error_db(self) -> float | None:
+        """Likewise for `max_error`."""
         return self._in_db(self.max_error)
 
     def to_dict(self) -> dict[str, Any]:

@@ -55,3 +55,8 @@ def test_a_change_names_a_stage_and_counts_its_repeats():
 def test_a_bad_list_gets_a_clear_error(fields, message):
     with pytest.raises(MelError, match=message):
         Spec(sample_rate=16000, **fields)
+
+
+def test_each_stage_is_saved_on_a_line_of_its_own(tmp_path):
+    Spec(sample_rate=16000, stages=TWO_LOGS).save(path := tmp_path / "spec.yaml")
+    assert path.read_text().splitlines()[2:5] == ["stages:", "- frames: {length: 200, hop: 80}", "- window: {}"]

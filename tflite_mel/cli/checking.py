@@ -64,7 +64,7 @@ def match(
     ] = None,
     known: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Pin what you know, as in frames.hop=160. Repeatable."),
+        Option("--set", metavar="KEY=VALUE", help="Give a key that you know, as in frames.hop=160. Repeatable."),
     ] = None,
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
     time_limit: TimeLimit = None,
@@ -78,9 +78,9 @@ def match(
 
     if output:
         refuse_overwriting([output], [audio, features])
-    pins = text.parse_changes(known or [])
+    constraints = text.parse_changes(known or [])
     found = converters.match(
-        audio, features, sample_rate=sample_rate, known=pins, tolerance=tolerance, time_limit=time_limit
+        audio, features, sample_rate=sample_rate, known=constraints, tolerance=tolerance, time_limit=time_limit
     )
     if found.matched and found.spec and output:
         found.spec.save(output)

@@ -117,7 +117,10 @@ def _down(xp: FloatOps, frames: Tensor, matrix: np.ndarray, plan: FactoredDft) -
 
 
 def _across_grouped(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> Iterator[Tensor]:
-    """A grouped convolution gives each residue a matrix of its own, with its rotation folded in."""
+    """A grouped convolution gives each residue a matrix of its own, with its rotation folded in.
+
+    A BATCH_MATMUL would be up to 13% faster on LiteRT, but is 33 to 50% slower on tflite-runtime.
+    """
     x = _down(xp, frames, interleaved(plan.down(residues)), plan)
     x = xp.reshape(x, 1, -1, 1, 2 * len(residues) * plan.columns)
     kernel = np.moveaxis(plan.across(residues), 0, 2).reshape(1, 1, 2 * plan.columns, -1)

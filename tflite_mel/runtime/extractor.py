@@ -63,6 +63,7 @@ class Extractor:
 
     @property
     def sample_rate(self) -> int:
+        """The rate that the audio must have, in Hz."""
         return self._model.timing.sample_rate
 
     @property
@@ -72,6 +73,7 @@ class Extractor:
 
     @property
     def spec(self) -> "Spec":
+        """The one that the model was made from."""
         return self._model.spec
 
     @property

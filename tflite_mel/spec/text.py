@@ -52,7 +52,12 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
 
 class _Dumper(yaml.SafeDumper):
     def represent_list(self, data: Any) -> yaml.SequenceNode:
-        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
+        # Numbers share a line, and each stage has its own.
+        has_stages = any(isinstance(item, dict) for item in data)
+        node = self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=not has_stages)
+        for item in node.value * has_stages:
+            item.value[0][1].flow_style = True
+        return node
 
 
 _Dumper.add_representer(list, _Dumper.represent_list)

@@ -131,8 +131,8 @@ def _stage_in_words(key: str, value: Any) -> str:
     if key == "compression" and value["kind"] == "db":
         return f"takes decibels ({value['multiplier']:g} log10, floor {value['floor']:g})"
     if key == "compression" and value["kind"] == "log":
-        knees = [f"{name} {value[name]:g}" for name in ("offset", "floor") if value.get(name)]
-        return f"{_DOES['compression.base'](value.get('base'))} ({', '.join(knees)})"
+        limits = [f"{name} {value[name]:g}" for name in ("offset", "floor") if value.get(name)]
+        return f"{_DOES['compression.base'](value.get('base'))} ({', '.join(limits)})"
     if key == "normalization" and value["kind"] == "per_clip":
         return "normalises by each clip's own statistics"
     if key == "normalization" and value["kind"] == "standard":
