@@ -3,7 +3,11 @@
 import contextlib
 import random
 
+import numpy as np
+
+from tests.support import voice
 from tflite_mel import MelError, Spec
+from tflite_mel.reference.driver import reference_features
 from tflite_mel.stages import REGISTRY
 
 LOG_MEL = [
@@ -39,16 +43,20 @@ def example_spec(name, number):
 def random_spec(seed):
     """Several stages' examples, in an order that version 1 often cannot hold."""
     pick, stages = random.Random(seed), LOG_MEL
-    # Stages that change the spectrum go first, since they are placed by the logarithm that follows them.
-    chosen = sorted(pick.sample(sorted(REGISTRY), 6), key=lambda name: "frames" in REGISTRY[name].takes[:-1])
-    for name in chosen:
+    for name in sorted(pick.sample(sorted(REGISTRY), 6), key=_can_go_anywhere):
         keys = pick.choice(REGISTRY[name].examples)
-        appended = _valid([*stages, {name: keys}]) if "frames" in REGISTRY[name].takes[:-1] else None
-        stages = appended or placed(name, keys, stages) or stages
+        longer = [*stages, {name: keys}] if _can_go_anywhere(name) else placed(name, keys, stages)
+        stages = longer if longer and _gives_features(longer) else stages
     return Spec(sample_rate=16000, stages=stages)
 
 
-def _valid(stages):
-    with contextlib.suppress(MelError):
-        Spec(sample_rate=16000, stages=stages)
-        return stages
+def _can_go_anywhere(name):
+    return {"frames", "bands"} <= set(REGISTRY[name].takes)
+
+
+def _gives_features(stages):
+    """The mean of features whose mean was subtracted is only rounding error."""
+    try:
+        return np.ptp(reference_features(voice(6007), Spec(sample_rate=16000, stages=stages))) > 1e-6
+    except MelError:
+        return False

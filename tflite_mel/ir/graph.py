@@ -54,7 +54,7 @@ class Graph:
         for node in reversed(self.nodes):
             for source in node.inputs:
                 # A signal of one step serves all the steps of the one that it is combined with.
-                is_broadcast = source.grid.fixed == 1 and len(node.inputs) > 1
+                is_broadcast = source.grid.fixed == 1 != node.grid.fixed and len(node.inputs) > 1
                 needed[source] = max(needed.get(source, 1), 1 if is_broadcast else node.op.steps_needed(needed[node]))
         upset = (node for node in self.nodes if node.inputs and node.op.is_upset_by_silence(node.inputs[0].shape))
         grid = self.output.node.grid

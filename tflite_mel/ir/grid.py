@@ -60,8 +60,8 @@ class Grid:
 
 
 def common_grid(grids: tuple[Grid, ...]) -> Grid:
-    """Of signals that are combined step by step. One that has a single step serves every step of the others."""
-    first, *others = [grid for grid in grids if grid.fixed != 1] or grids
+    """Of signals that are combined step by step."""
+    first, *others = grids
     if any(grid.fixed != first.fixed or (not grid.fixed and grid.steps != first.steps) for grid in others):
         raise MelError(
             "A stage combines frames that no longer line up. Put it before the one that changes their number."

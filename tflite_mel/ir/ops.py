@@ -29,8 +29,8 @@ class Op:
         return np.broadcast_shapes(*shapes)
 
     def grid(self, *grids: Grid) -> Grid:
-        """Of the result, from those of the inputs."""
-        return common_grid(grids)
+        """Of the result, from those of the inputs. One that has a single step serves every step of the others."""
+        return common_grid(tuple(grid for grid in grids if grid.fixed != 1) or grids)
 
     def steps_needed(self, steps: int) -> int:
         """How many steps each input must have, for so many in the result."""
@@ -130,6 +130,9 @@ class Concat(Op):
 
     def shape(self, *shapes: Shape) -> Shape:
         return (*shapes[0][:-1], sum(shape[-1] for shape in shapes))
+
+    def grid(self, *grids: Grid) -> Grid:
+        return common_grid(grids)
 
 
 @dataclass(frozen=True)
