@@ -1,0 +1,17 @@
+"""The mean over time."""
+
+from tflite_mel.ir.signal import Signal
+from tflite_mel.reference.arrays import Array, Arrays
+from tflite_mel.stages.base import Stage
+
+
+class Mean(Stage, kind="mean"):
+    """Each band's mean over the clip, as one frame: `[1, bands]`. It needs the whole clip."""
+
+    examples = [{}]
+
+    def build(self, x: Signal) -> Signal:
+        return x.mean()
+
+    def compute_reference(self, x: Array, xp: Arrays) -> Array:
+        return xp.mean(x, 0)
