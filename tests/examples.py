@@ -28,7 +28,7 @@ def placed(name, keys, stages):
                 chain = [*others[:start], {name: keys}, *others[stop:]]
                 scale = Spec(sample_rate=16000, stages=chain).graph.output.scale
                 is_log = bool(scale and scale.is_logarithmic)
-                found.append(((is_log, len(chain) if is_log else start, start, stop), chain))
+                found.append(((is_log, len(chain), start), chain))
     return max(found, key=lambda option: option[0])[1] if found else None
 
 

@@ -212,3 +212,10 @@ def test_windows(window, length):
     for periodic in (True, False):
         got = stage.model_copy(update={"periodic": periodic}).weights(length)
         np.testing.assert_allclose(got, scipy.signal.get_window(window, length, periodic), atol=1e-12)
+
+
+def test_the_mean_of_mfccs_over_time():
+    extractor = Extractor(model(Spec.from_librosa(**SPEECH).with_mfcc(20).replace({"mean": {}})))
+    for audio in recordings().values():
+        expected = librosa.feature.mfcc(y=audio, n_mfcc=20, **SPEECH).mean(1)
+        assert_same_in_range(extractor(audio), expected[None])

@@ -61,7 +61,8 @@ class Grid:
 
 def common_grid(grids: tuple[Grid, ...]) -> Grid:
     """Of signals that are combined step by step."""
-    first, *others = grids
+    # A fixed length that leaves no step gets a better error from `Graph.timing`.
+    first, *others = [grid for grid in grids if grid.fixed == 0][:1] or grids
     if any(grid.fixed != first.fixed or (not grid.fixed and grid.steps != first.steps) for grid in others):
         raise MelError(
             "A stage combines frames that no longer line up. Put it before the one that changes their number."
