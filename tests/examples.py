@@ -10,6 +10,7 @@ from tflite_mel import MelError, Spec
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.stages import REGISTRY
 
+CLIPS = np.stack([voice(6007, 1), voice(6007, 2) / 30])
 LOG_MEL = [
     {"frames": {"length": 200, "hop": 80}},
     {"window": {}},
@@ -21,6 +22,8 @@ LOG_MEL = [
 
 def placed(name, keys, stages):
     """The stages with this one where it makes most sense, perhaps in the place of others. None if it fits nowhere."""
+    if _can_go_anywhere(name):
+        return [*stages, {name: keys}]
     others, found = [item for item in stages if name not in item], []
     for start in range(len(others) + 1):
         for stop in range(start, len(others) + 1):
@@ -45,7 +48,7 @@ def random_spec(seed):
     pick, stages = random.Random(seed), LOG_MEL
     for name in sorted(pick.sample(sorted(REGISTRY), 6), key=_can_go_anywhere):
         keys = pick.choice(REGISTRY[name].examples)
-        longer = [*stages, {name: keys}] if _can_go_anywhere(name) else placed(name, keys, stages)
+        longer = placed(name, keys, stages)
         stages = longer if longer and _gives_features(longer) else stages
     return Spec(sample_rate=16000, stages=stages)
 
@@ -55,8 +58,9 @@ def _can_go_anywhere(name):
 
 
 def _gives_features(stages):
-    """The mean of features whose mean was subtracted is only rounding error."""
+    """Whether they vary by more than float32 rounds. The mean of features whose mean was subtracted does not."""
     try:
-        return np.ptp(reference_features(voice(6007), Spec(sample_rate=16000, stages=stages))) > 1e-6
+        spec = Spec(sample_rate=16000, stages=stages)
     except MelError:
         return False
+    return all(np.ptp(x := reference_features(clip, spec)) > 1e-3 * max(abs(x).max(), 1e-3) for clip in CLIPS)

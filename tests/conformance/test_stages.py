@@ -8,8 +8,8 @@ import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
-from tests.examples import EXAMPLES, example_spec, random_spec
-from tests.support import assert_same_in_range, converted_by_tensorflow, streamed, voice
+from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
+from tests.support import assert_same_in_range, converted_by_tensorflow, streamed
 from tflite_mel import Extractor, MelError
 from tflite_mel.backends import tensorflow as tensorflow_back_end
 from tflite_mel.backends.tf_signal import TensorFlowArrays
@@ -20,7 +20,6 @@ from tflite_mel.stages import REGISTRY
 
 CASES = {f"{name}-{number}": functools.partial(example_spec, name, number) for name, number in EXAMPLES}
 RANDOM_CASES = {f"random-{seed}": functools.partial(random_spec, seed) for seed in range(30)}
-CLIPS = np.stack([voice(6007, 1), voice(6007, 2) / 30])
 # Each of these must have an integer form in at least one example. Any other may be refused by name.
 INTEGER_STAGES = "waveform frames window fourier mel log db mfcc standard min_max length patches output".split()  # noqa: SIM905
 

@@ -47,7 +47,7 @@ def test_a_change_names_a_stage_and_counts_its_repeats():
         ({"stages": [*LOG_MEL, "output", "deltas"]}, "comes after the output"),
         ({"stages": [*LOG_MEL, {"length": {"frames": 9}}, "energy"]}, "no longer line up"),
         ({"stages": [*LOG_MEL, {"length": {"frames": 1}}, "energy"]}, "no longer line up"),
-        ({"stages": [*LOG_MEL, {"length": {"frames": 1}}, "per_clip", "deltas"]}, "need at least 9"),
+        ({"stages": [*LOG_MEL, {"length": {"frames": 1}}, "per_clip", "deltas"]}, "after it need (at least )?9"),
         ({"stages": [*LOG_MEL[:4], {"length": {"frames": 9, "pad_value": -1}}, LOG_MEL[4]]}, "can be negative"),
         ({"stages": ["waveform"]}, "no frames"),
         ({"stages": []}, "stages"),

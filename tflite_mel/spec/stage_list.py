@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, ValidationError
 
@@ -21,7 +21,7 @@ MAX_STAGES = 64
 class StageList(Settings):
     """The keys of the file. `read_stages` checks the list's items."""
 
-    version: Literal[2] = 2
+    version: int = Field(default=2, ge=2, le=2)
     sample_rate: SampleRate
     stages: list[Any] = Field(min_length=1, max_length=MAX_STAGES)
 
