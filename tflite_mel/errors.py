@@ -20,6 +20,7 @@ class MelWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    """Issues a MelWarning."""
     warnings.warn(message, MelWarning, stacklevel=3)
 
 
@@ -39,5 +40,6 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
 
 
 def missing(error: ModuleNotFoundError, *, extra: str, purpose: str) -> MelError:
+    """The error for a package that is not installed, with the command that installs it."""
     target = f'".[{extra}]"' if extra else "."
     return MelError(f"{purpose} needs {error.name}. In the tflite-mel checkout, run: pip install {target}")

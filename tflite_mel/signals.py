@@ -13,6 +13,7 @@ _VOWELS = np.array([[730, 1090, 2440], [270, 2290, 3010], [530, 1840, 2480], [57
 
 
 def built_in(sample_rate: int, samples: int) -> dict[str, np.ndarray]:
+    """The signals that a model is checked on when there is no audio, by name."""
     random = np.random.default_rng(0)
     index = np.arange(samples)
     rising = np.geomspace(0.002, 0.49, samples)

@@ -25,6 +25,7 @@ _Fields = dict[int, "str | bytes | int | _Fields | list[_Fields]"]
 
 
 def describe(sample_rate: int, output_names: Sequence[str], labels: Labels) -> bytes:
+    """TFLite's standard metadata for an audio classifier."""
     waveform: _Fields = {0: "waveform", 3: {0: bytes([_AUDIO_PROPERTIES]), 1: {0: sample_rate, 1: 1}}}
     outputs: list[_Fields] = []
     for index, name in enumerate(output_names):
@@ -62,6 +63,7 @@ def _table(builder: flatbuffers.Builder, fields: _Fields) -> int:
 
 
 def with_label_files(content: bytes, labels: Labels) -> bytes:
+    """The model, followed by a zip of its labels, if it has any."""
     if not any(labels):
         return content
     with zipfile.ZipFile(file := io.BytesIO(content), "a") as archive:
@@ -91,6 +93,7 @@ def labels_in(content: bytes, outputs: int) -> Labels:
 
 
 def read_labels(path: PathLike) -> list[str]:
+    """From a text file with one on each line."""
     return _lines(read_bytes(path, limit=_MAX_LABEL_BYTES), str(path))
 
 

@@ -19,6 +19,8 @@ _LONGEST_WINDOW_SECONDS = 0.26
 
 @dataclass(frozen=True)
 class Alignment:
+    """Where the features' frames lie in the audio."""
+
     hop: int
     #: The middle of frame 0, and roughly how long a window is.
     centre: float

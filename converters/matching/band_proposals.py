@@ -17,6 +17,7 @@ def _edges_in_mels(guess: Guess, fit: Fit) -> np.ndarray:
 
 
 def band_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Other lowest and highest frequencies, on both mel scales."""
     if not guess.bands:
         return
     nyquist = guess.nyquist(fit.sample_rate)
@@ -55,6 +56,7 @@ def band_counts_at_other_power(guess: Guess, fit: Fit) -> Iterator[Guess]:
 
 
 def choices(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Each setting that has only a few values, at its others."""
     yield guess.but(power=3 - guess.power)
     yield guess.but(periodic=not guess.periodic)
     yield guess.but(remove_mean=not guess.remove_mean)
@@ -118,5 +120,6 @@ def floors(guess: Guess, fit: Fit) -> Iterator[Guess]:
 
 
 def offset_and_floor(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Other offsets and floors of the logarithm."""
     for name, level in itertools.product(("offset_db", "floor_db"), (NO_FLOOR, *range(-260, -20, 6))):
         yield guess.but(**{name: float(level)})

@@ -47,6 +47,7 @@ def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[i
 
 
 def linear_scalings(audio: np.ndarray, matrix: np.ndarray, framed: Framed) -> Iterator[tuple[int, Changes]]:
+    """Each gain and normalisation that gives linear features, with its digit cost."""
     rows = np.unique(np.linspace(0, len(matrix) - 1, 64).astype(int))
     matrix, bands, power = matrix[rows], framed.bands[rows], framed.guess.power
     weights = 1 / (abs(matrix) + 1e-8 * abs(matrix).max() + TINY) / math.sqrt(matrix.size)
@@ -59,6 +60,8 @@ def linear_scalings(audio: np.ndarray, matrix: np.ndarray, framed: Framed) -> It
 
 
 class LogCompressions:
+    """The ways to write one fitted logarithm in a Spec."""
+
     def __init__(self, audio: np.ndarray, matrix: np.ndarray, framed: Framed) -> None:
         self._audio, self._framed, self._floors = audio, framed, LogFloors(matrix, framed)
         guess = self._guess = self._floors.guesses[0]

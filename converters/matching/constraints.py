@@ -28,6 +28,7 @@ _FIELDS = {
 
 
 def constrained(known: Mapping[str, Any]) -> Callable[[Guess], Guess]:
+    """A function that gives any guess the known values."""
     fields = {field: known[key] for key, field in _FIELDS.items() if known.get(key) not in (None, "custom")}
     for key, in_frame in (("waveform.preemphasis", False), ("frames.preemphasis", True)):
         if known.get(key):

@@ -56,6 +56,8 @@ _ROUNDS = 12
 
 
 class Descent:
+    """Improves one guess, by least squares and by proposals in turn."""
+
     def __init__(
         self, audio: np.ndarray, sample_rate: int, matrix: np.ndarray, start: Guess, constrain: Constrain
     ) -> None:

@@ -8,6 +8,7 @@ MEASURED = 6
 
 
 def digits(value: float) -> int:
+    """The significant digits that it takes to write. A power of two counts as one."""
     if value == 0:
         return 0
     if math.log2(abs(value)).is_integer():
@@ -29,8 +30,10 @@ def roundings(value: float, most: int = 8) -> Iterator[float]:
 
 
 def shortest(value: float, fits: Callable[[float], bool], *usual: float) -> float:
+    """A usual value that fits, or else the shortest rounding that does."""
     return next((option for option in (*usual, *roundings(value)) if fits(option)), float(f"{value:.8g}"))
 
 
 def shortest_between(low: int, high: int) -> int:
+    """The number in this range that ends in the most zeros."""
     return next(n for step in (10**power for power in range(9, -1, -1)) if (n := high // step * step) >= low)

@@ -44,6 +44,7 @@ class Reading:
 
 
 def readings(evidence: Evidence, known: Mapping[str, Any]) -> Iterator[Reading]:
+    """The ways in which the features can be understood: as logarithms, or as linear values."""
     matrix = evidence.matrix
     if len(matrix) < MIN_FRAMES or matrix.shape[1] < 2 or not np.ptp(matrix, axis=0).any() or not evidence.audio.any():
         return

@@ -20,6 +20,8 @@ _LEAST_SPAN_DB = 100 * TOLERANCES["dB"] / TOLERANCES["%"]
 
 @dataclass(frozen=True)
 class Evidence:
+    """A clip, and the features that were made of it."""
+
     audio: np.ndarray
     sample_rate: int
     #: As [frames, bands].

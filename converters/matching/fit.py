@@ -110,6 +110,7 @@ def numbers_of(guess: Guess, fixed: Sequence[str]) -> dict[str, float]:
 
 
 def least_squares(residual: Callable[[Guess], np.ndarray], start: Guess, units: dict[str, float], steps: int) -> Guess:
+    """Fits the fields that `units` names, each in steps of its unit."""
     if not units:
         return start
 

@@ -33,6 +33,7 @@ def hops(guess: Guess, fit: Fit) -> Iterator[Guess]:
 
 
 def spans(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Longer, shorter, earlier and later windows."""
     for factor, shift in itertools.product((0.35, 0.5, 0.7, 1, 1.4, 2, 3), (-0.12, 0, 0.12)):
         yield guess.with_span(guess.span * factor).moved(shift * guess.span)
 
@@ -43,10 +44,12 @@ def _as_wide(guess: Guess, kind: str, parameter: float = 0.0) -> Guess:
 
 
 def windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Each other kind of window, about as wide in effect."""
     return (_as_wide(guess, kind) for kind in _WINDOWS)
 
 
 def shaped_windows(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Likewise for the kinds that have a parameter."""
     return (_as_wide(guess, kind, value) for kind, values in WINDOW_PARAMETERS.items() for value in values)
 
 
@@ -147,6 +150,7 @@ def window_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
 
 
 def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """The usual values of n_fft for this window."""
     if not guess.bands:
         yield guess.but(n_fft=guess.n_fft ^ 1)
         return
@@ -160,6 +164,7 @@ def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
 
 
 def odd_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """Many unusual values of n_fft."""
     if guess.bands:
         sizes = np.unique((guess.span * np.geomspace(0.95, 2.2, 500)).round().astype(int)).tolist()
         # Bands that sum to 1 hide how the bins fall in them, so that norm wins while n_fft is wrong.

@@ -23,6 +23,8 @@ _POSITIONS = np.linspace(0, 1, 8193)
 
 @dataclass(frozen=True)
 class Guess:
+    """A front end up to a scale and a shift."""
+
     hop: int
     #: Where frame 0's window begins and ends. A periodic window leaves out its end.
     first: float
@@ -116,6 +118,7 @@ class Guess:
 
 @functools.lru_cache(64)
 def window_shape(kind: str, parameter: float) -> np.ndarray:
+    """Finely sampled, so that it can be stretched between fractional ends."""
     parameter = float(np.clip(parameter, 0.01, 100)) * (len(_POSITIONS) - 1 if kind == "gaussian" else 1)
     return window(kind, len(_POSITIONS), periodic=False, parameter=parameter)
 

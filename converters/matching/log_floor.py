@@ -11,6 +11,8 @@ from .target import TINY, Target, as_good
 
 
 class LogFloors:
+    """The offsets and floors of the logarithm that fit the features."""
+
     def __init__(self, matrix: np.ndarray, framed: Framed) -> None:
         self._target, self._framed = Target(matrix, framed.guess), framed
         self.strongest = float(framed.bands.max()) + TINY

@@ -17,6 +17,8 @@ _TRUSTED_DB = -70
 
 
 class Target:
+    """The features that a guess should give, and how much each value counts."""
+
     def __init__(self, matrix: np.ndarray, near: Guess, bands: np.ndarray | None = None) -> None:
         """`bands` are those of the guess `near`, and only tell which values to trust. Without them, all are."""
         self.matrix = matrix
@@ -72,6 +74,7 @@ def slack(best: float) -> float:
 
 
 def as_good(error: float, best: float) -> bool:
+    """Whether an error is within the noise of the best."""
     return error <= math.hypot(best, slack(best))
 
 

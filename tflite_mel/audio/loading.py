@@ -51,6 +51,7 @@ def resample(audio: np.ndarray, source: int, target: int) -> np.ndarray:
 def mono_blocks(
     file: BinaryIO, name: str, sample_rate: int, *, channel: int | None = None, raw: str | None = None
 ) -> Iterator[np.ndarray]:
+    """An open file's audio at this rate, block by block."""
     if not isinstance(sample_rate, int | float | np.integer) or not 1 <= sample_rate <= 1e7:
         raise MelError(f"sample_rate must be a rate in Hz, such as 16000, not {sample_rate!r}.")
     decoded = decode(file, name, Pcm.parse(raw, sample_rate) if raw else None)

@@ -21,6 +21,8 @@ _FORMATS = {
 
 @dataclass(frozen=True)
 class Pcm:
+    """The format of uncompressed samples."""
+
     encoding: str
     sample_rate: int
     channels: int = 1

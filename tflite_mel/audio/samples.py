@@ -39,6 +39,7 @@ def as_array(audio: ArrayLike) -> np.ndarray:
 
 
 def as_mono(audio: ArrayLike) -> np.ndarray:
+    """One channel of float32 at full scale 1."""
     array = as_array(audio)
     if array.ndim == 2 and 1 in array.shape:
         array = array.reshape(-1)
@@ -62,6 +63,7 @@ def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float
 
 
 def checked_mono(audio: ArrayLike) -> np.ndarray:
+    """As `as_mono`, with a warning if the values look like 16-bit ones."""
     array = as_mono(audio)
     if (highest := peak(array)) > SUSPECT_PEAK:
         warn(f"The audio peaks at {highest:.0f}, but full scale is 1. If these are 16-bit values, divide by 32768.")
@@ -69,6 +71,7 @@ def checked_mono(audio: ArrayLike) -> np.ndarray:
 
 
 def pad_to(audio: np.ndarray, samples: int) -> np.ndarray:
+    """With zeros at the end, if it is shorter."""
     return audio if len(audio) >= samples else np.pad(audio, (0, samples - len(audio)))
 
 

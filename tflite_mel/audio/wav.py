@@ -25,6 +25,8 @@ _MAX_CHUNKS = 10_000
 
 @dataclass(frozen=True)
 class WavLayout:
+    """Where a WAV file's samples are, and of what kind."""
+
     data_start: int
     data_bytes: int
     #: The header was never finished, as after a pipe or a killed recorder.

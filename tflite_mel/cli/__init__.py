@@ -49,6 +49,7 @@ def _options(
 
 
 def main() -> None:
+    """Runs a command, and turns its errors into messages and exit statuses."""
     console.set_up(verbose="--verbose" in sys.argv[1:])
     try:
         app(prog_name="tflite-mel")

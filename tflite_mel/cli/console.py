@@ -22,6 +22,7 @@ Threads = Annotated[int, typer.Option(help="Threads for the interpreter.")]
 
 
 def set_up(*, verbose: bool) -> None:
+    """Routes warnings and logs to standard error, before any library loads."""
     # As with Ctrl-C, half-written files are then removed on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -30,6 +30,7 @@ def presets(
 
 
 def summary(model: "Model", heading: str) -> str:
+    """A model's size and tensors, as `convert` and `inspect` print them."""
     options = model.options
     lines = [f"{heading}: {len(model.content) / 1000:,.1f} kB, {options.precision}, {len(model.operators)} builtin ops"]
     for role, tensors in (("input", model.inputs), ("output", model.outputs)):

@@ -97,6 +97,7 @@ def extract(
 
 
 def audio_files(paths: list[Path]) -> list[Path]:
+    """The paths, with each folder replaced by its recordings."""
     from tflite_mel.audio.folders import files_in
 
     files = []

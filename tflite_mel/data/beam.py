@@ -21,6 +21,8 @@ from tflite_mel.errors import MelError
 
 
 class BeamStorage(LocalStorage):
+    """The files on any of Beam's file systems."""
+
     def match(self, pattern: str, folder: str) -> dict[str, int]:
         path = located(pattern, folder)
         if not is_remote(path):
@@ -50,6 +52,7 @@ class BeamStorage(LocalStorage):
 
 
 def options_from(runner: str, flags: Sequence[str]) -> PipelineOptions:
+    """Refuses a runner that Beam cannot start."""
     options = PipelineOptions([f"--runner={runner}", *flags])
     try:
         FileSystems.set_options(options)

@@ -17,6 +17,8 @@ from tflite_mel.files.tfrecord import read_examples
 
 @dataclass(frozen=True)
 class Item:
+    """One recording of a corpus."""
+
     id: str
     columns: dict[str, str]
     #: Gives the audio at a sample rate, or raises a MelError that names this item.
@@ -24,6 +26,7 @@ class Item:
 
 
 def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> Iterator[Item]:
+    """An audio file's one recording, or each of a TFRecord file's."""
     if not is_record_file(source.path):
 
         def load(sample_rate: int) -> np.ndarray:

@@ -15,6 +15,8 @@ VERSION = 1
 
 
 class Split(BaseModel):
+    """How recordings are dealt between training and validation."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -23,6 +25,8 @@ class Split(BaseModel):
 
 
 class Pipeline(BaseModel):
+    """A pipeline file. docs/datasets.md describes its keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION

@@ -25,6 +25,8 @@ from tflite_mel.spec import Spec
 
 @dataclass(frozen=True)
 class Job:
+    """All that a worker needs to write a shard."""
+
     model: bytes
     output: str
     splitter: Splitter

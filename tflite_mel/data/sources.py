@@ -32,6 +32,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Shard:
+    """The sources that one worker turns into one file for each split."""
+
     number: int
     sources: tuple[Source, ...]
 
@@ -41,6 +43,7 @@ class Shard:
 
 
 def find_sources(pipeline: Pipeline, folder: Path, storage: LocalStorage) -> list[Source]:
+    """The files that a pipeline names, without its own output."""
     found: dict[str, Source] = {}
     output = Path(located(pipeline.output_dir, str(folder))).resolve()
     is_in_output = functools.cache(lambda parent: parent.resolve().is_relative_to(output))

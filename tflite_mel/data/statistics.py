@@ -16,6 +16,8 @@ _WAITING_VALUES = 1 << 17
 
 @dataclass(frozen=True)
 class Statistics:
+    """Of each band, over so many frames."""
+
     frames: int
     min: np.ndarray
     max: np.ndarray

@@ -13,6 +13,8 @@ from tflite_mel.files.access import whole_file
 
 
 class LocalStorage:
+    """The files of this machine."""
+
     def match(self, pattern: str, folder: str) -> dict[str, int]:
         """The files that a path, a folder or a glob names, with their sizes."""
         if is_remote(pattern):

@@ -64,6 +64,7 @@ def whole_file(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:
+    """Whole or not at all."""
     with whole_file(path) as file:
         file.write(content)
 

@@ -27,6 +27,8 @@ _FEWEST_TIMES = 16
 
 @dataclass(frozen=True)
 class Features:
+    """A user's own features."""
+
     name: str
     #: float64, in the shape that they were given in.
     values: np.ndarray
@@ -41,6 +43,7 @@ class Features:
 
 
 def load_features(source: Any) -> Features:
+    """From an array, or from a .npy, .npz or CSV file."""
     if not isinstance(source, str | OsPath):
         return _from_array(source, "features")
     name, content = str(source), read_bytes(Path(source), limit=MAX_BYTES)

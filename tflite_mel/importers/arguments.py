@@ -40,6 +40,7 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def constructor(translate: Callable[P, Fields], build: Callable[[Fields], T]) -> Callable[P, T]:
+    """A function with `translate`'s signature, which checks its arguments and builds the result."""
     checked_translate = checked(translate)
 
     @functools.wraps(translate)
@@ -50,16 +51,19 @@ def constructor(translate: Callable[P, Fields], build: Callable[[Fields], T]) ->
 
 
 def only(name: str, value: Any, *allowed: Any) -> None:
+    """Refuses an argument that has none of the allowed values."""
     if value not in allowed:
         raise MelError(f"{name}={value!r} cannot be honoured. Use {' or '.join(map(repr, allowed))}.")
 
 
 def choose(name: str, value: Any, translations: Mapping[Any, T]) -> T:
+    """Our value for a library's."""
     only(name, value, *translations)
     return translations[value]
 
 
 def custom_window(values: Any) -> Fields:
+    """The `window` stage for an array."""
     try:
         return {"kind": "custom", "values": np.asarray(values).astype(np.float64, casting="same_kind").tolist()}
     except (TypeError, ValueError):

@@ -92,6 +92,7 @@ def _window(window: Any, length: int) -> Fields:
 
 
 def decibels(*, ref: Any, amin: float | None, top_db: float | None, is_power: bool) -> Fields:
+    """The `db` stage for `power_to_db`'s or `amplitude_to_db`'s arguments."""
     if callable(ref):
         if ref not in (np.max, np.amax, max):
             raise MelError(f"ref={getattr(ref, '__name__', ref)} cannot be honoured. Use a number or np.max.")

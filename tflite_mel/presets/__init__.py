@@ -10,6 +10,7 @@ _FOLDER = Path(__file__).parent
 
 
 def names() -> list[str]:
+    """Of all the presets."""
     return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
 
 
@@ -25,6 +26,7 @@ def preset(name: str) -> Spec:
 
 
 def description(name: str) -> str:
+    """The first line of a preset's file."""
     return _path(name).read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
 
 

@@ -14,6 +14,8 @@ _OP_NAMES = {builtin.code: name for name, builtin in BUILTINS.items()}
 
 @dataclass(frozen=True)
 class TensorInfo:
+    """A tensor's shape, type and quantization."""
+
     name: str
     shape: tuple[int, ...]
     dtype: str
@@ -46,6 +48,8 @@ class TensorInfo:
 
 @dataclass(frozen=True)
 class OpInfo:
+    """One op of a graph."""
+
     name: str
     #: Its inputs, and then its outputs.
     tensors: tuple[TensorInfo, ...]
@@ -106,6 +110,7 @@ class Table:
 
 
 def root(content: bytes) -> Table:
+    """The file's Model table."""
     return Table(content, struct.unpack_from("<I", content)[0])
 
 
@@ -120,12 +125,14 @@ def metadata_span(content: bytes, name: str) -> slice | None:
 
 
 def inputs_and_outputs(content: bytes) -> tuple[tuple[TensorInfo, ...], tuple[TensorInfo, ...]]:
+    """Of the first graph."""
     graph = root(content).item(2, 0)
     inputs, outputs = (tuple(_tensor(graph.item(0, i)) for i in graph.array(slot, "<i4").tolist()) for slot in (1, 2))
     return inputs, outputs
 
 
 def operators(content: bytes) -> list[OpInfo]:
+    """Of the first graph, in the order in which they run."""
     model = root(content)
     graph = model.item(2, 0)
     codes = [max(code.scalar(0, "b"), code.scalar(3, "i")) for code in model.items(1)]

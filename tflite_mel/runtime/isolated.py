@@ -34,6 +34,8 @@ serve()
 
 
 class IsolatedSession:
+    """A Session in a child process, perhaps under another Python. A crash there is a MelError here."""
+
     def __init__(
         self,
         content: bytes,
@@ -79,6 +81,7 @@ def _stop(child: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
 
 
 def serve() -> None:
+    """The child's side: it loads a model, and runs it until its input ends."""
     # Runtimes print to standard output, so the replies get a descriptor of their own.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

@@ -31,6 +31,7 @@ def piece_length(timing: Timing) -> int:
 
 
 def can_split(timing: Timing, size: int, *, fixed: bool) -> bool:
+    """Whether pieces of this size can give the same features as one run."""
     # A fixed-length model's last piece is padded here, which must do what the model does at a clip's end.
     can_pad = not timing.lookahead and (timing.steps.after <= 0 or not timing.history)
     return not timing.whole_clip and _steps_inside(timing, size) > _lead_steps(timing) and (can_pad or not fixed)
@@ -39,6 +40,7 @@ def can_split(timing: Timing, size: int, *, fixed: bool) -> bool:
 def run_in_pieces(
     blocks: Iterable[np.ndarray], timing: Timing, size: int, run: Callable[[np.ndarray], np.ndarray], *, fixed: bool
 ) -> Iterator[np.ndarray]:
+    """The features part by part. With `fixed`, `run` takes exactly `size` samples."""
     steps, lead, inside = timing.steps, _lead_steps(timing), _steps_inside(timing, size)
     # Enough is held back that the last piece is never too short, and has samples to mirror.
     reserve = size // 2 + max(0, steps.after)

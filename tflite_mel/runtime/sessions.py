@@ -17,6 +17,8 @@ _PACKAGES = {"litert": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 
 
 class Session(Protocol):
+    """A loaded model."""
+
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Takes and gives tensors in the file's order and types."""
 
@@ -24,6 +26,7 @@ class Session(Protocol):
 def open_session(
     content: bytes, runtime: Runtime | None = None, threads: int = 1, *, arena_bytes: int = AMPLE_ARENA
 ) -> Session:
+    """Loads a model in this process. `arena_bytes` is for TFLite Micro."""
     runtime = runtime or default_runtime()
     if runtime not in get_args(Runtime):
         raise MelError(f"There is no runtime '{runtime}'. {suggest(runtime, get_args(Runtime))}")
@@ -40,6 +43,7 @@ def open_session(
 
 
 def default_runtime() -> Runtime:
+    """LiteRT, unless only tflite-runtime is installed."""
     has = {runtime: importlib.util.find_spec(package) is not None for runtime, package in _PACKAGES.items()}
     return "tflite-runtime" if has["tflite-runtime"] and not has["litert"] else "litert"
 

@@ -24,6 +24,7 @@ def race(rivals: Mapping[Name, Callable[[], object]], rounds: int) -> dict[Name,
 
 
 def median_ratio(slow: list[float], fast: list[float]) -> float:
+    """Of two rivals' times, round by round."""
     return statistics.median(a / b for a, b in zip(slow, fast, strict=True))
 
 

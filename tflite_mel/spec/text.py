@@ -78,6 +78,7 @@ def parse(content: str | bytes, *, source: str) -> Any:
 
 
 def read_mapping(path: PathLike) -> dict[str, Any]:
+    """A YAML or JSON file's keys and values."""
     mapping = parse(read_bytes(path, limit=MAX_BYTES), source=str(path))
     if not isinstance(mapping, dict):
         raise MelError(f"{path} should hold keys and values. For an example, run: tflite-mel presets yamnet")
@@ -85,15 +86,18 @@ def read_mapping(path: PathLike) -> dict[str, Any]:
 
 
 def to_yaml(mapping: Mapping[str, Any]) -> str:
+    """With the keys in their own order."""
     return yaml.dump(dict(mapping), Dumper=_Dumper, sort_keys=False)
 
 
 def write_mapping(path: PathLike, mapping: Mapping[str, Any]) -> None:
+    """As JSON if the name ends in .json, and as YAML otherwise."""
     is_json = Path(path).suffix.lower() == ".json"
     write_bytes(path, (json.dumps(mapping, indent=2) + "\n" if is_json else to_yaml(mapping)).encode())
 
 
 def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
+    """From the KEY=VALUE arguments of `--set`."""
     changes = {}
     for assignment in assignments:
         key, _, value = assignment.partition("=")
@@ -104,6 +108,7 @@ def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def with_changes(mapping: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of a version 1 Spec's data, changed by dotted key."""
     result = copy.deepcopy(mapping)
     # A stage's kind goes first, because another kind starts the stage afresh.
     for key, value in sorted(changes.items(), key=lambda change: ("." in change[0], not change[0].endswith(".kind"))):
