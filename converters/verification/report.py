@@ -43,7 +43,7 @@ class Report:
     clipped_share: float
     #: Why it did not pass.
     failures: tuple[str, ...]
-    #: On a failure, the first stage whose result leaves the reference's. None for a file from another release.
+    #: On a failure, the first stage whose result leaves the reference's. None if that cannot be told.
     stage: str | None = None
     #: The name of the features that took the reference's place.
     against: str | None = None

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from tests.support import model
+from tests.support import DATA, model
 from tflite_mel import preset
 from tflite_mel.converters import verify
 from tflite_mel.converters.tflite import packing
+from tflite_mel.runtime.model import Model
 
 SPEC = preset("yamnet").replace(
     {"mfcc": {"coefficients": 13}, "deltas": {"order": 1}, "normalization": {"kind": "standard", "std": 3}}
@@ -44,6 +45,18 @@ def test_a_wrong_weight_is_traced_to_its_stage(op_name, position, stage, options
 
 def test_a_wrong_offset_is_traced_to_the_compression():
     assert verify(with_wrong_constant(model("yamnet"), "ADD", -1)).stage == "compression"
+
+
+@pytest.mark.parametrize(
+    ("file", "op_name", "stage"),
+    [
+        ("format-1-float32.tflite", "FULLY_CONNECTED", "mel (computed together with"),
+        ("pcen/stream.tflite", "MUL", "compression"),
+        ("pcen/stream.tflite", "FULLY_CONNECTED", "mel (computed together with"),
+    ],
+)
+def test_a_released_file_is_traced_too(file, op_name, stage):
+    assert verify(with_wrong_constant(Model.load(DATA / "released" / file), op_name, -1)).stage.startswith(stage)
 
 
 def test_an_integer_models_rounding_is_traced_to_its_output():

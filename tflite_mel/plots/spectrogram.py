@@ -57,6 +57,8 @@ def draw(axes: Any, matrix: np.ndarray, spec: Spec, **style: Any) -> Any:
     extent = (0, seconds, -0.5, bands - 0.5)
     image = axes.imshow(matrix.T, origin="lower", aspect="auto", extent=extent, **style)
     axes.set_xlabel("time (s), patch after patch" if spec.graph.has_patches else "time (s)")
+    if spec.graph.output.node.grid.fixed == 1:
+        axes.set(xticks=[], xlabel="one frame for the clip")
     centres, name = spec.graph.output.frequencies, spec.graph.output.band_name
     if centres is None or len(centres) != bands:
         axes.set_ylabel(name)
