@@ -29,8 +29,8 @@ class Progress:
         if time_limit is not None and not (isinstance(time_limit, int | float) and time_limit > 0):
             raise MelError(f"The time limit must be a number of seconds above 0, not {time_limit!r}.")
         self._start, self._limit, self._reported = time.monotonic(), time_limit or math.inf, 0.0
-        #: Describes the best result so far.
-        self.status: Callable[[], str] = lambda: "looking for where the frames lie"
+        #: Describes the best result so far. Each search sets it before it runs.
+        self.status: Callable[[], str] = str
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -64,4 +64,4 @@ def checkpoint() -> None:
 def why_stopped(stop: BaseException) -> str:
     """A hint for the result of a search that ended early."""
     cause = "reached its time limit" if isinstance(stop, OutOfTime) else "was interrupted"
-    return f"The search {cause}, so a longer one may find more. Pinning what you know shortens it."
+    return f"The search {cause}, so a longer one may find more. Giving what you know with --set shortens it."

@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tflite_mel.ir import ops
+from tflite_mel.ir.signal import Constant
 
 from ..builder import Tensor
-
-Constant = np.ndarray | float
 
 
 @dataclass(frozen=True)
