@@ -7,8 +7,10 @@ from tflite_mel.lazy import lazy_names
 __all__ = ["convert", "join", "match", "verify"]
 
 if TYPE_CHECKING:
-    # The first two serve the command line.
+    # The first four serve the command line and the c runtime.
     from .c.micro_export import c_sources as c_sources
+    from .c.standalone.export import export_standalone as export_standalone
+    from .c.standalone.program import c_for_model as c_for_model
     from .calibration.datasets import files_at as files_at
     from .conversion.convert import convert
     from .editing.joined import join
@@ -19,8 +21,10 @@ else:
     __getattr__ = lazy_names(
         __name__,
         {
+            "c_for_model": "c.standalone.program",
             "c_sources": "c.micro_export",
             "convert": "conversion.convert",
+            "export_standalone": "c.standalone.export",
             "files_at": "calibration.datasets",
             "join": "editing.joined",
             "match": "matching.search",

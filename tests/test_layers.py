@@ -34,6 +34,9 @@ def forbidden_for(path):
     above = {f"tflite_mel.{folder}" for line in LAYERS[rank + 1 :] for folder in line.split()}
     beside = {"converters": {"tflite_mel.data"}, "data": {"tflite_mel.converters"}}.get(name, set())
     may_load_tensorflow = {name, "/".join(parts[-2:])} & WITH_TENSORFLOW
+    # Asked for the c runtime, an Extractor needs the code that writes C.
+    if parts[-2:] == ("runtime", "compiled.py"):
+        above.remove("tflite_mel.converters")
     return above | beside | (set() if may_load_tensorflow else {"tensorflow", "keras"})
 
 

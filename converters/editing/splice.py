@@ -59,3 +59,19 @@ def dequantize_outputs(model: schema.ModelT) -> None:
         else:
             outputs.append(index)
     graph.outputs = outputs
+
+
+def without_front_end(model: schema.ModelT) -> None:
+    """Undoes `splice`, but for the ops that fit the features to the classifier. The features become the input."""
+    graph = model.subgraphs[0]
+    # The front end's ops come first, so a tensor of the classifier's with the same name does not mislead.
+    last = next(n for n, op in enumerate(graph.operators) if graph.tensors[op.outputs[0]].name == b"features")
+    graph.inputs, graph.operators = [graph.operators[last].outputs[0]], graph.operators[last + 1 :]
+    lists = [(graph, "inputs"), (graph, "outputs")]
+    lists += [(op, key) for op in graph.operators for key in ("inputs", "outputs", "intermediates")]
+    lists = [(owner, key) for owner, key in lists if getattr(owner, key) is not None]
+    used = sorted({int(index) for owner, key in lists for index in getattr(owner, key)} - {-1})
+    indices = {old: new for new, old in enumerate(used)}
+    for owner, key in lists:
+        setattr(owner, key, [indices.get(int(old), -1) for old in getattr(owner, key)])
+    graph.tensors, model.metadata, model.signatureDefs = [graph.tensors[old] for old in used], [], []

@@ -72,7 +72,7 @@ def _check_page_path(path: PathLike, inputs: list[Any]) -> None:
 
 
 class Check:
-    """A model on a runtime, and the tolerances that it must hold there."""
+    """A model on a runtime, and the tolerances that it must hold there. A `session` is that runtime, opened."""
 
     def __init__(
         self,
@@ -80,22 +80,26 @@ class Check:
         runtime: Runtime | None = None,
         tolerance: float | None = None,
         python: PathLike | None = None,
+        session: Session | None = None,
     ) -> None:
         if model.labels:
             raise MelError(f"{model.name} has a classifier, which join checked. Verify its front end instead.")
         check_tolerance(tolerance)
         check_runs_on(model, runtime)
+        if python and runtime == "c":
+            raise MelError("The c runtime needs no other Python. Leave out --python. CC names another compiler.")
         self.model, self._runtime, self._python = model, runtime, python
         self._tolerances = tolerances_for(
             model.options, scoring.unit_of(model.spec), tolerance or model.options.tolerance
         )
-        self._extractor = Extractor._on_session(model, self._open(model.content))
+        self._extractor = Extractor._on_session(model, session or self._open(model.content))
 
     def against_reference(self, reference: Reference, audio: Any, findings: Findings | None = None) -> Report:
         """With no audio, on the built-in signals."""
         trials = run_trials(self._extractor, reference, clips_for(self.model, audio), self._tolerances)
         report, worst = self._summarize(trials, reference.name, findings)
-        if report.passed or worst.note:
+        # C keeps no stage's result to look at.
+        if report.passed or worst.note or self._runtime == "c":
             return report
         return replace(report, stage=first_divergence(self.model, worst, self._tolerances, self._open))
 
@@ -126,6 +130,7 @@ class Check:
 
     def _open(self, content: bytes) -> Session:
         # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
-        if self.model.is_intact and not self._python and self._runtime in (None, "litert", "tflite-runtime"):
+        is_safe = self.model.is_intact and self._runtime in (None, "litert", "tflite-runtime")
+        if self._runtime == "c" or (is_safe and not self._python):
             return open_session(content, self._runtime)
         return IsolatedSession(content, self._runtime, self._python)

@@ -19,7 +19,7 @@ def verify(
     audio: Annotated[
         list[Path] | None, Argument(metavar="[AUDIO]...", help="Files or folders. By default, built-in signals.")
     ] = None,
-    runtime: Annotated[str | None, Option(metavar="NAME", help="litert, tflite-runtime, micro or gpu.")] = None,
+    runtime: console.RuntimeName = None,
     python: Annotated[Path | None, Option(metavar="PATH", help="Run the model under this other Python.")] = None,
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
     against: Annotated[

@@ -18,6 +18,10 @@ from tflite_mel.errors import MelWarning
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's and the interpreter's own messages.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A .tflite file from convert.")]
+RuntimeName = Annotated[
+    str | None,
+    typer.Option("--runtime", metavar="NAME", help="litert, tflite-runtime, micro, gpu, or c to compile it."),
+]
 Threads = Annotated[int, typer.Option(help="Threads for the interpreter.")]
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -82,6 +82,7 @@ def bench(
     model: console.ModelPath,
     seconds: Annotated[float, Option(metavar="S", min=0, max=600, help="The clip, if it takes any length.")] = 1.0,
     threads: console.Threads = 1,
+    runtime: console.RuntimeName = None,
     as_json: console.Json = False,
     verbose: console.Verbose = False,
 ) -> None:
@@ -93,7 +94,8 @@ def bench(
     from tflite_mel.runtime.model import Model
 
     loaded = Model.load(model)
-    extractor, options, rate = Extractor(loaded, threads=threads), loaded.options, loaded.timing.sample_rate
+    extractor = Extractor(loaded, threads=threads, runtime=cast(Any, runtime))
+    options, rate, threads = loaded.options, loaded.timing.sample_rate, 1 if runtime == "c" else threads
     length = options.stream or options.samples or max(round(seconds * rate), loaded.timing.min_samples)
     clips = np.random.default_rng(0).uniform(-0.5, 0.5, (options.batch, length)).astype(np.float32)
     stream = extractor.stream() if options.stream else None
@@ -103,7 +105,7 @@ def bench(
     median, slow = np.percentile(times, [50, 95])
     audio_seconds = (1 if stream else options.batch) * length / rate
     result = {
-        "runtime": sessions.default_runtime(),
+        "runtime": runtime or sessions.default_runtime(),
         "threads": threads,
         "audio_seconds": audio_seconds,
         "latency_ms": 1000 * median,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
@@ -36,6 +36,7 @@ def extract(
     ] = None,
     integers: Annotated[bool, Option("--integers", help="Keep a quantized model's own integers.")] = False,
     threads: console.Threads = 1,
+    runtime: console.RuntimeName = None,
     verbose: console.Verbose = False,
 ) -> None:
     """Compute features with a model. It needs no TensorFlow."""
@@ -45,7 +46,7 @@ def extract(
     from tflite_mel.audio.loading import mono_blocks, read_blocks
     from tflite_mel.audio.samples import joined
 
-    extractor, sources = Extractor(model, threads=threads), audio_files(audio)
+    extractor, sources = Extractor(model, threads=threads, runtime=cast(Any, runtime)), audio_files(audio)
     if _STDIN in sources and len(sources) > 1:
         raise MelError("- stands for a pipe, and must be the only input.")
 

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from tflite_mel.data import statistics
 from tflite_mel.data.pipeline import Pipeline, is_remote, located
-from tflite_mel.data.shards import Job, file_name, is_done, write_shard
+from tflite_mel.data.shards import Job, file_name, front_end, is_done, write_shard
 from tflite_mel.data.sources import Shard, Source, Splitter, deal, find_sources
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
@@ -38,8 +38,12 @@ def build(pipeline: Pipeline, folder: Path, model: Model, storage: LocalStorage,
     if is_remote(output) and type(storage) is LocalStorage:
         raise MelError(f"{output} is not on this machine. Add --runner to reach it through Apache Beam.")
     sources = find_sources(pipeline, folder, storage)
-    job = Job(model.content, output, Splitter.fitted(pipeline.split, sources), pipeline.audio_key, storage)
-    _claim_output(job, _identity(pipeline, model, sources))
+    splitter = Splitter.fitted(pipeline.split, sources)
+    job = Job(model.content, output, splitter, pipeline.audio_key, storage, "c" if pipeline.runtime == "c" else None)
+    if job.runtime:
+        # Compiled here, it is in the cache for every worker, and a missing compiler stops the run before it writes.
+        front_end(job.model, job.runtime)
+    _claim_output(job, _identity(pipeline, model, sources) | {"runtime": job.runtime})
     shards = deal(sources, pipeline.shard_size)
     if missing := [shard for shard in shards if not is_done(shard, job)]:
         # Until the run ends, the manifest would vouch for shards that are being replaced.

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -32,6 +32,7 @@ class Pipeline(BaseModel):
     version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
     spec: str | dict[str, Any] | None = None
     model: str | None = None
+    runtime: Literal["litert", "c"] = "litert"
     data_files: Annotated[list[str], Field(min_length=1)]
     output_dir: str
     name_pattern: str | None = None

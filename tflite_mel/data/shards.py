@@ -20,6 +20,7 @@ from tflite_mel.data.sources import Shard, Splitter
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError, MelWarning
 from tflite_mel.files import tfrecord
+from tflite_mel.runtime.sessions import Runtime
 from tflite_mel.spec import Spec
 
 
@@ -32,6 +33,7 @@ class Job:
     splitter: Splitter
     audio_key: str | None
     storage: LocalStorage
+    runtime: Runtime | None = None
 
     def receipt_path(self, shard: Shard) -> str:
         return f"{self.output}/receipts/{shard.number:05d}.json"
@@ -61,8 +63,9 @@ def file_name(split: str, shard: int) -> str:
 
 
 @functools.lru_cache(1)
-def _front_end(model: bytes) -> tuple[Extractor, Spec]:
-    extractor = Extractor(model)
+def front_end(model: bytes, runtime: Runtime | None) -> tuple[Extractor, Spec]:
+    """Opened once in each process."""
+    extractor = Extractor(model, runtime=runtime)
     return extractor, extractor.spec
 
 
@@ -136,7 +139,7 @@ def digest_of_sources(shard: Shard, storage: LocalStorage) -> str:
 
 def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None:
     """The item's split and its record. A bad item goes on the receipt instead."""
-    extractor, spec = _front_end(job.model)
+    extractor, spec = front_end(job.model, job.runtime)
     try:
         split, audio = job.splitter(item.id, item.columns), item.load(spec.sample_rate)
         features = extractor(audio)

@@ -29,7 +29,8 @@ class Extractor:
     """Computes features with a .tflite file from `convert`. It needs no TensorFlow, and threads may share it.
 
     Audio is mono at the model's `sample_rate`: floats at full scale 1, or int16 PCM. Features are float32.
-    With `raw=True`, a quantized model's are its own integers.
+    With `raw=True`, a quantized model's are its own integers. With `runtime="c"`, the model's Spec runs as standalone
+    C, which is several times as fast. The local compiler builds that once, and it is cached.
 
     >>> features = Extractor("mel.tflite")(audio)  # [frames, bands]
     """
@@ -114,6 +115,8 @@ class Extractor:
 
     def stream(self, *, raw: bool = False) -> Stream:
         """Starts a stream on a model converted with `--stream`. Streams do not affect each other."""
+        if own_stream := getattr(self._session, "stream", None):
+            return own_stream(raw=raw)
         return Stream(self._model, self._invoke, raw=raw)
 
     def parts(self, blocks: Iterable[ArrayLike], *, raw: bool = False, by_clip: bool = False) -> Iterator[np.ndarray]:
@@ -205,7 +208,8 @@ def _try_in_isolation(model: Model, runtime: Runtime | None) -> None:
     from tflite_mel.runtime.isolated import IsolatedSession
 
     try:
-        IsolatedSession(model.content, runtime).run([np.zeros(info.shape, info.dtype) for info in model.inputs])
+        interpreter = None if runtime == "c" else runtime
+        IsolatedSession(model.content, interpreter).run([np.zeros(info.shape, info.dtype) for info in model.inputs])
     except (MelError, MemoryError, ValueError, TypeError) as error:
         raise MelError(f"{model.name} is damaged. Copy it again, or convert it again. {error}") from None
     warn(f"{model.name} has changed since it was converted, so its features may be wrong. Run: tflite-mel verify")

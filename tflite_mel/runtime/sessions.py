@@ -8,10 +8,11 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from tflite_mel.errors import MelError, require, suggest
+from tflite_mel.errors import MelError, require, suggest, warn
 from tflite_mel.runtime import flatbuffer
+from tflite_mel.runtime.model import Model
 
-Runtime = Literal["litert", "tflite-runtime", "micro", "gpu"]
+Runtime = Literal["litert", "tflite-runtime", "micro", "gpu", "c"]
 AMPLE_ARENA = 256 << 20
 _PACKAGES = {"litert": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 
@@ -32,6 +33,12 @@ def open_session(
         raise MelError(f"There is no runtime '{runtime}'. {suggest(runtime, get_args(Runtime))}")
     if not isinstance(threads, int) or not 1 <= threads <= 256:
         raise MelError(f"threads must be a whole number from 1 to 256, not {threads!r}.")
+    if runtime == "c":
+        from tflite_mel.runtime.compiled import CompiledSession
+
+        if threads > 1:
+            warn(f"The c runtime uses one thread, not {threads}.")
+        return CompiledSession(Model(content))
     try:
         if runtime == "micro":
             return MicroSession(content, arena_bytes)

@@ -14,6 +14,8 @@ GPU_NOTE = "float32 is required: turn off the GPU's default half precision"
 def obstacles(model: Model) -> dict[Runtime, list[str]]:
     """For each runtime, why it cannot run this model. Only a front end's ops are known: a classifier's may fail too."""
     found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
+    if model.labels:
+        found["c"] = ["it has a classifier, which needs an interpreter (use its front end, or export-c --standalone)"]
     if not (model.options.samples or model.options.stream):
         reason = "SHAPE: it cannot resize a model (convert with --seconds, --samples or --stream)"
         found["micro"], found["gpu"] = [reason], [reason]
@@ -30,7 +32,7 @@ def obstacles(model: Model) -> dict[Runtime, list[str]]:
 
 def check_runs_on(model: Model, runtime: Runtime | None) -> None:
     """Raises if the runtime is known not to take the model."""
-    if runtime in ("micro", "gpu") and (reasons := obstacles(model)[runtime]):
+    if runtime in ("micro", "gpu", "c") and (reasons := obstacles(model)[runtime]):
         raise MelError(f"The {runtime} runtime cannot run this model. {'; '.join(reasons)}.")
 
 

@@ -1,0 +1,136 @@
+"""What float and fixed-point C share. Their libraries have functions of the same names, on a type called `value`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir import ops
+from tflite_mel.runtime.flatbuffer import TensorInfo
+
+from .body import Array, Body
+from .code import Code
+from .fft import Chirp, FftWriter, parts, roots
+
+
+class Arithmetic(ABC):
+    """A method that takes an array releases it, and one that gives an array holds it."""
+
+    #: The files of library/ that it uses, in order.
+    library: ClassVar[tuple[str, ...]]
+    #: The C type of a word, and how many make a value.
+    word: ClassVar[str]
+    words_per_value: ClassVar[int]
+    most_lanes: ClassVar[int]
+    #: The exponent of the samples in the first queue, if they are plain words.
+    sample_exponent: int | None = None
+    fft: FftWriter
+
+    def __init__(self, code: Code, waveform: TensorInfo) -> None:
+        self.code = code
+
+    def new(self, body: Body, about: str, width: int, room: int = 0) -> Array:
+        """An array of values, in at least `room` slots."""
+        return body.array(about, "value", width, max(width * self.words_per_value, room))
+
+    @abstractmethod
+    def number(self, x: float) -> str:
+        """As an operand of `operator`, or as an argument that is the same in all lanes."""
+
+    @abstractmethod
+    def value(self, x: float) -> str:
+        """As an argument of type `value`."""
+
+    @abstractmethod
+    def numbers(self, name: str, values: np.ndarray, about: str) -> str:
+        """A table of what `number` writes."""
+
+    @abstractmethod
+    def words(self, x: float) -> list[str]:
+        """As a queue holds it."""
+
+    @abstractmethod
+    def operator(self, name: str, a: str, b: str) -> str:
+        """add, subtract, multiply or divide. The operands are names, elements or calls."""
+
+    def element(self, x: Array, index: str) -> str:
+        """As a value."""
+        return f"{x}[{index}]"
+
+    def as_values(self, body: Body, x: Array) -> Array:
+        """The same numbers, whatever it holds."""
+        return x
+
+    @abstractmethod
+    def emphasize(self, body: Body, frame: Array, op: ops.Emphasize, room: int) -> Array:
+        """Inside a frame."""
+
+    @abstractmethod
+    def preemphasize(self, body: Body, pair: Array, op: ops.Preemphasis, first: tuple[str, str]) -> Array:
+        """From a sample and the one before. `first` is whether they start the clip, and the queue that holds them."""
+
+    @abstractmethod
+    def multiply(self, body: Body, x: Array, matrix: np.ndarray, about: str) -> Array:
+        """`x @ matrix`"""
+
+    @abstractmethod
+    def power_spectrum(self, body: Body, frame: Array, window: np.ndarray, n_fft: int) -> Array:
+        """The frame has `frame_room` slots."""
+
+    def frame_room(self, n_fft: int) -> int:
+        """Enough for the zeros after the frame, and later for the power."""
+        return max(n_fft, (n_fft // 2 + 1) * self.words_per_value)
+
+    def definitions(self, text: str) -> list[str]:
+        """What the library's functions in this text need before them."""
+        return []
+
+    def _fft(self, body: Body, x: Array, size: int, window: str | None = None) -> Array:
+        z = body.array("bins", "phasor", size, 2 * size)
+        body.call(self.fft.function(size, window), z, x if window else f"(const phasor *){x}")
+        body.release(x)
+        return z
+
+    def _by_chirp(self, body: Body, x: Array, chirp: Chirp, rotate: Callable[[str, np.ndarray, str], None]) -> Array:
+        """The DFT of phasors that are padded to the chirp's size. `rotate` multiplies an array by a table."""
+        about = f"The chirp that makes a DFT of {chirp.size} points a convolution."
+        rotate(f"(phasor *){x}", chirp.factors(), about)
+        z = self._fft(body, x, chirp.padded)
+        rotate(z.name, chirp.spectrum(), "The spectrum of that convolution's kernel.")
+        backwards, z = self._fft(body, z, chirp.padded), body.array("bins", "phasor", chirp.size, 2 * chirp.size)
+        body.call("read_backwards", z, backwards, chirp.size, chirp.padded)
+        body.release(backwards)
+        rotate(z.name, chirp.factors(), about)
+        return z
+
+    def _power(self, body: Body, z: Array, n_fft: int, *more: object) -> Array:
+        """From the DFT of pairs of samples or, at an odd size, of the samples themselves."""
+        power = self.new(body, "power", n_fft // 2 + 1)
+        if n_fft % 2:
+            body.call("power_of_bins", power, z, power.width, *more)
+        else:
+            factors = self.fft.twiddles(parts(roots(np.arange(1, n_fft // 4 + 2), n_fft)), 1)
+            table = self.code.table("coefficient", "twiddles", factors, "They join the even and the odd samples' DFTs.")
+            body.call("power_of_pairs", power, z, n_fft // 2, table, *more)
+        body.release(z)
+        return power
+
+    def _runs(self, matrix: np.ndarray, about: str) -> tuple[str, np.ndarray]:
+        """A table of where each column's weights lie, and those weights."""
+        if len(matrix) >= 2**16:
+            raise MelError(f"In C, {about} takes at most {2**16 - 1:,} bands, and gets {len(matrix):,}. Use fewer.")
+        used = matrix != 0
+        firsts = used.argmax(0)
+        counts = np.where(used.any(0), len(matrix) - used[::-1].argmax(0) - firsts, 0)
+        weights = [column[first : first + count] for column, first, count in zip(matrix.T, firsts, counts, strict=True)]
+        runs = np.stack([firsts, counts], 1).ravel()
+        table = self.code.table("uint16_t", "runs", runs, f"For {about}: each column's first row and number of rows.")
+        # C has no empty array.
+        return table, np.concatenate(weights) if counts.any() else np.zeros(1, matrix.dtype)
+
+
+def written_over(body: Body, x: Array, new: Callable[[], Array]) -> Array:
+    """Where a result of the same size goes: over `x`, if nothing else needs that. `x` must still be released."""
+    return body.hold(x) if body.is_last_use(x) else new()

@@ -1,0 +1,126 @@
+"""A complex FFT of any size whose factors are small: one pass for each factor, in place after the first."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..text import block, call, plus
+from .butterflies import Butterfly
+from .code import Code
+
+#: A butterfly's code grows with the square of its size, so a larger prime goes by Bluestein's convolution.
+_PRIMES = (13, 11, 7, 5, 3)
+
+
+def radices_of(size: int, largest: int) -> list[int] | None:
+    """With powers of two up to `largest`. None if the size has a large prime factor."""
+    radices: list[int] = []
+    for radix in (largest, *_PRIMES, 4, 2):
+        while size % radix == 0:
+            radices, size = [*radices, radix], size // radix
+    if radices[-1:] == [2] and radices[0] == 8:
+        radices = [*radices[1:-1], 4, 4]
+    # The first pass has no twiddles, so the largest radix saves the most there.
+    return sorted(radices or [1], reverse=True) if size == 1 else None
+
+
+def roots(numerators: np.ndarray, size: int) -> np.ndarray:
+    """`exp(-2 pi i n / size)`, with exact zeros."""
+    return np.exp(-2j * np.pi * (numerators % size) / size).round(15)
+
+
+def parts(numbers: np.ndarray) -> np.ndarray:
+    """Each real part, followed by its imaginary part."""
+    return np.stack([numbers.real, numbers.imag], -1).ravel()
+
+
+@dataclass(frozen=True)
+class Chirp:
+    """Bluestein's method writes a DFT as a convolution with a chirp, which an FFT of a convenient size can do."""
+
+    size: int
+
+    @property
+    def padded(self) -> int:
+        """The size of that FFT."""
+        least = 2 * self.size - 1
+        return min(odd << max(0, math.ceil(math.log2(least / odd))) for odd in (1, 3, 5))
+
+    def factors(self) -> np.ndarray:
+        """What the input and the result are multiplied by."""
+        return roots(np.arange(self.size) ** 2, 2 * self.size)
+
+    def spectrum(self) -> np.ndarray:
+        """What the convolution multiplies by, with the inverse FFT's division."""
+        chirp, kernel = self.factors().conj(), np.zeros(self.padded, complex)
+        kernel[: self.size], kernel[: -self.size : -1] = chirp, chirp[1:]
+        return np.fft.fft(kernel) / self.padded
+
+
+@dataclass(frozen=True)
+class FftWriter:
+    """Writes FFT functions in one kind of arithmetic."""
+
+    code: Code
+    largest_radix: int
+    #: Writes a constant of a butterfly.
+    factor: Callable[[float], str]
+    #: Writes twiddles, for a pass that halves its values so many times.
+    twiddles: Callable[[np.ndarray, int], list[str]]
+    #: Whether the passes divide by the size, as integers must.
+    halves: bool
+
+    def halvings(self, size: int) -> int:
+        """Of an FFT of this size, or of the passes that make parts of this size."""
+        return (size - 1).bit_length() * self.halves
+
+    def function(self, size: int, window: str | None = None) -> str:
+        """Its name. It takes a result and an input, which holds phasors or, with a window, pairs of samples."""
+        radices = radices_of(size, self.largest_radix)
+        assert radices
+        lines = [self._first_pass(size, radices, window), *self._later_passes(size, radices)]
+        parameters = f"phasor *restrict z, const {'value' if window else 'phasor'} *restrict x"
+        about = f"An FFT of {size} points, by decimation in time: {' x '.join(map(str, radices))}."
+        return self.code.function("static void", "fft", parameters, lines, about)
+
+    def _first_pass(self, size: int, radices: list[int], window: str | None) -> str:
+        radix, starts, stride = radices[0], np.zeros(1, int), 1
+        for later in reversed(radices[1:]):
+            starts, stride = np.add.outer(starts, stride * np.arange(later)).ravel(), stride * later
+        order = self.code.table("uint16_t", "order", starts, "Where each butterfly of an FFT's first pass starts.")
+        butterfly = Butterfly(self.factor)
+        places = [plus("start", leg * stride) for leg in range(radix)]
+        legs = [call("windowed_pair", "x", window, at) if window else f"x[{at}]" for at in places]
+        bins = butterfly.dft([butterfly.let(self._reduced(leg, self.halvings(radix))) for leg in legs])
+        stores = [f"z[{plus(f'{radix} * i', k)}] = {z};" for k, z in enumerate(bins)]
+        lines = [f"const int start = {order}[i];", *butterfly.lines, *stores]
+        return block(f"for (int i = 0; i < {stride}; i++)", lines)
+
+    def _later_passes(self, size: int, radices: list[int]) -> Iterator[str]:
+        span = radices[0]
+        for radix in radices[1:]:
+            bits = self.halvings(span * radix) - self.halvings(span)
+            factors = parts(roots(np.outer(np.arange(span), np.arange(1, radix)), span * radix))
+            about = f"The twiddles that join {radix} DFTs of {span} points."
+            table = self.code.table("coefficient", "twiddles", self.twiddles(factors, bits), about)
+            yield f"{call(self._pass(radix, bits), 'z', size, span, table)};"
+            span *= radix
+
+    def _pass(self, radix: int, bits: int) -> str:
+        butterfly = Butterfly(self.factor)
+        legs = [
+            call("rotated", f"x[{leg} * span]", f"w[{2 * leg - 2}]", f"w[{2 * leg - 1}]") for leg in range(1, radix)
+        ]
+        bins = butterfly.dft([*map(butterfly.let, [self._reduced("x[0]", bits), *legs])])
+        stores = [f"x[{k} * span] = {z};" for k, z in enumerate(bins)]
+        inner = block(f"for (phasor *x = z; x != z + span; x++, w += {2 * radix - 2})", [*butterfly.lines, *stores])
+        head = f"for (const phasor *const end = z + size; z != end; z += {radix} * span)"
+        lines = [block(head, ["const coefficient *w = twiddles;", inner])]
+        about = f"Joins each {radix} neighbouring DFTs of `span` points into one."
+        parameters = "phasor *z, int size, int span, const coefficient *twiddles"
+        return self.code.function("FFT_PASS void", f"radix_{radix}_pass", parameters, lines, about)
+
+    def _reduced(self, z: str, bits: int) -> str:
+        return call("reduced", z, bits) if bits else z

@@ -1,0 +1,224 @@
+"""Each IR op as C statements, inside one segment. An op that `_FORMS` and `_FORMULAS` do not list is refused."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.ir import ops
+from tflite_mel.ir.node import Node, UnsupportedOp
+
+from ..text import block, call, plus
+from .arithmetic import Arithmetic
+from .body import Array, Body
+from .plan import BACK_END, Segment
+
+_FUNCTIONS = {
+    "abs": "absolute",
+    "exp": "exponential",
+    "floor": "round_down",
+    "reciprocal_or_one": "reciprocal_or_one",
+    "rsqrt": "reciprocal_root",
+    "sqrt": "square_root",
+}
+
+
+def width_of(node: Node) -> int:
+    """The values in one step."""
+    return math.prod(node.shape)
+
+
+def check_supported(nodes: list[Node]) -> None:
+    """Refuses an op that has no form here."""
+    sources = (ops.Input, ops.Count, ops.Reduce, ops.Fit, ops.Frame, ops.Pad, ops.Filter, ops.Preemphasis)
+    for node in nodes:
+        takes_patches = type(node.op) in (*_FORMULAS, *sources, ops.Arrange)
+        if not takes_patches and (type(node.op) not in _FORMS or len(node.shape) > 1):
+            raise UnsupportedOp(node, BACK_END)
+
+
+class Forms:
+    """Writes a segment's nodes on demand.
+
+    `load` gives a node that comes from outside the segment, in an array with some room. `memory` gives the state
+    that a Smooth keeps, and a flag for whether it has started. `wanted` are those that the caller will ask for.
+    """
+
+    def __init__(
+        self,
+        segment: Segment,
+        body: Body,
+        arithmetic: Arithmetic,
+        load: Callable[[Node, int], Array],
+        memory: Callable[[Node], tuple[str, str]],
+        wanted: list[Node],
+    ) -> None:
+        self._body, self._math, self._load, self._memory = body, arithmetic, load, memory
+        self._inputs = dict(segment.inputs)
+        self._windows: dict[Node, np.ndarray] = {}
+        self._room: dict[Node, int] = {}
+        for node in segment.inputs:
+            if isinstance(node.op, ops.PowerSpectrum) and self._inputs[node]:
+                self._take_in_window(node, node.op)
+        self._uses = Counter(wanted)
+        for node in reversed(self._inputs):
+            self._uses.update(self._inputs[node] if self._uses[node] else ())
+        self._arrays: dict[Node, Array] = {}
+
+    def _take_in_window(self, spectrum: Node, op: ops.PowerSpectrum) -> None:
+        [frame] = spectrum.inputs
+        self._windows[spectrum] = np.ones(frame.shape)
+        if isinstance(frame.op, ops.Affine) and not np.any(frame.op.shift) and self._inputs[frame]:
+            self._windows[spectrum], [frame] = np.ones(frame.shape) * frame.op.factor, frame.inputs
+        self._inputs[spectrum] = (frame,)
+        # The ops before it can then work in place.
+        for node in (frame, *frame.inputs * isinstance(frame.op, ops.Emphasize)):
+            self._room[node] = self._math.frame_room(op.n_fft)
+
+    def array(self, node: Node) -> Array:
+        """For one of its uses, after which it is to be released."""
+        if node not in self._arrays:
+            if not self._inputs[node]:
+                array = self._load(node, self._room.get(node, 0))
+            elif type(node.op) in _FORMULAS:
+                array = self._loop(node)
+            else:
+                array = _FORMS[type(node.op)](self, node, node.op, *map(self.array, self._inputs[node]))
+            self._arrays[node] = self._body.hold(array, self._uses[node] - 1)
+        return self._arrays[node]
+
+    # Ops on each value alone. A chain of them makes one loop.
+
+    def _loop(self, last: Node) -> Array:
+        body, width, lines, operands = self._body, width_of(last), [], []
+
+        def element(node: Node) -> str:
+            is_link = self._inputs[node] and type(node.op) in _FORMULAS and self._uses[node] == 1
+            if node is not last and not (is_link and width_of(node) == width):
+                operands.append(array := self.array(node))
+                return self._math.element(array, "i" if array.width > 1 else "0")
+
+            def let(expression: str) -> str:
+                lines.append(f"const value {(name := body.name(node.origin.title))} = {expression};")
+                return name
+
+            return _FORMULAS[type(node.op)](self, let, node, node.op, *map(element, self._inputs[node]))
+
+        final, room = element(last), self._room.get(last, 0)
+        spent = (x for x in operands if body.is_last_use(x) and (x.width, x.exponent) == (width, None))
+        result = next((body.hold(x) for x in spent if len(x.slots) >= room), None)
+        result = result or self._math.new(body, last.origin.title, width, room)
+        body.lines.append(block(f"for (int i = 0; i < {width}; i++)", [*lines, f"{result}[i] = {final};"]))
+        body.release(*operands)
+        return result
+
+    def _constant(self, node: Node, name: str, values: Any) -> str:
+        if np.size(values) == 1:
+            return self._math.number(float(np.ravel(values)[0]))
+        table = self._math.numbers(name, np.broadcast_to(values, node.shape).ravel(), f"For {node.origin.title}.")
+        return f"{table}[i]"
+
+    def affine(self, let: Callable[[str], str], node: Node, op: ops.Affine, x: str) -> str:
+        if np.any(op.factor != 1):
+            x = let(self._math.operator("multiply", x, self._constant(node, "factors", op.factor)))
+        return let(self._math.operator("add", x, self._constant(node, "shifts", op.shift))) if np.any(op.shift) else x
+
+    def apply(self, let: Callable[[str], str], node: Node, op: ops.Apply, x: str) -> str:
+        return let(
+            self._math.operator("multiply", x, x) if op.function == "square" else call(_FUNCTIONS[op.function], x)
+        )
+
+    def clip(self, let: Callable[[str], str], node: Node, op: ops.Clip, x: str) -> str:
+        for function, bound in (("maximum", op.low), ("minimum", op.high)):
+            x = x if bound is None else let(call(function, x, self._math.value(bound)))
+        return x
+
+    def combine(self, let: Callable[[str], str], node: Node, op: ops.Combine, a: str, b: str) -> str:
+        operator = self._math.operator
+        if op.operator == "modulo":
+            return let(
+                operator("subtract", a, let(operator("multiply", b, call("round_down", operator("divide", a, b)))))
+            )
+        return let(call(op.operator, a, b) if op.operator in ("maximum", "minimum") else operator(op.operator, a, b))
+
+    def gain(self, let: Callable[[str], str], node: Node, op: ops.Gain, x: str, per_clip: str | None = None) -> str:
+        x = self.affine(let, node, ops.Affine(op.factor), x)
+        return let(self._math.operator("multiply", x, per_clip)) if per_clip else x
+
+    def log(self, let: Callable[[str], str], node: Node, op: ops.Log, x: str) -> str:
+        x = self.clip(let, node, ops.Clip(op.floor), self.affine(let, node, ops.Affine(shift=op.offset), x))
+        return let(call("logarithm", x))
+
+    # Ops on a whole step
+
+    def arrange(self, node: Node, op: ops.Arrange, x: Array) -> Array:
+        """Frames find their place as they are written out, but a patch is turned here."""
+        if len(node.shape) < 2 or not op.bands_first:
+            return x
+        (frames, bands), result = node.shape, self._math.new(self._body, "turned patch", x.width)
+        copy = f"{result}[i % {bands} * {frames} + i / {bands}] = {self._math.element(x, 'i')};"
+        self._body.lines.append(f"for (int i = 0; i < {x.width}; i++) {copy}")
+        self._body.release(x)
+        return result
+
+    def bands(self, node: Node, op: ops.Bands, x: Array) -> Array:
+        return self._joined(node, [(x, range(op.start, op.stop))])
+
+    def concat(self, node: Node, op: ops.Concat, *parts: Array) -> Array:
+        return self._joined(node, [(x, range(x.width)) for x in parts])
+
+    def _joined(self, node: Node, parts: list[tuple[Array, range]]) -> Array:
+        result, start = self._math.new(self._body, node.origin.title, width_of(node)), 0
+        for x, bands in parts:
+            copy = f"{result}[{plus('i', start)}] = {self._math.element(x, plus('i', bands.start))};"
+            self._body.lines.append(f"for (int i = 0; i < {len(bands)}; i++) {copy}")
+            start += len(bands)
+        self._body.release(*(x for x, _ in parts))
+        return result
+
+    def emphasize(self, node: Node, op: ops.Emphasize, frame: Array) -> Array:
+        return self._math.emphasize(self._body, frame, op, self._room.get(node, 0))
+
+    def matrix(self, node: Node, op: ops.Matrix, x: Array) -> Array:
+        return self._math.multiply(self._body, x, op.values(), node.origin.title)
+
+    def power_spectrum(self, node: Node, op: ops.PowerSpectrum, frame: Array) -> Array:
+        return self._math.power_spectrum(self._body, frame, self._windows[node], op.n_fft)
+
+    def smooth(self, node: Node, op: ops.Smooth, x: Array) -> Array:
+        body, math, (memory, has_started) = self._body, self._math, self._memory(node)
+        x, result = math.as_values(body, x), math.new(body, "smoothed", x.width)
+        start = f"{x}[i]" if op.initial is None else math.value(op.initial)
+        fill = f"for (int i = 0; i < {x.width}; i++) {result}[i] = {start};"
+        keep = f"{call('store_rows', memory, result, x.width * math.words_per_value, 1)};"
+        body.lines.append(block(f"if (!{has_started})", [fill, keep, f"{has_started} = 1;"]))
+        body.call("smooth", result, x, x.width, "count", math.number(op.share), memory)
+        body.release(x)
+        return result
+
+    def trim_like(self, node: Node, op: ops.TrimLike, x: Array, like: Array) -> Array:
+        """A segment ends with its shortest input, so there is nothing to do."""
+        self._body.release(like)
+        return x
+
+
+_FORMULAS: dict[type, Callable[..., str]] = {
+    ops.Affine: Forms.affine,
+    ops.Apply: Forms.apply,
+    ops.Clip: Forms.clip,
+    ops.Combine: Forms.combine,
+    ops.Gain: Forms.gain,
+    ops.Log: Forms.log,
+}
+_FORMS: dict[type, Callable[..., Array]] = {
+    ops.Arrange: Forms.arrange,
+    ops.Bands: Forms.bands,
+    ops.Concat: Forms.concat,
+    ops.Emphasize: Forms.emphasize,
+    ops.Matrix: Forms.matrix,
+    ops.PowerSpectrum: Forms.power_spectrum,
+    ops.Smooth: Forms.smooth,
+    ops.TrimLike: Forms.trim_like,
+}

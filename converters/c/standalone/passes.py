@@ -1,0 +1,72 @@
+"""A pass as a C function that moves all its segments on, and the statements that run it over a whole clip."""
+
+from dataclasses import dataclass
+
+from tflite_mel.ir import ops
+from tflite_mel.ir.node import Node
+from tflite_mel.runtime.flatbuffer import TensorInfo
+
+from ..text import block, call, plus
+from .forms import width_of
+from .plan import Pass
+from .segments import SegmentWriter, steps_of
+from .state import State
+
+#: Under every feature, and within what both kinds of arithmetic hold.
+_LOWEST = -3e38
+
+
+@dataclass(frozen=True)
+class WrittenPass:
+    """Its function's name, and what `run` does for it."""
+
+    function: str
+    statements: list[str]
+
+
+class _Reduction:
+    """It gathers band by band and lane by lane, in the work area from `slot` on."""
+
+    def __init__(self, node: Node, op: ops.Reduce, slot: int, state: State) -> None:
+        [source], is_mean, sums = node.inputs, op.function == "mean", f"(value *)(job.work + {slot})"
+        count, first = width_of(source) * (1 + is_mean), state.arithmetic.value(0.0 if is_mean else _LOWEST)
+        self.sums, self.slots = sums.replace("job.", "job->"), count * state.arithmetic.words_per_value
+        self.start = f"for (int i = 0; i < {count}; i++) ({sums})[i] = {first};"
+        arguments = [state.row(node, "summary", node), sums, width_of(node), width_of(source) // width_of(node)]
+        steps = steps_of(source.grid, "samples")
+        self.finish = f"{call('finish_means', *arguments, steps) if is_mean else call('finish_maxima', *arguments)};"
+
+
+def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
+    """`features` is the output's type."""
+    reductions, slots = {}, 0
+    for segment in plan.ends:
+        if segment.sink == "summary" and isinstance(segment.goal.op, ops.Reduce):
+            reductions[segment] = _Reduction(segment.goal, segment.goal.op, slots, state)
+            slots += reductions[segment].slots
+
+    lines = ["${name}_state *const state = job->state;"] * bool(plan.queues) + ["int moved = 0;"]
+    for segment in plan.segments:
+        sums = reductions[segment].sums if segment in reductions else None
+        lines.append(f"moved |= {SegmentWriter(segment, plan, state, slots, sums).write(features)}(job, least);")
+    lines += [*(_drop(plan, queue, state) for queue in plan.queues), "return moved;"]
+    goals = (segment.goal.origin.title if segment.sink == "summary" else "the output" for segment in plan.ends)
+    about = f"A pass over the clip, for {' and '.join(dict.fromkeys(goals))}."
+    function = state.arithmetic.code.function("static int", "pass", "job *job, int least", lines, about)
+
+    statements = [reduction.start for reduction in reductions.values()]
+    if plan.audio:
+        statements += [f"feed(&job, {function}, audio, samples);", "state->progress.queue[0].ended = 1;"]
+    statements += [f"drain(&job, {function});", *(reduction.finish for reduction in reductions.values())]
+    return WrittenPass(function, [*statements, "restart(state);"])
+
+
+def _drop(plan: Pass, node: Node, state: State) -> str:
+    """Makes room in a queue, by dropping the steps that all its readers have passed."""
+    queue, readers = state.queues[node], plan.readers_of(node)
+    first, *others = (plus(state.counter("position", reader), -reader.framing.before) for reader in readers)
+    kept = max(reader.least for reader in readers)
+    lines = [f"int passed = {first};", *(f"passed = smaller(passed, {other});" for other in others)]
+    lines.append(f"const int dropped = {call('drop', f'&{queue.progress}', queue.data, queue.width, 'passed', kept)};")
+    lines += [f"{state.counter('position', reader)} -= dropped;" for reader in readers]
+    return block("", [*lines, "moved |= dropped;"])

@@ -1,0 +1,210 @@
+"""Cuts a graph into pieces that run in bounded memory, whatever the clip's length.
+
+A segment is a run of ops that work on each step alone. An op that looks along time starts a new segment, and reads
+its input from a queue. A summary of the clip, such as its maximum, ends a pass: what needs it runs in a later one.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tflite_mel.ir import ops
+from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.node import Node, UnsupportedOp, in_order
+
+BACK_END = "C"
+#: A step so far into a clip that its start has no say there.
+FAR_ON = 2**40
+Sink = Literal["queue", "summary", "output"]
+
+
+def is_summary(node: Node) -> bool:
+    """Whether it is one step that is known only after a pass."""
+    return isinstance(node.op, ops.Reduce) or (isinstance(node.op, ops.Fit) and node.op.steps == 1)
+
+
+def _looks_along_time(node: Node) -> bool:
+    return isinstance(node.op, ops.Windowed | ops.Preemphasis | ops.Fit) and not is_summary(node)
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Takes windows of steps from a queue."""
+
+    queue: Node
+    framing: Framing = Framing(1, 1)  # noqa: RUF009, it is frozen
+    #: The steps that must be there before the first window, and that stay for the padding after the last.
+    least: int = 1
+    #: It pads or cuts the signal to a length.
+    fit: ops.Fit | None = None
+
+    @classmethod
+    def for_op(cls, node: Node) -> "Reader":
+        """For an op that looks along time."""
+        op, [queue] = node.op, node.inputs
+        if isinstance(op, ops.Fit):
+            return cls(queue, least=0, fit=op)
+        if isinstance(op, ops.Preemphasis):
+            return cls(queue, Framing(2, 1, before=1), least=1 + op.extrapolates)
+        assert isinstance(op, ops.Windowed)
+        framing = op.framing
+        mirrored = Framing(1, 1, max(framing.before, framing.after, 0), 0, framing.pad_mode)
+        return cls(queue, framing, mirrored.samples_for(1))
+
+    def steps_for(self, windows: int) -> int:
+        """How many steps must have come before so many windows are certain."""
+        framing = self.framing
+        return max(self.least, framing.start(windows - 1) + framing.length + max(0, -framing.after))
+
+
+@dataclass(eq=False)
+class Segment:
+    """Computes `result`, some steps at a time, and hands them to its sink."""
+
+    sink: Sink
+    #: The queue's signal, the summary or the output.
+    goal: Node
+    #: Those that it reads from a queue, whether as they are or through their own op.
+    readers: dict[Node, Reader] = field(default_factory=dict)
+    #: For each node that it has, those of its inputs that it has too. Each comes after them.
+    inputs: dict[Node, tuple[Node, ...]] = field(default_factory=dict)
+
+    @property
+    def result(self) -> Node:
+        """What the sink takes."""
+        return self.goal.inputs[0] if self.sink == "summary" else self.goal
+
+
+class Pass:
+    """One run through the clip. It reads `saved`, if given, from the output array, where an earlier pass left it."""
+
+    def __init__(self, goals: Iterable[tuple[Sink, Node]], saved: Node | None = None) -> None:
+        self.saved = saved
+        #: What it leaves in the output array for later passes.
+        self.saves: Node | None = None
+        self.ends = [Segment(sink, goal) for sink, goal in goals]
+        self.nodes = self._nodes()
+        self.constants = _of_summaries(self.nodes)
+        self.queues = self._queues()
+        self._makers = {node: Segment("queue", node) for node in self.queues if not isinstance(node.op, ops.Input)}
+        #: Each comes after those whose queues it reads.
+        self.segments = [*self._makers.values(), *self.ends]
+        for segment in self.segments:
+            self._collect(segment, segment.result)
+        self.steps_needed = functools.cache(self._steps_needed)
+        self._oldest_step = functools.cache(self._find_oldest_step)
+
+    @property
+    def audio(self) -> Node | None:
+        """The clip, if this pass reads it."""
+        return next((node for node in self.queues if isinstance(node.op, ops.Input)), None)
+
+    def readers_of(self, queue: Node) -> list[Reader]:
+        """In all its segments."""
+        return [reader for segment in self.segments for reader in segment.readers.values() if reader.queue is queue]
+
+    def _sources(self, node: Node) -> tuple[Node, ...]:
+        return () if node is self.saved or is_summary(node) or isinstance(node.op, ops.Count) else node.inputs
+
+    def _nodes(self) -> list[Node]:
+        results = [segment.result for segment in self.ends]
+        wanted, ordered = set(results), in_order(*results)
+        for node in reversed(ordered):
+            wanted.update(self._sources(node) if node in wanted else ())
+        return [node for node in ordered if node in wanted]
+
+    def _queues(self) -> list[Node]:
+        """The signals that an op looks along, and those that several segments need."""
+        users: dict[Node, set[object]] = defaultdict(set)
+        for segment in self.ends:
+            users[segment.result].add(segment)
+        queues = {node.inputs[0] for node in self.nodes if _looks_along_time(node) and node is not self.saved}
+        for node in reversed(self.nodes):
+            if isinstance(node.op, ops.Input) or (len(users[node]) > 1 and node not in self.constants):
+                queues.add(node)
+            for source in () if _looks_along_time(node) else self._sources(node):
+                users[source] |= {node} if node in queues else users[node]
+        return [node for node in self.nodes if node in queues]
+
+    def _collect(self, segment: Segment, node: Node) -> None:
+        if node in segment.inputs:
+            return
+        sources = self._sources(node)
+        if node in self.queues and self._makers.get(node) is not segment and node not in self.constants:
+            segment.readers[node], sources = Reader(node), ()
+        elif sources and _looks_along_time(node):
+            segment.readers[node], sources = Reader.for_op(node), ()
+        for source in sources:
+            # A segment's readers move together, so none of them can serve every step with one.
+            if source.grid.fixed == 1 != node.grid.fixed and source not in self.constants:
+                raise UnsupportedOp(node, BACK_END)
+            self._collect(segment, source)
+        segment.inputs[node] = sources
+
+    def _steps_needed(self, segment: Segment, steps: int, queue: Node) -> int:
+        """How many steps the queue must have had, by any path, before the segment can make so many. 0 if none."""
+        return max((self._through(reader, steps, queue) for reader in segment.readers.values()), default=0)
+
+    def _through(self, reader: Reader, steps: int, queue: Node) -> int:
+        if reader.queue is queue:
+            return reader.steps_for(steps)
+        maker = self._makers.get(reader.queue)
+        return self.steps_needed(maker, reader.steps_for(steps), queue) if maker else 0
+
+    def _find_oldest_step(self, segment: Segment, made: int, queue: Node) -> int:
+        """The first step of the queue that is still wanted, by any path, once the segment has made so many."""
+        return min(
+            reader.framing.start(made)
+            if reader.queue is queue
+            else self._oldest_step(self._makers[reader.queue], reader.steps_for(made), queue)
+            for reader in segment.readers.values()
+            if self._through(reader, made, queue)
+        )
+
+    def capacity(self, queue: Node) -> tuple[int, int]:
+        """The steps that the queue must hold so that nothing gets stuck, and how many more each further lane needs."""
+        readers = self.readers_of(queue)
+        steps = max(max(r.framing.length + max(0, -r.framing.after), r.least + 1) for r in readers)
+        per_lane = max(reader.framing.hop for reader in readers) + (queue in self._makers)
+        for segment in self.segments if len(readers) > 1 else ():
+            # Where paths meet again, the queue holds the steps by which one is ahead of the other.
+            if sum(bool(self._through(reader, 1, queue)) for reader in segment.readers.values()) > 1:
+                first, late, later = (self.steps_needed(segment, made, queue) for made in (1, FAR_ON, FAR_ON + 1))
+                steps = max(steps, first, later - self._oldest_step(segment, FAR_ON, queue))
+                per_lane = max(per_lane, 2 * (later - late))
+        return steps, per_lane
+
+
+def _of_summaries(nodes: list[Node]) -> set[Node]:
+    """Those that are one step, which any segment can work out from summaries."""
+    found: set[Node] = set()
+    for node in nodes:
+        has_own_steps = isinstance(node.op, ops.Input | ops.Smooth) or _looks_along_time(node)
+        if is_summary(node) or isinstance(node.op, ops.Count) or (not has_own_steps and found.issuperset(node.inputs)):
+            found.add(node)
+    return found
+
+
+def plan_passes(output: Node, *, can_save: bool) -> list[Pass]:
+    """The last writes the output. With `can_save`, its array may hold an earlier signal until then."""
+    summaries: dict[int, list[tuple[Sink, Node]]] = defaultdict(list)
+    passes_before: dict[Node, int] = {}
+    for node in in_order(output):
+        sources = () if isinstance(node.op, ops.Count) else node.inputs
+        passes_before[node] = max((passes_before[source] for source in sources), default=0)
+        if is_summary(node):
+            summaries[passes_before[node]].append(("summary", node))
+            passes_before[node] += 1
+    goals: list[list[tuple[Sink, Node]]] = [*(summaries[number] for number in sorted(summaries)), [("output", output)]]
+    passes = [Pass(each) for each in goals]
+    for number, early in enumerate(passes[:-1] if can_save else ()):
+        for node in reversed(early.nodes):
+            if (node.shape, node.grid.steps, node.grid.fixed) == (output.shape, output.grid.steps, output.grid.fixed):
+                later = [Pass(each, node) for each in goals[number + 1 :]]
+                # With no queue in the last pass, it writes each step only after it has read it.
+                if not any(each.audio for each in later) and not later[-1].queues and node not in early.constants:
+                    early.saves = node
+                    return [*passes[: number + 1], *later]
+    return passes

@@ -1,0 +1,122 @@
+"""A Spec as one C file and its header."""
+
+import textwrap
+from dataclasses import dataclass
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir import ops
+from tflite_mel.ir.graph import Graph
+from tflite_mel.ir.node import Node, Origin
+from tflite_mel.runtime.flatbuffer import TensorInfo
+from tflite_mel.runtime.model import Model
+from tflite_mel.spec import Spec
+
+from ..text import C_TYPES, float_literal, indented
+from .code import Code, filled, library_for, template
+from .fixed import FixedPoint
+from .floats import Floats
+from .forms import check_supported, width_of
+from .passes import write_pass
+from .plan import FAR_ON, Pass, plan_passes
+from .segments import steps_of
+from .state import State
+
+#: A state that would be larger gets fewer lanes, since they would no longer fit a cache, nor the state a stack.
+_STATE_BYTES_WITH_LANES = 2 << 20
+MAX_STATE_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What the caller sees."""
+
+    name: str
+    waveform: TensorInfo
+    features: TensorInfo
+    is_fixed_point: bool = False
+    streams: bool = False
+
+
+def c_for_model(model: Model, name: str) -> dict[str, str]:
+    """Of its Spec, with its types and scales."""
+    options = model.options
+    return write_c(
+        model.spec, Interface(name, model.inputs[0], model.outputs[0], options.is_integer, bool(options.stream))
+    )
+
+
+def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
+    """NAME.h and NAME.c, with their text."""
+    graph, features, code = spec.graph, interface.features, Code()
+    check_supported(graph.nodes)
+    output = graph.output.node
+    if features.scale:
+        output = Node.of(ops.Affine(1 / features.scale), [output], Origin("output", "scaled output"))
+    passes = plan_passes(output, can_save=not features.scale)
+    arithmetic = (FixedPoint if interface.is_fixed_point else Floats)(code, interface.waveform)
+    state = State(passes, arithmetic)
+    written = [write_pass(each, state, features) for each in passes]
+
+    values = _interface_values(graph, interface) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
+    values |= {"stages": _stages(spec), "pass": written[-1].function}
+    values["passes"] = "\n\n".join(indented(each.statements) for each in written)
+    if interface.streams:
+        values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, passes[-1])}
+    calls = [filled(template(part), values).rstrip() for part in ["run.c", *["stream.c"] * interface.streams]]
+    own = "\n\n".join([*code.tables, *code.functions, *calls])
+    library = library_for(own, arithmetic.library)
+    sizes = "\n".join(f"#define {queue.capacity} {queue.steps_with('LANES')}" for queue in state.queues.values())
+    source = "\n\n".join([template("source.c").rstrip(), sizes, *arithmetic.definitions(library), library, f"{own}\n"])
+    return {f"{interface.name}.h": filled(template("header.h"), values), f"{interface.name}.c": filled(source, values)}
+
+
+def _interface_values(graph: Graph, interface: Interface) -> dict[str, object]:
+    waveform, features, timing = interface.waveform, interface.features, graph.timing
+    steps = "patches" if graph.has_patches else "frames"
+    return {
+        "name": interface.name,
+        "NAME": interface.name.upper(),
+        "sample_rate": graph.sample_rate,
+        "min_samples": timing.min_samples,
+        "hop": timing.steps.hop,
+        "frame_size": width_of(graph.output.node),
+        "shape": "".join(f"[{size or steps}]" for size in graph.shape_of_any_length()),
+        "sample_type": C_TYPES[waveform.dtype],
+        "feature_type": C_TYPES[features.dtype],
+        "input_scale": float_literal(waveform.scale or 1),
+        "output_scale": float_literal(features.scale or 1),
+        "zero_point": features.zero_point,
+        "steps": steps_of(graph.output.node.grid, "samples"),
+        "strides": "job.step_stride = 1, job.band_stride = size / ${NAME}_FRAME_SIZE;" * timing.time_axis,
+        "stream_calls": "",
+    }
+
+
+def _state_values(state: State, *, has_lanes: bool) -> dict[str, object]:
+    if state.size(1) > MAX_STATE_BYTES:
+        raise MelError(
+            f"The C would need over {MAX_STATE_BYTES >> 20} MB of state. Use smaller patches or fewer bands."
+        )
+    lanes = next((lanes for lanes in (16, 8, 4) if state.size(lanes) <= _STATE_BYTES_WITH_LANES), 1)
+    return {
+        "state_kilobytes": f"{state.size(1) / 1000:,.1f}",
+        "lanes": template("lanes.h") * has_lanes,
+        "most_lanes": lanes,
+        "some_lanes": min(lanes, 4),
+        "fields": indented(state.fields("${NAME}_MAX_LANES" if has_lanes else None)),
+    }
+
+
+def _stages(spec: Spec) -> str:
+    """A line for each, with the keys that are not at their defaults. They hold only numbers and fixed words."""
+    lines = []
+    for stage in spec.stages:
+        keys = " ".join(f"{key}={value}" for key, value in stage.model_dump(exclude_defaults=True).items())
+        lines.append(f"     {stage.name:12}{textwrap.shorten(keys, 100)}".rstrip())
+    return "\n".join(lines)
+
+
+def _held_frames(graph: Graph, only: Pass) -> int:
+    """The most frames that a clip would have if it ended, but that a stream has not yet given."""
+    steps, [end] = graph.timing.steps, only.ends
+    return max(1, *(steps.count(only.steps_needed(end, given + 1, only.audio) - 1) - given for given in (0, FAR_ON)))

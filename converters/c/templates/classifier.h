@@ -1,0 +1,52 @@
+// From audio to scores: the front end in C writes straight into the input of the classifier on TFLite Micro.
+#ifndef ${NAME}_CLASSIFIER_H_
+#define ${NAME}_CLASSIFIER_H_
+
+#include "${name}.h"
+#include "${name}_model.h"
+#include "${name}_ops.h"
+#include "tensorflow/lite/micro/micro_interpreter.h"
+
+#define ${NAME}_CLIP_SAMPLES $clip_samples
+
+// The first output, of shape $score_shape. A score is (value - zero point) * scale.
+typedef $score_type ${name}_score_t;
+#define ${NAME}_SCORE_COUNT $score_count
+#define ${NAME}_SCORE_SCALE $score_scale
+#define ${NAME}_SCORE_ZERO_POINT ($score_zero_point)
+
+// Along the scores' last axis, in UTF-8. A null pointer ends them.
+#define ${NAME}_LABEL_COUNT $label_count
+constexpr const char* ${name}_labels[] = {
+$labels
+};
+
+// It holds all its memory, so make it static.
+class ${name}_classifier {
+ public:
+  ${name}_classifier() : interpreter_(tflite::GetModel(${name}_model), resolver_, arena_, sizeof arena_) {}
+
+  // Call this once. It fails if the arena is too small for your kernels.
+  bool start() { return started_ = ${name}_add_ops(resolver_) && interpreter_.AllocateTensors() == kTfLiteOk; }
+
+  // The scores, which last until the next call. A null pointer if it has not started, the clip gives another number
+  // of features than the classifier takes, or the classifier fails.
+  const ${name}_score_t* classify(const ${name}_sample_t* audio, size_t samples = ${NAME}_CLIP_SAMPLES) {
+    if (!started_ || ${name}_output_size(samples) != $feature_count) return nullptr;
+    ${name}_run(&state_, audio, samples, static_cast<${name}_feature_t*>(interpreter_.input(0)->data.data));
+    if (interpreter_.Invoke() != kTfLiteOk) return nullptr;
+    return static_cast<const ${name}_score_t*>(interpreter_.output(0)->data.data);
+  }
+
+  // For any other outputs.
+  tflite::MicroInterpreter& interpreter() { return interpreter_; }
+
+ private:
+  alignas(16) uint8_t arena_[${NAME}_ARENA_BYTES];
+  ${name}_state state_;
+  ${name}_resolver_t resolver_;
+  tflite::MicroInterpreter interpreter_;
+  bool started_ = false;
+};
+
+#endif  // ${NAME}_CLASSIFIER_H_

@@ -1,0 +1,18 @@
+// The classifier of a joined model, for TFLite Micro, written by tflite-mel export-c --standalone.
+#ifndef ${NAME}_MODEL_H_
+#define ${NAME}_MODEL_H_
+
+#define ${NAME}_MODEL_BYTES $model_bytes
+// $arena_source Optimised kernels may want more, for scratch space.
+#define ${NAME}_ARENA_BYTES $arena_bytes
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+// Its input is what ${name}_run writes, as it is.
+extern const unsigned char ${name}_model[${NAME}_MODEL_BYTES];
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // ${NAME}_MODEL_H_

@@ -1,0 +1,72 @@
+"""Writing C: names, literals, statements and comments."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+import numpy as np
+
+from tflite_mel.errors import MelError
+
+C_TYPES = {"float32": "float", "int32": "int32_t", "int16": "int16_t", "int8": "int8_t", "uint8": "uint8_t"}
+_LINE_WIDTH = 120
+_FLOAT32 = np.finfo(np.float32)
+
+
+def check_name(name: str) -> None:
+    """Raises unless it can start file names and identifiers."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
+        raise MelError(f"'{name}' cannot start a C identifier. Give --name a letter, then letters, digits or _.")
+
+
+def float_literal(x: float) -> str:
+    """The shortest that gives the nearest float."""
+    if not abs(x) <= _FLOAT32.max:
+        raise MelError(f"The C would have a constant of {x:.3g}, which a float cannot hold. Scale the features down.")
+    return f"{np.float32(x if abs(x) >= _FLOAT32.tiny else 0)!s}f"
+
+
+def literals(values: np.ndarray) -> str:
+    """The inside of an initializer for an array of this type."""
+    return listed(map(float_literal if values.dtype.kind == "f" else str, values.ravel().tolist()))
+
+
+def string_literal(text: str) -> str:
+    """In UTF-8. All but letters, digits and spaces are escaped, so that any text stays text."""
+    codes = text.encode(errors="replace")
+    return '"' + "".join(chr(c) if re.fullmatch(rb"[\w .,-]", bytes([c])) else f"\\{c:03o}" for c in codes) + '"'
+
+
+def listed(items: Iterable[str]) -> str:
+    """The inside of an initializer, in full lines."""
+    lines = [" "]
+    for item in items:
+        if len(lines[-1]) + len(item) + 2 > _LINE_WIDTH and lines[-1].strip():
+            lines.append(" ")
+        lines[-1] += f" {item},"
+    return "\n".join(lines)
+
+
+def comment(text: str) -> str:
+    """Of our own words, wrapped."""
+    return textwrap.fill(f"/* {text} */", _LINE_WIDTH, subsequent_indent="   ", break_long_words=False)
+
+
+def indented(lines: Iterable[str]) -> str:
+    """One level deeper."""
+    return textwrap.indent("\n".join(lines), "  ")
+
+
+def block(head: str, lines: Iterable[str]) -> str:
+    """`head { lines }`"""
+    return f"{head} {{\n{indented(lines)}\n}}".lstrip()
+
+
+def call(function: str, *arguments: object) -> str:
+    """An expression."""
+    return f"{function}({', '.join(map(str, arguments))})"
+
+
+def plus(expression: str, number: int) -> str:
+    """`expression + number`, as a person would write it."""
+    return f"{expression} {'-' if number < 0 else '+'} {abs(number)}" if number else expression

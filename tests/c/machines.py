@@ -1,0 +1,65 @@
+"""Builds C for this computer or an emulated one, and runs it. The benchmarks use this too."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+STRICT = "-std=c99 -Wall -Wextra -Wpedantic -Werror"
+SANITIZED = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+CORES = {
+    "Cortex-M4F": "-mthumb -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
+    "Cortex-M4": "-mthumb -mcpu=cortex-m4 -mfloat-abi=soft",
+    "Cortex-M0+": "-mthumb -mcpu=cortex-m0plus",
+}
+_HERE = Path(__file__).parent
+# With this -icount, an instruction takes one nanosecond of the board's time.
+_BOARD = "qemu-system-arm -M mps2-an386 -nographic -semihosting -nic none -icount shift=0 -kernel"
+
+
+@dataclass(frozen=True)
+class Machine:
+    compiler: str
+    flags: str
+    launcher: tuple[str, ...] = ()
+    support: tuple[Path, ...] = ()
+
+    def build(self, folder, sources, flags=STRICT):
+        command = [self.compiler, *self.flags.split(), *flags.split(), *sources, *self.support, "-lm", "-o", "program"]
+        _run(command, folder)
+
+    def run(self, folder):
+        return _run([*self.launcher, "./program"], folder)
+
+
+def _run(command, folder):
+    result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, (result.returncode, result.stdout[-2000:], result.stderr[:3000])
+    return result.stdout
+
+
+def cortex_m(core, flags="-O2"):
+    linking = "--specs=rdimon.specs -Wl,--section-start=.vectors=0"
+    return Machine("arm-none-eabi-gcc", f"{CORES[core]} {flags} {linking}", tuple(_BOARD.split()), (_HERE / "board.c",))
+
+
+ARM64 = Machine("aarch64-linux-gnu-gcc", "-O2 -static", ("qemu-aarch64-static",))
+WEBASSEMBLY = Machine("clang", "--target=wasm32-wasi -msimd128 -O2", ("node", "--no-warnings", str(_HERE / "wasi.mjs")))
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        Path(folder, name).write_text(text)
+
+
+def features_on(machine, folder, files, clips, dtype):
+    """Flat, for each (samples, chunk size) as driver.c takes them."""
+    write_files(folder, files)
+    machine.build(folder, ["-I.", _HERE / "driver.c", "mel.c"])
+    parts = (np.array([len(clip), chunk], "<u4").tobytes() + clip.tobytes() for clip, chunk in clips)
+    Path(folder, "in.bin").write_bytes(b"".join(parts))
+    machine.run(folder)
+    sizes = [*map(int, Path(folder, "sizes.txt").read_text().split())]
+    assert len(sizes) == len(clips)
+    return np.split(np.fromfile(Path(folder, "out.bin"), dtype), np.cumsum(sizes)[:-1])

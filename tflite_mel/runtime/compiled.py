@@ -1,0 +1,88 @@
+"""Runs a model as the standalone C of its Spec."""
+
+import ctypes
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tflite_mel.runtime.compiler import load_library
+from tflite_mel.runtime.input_check import InputCheck
+from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.stream import Stream
+
+#: What a header gives a C program, but ctypes cannot see.
+_SIZES = """#include "{name}.h"
+size_t size_of_the_state_(void) {{ return sizeof({name}_state); }}
+#ifdef {NAME}_MAX_FRAMES
+size_t most_frames_(size_t samples) {{ return {NAME}_MAX_FRAMES(samples); }}
+#endif
+"""
+
+
+class CompiledSession:
+    """It takes whole clips, also for a streaming model. `name` is that of the C files."""
+
+    def __init__(self, model: Model, name: str = "mel") -> None:
+        # The only way up from here: an Extractor that is not asked for C never loads the converters.
+        from tflite_mel.converters import c_for_model
+
+        self.model, self.files = model, c_for_model(model, name)
+        library = load_library({**self.files, "_sizes.c": _SIZES.format(name=name, NAME=name.upper())})
+        size, address = ctypes.c_size_t, ctypes.c_void_p
+        self._output_size = ctypes.CFUNCTYPE(size, size)((f"{name}_output_size", library))
+        self._run = ctypes.CFUNCTYPE(size, address, address, size, address)((f"{name}_run", library))
+        if model.options.stream:
+            self.push = ctypes.CFUNCTYPE(size, address, address, size, address)((f"{name}_push", library))
+            self.flush = ctypes.CFUNCTYPE(size, address, address)((f"{name}_flush", library))
+            self.most_frames = ctypes.CFUNCTYPE(size, size)(("most_frames_", library))
+        self._state_bytes = ctypes.CFUNCTYPE(size)(("size_of_the_state_", library))()
+        self._state = self.new_state()
+        #: Of one clip's features, with -1 along time.
+        self.shape = [-1 if n is None else n for n in model.spec.graph.shape_of_any_length()]
+
+    def new_state(self) -> np.ndarray:
+        """At the start of a stream."""
+        return np.zeros(-(-self._state_bytes // 8), np.uint64)
+
+    def stream(self, *, raw: bool) -> Stream:
+        """With a state of its own."""
+        return CompiledStream(self, raw=raw)
+
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        clips = np.require(inputs[0], self.model.inputs[0].dtype, ["C", "A"])
+        features = np.empty((len(clips), self._output_size(clips.shape[1])), self.model.outputs[0].dtype)
+        for clip, out in zip(clips, features, strict=True):
+            written = self._run(self._state.ctypes.data, clip.ctypes.data, len(clip), out.ctypes.data)
+            assert written == len(out)
+        return [features.reshape(len(clips), *self.shape)]
+
+
+class CompiledStream(Stream):
+    """The C pads the clip's edges and counts its frames itself."""
+
+    def __init__(self, session: CompiledSession, *, raw: bool) -> None:
+        self._session = session
+        super().__init__(session.model, session.run, raw=raw)
+
+    def reset(self) -> None:
+        self._state, self._check = self._session.new_state(), InputCheck(self._model.inputs[0])
+
+    def push(self, chunk: ArrayLike) -> np.ndarray:
+        audio = np.require(self._model.inputs[0].quantize(self._check(chunk)), self._model.inputs[0].dtype, ["C", "A"])
+        room = self._room(len(audio))
+        return self._frames(
+            room, self._session.push(self._state.ctypes.data, audio.ctypes.data, len(audio), room.ctypes.data)
+        )
+
+    def flush(self) -> np.ndarray:
+        room, self._check = self._room(0), InputCheck(self._model.inputs[0])
+        return self._frames(room, self._session.flush(self._state.ctypes.data, room.ctypes.data))
+
+    def _room(self, samples: int) -> np.ndarray:
+        frame = [size for size in self._session.shape if size != -1]
+        return np.empty((self._session.most_frames(samples), *frame), self._model.outputs[0].dtype)
+
+    def _frames(self, room: np.ndarray, count: int) -> np.ndarray:
+        frames = room[:count].swapaxes(0, self._axis)
+        return frames if self._raw else self._model.outputs[0].dequantize(frames)
