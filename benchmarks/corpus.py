@@ -55,8 +55,11 @@ def measure(arguments: list[str]) -> tuple[float, float, float]:
     return work, time.perf_counter() - start - work, usage.ru_maxrss / 1000
 
 
-def run_ours(folder: Path, name: str, pattern: str) -> tuple[float, float, float]:
-    (folder / "pipeline.yaml").write_text(f"spec: spec.yaml\ndata_files: {pattern}/*.wav\noutput_dir: {name}\n")
+def run_ours(folder: Path, name: str, pattern: str, runtime: str = "litert") -> tuple[float, float, float]:
+    pipeline = f"spec: spec.yaml\nruntime: {runtime}\ndata_files: {pattern}/*.wav\noutput_dir: {name}\n"
+    (folder / "pipeline.yaml").write_text(pipeline)
+    # With an empty cache, start-up includes compiling.
+    os.environ["XDG_CACHE_HOME"] = str(folder / f"{name}-cache")
     return measure(["tflite_mel", "dataset", str(folder / "pipeline.yaml")])
 
 
@@ -73,17 +76,22 @@ def main() -> None:
         Spec.from_librosa(**MEL).with_log(offset=1e-6).save(folder / "spec.yaml")
         (folder / "copy-0").symlink_to(arguments.recordings.resolve())
         rounds = [
-            (run_ours(folder, f"out-{n}", "copy-0"), measure(["benchmarks.corpus", name, "--librosa"]))
+            (
+                run_ours(folder, f"out-{n}", "copy-0"),
+                run_ours(folder, f"out-c-{n}", "copy-0", "c"),
+                measure(["benchmarks.corpus", name, "--librosa"]),
+            )
             for n in range(3)
         ]
         for copy in range(1, 10):
             (folder / f"copy-{copy}").symlink_to(arguments.recordings.resolve())
-        results = dict(zip(["ours", "librosa"], np.median(rounds, 0), strict=True))
+        results = dict(zip(["ours", "ours, runtime: c", "librosa"], np.median(rounds, 0), strict=True))
         results["ours, ten times the corpus"] = run_ours(folder, "out-large", "copy-*")
     rows = ([name, f"{work:.1f}", f"{rest:.1f}", f"{memory:.0f}"] for name, (work, rest, memory) in results.items())
     print_table(f"On {CORES} cores", ["", "work, s", "start-up, s", "MB a process"], rows)
+    ratios = [statistics.median(sum(times[2][:2]) / sum(times[ours][:2]) for times in rounds) for ours in (0, 1)]
     print(
-        f"\nlibrosa's work takes {statistics.median(theirs[0] / ours[0] for ours, theirs in rounds):.1f} times as long."
+        "\nIn all, librosa takes {:.1f} times as long as ours, and {:.1f} times as long as ours in C.".format(*ratios)
     )
 
 

@@ -40,7 +40,7 @@ def _run(command, folder):
 
 
 def cortex_m(core, flags="-O2"):
-    linking = "--specs=rdimon.specs -Wl,--section-start=.vectors=0"
+    linking = "--specs=rdimon.specs -Wl,--section-start=.vectors=0,--undefined=vectors"
     return Machine("arm-none-eabi-gcc", f"{CORES[core]} {flags} {linking}", tuple(_BOARD.split()), (_HERE / "board.c",))
 
 

@@ -41,21 +41,31 @@ class CompiledSession:
         #: Of one clip's features, with -1 along time.
         self.shape = [-1 if n is None else n for n in model.spec.graph.shape_of_any_length()]
 
-    def new_state(self) -> np.ndarray:
+    def new_state(self) -> ctypes.Array:
         """At the start of a stream."""
-        return np.zeros(-(-self._state_bytes // 8), np.uint64)
+        return (ctypes.c_uint64 * -(-self._state_bytes // 8))()
 
     def stream(self, *, raw: bool) -> Stream:
         """With a state of its own."""
         return CompiledStream(self, raw=raw)
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-        clips = np.require(inputs[0], self.model.inputs[0].dtype, ["C", "A"])
-        features = np.empty((len(clips), self._output_size(clips.shape[1])), self.model.outputs[0].dtype)
-        for clip, out in zip(clips, features, strict=True):
-            written = self._run(self._state.ctypes.data, clip.ctypes.data, len(clip), out.ctypes.data)
-            assert written == len(out)
-        return [features.reshape(len(clips), *self.shape)]
+        clips = _packed(inputs[0], self.model.inputs[0].dtype)
+        count, samples = clips.shape
+        size = self._output_size(samples)
+        features = np.empty((count, size), self.model.outputs[0].dtype)
+        # An address takes NumPy as long as the C takes for ten frames, so each is asked for once.
+        audio, out = clips.ctypes.data, features.ctypes.data
+        for _ in range(count):
+            written = self._run(self._state, audio, samples, out)
+            assert written == size
+            audio, out = audio + samples * clips.itemsize, out + size * features.itemsize
+        return [features.reshape(count, *self.shape)]
+
+
+def _packed(audio: np.ndarray, dtype: str) -> np.ndarray:
+    is_packed = audio.dtype == dtype and audio.flags.c_contiguous and audio.flags.aligned
+    return audio if is_packed else np.array(audio, dtype, order="C")
 
 
 class CompiledStream(Stream):
@@ -66,18 +76,16 @@ class CompiledStream(Stream):
         super().__init__(session.model, session.run, raw=raw)
 
     def reset(self) -> None:
-        self._state, self._check = self._session.new_state(), InputCheck(self._model.inputs[0])
+        self._memory, self._check = self._session.new_state(), InputCheck(self._model.inputs[0])
 
     def push(self, chunk: ArrayLike) -> np.ndarray:
-        audio = np.require(self._model.inputs[0].quantize(self._check(chunk)), self._model.inputs[0].dtype, ["C", "A"])
+        audio = _packed(self._model.inputs[0].quantize(self._check(chunk)), self._model.inputs[0].dtype)
         room = self._room(len(audio))
-        return self._frames(
-            room, self._session.push(self._state.ctypes.data, audio.ctypes.data, len(audio), room.ctypes.data)
-        )
+        return self._frames(room, self._session.push(self._memory, audio.ctypes.data, len(audio), room.ctypes.data))
 
     def flush(self) -> np.ndarray:
         room, self._check = self._room(0), InputCheck(self._model.inputs[0])
-        return self._frames(room, self._session.flush(self._state.ctypes.data, room.ctypes.data))
+        return self._frames(room, self._session.flush(self._memory, room.ctypes.data))
 
     def _room(self, samples: int) -> np.ndarray:
         frame = [size for size in self._session.shape if size != -1]

@@ -19,8 +19,8 @@ from tflite_mel.errors import MelError
 from tflite_mel.files.access import write_bytes
 
 _COMPILERS = ("cc", "gcc", "clang")
-# ARM64 has its SIMD unasked, and not every compiler for it knows this flag.
-_NATIVE = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64") else []
+# ARM64 has its SIMD unasked, and not every compiler for it knows this flag. On Windows, gcc misaligns AVX.
+_NATIVE = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64") and os.name != "nt" else []
 _FLAGS = ["-O2", *_NATIVE, "-shared", "-fPIC"]
 
 
@@ -28,12 +28,17 @@ class NoCompiler(MelError):
     """There is no C compiler that makes programs for this computer."""
 
 
+def cache_folder() -> Path:
+    """Where compiled libraries are kept. It can be deleted at any time."""
+    return platformdirs.user_cache_path("tflite-mel", appauthor=False)
+
+
 def load_library(files: Mapping[str, str]) -> ctypes.CDLL:
     """Of these C files and headers, by name. It is kept in the user's cache folder, if that can be written."""
     # The library is built for this very processor, and a home folder may be shared among several.
     processor = platform.node(), platform.machine(), np.show_config(mode="dicts")["SIMD Extensions"]
     key = _digest(repr((dict(files), _FLAGS, os.environ.get("CC"), processor)).encode())
-    cache = platformdirs.user_cache_path("tflite-mel", appauthor=False)
+    cache = cache_folder()
     for path in cache.glob(f"{key}-*.so"):
         # Loading a file that is cut short would crash the process.
         with suppress(OSError):

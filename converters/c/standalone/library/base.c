@@ -8,8 +8,10 @@
 
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline, unused))
+#define MAY_ALIAS __attribute__((may_alias))
 #else
 #define INLINE static inline
+#define MAY_ALIAS
 #endif
 
 INLINE int smaller(int a, int b) { return a < b ? a : b; }

@@ -1,7 +1,8 @@
 //: phasor
 /* Each pass of the FFT divides by as much as it can add, so no magnitude reaches 2^30. The twiddles include that. */
 typedef int32_t coefficient;
-typedef struct {
+/* Values take its place in the work area, and the compiler must know that. */
+typedef struct MAY_ALIAS {
   word re, im;
 } phasor;
 

@@ -4,7 +4,7 @@
 /* Each SIMD lane holds a frame of its own, so that all arithmetic reads as scalar code and needs no shuffles. */
 #if defined(${NAME}_LANES)
 #define LANES ${NAME}_LANES
-#elif !defined(__clang__) && !(defined(__GNUC__) && __GNUC__ >= 9)
+#elif !(defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 9)) || __FLT_EVAL_METHOD__ == 2
 #define LANES 1
 #elif defined(__AVX512F__) && ${NAME}_MAX_LANES >= 16
 #define LANES 16

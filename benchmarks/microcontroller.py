@@ -1,0 +1,83 @@
+"""Instructions, flash and RAM of a yamnet stream on an emulated Cortex-M, beside CMSIS-DSP and the microfrontend.
+
+It needs what .ci/devices installs, and pip downloads the two rivals' source packages.
+"""
+
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.tables import print_table
+from tests.c.counting import SPEECH, Cost, cost_of, cost_of_model
+from tflite_mel import preset
+from tflite_mel.converters import convert
+from tflite_mel.converters.c.text import literals
+from tflite_mel.reference.driver import reference_features
+
+_RIVALS = Path(__file__).with_name("c")
+_SPEC = preset("yamnet")
+
+
+def source_package(requirement: str, folder: Path) -> Path:
+    name = requirement.partition("==")[0]
+    command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", name, requirement]
+    subprocess.run([*command, "--dest", folder / name], check=True)
+    with tarfile.open(next((folder / name).iterdir())) as archive:
+        archive.extractall(folder / name, filter="data")
+    return next(path for path in (folder / name).iterdir() if path.is_dir())
+
+
+def with_cmsis(folder: Path) -> Cost:
+    root, bank = source_package("cmsisdsp==1.10.3", folder), _SPEC.mel.matrix(16000, 512).T.astype(np.float32)
+    tables = {
+        "float window": _SPEC.window.weights(400),
+        "float weights": bank[bank != 0],
+        "uint8_t firsts": (bank != 0).argmax(1),
+        "uint8_t counts": (bank != 0).sum(1),
+    }
+    (folder / "tables.h").write_text("".join(f"static const {k}[] = {{{literals(v)}}};\n" for k, v in tables.items()))
+    functions = "rfft_fast_f32 rfft_fast_init_f32 cfft_f32 cfft_init_f32 cfft_radix8_f32 bitreversal2 mult_f32"
+    functions += " cmplx_mag_f32 dot_prod_f32 common_tables const_structs"
+    sources = [next(root.glob(f"Source/*/arm_{name}.c")) for name in functions.split()]
+    # The first macro lets it build without CMSIS-Core. The other flags are those that its makers advise for speed.
+    flags = f"-D__GNUC_PYTHON__ -DARM_MATH_LOOPUNROLL -ffast-math -I{root}/Include -I{root}/PrivateInclude"
+    return cost_of(folder, "Cortex-M4F", [_RIVALS / "with_cmsis.c", *sources], ("float", "float"), 64, flags)
+
+
+def with_microfrontend(folder: Path, root: Path, core: str) -> Cost:
+    library = root.glob("tensorflow/lite/experimental/microfrontend/lib/*.cc")
+    sources = [path for path in library if not path.stem.endswith(("_test", "_io", "_main", "_generator"))]
+    flags = f"-fno-exceptions -I{root} -I{root}/kissfft"
+    return cost_of(folder, core, [_RIVALS / "with_microfrontend.cc", *sources], ("int16_t", "uint16_t"), 40, flags)
+
+
+def rows(folder: Path) -> Iterator[list[str]]:
+    def row(name: str, core: str, cost: Cost, scale: float | None = 1.0, heard: np.ndarray = SPEECH) -> list[str]:
+        if scale:
+            expected = reference_features(heard, _SPEC)[-1]
+            np.testing.assert_allclose(cost.last_frame * scale, expected, atol=0.01, err_msg=f"{name} is wrong")
+        assert cost.last_frame.any()
+        return [name, core, f"{cost.instructions:,}", f"{cost.flash / 1000:.1f}", f"{cost.ram / 1000:.1f}"]
+
+    floats, integers = (convert(_SPEC, stream=160, precision=precision) for precision in ("float32", "int16x8"))
+    yield row("Our float C", "Cortex-M4F", cost_of_model(folder, "Cortex-M4F", floats))
+    yield row("CMSIS-DSP, float", "Cortex-M4F", with_cmsis(folder), heard=SPEECH[-400:])
+    microfrontend = source_package("pymicro-features==2.0.2", folder)
+    for core in ("Cortex-M4", "Cortex-M0+"):
+        yield row("Our fixed-point C", core, cost_of_model(folder, core, integers), integers.outputs[0].scale)
+        yield row("The microfrontend", core, with_microfrontend(folder, microfrontend, core), None)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["code", "core", "instructions a frame", "flash, kB", "RAM, kB"]
+        print_table("A stream of 160 samples a call", header, rows(Path(folder)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Fixed-point C holds the int16x8 limits, also on the sounds on which the .tflite misses them."""
+
+import numpy as np
+import pytest
+
+from tests.accuracy_table import DB_PER_UNIT, assert_holds
+from tests.support import level_errors, loud_seconds, model
+from tflite_mel import Extractor, preset
+from tflite_mel.converters import convert, verify
+from tflite_mel.reference.driver import reference_features
+
+TIME = np.arange(16000) / 16000
+HARD_SOUNDS = {
+    "hum": lambda speech: 0.5 * np.sin(2 * np.pi * 50 * TIME) + 0.005 * speech,
+    "louder hum": lambda speech: 0.98 * np.sin(2 * np.pi * 60 * TIME) + 0.001 * speech,
+    "offset": lambda speech: 0.5 + 0.005 * speech,
+    "an offset near full scale": lambda speech: -0.99 + 0.001 * speech,
+    "ten steps": lambda speech: 10 / 32768 * speech,
+    "a tone at Nyquist": lambda speech: 0.99 * np.cos(np.pi * 16000 * TIME) + 0.005 * speech,
+    "clipping": np.sign,
+}
+
+
+def in_fixed_point(name):
+    return Extractor(model(name, seconds=1, precision="int16x8"), runtime="c")
+
+
+@pytest.mark.parametrize("name", DB_PER_UNIT)
+def test_recordings_at_three_gains(name):
+    extractor = in_fixed_point(name)
+    assert_holds(extractor, extractor.model.inputs[0], name, "int16x8")
+
+
+@pytest.mark.parametrize("name", [*DB_PER_UNIT, "mlperf-kws"])
+def test_hard_sounds(name):
+    extractor = in_fixed_point(name)
+    for sound, make in HARD_SOUNDS.items():
+        for speech in loud_seconds(2, "speech").values():
+            clip = extractor.model.inputs[0].rounded(make(speech[16000:]))
+            got, expected = extractor(clip), reference_features(clip, extractor.spec)
+            if name in DB_PER_UNIT:
+                errors = level_errors(got, expected, DB_PER_UNIT[name], 60)
+                assert errors.mean() <= 0.05, sound
+                assert np.percentile(errors, 99) <= 0.25, sound
+            else:
+                assert np.percentile(abs(got - expected), 99) <= 0.01 * np.ptp(expected), sound
+
+
+@pytest.mark.parametrize("n_fft", [401, 509, 2 * 521, 1155])
+def test_awkward_sizes_on_the_built_in_signals(n_fft):
+    spec = preset("yamnet").replace({"spectrum.n_fft": n_fft})
+    assert verify(convert(spec, samples=2000, precision="int16x8"), runtime="c").passed
+
+
+def test_silence_gives_exactly_the_floor():
+    extractor = in_fixed_point("yamnet")
+    codes = extractor(np.zeros(16000, np.int16), raw=True)
+    assert set(codes.ravel()) == {round(np.log(1e-3) / extractor.model.outputs[0].scale)}
