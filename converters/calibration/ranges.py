@@ -4,6 +4,7 @@ import numpy as np
 
 from tflite_mel import signals
 from tflite_mel.errors import MelError
+from tflite_mel.ir import ops
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Options
@@ -16,6 +17,8 @@ from .sampling import clip_length
 #: An int8 output spans at most this much. Rounding alone then costs a mean of 0.13 dB, of the 0.15 allowed.
 _WIDEST_INT8_DB = 132
 _HEADROOM_DB = 6
+#: In frames.
+_LONGEST_SILENCE = 5000
 
 
 def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: list[np.ndarray]) -> TensorInfo:
@@ -29,6 +32,8 @@ def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: lis
         # Sixteen bits can cover everything from silence to full scale, so nothing need ever clip.
         length = clip_length(spec, options)
         extremes = [*signals.built_in(spec.sample_rate, length).values(), np.ones(length, np.float32)]
+        if any(isinstance(node.op, ops.Smooth) for node in spec.graph.nodes):
+            extremes += _onsets(spec, options)
         largest = max(abs(reference(clip)).max() for clip in [*extremes, *clips])
         return TensorInfo("features", (), "int16", float(np.float32(1.5 * (largest or 1.0) / 32767)))
 
@@ -44,6 +49,14 @@ def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: lis
         margin = 0.1 * (high - low)
         low, high = low - margin * (low != 0), high + margin
     return _int8_covering(float(low), float(high))
+
+
+def _onsets(spec: Spec, options: Options) -> list[np.ndarray]:
+    """Loud sound after the longest silence that a smoother remembers, which gives PCEN its largest values."""
+    timing = spec.graph.timing
+    length = options.samples or min(timing.history, _LONGEST_SILENCE * timing.steps.hop) + clip_length(spec, options)
+    loud = signals.built_in(spec.sample_rate, min(length, 2 * timing.steps.length))
+    return [np.pad(loud[name], (length - len(loud[name]), 0)) for name in ("noise", "full scale")]
 
 
 def _units_per_db(spec: Spec) -> float | None:

@@ -16,7 +16,7 @@ from ..calibration.sampling import Calibration, sample_clips
 from ..tflite import building
 from ..verification.references import NUMPY
 from ..verification.report import Report
-from ..verification.scoring import unit_of
+from ..verification.scoring import shrinks_with_the_sound, unit_of
 from ..verification.tolerances import tolerances_for
 from ..verification.verify import Check
 from .options import Request, resolve
@@ -98,7 +98,7 @@ def _output_type(spec: Spec, options: Options, request: Request, clips: Calibrat
         )
     if given or options.output_type == "float32":
         return given
-    tolerances = tolerances_for(options, unit_of(spec), options.tolerance)
+    tolerances = tolerances_for(options, unit_of(spec, options), options.tolerance)
     return ranges.output_type(spec, options, tolerances, clips.fitted if clips else [])
 
 
@@ -116,11 +116,10 @@ def _accuracy_check(model: Model, clips: Calibration | None) -> Report:
             warn(f"The model was checked on the CPU only. On the target, run verify --runtime {target}. {error}")
     if report.passed:
         return replace(report, hard_sounds=on_cpu.on_hard_sounds()) if model.options.precision == "int16x8" else report
-    scale = model.spec.graph.output.scale
     if report.clipped_share > 0.001:
         fix = "Features fall outside the output's range: calibrate on more varied audio, or use --output-type int16."
-    elif model.options.output_type != "float32" and scale and not scale.is_logarithmic:
-        fix = "Linear features span too much for integers: add a log or dB stage."
+    elif model.options.output_type != "float32" and shrinks_with_the_sound(model.spec):
+        fix = "Linear features span too much for integers: add a log or dB stage, or accept this with --tolerance."
     else:
         fix = "Use a higher precision, or accept this error with --tolerance."
     raise AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")

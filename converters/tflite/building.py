@@ -22,7 +22,7 @@ def program_for(spec: Spec, options: Options) -> Program:
     """It raises a MelError if a stage has no form in this kind of model."""
     # An integer has no room for a sample after pre-emphasis.
     stream = streamed(spec.graph, options.stream, keeps_raw_samples=options.is_integer) if options.stream else None
-    program = Program(spec.graph, options, stream)
+    program = Program(spec, options, stream)
     if options.is_integer:
         integer.check_supported(program)
     return program

@@ -9,6 +9,7 @@ from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.node import Node
 from tflite_mel.ir.streaming import StreamingGraph
 from tflite_mel.runtime.model import Options
+from tflite_mel.spec import Spec
 
 from .builder import Tensor
 
@@ -17,9 +18,14 @@ from .builder import Tensor
 class Program:
     """A graph for whole clips, or one call of its stream."""
 
-    graph: Graph
+    spec: Spec
     options: Options
     stream: StreamingGraph | None
+
+    @property
+    def graph(self) -> Graph:
+        """Of the whole clip."""
+        return self.spec.graph
 
     @property
     def features(self) -> Node:

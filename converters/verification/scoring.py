@@ -8,16 +8,28 @@ import numpy as np
 from tflite_mel.ir.scale import Scale
 from tflite_mel.reference.arrays import Arrays
 from tflite_mel.reference.driver import reference_features
+from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
+from tflite_mel.stages.decibels import Decibels
+from tflite_mel.stages.log import Log
 
 Unit = Literal["dB", "%"]
 #: What a few steps in float32 leave, as a share of the largest value.
 _ROUNDING = 4 * 2.0**-23
 
 
-def unit_of(spec: Spec) -> Unit:
-    """dB for a linear or log-scale spectrum. Other features are scored in percent of the reference's range."""
-    return "dB" if spec.graph.output.scale else "%"
+def unit_of(spec: Spec, options: Options | None = None) -> Unit:
+    """dB for a linear or log-scale spectrum. Other features are scored in percent of the reference's range.
+
+    So is a linear spectrum in an integer output, whose equal steps cannot hold a limit in dB.
+    """
+    scale, is_integer = spec.graph.output.scale, options and options.output_type != "float32"
+    return "dB" if scale and (scale.is_logarithmic or not is_integer) else "%"
+
+
+def shrinks_with_the_sound(spec: Spec) -> bool:
+    """Whether quiet sound gives features of a small range, as it does where no stage takes a logarithm."""
+    return not any(isinstance(stage, Log | Decibels) for stage in spec.stages)
 
 
 def decibels(matrix: np.ndarray, spec: Spec) -> np.ndarray:
@@ -48,13 +60,17 @@ class Errors:
     depth: np.ndarray | None
     #: In its place, where each lies between the reference's lowest and highest, from 0 to 1.
     share_of_range: np.ndarray | None = None
+    #: And the error that a difference of 1 makes.
+    per_unit: np.ndarray | float = 0.0
 
 
-def compare(got: np.ndarray, expected: np.ndarray, spec: Spec, *, clip: np.ndarray, within_db: float) -> Errors:
-    """Of two clips' features in the Spec's layout."""
+def compare(
+    got: np.ndarray, expected: np.ndarray, spec: Spec, *, clip: np.ndarray, within_db: float, unit: Unit = "dB"
+) -> Errors:
+    """Of two clips' features in the Spec's layout. Features that have no scale are in percent whatever the unit."""
     graph = spec.graph
     got, expected = graph.as_matrix(got), graph.as_matrix(expected)
-    if not graph.output.scale:
+    if not graph.output.scale or unit == "%":
         return errors_in_percent(got, expected, _magnified_size(clip, spec, expected.shape[1]))
     # Frames that a stage added may hold any value, so they do not set the peak.
     from_audio = None if graph.has_patches else graph.steps_from_audio(len(clip))
@@ -78,8 +94,8 @@ def errors_in_percent(got: np.ndarray, expected: np.ndarray, magnified_size: np.
     # Features that are the same everywhere are scored against their own size.
     spread = np.ptp(expected) if np.ptp(expected) > 1e-9 * max(largest, 1) else max(largest, 1)
     least = 1000 * _ROUNDING * np.maximum(largest, magnified_size)
-    errors = 100 * abs(got - expected) / np.maximum(spread, least)
-    return Errors(errors, np.ones(got.shape, bool), None, (expected - expected.min()) / spread)
+    per_unit, scored = 100 / np.maximum(spread, least), np.ones(got.shape, bool)
+    return Errors(abs(got - expected) * per_unit, scored, None, (expected - expected.min()) / spread, per_unit)
 
 
 def _magnified_size(clip: np.ndarray, spec: Spec, bands: int) -> np.ndarray | float:

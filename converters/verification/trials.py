@@ -30,8 +30,10 @@ class Trial:
     fault: str | None = None
     #: The values that clipping changes, at the model's input or at its output.
     clipped: np.ndarray | None = None
-    #: The errors beyond what the rounding of stored features explains. If given, the tolerances apply to these.
+    #: The errors beyond what rounding explains, of stored features or at the output. The tolerances apply to these.
     excess: np.ndarray | None = None
+    #: Half a step of an integer output, in percent of the range, where that much is allowed for.
+    half_step: float | None = None
     #: What the user should know, whether or not it passes.
     note: str | None = None
 
@@ -81,7 +83,12 @@ def _trial(extractor: Extractor, reference: Reference, named: Clip, got: np.ndar
         clipped |= ~np.isclose(reference.features(waveform.rounded(clip), spec), expected, rtol=1e-9, atol=0)
         limit = f"the model's input holds up to {waveform.full_scale:.3g}"
         trial = replace(trial, note=f"{name} peaks at {abs(clip).max():.3g} and is clipped, since {limit}")
-    errors = scoring.compare(got, expected, spec, clip=fed, within_db=tolerances.within_db)
+    errors = scoring.compare(got, expected, spec, clip=fed, within_db=tolerances.within_db, unit=tolerances.unit)
+    if output.scale and tolerances.unit == "%" and scoring.shrinks_with_the_sound(spec):
+        half_step = output.scale / 2 * errors.per_unit
+        # Features that are the same everywhere, as those of silence are, say nothing about the step.
+        share = float(np.max(half_step)) if np.ptp(expected) else None
+        trial = replace(trial, excess=np.maximum(errors.values - half_step, 0), half_step=share)
     return replace(trial, errors=errors, clipped=spec.graph.as_matrix(clipped))
 
 

@@ -87,7 +87,7 @@ class Check:
         check_runs_on(model, runtime)
         self.model, self._runtime, self._python = model, runtime, python
         self._tolerances = tolerances_for(
-            model.options, scoring.unit_of(model.spec), tolerance or model.options.tolerance
+            model.options, scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
         )
         self._extractor = Extractor._on_session(model, self._open(model.content))
 

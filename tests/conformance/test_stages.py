@@ -21,7 +21,7 @@ from tflite_mel.stages import REGISTRY
 CASES = {f"{name}-{number}": functools.partial(example_spec, name, number) for name, number in EXAMPLES}
 RANDOM_CASES = {f"random-{seed}": functools.partial(random_spec, seed) for seed in range(30)}
 # Each of these must have an integer form in at least one example. Any other may be refused by name.
-INTEGER_STAGES = "waveform frames window fourier mel log db mfcc standard min_max length patches output".split()  # noqa: SIM905
+INTEGER_STAGES = "waveform frames window fourier mel log db pcen mfcc standard min_max length patches output".split()  # noqa: SIM905
 
 
 @pytest.fixture(params=[*CASES, *RANDOM_CASES])

@@ -98,7 +98,7 @@ def test_int8_says_what_it_loses():
         ("nemo", "per_clip normalization"),
         ("kaldi-mfcc", "energy"),
         ("onsets-frames-cqt", "constant_q"),
-        (preset("yamnet").replace({"compression": None}).with_pcen(), "PCEN"),
+        ("hifigan", "offset"),
     ],
 )
 def test_a_stage_with_no_integer_form_is_refused_with_a_mode_that_works(spec, stage):

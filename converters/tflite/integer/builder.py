@@ -48,6 +48,18 @@ class IntegerBuilder(Builder):
         """The same integers, at another scale."""
         return x if x.scale == scale else self.mul(x, self.constant(scale / x.scale), scale * self.full)
 
+    def scaled(self, x: Tensor, factor: float) -> Tensor:
+        """`x * factor`, at a scale that loses nothing."""
+        return x if factor == 1 else self.mul(x, self.constant(factor), x.top * abs(factor))
+
+    def affine(self, x: Tensor, factor: float, shift: float, top: float, *, relu: bool = False) -> Tensor:
+        """`x * factor + shift`, rounded once."""
+        result = self.dense(x.reshape(-1, 1), [[factor]], top, step=abs(factor) / 127, bias=[shift], relu=relu)
+        return result.reshape(*x.shape)
+
+    def relu(self, x: Tensor) -> Tensor:
+        return self.maximum(x, 0.0)
+
     def abs(self, x: Tensor) -> Tensor:
         return self._op("ABS", [x.index], self._as_stored(x)).viewed_as(x)
 
@@ -57,9 +69,13 @@ class IntegerBuilder(Builder):
     def add_constant(self, x: Tensor, values: ArrayLike, top: float, *, zero_point: int = 0) -> Tensor:
         """Where there is a value for each of x's, they take the shape that x is stored in."""
         values = np.asarray(values)
-        shape = self._stored_shape(x) if values.size == x.size else x.shape
-        constant = self.constant(values.reshape(shape) if values.size == x.size else values)
-        return self.add(x.reshape(*shape), constant, top, zero_point=zero_point).reshape(*x.shape)
+        if not values.any() and (math.isclose(top, x.top), zero_point) == (True, x.zero_point):
+            return x
+        if values.size != x.size or values.shape != x.shape[len(x.shape) - values.ndim :]:
+            return self.add(x, self.constant(values), top, zero_point=zero_point)
+        shape = self._stored_shape(x)
+        total = self.add(x.reshape(*shape), self.constant(values.reshape(shape)), top, zero_point=zero_point)
+        return total.reshape(*x.shape)
 
     def sub(self, a: Tensor, b: Tensor, *, relu: bool = False) -> Tensor:
         activation = schema.ActivationFunctionType.RELU if relu else schema.ActivationFunctionType.NONE
@@ -93,7 +109,16 @@ class IntegerBuilder(Builder):
         )
         return product.reshape(*x.shape[:-1], -1)
 
-    def dense(self, x: Tensor, matrix: ArrayLike, top: float, *, step: float, bias: ArrayLike | None = None) -> Tensor:
+    def dense(
+        self,
+        x: Tensor,
+        matrix: ArrayLike,
+        top: float,
+        *,
+        step: float,
+        bias: ArrayLike | None = None,
+        relu: bool = False,
+    ) -> Tensor:
         """`x @ matrix + bias`, with int8 weights that are multiples of `step`."""
         codes = np.rint(np.transpose(matrix) / step)
         assert abs(codes).max() <= 127
@@ -101,9 +126,8 @@ class IntegerBuilder(Builder):
         if bias is not None:
             inputs[2] = self._bias(bias, x.scale * step)
         shape = [x.size // x.shape[-1], len(codes)]
-        product = self._op(
-            "FULLY_CONNECTED", inputs, self._result(shape, top / self.full), schema.FullyConnectedOptionsT()
-        )
+        options = schema.FullyConnectedOptionsT(schema.ActivationFunctionType.RELU if relu else 0)
+        product = self._op("FULLY_CONNECTED", inputs, self._result(shape, top / self.full), options)
         return product.reshape(*x.shape[:-1], -1)
 
     def largest_product(self, x: Tensor, matrix: np.ndarray, *, step: float) -> Tensor:

@@ -12,22 +12,23 @@ from tflite_mel.lowering.dft_plans import bins_used_by
 from ..builder import Tensor
 from . import frame_gain, log_mel
 from .builder import IntegerBuilder
+from .functions import add_logs
 from .spectrum import int8_spectrum, int16_spectrum
 from .values import LinearBands, Logs, Peak
 
 
 def log_of_bands(g: IntegerBuilder, bands: LinearBands, log: ops.Log, *, is_finer: bool) -> Logs:
     """[batch, frames, bands]. `is_finer` halves the logarithm's own error, at the cost of more ramps."""
-    assert bands.matrix is not None
+    bank = np.eye(bands.n_fft // 2 + 1) if bands.matrix is None else bands.matrix
     frames, power = bands.frames, bands.power
     window = np.ones(frames.rows.shape[1]) * frames.window
     gain = float(abs(window).max()) or 1.0
     transform = int16_spectrum if g.dtype == "int16" else int8_spectrum
-    spectrum = transform(g, frames, window / gain, bands.n_fft, bins_used_by(bands.matrix))
+    spectrum = transform(g, frames, window / gain, bands.n_fft, bins_used_by(bank))
     ladder = log_mel.LADDERS[g.dtype, power]
     if is_finer and g.dtype == "int16":
         ladder = replace(ladder, ramps_per_level=ladder.ramps_per_level * 3 // 2)
-    matrix = in_order_of(spectrum.bins, bands.matrix) * spectrum.bin_scales[:, None] ** power
+    matrix = in_order_of(spectrum.bins, bank) * spectrum.bin_scales[:, None] ** power
     areas = matrix.sum(0)
     is_empty = areas == 0
     areas[is_empty] = areas.max() or 1.0
@@ -58,7 +59,7 @@ def log_of_bands(g: IntegerBuilder, bands: LinearBands, log: ops.Log, *, is_fine
         x = g.minimum(x, g.constant(np.where(is_empty, -top, top), x.scale))
     x = x.reshape(frames.batch, -1, len(areas))
     if log.offset:
-        x = log_mel.add_in_log(g, x, math.log(log.offset) - shift)
+        x = (add_logs if g.dtype == "int16" else log_mel.add_in_log)(g, x, math.log(log.offset) - shift)
     return Logs(g.maximum(x, math.log(log.floor) - shift) if log.floor else x, float(shift))
 
 

@@ -8,30 +8,40 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.ir import ops, stream_ops
-from tflite_mel.ir.node import Node, in_order
+from tflite_mel.ir.node import Node, Origin, in_order
 from tflite_mel.lowering import slicing
 from tflite_mel.runtime.flatbuffer import TensorInfo
+from tflite_mel.stages.pcen import Pcen
 
 from .. import io_quantization
 from ..builder import Tensor
 from ..program import Lowered, Probe, Program
+from . import functions, pcen
 from .builder import IntegerBuilder
 from .log_bands import log_of_bands
-from .values import Features, Frames, LinearBands, Logs, Magnitudes, Peak, Samples
+from .values import Exponential, Features, Frames, LinearBands, Logs, Magnitudes, Peak, Samples
 
+_MOVES = (ops.Arrange, ops.Frame, ops.Pad, ops.Fit, stream_ops.Append)
 _FLOAT_CORE = "a float core with integers at both ends: --precision float32 --input-type int16 --output-type int16"
 
 
 def check_supported(program: Program) -> None:
     """Refuses, before any slow work, an op that has no integer form at all."""
     known = {op for op, *_ in _FORMS}
-    nodes = in_order(program.features, *program.next_state)
+    whole = _stages_in_one_piece(program)
+    nodes = [node for node in in_order(program.features, *program.next_state) if node.origin not in whole]
     if missing := [node.origin.title for node in nodes if type(node.op) not in known]:
         raise _no_form(program, " or ".join(dict.fromkeys(missing)))
     if program.stream and program.stream.layout.extrapolates:
         raise _no_form(program, "waveform.preemphasis_start")
     if program.stream and program.stream.layout.preemphasis and program.graph.timing.steps.pad_mode != "zeros":
         raise _no_form(program, "waveform.preemphasis with mirrored edges in a stream")
+
+
+def _stages_in_one_piece(program: Program) -> dict[Origin, int]:
+    """The index of each PCEN stage. Its ops would each need more than 16 bits, so they are not written one by one."""
+    stages = enumerate(program.spec.stages) if program.options.precision == "int16x8" else ()
+    return {program.graph.inputs[index].origin: index for index, stage in stages if isinstance(stage, Pcen)}
 
 
 def _no_form(program: Program, what: str) -> MelError:
@@ -44,11 +54,14 @@ def lower(program: Program, waveform: TensorInfo, features: TensorInfo) -> Lower
     for node in in_order(program.features, *program.next_state):
         lowering.write(node)
     g, last = lowering.g, lowering.values[program.features]
+    last = lowering.as_values(last, program.features)
     if not isinstance(last, Logs | Features):
-        raise _no_form(program, "linear features, without 'compression'")
+        what = "linear features, without 'compression'" if isinstance(last, LinearBands) else "frames with no spectrum"
+        raise _no_form(program, what)
     outputs = [lowering.as_features(last).x]
     if program.stream:
-        outputs.append(g.concat([lowering.for_state(lowering.values[part]) for part in program.next_state]))
+        parts = [lowering.values[part].x for part in program.next_state] + lowering.extra_state
+        outputs.append(g.concat([*map(lowering.for_state, parts)]))
     indices = g.finish(*outputs)
     if features.dtype != g.dtype:
         io_quantization.quantize_output(g.model, features)
@@ -69,16 +82,37 @@ class _Lowering:
         self.g = IntegerBuilder(waveform.dtype)
         self.values: dict[Node | None, Any] = {}
         self._waveform = self.g.input([self._batch, program.samples], waveform.scale)
-        self._state = program.stream and self.g.input([self._batch, program.stream.state_size], waveform.scale)
+        self._in_one_piece = _stages_in_one_piece(program)
+        self._begun: set[Origin] = set()
+        #: The parts of the next state that come after the IR's own.
+        self.extra_state: list[Tensor] = []
+        self._state = None
+        if program.stream:
+            extra = sum(program.graph.inputs[index].bands for index in self._in_one_piece.values())
+            self._state = self.g.input([self._batch, program.stream.state_size + extra], waveform.scale)
 
     def write(self, node: Node) -> None:
-        inputs = [self.values[source] for source in node.inputs]
-        form = _FORMS.get((type(node.op), *map(type, inputs)))
-        self.values[node] = form and form(self, node.op, *inputs)
+        if node.origin in self._in_one_piece:
+            # The stage's input is complete once an op of the stage reads it.
+            if any(source.origin != node.origin for source in node.inputs) and node.origin not in self._begun:
+                self._begun.add(node.origin)
+                self._pcen(self._in_one_piece[node.origin])
+            return
+        self.values[node] = self._formed(node)
+        # An op for one of a stage's keys, such as an offset inside the root, is not the end of the linear part.
+        if self.values[node] is None and "." not in node.origin.key:
+            self.values |= {source: self.as_values(self.values[source], source) for source in node.inputs}
+            self.values[node] = self._formed(node)
         if self.values[node] is None:
-            is_of_bins = isinstance(inputs[0], LinearBands) and inputs[0].matrix is None
+            first = self.values[node.inputs[0]]
+            is_of_bins = isinstance(first, LinearBands) and first.matrix is None
             where = " on a spectrum without 'mel' before it" if is_of_bins and "." not in node.origin.key else ""
             raise _no_form(self._program, node.origin.title + where)
+
+    def _formed(self, node: Node) -> Any:
+        inputs = [self.values[source] for source in node.inputs]
+        form = _FORMS.get((type(node.op), *map(type, inputs)))
+        return form and form(self, node.op, *inputs)
 
     # Samples and frames
 
@@ -138,7 +172,48 @@ class _Lowering:
     def log(self, op: ops.Log, bands: LinearBands) -> Logs | None:
         # Where the strongest value is subtracted, its error goes into every other.
         is_finer = any(node.op == ops.Combine("subtract") for node in self._program.graph.nodes)
-        return None if bands.matrix is None else log_of_bands(self.g, bands, op, is_finer=is_finer)
+        is_possible = bands.matrix is not None or self.g.dtype == "int16"
+        return log_of_bands(self.g, bands, op, is_finer=is_finer) if is_possible else None
+
+    def amplified(self, op: ops.Gain, bands: LinearBands) -> LinearBands:
+        window = bands.frames.window * op.factor ** (1 / bands.power)
+        return replace(bands, frames=replace(bands.frames, window=window))
+
+    def as_values(self, value: Any, node: Node) -> Any:
+        """Linear bands or PCEN, at the scale that the ops after this node need. Anything else stays as it is."""
+        if not isinstance(value, LinearBands | Exponential) or self.g.dtype != "int16":
+            return value
+        later = [each for each in in_order(self._program.features) if node in in_order(*each.inputs)]
+        is_only_moved = all(isinstance(each.op, _MOVES) for each in later)
+        top = self._output_top if is_only_moved else value.bound
+        if isinstance(value, LinearBands):
+            logs = log_of_bands(self.g, value, ops.Log(floor=top / self.g.full / 8), is_finer=False)
+            value = Exponential(logs.x, float(logs.shift), top)
+        return Logs(functions.exp(self.g, value.x, value.shift, top), 0.0)
+
+    def _pcen(self, index: int) -> None:
+        """Gives values to the stage's result, and to its parts of a stream's next state."""
+        program, stage = self._program, self._program.spec.stages[index]
+        assert isinstance(stage, Pcen)
+        source, result = (signal.node for signal in program.graph.signals[index : index + 2])
+        carried, delay, parts = None, 0, []
+        if stream := program.stream:
+            delay, source, result = (
+                stream.chunks[source].delay,
+                *(stream.chunks[x].signal.node for x in (source, result)),
+            )
+            kept = [x.op for x in in_order(result) if isinstance(x.op, stream_ops.State) and x.origin == result.origin]
+            level, calls = sorted(kept, key=lambda op: op.offset)
+            remainder = replace(level, offset=stream.state_size + sum(x.shape[-1] for x in self.extra_state))
+            carried = pcen.Carried(*(self.state(op).x for op in (level, remainder, calls)))
+            parts = [part for part in stream.next_state if part.origin == result.origin]
+        if not isinstance(bands := self.values[source], LinearBands):
+            raise _no_form(program, f"{stage.title} of anything but a spectrum or its bands")
+        logs = log_of_bands(self.g, bands, ops.Log(floor=pcen.floor_for(stage)), is_finer=False)
+        self.values[result], carried = pcen.pcen(self.g, stage, logs, carried, delay)
+        if carried:
+            self.values |= dict(zip(parts, map(Samples, (carried.level, carried.calls)), strict=True))
+            self.extra_state.append(carried.remainder)
 
     # Logarithms
 
@@ -195,15 +270,23 @@ class _Lowering:
 
     # The output
 
+    @property
+    def _output_limits(self) -> np.ndarray:
+        kind = np.iinfo(self._features.dtype)
+        return self._features.dequantize(np.array([kind.min, kind.max]))
+
+    @property
+    def _output_top(self) -> float:
+        """An int8 output of an int16 graph is requantized afterwards."""
+        if self._features.dtype != self.g.dtype:
+            return float(abs(self._output_limits).max())
+        return (self._features.scale or 0) * self.g.full
+
     def as_features(self, value: Logs | Features) -> Features:
         if isinstance(value, Features):
             return value
-        output = self._features
-        limits = output.dequantize(np.array([np.iinfo(output.dtype).min, np.iinfo(output.dtype).max]))
-        if output.dtype != self.g.dtype:
-            # An int8 output of an int16 graph is requantized afterwards.
-            return Features(self._applied(value, limits, float(abs(limits).max())))
-        return Features(self._applied(value, limits, (output.scale or 0) * self.g.full, output.zero_point))
+        zero_point = self._features.zero_point if self._features.dtype == self.g.dtype else 0
+        return Features(self._applied(value, self._output_limits, self._output_top, zero_point))
 
     def patches(self, op: ops.Frame, logs: Logs) -> Features:
         return Features(slicing.split_steps(self.g, self.as_features(logs).x, op.framing))
@@ -223,8 +306,8 @@ class _Lowering:
         is_cropping = max(op.framing.before, op.framing.after) <= 0 and not getattr(value, "steps", None)
         return replace(value, x=slicing.pad(self.g, value.x, op.framing)) if is_cropping else None
 
-    def for_state(self, value: Samples | Logs) -> Tensor:
-        return self.g.relabelled(value.x, self._waveform.scale).reshape(self._batch, -1)
+    def for_state(self, x: Tensor) -> Tensor:
+        return self.g.relabelled(x, self._waveform.scale).reshape(self._batch, -1)
 
 
 _FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
@@ -242,6 +325,7 @@ _FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Apply, LinearBands): _Lowering.magnitude,
     (ops.Matrix, LinearBands): _Lowering.filterbank,
     (ops.Gain, LinearBands, Peak): _Lowering.divided_by_peak,
+    (ops.Gain, LinearBands): _Lowering.amplified,
     (ops.Log, LinearBands): _Lowering.log,
     (ops.Affine, Logs): _Lowering.affine,
     (ops.Matrix, Logs): _Lowering.matrix,

@@ -61,10 +61,34 @@ class LinearBands:
     matrix: np.ndarray | None = None
     peak: Peak | None = None
 
+    @property
+    def bound(self) -> float:
+        """The most that a band can be, for samples within full scale."""
+        frames = self.frames
+        emphasis = (1 + abs(frames.preemphasis or frames.emphasis.coefficient)) * (1 + frames.emphasis.remove_mean)
+        window = np.ones(frames.rows.shape[1]) * frames.window * emphasis
+        if self.matrix is None:
+            return float(abs(window).sum()) ** self.power
+        # Parseval's theorem bounds the power of all the bins together.
+        energy = self.n_fft * float(window @ window)
+        return float(self.matrix.max() * energy if self.power == 2 else np.sqrt((self.matrix**2).sum(0).max() * energy))
+
+
+@dataclass(frozen=True)
+class Exponential:
+    """`exp(x + shift)`, which is at most `bound`."""
+
+    x: Tensor
+    shift: float
+    bound: float
+
 
 @dataclass(frozen=True)
 class Logs:
-    """`(x @ matrix) * factor + shift`, and then fitted to a length. All of that is applied once, at the end."""
+    """Logarithms, or other values that one integer holds well.
+
+    They are `(x @ matrix) * factor + shift`, and then fitted to a length. All of that is applied once, at the end.
+    """
 
     x: Tensor
     shift: Constant

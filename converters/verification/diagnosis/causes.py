@@ -138,7 +138,7 @@ def _if_as_good(spec: Spec, changes: dict[str, Any], comparison: Comparison) -> 
 
 def _shifted(comparison: Comparison) -> Iterator[str]:
     trial, spec = comparison.trial, comparison.spec
-    if trial.errors and scoring.unit_of(spec) == "dB":
+    if trial.errors and comparison.tolerances.unit == scoring.unit_of(spec) == "dB":
         theirs, ours = (scoring.decibels(spec.graph.as_matrix(x), spec) for x in (trial.expected, trial.got))
         low, middle, high = np.percentile((theirs - ours)[trial.errors.scored], [10, 50, 90])
         if high - low < abs(middle) / 2:

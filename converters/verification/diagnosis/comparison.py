@@ -78,7 +78,9 @@ class Comparison:
             return Trial(name, 0, self.clip, got, theirs.values, fault=f"{name} gives NaN or infinity")
         expected = np.clip(got, theirs.values - theirs.rounding, theirs.values + theirs.rounding)
         errors, beyond_rounding = (
-            scoring.compare(got, values, spec, clip=self.clip, within_db=self.tolerances.within_db)
+            scoring.compare(
+                got, values, spec, clip=self.clip, within_db=self.tolerances.within_db, unit=self.tolerances.unit
+            )
             for values in (theirs.values, expected)
         )
         excess = np.minimum(beyond_rounding.values, errors.values)

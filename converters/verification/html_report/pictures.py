@@ -56,7 +56,7 @@ def _draw_difference(figure: Any, axes: Any, errors: scoring.Errors, signs: np.n
     signed = np.where(errors.scored, signs * errors.values, 0)
     reach = abs(signed).max() or 1e-6
     image = plot.draw(axes, signed, spec, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="nearest")
-    figure.colorbar(image, label=scoring.unit_of(spec), pad=0.01)
+    figure.colorbar(image, label="%" if errors.depth is None else "dB", pad=0.01)
     axes.set_title("Difference in the scored values: red where the model is higher", loc="left")
 
 

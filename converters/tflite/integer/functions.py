@@ -1,0 +1,79 @@
+"""Functions of each value, built from products and saturating ramps, since few runtimes have them for integers."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..builder import Tensor
+from .builder import IntegerBuilder
+
+Function = Callable[[np.ndarray], np.ndarray]
+#: Past this many nats apart, the smaller of two terms adds nothing that matters to their sum.
+NEGLIGIBLE = 7.0
+_SQUARINGS = 6
+
+
+def piecewise(g: IntegerBuilder, x: Tensor, function: Function, low: float, high: float, tolerance: float) -> Tensor:
+    """The function by straight lines, and constant outside its range. That holds zero, where it may have a kink."""
+    probes = np.linspace(low, high, 4001)
+
+    def is_straight(start: float, width: float) -> bool:
+        points = np.linspace(start, start + width, 17)
+        values = function(points)
+        # Moving the line to the middle of its error halves that.
+        return bool(abs(values - np.linspace(values[0], values[-1], 17)).max() <= 2 * tolerance)
+
+    def knots_to(end: float, narrowest: float) -> list[float]:
+        """A ramp's slope is an int8 weight, which leaves 127 widths to choose from."""
+        knots, widths = [0.0], math.copysign(127 * narrowest, end) / np.arange(1, 128)
+        while abs(knots[-1]) < abs(end):
+            useful = widths[max(0, np.count_nonzero(abs(widths) >= abs(end - knots[-1])) - 1) :]
+            knots.append(knots[-1] + next((w for w in useful if is_straight(knots[-1], w)), widths[-1]))
+        return knots
+
+    narrowest = (high - low) / 2
+    starts = np.linspace(low, high, 41)
+    while not all(is_straight(a, narrowest) for a in [*starts, -narrowest, 0] if a >= 0 or low <= a <= -narrowest):
+        narrowest *= 0.9
+    knots = np.unique([*knots_to(low, narrowest), *knots_to(high, narrowest)])
+    slopes, centres = 2 / np.diff(knots), (knots[1:] + knots[:-1]) / 2
+    ramps = g.dense(x.reshape(-1, 1), slopes[None], 1.0, step=2 / narrowest / 127, bias=-centres * slopes)
+
+    probes = np.union1d(probes, knots)
+    hats = np.stack([np.interp(probes, knots, unit) for unit in np.eye(len(knots))], 1)
+    heights = np.linalg.lstsq(hats, function(probes), rcond=None)[0]
+    # All that lies outside the range gets an end's height, so those are exact.
+    heights[[0, -1]] = function(knots[[0, -1]])
+    # The heights are rounded, not the rises between them, so that errors do not add up.
+    step = float(abs(np.diff(heights)).max()) / 126 or 1.0
+    weights = np.diff(np.rint((heights - heights[-1]) / step)) * step / 2
+    top = 1.01 * float(abs(heights).max())
+    return g.dense(ramps, weights[:, None], top, step=step / 2, bias=[heights[-1] - weights.sum()]).reshape(*x.shape)
+
+
+def add_logs(g: IntegerBuilder, a: Tensor, b: Tensor | float) -> Tensor:
+    """`ln(exp(a) + exp(b))`: the larger of the two, plus a bump of up to ln 2 where they are close."""
+    distance = g.abs(g.sub(a, b) if isinstance(b, Tensor) else g.add_constant(a, -b, a.top))
+    end = math.log1p(math.exp(-NEGLIGIBLE))
+    bump = piecewise(g, distance, lambda d: np.maximum(np.log1p(np.exp(-d)) - end, 0), 0, NEGLIGIBLE, 0.0015)
+    return g.add(g.maximum(a, b), bump)
+
+
+def exp(g: IntegerBuilder, x: Tensor, shift: float, top: float) -> Tensor:
+    """`exp(x + shift)`, within 0.4%. It is rounded to the scale of `top` only once.
+
+    A parabola gives the 64th root, which is then squared six times.
+    """
+    degree = 2**_SQUARINGS
+    # Under these depths the result rounds to zero.
+    depths = np.linspace(-11.5, 0, 200)
+    a, b, c = np.polyfit(depths, np.exp(depths / degree), 2)
+    # As `side ** 2 + rest`, where `side` reaches full scale where the result does.
+    vertex = b / (2 * a)
+    side = g.affine(x, 1 / vertex, (shift - math.log(top)) / vertex + 1, 1.0, relu=True)
+    height = a * vertex**2
+    y = g.affine(g.mul(side, side, 1.0), height, c - height, 1.0)
+    for _ in range(_SQUARINGS - 1):
+        y = g.mul(y, y, 1.0)
+    return g.relabelled(g.mul(y, y, 1.0), top / g.full)
