@@ -90,7 +90,7 @@ class Check:
             raise MelError("The c runtime needs no other Python. Leave out --python. CC names another compiler.")
         self.model, self._runtime, self._python = model, runtime, python
         self._tolerances = tolerances_for(
-            model.options, scoring.unit_of(model.spec), tolerance or model.options.tolerance
+            model.options, scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
         )
         self._extractor = Extractor._on_session(model, session or self._open(model.content))
 
