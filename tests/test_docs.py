@@ -19,7 +19,7 @@ from tflite_mel.cli import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "android_demo" / "README.md"]
 # tests/devices runs these, where their runtimes are installed.
-NEEDS_DEVICES = re.compile("--runtime|--runner|export-c")
+NEEDS_DEVICES = re.compile("--runtime|--runner|export-c(?!.*--standalone)")
 
 
 def make_what_the_docs_assume(page):

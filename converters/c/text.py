@@ -70,3 +70,15 @@ def call(function: str, *arguments: object) -> str:
 def plus(expression: str, number: int) -> str:
     """`expression + number`, as a person would write it."""
     return f"{expression} {'-' if number < 0 else '+'} {abs(number)}" if number else expression
+
+
+def wrapped(statements: str) -> str:
+    """With each long line broken at a space."""
+
+    def fill(line: str) -> str:
+        hanging = " " * (len(line) - len(line.lstrip()) + 4)
+        return textwrap.fill(
+            line, _LINE_WIDTH, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
+        )
+
+    return "\n".join(map(fill, statements.splitlines()))

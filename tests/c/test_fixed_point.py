@@ -5,7 +5,7 @@ import pytest
 
 from tests.accuracy_table import DB_PER_UNIT, assert_holds
 from tests.support import level_errors, loud_seconds, model
-from tflite_mel import Extractor, preset
+from tflite_mel import Extractor, Spec, preset
 from tflite_mel.converters import convert, verify
 from tflite_mel.reference.driver import reference_features
 
@@ -56,3 +56,28 @@ def test_silence_gives_exactly_the_floor():
     extractor = in_fixed_point("yamnet")
     codes = extractor(np.zeros(16000, np.int16), raw=True)
     assert set(codes.ravel()) == {round(np.log(1e-3) / extractor.model.outputs[0].scale)}
+
+
+TUTORIAL = {
+    "frames": {"length": 255, "hop": 128},
+    "spectrum": {"n_fft": 256, "power": 1},
+    "output": {"channel_axis": True},
+}
+
+
+@pytest.mark.parametrize("length", ["samples", "stream"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        Spec(sample_rate=16000, **TUTORIAL),
+        Spec(sample_rate=16000, **TUTORIAL).with_db(top_db=None),
+        preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.04}}),
+    ],
+    ids=["spectrogram", "spectrogram in dB", "PCEN"],
+)
+def test_plain_spectrograms_and_pcen(spec, length):
+    converted = convert(spec, precision="int16x8", **{length: 16000 if length == "samples" else spec.frames.hop})
+    speech = loud_seconds(2)["speech-1"][16000:]
+    for audio in (loud_seconds(1), {name: make(speech) for name, make in HARD_SOUNDS.items()}):
+        report = verify(converted, audio, runtime="c")
+        assert report.passed, report

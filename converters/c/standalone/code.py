@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from string import Template
 
-from ..text import block, comment, listed
+from ..text import block, comment, listed, wrapped
 
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 
@@ -30,7 +30,7 @@ class Code:
         """Gives its name. `kind` is all that stands before it."""
         name, is_new = self._named(name, parameters, *lines)
         if is_new:
-            self.functions.append(f"{comment(about)}\n{block(f'{kind} {name}({parameters})', lines)}")
+            self.functions.append(f"{comment(about)}\n{wrapped(block(f'{kind} {name}({parameters})', lines))}")
         return name
 
     def _named(self, name: str, *content: str) -> tuple[str, bool]:

@@ -20,7 +20,7 @@ def steps_of(grid: Grid, samples: str) -> str:
         return str(grid.fixed)
     steps = grid.steps
     spare = plus(samples, steps.before + steps.after - steps.length + steps.hop)
-    return f"({spare}) / {steps.hop}" if steps.hop > 1 else spare
+    return spare if steps.hop == 1 else f"{spare if spare == samples else f'({spare})'} / {steps.hop}"
 
 
 class SegmentWriter:
@@ -93,7 +93,7 @@ class SegmentWriter:
         if reads_saved or not limits:
             grid = self._pass.saved.grid if self._pass.saved and reads_saved else Grid(fixed=1)
             left = f"{steps_of(grid, 'job->samples')} - {self._made}"
-            limits.append(f"{left} < LANES ? (int)({left}) : LANES")
+            limits.append(call("up_to_lanes", left))
             ends.append(f"{left} == 0")
         leave = ["return moved;"]
         if segment.sink == "queue":

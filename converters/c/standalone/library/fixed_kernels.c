@@ -26,7 +26,8 @@ static void emphasize(word *to, const word *from, int length, int bits, int32_t 
   if (share) {
     /* Summed as distances from the first sample, a steady offset comes to exactly zero. */
     int32_t high = 0, low = 0;
-    for (int i = 0; i < length; i++) high += (from[i] - from[0]) >> bits, low += (from[i] - from[0]) & ((1 << bits) - 1);
+    for (int i = 0; i < length; i++)
+      high += (from[i] - from[0]) >> bits, low += (from[i] - from[0]) & ((1 << bits) - 1);
     mean = from[0] + 4 * high_product(high + (low >> bits), share);
   }
   word previous = from[0] - mean;

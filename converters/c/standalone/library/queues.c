@@ -28,11 +28,14 @@ INLINE int windows_ready(const ${name}_queue *queue, const framing *f, int posit
   return spare >= (LANES - 1) * f->hop ? LANES : 1 + spare / f->hop;
 }
 
+//: up_to_lanes
+INLINE int up_to_lanes(size_t steps) { return steps < LANES ? (int)steps : LANES; }
+
 //: fitted_ready
-/* The same for a signal that is padded or cut to a length, of which `left` steps are still to come. */
+/* As windows_ready, for a signal that is padded or cut to a length, of which `left` steps are still to come. */
 INLINE int fitted_ready(const ${name}_queue *queue, int *position, size_t left) {
   if (!left) *position = queue->steps;
-  return smaller(smaller(LANES, (int)left), queue->ended ? LANES : queue->steps - *position);
+  return smaller(up_to_lanes(left), queue->ended ? LANES : queue->steps - *position);
 }
 
 //: copy_padded
