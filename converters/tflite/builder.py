@@ -151,6 +151,19 @@ class Builder:
     def _join(self, parts: Sequence[Tensor], axis: int, result: Tensor) -> Tensor:
         return self._op("CONCATENATION", [*map(self._stored, parts)], result, schema.ConcatenationOptionsT(axis=axis))
 
+    def split(self, x: Tensor, count: int, axis: int = -1) -> list[Tensor]:
+        """Into equal parts."""
+        if count == 1:
+            return [x]
+        axis, sizes = axis % len(x.sizes), list(x.sizes)
+        sizes[axis] //= count
+        inputs = [self._integers(axis), self._stored(x)]
+        parts = [self._add_tensor(replace(x, sizes=tuple(sizes)), self.dtype) for _ in range(count)]
+        operator = operators.new_operator(self.model, "SPLIT", inputs, parts[0].index, schema.SplitOptionsT(count))
+        operator.outputs = [part.index for part in parts]
+        self.model.subgraphs[0].operators.append(operator)
+        return parts
+
     def pad_time(self, x: Tensor, before: int, after: int) -> Tensor:
         return self._pad(x, 1, before, after)
 

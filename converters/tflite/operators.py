@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from numpy.typing import ArrayLike
 
 from tflite_mel.runtime.op_table import BUILTINS
 
@@ -32,17 +33,18 @@ def type_name(tensor: schema.TensorT) -> str:
 
 
 def add_tensor(
-    model: schema.ModelT, shape: Sequence[int], dtype: str, scale: float | None = None, zero_point: int = 0
+    model: schema.ModelT, shape: Sequence[int], dtype: str, scale: ArrayLike | None = None, zero_point: int = 0
 ) -> int:
-    """Gives its index."""
+    """Gives its index. Several scales go with its first axis."""
     tensor = schema.TensorT(shape=[int(n) for n in shape], type=getattr(schema.TensorType, dtype.upper()))
     if scale is not None:
-        tensor.quantization = schema.QuantizationParametersT(scale=[float(scale)], zeroPoint=[int(zero_point)])
+        scales = np.ravel(scale).tolist()
+        tensor.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=[int(zero_point)] * len(scales))
     model.subgraphs[0].tensors.append(tensor)
     return len(model.subgraphs[0].tensors) - 1
 
 
-def add_constant(model: schema.ModelT, values: np.ndarray, scale: float | None = None, zero_point: int = 0) -> int:
+def add_constant(model: schema.ModelT, values: np.ndarray, scale: ArrayLike | None = None, zero_point: int = 0) -> int:
     """Gives its index."""
     index = add_tensor(model, values.shape, values.dtype.name, scale, zero_point)
     model.subgraphs[0].tensors[index].buffer = packing.add_buffer(model, values.tobytes())
@@ -77,7 +79,7 @@ def _version(name: str, tensors: Sequence[schema.TensorT], inputs: Sequence[int]
         return 2
     if name == "CONV_2D" and tensors[inputs[0]].shape[3] != tensors[inputs[1]].shape[3]:
         return 6  # In groups.
-    return BUILTINS[name].versions.get(type_name(tensors[inputs[0]]), 1)
+    return BUILTINS[name].versions.get(type_name(tensors[inputs[name == "SPLIT"]]), 1)
 
 
 def remove_unused(model: schema.ModelT) -> dict[int, int]:
@@ -85,8 +87,8 @@ def remove_unused(model: schema.ModelT) -> dict[int, int]:
     graph = model.subgraphs[0]
     used, kept = {*graph.inputs, *graph.outputs}, []
     for operator in reversed(graph.operators):
-        if operator.outputs[0] in used:
-            used.update(operator.inputs)
+        if used.intersection(operator.outputs):
+            used.update(operator.inputs, operator.outputs)
             kept.append(operator)
     indices = {old: new for new, old in enumerate(sorted(used - {-1}))}
     codes = {old: new for new, old in enumerate(sorted({operator.opcodeIndex for operator in kept}))}

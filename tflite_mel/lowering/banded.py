@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflite_mel.lowering.cost import LANES, OP, PASS, WEIGHT, matmul_cost
+from tflite_mel.lowering.cost import XNNPACK, Costs
+
+#: With no vectors to fill, a block may end at any band. Trying no more ends than this keeps planning quick.
+_MOST_CUTS = 80
 
 
 def in_order_of(bins: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -23,13 +26,14 @@ class Block:
     bands: slice
 
 
-def plan_blocks(matrix: np.ndarray) -> list[Block]:
+def plan_blocks(matrix: np.ndarray, costs: Costs = XNNPACK) -> list[Block]:
     """The cheapest cover of a banded matrix's non-zero entries by blocks of whole vectors of bands."""
     used = matrix != 0
     first = np.where(used.any(0), used.argmax(0), len(matrix))
     stop = np.where(used.any(0), len(matrix) - used[::-1].argmax(0), 0)
     # Cuts count from the top, so that the part-filled vector falls to the narrow bands at the bottom.
-    cuts = [0, *range(matrix.shape[1], 0, -LANES)[::-1]]
+    spacing = costs.lanes if costs.lanes > 1 else -(-matrix.shape[1] // _MOST_CUTS)
+    cuts = [0, *range(matrix.shape[1], 0, -spacing)[::-1]]
     best: dict[int, tuple[float, list[Block]]] = {0: (0.0, [])}
     for index, end in enumerate(cuts[1:], 1):
         options = []
@@ -37,7 +41,9 @@ def plan_blocks(matrix: np.ndarray) -> list[Block]:
             low, high = int(first[begin:end].min()), int(stop[begin:end].max())
             rows = slice(low, high) if low < high else slice(0, 1)
             height = rows.stop - rows.start
-            cost = matmul_cost(height, end - begin) + height * (PASS + WEIGHT * (end - begin)) + 2 * OP
+            cost = (
+                costs.matmul(height, end - begin) + height * (costs.move + costs.weight * (end - begin)) + 2 * costs.op
+            )
             options.append((best[begin][0] + cost, [*best[begin][1], Block(rows, slice(begin, end))]))
         best[end] = min(options, key=lambda option: option[0])
     return best[cuts[-1]][1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.lowering.cost import OP, PASS, WEIGHT, matmul_cost
+from tflite_mel.lowering.cost import XNNPACK
 
 MAX_WEIGHTS = 2**25
 
@@ -39,7 +39,11 @@ class DenseDft:
 
     @property
     def cost(self) -> float:
-        return 2 * matmul_cost(self.length, len(self.wanted)) + WEIGHT * self.weights + 3 * PASS * len(self.wanted)
+        return (
+            2 * XNNPACK.matmul(self.length, len(self.wanted))
+            + XNNPACK.weight * self.weights
+            + 3 * XNNPACK.move * len(self.wanted)
+        )
 
     def matrix(self) -> np.ndarray:
         """Complex, [length, bins]."""
@@ -116,11 +120,13 @@ class FactoredDft:
     @property
     def cost(self) -> float:
         residues = sum(map(len, self.branches))
-        down = sum(self.columns * matmul_cost(self.rows, 2 * len(branch)) for branch in self.branches)
-        across = 2 * residues * matmul_cost(2 * self.columns, len(self.zones))
+        down = sum(self.columns * XNNPACK.matmul(self.rows, 2 * len(branch)) for branch in self.branches)
+        across = 2 * residues * XNNPACK.matmul(2 * self.columns, len(self.zones))
         moved = (2 + 2 * self.halved) * self.width + (self.width > self.length) * self.width
         moved += residues * ((2 + 4 * self.compact) * self.columns + (4 + self.halved) * len(self.zones))
-        return down + across + PASS * moved + WEIGHT * self.weights + 8 * OP * len(self.branches)
+        return (
+            down + across + XNNPACK.move * moved + XNNPACK.weight * self.weights + 8 * XNNPACK.op * len(self.branches)
+        )
 
     def down(self, residues: np.ndarray) -> np.ndarray:
         """Complex, [rows, residues]."""

@@ -12,7 +12,7 @@ class Builtin:
     """One op of TFLite's schema."""
 
     code: int
-    #: The first version that takes this type as its first input. For any other type it is 1.
+    #: The first version that takes this type as its first input of data. For any other type it is 1.
     versions: Mapping[str, int] = field(default_factory=dict)
     #: Besides the two interpreters.
     runtimes: tuple[str, ...] = ("micro", "gpu")
@@ -21,10 +21,11 @@ class Builtin:
 BUILTINS = {
     "ABS": Builtin(101, {"int8": 2, "int16": 3}),
     "ADD": Builtin(0, {"int8": 2, "int16": 3}),
+    "AVERAGE_POOL_2D": Builtin(1, {"int8": 2, "int16": 3}),
     "BATCH_MATMUL": Builtin(126, {"int16": 3}),
     "CAST": Builtin(53),
     "CONCATENATION": Builtin(2, {"int8": 2, "int16": 3}),
-    "CONV_2D": Builtin(3),
+    "CONV_2D": Builtin(3, {"int16": 4}),
     "DEPTHWISE_CONV_2D": Builtin(4, {"int16": 5}),
     "DEQUANTIZE": Builtin(6, {"int8": 2, "int16": 3, "float16": 3}),
     "DIV": Builtin(42),
@@ -52,6 +53,7 @@ BUILTINS = {
     "RSQRT": Builtin(76),
     "SHAPE": Builtin(77, runtimes=("micro",)),
     "SLICE": Builtin(65),
+    "SPLIT": Builtin(49, {"int8": 2, "int16": 4}),
     "SQRT": Builtin(75),
     "SQUARE": Builtin(92),
     "SQUARED_DIFFERENCE": Builtin(99),

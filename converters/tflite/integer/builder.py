@@ -17,8 +17,12 @@ from tflite_mel.errors import MelError
 from ..builder import Builder, Tensor, without_leading_ones
 
 
+def _activation(relu: bool) -> int:
+    return schema.ActivationFunctionType.RELU if relu else schema.ActivationFunctionType.NONE
+
+
 class IntegerBuilder(Builder):
-    """For int16 or int8 throughout."""
+    """For int8 throughout. `Int16Builder` writes some of these in other ops."""
 
     #: TFLite Micro joins no more.
     max_joined = 10
@@ -39,7 +43,12 @@ class IntegerBuilder(Builder):
         stored = [self._as_stored(part) for part in parts]
         # End to end, the parts can be joined in the shapes that they have, along their first real axis.
         first = min(len(x.shape) - len(without_leading_ones(x.shape[:-1])) - 1 for x in stored)
-        if math.prod(result.shape[:axis]) > 1 or len({(len(x.shape), x.shape[first + 1 :]) for x in stored}) > 1:
+        is_in_shape = all(x.shape == part.shape for x, part in zip(stored, parts, strict=True))
+        if (
+            is_in_shape
+            or math.prod(result.shape[:axis]) > 1
+            or len({(len(x.shape), x.shape[first + 1 :]) for x in stored}) > 1
+        ):
             return super()._join(parts, axis, result)
         sizes = (*stored[0].sizes[:first], sum(x.sizes[first] for x in stored), *stored[0].sizes[first + 1 :])
         return super()._join(stored, first, replace(result, sizes=sizes)).viewed_as(result)
@@ -63,8 +72,8 @@ class IntegerBuilder(Builder):
     def abs(self, x: Tensor) -> Tensor:
         return self._op("ABS", [x.index], self._as_stored(x)).viewed_as(x)
 
-    def add(self, a: Tensor, b: Tensor, top: float | None = None, *, zero_point: int = 0) -> Tensor:
-        return self._binary("ADD", a, b, top, zero_point, schema.AddOptionsT(potScaleInt16=False))
+    def add(self, a: Tensor, b: Tensor, top: float | None = None, *, zero_point: int = 0, relu: bool = False) -> Tensor:
+        return self._binary("ADD", a, b, top, zero_point, schema.AddOptionsT(_activation(relu), potScaleInt16=False))
 
     def add_constant(self, x: Tensor, values: ArrayLike, top: float, *, zero_point: int = 0) -> Tensor:
         """Where there is a value for each of x's, they take the shape that x is stored in."""
@@ -77,9 +86,8 @@ class IntegerBuilder(Builder):
         total = self.add(x.reshape(*shape), self.constant(values.reshape(shape)), top, zero_point=zero_point)
         return total.reshape(*x.shape)
 
-    def sub(self, a: Tensor, b: Tensor, *, relu: bool = False) -> Tensor:
-        activation = schema.ActivationFunctionType.RELU if relu else schema.ActivationFunctionType.NONE
-        return self._binary("SUB", a, b, None, 0, schema.SubOptionsT(activation, potScaleInt16=False))
+    def sub(self, a: Tensor, b: Tensor) -> Tensor:
+        return self._binary("SUB", a, b, None, 0, schema.SubOptionsT(potScaleInt16=False))
 
     def mul(self, a: Tensor, b: Tensor, top: float | None = None) -> Tensor:
         return self._binary("MUL", a, b, top, 0, schema.MulOptionsT())
@@ -92,22 +100,18 @@ class IntegerBuilder(Builder):
 
     def row_max(self, x: Tensor) -> Tensor:
         """The last axis becomes 1."""
-        return self._max_over_width(x.reshape(1, -1, x.shape[-1], 1)).reshape(*x.shape[:-1], 1)
+        return self.pool(x.reshape(1, -1, x.shape[-1], 1), 1, x.shape[-1]).reshape(*x.shape[:-1], 1)
+
+    def pool(self, picture: Tensor, height: int, width: int, *, average: bool = False, relu: bool = False) -> Tensor:
+        """The largest or the mean of each window of [1, height, width, channels]."""
+        _, rows, columns, channels = picture.shape
+        options = schema.Pool2DOptionsT(schema.Padding.VALID, 1, 1, width, height, _activation(relu))
+        result = replace(picture, sizes=(1, rows - height + 1, columns - width + 1, channels))
+        return self._op("AVERAGE_POOL_2D" if average else "MAX_POOL_2D", [self._stored(picture)], result, options)
 
     def matmul(self, x: Tensor, matrix: np.ndarray, top: float, *, step: float | None = None) -> Tensor:
-        """`x @ matrix`, with weights as wide as the activations. A stack of matrices goes with x's first axis."""
-        step = step or float(abs(matrix).max()) / (self.full - 1) or 1.0
-        if self.dtype == "int8":
-            return self.dense(x, matrix, top, step=step)
-        # FULLY_CONNECTED has int8 weights only. BATCH_MATMUL takes int16, and adds up in 64 bits.
-        weights = self.constant(np.swapaxes(matrix, -1, -2), step)
-        rows = x if matrix.ndim == 3 or len(self._stored_shape(x)) < 2 else x.reshape(*self._stored_shape(x))
-        rows = rows if rows.shape[-1] == x.shape[-1] else x
-        inputs, options = [self._stored(rows), weights.index], schema.BatchMatMulOptionsT(adjY=True)
-        product = self._op(
-            "BATCH_MATMUL", inputs, self._result([*rows.shape[:-1], matrix.shape[-1]], top / self.full), options
-        )
-        return product.reshape(*x.shape[:-1], -1)
+        """`x @ matrix`, with weights about as wide as the activations."""
+        return self.dense(x, matrix, top, step=step or float(abs(matrix).max()) / 127 or 1.0)
 
     def dense(
         self,
@@ -126,22 +130,9 @@ class IntegerBuilder(Builder):
         if bias is not None:
             inputs[2] = self._bias(bias, x.scale * step)
         shape = [x.size // x.shape[-1], len(codes)]
-        options = schema.FullyConnectedOptionsT(schema.ActivationFunctionType.RELU if relu else 0)
+        options = schema.FullyConnectedOptionsT(_activation(relu))
         product = self._op("FULLY_CONNECTED", inputs, self._result(shape, top / self.full), options)
         return product.reshape(*x.shape[:-1], -1)
-
-    def largest_product(self, x: Tensor, matrix: np.ndarray, *, step: float) -> Tensor:
-        """`(x @ matrix).max(-1)`, flattened."""
-        if self.dtype == "int8":
-            return self.row_max(self.dense(x, matrix, x.top, step=step)).reshape(-1)
-        # With the constant on the left, the products come out laid as the pooling needs them, and are not copied.
-        inputs, count = len(matrix), matrix.shape[1]
-        operands = [self.constant(matrix.T[None, None], step).index, self._stored(x.reshape(-1, inputs))]
-        shape = [1, 1, count, x.size // inputs]
-        products = self._op(
-            "BATCH_MATMUL", operands, self._result(shape, x.scale), schema.BatchMatMulOptionsT(adjY=True)
-        )
-        return self._max_over_width(products).reshape(-1)
 
     def column_sums(self, x: Tensor, weights: np.ndarray, divisor: float) -> Tensor:
         """[n, rows, columns] to [n, columns], over the divisor. The weights are from 0 to 1, and are rounded up."""
@@ -157,13 +148,6 @@ class IntegerBuilder(Builder):
         return sums.reshape(count, columns)
 
     # Writing
-
-    def _max_over_width(self, picture: Tensor) -> Tensor:
-        _, height, width, channels = picture.shape
-        options = schema.Pool2DOptionsT(schema.Padding.VALID, 1, 1, filterWidth=width, filterHeight=1)
-        return self._op(
-            "MAX_POOL_2D", [self._stored(picture)], replace(picture, sizes=(1, height, 1, channels)), options
-        )
 
     def _bias(self, values: ArrayLike, scale: float) -> int:
         codes = np.rint(np.divide(values, scale)).astype(np.int64 if self.dtype == "int16" else np.int32)

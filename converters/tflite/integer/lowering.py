@@ -18,6 +18,8 @@ from ..builder import Tensor
 from ..program import Lowered, Probe, Program
 from . import functions, pcen
 from .builder import IntegerBuilder
+from .int16_builder import Int16Builder
+from .linear_bins import linear_bins
 from .log_bands import log_of_bands
 from .values import Exponential, Features, Frames, LinearBands, Logs, Magnitudes, Peak, Samples
 
@@ -79,7 +81,7 @@ class _Lowering:
     def __init__(self, program: Program, waveform: TensorInfo, features: TensorInfo) -> None:
         assert waveform.scale
         self._program, self._features, self._batch = program, features, program.options.batch
-        self.g = IntegerBuilder(waveform.dtype)
+        self.g = Int16Builder() if waveform.dtype == "int16" else IntegerBuilder(waveform.dtype)
         self.values: dict[Node | None, Any] = {}
         self._waveform = self.g.input([self._batch, program.samples], waveform.scale)
         self._in_one_piece = _stages_in_one_piece(program)
@@ -181,13 +183,15 @@ class _Lowering:
 
     def as_values(self, value: Any, node: Node) -> Any:
         """Linear bands or PCEN, at the scale that the ops after this node need. Anything else stays as it is."""
-        if not isinstance(value, LinearBands | Exponential) or self.g.dtype != "int16":
+        if not isinstance(value, LinearBands | Exponential) or not isinstance(self.g, Int16Builder):
             return value
         later = [each for each in in_order(self._program.features) if node in in_order(*each.inputs)]
         is_only_moved = all(isinstance(each.op, _MOVES) for each in later)
         top = self._output_top if is_only_moved else value.bound
+        if isinstance(value, LinearBands) and value.matrix is None and not value.peak:
+            return Logs(linear_bins(self.g, value, top), 0.0)
         if isinstance(value, LinearBands):
-            logs = log_of_bands(self.g, value, ops.Log(floor=top / self.g.full / 8), is_finer=False)
+            logs = log_of_bands(self.g, value, ops.Log(floor=top / self.g.full / 8))
             value = Exponential(logs.x, float(logs.shift), top)
         return Logs(functions.exp(self.g, value.x, value.shift, top), 0.0)
 
@@ -209,8 +213,8 @@ class _Lowering:
             parts = [part for part in stream.next_state if part.origin == result.origin]
         if not isinstance(bands := self.values[source], LinearBands):
             raise _no_form(program, f"{stage.title} of anything but a spectrum or its bands")
-        logs = log_of_bands(self.g, bands, ops.Log(floor=pcen.floor_for(stage)), is_finer=False)
-        self.values[result], carried = pcen.pcen(self.g, stage, logs, carried, delay)
+        logs = log_of_bands(self.g, bands, ops.Log(floor=pcen.floor_for(stage)))
+        self.values[result], carried = pcen.pcen(self.g, stage, logs, bands.bound, carried, delay)
         if carried:
             self.values |= dict(zip(parts, map(Samples, (carried.level, carried.calls)), strict=True))
             self.extra_state.append(carried.remainder)
@@ -240,7 +244,7 @@ class _Lowering:
             return None
         if op.operator == "maximum":
             return replace(a, x=g.maximum(a.x, g.sub(b.x, g.constant((a.shift - b.shift) / a.factor))))
-        negated = g.sub(g.constant(0.0, b.x.scale), b.x)
+        negated = g.scaled(b.x, -1)
         return (
             Logs(g.add(a.x, negated, 2 * a.x.top), a.shift - b.shift, a.factor) if op.operator == "subtract" else None
         )

@@ -12,7 +12,7 @@ from tflite_mel.stages.pcen import Pcen
 
 from ..builder import Tensor
 from .builder import IntegerBuilder
-from .functions import NEGLIGIBLE, add_logs, exp, piecewise
+from .functions import NEGLIGIBLE, add_logs, exp, piecewise, with_offset
 from .values import Exponential, Logs
 
 #: The features are exact down to this share of their unit, which is far under the step of an output.
@@ -37,14 +37,14 @@ def floor_for(stage: Pcen) -> float:
 
 
 def pcen(
-    g: IntegerBuilder, stage: Pcen, logs: Logs, carried: Carried | None, delay: int
+    g: IntegerBuilder, stage: Pcen, logs: Logs, strongest: float, carried: Carried | None, delay: int
 ) -> tuple[Exponential, Carried | None]:
-    """`logs` is of the strength, which is at most `exp(logs.shift)`. A stream's first `delay` frames are no audio."""
-    highest, least, share = float(logs.shift), math.log(stage.epsilon), stage.smoothing
+    """`logs` is of the strength, which is at most `strongest`. A stream's first `delay` frames are no audio."""
+    highest, least, share = math.log(strongest + stage.epsilon), math.log(stage.epsilon), stage.smoothing
     # Epsilon goes through the smoother with the strength. Zero stands for where the smoother starts.
     start = least - NEGLIGIBLE if stage.initial == "first_frame" else math.log(stage.initial + stage.epsilon)
     top = max(highest - start, start - least + NEGLIGIBLE) - math.log(share) + 1
-    level = g.add_constant(add_logs(g, logs.x, least - highest), highest - start, top)
+    level = g.add_constant(with_offset(g, logs.x, least - float(logs.shift)), logs.shift - start, top)
     if share < 1 and carried:
         level, carried = _smoothed_call(g, stage, level, carried, delay)
     elif share < 1:
@@ -52,7 +52,7 @@ def pcen(
 
     # The logarithm of `x / m ** gain`, and the most that it can be, since `m` is at least `share * x`.
     gained = g.add(logs.x, g.scaled(level, -stage.gain), logs.x.top + stage.gain * top) if stage.gain else logs.x
-    shift = highest - stage.gain * start
+    shift = float(logs.shift) - stage.gain * start
     most = max((1 - stage.gain) * x - stage.gain * math.log(share) for x in (highest, least - math.log(share)))
     bound = (math.exp(most) + stage.bias) ** stage.power - stage.bias**stage.power
     if not stage.bias:

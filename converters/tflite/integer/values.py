@@ -50,6 +50,13 @@ class Frames:
     emphasis: ops.Emphasize = ops.Emphasize(0.0, remove_mean=False)  # noqa: RUF009, it is frozen
     window: Constant = 1.0
 
+    @property
+    def unit_window(self) -> tuple[np.ndarray, float]:
+        """The window with a peak of 1, and the gain that is left."""
+        window = np.ones(self.rows.shape[1]) * self.window
+        gain = float(abs(window).max()) or 1.0
+        return window / gain, gain
+
 
 @dataclass(frozen=True)
 class LinearBands:
@@ -60,6 +67,11 @@ class LinearBands:
     power: int = 2
     matrix: np.ndarray | None = None
     peak: Peak | None = None
+
+    @property
+    def filterbank(self) -> np.ndarray:
+        """The matrix, or one that leaves the bins as they are."""
+        return np.eye(self.n_fft // 2 + 1) if self.matrix is None else self.matrix
 
     @property
     def bound(self) -> float:

@@ -1,4 +1,4 @@
-"""From an integer spectrum to the logarithm of its mel bands.
+"""From an int8 spectrum to the logarithm of its mel bands.
 
 A band spans over 100 dB, far more than one integer holds. So each bin is cut into slices by level, each with
 a scale of its own. The mel matrix is linear, and takes the slices one by one. The logarithm is a sum of
@@ -14,7 +14,7 @@ from tflite_mel.lowering.banded import plan_blocks
 
 from ..builder import Tensor
 from .builder import IntegerBuilder
-from .spectrum import Spectrum
+from .int8_spectrum import Spectrum
 
 _DIRECTIONS = 8
 
@@ -39,12 +39,10 @@ class Ladder:
         return self.levels * math.log(self.ratio)
 
 
-# By type and power. A magnitude's logarithm counts double in dB, so it gets more ramps.
+#: By power.
 LADDERS = {
-    ("int16", 1): Ladder(ratio=64, slices=2, extra_levels=1, ramps_per_level=18),
-    ("int16", 2): Ladder(ratio=64, slices=5, extra_levels=1, ramps_per_level=12),
-    ("int8", 1): Ladder(ratio=4, slices=7, extra_levels=2, ramps_per_level=4),
-    ("int8", 2): Ladder(ratio=4, slices=13, extra_levels=2, ramps_per_level=4),
+    1: Ladder(ratio=4, slices=7, extra_levels=2, ramps_per_level=4),
+    2: Ladder(ratio=4, slices=13, extra_levels=2, ramps_per_level=4),
 }
 
 
@@ -57,7 +55,7 @@ def mel_slices(g: IntegerBuilder, spectrum: Spectrum, power: int, matrix: np.nda
     groups, rows, zones, _ = spectrum.ranges[0].shape
     # What lies under the next level's top belongs to the next slice.
     floors = np.append(np.full(ladder.slices - 1, 1 / ladder.ratio), 0).reshape(-1, 1, 1, 1)
-    x = g.sub(x.reshape(ladder.slices, groups, rows, zones), g.constant(floors, x.scale), relu=True)
+    x = g.add(x.reshape(ladder.slices, groups, rows, zones), g.constant(-floors, x.scale), relu=True)
     x = g.transpose(x, 0, 2, 3, 1).reshape(ladder.slices * rows, -1)
     pairs = _split_off_small_weights(matrix, ladder.ratio)
     blocks = [(block.rows, pairs[block.rows, block.bands]) for block in plan_blocks(matrix)]
@@ -89,7 +87,7 @@ def _magnitude(g: IntegerBuilder, z: Tensor) -> Tensor:
     directions = np.rint((g.full - 1) * np.stack([np.cos(angles), np.sin(angles)]))
     probes = np.linspace(0, np.pi / 2, 1000)
     step = 1 / (np.stack([np.cos(probes), np.sin(probes)], 1) @ directions).max(1).mean()
-    return g.largest_product(g.abs(z), directions * step, step=step)
+    return g.row_max(g.dense(g.abs(z), directions * step, z.top, step=step)).reshape(-1)
 
 
 def whole_levels(g: IntegerBuilder, slices: Tensor, ladder: Ladder) -> Tensor:
@@ -100,11 +98,10 @@ def whole_levels(g: IntegerBuilder, slices: Tensor, ladder: Ladder) -> Tensor:
     weights = float(ladder.ratio) ** rungs
     # One matrix cannot span both. A slice far above only has to saturate the sum, which a capped weight does too.
     below = g.matmul(slices, np.where(rungs <= 0, weights, 0), 1.0, step=2 / g.full)
-    cap = 127 if g.dtype == "int8" else ladder.ratio**2
-    return g.add(below, g.matmul(slices, np.where(rungs > 0, np.minimum(weights, cap), 0), 1.0, step=1))
+    return g.add(below, g.matmul(slices, np.where(rungs > 0, np.minimum(weights, 127), 0), 1.0, step=1))
 
 
-def logarithm(g: IntegerBuilder, levels: Tensor, ladder: Ladder, top: float) -> tuple[Tensor, float]:
+def logarithm(g: IntegerBuilder, levels: Tensor, ladder: Ladder) -> tuple[Tensor, float]:
     """[..., levels] to [...], and the constant that makes it the natural log of the share of full scale.
 
     For knots spaced by a ratio r, `ln r * sum(min(x / knot, 1))` is ln x and a constant, joined by straight lines.
@@ -125,7 +122,7 @@ def logarithm(g: IntegerBuilder, levels: Tensor, ladder: Ladder, top: float) -> 
     constant = float(np.mean(np.log(probes) - np.minimum(np.outer(probes, all_slopes), 1 - ramps.scale) @ weights))
     centre = ladder.span / 2
     total = g.dense(
-        ramps.reshape(-1, len(weights)), weights[:, None], top, step=weights[1] / codes_for_one, bias=[-centre]
+        ramps.reshape(-1, len(weights)), weights[:, None], centre + 1, step=weights[1] / codes_for_one, bias=[-centre]
     )
     return total.reshape(*levels.shape[:-1]), constant + centre
 

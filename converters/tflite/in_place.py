@@ -1,0 +1,32 @@
+"""Keeps LiteRT from overwriting a tensor that is still needed.
+
+It lets ADD, MUL and RESHAPE write into their input's memory. Before it does, it counts the users of that input and of
+the memory's first tensor, but not those of the tensors in between. The result is wrong, with no error.
+"""
+
+from collections import defaultdict
+
+from ai_edge_litert import schema_py_generated as schema
+
+from . import operators
+
+_IN_PLACE = ("ADD", "MUL", "RESHAPE")
+
+
+def copy_shared_tensors(model: schema.ModelT) -> None:
+    """Puts a copy after each RESHAPE through which a later op could overwrite what others use."""
+    graph = model.subgraphs[0]
+    maker, users = {}, defaultdict(list, {index: ["output"] for index in graph.outputs})
+    for op in graph.operators:
+        maker[op.outputs[0]] = operators.op_name(model, op)
+        for index in op.inputs:
+            users[index].append(maker[op.outputs[0]])
+    for position, op in reversed(list(enumerate(graph.operators))):
+        source, result = op.inputs[0], op.outputs[0]
+        is_shared = maker[result] == "RESHAPE" and maker.get(source) in _IN_PLACE and len(users[source]) > 1
+        if is_shared and len(users[result]) == 1 and users[result][0] in _IN_PLACE:
+            tensor = graph.tensors[result]
+            view = operators.add_tensor(model, tensor.shape, operators.type_name(tensor), tensor.quantization.scale)
+            copy = operators.new_operator(model, "CONCATENATION", [view], result, schema.ConcatenationOptionsT())
+            op.outputs = [view]
+            graph.operators.insert(position + 1, copy)
