@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tflite_mel.ir import ops
 from tflite_mel.ir.node import Node
+from tflite_mel.lowering.cost import MICRO_FLOAT, XNNPACK
 from tflite_mel.lowering.floats import FloatLowering
 
 from .builder import Tensor
@@ -18,8 +19,9 @@ def lower(program: Program) -> Lowered:
     waveform = builder.input([options.batch, program.samples], free_axis=None if is_fixed else 1)
     state = stream and builder.input([options.batch, stream.state_size])
     # With few frames in a call, reading the weights is most of the work.
-    compact = bool(stream) or options.target == "micro"
-    lowering = FloatLowering(builder, [program.features, *program.next_state], waveform, state, compact=compact)
+    compact, costs = bool(stream), MICRO_FLOAT if options.target == "micro" else XNNPACK
+    nodes = [program.features, *program.next_state]
+    lowering = FloatLowering(builder, nodes, waveform, state, compact=compact, costs=costs)
     # The state comes first, so that the buffers that it is cut from are free while the DFT needs the most memory.
     parts = [lowering(part).reshape(options.batch, -1) for part in program.next_state]
     outputs = [lowering(program.features), *([builder.concat(parts)] if stream else [])]

@@ -32,7 +32,7 @@ def plan_blocks(matrix: np.ndarray, costs: Costs = XNNPACK) -> list[Block]:
     first = np.where(used.any(0), used.argmax(0), len(matrix))
     stop = np.where(used.any(0), len(matrix) - used[::-1].argmax(0), 0)
     # Cuts count from the top, so that the part-filled vector falls to the narrow bands at the bottom.
-    spacing = costs.lanes if costs.lanes > 1 else -(-matrix.shape[1] // _MOST_CUTS)
+    spacing = -(-matrix.shape[1] // _MOST_CUTS) if costs.is_scalar else costs.lanes
     cuts = [0, *range(matrix.shape[1], 0, -spacing)[::-1]]
     best: dict[int, tuple[float, list[Block]]] = {0: (0.0, [])}
     for index, end in enumerate(cuts[1:], 1):

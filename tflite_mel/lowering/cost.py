@@ -18,6 +18,11 @@ class Costs:
     #: Storing one weight, which costs file size and cache.
     weight: float
 
+    @property
+    def is_scalar(self) -> bool:
+        """Whether there are no vectors to fill, so that every product counts."""
+        return self.lanes == 1
+
     def matmul(self, inputs: int, outputs: int) -> float:
         """For one row."""
         return (inputs + self.output) * -(-outputs // self.lanes) * self.lanes

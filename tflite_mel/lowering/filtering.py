@@ -5,6 +5,7 @@ import numpy as np
 from tflite_mel.ir import ops
 from tflite_mel.ir.framing import Framing
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
+from tflite_mel.lowering.cost import Costs
 from tflite_mel.lowering.slicing import pad_edges, split_frames
 from tflite_mel.lowering.spectrum import as_rows, matmul_in_runs
 
@@ -43,7 +44,27 @@ def filter_bands(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
     return xp.reshape_batched(sums, x, bands)[:, :: framing.hop]
 
 
-def filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
+def filter_by_shifts(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
+    """As `filter_bands`, as a sum of shifted copies. Taps that mirror each other share one product."""
+    framing, taps = op.framing, op.taps
+    padded, last = pad_edges(xp, x, framing.before, framing.after, framing.pad_mode), len(taps) - 1
+    least, total, done = 1e-12 * abs(taps).max(), None, set()
+
+    def shifted(index: int) -> Tensor:
+        return padded[:, index : index - last or None : framing.hop]
+
+    for index, tap in enumerate(taps):
+        if abs(tap) < least or index in done:
+            continue
+        term, mirror = shifted(index), last - index
+        if mirror > index and abs(abs(taps[mirror]) - abs(tap)) <= least:
+            term = term + shifted(mirror) if taps[mirror] * tap > 0 else term - shifted(mirror)
+            done.add(mirror)
+        total = term * tap if total is None else total + term * tap
+    return total
+
+
+def filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter, costs: Costs) -> Tensor:
     """A convolution with one output would leave the vector lanes idle, so a matrix makes a block of outputs at once."""
     framing, block, hop = op.framing, _OUTPUTS_PER_BLOCK, op.framing.hop
     if framing.pad_mode != "zeros":
@@ -53,10 +74,24 @@ def filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
     rows = as_rows(xp, split_frames(xp, x, blocks))
     # Taken round the sums, an offset adds no rounding noise to them.
     offset, gain = xp.reduce("mean", rows, [1]), op.taps.sum()
-    sums = matmul_in_runs(xp, rows - offset, matrix) + (offset if np.isclose(gain, 1, 1e-12) else offset * gain)
+    is_folded = costs.is_scalar and np.allclose(op.taps, op.taps[::-1], rtol=0, atol=1e-12)
+    product = _folded_product if is_folded else matmul_in_runs
+    sums = product(xp, rows - offset, matrix) + (offset if np.isclose(gain, 1, 1e-12) else offset * gain)
     # The last block may be only partly wanted.
     as_many = pad_edges(xp, x, 0, framing.before + framing.after + 1 - framing.length, "zeros")[:, ::hop]
     return xp.trim_like(xp.reshape_batched(sums, x), as_many)
+
+
+def _folded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
+    """Half the products, for a matrix that is the same turned by half a turn, as a symmetric filter's is."""
+    half, outputs = -(-len(matrix) // 2), matrix.shape[1] // 2
+    own, mirrored = matrix[:half, :outputs] / 2, matrix[:half, ::-1][:, :outputs] / 2
+    # A middle sample is in both halves.
+    once = np.where(np.arange(half) < len(matrix) // 2, 1, 0.5)[:, None]
+    front, back = rows[:, :half], xp.reverse_time(rows[:, -half:])
+    even = matmul_in_runs(xp, front + back, (own + mirrored) * once)
+    odd = matmul_in_runs(xp, front - back, own - mirrored)
+    return xp.concat([even + odd, xp.reverse_time(even - odd)])
 
 
 def reflect_repeatedly(xp: FloatOps, x: Tensor, amount: int) -> Tensor:

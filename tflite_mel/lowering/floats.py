@@ -13,10 +13,11 @@ import numpy as np
 
 from tflite_mel.ir import ops, stream_ops
 from tflite_mel.ir.node import Node, UnsupportedOp, in_order
-from tflite_mel.lowering import filtering, slicing, spectrum
+from tflite_mel.lowering import filtering, scalar_dft, slicing, spectrum
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.banded import in_order_of, plan_blocks
-from tflite_mel.lowering.dft_plans import DenseDft, bins_used_by, cheapest_plan
+from tflite_mel.lowering.cost import XNNPACK, Costs
+from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, bins_used_by, cheapest_plan
 
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
 
@@ -24,13 +25,22 @@ _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operat
 class FloatLowering:
     """Gives a node's tensor, writing what it needs on the way.
 
-    A `compact` DFT is smaller and a little slower, and has no grouped convolution.
+    A `compact` DFT is smaller and a little slower, and has no grouped convolution. With `costs` of kernels that have
+    no vector lanes, there is no convolution at all.
     """
 
     def __init__(
-        self, xp: FloatOps, outputs: Iterable[Node], waveform: Tensor, state: Tensor = None, *, compact: bool
+        self,
+        xp: FloatOps,
+        outputs: Iterable[Node],
+        waveform: Tensor,
+        state: Tensor = None,
+        *,
+        compact: bool,
+        costs: Costs = XNNPACK,
     ) -> None:
         self._xp, self._waveform, self._state, self._compact = xp, waveform, state, compact
+        self._costs = costs
         #: Those written so far. A node that another op took in has none.
         self.tensors: dict[Node, Tensor] = {}
         #: For a spectrum on its way to a matrix, the frequency bin in each column. They are in the DFT's own order.
@@ -89,10 +99,15 @@ class FloatLowering:
     def _power_spectrum(self, node: Node, op: ops.PowerSpectrum) -> Tensor:
         xp, steps = self._xp, spectrum.FrameSteps.before(node)
         wanted = self._wanted_bins.get(node, range(op.n_fft // 2 + 1))
-        plan, source = cheapest_plan(op.n_fft, len(steps.window), wanted, compact=self._compact), steps.source
+        plan, source = self._plan(op.n_fft, len(steps.window), wanted), steps.source
         if isinstance(plan, DenseDft):
             like = self(source)
             power = spectrum.dense_power(xp, spectrum.as_rows(xp, like), steps.folded_into(plan))
+        elif isinstance(plan, scalar_dft.ScalarDft):
+            like = self(source)
+            groups = scalar_dft.in_groups(xp, like)
+            emphasized = (spectrum.as_rows(xp, self._emphasize(steps.emphasis, rows)) for rows in groups)
+            power = xp.concat([scalar_dft.scalar_power(xp, rows, steps.window, plan) for rows in emphasized], 0)
         elif (
             isinstance(source.op, ops.Frame) and steps.only_windows and spectrum.shares_halves(source.op.framing, plan)
         ):
@@ -108,6 +123,11 @@ class FloatLowering:
             power = xp.take(power, np.unique(plan.bins, return_index=True)[1], 1)
         return xp.reshape_batched(power, like, power.shape[1])
 
+    def _plan(self, n_fft: int, length: int, wanted: range) -> DftPlan | scalar_dft.ScalarDft:
+        if self._costs.is_scalar:
+            return scalar_dft.cheapest_plan(n_fft, length, wanted, self._costs)
+        return cheapest_plan(n_fft, length, wanted, compact=self._compact)
+
     def _matrix(self, node: Node, op: ops.Matrix) -> Tensor:
         xp, [source], matrix = self._xp, node.inputs, op.values()
         x = self(source)
@@ -121,7 +141,8 @@ class FloatLowering:
         if op.in_runs:
             product = spectrum.matmul_in_runs(xp, rows, matrix)
         else:
-            product = xp.concat([xp.matmul(rows[:, b.rows], matrix[b.rows, b.bands]) for b in plan_blocks(matrix)])
+            blocks = plan_blocks(matrix, self._costs)
+            product = xp.concat([xp.matmul(rows[:, b.rows], matrix[b.rows, b.bands]) for b in blocks])
         return xp.reshape_batched(product, x, *node.shape)
 
     def _affine(self, op: ops.Affine, x: Tensor) -> Tensor:
@@ -175,7 +196,9 @@ class FloatLowering:
         return slicing.split_steps(self._xp, x, framing)
 
     def _filter(self, op: ops.Filter, x: Tensor) -> Tensor:
-        return (filtering.filter_samples if len(x.shape) == 2 else filtering.filter_bands)(self._xp, x, op)
+        if len(x.shape) == 2:
+            return filtering.filter_samples(self._xp, x, op, self._costs)
+        return (filtering.filter_by_shifts if self._costs.is_scalar else filtering.filter_bands)(self._xp, x, op)
 
     def _smooth(self, op: ops.Smooth, x: Tensor) -> Tensor:
         first = self._xp.trim(x, 1)
