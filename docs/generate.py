@@ -23,7 +23,17 @@ from tflite_mel.stages import REGISTRY
 
 NOTICE = "<!-- Made from the docstrings by docs/generate.py. Change those, and run it again. -->"
 # Keras calls the first three, and the rest serve this project's own code.
-LEFT_OUT = {"call", "compute_output_shape", "get_config", "graph", "slots", "heading", "has_allowance", "remarks"}
+LEFT_OUT = {
+    "call",
+    "compute_output_shape",
+    "get_config",
+    "graph",
+    "slots",
+    "stages_by_key",
+    "heading",
+    "has_allowance",
+    "remarks",
+}
 
 
 def api_page() -> Iterator[str]:

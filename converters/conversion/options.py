@@ -1,5 +1,6 @@
 """Checks what `convert` was asked for, before any slow work starts."""
 
+import json
 import math
 from typing import Annotated, Any, get_args
 
@@ -91,10 +92,8 @@ def resolve(spec: Spec, request: Request) -> Options:
 
 def _check_stream(spec: Spec, chunk: int, input_type: TensorType) -> None:
     if removals := _whole_clip_removals(spec):
-        reasons = ", and ".join(f"'{key}' needs the whole clip" for key in removals)
-        fix = " ".join(
-            f"--set {key}={'null' if value is None else format(value, 'g')}" for key, value in removals.items()
-        )
+        reasons = ", and ".join(f"'{key}' needs the whole clip" for key in removals if not key.endswith(".repeat"))
+        fix = " ".join(f"--set {key}={_as_typed(value)}" for key, value in removals.items())
         raise MelError(f"This Spec cannot stream: {reasons}. To leave that out, add: {fix}")
     steps = spec.graph.timing.steps
     if chunk % steps.hop:
@@ -109,16 +108,25 @@ def _check_stream(spec: Spec, chunk: int, input_type: TensorType) -> None:
         )
 
 
+def _as_typed(value: Any) -> str:
+    return format(value, "g") if isinstance(value, float) else value if isinstance(value, str) else json.dumps(value)
+
+
 def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
     """The changes after which no stage needs the whole clip. One of them can bring another such need to light."""
     removals: dict[str, Any] = {}
     while keys := spec.graph.timing.whole_clip:
-        stages = {signal.origin.key: stage for signal, stage in zip(spec.graph.inputs, spec.stages, strict=True)}
-        parts = (key.partition(".") for key in keys)
-        found = {
-            key + dot + name: type(stages[key]).model_fields[name].default if dot else None for key, dot, name in parts
-        }
-        removals, spec = removals | found, spec.replace(found)
+        stages, found = spec.stages_by_key, {}
+        for key in keys:
+            stage, _, name = key.rpartition(".")
+            found[key] = None if key in stages else type(stages[stage]).model_fields[name].default
+            if name == "samples" and getattr(stages[stage], "repeat", None):
+                found[f"{stage}.repeat"] = None
+        removals |= found
+        try:
+            spec = spec.replace(found)
+        except MelError:
+            break
     return removals
 
 

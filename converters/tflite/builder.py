@@ -99,6 +99,9 @@ class Builder:
     def reshape_batched(self, x: Tensor, like: Tensor, *trailing: int) -> Tensor:
         return x.reshape(like.shape[0], -1, *trailing)
 
+    def reshape_like(self, x: Tensor, like: Tensor, *sizes: int) -> Tensor:
+        return x.reshape(like.shape[0], *sizes)
+
     def with_last_axis(self, x: Tensor) -> Tensor:
         return replace(x, sizes=(*x.sizes, 1))
 

@@ -15,6 +15,8 @@ from tflite_mel.spec import Spec
 
 INPUT_NAMES = ("waveform", "state")
 OUTPUT_NAMES = ("features", "next_state")
+_FORMAT_2_AXES = ("bands_first", "channel_axis")
+_FORMAT_3_TIMING_KEYS = ("samples_multiple", "samples_least")
 _FORMAT_1_STREAM_KEYS = ("history", "warm_up_frames", "preemphasis", "delay")
 
 
@@ -103,13 +105,18 @@ def _describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict
         "format": 1,
         "spec": spec.to_dict(),
         "options": asdict(options),
-        "timing": asdict(graph.timing),
+        "timing": {key: value for key, value in asdict(graph.timing).items() if key not in _FORMAT_3_TIMING_KEYS},
         "stream": stream and {key: value for key, value in asdict(stream).items() if key in _FORMAT_1_STREAM_KEYS},
     }
     is_new_stream = stream and (graph.has_patches or stream.extrapolates or stream.overrun_index is not None)
-    if spec.version > 1 or is_new_stream:
-        layout = {"frame_hop": graph.frame_hop, "has_fixed_steps": bool(graph.output.node.grid.fixed)}
-        metadata |= {"format": 2, "stream": stream and asdict(stream), "layout": asdict(graph.layout) | layout}
+    # An older reader would count such steps wrongly, or misplace their values.
+    is_format_3 = bool(graph.output.node.grid.roundings or graph.timing.rounding) or not graph.layout.is_plain
+    if spec.version > 1 or is_new_stream or is_format_3:
+        layout = {key: value for key, value in asdict(graph.layout).items() if is_format_3 or key in _FORMAT_2_AXES}
+        layout |= {"frame_hop": graph.frame_hop, "has_fixed_steps": bool(graph.output.node.grid.fixed)}
+        metadata |= {"format": 2, "stream": stream and asdict(stream), "layout": layout}
+    if is_format_3:
+        metadata |= {"format": 3, "timing": asdict(graph.timing)}
     return metadata
 
 

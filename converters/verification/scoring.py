@@ -29,7 +29,7 @@ def unit_of(spec: Spec, options: Options | None = None) -> Unit:
 
 def shrinks_with_the_sound(spec: Spec) -> bool:
     """Whether quiet sound gives features of a small range, as it does where no stage takes a logarithm."""
-    return not any(isinstance(stage, Log | Decibels) for stage in spec.stages)
+    return not any(isinstance(stage, Log | Decibels) for stage in spec.stages_by_key.values())
 
 
 def decibels(matrix: np.ndarray, spec: Spec) -> np.ndarray:
@@ -100,7 +100,7 @@ def errors_in_percent(got: np.ndarray, expected: np.ndarray, magnified_size: np.
 
 def _magnified_size(clip: np.ndarray, spec: Spec, bands: int) -> np.ndarray | float:
     """For each band, the size whose rounding it carries, where a stage divides by the clip's own deviation."""
-    if not spec.graph.timing.upset_by_silence:
+    if not any(stage.magnifies_rounding for stage in spec.stages_by_key.values()):
         return 0.0
     reference_features(clip, spec, xp := Arrays())
     sizes = np.ravel(xp.notes.get("magnified_size", 0.0))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tflite_mel.reference.driver import nearest_reference
 from tflite_mel.runtime.extractor import Extractor
 
 from . import scoring
@@ -72,7 +73,7 @@ def _trial(extractor: Extractor, reference: Reference, named: Clip, got: np.ndar
     # The reference gets the samples as the input rounds them, but not as it clips them: that loss is the model's.
     is_clipped = abs(clip) > (waveform.full_scale or math.inf)
     fed = np.where(is_clipped, clip, waveform.rounded(clip))
-    expected = reference.features(fed, spec)
+    expected = nearest_reference(got, reference.features(fed, spec), fed, spec)
     trial = Trial(name, 0, fed, got, expected)
     if got.shape != expected.shape:
         return replace(trial, fault=f"{name} has shape {got.shape}, not {expected.shape}")

@@ -5,7 +5,7 @@ import numpy as np
 from tests.c.machines import features_on
 from tests.support import assert_same_in_range, voice
 from tflite_mel.converters.c.standalone.program import Interface, write_c
-from tflite_mel.reference.driver import reference_features
+from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.runtime.flatbuffer import TensorInfo
 
 FLOAT, PCM = TensorInfo("", (), "float32"), TensorInfo("", (), "int16", 2.0**-15)
@@ -30,12 +30,14 @@ def assert_conforms_on(machine, folder, spec, *, fixed_point=False):
             assert not codes.size
             continue
         # A stream gives one frame after another, whatever the layout.
-        wanted = (np.moveaxis(wanted, timing.time_axis, 0) if chunk else wanted).ravel()
-        assert codes.shape == wanted.shape
+        assert codes.size == wanted.size
+        axis = timing.time_axis * bool(chunk)
+        got = np.moveaxis(output.dequantize(codes).reshape(np.moveaxis(wanted, axis, 0).shape), 0, axis)
+        wanted = nearest_reference(got, wanted, waveform.dequantize(clip), spec)
         if len(clip) == lengths[0] and not fixed_point:
-            assert_same_in_range(codes, wanted)
+            assert_same_in_range(got, wanted)
         # A clip of one frame can have no range of its own.
-        errors = abs(output.dequantize(codes) - wanted) / max(np.ptp(wanted), np.ptp(expected[0]))
+        errors = abs(got - wanted) / max(np.ptp(wanted), np.ptp(expected[0]))
         assert errors.max() <= (0.01 if fixed_point else 0.001)
         # The limit for integers is 1% here. Their square root and log are interpolated, and good to 3e-5.
         assert np.percentile(errors, 99) <= 0.003

@@ -49,15 +49,15 @@ def test_conformance_under_sanitizers(tmp_path, case, fixed_point):
 
 
 @pytest.mark.parametrize("fixed_point", [False, True])
-def test_floor_and_modulo(tmp_path, monkeypatch, fixed_point):
+def test_modulo_which_no_stage_has(tmp_path, monkeypatch, fixed_point):
     class Wrapped(Stage):
         name = "wrapped"
 
         def build(self, x):
-            return (x / 100 - 2.5).apply("floor") + (x - 100).then(ops.Combine("modulo"), x * 0 + 70)
+            return (x - 100).then(ops.Combine("modulo"), x * 0 + 70)
 
         def compute_reference(self, x, xp):
-            return np.floor(x / 100 - 2.5) + (x - 100) % 70
+            return (x - 100) % 70
 
     monkeypatch.setitem(REGISTRY, "wrapped", Wrapped)
     spec = Spec(sample_rate=16000, stages=[*LOG_MEL, "wrapped"])

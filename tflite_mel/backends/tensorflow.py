@@ -51,6 +51,9 @@ class TensorFlowOps:
             return tf.reshape(x, [-1, math.prod(x.shape[1:]) // math.prod(trailing), *trailing])
         return tf.reshape(x, [size(like, 0), -1, *trailing])
 
+    def reshape_like(self, x: tf.Tensor, like: tf.Tensor, *sizes: int) -> tf.Tensor:
+        return tf.reshape(x, [size(like, 0), *sizes])
+
     def with_last_axis(self, x: tf.Tensor) -> tf.Tensor:
         return tf.expand_dims(x, -1)
 

@@ -19,9 +19,6 @@ class TensorFlowArrays(Arrays):
     def concat(self, parts: Sequence[Array], axis: int) -> Array:
         return tf.concat(parts, axis)
 
-    def swap_last_axes(self, x: Array) -> Array:
-        return tf.linalg.matrix_transpose(x)
-
     def log(self, x: Array) -> Array:
         return tf.math.log(x)
 

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from tflite_mel import presets
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
-from tflite_mel.spec import Spec, messages, text
+from tflite_mel.spec import Spec, text
+from tflite_mel.stages import messages
 
 VERSION = 1
 

@@ -163,8 +163,13 @@ def _speaker_scaler(spec: Spec, statistics: dict[str, Any]) -> Callable[[Example
     if not statistics["speakers"]:
         raise MelError("scale_per_speaker needs a 'speaker' column, from a CSV manifest or a name_pattern.")
     names, rows = list(statistics["speakers"]), [*statistics["speakers"].values(), statistics["overall"]]
-    along_bands = [len(rows), -1, *[1] * (spec.graph.layout.bands_first + spec.graph.layout.channel_axis)]
-    low, high = (np.array([row[key] for row in rows], np.float32).reshape(along_bands) for key in ("min", "max"))
+    layout, step = spec.graph.layout, [*[1] * len(spec.graph.output.node.shape), -1]
+    if layout.flatten:
+        raise MelError("scale_per_speaker needs the bands apart. Make the dataset without output.flatten.")
+    low, high = (
+        np.stack([layout.arranged(np.array(row[key], np.float32).reshape(step)) for row in rows])
+        for key in ("min", "max")
+    )
     span = np.where(high > low, high - low, 1)
 
     def scale(example: Example) -> Example:

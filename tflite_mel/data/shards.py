@@ -4,6 +4,7 @@ import functools
 import hashlib
 import io
 import json
+import math
 import os
 import tempfile
 import warnings
@@ -150,7 +151,7 @@ def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None
     receipt.records[split] += 1
     receipt.columns.update(item.columns)
     if split == "train":
-        matrix = spec.graph.as_matrix(features[(slice(None),) * spec.graph.timing.time_axis + (slice(frames),)])
+        matrix = spec.graph.as_matrix(features)[: frames * math.prod(spec.graph.output.node.shape[:-1])]
         receipt.speakers.add_frames(item.columns.get("speaker", ""), matrix)
 
     example = tfrecord.Example()
@@ -159,5 +160,5 @@ def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None
         fields[name].bytes_list.value.append(os.fsencode(text))
     fields["features"].bytes_list.value.append(data)
     fields["shape"].int64_list.value.extend(features.shape)
-    fields["frames"].int64_list.value.append(frames)
+    fields["frames"].int64_list.value.append(features.size if spec.graph.layout.flatten else frames)
     return split, tfrecord.as_record(example)

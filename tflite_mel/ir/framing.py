@@ -20,9 +20,14 @@ class Framing:
     after: int = 0
     pad_mode: PadMode = "zeros"
 
+    @property
+    def spare(self) -> int:
+        """A clip has `(samples + spare) // hop` frames."""
+        return self.before + self.after - self.length + self.hop
+
     def count(self, samples: int) -> int:
         """The frames of a clip of this length."""
-        return max(0, 1 + (self.before + samples + self.after - self.length) // self.hop)
+        return max(0, (samples + self.spare) // self.hop)
 
     def start(self, frame: int) -> int:
         """The frame's first sample."""
@@ -39,3 +44,19 @@ class Framing:
 def enclosing_power_of_two(length: int) -> int:
     """The least that is no smaller than the length."""
     return 1 << (length - 1).bit_length()
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """Rounds a number of steps up to `least + k * multiple`."""
+
+    multiple: int
+    least: int = 0
+
+    def up(self, steps: int) -> int:
+        """The smallest such number that is no smaller."""
+        return self.least - (min(0, self.least - steps) // self.multiple) * self.multiple
+
+    def steps_for(self, rounded: int) -> int:
+        """The fewest steps that come to at least so many."""
+        return 1 if rounded <= self.least else self.up(rounded) - self.multiple + 1

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.ir import ops
+from tflite_mel.ir.framing import Rounding
+from tflite_mel.ir.layout import Layout
 from tflite_mel.ir.node import Node, in_order
 from tflite_mel.ir.signal import Signal
 from tflite_mel.ir.timing import Timing
@@ -32,10 +34,16 @@ class Graph:
         return in_order(self.output.node)
 
     @functools.cached_property
-    def layout(self) -> ops.Arrange:
+    def layout(self) -> Layout:
         """How the output's axes are arranged."""
         op = self.output.node.op
-        return op if isinstance(op, ops.Arrange) else ops.Arrange(bands_first=False, channel_axis=False)
+        return op.layout if isinstance(op, ops.Arrange) else Layout()
+
+    @functools.cached_property
+    def end_padding(self) -> Node | None:
+        """The op that first of all pads the clip with zeros to a multiple, if any. A stream's caller can do that."""
+        first, *others = [node for node in self.nodes if self.nodes[0] in node.inputs]
+        return first if isinstance(first.op, ops.Multiple) and first.op.pad_mode == "zeros" and not others else None
 
     @property
     def has_patches(self) -> bool:
@@ -57,23 +65,25 @@ class Graph:
                 is_broadcast = source.grid.fixed == 1 != node.grid.fixed and len(node.inputs) > 1
                 needed[source] = max(needed.get(source, 1), 1 if is_broadcast else node.op.steps_needed(needed[node]))
         upset = (node for node in self.nodes if node.inputs and node.op.is_upset_by_silence(node.inputs[0].shape))
-        grid = self.output.node.grid
+        whole = (node for node in self.nodes if node.op.needs_whole_clip and node is not self.end_padding)
+        grid, padding = self.output.node.grid, self.end_padding and self.end_padding.op
+        rounding = padding.rounding if isinstance(padding, ops.Multiple) else Rounding(1)
         return Timing(
             sample_rate=self.sample_rate,
             steps=grid.steps,
             min_samples=needed[self.nodes[0]],
-            time_axis=int(self.layout.bands_first and not self.has_patches),
+            time_axis=self.layout.position(0, 1 + len(self.output.node.shape)),
             history=grid.history,
             lookahead=grid.lookahead,
-            whole_clip=tuple(dict.fromkeys(node.origin.key for node in self.nodes if node.op.needs_whole_clip)),
+            whole_clip=tuple(dict.fromkeys(node.origin.key for node in whole)),
             upset_by_silence=tuple(dict.fromkeys(node.origin.key for node in upset)),
+            samples_multiple=rounding.multiple,
+            samples_least=rounding.least,
         )
 
     def shape(self, samples: int) -> tuple[int, ...]:
         """Of the features of one clip."""
-        *leading, frames, bands = self.output.node.grid.count(samples), *self.output.node.shape
-        plane = (bands, frames) if self.layout.bands_first else (frames, bands)
-        return (*leading, *plane, *[1] * self.layout.channel_axis)
+        return self.layout.shape((self.output.node.grid.count(samples), *self.output.node.shape))
 
     def steps_from_audio(self, samples: int) -> int:
         """How many of a clip's frames, or patches, come from its audio and not from padding after it."""
@@ -86,6 +96,4 @@ class Graph:
 
     def as_matrix(self, features: np.ndarray) -> np.ndarray:
         """[frames, bands], whatever the layout. Patches follow each other."""
-        plane = features[..., 0] if self.layout.channel_axis else features
-        plane = np.swapaxes(plane, -1, -2) if self.layout.bands_first else plane
-        return plane.reshape(-1, plane.shape[-1])
+        return self.layout.as_matrix(features, self.output.node.shape)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.framing import Framing, Rounding
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,27 @@ class Grid:
     fixed: int | None = None
     #: The length to which the waveform was cut or padded, if it was.
     fixed_samples: int | None = None
+    #: Whether the steps were spread evenly over the clip, so that `steps` no longer places them.
+    is_resized: bool = False
+    #: Each earlier signal that was padded to a multiple: its steps, and the rule.
+    roundings: tuple[tuple[Framing, Rounding], ...] = ()
+
+    @property
+    def count_rule(self) -> object:
+        """Grids for which this is equal have the same number of steps for any clip."""
+        return (self.steps.hop, self.steps.spare, self.roundings) if self.fixed is None else self.fixed
 
     def count(self, samples: int) -> int:
         """The steps of a clip of this length."""
+        for steps, rounding in self.roundings:
+            # The clip counts as one that is long enough to have the added steps.
+            samples = steps.hop * rounding.up(steps.count(samples)) - steps.spare
         return self.steps.count(samples) if self.fixed is None else self.fixed
 
     def count_from_audio(self, samples: int) -> int:
         """Of those, how many come from the clip and not from padding after it."""
+        if self.is_resized:
+            return self.count(samples)
         from_audio = self.steps.count(min(samples, self.fixed_samples or samples))
         return min(max(from_audio, 1), self.count(samples))
 
@@ -45,11 +59,13 @@ class Grid:
         """Each new step owns the samples of one old step, and only looks at the others in its window."""
         old, padding = self.steps, framing.before + framing.after
         mirrored = 0 if framing.pad_mode == "zeros" else padding - (framing.length - 1)
+        # Steps that are added at the end must know that it is the end.
+        ahead = max(framing.length - 1 - framing.before, int(framing.after > 0))
         return replace(
             self,
             steps=replace(old, hop=old.hop * framing.hop, after=old.after + (padding - framing.length + 1) * old.hop),
             history=self.history + max(0, framing.before, mirrored) * old.hop,
-            lookahead=self.lookahead + max(0, framing.length - 1 - framing.before) * old.hop,
+            lookahead=self.lookahead + ahead * old.hop,
             fixed=self.fixed and framing.count(self.fixed),
         )
 
@@ -63,8 +79,16 @@ def common_grid(grids: tuple[Grid, ...]) -> Grid:
     """Of signals that are combined step by step."""
     # A fixed length that leaves no step gets a better error from `Graph.timing`.
     first, *others = [grid for grid in grids if grid.fixed == 0][:1] or grids
-    if any(grid.fixed != first.fixed or (not grid.fixed and grid.steps != first.steps) for grid in others):
+    if any(grid.count_rule != first.count_rule for grid in others):
         raise MelError(
-            "A stage combines frames that no longer line up. Put it before the one that changes their number."
+            "A stage combines frames that do not line up. Give them the same hop and the same number for any clip, or "
+            "put it before the stage that changes their number."
         )
-    return first.looking_as_far_as(*others)
+    return first.looking_as_far_as(*(grid if grid.steps == first.steps else _seen_from(first, grid) for grid in others))
+
+
+def _seen_from(own: Grid, other: Grid) -> Grid:
+    """The other's samples, as history and look-ahead of its own steps. Their edges differ, so it has some of each."""
+    earlier = other.steps.before - own.steps.before
+    later = other.steps.length - own.steps.length - earlier
+    return replace(own, history=max(1, other.history + earlier), lookahead=max(1, other.lookahead + later))

@@ -1,5 +1,6 @@
 """The ops of the IR. Each works on one clip's signals, [steps, *shape], and says what it does to their sizes."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
@@ -7,8 +8,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.framing import Framing, Rounding
 from tflite_mel.ir.grid import Grid, common_grid
+from tflite_mel.ir.layout import Layout
 
 #: The axes after time: none for samples, one for bands, and two for patches.
 Shape = tuple[int, ...]
@@ -21,8 +23,11 @@ class Op:
 
     #: If `op(g * x) == g ** degree * op(x)`, a gain before the op may as well come after it.
     degree: ClassVar[int | None] = None
-    #: Whether a step of its result may depend on the clip's last sample.
-    needs_whole_clip: ClassVar[bool] = False
+
+    @property
+    def needs_whole_clip(self) -> bool:
+        """Whether a step of its result may depend on the clip's last sample."""
+        return isinstance(self, Count | Fit | Multiple | Reduce | Resize)
 
     def shape(self, *shapes: Shape) -> Shape:
         """Of the result, from those of the inputs."""
@@ -107,6 +112,8 @@ class Matrix(Op):
     columns: int
     #: Add the terms in short runs. Over a long run of terms that cancel, float32's rounding piles up.
     in_runs: bool = False
+    #: It is dense and large, so it takes in a window before it and a matrix after it.
+    folds: bool = False
     degree = 1
 
     def shape(self, *shapes: Shape) -> Shape:
@@ -136,6 +143,24 @@ class Concat(Op):
 
 
 @dataclass(frozen=True)
+class Largest(Op):
+    """The largest of each step's bands, as one band."""
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return (1,)
+
+
+@dataclass(frozen=True)
+class Flatten(Op):
+    """Each patch's frames, side by side as bands."""
+
+    degree = 1
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return (math.prod(shapes[0]),)
+
+
+@dataclass(frozen=True)
 class Emphasize(Op):
     """Inside each frame: mean removal, and then pre-emphasis in which the first sample is its own predecessor."""
 
@@ -159,8 +184,11 @@ class PowerSpectrum(Op):
 class Arrange(Op):
     """The layout of the output. Time need not come first after it, so nothing may follow."""
 
-    bands_first: bool
-    channel_axis: bool
+    layout: Layout
+
+    @property
+    def needs_whole_clip(self) -> bool:
+        return self.layout.flatten
 
 
 # Ops that look a bounded way along time
@@ -180,8 +208,15 @@ class Windowed(Op):
         return self.framing.samples_for(steps)
 
 
+@dataclass(frozen=True, eq=False)
 class Pad(Windowed):
     """Windows of one step: the padded input itself."""
+
+    #: A mirror may show a short clip again and again.
+    repeats: bool = False
+
+    def steps_needed(self, steps: int) -> int:
+        return (replace(self.framing, pad_mode="zeros") if self.repeats else self.framing).samples_for(steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,7 +297,9 @@ class Fit(Op):
     value: float = 0.0
     #: What the Spec calls `steps`, for the error if the stages after it need more.
     name: str = "The length"
-    needs_whole_clip = True
+    #: What follows a short input: `value`, `whole` copies of it and then zeros, or copies that `fill` the length. With
+    #: None, it may not be short.
+    padding: Literal["value", "whole", "fill"] | None = "value"
 
     def grid(self, *grids: Grid) -> Grid:
         is_waveform = grids[0].steps == Framing(1, 1)
@@ -271,10 +308,47 @@ class Fit(Op):
     def steps_needed(self, steps: int) -> int:
         if steps > self.steps:
             raise MelError(f"{self.name} is {self.steps}, but the stages after it need at least {steps}.")
+        return 1 if self.padding else self.steps
+
+    def is_upset_by_silence(self, shape: Shape) -> bool:
+        return bool(shape) or self.padding in ("whole", "fill")
+
+
+@dataclass(frozen=True)
+class Multiple(Op):
+    """Pads the end, up to the next number of steps that the rule allows."""
+
+    rounding: Rounding
+    pad_mode: Literal["zeros", "edge"] = "zeros"
+    degree = 1
+
+    def grid(self, *grids: Grid) -> Grid:
+        [grid] = grids
+        if grid.fixed is not None:
+            return replace(grid, fixed=grid.fixed and self.rounding.up(grid.fixed))
+        return replace(grid, roundings=(*grid.roundings, (grid.steps, self.rounding)))
+
+    def steps_needed(self, steps: int) -> int:
+        return self.rounding.steps_for(steps)
+
+
+@dataclass(frozen=True)
+class Resize(Op):
+    """So many steps, by straight lines between the input's. The outer edges of the end steps stay where they are."""
+
+    steps: int
+    degree = 1
+
+    def grid(self, *grids: Grid) -> Grid:
+        return Grid(grids[0].steps, fixed=self.steps, is_resized=True)
+
+    def steps_needed(self, steps: int) -> int:
+        if steps > self.steps:
+            raise MelError(f"Resizing leaves {self.steps} frames, but the stages after it need at least {steps}.")
         return 1
 
     def is_upset_by_silence(self, shape: Shape) -> bool:
-        return bool(shape)
+        return True
 
 
 @dataclass(frozen=True)
@@ -283,7 +357,8 @@ class Reduce(Op):
 
     function: Literal["mean", "max"]
     over_bands: bool = False
-    needs_whole_clip = True
+    #: It is a maximum that stands for a minimum, which silence would lower.
+    is_negated: bool = False
 
     def shape(self, *shapes: Shape) -> Shape:
         return (1,) * len(shapes[0]) if self.over_bands else shapes[0]
@@ -297,7 +372,7 @@ class Reduce(Op):
         return 1
 
     def is_upset_by_silence(self, shape: Shape) -> bool:
-        return self.function == "mean"
+        return self.function == "mean" or self.is_negated
 
 
 @dataclass(frozen=True)
@@ -305,7 +380,6 @@ class Count(Op):
     """One step that holds the number of the input's steps, which must be at least `least`."""
 
     least: int = 1
-    needs_whole_clip = True
 
     def shape(self, *shapes: Shape) -> Shape:
         return ()

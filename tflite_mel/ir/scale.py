@@ -1,6 +1,6 @@
 """How features stand for the strength of a sound, where they do. Scoring and plots read it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,15 @@ class Scale:
     #: Each is one number, or one for each band.
     factor: np.ndarray | float = 1.0
     shift: np.ndarray | float = 0.0
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether it is the same in every band."""
+        return np.ndim(self.factor) == np.ndim(self.shift) == 0
+
+    def is_like(self, other: "Scale") -> bool:
+        """Whether both are one and the same in every band."""
+        return self.is_uniform and other.is_uniform and astuple(self) == astuple(other)
 
     def after_affine(self, factor: np.ndarray | float, shift: np.ndarray | float = 0.0) -> "Scale | None":
         """Of `x * factor + shift`. A shift rounds a linear spectrum's weak values away, so no scale is left."""

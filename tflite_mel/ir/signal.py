@@ -57,6 +57,10 @@ class Signal:
         """With the other's scale and unit."""
         return replace(self, scale=other.scale, unit=other.unit)
 
+    def like_all_bands_of(self, other: "Signal") -> "Signal":
+        """As `like`, where the bands are no longer the other's. A scale that differs from band to band is lost."""
+        return replace(self, scale=other.scale if other.scale and other.scale.is_uniform else None, unit=other.unit)
+
     def noting(self, **notes: Any) -> "Signal":
         """With notes for later stages."""
         return replace(self, notes={**self.notes, **notes})
@@ -115,9 +119,37 @@ class Signal:
         """The smaller of each two values."""
         return self.then(ops.Combine("minimum"), other)
 
-    def matmul(self, matrix: Callable[[], np.ndarray], columns: int, *, in_runs: bool = False) -> "Signal":
+    def is_negative(self) -> "Signal":
+        """1 where it is, and 0 elsewhere. Not every runtime has a comparison."""
+        return self.clip(-1, 0).apply("floor") * -1
+
+    def over(self, divisor: "Signal") -> "Signal":
+        """Divided by it, except where that is zero."""
+        return self * divisor.apply("reciprocal_or_one")
+
+    def matmul(self, matrix: Callable[[], np.ndarray], columns: int, **options: bool) -> "Signal":
         """Each frame times a matrix, [bands, columns], which the function makes when it is needed."""
-        return self.then(ops.Matrix(functools.cache(matrix), columns, in_runs))
+        return self.then(ops.Matrix(functools.cache(matrix), columns, **options))
+
+    def band_sum(self, weights: Constant = 1.0) -> "Signal":
+        """The weighted sum of each frame's bands, as one band."""
+        column = (np.ones(self.bands) * weights)[:, None]
+        return self.matmul(lambda: column, 1)
+
+    def in_each_of(self, bands: int) -> "Signal":
+        """Its one band, so many times."""
+        return self.matmul(lambda: np.ones((1, bands)), bands)
+
+    def band_max(self) -> "Signal":
+        """The largest of each frame's bands, as one band."""
+        return self.then(ops.Largest())
+
+    def select_bands(self, indices: np.ndarray) -> "Signal":
+        """These bands, in this order."""
+        if np.array_equal(indices, indices[0] + np.arange(len(indices))):
+            return self.take_bands(int(indices[0]), int(indices[-1]) + 1)
+        bands = self.bands
+        return self.matmul(lambda: np.equal.outer(np.arange(bands), indices).astype(float), len(indices))
 
     def take_bands(self, start: int, stop: int | None = None) -> "Signal":
         """The bands from `start` up to `stop`."""
@@ -131,9 +163,9 @@ class Signal:
         """Windows of steps, along a new axis."""
         return self.then(ops.Frame(framing, is_centred))
 
-    def pad(self, before: int, after: int, mode: PadMode = "zeros") -> "Signal":
+    def pad(self, before: int, after: int, mode: PadMode = "zeros", *, repeats: bool = False) -> "Signal":
         """With more steps at each end, or fewer where the amount is negative."""
-        return self.then(ops.Pad(Framing(1, 1, before, after, mode))) if before or after else self
+        return self.then(ops.Pad(Framing(1, 1, before, after, mode), repeats)) if before or after else self
 
     def filter(self, taps: np.ndarray, *, hop: int = 1, pad_mode: PadMode | None = None) -> "Signal":
         """A weighted sum of neighbouring steps. With a `pad_mode`, the edges are padded by half its length."""
@@ -147,6 +179,10 @@ class Signal:
     def max(self, *, over_bands: bool = False) -> "Signal":
         """Over the clip, as one step."""
         return self.then(ops.Reduce("max", over_bands))
+
+    def min(self, *, over_bands: bool = False) -> "Signal":
+        """Over the clip, as one step."""
+        return (self * -1).then(ops.Reduce("max", over_bands, is_negated=True)) * -1
 
     def __add__(self, other: "Signal | Constant") -> "Signal":
         return self.then(ops.Combine("add"), other) if isinstance(other, Signal) else self.affine(shift=other)
@@ -171,7 +207,7 @@ def _with_gain_last(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
     """
     gain = inputs[0] if len(inputs) == 1 else None
     if gain is None or not isinstance(gain.op, ops.Gain):
-        return Node.of(op, inputs, origin)
+        return _folded(op, inputs, origin)
     x, *per_clip = gain.inputs
     factor = gain.op.factor
     is_scaling = isinstance(op, ops.Affine) and not np.any(op.shift)
@@ -186,3 +222,15 @@ def _with_gain_last(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
     if per_clip and degree != 1:
         per_clip = [Node.of(ops.Apply("square" if degree == 2 else "sqrt"), per_clip, gain.origin)]
     return Node.of(ops.Gain(factor**degree), [_with_gain_last(op, [x], origin), *per_clip], gain.origin)
+
+
+def _folded(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
+    """A matrix that folds takes in the scaling before it, and is taken in by the matrix after it."""
+    earlier = inputs[0].op
+    if isinstance(op, ops.Matrix) and op.folds and isinstance(earlier, ops.Affine) and not np.any(earlier.shift):
+        scaled = functools.cache(lambda: np.reshape(earlier.factor, (-1, 1)) * op.values())
+        return Node.of(replace(op, values=scaled), inputs[0].inputs, origin)
+    if isinstance(op, ops.Matrix) and isinstance(earlier, ops.Matrix) and earlier.folds:
+        product = functools.cache(lambda: earlier.values() @ op.values())
+        return Node.of(replace(earlier, values=product, columns=op.columns), inputs[0].inputs, origin)
+    return Node.of(op, inputs, origin)

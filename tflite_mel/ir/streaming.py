@@ -19,8 +19,8 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.ir.timing import StreamLayout
 
 _STEP_BY_STEP = (
-    ops.Affine, ops.Apply, ops.Arrange, ops.Bands, ops.Clip, ops.Combine, ops.Concat, ops.Emphasize, ops.Gain, ops.Log,
-    ops.Matrix, ops.PowerSpectrum,
+    ops.Affine, ops.Apply, ops.Arrange, ops.Bands, ops.Clip, ops.Combine, ops.Concat, ops.Emphasize, ops.Flatten,
+    ops.Gain, ops.Largest, ops.Log, ops.Matrix, ops.PowerSpectrum,
 )  # fmt: skip
 
 
@@ -84,9 +84,10 @@ class _Pass:
         self._overrun: Signal | None = None
         self._calls_that_matter = 0
 
-        self._preemphasis = _only_user(graph, graph.nodes[0], ops.Preemphasis)
-        first = _only_user(graph, self._preemphasis or graph.nodes[0], ops.Frame)
-        self._first_framing = None if first and isinstance(first.op, ops.Frame) and first.op.is_centred else first
+        clip = graph.end_padding or graph.nodes[0]
+        self._preemphasis = _only_user(graph, clip, ops.Preemphasis)
+        first = _only_user(graph, self._preemphasis or clip, ops.Frame)
+        self._first_framing = first if first and _caller_can_pad(first, graph.timing.steps) else None
         self._emphasises_buffer = bool(keeps_raw_samples and self._preemphasis and self._first_framing)
         # The caller writes into these two, so they come first.
         self._history = self._first_framing and self._reserve_history(self._first_framing)
@@ -104,6 +105,9 @@ class _Pass:
             ops.TrimLike: lambda node, op, x, like: x,
         }
         for node in self._graph.nodes:
+            if node is self._graph.end_padding:
+                self._chunks[node] = self._chunks[node.inputs[0]]
+                continue
             if type(node.op) not in rewrites:
                 raise UnsupportedOp(node, "streaming")
             inputs = (self._chunks[source] for source in node.inputs)
@@ -229,6 +233,14 @@ def _positions(x: Signal) -> Signal:
 
 def _pads(framing: Framing) -> bool:
     return framing.before > 0 or framing.after > 0
+
+
+def _caller_can_pad(first: Node, steps: Framing) -> bool:
+    """The caller knows only the output's steps, so their edges must cover those of the first framing."""
+    assert isinstance(first.op, ops.Frame)
+    own = first.op.framing
+    is_covered = (steps.before, steps.pad_mode) == (own.before, own.pad_mode) and steps.after >= own.after
+    return is_covered and not first.op.is_centred
 
 
 def _only_user(graph: Graph, node: Node, kind: type[ops.Op]) -> Node | None:

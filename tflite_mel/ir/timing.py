@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.framing import Framing, Rounding
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,15 @@ class Timing:
     whole_clip: tuple[str, ...]
     #: The Spec's keys for stages whose result changes if the clip is lengthened with silence.
     upset_by_silence: tuple[str, ...]
+    #: The clip is first padded with zeros to `samples_least + k * samples_multiple`. Only in format 3.
+    samples_multiple: int = 1
+    samples_least: int = 0
+
+    @property
+    def rounding(self) -> Rounding | None:
+        """That rule, if it changes any clip."""
+        rounding = Rounding(self.samples_multiple, self.samples_least)
+        return None if rounding == Rounding(1) else rounding
 
     def check_length(self, samples: int) -> None:
         """Raises if a clip is too short for a step."""

@@ -23,6 +23,9 @@ class ArrayOps(Protocol):
     def reshape_batched(self, x: Tensor, like: Tensor, *trailing: int) -> Tensor:
         """To [batch, -1, *trailing], with the batch size of `like`."""
 
+    def reshape_like(self, x: Tensor, like: Tensor, *sizes: int) -> Tensor:
+        """To [batch, *sizes], with the batch size of `like`. One size is -1."""
+
     def with_last_axis(self, x: Tensor) -> Tensor:
         """With one more axis, of size 1."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tflite_mel.ir import ops
-from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.framing import Framing, PadMode
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.cost import Costs
 from tflite_mel.lowering.slicing import pad_edges, split_frames
@@ -94,15 +94,16 @@ def _folded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
     return xp.concat([even + odd, xp.reverse_time(even - odd)])
 
 
-def reflect_repeatedly(xp: FloatOps, x: Tensor, amount: int) -> Tensor:
-    """Pads both ends of a signal that may be shorter than the padding, which then reflects it again and again."""
+def mirror_repeatedly(xp: FloatOps, x: Tensor, amount: int, mode: PadMode) -> Tensor:
+    """Pads both ends of a signal that may be shorter than the padding, which then mirrors it again and again."""
+    repeats_end = int(mode == "symmetric")
     if x.shape[1] is not None:
         while amount:
-            step = min(amount, max(1, x.shape[1] - 1))
-            x, amount = pad_edges(xp, x, step, step, "reflect" if x.shape[1] > 1 else "edge"), amount - step
+            step = min(amount, max(1, x.shape[1] - 1 + repeats_end))
+            x, amount = pad_edges(xp, x, step, step, mode if x.shape[1] > 1 else "edge"), amount - step
         return x
     last = xp.reshape(xp.count(x), 1) - 1
-    period = last * 2
-    phase = xp.binary("modulo", np.arange(1.0, amount + 1), xp.binary("maximum", period, 1.0))
-    inward = xp.binary("minimum", phase, period - phase)
+    period = last * 2 + 2 if repeats_end else last * 2
+    phase = xp.binary("modulo", np.arange(1.0, amount + 1) - repeats_end, xp.binary("maximum", period, 1.0))
+    inward = xp.binary("minimum", phase, (period - 1 if repeats_end else period) - phase)
     return xp.concat([xp.reverse_time(xp.take(x, inward, 1)), x, xp.take(x, last - inward, 1)], 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from tflite_mel.ir import ops, stream_ops
 from tflite_mel.ir.node import Node, UnsupportedOp, in_order
-from tflite_mel.lowering import filtering, scalar_dft, slicing, spectrum
+from tflite_mel.lowering import filtering, lengths, scalar_dft, slicing, spectrum
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.banded import in_order_of, plan_blocks
 from tflite_mel.lowering.cost import XNNPACK, Costs
@@ -48,7 +48,7 @@ class FloatLowering:
         self._forms: dict[type[ops.Op], Callable[..., Tensor]] = {
             ops.Affine: self._affine,
             ops.Apply: self._apply,
-            ops.Arrange: lambda op, x: slicing.arrange(xp, x, op),
+            ops.Arrange: lambda op, x: slicing.arrange(xp, x, op.layout),
             ops.Bands: lambda op, x: x[:, :, op.start : op.stop],
             ops.Clip: self._clip,
             ops.Combine: self._combine,
@@ -57,13 +57,17 @@ class FloatLowering:
             ops.Emphasize: self._emphasize,
             ops.Filter: self._filter,
             ops.Fit: self._fit,
+            ops.Flatten: lambda op, x: xp.reshape_batched(x, x, math.prod(x.shape[2:])),
             ops.Frame: self._frame,
             ops.Gain: self._gain,
             ops.Input: lambda op: self._waveform,
+            ops.Largest: lambda op, x: xp.reduce("max", x, [2]),
             ops.Log: self._log,
-            ops.Pad: lambda op, x: slicing.pad(xp, x, op.framing),
+            ops.Multiple: lambda op, x: lengths.pad_to_multiple(xp, x, op),
+            ops.Pad: self._pad,
             ops.Preemphasis: self._preemphasis,
             ops.Reduce: lambda op, x: xp.reduce(op.function, x, range(1, len(x.shape) if op.over_bands else 2)),
+            ops.Resize: lambda op, x: lengths.resize(xp, x, op),
             ops.Smooth: self._smooth,
             ops.TrimLike: lambda op, x, like: xp.trim_like(x, like),
             stream_ops.Append: lambda op, *parts: xp.concat(parts, 1),
@@ -188,10 +192,17 @@ class FloatLowering:
         emphasised = filtering.emphasise(x, previous, op.coefficient)
         return self._xp.concat([x[:, :1] * 3 - x[:, 1:2], emphasised[:, 1:]]) if op.extrapolates else emphasised
 
+    def _pad(self, op: ops.Pad, x: Tensor) -> Tensor:
+        framing, amount = op.framing, max(op.framing.before, op.framing.after)
+        if op.repeats and framing.pad_mode in ("reflect", "symmetric"):
+            x = filtering.mirror_repeatedly(self._xp, x, amount, framing.pad_mode)
+            framing = replace(framing, before=framing.before - amount, after=framing.after - amount)
+        return slicing.pad(self._xp, x, framing)
+
     def _frame(self, op: ops.Frame, x: Tensor) -> Tensor:
         framing = op.framing
         if op.is_centred and framing.pad_mode == "reflect":
-            x = filtering.reflect_repeatedly(self._xp, x, framing.before)
+            x = filtering.mirror_repeatedly(self._xp, x, framing.before, "reflect")
             framing = replace(framing, before=0, after=0, pad_mode="zeros")
         return slicing.split_steps(self._xp, x, framing)
 
@@ -210,6 +221,8 @@ class FloatLowering:
         return self._xp.binary("minimum", self._xp.binary("maximum", x, value), value)
 
     def _fit(self, op: ops.Fit, x: Tensor) -> Tensor:
+        if op.padding in ("whole", "fill"):
+            return lengths.repeat(self._xp, x, op)
         fitted = slicing.fit(self._xp, x, op.steps)
         if not op.value or (x.shape[1] or 0) >= op.steps:
             return fitted

@@ -5,8 +5,9 @@ XNNPACK takes neither MIRROR_PAD nor GATHER, and TFLite Micro has neither for in
 
 import math
 
-from tflite_mel.ir import ops, stream_ops
+from tflite_mel.ir import stream_ops
 from tflite_mel.ir.framing import Framing, PadMode
+from tflite_mel.ir.layout import Layout
 from tflite_mel.lowering.array_ops import ArrayOps, Tensor
 
 #: XNNPACK in tflite-runtime 2.14 joins no more than this many tensors at once.
@@ -99,12 +100,20 @@ def fit(xp: ArrayOps, x: Tensor, steps: int) -> Tensor:
     return xp.trim(xp.pad_time(x, 0, max(0, steps - (x.shape[1] or 1))), steps)
 
 
-def arrange(xp: ArrayOps, x: Tensor, op: ops.Arrange) -> Tensor:
+def arrange(xp: ArrayOps, x: Tensor, layout: Layout) -> Tensor:
     """In the output's layout."""
-    if op.bands_first:
-        *leading, frames, bands = range(len(x.shape))
-        x = xp.transpose(x, *leading, bands, frames)
-    return xp.with_last_axis(x) if op.channel_axis else x
+    if layout.is_plain:
+        if layout.bands_first:
+            *leading, frames, bands = range(len(x.shape))
+            x = xp.transpose(x, *leading, bands, frames)
+        return xp.with_last_axis(x) if layout.channel_axis else x
+    rank, step = len(x.shape) - 1, (1, *x.shape[2:])
+    moved = xp.transpose(
+        xp.reshape_batched(x, x, *layout.split(step)[1:]), 0, *(1 + axis for axis in layout.order(rank))
+    )
+    sizes = list(layout.shape(step))
+    sizes[layout.position(0, rank)] = -1
+    return xp.reshape_like(moved, x, *sizes)
 
 
 def part_of_state(xp: ArrayOps, state: Tensor, op: stream_ops.State) -> Tensor:

@@ -15,9 +15,16 @@ class Arrays:
     #: What a report calls this reference.
     name = "the NumPy reference"
 
-    def __init__(self) -> None:
+    def __init__(self, nudge: int = 0) -> None:
+        #: With 1 or -1, a stage whose result jumps, as rounding does, moves its thresholds by float32's error.
+        self.nudge = nudge
         #: What earlier stages leave for later ones, such as "sample_rate" and "n_fft".
         self.notes: dict[str, Any] = {}
+
+    @property
+    def bin_frequencies(self) -> np.ndarray:
+        """Of the latest spectrum, in Hz."""
+        return np.arange(self.notes["n_fft"] // 2 + 1) * self.notes["sample_rate"] / self.notes["n_fft"]
 
     def array(self, values: np.ndarray) -> Array:
         """A clip, as this library's float64."""
@@ -26,10 +33,6 @@ class Arrays:
     def concat(self, parts: Sequence[Array], axis: int) -> Array:
         """Joined along an axis."""
         return np.concatenate(parts, axis)
-
-    def swap_last_axes(self, x: Array) -> Array:
-        """The transpose of each matrix."""
-        return np.swapaxes(x, -1, -2)
 
     def log(self, x: Array) -> Array:
         """The natural logarithm."""

@@ -25,3 +25,11 @@ def reference_features(audio: np.ndarray, spec: "Spec", xp: Arrays | None = None
     """[samples] to float64 [frames, bands], or the layout that the Spec asks for."""
     [features] = deque(stage_results(audio, spec, xp), maxlen=1)
     return np.array(features)
+
+
+def nearest_reference(got: np.ndarray, expected: np.ndarray, audio: np.ndarray, spec: "Spec") -> np.ndarray:
+    """`expected`, but where a value lies so near a jump that float32 may rightly take either side, the side taken."""
+    if not spec.graph.output.notes.get("has_jumps") or got.shape != expected.shape:
+        return expected
+    sides = np.stack([expected, *(reference_features(audio, spec, Arrays(nudge)) for nudge in (-1, 1))])
+    return np.clip(got, sides.min(0), sides.max(0))

@@ -92,5 +92,5 @@ class CompiledStream(Stream):
         return np.empty((self._session.most_frames(samples), *frame), self._model.outputs[0].dtype)
 
     def _frames(self, room: np.ndarray, count: int) -> np.ndarray:
-        frames = room[:count].swapaxes(0, self._axis)
+        frames = np.moveaxis(room[:count], 0, self._axis) if self._axis else room[:count]
         return frames if self._raw else self._model.outputs[0].dequantize(frames)

@@ -173,8 +173,9 @@ class Extractor:
                 "Use Extractor.clips(audio) to get features clip by clip, or convert with no length."
             )
         if more:
+            [stage, *_] = self._model.timing.whole_clip or ["multiple"]
             raise MelError(
-                f"'{self._model.timing.whole_clip[0]}' needs the whole clip at once, and the audio is over the limit "
+                f"'{stage}' needs the whole clip at once, and the audio is over the limit "
                 f"of {MAX_CLIP_SAMPLES:,} samples. Cut the recording, or convert without that stage."
             )
         return clip

@@ -15,7 +15,7 @@ from tflite_mel.runtime import flatbuffer
 if TYPE_CHECKING:
     from tflite_mel.spec import Spec
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_ENTRY = "tflite_mel"
 CHECKSUM_ENTRY = "tflite_mel_crc32"
 MAX_MODEL_BYTES = 1 << 30
@@ -131,9 +131,10 @@ class Model:
         timing, steps, stream = self.timing, self.timing.steps, self.stream_layout
         labels = [] if self.labels is None else self.labels
         if (
-            min(steps.length, steps.hop, timing.sample_rate, timing.min_samples) < 1
-            or min(timing.history, timing.lookahead) < 0
-            or max(abs(steps.before), abs(steps.after)) > _LONGEST_PADDING
+            min(steps.length, steps.hop, timing.sample_rate, timing.min_samples, timing.samples_multiple) < 1
+            or min(timing.history, timing.lookahead, timing.samples_least) < 0
+            or max(abs(steps.before), abs(steps.after), timing.samples_multiple, timing.samples_least)
+            > _LONGEST_PADDING
             or (stream and not 0 <= stream.warm_up_frames * steps.hop <= _LONGEST_PADDING)
             or (stream and stream.history < (max(0, steps.before) if stream.history else self.metadata["format"] < 2))
             or (stream and not (0 < stream.preemphasis <= 1 or stream.preemphasis == stream.extrapolates == 0))

@@ -34,7 +34,8 @@ def can_split(timing: Timing, size: int, *, fixed: bool) -> bool:
     """Whether pieces of this size can give the same features as one run."""
     # A fixed-length model's last piece is padded here, which must do what the model does at a clip's end.
     can_pad = not timing.lookahead and (timing.steps.after <= 0 or not timing.history)
-    return not timing.whole_clip and _steps_inside(timing, size) > _lead_steps(timing) and (can_pad or not fixed)
+    is_whole = timing.whole_clip or timing.rounding
+    return not is_whole and _steps_inside(timing, size) > _lead_steps(timing) and (can_pad or not fixed)
 
 
 def run_in_pieces(

@@ -61,8 +61,11 @@ class Stream:
 
     def flush(self) -> np.ndarray:
         """Ends the clip, gives its last frames and resets the stream. A clip too short for a frame gives none."""
-        frames = self._no_frames
-        if self._received >= self._model.timing.min_samples:
+        frames, timing = self._no_frames, self._model.timing
+        is_long_enough, padded = self._received >= timing.min_samples, []
+        if is_long_enough and timing.rounding:
+            padded = [self.push(np.zeros(timing.rounding.up(self._received) - self._received, np.float32))]
+        if is_long_enough:
             if not self._started:
                 self._pad_start()
             if self._pads_end:
@@ -71,7 +74,7 @@ class Stream:
             calls = -(-max(0, missing) * self._framing.hop // self._chunk)
             self._pending = samples.pad_to(self._pending, calls * self._chunk)
             frames = self._advance()
-        frames = self._give(frames)
+        frames = np.concatenate([*padded, self._give(frames)], self._axis)
         self.reset()
         return frames
 

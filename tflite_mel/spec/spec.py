@@ -10,7 +10,8 @@ from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
 from tflite_mel.importers import arguments, kaldi, librosa, tf_signal, torchaudio
 from tflite_mel.ir.graph import Graph
-from tflite_mel.spec import messages, slots, stage_list, text
+from tflite_mel.spec import slots, stage_list, text
+from tflite_mel.stages import listing, messages
 from tflite_mel.stages.base import Stage, cannot_change
 
 VERSION = 2
@@ -41,7 +42,7 @@ def _read(fields: dict[str, Any]) -> tuple[int, slots.Slots | None, list[Stage]]
         filled = _validated(slots.Slots, fields)
         return filled.sample_rate, filled, []
     listed = _validated(stage_list.StageList, fields)
-    stages = stage_list.read_stages(listed.stages)
+    stages = listing.read_stages(listed.stages)
     with suppress(MelError):
         filled = _validated(slots.Slots, slots.as_slots(listed.sample_rate, stages))
         if [stage for _, stage in filled.stages()] == stages:
@@ -68,7 +69,7 @@ class Spec:
 
     def __init__(self, /, **fields: Any) -> None:
         sample_rate, filled, stages = _read(fields)
-        named = filled.stages() if filled else stage_list.with_origins(stages)
+        named = filled.stages() if filled else listing.with_origins(stages)
         graph = stage_list.build_graph(sample_rate, named)
         # Working this out checks the fixed lengths.
         _ = graph.timing
@@ -78,6 +79,12 @@ class Spec:
     def version(self) -> int:
         """That of its saved form: 1 wherever that suffices."""
         return 1 if self.slots else 2
+
+    @property
+    def stages_by_key(self) -> dict[str, Stage]:
+        """Each stage under its key for `--set`, with those inside branches."""
+        named = [(signal.origin, stage) for signal, stage in zip(self.graph.inputs, self.stages, strict=True)]
+        return {origin.key: stage for origin, stage in listing.every_stage(named)}
 
     def __getattr__(self, name: str) -> Any:
         if filled := vars(self).get("slots"):
@@ -124,7 +131,7 @@ class Spec:
         """Plain data, such that `Spec(**spec.to_dict()) == spec`. Stages that do nothing are left out."""
         if self.slots:
             return self.slots.to_dict()
-        return {"version": 2, "sample_rate": self.sample_rate, "stages": stage_list.write_stages(self.stages)}
+        return {"version": 2, "sample_rate": self.sample_rate, "stages": listing.write_stages(self.stages)}
 
     def replace(self, changes: Mapping[str, Any]) -> "Spec":
         """A copy with other values, as `--set` makes it.
@@ -138,7 +145,7 @@ class Spec:
         spec = Spec(**text.with_changes(self.to_dict(), {k: v for k, v in changes.items() if k not in listed}))
         if not listed:
             return spec
-        fields = {"sample_rate": spec.sample_rate, "stages": stage_list.write_stages(spec.stages)}
+        fields = {"sample_rate": spec.sample_rate, "stages": listing.write_stages(spec.stages)}
         return Spec(**stage_list.with_changes(fields, listed))
 
     def shape(self, samples: int) -> tuple[int, ...]:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, get_args
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tflite_mel.errors import MelError
+from tflite_mel.ir.node import Origin
 from tflite_mel.ir.signal import Content, Signal
 
 if TYPE_CHECKING:
@@ -14,6 +16,9 @@ if TYPE_CHECKING:
 MAX_FFT = 32_768
 MAX_BANDS = 1_024
 MAX_SAMPLES = 2**26
+MAX_FRAMES = 2**20
+#: What a stage takes if it treats all values alike.
+ANY_VALUES: tuple[Content, ...] = ("samples", "frames", "bins", "bands")
 
 SampleRate = Annotated[int, Field(ge=1, le=1_000_000)]
 FrameSize = Annotated[int, Field(ge=1, le=MAX_FFT)]
@@ -76,6 +81,8 @@ class Stage(Settings):
     title: ClassVar[str | None] = None
     #: What a step of its input may hold.
     takes: ClassVar[tuple[Content, ...]] = ("frames", "bins", "bands")
+    #: Whether its reference may call `note_division`.
+    magnifies_rounding: ClassVar[bool] = False
     #: Keys and values. The conformance test runs each on every back end.
     examples: ClassVar[list[dict[str, Any]]]
 
@@ -96,6 +103,17 @@ class Stage(Settings):
         """What is legal on this input, but may not be meant."""
         yield from ()
 
+    def inner_stages(self, key: str) -> "list[list[tuple[Origin, Stage]]]":
+        """Any lists of stages that it holds, if its own key is this."""
+        return []
+
+    def checked_frequencies(self, x: Signal) -> np.ndarray:
+        """In Hz, for a stage that takes all the bins of a magnitude or a power."""
+        self.check_linear(x)
+        if x.bands != x.notes["n_fft"] // 2 + 1:
+            raise MelError(f"'{x.origin.key}' takes all of the spectrum's bins, but gets {x.bands}. Put it earlier.")
+        return np.fft.rfftfreq(x.notes["n_fft"], 1 / x.notes["sample_rate"])
+
     def check_linear(self, x: Signal) -> None:
         """Raises unless the input is a magnitude or a power, which is never negative."""
         if not x.scale or x.scale.is_logarithmic:
@@ -104,6 +122,8 @@ class Stage(Settings):
     def check_per_band(self, x: Signal) -> None:
         """Raises unless each list among the stage's values has one for each band."""
         for key, value in self:
+            if isinstance(value, tuple) and not x.node.shape:
+                raise MelError(f"{x.origin.key}.{key} has a value for each band, but samples have no bands. Give one.")
             if isinstance(value, tuple) and len(value) != x.bands:
                 raise MelError(
                     f"{x.origin.key}.{key} has {len(value)} values. Give one, or one for each of {x.bands} bands."

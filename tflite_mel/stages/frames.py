@@ -10,7 +10,7 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import MAX_FFT, Fraction, FrameSize, Stage
 
-_PadSize = Annotated[int, Field(ge=0, le=MAX_FFT)]
+_PadSize = Annotated[int, Field(ge=-MAX_FFT, le=MAX_FFT)]
 Padding = Literal["none", "center", "end", "midpoints"] | tuple[_PadSize, _PadSize]
 
 
@@ -31,7 +31,9 @@ class Frames(Stage, kind="frames"):
     length: FrameSize = Field(description="The samples in a frame.")
     hop: FrameSize = Field(description="The samples from one frame to the next. It may be longer than a frame.")
     padding: Padding = Field(
-        default="none", description="The rule for the clip's edges, or the samples added at each end."
+        default="none",
+        description="The rule for the clip's edges, or the samples added at each end. "
+        "A negative number leaves samples out.",
     )
     pad_mode: PadMode = Field(
         default="zeros",
@@ -55,6 +57,7 @@ class Frames(Stage, kind="frames"):
         {"length": 256, "hop": 64, "padding": "center", "pad_mode": "reflect", "drop_last": True},
         {"length": 151, "hop": 170, "padding": "midpoints", "pad_mode": "symmetric"},
         {"length": 201, "hop": 67, "span": 256, "padding": [300, 41], "pad_mode": "edge"},
+        {"length": 200, "hop": 80, "padding": [-7, -64]},
         {"length": 256, "hop": 128, "padding": "end"},
     ]
 
@@ -63,6 +66,10 @@ class Frames(Stage, kind="frames"):
         if self.span and self.span < self.length:
             raise ValueError(f"'span' ({self.span}) must be at least 'length' ({self.length})")
         return self
+
+    @property
+    def _margin(self) -> int:
+        return ((self.span or self.length) - self.length) // 2
 
     @property
     def framing(self) -> Framing:
@@ -78,9 +85,8 @@ class Frames(Stage, kind="frames"):
                 "midpoints": (span // 2 - hop // 2, span - span // 2 + 2 * (hop // 2) - hop),
             }[self.padding]
         # The zeros around a window that is centred in a longer span only shift the phase, so they need no samples.
-        margin = (span - self.length) // 2
-        after -= span - self.length - margin + hop * self.drop_last
-        return Framing(self.length, hop, before - margin, after, self.pad_mode)
+        after -= span - self.length - self._margin + hop * self.drop_last
+        return Framing(self.length, hop, before - self._margin, after, self.pad_mode)
 
     def build(self, x: Signal) -> Signal:
         frames = x.frames(self.framing).described(content="frames")
@@ -90,7 +96,7 @@ class Frames(Stage, kind="frames"):
             return frames if is_plain else frames.then(ops.Emphasize(coefficient, self.remove_mean))
 
         result = emphasised(self.preemphasis)
-        return result.noting(raw_frames=emphasised(0.0), windowed_frames=result)
+        return result.noting(raw_frames=emphasised(0.0), windowed_frames=result, margin=self._margin)
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         span, hop, samples = self.span or self.length, self.hop, len(x)
@@ -105,6 +111,7 @@ class Frames(Stage, kind="frames"):
         room, margin = span + hop + abs(first) + max(0, count * hop - samples), (span - self.length) // 2
         frames = xp.frame(xp.extend(x, room, self.pad_mode)[room + first :], span, hop)
         frames = frames[: count - self.drop_last, margin : margin + self.length]
+        xp.notes["margin"] = margin
         if self.remove_mean:
             frames = frames - xp.mean(frames, 1)
         xp.notes["raw_frames"] = frames

@@ -5,13 +5,13 @@ from pydantic import Field
 from tflite_mel.ir import ops
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import Stage
+from tflite_mel.stages.base import MAX_FRAMES, Stage
 
 
 class Length(Stage, kind="length"):
     """Pads or trims the features to a fixed number of frames."""
 
-    frames: int = Field(ge=1, le=2**20, description="How many there are afterwards.")
+    frames: int = Field(ge=1, le=MAX_FRAMES, description="How many there are afterwards.")
     pad_value: float = Field(default=0.0, description="What added frames hold.")
 
     examples = [{"frames": 30}, {"frames": 300, "pad_value": -1.5}]

@@ -1,6 +1,6 @@
 """Normalising by the clip's own statistics."""
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from tflite_mel.ir import ops
 from tflite_mel.ir.signal import Signal
@@ -15,8 +15,14 @@ class PerClip(Stage, kind="per_clip"):
     divide: bool = Field(default=True, description="False only subtracts the mean.")
     ddof: int = Field(default=0, ge=0, le=1, description="1 divides the variance by one less than the count.")
     epsilon: PositiveFloat32 = Field(default=1e-5, description="Keeps a steady band from being divided by zero.")
+    variance_epsilon: NonNegativeFloat = Field(default=0.0, description="Added to the variance, inside the root.")
 
-    examples = [{"ddof": 1, "epsilon": 0.01}, {"per_band": False, "ddof": 1}, {"divide": False}]
+    magnifies_rounding = True
+    examples = [
+        {"ddof": 1, "epsilon": 0.01},
+        {"per_band": False, "ddof": 1, "variance_epsilon": 0.1},
+        {"divide": False},
+    ]
 
     def build(self, x: Signal) -> Signal:
         over_bands = not self.per_band
@@ -29,7 +35,7 @@ class PerClip(Stage, kind="per_clip"):
             if self.ddof:
                 count = x.then(ops.Count(least=1 + self.ddof)) * (x.bands if over_bands else 1)
                 variance = variance * (count / (count - self.ddof))
-            x = x / (variance.smooth_sqrt() + self.epsilon)
+            x = x / ((variance + self.variance_epsilon).smooth_sqrt() + self.epsilon)
         return x.described(unit="normalised value")
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
@@ -40,5 +46,5 @@ class PerClip(Stage, kind="per_clip"):
         if not self.divide:
             return centred
         deviation = (xp.mean(centred**2, axis) * count / (count - self.ddof)) ** 0.5
-        xp.note_division(x, deviation, self.epsilon)
-        return centred / (deviation + self.epsilon)
+        xp.note_division(x, deviation, self.epsilon + self.variance_epsilon**0.5)
+        return centred / ((deviation**2 + self.variance_epsilon) ** 0.5 + self.epsilon)

@@ -17,7 +17,7 @@ from ...verification.verify import Check
 from ..classifier import Parts
 from ..text import check_name, float_literal, literals
 from .code import filled, template
-from .program import c_for_model
+from .program import c_for_model, output_run
 
 _TEST_STEPS = 12
 #: A header of one of these names would hide the C library's from a compiler that is given its folder with -I.
@@ -98,7 +98,7 @@ def _test_files(
         # Where a stage magnifies rounding, the check has allowed for that, and so must the example.
         [[got]] = session.run([audio[None]])
         tolerance = max(tolerance, 4 * float(abs(got.astype(float) - expected).max()))
-    is_integer = bool(model.outputs[0].scale)
+    is_integer, run = bool(model.outputs[0].scale), output_run(model.spec.graph)
     values: dict[str, object] = {
         "name": name,
         "NAME": name.upper(),
@@ -107,7 +107,7 @@ def _test_files(
         "tolerance": int(np.ceil(tolerance)) if is_integer else float_literal(tolerance),
         "audio": literals(audio),
         "features": literals(expected),
-        "place": "step + i * steps" if model.timing.time_axis else "step * ${NAME}_FRAME_SIZE + i",
+        "place": f"(i / {run} * steps + step) * {run} + i % {run}",
         "stream_example": template("stream_example.c") if model.options.stream else "",
     }
     return {f"{name}_{file}": filled(template(file), values) for file in ("test_vector.h", "example.c")}

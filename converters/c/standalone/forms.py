@@ -32,7 +32,17 @@ def width_of(node: Node) -> int:
 
 def check_supported(nodes: list[Node]) -> None:
     """Refuses an op that has no form here."""
-    sources = (ops.Input, ops.Count, ops.Reduce, ops.Fit, ops.Frame, ops.Pad, ops.Filter, ops.Preemphasis)
+    sources: tuple[type, ...] = (
+        ops.Input,
+        ops.Count,
+        ops.Reduce,
+        ops.Fit,
+        ops.Frame,
+        ops.Pad,
+        ops.Filter,
+        ops.Preemphasis,
+    )
+    sources += (ops.Multiple, ops.Resize)
     for node in nodes:
         takes_patches = type(node.op) in (*_FORMULAS, *sources, ops.Arrange)
         if not takes_patches and (type(node.op) not in _FORMS or len(node.shape) > 1):
@@ -154,11 +164,17 @@ class Forms:
     # Ops on a whole step
 
     def arrange(self, node: Node, op: ops.Arrange, x: Array) -> Array:
-        """Frames find their place as they are written out, but a patch is turned here."""
-        if len(node.shape) < 2 or not op.bands_first:
+        """Puts a step's own axes in order. Time finds its place as the step is written out."""
+        step = (1, *node.shape)
+        sizes, order = op.layout.split(step), op.layout.order(len(step))
+        axes = [axis for axis in order if sizes[axis] > 1]
+        if axes == sorted(axes):
             return x
-        (frames, bands), result = node.shape, self._math.new(self._body, "turned patch", x.width)
-        copy = f"{result}[i % {bands} * {frames} + i / {bands}] = {self._math.element(x, 'i')};"
+        result, terms = self._math.new(self._body, "arranged", x.width), []
+        for place, axis in enumerate(axes):
+            after, stride = math.prod(sizes[later] for later in axes[place + 1 :]), math.prod(sizes[axis + 1 :])
+            terms.append(f"i{f' / {after}' * (after > 1)} % {sizes[axis]}{f' * {stride}' * (stride > 1)}")
+        copy = f"{result}[i] = {self._math.element(x, ' + '.join(terms))};"
         self._body.lines.append(f"for (int i = 0; i < {x.width}; i++) {copy}")
         self._body.release(x)
         return result
@@ -184,17 +200,26 @@ class Forms:
     def matrix(self, node: Node, op: ops.Matrix, x: Array) -> Array:
         return self._math.multiply(self._body, x, op.values(), node.origin.title)
 
+    def largest(self, node: Node, op: ops.Largest, x: Array) -> Array:
+        result, element = self._math.new(self._body, "largest", 1), self._math.element
+        self._body.lines.append(f"{result}[0] = {element(x, '0')};")
+        if x.width > 1:
+            larger = call("maximum", element(x, "i"), f"{result}[0]")
+            self._body.lines.append(f"for (int i = 1; i < {x.width}; i++) {result}[0] = {larger};")
+        self._body.release(x)
+        return result
+
     def power_spectrum(self, node: Node, op: ops.PowerSpectrum, frame: Array) -> Array:
         return self._math.power_spectrum(self._body, frame, self._windows[node], op.n_fft)
 
     def smooth(self, node: Node, op: ops.Smooth, x: Array) -> Array:
-        body, math, (memory, has_started) = self._body, self._math, self._memory(node)
-        x, result = math.as_values(body, x), math.new(body, "smoothed", x.width)
-        start = f"{x}[i]" if op.initial is None else math.value(op.initial)
+        body, (memory, has_started) = self._body, self._memory(node)
+        x, result = self._math.as_values(body, x), self._math.new(body, "smoothed", x.width)
+        start = f"{x}[i]" if op.initial is None else self._math.value(op.initial)
         fill = f"for (int i = 0; i < {x.width}; i++) {result}[i] = {start};"
-        keep = f"{call('store_rows', memory, result, x.width * math.words_per_value, 1)};"
+        keep = f"{call('store_rows', memory, result, x.width * self._math.words_per_value, 1)};"
         body.lines.append(block(f"if (!{has_started})", [fill, keep, f"{has_started} = 1;"]))
-        body.call("smooth", result, x, x.width, "count", math.number(op.share), memory)
+        body.call("smooth", result, x, x.width, "count", self._math.number(op.share), memory)
         body.release(x)
         return result
 
@@ -217,6 +242,8 @@ _FORMS: dict[type, Callable[..., Array]] = {
     ops.Bands: Forms.bands,
     ops.Concat: Forms.concat,
     ops.Emphasize: Forms.emphasize,
+    ops.Flatten: lambda forms, node, op, x: x,
+    ops.Largest: Forms.largest,
     ops.Matrix: Forms.matrix,
     ops.PowerSpectrum: Forms.power_spectrum,
     ops.Smooth: Forms.smooth,

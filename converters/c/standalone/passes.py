@@ -56,9 +56,19 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
 
     statements = [reduction.start for reduction in reductions.values()]
     if plan.audio:
-        statements += [f"feed(&job, {function}, audio, samples);", "state->progress.queue[0].ended = 1;"]
+        feed = f"{_repeating(plan, plan.audio)}feed(&job, {function}, audio, samples);"
+        statements += [feed, "state->progress.queue[0].ended = 1;"]
     statements += [f"drain(&job, {function});", *(reduction.finish for reduction in reductions.values())]
     return WrittenPass(function, [*statements, "restart(state);"])
+
+
+def _repeating(plan: Pass, audio: Node) -> str:
+    """The head of a loop, if the clip is repeated. Its reader cuts off what is too much."""
+    [fit, *_] = (reader.length for reader in plan.readers_of(audio))
+    if not isinstance(fit, ops.Fit) or fit.padding not in ("whole", "fill"):
+        return ""
+    condition = f"fed < {fit.steps}" if fit.padding == "fill" else f"!fed || fed + samples <= {fit.steps}"
+    return f"for (size_t fed = 0; {condition}; fed += samples) "
 
 
 def _drop(plan: Pass, node: Node, state: State) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
 from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.node import Node, UnsupportedOp, in_order
@@ -26,7 +27,9 @@ def is_summary(node: Node) -> bool:
 
 
 def _looks_along_time(node: Node) -> bool:
-    return isinstance(node.op, ops.Windowed | ops.Preemphasis | ops.Fit) and not is_summary(node)
+    return isinstance(node.op, ops.Windowed | ops.Preemphasis | ops.Fit | ops.Multiple | ops.Resize) and not is_summary(
+        node
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +40,30 @@ class Reader:
     framing: Framing = Framing(1, 1)  # noqa: RUF009, it is frozen
     #: The steps that must be there before the first window, and that stay for the padding after the last.
     least: int = 1
-    #: It pads or cuts the signal to a length.
-    fit: ops.Fit | None = None
+    #: The op that gives the signal another length, if that is what it reads for.
+    length: ops.Fit | ops.Multiple | ops.Resize | None = None
 
     @classmethod
     def for_op(cls, node: Node) -> "Reader":
         """For an op that looks along time."""
         op, [queue] = node.op, node.inputs
         if isinstance(op, ops.Fit):
-            return cls(queue, least=0, fit=op)
+            return cls(queue, least=0, length=op)
+        if isinstance(op, ops.Multiple):
+            return cls(queue, Framing(1, 1, pad_mode=op.pad_mode), length=op)
+        if isinstance(op, ops.Resize):
+            return cls(queue, Framing(2, 1, after=1, pad_mode="edge"), length=op)
         if isinstance(op, ops.Preemphasis):
             return cls(queue, Framing(2, 1, before=1), least=1 + op.extrapolates)
         assert isinstance(op, ops.Windowed)
         framing = op.framing
         mirrored = Framing(1, 1, max(framing.before, framing.after, 0), 0, framing.pad_mode)
         return cls(queue, framing, mirrored.samples_for(1))
+
+    @property
+    def filler(self) -> float:
+        """What it pads with, where its mode is zeros."""
+        return self.length.value if isinstance(self.length, ops.Fit) else 0.0
 
     def steps_for(self, windows: int) -> int:
         """How many steps must have come before so many windows are certain."""
@@ -163,6 +175,14 @@ class Pass:
             if self._through(reader, made, queue)
         )
 
+    def _check_steady(self, segment: Segment, queue: Node) -> None:
+        """Resizing goes through the clip at a pace that depends on its length, so no queue could wait for it."""
+        for reader in segment.readers.values():
+            if isinstance(reader.length, ops.Resize) and self._through(reader, 1, queue):
+                raise MelError("In C, 'resize' cannot change the frames inside a branch. Put it after the branches.")
+            if reader.queue is not queue and reader.queue in self._makers:
+                self._check_steady(self._makers[reader.queue], queue)
+
     def capacity(self, queue: Node) -> tuple[int, int]:
         """The steps that the queue must hold so that nothing gets stuck, and how many more each further lane needs."""
         readers = self.readers_of(queue)
@@ -171,8 +191,10 @@ class Pass:
         for segment in self.segments if len(readers) > 1 else ():
             # Where paths meet again, the queue holds the steps by which one is ahead of the other.
             if sum(bool(self._through(reader, 1, queue)) for reader in segment.readers.values()) > 1:
-                first, late, later = (self.steps_needed(segment, made, queue) for made in (1, FAR_ON, FAR_ON + 1))
-                steps = max(steps, first, later - self._oldest_step(segment, FAR_ON, queue))
+                self._check_steady(segment, queue)
+                last = max(1, (segment.result.grid.fixed or FAR_ON) - 1)
+                first, late, later = (self.steps_needed(segment, made, queue) for made in (1, last, last + 1))
+                steps = max(steps, first, later - self._oldest_step(segment, last, queue))
                 per_lane = max(per_lane, 2 * (later - late))
         return steps, per_lane
 
@@ -201,7 +223,7 @@ def plan_passes(output: Node, *, can_save: bool) -> list[Pass]:
     passes = [Pass(each) for each in goals]
     for number, early in enumerate(passes[:-1] if can_save else ()):
         for node in reversed(early.nodes):
-            if (node.shape, node.grid.steps, node.grid.fixed) == (output.shape, output.grid.steps, output.grid.fixed):
+            if node.shape == output.shape and node.grid.count_rule == output.grid.count_rule:
                 later = [Pass(each, node) for each in goals[number + 1 :]]
                 # With no queue in the last pass, it writes each step only after it has read it.
                 if not any(each.audio for each in later) and not later[-1].queues and node not in early.constants:

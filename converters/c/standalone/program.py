@@ -1,5 +1,6 @@
 """A Spec as one C file and its header."""
 
+import math
 import textwrap
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ from .state import State
 #: A state that would be larger gets fewer lanes, since they would no longer fit a cache, nor the state a stack.
 _STATE_BYTES_WITH_LANES = 2 << 20
 MAX_STATE_BYTES = 1 << 30
+_STRIDES = "job.step_stride = RUN, job.run_stride = size / (${NAME}_FRAME_SIZE / RUN);"
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,18 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     calls = [filled(template(part), values).rstrip() for part in ["run.c", *["stream.c"] * interface.streams]]
     own = "\n\n".join([*code.tables, *code.functions, *calls])
     library = library_for(own, arithmetic.library)
-    sizes = "\n".join(f"#define {queue.capacity} {queue.steps_with('LANES')}" for queue in state.queues.values())
+    macros = {
+        "RUN": output_run(graph),
+        **{queue.capacity: queue.steps_with("LANES") for queue in state.queues.values()},
+    }
+    sizes = "\n".join(f"#define {macro} {value}" for macro, value in macros.items())
     source = "\n\n".join([template("source.c").rstrip(), sizes, *arithmetic.definitions(library), library, f"{own}\n"])
     return {f"{interface.name}.h": filled(template("header.h"), values), f"{interface.name}.c": filled(source, values)}
 
 
 def _interface_values(graph: Graph, interface: Interface) -> dict[str, object]:
     waveform, features, timing = interface.waveform, interface.features, graph.timing
-    steps = "patches" if graph.has_patches else "frames"
+    steps = "values" if graph.layout.flatten else "patches" if graph.has_patches else "frames"
     return {
         "name": interface.name,
         "NAME": interface.name.upper(),
@@ -87,9 +93,16 @@ def _interface_values(graph: Graph, interface: Interface) -> dict[str, object]:
         "output_scale": float_literal(features.scale or 1),
         "zero_point": features.zero_point,
         "steps": steps_of(graph.output.node.grid, "samples"),
-        "strides": "job.step_stride = 1, job.band_stride = size / ${NAME}_FRAME_SIZE;" * timing.time_axis,
+        "strides": _STRIDES * (output_run(graph) < width_of(graph.output.node)),
         "stream_calls": "",
     }
+
+
+def output_run(graph: Graph) -> int:
+    """How many of a step's values lie together in the output: those of the axes after time."""
+    step = (1, *graph.output.node.shape)
+    order = graph.layout.order(len(step))
+    return math.prod(graph.layout.split(step)[axis] for axis in order[order.index(0) :])
 
 
 def _state_values(state: State, *, has_lanes: bool) -> dict[str, object]:
@@ -119,4 +132,6 @@ def _stages(spec: Spec) -> str:
 def _held_frames(graph: Graph, only: Pass) -> int:
     """The most frames that a clip would have if it ended, but that a stream has not yet given."""
     steps, [end] = graph.timing.steps, only.ends
-    return max(1, *(steps.count(only.steps_needed(end, given + 1, only.audio) - 1) - given for given in (0, FAR_ON)))
+    held = max(steps.count(only.steps_needed(end, given + 1, only.audio) - 1) - given for given in (0, FAR_ON))
+    padding = sum((rule.least + rule.multiple) * own.hop for own, rule in graph.output.node.grid.roundings)
+    return max(1, held + math.ceil(padding / steps.hop))

@@ -23,7 +23,7 @@ from .linear_bins import linear_bins
 from .log_bands import log_of_bands
 from .values import Exponential, Features, Frames, LinearBands, Logs, Magnitudes, Peak, Samples
 
-_MOVES = (ops.Arrange, ops.Frame, ops.Pad, ops.Fit, stream_ops.Append)
+_MOVES = (ops.Arrange, ops.Flatten, ops.Frame, ops.Pad, ops.Fit, stream_ops.Append)
 _FLOAT_CORE = "a float core with integers at both ends: --precision float32 --input-type int16 --output-type int16"
 
 
@@ -122,7 +122,9 @@ class _Lowering:
         return Samples(self._waveform)
 
     def fit_samples(self, op: ops.Fit, samples: Samples) -> Samples | None:
-        return None if samples.preemphasis else Samples(slicing.fit(self.g, samples.x, op.steps))
+        return (
+            None if samples.preemphasis or op.padding != "value" else Samples(slicing.fit(self.g, samples.x, op.steps))
+        )
 
     def preemphasis(self, op: ops.Preemphasis, samples: Samples) -> Samples | None:
         return None if op.extrapolates or samples.preemphasis else Samples(samples.x, op.coefficient)
@@ -295,8 +297,11 @@ class _Lowering:
     def patches(self, op: ops.Frame, logs: Logs) -> Features:
         return Features(slicing.split_steps(self.g, self.as_features(logs).x, op.framing))
 
+    def stacked(self, op: ops.Flatten, patches: Features) -> Features:
+        return Features(patches.x.reshape(*patches.x.shape[:2], -1))
+
     def arrange(self, op: ops.Arrange, value: Logs | Features) -> Features:
-        return Features(slicing.arrange(self.g, self.as_features(value).x, op))
+        return Features(slicing.arrange(self.g, self.as_features(value).x, op.layout))
 
     # A stream's state. It has the waveform's scale, and holds any other signal's integers as they are.
 
@@ -308,6 +313,8 @@ class _Lowering:
 
     def crop(self, op: ops.Pad, value: Samples | Logs) -> Samples | Logs | None:
         is_cropping = max(op.framing.before, op.framing.after) <= 0 and not getattr(value, "steps", None)
+        # Pre-emphasis is applied later, when the sample before the first would be gone.
+        is_cropping = is_cropping and not getattr(value, "preemphasis", 0)
         return replace(value, x=slicing.pad(self.g, value.x, op.framing)) if is_cropping else None
 
     def for_state(self, x: Tensor) -> Tensor:
@@ -338,6 +345,7 @@ _FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Combine, Logs, Logs): _Lowering.combine,
     (ops.Clip, Logs): _Lowering.clip,
     (ops.Frame, Logs): _Lowering.patches,
+    (ops.Flatten, Features): _Lowering.stacked,
     (ops.Arrange, Logs): _Lowering.arrange,
     (ops.Arrange, Features): _Lowering.arrange,
     (stream_ops.State,): _Lowering.state,

@@ -102,7 +102,8 @@ def _mishandled(comparison: Comparison) -> Iterator[str]:
 
 
 def _flipped(features: np.ndarray, spec: Spec) -> np.ndarray:
-    return np.flip(features, -1 - spec.graph.layout.channel_axis - spec.graph.layout.bands_first)
+    matrix = spec.graph.as_matrix(features)[:, ::-1]
+    return spec.graph.layout.arranged(matrix.reshape(-1, *spec.graph.output.node.shape))
 
 
 def _misread(comparison: Comparison) -> Iterator[tuple[str, np.ndarray]]:

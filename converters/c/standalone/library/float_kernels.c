@@ -136,40 +136,35 @@ static void finish_maxima(float *results, const value *maxima, int width, int ba
 //: store_features
 /* Writes `count` steps of the output, from `step` on. */
 INLINE void store_features(const job *job, size_t step, const value *x, int count) {
-  float *to = job->out + step * job->step_stride;
-  if (job->band_stride == 1) store_rows(to, x, ${NAME}_FRAME_SIZE, count);
+  if (job->step_stride != RUN) store_rows(job->out + place_of(job, step, 0), x, ${NAME}_FRAME_SIZE, count);
   else
-    for (int i = 0; i < ${NAME}_FRAME_SIZE; i++) store_rows(to + i * job->band_stride, x + i, 1, count);
+    for (int i = 0; i < ${NAME}_FRAME_SIZE; i += RUN) store_rows(job->out + place_of(job, step, i), x + i, RUN, count);
 }
 
 //: load_features
 /* Reads back what store_features wrote. */
 static void load_features(value *to, const job *job, size_t step, int count) {
-  const float *from = job->out + step * job->step_stride;
 #if LANES > 1
   if (count == LANES) {
-    if (job->band_stride == 1) to_lanes(to, from, ${NAME}_FRAME_SIZE, ${NAME}_FRAME_SIZE);
-    else
-      for (int i = 0; i < ${NAME}_FRAME_SIZE; i++) memcpy(&to[i], from + i * job->band_stride, sizeof(value));
+    for (int i = 0; i < ${NAME}_FRAME_SIZE; i += RUN) to_lanes(to + i, job->out + place_of(job, step, i), RUN, RUN);
     return;
   }
 #endif
   for (int i = 0; i < ${NAME}_FRAME_SIZE; i++) {
     to[i] = splat(0.0f);
-    for (int lane = 0; lane < count; lane++) LANE(to[i], lane) = from[lane * job->step_stride + i * job->band_stride];
+    for (int lane = 0; lane < count; lane++) LANE(to[i], lane) = job->out[place_of(job, step + (size_t)lane, i)];
   }
 }
 
 //: store_quantized
 /* Writes `count` steps of the output, from `step` on. They are already divided by its scale. */
 INLINE void store_quantized(const job *job, size_t step, const value *x, int count, int lowest, int highest) {
-  ${name}_feature_t *to = job->out + step * job->step_stride;
   for (int i = 0; i < ${NAME}_FRAME_SIZE; i++) {
     /* Counted from the lowest, a value rounds to the nearest by being cut off. */
     const value above = x[i] + ((float)(${NAME}_OUTPUT_ZERO_POINT - lowest) + 0.5f);
     const value limited = minimum(choose(above > 0.0f, above, splat(0.0f)), splat((float)(highest - lowest)));
     const integers codes = truncated(limited) + lowest;
     for (int lane = 0; lane < count; lane++)
-      to[lane * job->step_stride + i * job->band_stride] = (${name}_feature_t)LANE(codes, lane);
+      job->out[place_of(job, step + (size_t)lane, i)] = (${name}_feature_t)LANE(codes, lane);
   }
 }

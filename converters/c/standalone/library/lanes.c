@@ -126,7 +126,7 @@ INLINE value shifted_in(value x, float last) { return SHUFFLE(x, splat(last), EA
 //: to_lanes
 #if LANES > 1
 /* Row `lane` starts at `from + lane * stride`. Rows may overlap. */
-static void to_lanes(value *to, const float *from, int width, int stride) {
+INLINE void to_lanes(value *to, const float *from, int width, int stride) {
   int i = 0;
   if (stride == 1) {
     for (; i < width; i++) memcpy(&to[i], from + i, sizeof(value));

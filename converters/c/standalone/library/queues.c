@@ -4,7 +4,8 @@ typedef struct {
   ${name}_state *state;
   slot *work;
   ${name}_feature_t *out;
-  size_t samples, written, step_stride, band_stride;
+  /* A step of the output is runs of RUN values. The strides go from a step to the next, and from a run to the next. */
+  size_t samples, written, step_stride, run_stride;
 } job;
 
 /* Makes what steps it can, but only `least` or more at a time. It says whether anything moved. */
@@ -19,6 +20,12 @@ typedef struct {
   pad_mode mode;
 } framing;
 
+//: place_of
+/* In the output, of a step's value. */
+INLINE size_t place_of(const job *job, size_t step, int i) {
+  return step * job->step_stride + (size_t)(i / RUN) * job->run_stride + (size_t)(i % RUN);
+}
+
 //: windows_ready
 /* How many windows the queue has from `position` on, up to LANES. Until it ends, only those that are certain count. */
 INLINE int windows_ready(const ${name}_queue *queue, const framing *f, int position) {
@@ -31,11 +38,45 @@ INLINE int windows_ready(const ${name}_queue *queue, const framing *f, int posit
 //: up_to_lanes
 INLINE int up_to_lanes(size_t steps) { return steps < LANES ? (int)steps : LANES; }
 
+//: rounded_up
+/* To `least + k * multiple`. */
+INLINE size_t rounded_up(size_t steps, size_t least, size_t multiple) {
+  return steps <= least ? least : steps + (multiple - (steps - least) % multiple) % multiple;
+}
+
 //: fitted_ready
 /* As windows_ready, for a signal that is padded or cut to a length, of which `left` steps are still to come. */
 INLINE int fitted_ready(const ${name}_queue *queue, int *position, size_t left) {
   if (!left) *position = queue->steps;
   return smaller(up_to_lanes(left), queue->ended ? LANES : queue->steps - *position);
+}
+
+//: rounded_ready
+/* Likewise for one that is padded to `least + k * multiple` steps. `made` counts its steps, less whole multiples. */
+INLINE int rounded_ready(const ${name}_queue *queue, int position, size_t *made, size_t least, size_t multiple) {
+  const size_t own = queue->steps > position ? (size_t)(queue->steps - position) : 0;
+  while (*made >= least + multiple) *made -= multiple;
+  return up_to_lanes(queue->ended ? rounded_up(*made + own, least, multiple) - *made : own);
+}
+
+//: resized_place
+/* Where a step of a resized signal lies among the `from` steps of the original, in units of `1 / (2 * to)`. */
+INLINE uint64_t resized_place(size_t step, size_t from, size_t to) {
+  const uint64_t centre = (2 * (uint64_t)step + 1) * from;
+  return centre > to ? centre - to : 0;
+}
+
+//: resized_ready
+/* Moves on to the two steps that the next one lies between, and says if they are there. `at` is where it stands. */
+INLINE int resized_ready(const ${name}_queue *queue, const framing *f, int *position, size_t *at, size_t made,
+                         size_t from, size_t to) {
+  if (made == to) {
+    *position = queue->steps;
+    return 0;
+  }
+  const size_t before = (size_t)(resized_place(made, from, to) / (2 * to));
+  *position += (int)(before - *at), *at = before;
+  return smaller(1, windows_ready(queue, f, *position));
 }
 
 //: copy_padded

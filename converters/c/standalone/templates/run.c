@@ -1,7 +1,7 @@
 static void restart(${name}_state *state) { memset(&state->progress, 0, sizeof state->progress); }
 
 static job new_job(${name}_state *state, size_t samples, ${name}_feature_t *out) {
-  return (job){state, work_area(state), out, samples, 0, ${NAME}_FRAME_SIZE, 1};
+  return (job){state, work_area(state), out, samples, 0, ${NAME}_FRAME_SIZE, RUN};
 }
 
 size_t ${name}_output_size(size_t samples) {

@@ -1,0 +1,102 @@
+"""Several lists of stages on one input."""
+
+import functools
+import operator
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_serializer, field_validator
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir.node import Origin
+from tflite_mel.ir.signal import Signal
+from tflite_mel.reference.arrays import Array, Arrays
+from tflite_mel.stages import listing
+from tflite_mel.stages.base import ANY_VALUES, Stage
+
+_MAX_PATHS = 16
+
+
+class Branches(Stage, kind="branches"):
+    """Runs each of several lists of stages on its input, and joins their results.
+
+    They must have the same frames: the same hop and the same number for any clip, or else one fixed number. To join
+    them as channels, follow this with `output: {channels: N}`.
+    """
+
+    paths: tuple[tuple[Any, ...], ...] = Field(
+        description="A list of lists of stages. An empty one passes the input on. `--set` counts them from 1, as in "
+        "`branches.2.mel.bands=40`."
+    )
+    join: Literal["bands", "sum", "product"] = Field(
+        default="bands",
+        description="Side by side, or value by value. There, a result with one band serves all bands of the others.",
+    )
+
+    takes = ANY_VALUES
+    examples = [
+        {"paths": [[], [{"scale": {"factor": -0.5}}], [{"pool": {"function": "max"}}]], "join": "product"},
+        {"paths": [[], [{"mfcc": {"coefficients": 5}}, {"deltas": {"width": 5}}]]},
+    ]
+
+    @field_validator("paths", mode="before")
+    @classmethod
+    def _read(cls, paths: Any) -> Any:
+        is_nested = isinstance(paths, list | tuple) and all(isinstance(path, list | tuple) for path in paths)
+        if not is_nested or not 2 <= len(paths) <= _MAX_PATHS:
+            raise ValueError(f"give 2 to {_MAX_PATHS} lists of stages, as in [[rms], [zero_crossings]]")
+        return [listing.read_stages(path, within=f"branches.{number}.") for number, path in enumerate(paths, 1)]
+
+    @field_serializer("paths")
+    def _write(self, paths: tuple[tuple[Stage, ...], ...]) -> list[list[dict[str, Any]]]:
+        return [listing.write_stages(path) for path in paths]
+
+    def inner_stages(self, key: str) -> list[list[tuple[Origin, Stage]]]:
+        return [listing.with_origins(path, within=f"{key}.{number}.") for number, path in enumerate(self.paths, 1)]
+
+    def _chains(self, x: Signal) -> list[listing.Chain]:
+        return [listing.build_chain(x.noting(is_in_a_branch=True), path) for path in self.inner_stages(x.origin.key)]
+
+    def build(self, x: Signal) -> Signal:
+        results = [chain.result.described(origin=x.origin) for chain in self._chains(x)]
+        self._check_results(results, x.origin.key)
+        first, *others = results
+        notes = {"has_jumps": any(result.notes.get("has_jumps") for result in results)}
+        if self.join != "bands":
+            joined = functools.reduce(operator.add if self.join == "sum" else operator.mul, results)
+            return joined.noting(is_in_a_branch=x.notes.get("is_in_a_branch"), **notes)
+        joined = first.beside(*others).described(content="bands", notes={**x.notes, **notes})
+        is_alike = all(first.scale and result.scale and first.scale.is_like(result.scale) for result in others)
+        return (joined.like(first) if is_alike else joined).noting(branch_bands=[result.bands for result in results])
+
+    def _check_results(self, results: list[Signal], key: str) -> None:
+        shapes = [result.node.shape for result in results]
+        for number, result in enumerate(results, 1):
+            is_samples = result.content == "samples" and (self.join == "bands" or any(shapes))
+            if is_samples or result.content in ("patches", "the output"):
+                fix = "Add 'frames' to it" if is_samples else "Put that stage after the branches"
+                raise MelError(f"Path {number} of '{key}' ends in {result.content}, which cannot be joined. {fix}.")
+        if self.join != "bands" and len(set(shapes) - {(1,)}) > 1:
+            counts = " and ".join(str(shape[0]) for shape in shapes)
+            raise MelError(f"The paths of '{key}' give {counts} bands. For a {self.join}, each needs as many, or one.")
+
+    def compute_reference(self, x: Array, xp: Arrays) -> Array:
+        results, before, after = [], xp.notes, []
+        for path in self.paths:
+            result, xp.notes = x, dict(before)
+            for stage in path:
+                result = stage.compute_reference(result, xp)
+            results.append(result)
+            after.append(xp.notes)
+        xp.notes = dict(before if self.join == "bands" else after[0])
+        if sizes := [np.max(notes["magnified_size"]) for notes in after if "magnified_size" in notes]:
+            xp.notes["magnified_size"] = max(sizes)
+        if self.join == "bands":
+            return xp.concat(results, 1)
+        return functools.reduce(operator.add if self.join == "sum" else operator.mul, results)
+
+    def warnings(self, x: Signal) -> Iterator[str]:
+        for path, chain in zip(self.paths, self._chains(x), strict=True):
+            for stage, given in zip(path, chain.inputs, strict=True):
+                yield from stage.warnings(given)
