@@ -22,6 +22,8 @@ class Log1p(Stage, kind="log1p"):
     examples = [{}, {"factor": 1e4}]
 
     def build(self, x: Signal) -> Signal:
+        if x.scale and x.scale.is_logarithmic:
+            self.check_linear(x)
         small = (x * self.factor).clip(-0.01, 0.01)
         series = small * (1 + small * small.affine(1 / 3, -1 / 2))
         logs = (x * self.factor).log(offset=1, floor=1e-37)

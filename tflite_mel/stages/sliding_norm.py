@@ -49,7 +49,8 @@ class SlidingNorm(Stage, kind="sliding_norm"):
             return self._divided(centred, lambda y: self._sum(y, mode) / self.frames)
 
         ones, is_before = x.take_bands(0, 1).clip(1, 1), np.arange(self.frames) < before
-        count = self._sum(ones, "zeros")
+        # Before a stream's first frame it would be zero.
+        count = self._sum(ones, "zeros").clip(low=1)
         missing_before = ones.pad(before, after).filter(is_before * -1.0) + before
         total = total - missing_before * steps.filter((places < before) * 1.0)
         if after:
