@@ -115,11 +115,12 @@ def _as_typed(value: Any) -> str:
 def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
     """The changes after which no stage needs the whole clip. One of them can bring another such need to light."""
     removals: dict[str, Any] = {}
-    while keys := spec.graph.timing.whole_clip:
+    while keys := [key for key in spec.graph.timing.whole_clip if key not in removals]:
         stages, found = spec.stages_by_key, {}
         for key in keys:
             stage, _, name = key.rpartition(".")
-            found[key] = None if key in stages else type(stages[stage]).model_fields[name].default
+            field = None if key in stages else type(stages[stage]).model_fields[name]
+            found[key] = None if not field or type(None) in get_args(field.annotation) else field.default
             if name == "samples" and getattr(stages[stage], "repeat", None):
                 found[f"{stage}.repeat"] = None
         removals |= found
