@@ -73,7 +73,7 @@ def test_pcen_neither_drifts_nor_clips_in_a_long_stream():
 
 def test_the_report_says_when_the_outputs_step_loses_quiet_sound():
     converted = model(spectrogram(), samples=4000, precision="int16x8")
-    assert "the output's step loses quiet sound: at a gain of -40 dB" in str(converted.report)
+    assert "the output's step loses quiet sound: at a gain of -20 dB" in str(converted.report)
     assert not convert(spectrogram({"db": {}}), samples=4000, precision="int16x8").report.notes
 
 

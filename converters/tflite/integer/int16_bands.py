@@ -17,10 +17,14 @@ from .int16_builder import Int16Builder
 from .int16_spectrum import RATIO
 
 _HALVINGS = 3
+#: A band is wide if its first part could take weights under this share of their sum. Its second part then takes
+#: all those under `_FOOT` of its peak, which are about a 128th of its sum.
+_LEAST_SHARE, _FOOT = 1 / 200, 1 / 11
+_SURE_GAIN = 8
 #: `magnitudes` gives this share of the true one, on average.
 MAGNITUDE_SHARE = float(np.sinc(2.0 ** -(_HALVINGS + 2)))
 #: By power: from one slice to the next, and how many nats under full scale the logarithm is exact for.
-SLICE_RATIOS, DEPTHS = {1: RATIO, 2: 64}, {1: 12.5, 2: 23.0}
+SLICE_RATIOS, DEPTHS = {1: RATIO, 2: 75}, {1: 12.5, 2: 23.0}
 #: The ramps' ratio, their number, and the int8 weights of a ramp, its square and its cube: first for the top ramp,
 #: which stands in for all those above full scale, and then for each other. These weights add up to the logarithm of
 #: the ratio. They were found by a search for the least error, which is 0.004, and 0.0006 for the finer.
@@ -62,8 +66,8 @@ def slices(g: Int16Builder, z: Tensor, power: int) -> Tensor:
         x = g.concat([_power(g, part.reshape(1, -1, 2, zones), gain).reshape(rows, -1) for part, gain in gains])
     x = zone_by_zone(g, x.reshape(-1, residues, zones)).reshape(rows, count, -1)
     # What lies under the next slice's top belongs to that slice.
-    floors = np.append(np.full(count - 1, -1 / ratio), 0)[:, None]
-    return g.add(x, g.constant(floors, x.scale), relu=True)
+    upper = g.add(x[:, :-1], g.constant(-1 / ratio), relu=True)
+    return g.concat([upper, x[:, -1:]], 1)
 
 
 def _power(g: Int16Builder, z: Tensor, gain: float) -> Tensor:
@@ -78,15 +82,27 @@ def band_sums(g: Int16Builder, x: Tensor, matrix: np.ndarray, ratio: int) -> tup
     """
     peaks = np.where(matrix.any(0), matrix.max(0), matrix.max() or 1.0)
     codes = matrix / peaks * 127
-    high = np.where(codes < 127 / ratio, 0, np.floor(codes + 1e-9))
-    parts = np.stack([high, np.rint((codes - high) * ratio)], -1)
-    parts = parts if parts[..., 1].any() else parts[..., :1]
-    rows, sums, divisors = x.reshape(-1, x.shape[2]), [], peaks.copy()
+    least = 127 * np.where(codes.sum(0) * _LEAST_SHARE > 127 / ratio, _FOOT, 1 / ratio)
+    high = np.where(codes < least, 0, np.floor(codes + 1e-9))
+    parts = np.stack([high, (codes - high) * ratio], -1)
+    parts = parts if parts[..., 1].max() > 0.5 else parts[..., :1]
+    rows, sums, divisors = x.reshape(-1, x.shape[2]), [], peaks / 127
     for block in plan_blocks(matrix, CMSIS_INT16):
-        weights = parts[block.rows, block.bands].reshape(block.rows.stop - block.rows.start, -1)
-        total = max(float(weights.sum(0).max()), 127)
-        sums.append(g.dense(rows[:, block.rows], weights / total, 1.0, step=1 / total))
-        divisors[block.bands] *= total / 127
+        bins, weights = rows[:, block.rows], parts[block.rows, block.bands]
+        totals = np.maximum(np.rint(weights).sum(0).max(1), 127)
+        if weights.max() <= 127.5:
+            totals[:] = totals.max()
+            sums.append(g.dense(bins, np.rint(weights).reshape(len(weights), -1) / totals[0], 1.0, step=1 / totals[0]))
+        else:
+            # In a convolution, each output has a step of its own.
+            steps = np.maximum(weights.max(0) / 127, 1)
+            picture, kernel = (
+                bins.reshape(-1, 1, 1, len(weights)),
+                np.rint(weights / steps).reshape(1, len(weights), -1),
+            )
+            own = g.down_columns(picture, kernel, 1.0, step=(steps / totals[:, None]).ravel())
+            sums.append(own.reshape(rows.shape[0], -1))
+        divisors[block.bands] *= totals
     return g.concat(sums).reshape(*x.shape[:2], -1, parts.shape[2]), divisors
 
 
@@ -129,14 +145,16 @@ def _at_each_level(g: Int16Builder, x: Tensor, ratio: int, gains: np.ndarray) ->
     bases = np.minimum(np.floor(np.log(gains) / math.log(ratio)), depths.max())
     # [slices, parts, levels]: the power of the ratio that each needs.
     needed = bases - depths[..., None]
-    # A slice far above only has to saturate the sum, which a capped weight does too.
-    same, under, over = ratio * (needed == 0) + (needed == -1), 1 * (needed == -2), ratio * (needed == 1)
-    far_over = ratio * (needed == 2) + 127 * (needed > 2)
+    same, under = ratio * (needed == 0) + (needed == -1), 1 * (needed == -2)
+    # A bin in a slice far above has filled the slice under it. That alone saturates a level whose gain is high enough,
+    # so a capped weight does for it.
+    is_capped = (needed > 2) | ((needed == 2) & (gains > _SURE_GAIN * float(ratio) ** bases))
+    over, far_over = ratio * (needed == 1) + 127 * is_capped, ratio * (needed == 2) * ~is_capped
     copies = [(under, 1 / ratio), (over, ratio), (far_over, ratio**2)]
     words = [(g.times(x, factor), codes) for codes, factor in copies if codes.any()]
-    if under.any() and not (under.any((1, 2)) & over.any((1, 2))).any():
-        # No slice needs both, so one copy serves.
-        factors = np.where(over.any((1, 2)), ratio, 1 / ratio)[:, None, None]
+    if under.any() and over.any() and not (under.any(2) & over.any(2)).any():
+        # No part needs both, so one copy serves.
+        factors = np.where(over.any(2), ratio, 1 / ratio)[:, None]
         words[:2] = [(g.mul(x, g.constant(factors, ratio / 2**14)), under + over)]
     tensors, codes = zip((x, same), *words, strict=True)
     steps = gains / float(ratio) ** (bases + 1) / x.top

@@ -14,6 +14,8 @@ from .. import in_place, operators
 from ..builder import Tensor
 from .builder import IntegerBuilder
 
+#: From a weight's high byte to its low one. A larger ratio would add more of the inputs' rounding than it takes away.
+BYTE_RATIO = 128
 #: A constant with more values than this, if it repeats itself, is put together at run time from smaller pieces.
 _LARGEST_CONSTANT = 1024
 _LARGEST_PIECE = 400
@@ -21,10 +23,10 @@ _LARGEST_PIECE = 400
 _MOST_CHANNELS = 4096
 
 
-def in_two_bytes(codes: np.ndarray, ratio: int) -> tuple[np.ndarray, np.ndarray]:
-    """Weights of up to 127 as `high + low / ratio`, in whole numbers. The low ones go with the inputs over `ratio`."""
+def in_two_bytes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights of up to 127 as `high + low / BYTE_RATIO`, in whole numbers. The low ones meet the inputs over that."""
     high = np.rint(codes)
-    return high, np.rint((codes - high) * ratio)
+    return high, np.rint((codes - high) * BYTE_RATIO)
 
 
 class Int16Builder(IntegerBuilder):
@@ -70,8 +72,8 @@ class Int16Builder(IntegerBuilder):
     def matmul(self, x: Tensor, matrix: np.ndarray, top: float, *, step: float | None = None) -> Tensor:
         """With weights of 15 bits, and one rounding."""
         step = step or float(abs(matrix).max()) / 127 or 1.0
-        words = self.concat([x, self.times(x, 1 / 128)])
-        return self.dense(words, np.vstack(in_two_bytes(matrix / step, 128)) * step, top, step=step)
+        words = self.concat([x, self.times(x, 1 / BYTE_RATIO)])
+        return self.dense(words, np.vstack(in_two_bytes(matrix / step)) * step, top, step=step)
 
     def reverse_time(self, x: Tensor) -> Tensor:
         """As the width of a picture, since an Ethos-U55 does not reverse channels."""

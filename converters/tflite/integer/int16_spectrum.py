@@ -10,14 +10,11 @@ from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, interl
 
 from ..builder import Tensor
 from . import frame_gain
-from .int16_builder import Int16Builder, in_two_bytes
+from .int16_builder import BYTE_RATIO, Int16Builder, in_two_bytes
 from .values import Frames
 
-#: From the coarse range to the fine one, and from a weight's high byte to its low one.
-RATIO = 64
-#: The first stage's weights are few, so they get more bits.
-_FIRST_RATIO = 128
-_MOST_OFFSET_INPUTS = 8
+#: From the coarse range to the fine one.
+RATIO = 32
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,8 @@ def int16_spectrum(
     # What an offset of 1 adds to each wanted bin.
     leakage = np.fft.fft(window, plan.n_fft)[bins] * np.isin(np.minimum(bins, plan.n_fft - bins), plan.wanted)
     leakage_peak = float(abs(leakage).max()) if prepared.minus_offset else 0.0
-    copies = min(2 * math.ceil(leakage_peak / unit / 2), _MOST_OFFSET_INPUTS) or 2
+    # With its two lower words, the offset fills whole groups of four inputs.
+    copies = max(math.ceil((leakage_peak / unit / frame_gain.HEADROOM + 2) / 4), 2) * 4 - 2
     offset_scale = 2.0 ** math.ceil(math.log2(max(leakage_peak / unit / copies, 2.0**-6)))
     as_matrix = window.reshape(-1, columns)
     amplified = frame_gain.amplify(g, prepared, as_matrix, column_limit, offset_scale)
@@ -59,25 +57,39 @@ def int16_spectrum(
     else:
         x, last = amplified.frames.reshape(frames.shape[0], 1, -1, 1), last * frame_gain.row_peaks(as_matrix)
 
-    codes = _side_by_side(last) * 127
-    if offset := amplified.minus_offset:
-        # The offset enters the last stage's sums through several inputs, which gives its weights more bits.
-        shape = (x.shape[0], 1, copies * len(last) // x.shape[3], x.shape[3])
-        x = g.concat([x, g.broadcast(g.relabelled(offset, x.scale).reshape(-1, 1, 1, 1), shape)], 2)
-        total = np.rint(_side_by_side(-leakage[:, None] / offset_scale / unit) * 127 * RATIO)
-        codes = np.concatenate([codes, (total + np.arange(copies)[:, None]) // copies / RATIO], 1)
-
-    # A row of x and `x / RATIO` meets both bytes of the weights. The same row over RATIO gives the coarse range.
+    # A row of x and a smaller copy meets both bytes of the weights. The same row over RATIO gives the coarse range.
     rows, top = x.shape[0], columns * column_limit + leakage_peak / offset_scale
     x = g.concat(g.split(x, len(last)), 1)
-    low = g.times(x, 1 / RATIO)
-    words = g.concat([low, g.times(low, 1 / RATIO)] * (ranges - 1) + [x, low], 2)
+    factors = [1 / RATIO, 1 / RATIO / BYTE_RATIO, 1, 1 / BYTE_RATIO][-2 * ranges :]
+    words = g.concat([g.times(x, factor) for factor in factors], 2).reshape(rows, len(last), ranges, -1)
+    codes = np.concatenate(in_two_bytes(_side_by_side(last) * 127), 1)
+    if offset := amplified.minus_offset:
+        inputs = g.broadcast(_offset_inputs(g, offset, copies, ranges, x.top), (*words.shape[:3], copies + 2))
+        offset_codes = _offset_weights(_side_by_side(-leakage[:, None] / offset_scale / unit) * 127, copies)
+        words, codes = g.concat([words, inputs]), np.concatenate([codes, offset_codes], 1)
+
     step = unit * RATIO ** (ranges - 1) / top / 127 / x.top
     # The twiddles are folded in, a matrix for each residue, since a rotation of its own would round once more.
-    matrices = np.concatenate(in_two_bytes(codes, RATIO), 1) * step
+    matrices = codes * step
     parts = zip(g.split(words, len(matrices), 1), matrices, strict=True)
     z = g.concat([g.dense(part.reshape(-1, len(matrix)), matrix, 1.0, step=step) for part, matrix in parts])
     return Spectrum(z.reshape(rows, ranges, len(matrices), 2, -1), top, plan.bins, amplified.gains)
+
+
+def _offset_inputs(g: Int16Builder, offset: Tensor, copies: int, ranges: int, top: float) -> Tensor:
+    """[rows, 1, ranges, copies + 2]. Its weights are large and must be exact, so it comes often and in three words."""
+    fine = np.append(np.ones(copies), [1 / BYTE_RATIO, 1 / BYTE_RATIO**2])
+    # The coarse copies differ a little, or they would all round the same way.
+    coarse = fine / RATIO + np.append(2 * np.arange(copies) + 1 - copies, [0, 0]) / 2**14
+    factors = np.array([coarse, fine][-ranges:]) * top / offset.top
+    return g.mul(offset.reshape(-1, 1, 1, 1), g.constant(factors, top / offset.top / 2**14), top)
+
+
+def _offset_weights(codes: np.ndarray, copies: int) -> np.ndarray:
+    """[residues, 1, outputs] to the int8 weights of those inputs."""
+    whole = np.rint(codes)
+    shares = (whole + np.arange(copies)[:, None]) // copies
+    return np.concatenate([shares, *in_two_bytes((codes - whole) * BYTE_RATIO)], 1)
 
 
 def _cheapest_plan(n_fft: int, length: int, wanted: range, ranges: int) -> DftPlan:
@@ -102,8 +114,8 @@ def _first_stage(g: Int16Builder, frames: Tensor, plan: FactoredDft, row_weights
     """[rows, samples] to [rows, 1, columns, 2 * residues]."""
     matrix = interleaved(plan.down(plan.branches[0])) * row_weights / frames.top
     step = float(abs(matrix).max()) / 127
-    words = g.concat([frames, g.times(frames, 1 / _FIRST_RATIO)]).reshape(-1, 2 * plan.rows, plan.columns, 1)
-    return g.down_columns(words, np.vstack(in_two_bytes(matrix / step, _FIRST_RATIO))[:, None], 1.0, step=step)
+    words = g.concat([frames, g.times(frames, 1 / BYTE_RATIO)]).reshape(-1, 2 * plan.rows, plan.columns, 1)
+    return g.down_columns(words, np.vstack(in_two_bytes(matrix / step))[:, None], 1.0, step=step)
 
 
 def _last_stage(plan: DftPlan) -> tuple[np.ndarray, np.ndarray]:

@@ -38,9 +38,7 @@ def _in_int16(g: Int16Builder, bands: LinearBands, log: ops.Log, is_finer: bool)
     # Subtracting `top`, as for a silent frame, takes any value well under the floor.
     top = max(ceilings.max() + (power * math.log(g.full) if bands.peak else 0) + NEGLIGIBLE + 1, x.top)
     if bands.peak:
-        peak = int16_bands.logarithm(
-            g, _peak(g, bands.peak).reshape(-1, 1, 1, 1), ratio, math.log(g.full), is_finer=is_finer
-        )
+        peak = int16_bands.logarithm(g, _peak(g, bands.peak).reshape(-1, 1, 1, 1), ratio, math.log(g.full))
         x = g.add(x.reshape(frames.batch, -1), g.scaled(peak, -power), top).reshape(*x.shape)
         ceilings -= power * math.log(bands.peak.x.top)
     gains = frame_gain.log_gain(g, spectrum.gains, power, top)
