@@ -30,6 +30,6 @@ class Costs:
 
 XNNPACK = Costs(lanes=16, output=2, move=6, op=150, weight=0.25)
 #: TFLite Micro's float kernels on a Cortex-M4, where a multiply-add takes five instructions.
-MICRO_FLOAT = Costs(lanes=1, output=5, move=0.5, op=200, weight=0.1)
+MICRO_FLOAT = Costs(lanes=1, output=5, move=0.5, op=200, weight=0.5)
 #: CMSIS-NN's int16 kernels, where it takes half that. An op counts for more than it takes, as it also costs memory.
 CMSIS_INT16 = Costs(lanes=1, output=22, move=0.5, op=250, weight=0.5)

@@ -90,7 +90,7 @@ def band_sums(g: Int16Builder, x: Tensor, matrix: np.ndarray, ratio: int) -> tup
     for block in plan_blocks(matrix, CMSIS_INT16):
         bins, weights = rows[:, block.rows], parts[block.rows, block.bands]
         totals = np.maximum(np.rint(weights).sum(0).max(1), 127)
-        if weights.max() <= 127.5:
+        if weights.max() <= 127.5 and totals.max() < 1.5 * totals.min():
             totals[:] = totals.max()
             sums.append(g.dense(bins, np.rint(weights).reshape(len(weights), -1) / totals[0], 1.0, step=1 / totals[0]))
         else:
