@@ -18,6 +18,14 @@ MODES = {
     "stream": {"stream": "hop"},
     "int16x8 stream": {"stream": "hop", "precision": "int16x8"},
 }
+# These modes are tuned for microcontrollers, which takes more ops. They are held to the instructions of commit
+# 4aef12b's models instead, and to these multiples of the released bytes and arena.
+TUNED = {
+    "micro": {"bytes": 1.01, "arena": 1.05},
+    "int16x8": {"bytes": 1.7},
+    "int16x8 stream": {"bytes": 1.45, "arena": 2.0},
+}
+UNTUNED_WORK = json.loads((DATA / "released/untuned-work.json").read_text())
 
 
 def options_for(mode, spec):

@@ -14,8 +14,9 @@ from tflite_mel import Extractor, MelError
 from tflite_mel.backends import tensorflow as tensorflow_back_end
 from tflite_mel.backends.tf_signal import TensorFlowArrays
 from tflite_mel.converters import convert
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.tflite import building, operators, packing
 from tflite_mel.reference.driver import reference_features
+from tflite_mel.runtime.model import Options
 from tflite_mel.stages import REGISTRY
 
 CASES = {f"{name}-{number}": functools.partial(example_spec, name, number) for name, number in EXAMPLES}
@@ -63,6 +64,13 @@ def test_tflite_stream(spec):
         return
     stream, clips = Extractor(convert(spec, stream=chunk)).stream(), [CLIPS[0], CLIPS[1][: timing.min_samples + 301]]
     assert_conforms([streamed(stream, clip, pick, timing.time_axis) for clip in clips], clips, spec)
+
+
+def test_tflite_for_micro(spec):
+    """On LiteRT here, and on Micro itself among the device tests."""
+    built = building.build(spec, Options(samples=6007, batch=2, target="micro"))
+    assert not [op.name for op in built.operators if "CONV" in op.name]
+    assert_conforms(Extractor(built).batch(CLIPS), CLIPS, spec)
 
 
 @pytest.mark.parametrize("name", REGISTRY)

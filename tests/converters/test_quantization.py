@@ -64,11 +64,11 @@ def test_op_versions_are_those_that_brought_int16():
     versions = {
         operators.op_name(graph, op): graph.operatorCodes[op.opcodeIndex].version for op in graph.subgraphs[0].operators
     }
-    assert versions.items() >= {"BATCH_MATMUL": 3, "ADD": 3, "SUB": 5, "MUL": 4, "TRANSPOSE": 5, "MAXIMUM": 4}.items()
+    assert versions.items() >= {"CONV_2D": 4, "ADD": 3, "SPLIT": 4, "MUL": 4, "TRANSPOSE": 5, "MAX_POOL_2D": 3}.items()
 
 
 def test_sizes():
-    assert len(model("yamnet", seconds=1, precision="int16x8").content) < 80_000
+    assert len(model("yamnet", seconds=1, precision="int16x8").content) < 105_000
     assert len(model("yamnet", seconds=1, precision="float16").content) < 0.6 * len(model("yamnet", seconds=1).content)
 
 

@@ -55,6 +55,13 @@ def test_mlperf_kws_and_streams(runtime):
         assert_passes(converted, runtime)
 
 
+@pytest.mark.parametrize("runtime", PYTHONS)
+@pytest.mark.parametrize("spec", [PCEN, preset("yamnet").replace({"mel": None, "compression": None})])
+def test_int16x8_with_no_logarithm(spec, runtime):
+    for length in ({"seconds": 1}, {"stream": 320}):
+        assert_passes(model(spec, precision="int16x8", **length), runtime, audio=loud_seconds(1, "speech"))
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_random_specs(seed):
     floats = convert(random_specs.anything(seed), samples=14000)

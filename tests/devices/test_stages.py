@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.compatibility.measures import BASELINES, options_for
+from tests.compatibility.measures import BASELINES, TUNED, options_for
 from tests.devices.test_runtimes import assert_passes
 from tests.examples import EXAMPLES, example_spec
 from tests.support import model, voice
@@ -14,9 +14,10 @@ from tflite_mel.stages import REGISTRY
 pytestmark = pytest.mark.devices
 
 
-def static_models(spec):
+def static_models(spec, **options):
     timing = spec.graph.timing
-    return [model(spec, samples=6007), *([] if timing.whole_clip else [model(spec, stream=2 * timing.steps.hop)])]
+    lengths = [{"samples": 6007}, *([] if timing.whole_clip else [{"stream": 2 * timing.steps.hop}])]
+    return [model(spec, **length, **options) for length in lengths]
 
 
 @pytest.mark.parametrize(("name", "number"), EXAMPLES)
@@ -30,16 +31,24 @@ def test_on_micro_and_tflite_runtime(name, number):
 
 
 @pytest.mark.parametrize("name", REGISTRY)
+def test_tuned_for_micro(name):
+    for converted in static_models(example_spec(name, 0), target="micro"):
+        assert converted.report.runtime == "micro"
+        assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
+
+
+@pytest.mark.parametrize("name", REGISTRY)
 def test_on_the_gpu(software_gpu, name):
     for converted in static_models(example_spec(name, -1)):
         assert_passes(converted, "gpu", audio=[voice(6007)])
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_a_preset_loads_in_its_released_arena_and_in_the_estimate(name):
+def test_a_preset_loads_in_the_arena_that_it_is_allowed_and_in_the_estimate(name):
     spec = Spec(**BASELINES[name]["spec"])
     for mode, baseline in BASELINES[name]["models"].items():
         if "arena" in baseline:
             content = model(spec, **options_for(mode, spec)).content
-            for arena in (baseline["arena"], estimated_arena(content)):
+            allowed = round(TUNED.get(mode, {}).get("arena", 1) * baseline["arena"])
+            for arena in (allowed, estimated_arena(content)):
                 assert IsolatedSession(content, "micro", arena_bytes=arena)
