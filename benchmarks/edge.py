@@ -44,7 +44,8 @@ def dense_step(audio: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor
 
 
 def micro_rows() -> list[list[object]]:
-    files = {name: convert("yamnet", stream=160, precision=name).content for name in ("float32", "int16x8")}
+    precisions = ("float32", "int16x8")
+    files = {name: convert("yamnet", stream=160, precision=name, target="micro").content for name in precisions}
     files["dense float32"] = converter_for(dense_step, [[1, 160], [1, 320]]).convert()
     calls = {}
     for name, content in files.items():

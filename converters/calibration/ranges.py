@@ -11,6 +11,7 @@ from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 
 from ..tflite.building import input_type
+from ..verification.scoring import shrinks_with_the_sound
 from ..verification.tolerances import Tolerances
 from .sampling import clip_length
 
@@ -35,7 +36,13 @@ def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: lis
         if any(isinstance(node.op, ops.Smooth) for node in spec.graph.nodes):
             extremes += _onsets(spec, options)
         largest = max(abs(reference(clip)).max() for clip in [*extremes, *clips])
-        return TensorInfo("features", (), "int16", float(np.float32(1.5 * (largest or 1.0) / 32767)))
+        scale = 1.5 * (largest or 1.0) / 32767
+        if options.is_integer and shrinks_with_the_sound(spec):
+            # A shift by a whole number of steps adds no rounding, and leaves what it shifts the same room.
+            shift = float(abs(reference(np.zeros(length, np.float32))).max())
+            scale += shift / 32767
+            scale = shift / (shift // scale) if shift > 2 * scale else scale
+        return TensorInfo("features", (), "int16", float(np.float32(scale)))
 
     features = [reference(clip, gain) for clip in clips for gain in tolerances.gains_db]
     low, high = min(each.min() for each in features), max(each.max() for each in features)

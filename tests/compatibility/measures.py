@@ -22,8 +22,8 @@ MODES = {
 # 4aef12b's models instead, and to these multiples of the released bytes and arena.
 TUNED = {
     "micro": {"bytes": 1.01, "arena": 1.05},
-    "int16x8": {"bytes": 1.7},
-    "int16x8 stream": {"bytes": 1.45, "arena": 2.0},
+    "int16x8": {"bytes": 1.75},
+    "int16x8 stream": {"bytes": 1.45, "arena": 2.2},
 }
 UNTUNED_WORK = json.loads((DATA / "released/untuned-work.json").read_text())
 

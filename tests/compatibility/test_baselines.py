@@ -22,7 +22,7 @@ WITH_CMSIS_NN_KERNELS = {
     "MAX_POOL_2D",
     "MUL",
 }
-COPIES = {"CONCATENATION", "PAD", "RESHAPE", "REVERSE_V2", "SPLIT", "STRIDED_SLICE"}
+COPIES = {"CONCATENATION", "PAD", "RESHAPE", "SPLIT", "STRIDED_SLICE"}
 # For the magnitudes of a long DFT, the two bytes of each weight cost more than the faster kernels save.
 SLOWER = {"tacotron2": 1.12, "onsets-frames-tflite": 1.08}
 

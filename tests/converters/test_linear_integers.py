@@ -45,6 +45,11 @@ def test_linear_bins_and_bands(later, power, length):
     assert not Extractor(converted)(np.zeros(4000)).any()
 
 
+def test_a_normalized_spectrogram_is_rounded_only_once():
+    converted = convert(spectrogram({"standard": {"mean": 0.3, "std": 2}}), samples=4000, precision="int16x8")
+    assert_within_one_percent(converted, voice(4000, 3) / 100)
+
+
 def test_the_log_of_bins():
     converted = convert(spectrogram({"log": {"offset": 1e-6}}), samples=8000, precision="int16x8")
     expected = reference_features(voice(8000), converted.spec)

@@ -22,7 +22,7 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize(("precision", "arena_limit"), [("float32", 16_000), ("int16x8", 50_000)])
+@pytest.mark.parametrize(("precision", "arena_limit"), [("float32", 16_000), ("int16x8", 55_000)])
 def test_the_sources_compile_and_hold_the_model_and_a_true_test_vector(tmp_path, precision, arena_limit):
     converted = model("yamnet", stream=160, precision=precision)
     converted.save(tmp_path / "m.tflite")
@@ -48,4 +48,4 @@ def test_the_resolver_adds_each_op_once():
     added = re.findall(r"resolver\.Add(\w+)\(\)", header := c_sources(converted, "mel")["mel_ops.h"])
     assert len(set(added)) == len(added) == len({op.name for op in converted.operators})
     assert f"MicroMutableOpResolver<{len(added)}>" in header
-    assert {"AveragePool2D", "Conv2D", "DepthwiseConv2D", "MaxPool2D", "ReverseV2"} <= set(added)
+    assert {"AveragePool2D", "Conv2D", "DepthwiseConv2D", "MaxPool2D", "Split"} <= set(added)

@@ -21,7 +21,7 @@ SPECS = {"pcen": LINEAR.with_pcen(), "spectrogram": LINEAR.replace({"mel": None}
         *((name, {"stream": 160}) for name in ("yamnet", "kaldi-fbank", *SPECS)),
         ("tacotron2", {"stream": 512}),
         ("yamnet", {"stream": 320, "output_type": "int8"}),
-        ("mlperf-kws", {"seconds": 1, "output_type": "int8"}),
+        ("whisper", {"seconds": 1, "output_type": "int8"}),
     ],
 )
 def test_no_op_is_left_to_the_cpu(tmp_path, name, options):

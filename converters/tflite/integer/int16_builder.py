@@ -76,10 +76,15 @@ class Int16Builder(IntegerBuilder):
         return self.dense(words, np.vstack(in_two_bytes(matrix / step)) * step, top, step=step)
 
     def reverse_time(self, x: Tensor) -> Tensor:
-        """As the width of a picture, since an Ethos-U55 does not reverse channels."""
-        picture = x.reshape(1, *x.shape[:2], -1)
-        inputs = [self._stored(picture), self._integers([2])]
-        return self._op("REVERSE_V2", inputs, picture, schema.ReverseV2OptionsT()).reshape(*x.shape)
+        """An Ethos-U55 has no such op. So a matrix reverses short runs, which are then joined from last to first."""
+        batch, steps, *shape = x.shape
+        run = 1 if shape else math.isqrt(steps)
+        whole = steps // run * run
+        runs = x[:, :whole]
+        if run > 1:
+            runs = self.dense(runs.reshape(-1, run), np.eye(run)[::-1], x.top, step=1).reshape(batch, whole)
+        rest = [self.reverse_time(x[:, whole:])] if whole < steps else []
+        return self.concat([*rest, *self.split(runs, steps // run, 1)[::-1]], 1)
 
     def as_rows(self, x: Tensor) -> Tensor:
         """Really in a shape [1, 1, rows, channels]."""

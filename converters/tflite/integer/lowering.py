@@ -186,8 +186,10 @@ class _Lowering:
         if not isinstance(value, LinearBands | Exponential) or not isinstance(self.g, Int16Builder):
             return value
         later = [each for each in in_order(self._program.features) if node in in_order(*each.inputs)]
-        is_only_moved = all(isinstance(each.op, _MOVES) for each in later)
-        top = self._output_top if is_only_moved else value.bound
+        changes = [each.op for each in later if not isinstance(each.op, _MOVES)]
+        factors = [float(op.factor) for op in changes if isinstance(op, ops.Affine) and np.ndim(op.factor) == 0]
+        # On the output's own steps they are rounded only once.
+        top = self._output_top / abs(float(np.prod(factors))) if len(factors) == len(changes) else value.bound
         if isinstance(value, LinearBands) and value.matrix is None and not value.peak:
             return Logs(linear_bins(self.g, value, top), 0.0)
         if isinstance(value, LinearBands):
