@@ -28,13 +28,31 @@ def band_edges(bands: int, fmin: float, fmax: float, scale: str) -> np.ndarray:
     return edges
 
 
-def triangles(bins_hz: np.ndarray, edges_hz: np.ndarray, *, straight_in: str | None, norm: str) -> np.ndarray:
+def triangles(bins_hz: np.ndarray, edges_hz: np.ndarray, *, straight_in: str | None) -> np.ndarray:
     """[bins, bands]. Their sides are straight on the mel scale that `straight_in` names, or else in Hz."""
     bins, edges = (to_mel(hz, straight_in) if straight_in else hz for hz in (bins_hz[:, None], edges_hz))
     widths = np.diff(edges)
-    weights = np.maximum(0, np.minimum((bins - edges[:-2]) / widths[:-1], (edges[2:] - bins) / widths[1:]))
+    return np.maximum(0, np.minimum((bins - edges[:-2]) / widths[:-1], (edges[2:] - bins) / widths[1:]))
+
+
+def symmetric_triangles(bins_hz: np.ndarray, edges_hz: np.ndarray) -> np.ndarray:
+    """[bins, bands]. Each reaches as far above its peak as the edge before it lies below."""
+    return np.maximum(0, 1 - abs(bins_hz[:, None] - edges_hz[1:-1]) / np.diff(edges_hz)[:-1])
+
+
+def snapped_triangles(bins: np.ndarray, corners: np.ndarray, *, keep_peaks: bool) -> np.ndarray:
+    """[bins, bands], from `bands + 2` whole bin numbers, of which neighbours may be equal."""
+    bins, start, peak, end = bins[:, None], corners[:-2], corners[1:-1], corners[2:]
+    rising = (bins - start) / np.maximum(peak - start, 1)
+    falling = (end - bins) / np.maximum(end - peak, 1)
+    is_rising = (bins < peak) | ((bins == peak) & (peak == end) & keep_peaks)
+    return np.maximum(0, np.where(is_rising, rising, falling))
+
+
+def normalized(weights: np.ndarray, widths_hz: np.ndarray, norm: str) -> np.ndarray:
+    """Triangles with a "peak" of 1, scaled to an "area" of 1 in Hz or to a "sum" of 1."""
     if norm == "area":
-        return weights * 2 / (edges_hz[2:] - edges_hz[:-2])
+        return weights * 2 / widths_hz
     if norm == "sum":
         return weights / np.where(weights.any(0), weights.sum(0), 1)
     return weights

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from tflite_mel.errors import MelError
 from tflite_mel.filters import mel
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import BandCount, SampleRate, Stage
+from tflite_mel.stages.base import MAX_FFT, BandCount, SampleRate, Stage
 
 
 class Mel(Stage, kind="mel"):
@@ -19,13 +19,27 @@ class Mel(Stage, kind="mel"):
     In `scale`, `triangles` and `norm`, librosa's bank is `slaney, hz, area`, torchaudio's is `htk, hz, peak`, and
     tf.signal's and Kaldi's is `htk, mel, peak`. A band that falls between two bins or above the Nyquist frequency is
     empty. Deployed models have such bands, so they get a warning and no error.
+
+    These banks all have `scale: htk` and `norm: peak`:
+
+    | As in | Keys |
+    |---|---|
+    | python_speech_features | `triangles: bins` |
+    | Edge Impulse | `triangles: bins`, `keep_peaks: true` |
+    | speechpy 2.4 | The same, and `snap_size` at `n_fft // 2 + 2`. At 16 kHz it rounds to `fmax: 7999.999`. |
+    | TensorFlow's `Mfcc` op | `triangles: mel`, with `first_bin` at `int(1.5 + fmin * n_fft / rate)` |
+    | SpeechBrain | `triangles: symmetric` |
     """
 
     bands: BandCount = Field(description="The number of triangles.")
     fmin: NonNegativeFloat = Field(default=0.0, description="Where the first starts, in Hz.")
     fmax: PositiveFloat | None = Field(default=None, description="Where the last ends. By default, at half the rate.")
     scale: Literal["slaney", "htk"] = Field(default="slaney", description="The mel scale on which they are spread.")
-    triangles: Literal["hz", "mel"] = Field(default="hz", description="The unit in which their sides are straight.")
+    triangles: Literal["hz", "mel", "bins", "symmetric"] = Field(
+        default="hz",
+        description="The unit in which their sides are straight. With `bins`, each corner is first snapped down to a "
+        "bin. A `symmetric` one is straight in Hz, and falls as steeply as it rises.",
+    )
     norm: Literal["area", "peak", "sum"] = Field(
         default="area", description="Each has an `area` of 1 in Hz, a `peak` of 1, or weights that `sum` to 1."
     )
@@ -36,13 +50,36 @@ class Mel(Stage, kind="mel"):
     sample_rate: SampleRate | None = Field(
         default=None, description="Build the bands as if the audio had this rate. `fmin` and `fmax` then refer to it."
     )
+    snap_size: int | None = Field(
+        default=None,
+        ge=1,
+        le=2 * MAX_FFT,
+        description="With `triangles: bins`, a corner at `f` Hz goes to bin `floor(snap_size * f / rate)`. By default "
+        "it is `n_fft + 1`.",
+    )
+    keep_peaks: bool = Field(
+        default=False,
+        description="With `triangles: bins`, a triangle whose peak and end share a bin has a weight of 1 there, not 0.",
+    )
+    first_bin: int = Field(default=0, ge=0, le=MAX_FFT, description="The bins below it get no weight.")
 
     takes = ("bins",)
     examples = [
         {"bands": 40},
         {"bands": 23, "fmin": 125, "fmax": 3500, "scale": "htk", "triangles": "mel", "norm": "peak"},
         {"bands": 18, "norm": "sum", "sample_rate": 22050},
+        {"bands": 26, "scale": "htk", "triangles": "bins", "norm": "peak"},
+        {"bands": 20, "fmin": 300, "scale": "htk", "triangles": "bins", "snap_size": 130, "keep_peaks": True},
+        {"bands": 24, "fmin": 20, "scale": "htk", "triangles": "symmetric", "norm": "peak", "first_bin": 2},
     ]
+
+    @model_validator(mode="after")
+    def _check(self) -> "Mel":
+        if self.triangles != "bins" and (self.snap_size or self.keep_peaks):
+            raise ValueError("'snap_size' and 'keep_peaks' need 'triangles: bins'")
+        if self.triangles == "bins" and self.last_bin_hz:
+            raise ValueError("'last_bin_hz' has no effect with 'triangles: bins'. Use 'snap_size'")
+        return self
 
     def nominal_rate(self, audio_rate: int) -> int:
         """The rate that the bands are built for."""
@@ -54,9 +91,18 @@ class Mel(Stage, kind="mel"):
 
     def matrix(self, audio_rate: int, n_fft: int) -> np.ndarray:
         """[n_fft // 2 + 1, bands]"""
-        spacing = self.last_bin_hz / (n_fft // 2) if self.last_bin_hz else self.nominal_rate(audio_rate) / n_fft
-        bins, straight_in = np.arange(n_fft // 2 + 1) * spacing, self.scale if self.triangles == "mel" else None
-        return mel.triangles(bins, self.edges(audio_rate), straight_in=straight_in, norm=self.norm)
+        rate, edges, bins = self.nominal_rate(audio_rate), self.edges(audio_rate), np.arange(n_fft // 2 + 1)
+        bins_hz = bins * (self.last_bin_hz / (n_fft // 2) if self.last_bin_hz else rate / n_fft)
+        if self.triangles == "bins":
+            corners = np.floor((self.snap_size or n_fft + 1) * edges / rate)
+            weights = mel.snapped_triangles(bins, corners, keep_peaks=self.keep_peaks)
+        elif self.triangles == "symmetric":
+            weights = mel.symmetric_triangles(bins_hz, edges)
+        else:
+            weights = mel.triangles(bins_hz, edges, straight_in=self.scale if self.triangles == "mel" else None)
+        weights[: self.first_bin] = 0
+        widths = 2 * np.diff(edges)[:-1] if self.triangles == "symmetric" else edges[2:] - edges[:-2]
+        return mel.normalized(weights, widths, self.norm)
 
     def build(self, x: Signal) -> Signal:
         rate, n_fft = x.notes["sample_rate"], x.notes["n_fft"]
