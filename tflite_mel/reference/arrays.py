@@ -89,4 +89,4 @@ class Arrays:
         """Dividing a nearly steady band by its deviation magnifies the rounding of `x`. Scoring allows for that."""
         deviation = np.asarray(deviation)
         # A band that is exactly steady has no rounding to magnify.
-        self.notes["magnified_size"] = np.where(deviation > 0, abs(np.asarray(x)).max() / (deviation + epsilon), 0)
+        self.notes["magnified_size"] = abs(np.asarray(x)).max() / np.where(deviation > 0, deviation + epsilon, np.inf)

@@ -16,6 +16,8 @@ from tflite_mel.stages import listing
 from tflite_mel.stages.base import ANY_VALUES, Stage
 
 _MAX_PATHS = 16
+#: A file of more could be too deep to be read again.
+_MAX_LEVELS = 2
 
 
 class Branches(Stage, kind="branches"):
@@ -46,6 +48,8 @@ class Branches(Stage, kind="branches"):
         is_nested = isinstance(paths, list | tuple) and all(isinstance(path, list | tuple) for path in paths)
         if not is_nested or not 2 <= len(paths) <= _MAX_PATHS:
             raise ValueError(f"give 2 to {_MAX_PATHS} lists of stages, as in [[rms], [zero_crossings]]")
+        if _nests_deeper(paths, _MAX_LEVELS - 1):
+            raise ValueError(f"branches may lie {_MAX_LEVELS} deep. Repeat the stages that the inner ones share")
         return [listing.read_stages(path, within=f"branches.{number}.") for number, path in enumerate(paths, 1)]
 
     @field_serializer("paths")
@@ -100,3 +104,10 @@ class Branches(Stage, kind="branches"):
         for path, chain in zip(self.paths, self._chains(x), strict=True):
             for stage, given in zip(path, chain.inputs, strict=True):
                 yield from stage.warnings(given)
+
+
+def _nests_deeper(paths: Any, levels: int) -> bool:
+    """Looks at the items before they are read, which would follow any depth."""
+    entries = (listing.entry(item) for path in paths if isinstance(path, list | tuple) for item in path)
+    inner = [values.get("paths") for name, values in entries if name == "branches" and isinstance(values, dict)]
+    return any(not levels or (isinstance(each, list | tuple) and _nests_deeper(each, levels - 1)) for each in inner)
