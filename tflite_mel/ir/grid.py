@@ -61,11 +61,13 @@ class Grid:
         mirrored = 0 if framing.pad_mode == "zeros" else padding - (framing.length - 1)
         # Steps that are added at the end must know that it is the end.
         ahead = max(framing.length - 1 - framing.before, int(framing.after > 0))
+        back = max(0, framing.before, mirrored)
+        # Where the old steps leave out samples at an edge, padding starts that much further in.
         return replace(
             self,
             steps=replace(old, hop=old.hop * framing.hop, after=old.after + (padding - framing.length + 1) * old.hop),
-            history=self.history + max(0, framing.before, mirrored) * old.hop,
-            lookahead=self.lookahead + ahead * old.hop,
+            history=self.history + (back and back * old.hop + max(0, -old.before)),
+            lookahead=self.lookahead + (ahead and ahead * old.hop + max(0, -old.after)),
             fixed=self.fixed and framing.count(self.fixed),
         )
 

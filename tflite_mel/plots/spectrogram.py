@@ -51,12 +51,15 @@ def displayed(matrix: np.ndarray, spec: Spec) -> tuple[np.ndarray, str]:
 def draw(axes: Any, matrix: np.ndarray, spec: Spec, **style: Any) -> Any:
     """Draws [frames, bands] with time across and frequency up."""
     frames, bands = matrix.shape
-    seconds = frames * spec.graph.frame_hop / spec.sample_rate
+    is_resized = spec.graph.output.node.grid.is_resized
+    seconds = frames if is_resized else frames * spec.graph.frame_hop / spec.sample_rate
     # More columns than pixels would only cost memory.
     matrix = np.maximum.reduceat(matrix, np.arange(0, frames, -(-frames // _MAX_COLUMNS)))
     extent = (0, seconds, -0.5, bands - 0.5)
     image = axes.imshow(matrix.T, origin="lower", aspect="auto", extent=extent, **style)
     axes.set_xlabel("time (s), patch after patch" if spec.graph.has_patches else "time (s)")
+    if is_resized:
+        axes.set_xlabel("frames, resized")
     if spec.graph.output.node.grid.fixed == 1:
         axes.set(xticks=[], xlabel="one frame for the clip")
     centres, name = spec.graph.output.frequencies, spec.graph.output.band_name

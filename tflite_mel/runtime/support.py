@@ -46,5 +46,6 @@ def _gpu_obstacle(op: OpInfo) -> str | None:
     if any(tensor.scale for tensor in op.tensors):
         return f"{op.name}: it needs floats throughout (use --precision float32 or float16, and no integer types)"
     if any(len(tensor.shape) > 4 for tensor in op.tensors):
-        return f"{op.name}: it takes at most four axes (use --set output.channel_axis=false)"
+        fix = "use fewer, as with --set output.channel_axis=false"
+        return f"{op.name}: it takes at most four axes with the batch, and the 'output' stage makes more ({fix})"
     return None

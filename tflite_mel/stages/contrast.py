@@ -29,6 +29,7 @@ class Contrast(Stage, kind="contrast"):
     )
 
     takes = ("bins",)
+    magnifies_rounding = True
     examples = [{"octaves": 4, "quantile": 0.05}, {"octaves": 3, "fmin": 500, "top_db": None}]
 
     @property
@@ -64,6 +65,9 @@ class Contrast(Stage, kind="contrast"):
         ordered = [(np.sort(np.asarray(x)[:, bins]), count) for bins, count in self._bands(xp.bin_frequencies)]
         peaks = xp.array(np.stack([band[:, -count:].mean(1) for band, count in ordered], 1))
         valleys = xp.array(np.stack([band[:, :count].mean(1) for band, count in ordered], 1))
+        # A valley's dB carry the rounding of the spectrum, over the valley's own size.
+        depths = np.asarray(valleys) / np.maximum(np.max(x, 1, keepdims=True), 1e-37)
+        xp.note_division(10 / np.log(10), np.where(depths > 0, depths, np.inf).min(0), 0)
         return self._decibels.compute_reference(peaks, xp) - self._decibels.compute_reference(valleys, xp)
 
 
