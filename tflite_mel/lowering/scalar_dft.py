@@ -98,8 +98,8 @@ def scalar_power(xp: FloatOps, rows: Tensor, window: np.ndarray, scalar: ScalarD
     branches = _butterfly(xp, columns, plan.period // 2) if scalar.halves_first else [columns]
     matrices = [plan.down(each)[: x.shape[1]] for x, each in zip(branches, scalar.residues, strict=True)]
     real, imaginary = (
-        xp.reshape(_products(xp, branches, [*map(part, matrices)]), -1, plan.columns, len(residues))
-        for part in (np.real, np.imag)
+        xp.reshape(_products(xp, branches, matrices, part), -1, plan.columns, len(residues))
+        for part in ("real", "imag")
     )
 
     # Three shears make a rotation, with fewer products and less memory than a complex product. Counting the columns
@@ -115,9 +115,7 @@ def scalar_power(xp: FloatOps, rows: Tensor, window: np.ndarray, scalar: ScalarD
     turns = [np.outer(np.arange(branches[0].shape[1] // 2), scalar.harmonics(zones)) for zones in scalar.zones]
     # A row for a column's real part, and then one for its imaginary part.
     matrices = [np.kron(np.exp(-2j * np.pi * (each % plan.columns) / plan.columns), [[1], [1j]]) for each in turns]
-    real, imaginary = (
-        xp.unary("square", _products(xp, branches, [*map(part, matrices)])) for part in (np.real, np.imag)
-    )
+    real, imaginary = (xp.unary("square", _products(xp, branches, matrices, part)) for part in ("real", "imag"))
     power = xp.reshape(real + imaginary, -1, len(residues) * len(branches), len(scalar.zones[0]))
     return xp.reshape(xp.transpose(power, 0, 2, 1), -1, len(scalar.bins))
 
@@ -131,5 +129,6 @@ def _butterfly(xp: FloatOps, rows: Tensor, half: int) -> list[Tensor]:
     return [xp.concat([x, *rest]) for x in both]
 
 
-def _products(xp: FloatOps, branches: list[Tensor], matrices: list[np.ndarray]) -> Tensor:
-    return xp.concat([xp.matmul(x, matrix) for x, matrix in zip(branches, matrices, strict=True)])
+def _products(xp: FloatOps, branches: list[Tensor], matrices: list[np.ndarray], part: str) -> Tensor:
+    """Each branch times the real or the imaginary part of its matrix, side by side."""
+    return xp.concat([xp.matmul(x, getattr(matrix, part)) for x, matrix in zip(branches, matrices, strict=True)])

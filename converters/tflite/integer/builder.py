@@ -66,9 +66,6 @@ class IntegerBuilder(Builder):
         result = self.dense(x.reshape(-1, 1), [[factor]], top, step=abs(factor) / 127, bias=[shift], relu=relu)
         return result.reshape(*x.shape)
 
-    def relu(self, x: Tensor) -> Tensor:
-        return self.maximum(x, 0.0)
-
     def abs(self, x: Tensor) -> Tensor:
         return self._op("ABS", [x.index], self._as_stored(x)).viewed_as(x)
 

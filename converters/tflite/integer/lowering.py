@@ -200,7 +200,7 @@ class _Lowering:
     def _pcen(self, index: int) -> None:
         """Gives values to the stage's result, and to its parts of a stream's next state."""
         program, stage = self._program, self._program.spec.stages[index]
-        assert isinstance(stage, Pcen)
+        assert isinstance(stage, Pcen) and isinstance(self.g, Int16Builder)
         source, result = (signal.node for signal in program.graph.signals[index : index + 2])
         carried, delay, parts = None, 0, []
         if stream := program.stream:

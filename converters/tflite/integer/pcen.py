@@ -11,8 +11,8 @@ import numpy as np
 from tflite_mel.stages.pcen import Pcen
 
 from ..builder import Tensor
-from .builder import IntegerBuilder
 from .functions import NEGLIGIBLE, add_logs, exp, piecewise, with_offset
+from .int16_builder import Int16Builder
 from .values import Exponential, Logs
 
 #: The features are exact down to this share of their unit, which is far under the step of an output.
@@ -37,7 +37,7 @@ def floor_for(stage: Pcen) -> float:
 
 
 def pcen(
-    g: IntegerBuilder, stage: Pcen, logs: Logs, strongest: float, carried: Carried | None, delay: int
+    g: Int16Builder, stage: Pcen, logs: Logs, strongest: float, carried: Carried | None, delay: int
 ) -> tuple[Exponential, Carried | None]:
     """`logs` is of the strength, which is at most `strongest`. A stream's first `delay` frames are no audio."""
     highest, least, share = math.log(strongest + stage.epsilon), math.log(stage.epsilon), stage.smoothing
@@ -63,7 +63,7 @@ def pcen(
     return Exponential(compressed, stage.power * offset, bound), carried
 
 
-def _log_of_root(g: IntegerBuilder, x: Tensor, power: float) -> Tensor:
+def _log_of_root(g: Int16Builder, x: Tensor, power: float) -> Tensor:
     """`ln((1 + exp(x)) ** power - 1)`: a line of slope 1, then one of slope `power`, and a curve that joins them."""
 
     def curve(v: np.ndarray) -> np.ndarray:
@@ -78,14 +78,14 @@ def _log_of_root(g: IntegerBuilder, x: Tensor, power: float) -> Tensor:
     return g.add(lines, piecewise(g, x, curve, -reach, min(reach / min(power, 1), x.top), 0.002))
 
 
-def _smoothed_clip(g: IntegerBuilder, stage: Pcen, level: Tensor) -> Tensor:
+def _smoothed_clip(g: Int16Builder, stage: Pcen, level: Tensor) -> Tensor:
     drive, decay = g.add_constant(level, math.log(stage.smoothing), level.top), math.log1p(-stage.smoothing)
     if stage.initial != "first_frame":
         return _running_sum(g, g.pad_time(drive, 1, 0), decay)[:, 1:]
     return _running_sum(g, g.concat([level[:, :1], drive[:, 1:]], 1), decay) if level.shape[1] > 1 else level
 
 
-def _running_sum(g: IntegerBuilder, x: Tensor, decay: float) -> Tensor:
+def _running_sum(g: Int16Builder, x: Tensor, decay: float) -> Tensor:
     """`m[t] = ln(exp(m[t - 1] + decay) + exp(x[t]))`. Steps are summed in pairs, so errors do not pile up."""
     batch, steps, bands = x.shape
     if steps == 1:
@@ -103,9 +103,7 @@ def _running_sum(g: IntegerBuilder, x: Tensor, decay: float) -> Tensor:
     return g.concat([first, second]).reshape(batch, -1, bands)[:, :steps]
 
 
-def _smoothed_call(
-    g: IntegerBuilder, stage: Pcen, level: Tensor, carried: Carried, delay: int
-) -> tuple[Tensor, Carried]:
+def _smoothed_call(g: Int16Builder, stage: Pcen, level: Tensor, carried: Carried, delay: int) -> tuple[Tensor, Carried]:
     steps, top, decay = level.shape[1], level.top, math.log1p(-stage.smoothing)
     calls = g.relabelled(carried.calls, 1 / g.full)
     tick = (g.full - 1) // (delay // steps + 2) / g.full
@@ -132,7 +130,7 @@ def _smoothed_call(
     return smoothed, Carried(last, remainder, g.add_constant(calls, tick, 1.0))
 
 
-def _carried_on(g: IntegerBuilder, own: Tensor, past: Tensor, remainder: Tensor, decay: float) -> tuple[Tensor, Tensor]:
+def _carried_on(g: Int16Builder, own: Tensor, past: Tensor, remainder: Tensor, decay: float) -> tuple[Tensor, Tensor]:
     """`ln(exp(own) + exp(past + remainder + decay))`, and its new remainder.
 
     An error here comes back in every later call, and adds up to `1 / smoothing` times itself. So the sum is kept in
