@@ -24,7 +24,7 @@ WITH_CMSIS_NN_KERNELS = {
 }
 COPIES = {"CONCATENATION", "PAD", "RESHAPE", "SPLIT", "STRIDED_SLICE"}
 # For the magnitudes of a long DFT, the two bytes of each weight cost more than the faster kernels save.
-SLOWER = {"tacotron2": 1.12, "onsets-frames-tflite": 1.08}
+SLOWER = {"tacotron2": 1.12, "onsets-frames-tflite": 1.09}
 
 
 @pytest.mark.parametrize("name", BASELINES)

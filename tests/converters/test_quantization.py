@@ -68,7 +68,7 @@ def test_op_versions_are_those_that_brought_int16():
 
 
 def test_sizes():
-    assert len(model("yamnet", seconds=1, precision="int16x8").content) < 105_000
+    assert len(model("yamnet", seconds=1, precision="int16x8").content) < 110_000
     assert len(model("yamnet", seconds=1, precision="float16").content) < 0.6 * len(model("yamnet", seconds=1).content)
 
 

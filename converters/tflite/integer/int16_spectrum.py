@@ -48,8 +48,8 @@ def int16_spectrum(
     leakage = np.fft.fft(window, plan.n_fft)[bins] * np.isin(np.minimum(bins, plan.n_fft - bins), plan.wanted)
     leakage_peak = float(abs(leakage).max()) if prepared.minus_offset else 0.0
     # With its two lower words, the offset fills whole groups of four inputs.
-    copies = max(math.ceil((leakage_peak / unit / frame_gain.HEADROOM + 2) / 4), 2) * 4 - 2
-    offset_scale = 2.0 ** math.ceil(math.log2(max(leakage_peak / unit / copies, 2.0**-6)))
+    copies = max(math.ceil((leakage_peak / unit / frame_gain.HEADROOM + 2) / 4), 3) * 4 - 2
+    offset_scale = max(leakage_peak / unit / copies, 2.0**-6)
     as_matrix = window.reshape(-1, columns)
     amplified = frame_gain.amplify(g, prepared, as_matrix, column_limit, offset_scale)
     if isinstance(plan, FactoredDft):

@@ -44,6 +44,10 @@ def pcen(
     # Epsilon goes through the smoother with the strength. Zero stands for where the smoother starts.
     start = least - NEGLIGIBLE if stage.initial == "first_frame" else math.log(stage.initial + stage.epsilon)
     top = max(highest - start, start - least + NEGLIGIBLE) - math.log(share) + 1
+    if share < 1 and carried:
+        # A whole number of fine steps in each coarse one lets the remainder be exact.
+        unit = _fine_scale(g, logs.x.shape[1] * math.log1p(-share)) * g.full
+        top = math.ceil(top / unit) * unit
     level = g.add_constant(with_offset(g, logs.x, least - float(logs.shift)), logs.shift - start, top)
     if share < 1 and carried:
         level, carried = _smoothed_call(g, stage, level, carried, delay)
@@ -130,6 +134,11 @@ def _smoothed_call(g: Int16Builder, stage: Pcen, level: Tensor, carried: Carried
     return smoothed, Carried(last, remainder, g.add_constant(calls, tick, 1.0))
 
 
+def _fine_scale(g: Int16Builder, decay: float) -> float:
+    """Of a word with a full scale of about 1, which holds the decay exactly."""
+    return -decay / round(-decay * g.full)
+
+
 def _carried_on(g: Int16Builder, own: Tensor, past: Tensor, remainder: Tensor, decay: float) -> tuple[Tensor, Tensor]:
     """`ln(exp(own) + exp(past + remainder + decay))`, and its new remainder.
 
@@ -137,8 +146,7 @@ def _carried_on(g: Int16Builder, own: Tensor, past: Tensor, remainder: Tensor, d
     two words, and the bump is exact relative to its own size.
     """
     coarse = (math.ceil(decay / past.scale) + 1) * past.scale
-    # The fine word's scale holds the rest of the decay exactly.
-    scale = (coarse - decay) / round((coarse - decay) * g.full)
+    scale = _fine_scale(g, decay)
     decayed = g.add_constant(past, coarse, past.top)
     ratio = exp(g, g.scaled(g.abs(g.sub(own, decayed)), -1), 0.0, 1.0)
     share = piecewise(g, ratio, lambda r: np.log1p(r + 1e-9) / (r + 1e-9), 0, 1, 0.001)
