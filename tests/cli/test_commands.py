@@ -32,8 +32,18 @@ def expected():
     return Extractor(model("yamnet"))(AUDIO)
 
 
+def test_a_short_preset_points_to_its_full_one():
+    assert "use nemo-input" in cli("presets", "nemo").stdout
+    assert "use openwakeword-input" in cli("convert", "OpenWakeWord", "-o", "short.tflite").stdout
+    assert "stops short" not in cli("convert", "openwakeword-input", "-o", "full.tflite").stdout
+
+
 def test_presets_lists_and_prints(tmp_path):
-    assert [line.split()[0] for line in cli("presets").stdout.splitlines()] == presets.names()
+    lines = cli("presets").stdout.splitlines()
+    listed = {line.split()[0]: line for line in lines if line.startswith(" ")}
+    assert sorted(listed) == presets.names()
+    assert lines.index("Music") < lines.index(listed["musicnn"]) < lines.index("Speech synthesis")
+    assert listed["whisper"].endswith("(model input: whisper-input)")
     (tmp_path / "spec.yaml").write_text(cli("presets", "nemo").stdout)
     assert Spec.load("spec.yaml") == preset("nemo")
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.kaldi import kaldi
+from tests.oracles import assert_preset_matches
 from tests.support import LN_MAGNITUDE, LN_POWER, assert_same_in_range, assert_same_levels, model, recordings, voice
 from tflite_mel import Extractor, Spec, preset
 from tflite_mel.converters import convert
@@ -17,6 +18,21 @@ def test_fbank_preset():
 def test_mfcc_preset():
     for audio in recordings().values():
         assert_same_in_range(Extractor(model("kaldi-mfcc"))(audio), kaldi(audio, num_ceps=13))
+
+
+def test_zipformer_preset():
+    def oracle(audio):
+        return kaldi(audio / 32768, num_mel_bins=80, high_freq=-400, snip_edges=False)
+
+    assert_preset_matches("zipformer", oracle, lengths=[239, 240, 399, 400, 16079, 16080], db_per_unit=LN_POWER)
+
+
+def test_wespeaker_preset():
+    def oracle(audio):
+        logs = kaldi(audio, num_mel_bins=80, window_type="hamming")
+        return logs - logs.mean(0)
+
+    assert_preset_matches("wespeaker", oracle, lengths=[560, 719, 16000])
 
 
 def test_the_presets_are_kaldis_defaults():

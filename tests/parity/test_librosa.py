@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.signal
 
+from tests.oracles import assert_preset_matches, clips
 from tests.support import (
     LN_MAGNITUDE,
     assert_same_in_range,
@@ -56,6 +57,30 @@ def test_preset(name):
     extractor = Extractor(model(name))
     for audio in recordings(extractor.sample_rate).values():
         assert_same_levels(extractor(audio), oracle(audio).T, db_per_unit)
+
+
+@pytest.mark.parametrize("name", ["hifigan", "tacotron2"])
+def test_input_preset(name):
+    oracle, db_per_unit = PRESETS[name]
+    assert_preset_matches(f"{name}-input", oracle, lengths=[1025, 1279, 1280], db_per_unit=db_per_unit, seconds=3)
+
+
+def test_clap_input_preset():
+    def oracle(audio):
+        repeated = np.tile(audio, max(1, 480000 // len(audio)))
+        return PRESETS["clap"][0](librosa.util.fix_length(repeated, size=480000)).T[None]
+
+    assert_preset_matches("clap-input", oracle, lengths=[700, 240000, 240001, 480000, 480001], db_per_unit=1, seconds=3)
+
+
+def test_mlperf_anomaly_preset():
+    extractor, shortest = Extractor(model("mlperf-anomaly")), 54 * 512
+    for clip in clips(16000, [shortest, 249 * 512 - 1, 249 * 512, 160000], seconds=10):
+        audio = np.resize(clip, max(len(clip), shortest))
+        levels = 10 * np.log10(reflected(audio, 16000, 1024, 512, 128, 0, None) + np.finfo(float).eps).T[50:250]
+        expected = np.array([levels[start : start + 5].ravel() for start in range(len(levels) - 4)])
+        assert_same_levels(extractor(audio), expected, 1)
+    assert expected.shape == (196, 640)
 
 
 def test_constant_q_preset():

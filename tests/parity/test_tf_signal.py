@@ -1,9 +1,11 @@
+import math
 import random
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.oracles import assert_preset_matches, fitted
 from tests.support import (
     LN_MAGNITUDE,
     ROOT,
@@ -44,6 +46,22 @@ def test_mlperf_kws_preset():
         assert_same_in_range(Extractor(model("mlperf-kws"))(audio), expected)
 
 
+def test_yamnet_input_preset():
+    def oracle(audio):
+        padded = fitted(audio, 15600 + 7680 * math.ceil(max(0, len(audio) - 15600) / 7680))
+        return tf.signal.frame(np.log(mel(padded, (400, 160, 512), (64, 16000, 125, 7500)) + 0.001), 96, 48, axis=0)
+
+    lengths = [1, 399, 15600, 15601, 23280, 23281]
+    assert_preset_matches("yamnet-input", oracle, lengths=lengths, db_per_unit=LN_MAGNITUDE)
+
+
+def test_vggish_input_preset():
+    def oracle(audio):
+        return tf.signal.frame(np.log(mel(audio, (400, 160, 512), (64, 16000, 125, 7500)) + 0.01), 96, 96, axis=0)
+
+    assert_preset_matches("vggish-input", oracle, lengths=[15600, 30959, 30960], db_per_unit=LN_MAGNITUDE)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_random_arguments(seed):
     pick = random.Random(seed)
@@ -72,8 +90,8 @@ def test_patches_as_yamnet_makes_them():
 @pytest.mark.parametrize("samples", [20000, 40000])
 def test_decibels_before_the_mel_matrix(samples):
     audio = voice(samples)
-    fitted = np.pad(audio, (0, 32000))[:32000].astype(np.float64)
-    level = 20 * np.log10(np.maximum(abs(tf.signal.stft(fitted, 1024, 256, pad_end=True).numpy()), 1e-5)) - 50
+    clip = fitted(audio, 32000).astype(np.float64)
+    level = 20 * np.log10(np.maximum(abs(tf.signal.stft(clip, 1024, 256, pad_end=True).numpy()), 1e-5)) - 50
     expected = (
         np.clip((level + 100) / 100, 0, 1) @ tf.signal.linear_to_mel_weight_matrix(80, 513, 16000, 125, 7600).numpy()
     )

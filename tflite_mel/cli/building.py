@@ -63,6 +63,8 @@ def convert(
     print(summary(model, f"wrote     {output}"), model.report, sep="\n")
     if model.options.target == "gpu":
         print(f"gpu       {GPU_NOTE}")
+    if shortfall := presets.shortfall(spec):
+        print(f"note      {shortfall}")
 
 
 def join(

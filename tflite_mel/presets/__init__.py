@@ -1,5 +1,10 @@
-"""The front ends of well-known models. Each is a Spec file in this folder, whose first line describes it."""
+"""The front ends of well-known models. Each is a Spec file in this folder.
 
+Its first line describes it, and a line `# use: ...` names its group in the list. One that stops short of its model's
+input names the preset that goes all the way, in a line `# full: ...`.
+"""
+
+import re
 from pathlib import Path
 
 from tflite_mel.errors import MelError, suggest
@@ -28,6 +33,30 @@ def preset(name: str) -> Spec:
 def description(name: str) -> str:
     """The first line of a preset's file."""
     return _path(name).read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+
+
+def _tag(name: str, tag: str) -> str | None:
+    found = re.search(f"^# {tag}: (.+)$", _path(name).read_text(encoding="utf-8"), re.MULTILINE)
+    return found[1] if found else None
+
+
+def by_use() -> dict[str, list[str]]:
+    """The presets' names, under what they are used for."""
+    groups: dict[str, list[str]] = {}
+    for name in names():
+        groups.setdefault(_tag(name, "use") or "Others", []).append(name)
+    return dict(sorted(groups.items()))
+
+
+def full_form(name: str) -> str | None:
+    """The preset that gives the model's exact input, if this one stops short of it."""
+    return _tag(name, "full")
+
+
+def shortfall(name: str) -> str | None:
+    """For a preset that stops short of its model's input, a sentence that names the one that does not."""
+    full = full_form(name) if name.lower() in names() else None
+    return full and f"{name.lower()} stops short of the tensor that the published model takes. For that, use {full}."
 
 
 def resolve(source: Spec | PathLike) -> Spec:

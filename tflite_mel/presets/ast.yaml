@@ -1,4 +1,5 @@
 # The Audio Spectrogram Transformer, with AudioSet's statistics
+# use: Sounds and wildlife
 version: 1
 sample_rate: 16000
 frames: {length: 400, hop: 160, remove_mean: true, preemphasis: 0.97}

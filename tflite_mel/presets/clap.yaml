@@ -1,4 +1,6 @@
 # LAION CLAP. For fused checkpoints, set mel.scale=htk and mel.norm=peak
+# use: Sounds and wildlife
+# full: clap-input
 version: 1
 sample_rate: 48000
 frames: {length: 1024, hop: 480, padding: center, pad_mode: reflect}

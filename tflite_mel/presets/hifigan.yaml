@@ -1,4 +1,6 @@
 # The HiFi-GAN vocoder
+# use: Speech synthesis
+# full: hifigan-input
 version: 1
 sample_rate: 22050
 frames: {length: 1024, hop: 256, padding: [384, 384], pad_mode: reflect}

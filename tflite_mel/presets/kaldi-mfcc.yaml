@@ -1,4 +1,5 @@
 # Kaldi's default MFCC, with no dither
+# use: Libraries' defaults
 version: 1
 sample_rate: 16000
 waveform: {gain: 32768}

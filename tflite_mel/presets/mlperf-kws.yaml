@@ -1,4 +1,5 @@
 # MLPerf Tiny keyword spotting
+# use: Keywords and wake words
 version: 1
 sample_rate: 16000
 waveform: {normalize: signed_peak}

@@ -1,4 +1,6 @@
 # NVIDIA NeMo's speech recognisers with 80 bands
+# use: Speech and speakers
+# full: nemo-input
 version: 1
 sample_rate: 16000
 waveform: {preemphasis: 0.97}

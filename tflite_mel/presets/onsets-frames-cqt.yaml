@@ -1,4 +1,5 @@
 # Onsets and Frames with a constant-Q spectrum
+# use: Music
 version: 1
 sample_rate: 16000
 # Magenta pins librosa 0.7.2, whose cqt pads each octave by reflection.

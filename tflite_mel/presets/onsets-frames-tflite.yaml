@@ -1,4 +1,5 @@
 # Onsets and Frames, as Magenta's real-time model has it
+# use: Music
 version: 1
 sample_rate: 16000
 frames: {length: 2048, hop: 512}

@@ -1,4 +1,5 @@
 # Magenta's Onsets and Frames piano transcription
+# use: Music
 version: 1
 sample_rate: 16000
 frames: {length: 2048, hop: 512, padding: center, pad_mode: reflect}

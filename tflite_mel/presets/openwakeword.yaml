@@ -1,4 +1,6 @@
 # openWakeWord's melspectrogram model
+# use: Keywords and wake words
+# full: openwakeword-input
 version: 1
 sample_rate: 16000
 waveform: {gain: 32768}

@@ -1,4 +1,5 @@
 # PANNs (CNN14) audio tagging
+# use: Sounds and wildlife
 version: 1
 sample_rate: 32000
 frames: {length: 1024, hop: 320, padding: center, pad_mode: reflect}

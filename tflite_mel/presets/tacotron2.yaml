@@ -1,4 +1,6 @@
 # NVIDIA's Tacotron 2 and WaveGlow
+# use: Speech synthesis
+# full: tacotron2-input
 version: 1
 sample_rate: 22050
 frames: {length: 1024, hop: 256, padding: center, pad_mode: reflect}

@@ -1,4 +1,6 @@
 # Google's VGGish audio embedding
+# use: Sounds and wildlife
+# full: vggish-input
 version: 1
 sample_rate: 16000
 frames: {length: 400, hop: 160}

@@ -1,4 +1,6 @@
 # OpenAI Whisper large-v3 and turbo
+# use: Speech and speakers
+# full: whisper-128-input
 version: 1
 sample_rate: 16000
 frames: {length: 400, hop: 160, padding: center, pad_mode: reflect, drop_last: true}

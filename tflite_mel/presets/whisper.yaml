@@ -1,4 +1,6 @@
 # OpenAI Whisper up to large-v2
+# use: Speech and speakers
+# full: whisper-input
 version: 1
 sample_rate: 16000
 frames: {length: 400, hop: 160, padding: center, pad_mode: reflect, drop_last: true}

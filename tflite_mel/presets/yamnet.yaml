@@ -1,4 +1,6 @@
 # Google's YAMNet sound classifier
+# use: Sounds and wildlife
+# full: yamnet-input
 version: 1
 sample_rate: 16000
 frames: {length: 400, hop: 160}

@@ -1,0 +1,13 @@
+from tflite_mel import presets
+
+
+def test_each_preset_names_its_use():
+    groups = presets.by_use()
+    assert "Others" not in groups
+    # A misspelt use would make a group of one.
+    assert min(map(len, groups.values())) > 1
+
+
+def test_each_input_preset_is_the_full_form_of_its_short_one():
+    full_forms = {name: full for name in presets.names() if (full := presets.full_form(name))}
+    assert full_forms == {name.removesuffix("-input"): name for name in presets.names() if name.endswith("-input")}
