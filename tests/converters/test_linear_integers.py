@@ -45,6 +45,11 @@ def test_linear_bins_and_bands(later, power, length):
     assert not Extractor(converted)(np.zeros(4000)).any()
 
 
+def test_a_normalized_spectrogram_is_rounded_only_once():
+    converted = convert(spectrogram({"standard": {"mean": 0.3, "std": 2}}), samples=4000, precision="int16x8")
+    assert_within_one_percent(converted, voice(4000, 3) / 100)
+
+
 def test_the_log_of_bins():
     converted = convert(spectrogram({"log": {"offset": 1e-6}}), samples=8000, precision="int16x8")
     expected = reference_features(voice(8000), converted.spec)
@@ -73,7 +78,7 @@ def test_pcen_neither_drifts_nor_clips_in_a_long_stream():
 
 def test_the_report_says_when_the_outputs_step_loses_quiet_sound():
     converted = model(spectrogram(), samples=4000, precision="int16x8")
-    assert "the output's step loses quiet sound: at a gain of -40 dB" in str(converted.report)
+    assert "the output's step loses quiet sound: at a gain of -20 dB" in str(converted.report)
     assert not convert(spectrogram({"db": {}}), samples=4000, precision="int16x8").report.notes
 
 

@@ -18,10 +18,12 @@ from ..builder import Tensor
 from ..program import Lowered, Probe, Program
 from . import functions, pcen
 from .builder import IntegerBuilder
+from .int16_builder import Int16Builder
+from .linear_bins import linear_bins
 from .log_bands import log_of_bands
 from .values import Exponential, Features, Frames, LinearBands, Logs, Magnitudes, Peak, Samples
 
-_MOVES = (ops.Arrange, ops.Frame, ops.Pad, ops.Fit, stream_ops.Append)
+_MOVES = (ops.Arrange, ops.Flatten, ops.Frame, ops.Pad, ops.Fit, stream_ops.Append)
 _FLOAT_CORE = "a float core with integers at both ends: --precision float32 --input-type int16 --output-type int16"
 
 
@@ -79,7 +81,7 @@ class _Lowering:
     def __init__(self, program: Program, waveform: TensorInfo, features: TensorInfo) -> None:
         assert waveform.scale
         self._program, self._features, self._batch = program, features, program.options.batch
-        self.g = IntegerBuilder(waveform.dtype)
+        self.g = Int16Builder() if waveform.dtype == "int16" else IntegerBuilder(waveform.dtype)
         self.values: dict[Node | None, Any] = {}
         self._waveform = self.g.input([self._batch, program.samples], waveform.scale)
         self._in_one_piece = _stages_in_one_piece(program)
@@ -120,7 +122,9 @@ class _Lowering:
         return Samples(self._waveform)
 
     def fit_samples(self, op: ops.Fit, samples: Samples) -> Samples | None:
-        return None if samples.preemphasis else Samples(slicing.fit(self.g, samples.x, op.steps))
+        return (
+            None if samples.preemphasis or op.padding != "value" else Samples(slicing.fit(self.g, samples.x, op.steps))
+        )
 
     def preemphasis(self, op: ops.Preemphasis, samples: Samples) -> Samples | None:
         return None if op.extrapolates or samples.preemphasis else Samples(samples.x, op.coefficient)
@@ -181,13 +185,17 @@ class _Lowering:
 
     def as_values(self, value: Any, node: Node) -> Any:
         """Linear bands or PCEN, at the scale that the ops after this node need. Anything else stays as it is."""
-        if not isinstance(value, LinearBands | Exponential) or self.g.dtype != "int16":
+        if not isinstance(value, LinearBands | Exponential) or not isinstance(self.g, Int16Builder):
             return value
         later = [each for each in in_order(self._program.features) if node in in_order(*each.inputs)]
-        is_only_moved = all(isinstance(each.op, _MOVES) for each in later)
-        top = self._output_top if is_only_moved else value.bound
+        changes = [each.op for each in later if not isinstance(each.op, _MOVES)]
+        factors = [float(op.factor) for op in changes if isinstance(op, ops.Affine) and np.ndim(op.factor) == 0]
+        # On the output's own steps they are rounded only once.
+        top = self._output_top / abs(float(np.prod(factors))) if len(factors) == len(changes) else value.bound
+        if isinstance(value, LinearBands) and value.matrix is None and not value.peak:
+            return Logs(linear_bins(self.g, value, top), 0.0)
         if isinstance(value, LinearBands):
-            logs = log_of_bands(self.g, value, ops.Log(floor=top / self.g.full / 8), is_finer=False)
+            logs = log_of_bands(self.g, value, ops.Log(floor=top / self.g.full / 8))
             value = Exponential(logs.x, float(logs.shift), top)
         return Logs(functions.exp(self.g, value.x, value.shift, top), 0.0)
 
@@ -209,8 +217,8 @@ class _Lowering:
             parts = [part for part in stream.next_state if part.origin == result.origin]
         if not isinstance(bands := self.values[source], LinearBands):
             raise _no_form(program, f"{stage.title} of anything but a spectrum or its bands")
-        logs = log_of_bands(self.g, bands, ops.Log(floor=pcen.floor_for(stage)), is_finer=False)
-        self.values[result], carried = pcen.pcen(self.g, stage, logs, carried, delay)
+        logs = log_of_bands(self.g, bands, ops.Log(floor=pcen.floor_for(stage)))
+        self.values[result], carried = pcen.pcen(self.g, stage, logs, bands.bound, carried, delay)
         if carried:
             self.values |= dict(zip(parts, map(Samples, (carried.level, carried.calls)), strict=True))
             self.extra_state.append(carried.remainder)
@@ -240,7 +248,7 @@ class _Lowering:
             return None
         if op.operator == "maximum":
             return replace(a, x=g.maximum(a.x, g.sub(b.x, g.constant((a.shift - b.shift) / a.factor))))
-        negated = g.sub(g.constant(0.0, b.x.scale), b.x)
+        negated = g.scaled(b.x, -1)
         return (
             Logs(g.add(a.x, negated, 2 * a.x.top), a.shift - b.shift, a.factor) if op.operator == "subtract" else None
         )
@@ -291,8 +299,11 @@ class _Lowering:
     def patches(self, op: ops.Frame, logs: Logs) -> Features:
         return Features(slicing.split_steps(self.g, self.as_features(logs).x, op.framing))
 
+    def stacked(self, op: ops.Flatten, patches: Features) -> Features:
+        return Features(patches.x.reshape(*patches.x.shape[:2], -1))
+
     def arrange(self, op: ops.Arrange, value: Logs | Features) -> Features:
-        return Features(slicing.arrange(self.g, self.as_features(value).x, op))
+        return Features(slicing.arrange(self.g, self.as_features(value).x, op.layout))
 
     # A stream's state. It has the waveform's scale, and holds any other signal's integers as they are.
 
@@ -304,6 +315,8 @@ class _Lowering:
 
     def crop(self, op: ops.Pad, value: Samples | Logs) -> Samples | Logs | None:
         is_cropping = max(op.framing.before, op.framing.after) <= 0 and not getattr(value, "steps", None)
+        # Pre-emphasis is applied later, when the sample before the first would be gone.
+        is_cropping = is_cropping and not getattr(value, "preemphasis", 0)
         return replace(value, x=slicing.pad(self.g, value.x, op.framing)) if is_cropping else None
 
     def for_state(self, x: Tensor) -> Tensor:
@@ -334,6 +347,7 @@ _FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Combine, Logs, Logs): _Lowering.combine,
     (ops.Clip, Logs): _Lowering.clip,
     (ops.Frame, Logs): _Lowering.patches,
+    (ops.Flatten, Features): _Lowering.stacked,
     (ops.Arrange, Logs): _Lowering.arrange,
     (ops.Arrange, Features): _Lowering.arrange,
     (stream_ops.State,): _Lowering.state,
