@@ -74,8 +74,8 @@ def test_clap_input_preset():
 
 
 def test_mlperf_anomaly_preset():
-    extractor, shortest = Extractor(model("mlperf-anomaly")), 54 * 512
-    for clip in clips(16000, [shortest, 249 * 512 - 1, 249 * 512, 160000], seconds=10):
+    extractor, shortest = Extractor(model("mlperf-anomaly")), 249 * 512
+    for clip in clips(16000, [shortest, shortest + 511, 160000], seconds=10):
         audio = np.resize(clip, max(len(clip), shortest))
         levels = 10 * np.log10(reflected(audio, 16000, 1024, 512, 128, 0, None) + np.finfo(float).eps).T[50:250]
         expected = np.array([levels[start : start + 5].ravel() for start in range(len(levels) - 4)])

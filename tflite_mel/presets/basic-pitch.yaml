@@ -8,6 +8,6 @@ stages:
   # The stretch that follows undoes any factor, so the natural logarithm serves for decibels.
   - log: {offset: 1.0e-10}
   # From 0 to 1, and then through the model's batch normalisation.
-  - stretch: {low: -0.8769183, high: 1.6038227, epsilon: 1.0e-12}
+  - stretch: {low: -0.8769183, high: 1.6038227}
   - harmonics: {multiples: [0.5, 1, 2, 3, 4, 5, 6, 7], bands_per_octave: 36, bands: 264}
   - output: {channels: 8}

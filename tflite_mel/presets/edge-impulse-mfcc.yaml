@@ -18,5 +18,5 @@ stages:
           - log: {floor: 1.0e-10}
           - mfcc: {coefficients: 13}
           - bands: {start: 1}
-  - sliding_norm: {frames: 101, centred: true, edges: symmetric, deviation: residual, epsilon: 1.0e-10}
+  - sliding_norm: {frames: 101, centred: true, edges: symmetric, divide: true, epsilon: 1.0e-10}
   - output: {flatten: true}

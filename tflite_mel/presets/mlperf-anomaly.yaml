@@ -1,4 +1,4 @@
-# MLPerf Tiny anomaly detection
+# MLPerf Tiny anomaly detection, on a clip of 8 s or more
 # use: Sounds and wildlife
 version: 2
 sample_rate: 16000

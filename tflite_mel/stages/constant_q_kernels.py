@@ -15,6 +15,20 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import MAX_FFT, BandCount, FrameSize, Stage
 
+_MIDDLE_TAPS = 4
+
+
+def _halved(x: Signal) -> Signal:
+    """At half the rate. The few large taps are summed apart, or every small term would be rounded at their size."""
+    taps = filters.low_pass()
+    outer = (len(taps) - _MIDDLE_TAPS) // 2
+    middle = taps[outer:-outer]
+    small, large = (
+        x.then(ops.Filter(Framing(len(part), 2, len(part) // 2 - 1, len(part) // 2 - 1), part))
+        for part in (taps - np.pad(middle, outer), middle)
+    )
+    return small + large
+
 
 class ConstantQKernels(Stage, kind="constant_q_kernels"):
     """nnAudio's `CQT2010v2` without early downsampling, as Basic Pitch has it.
@@ -71,8 +85,7 @@ class ConstantQKernels(Stage, kind="constant_q_kernels"):
     def build(self, x: Signal) -> Signal:
         rate = x.notes["sample_rate"]
         self._check_suits(rate, x.origin.key)
-        size, count, taps = self._frame_size(rate), min(self.bands, self.bands_per_octave), filters.low_pass()
-        padding = (len(taps) - 1) // 2
+        size, count = self._frame_size(rate), min(self.bands, self.bands_per_octave)
 
         @functools.cache
         def parts() -> np.ndarray:
@@ -82,7 +95,7 @@ class ConstantQKernels(Stage, kind="constant_q_kernels"):
         octaves: list[Signal] = []
         for octave in range(self._octaves):
             if octave:
-                x = x.then(ops.Filter(Framing(len(taps), 2, padding, padding), taps))
+                x = _halved(x)
             frames = x.frames(Framing(size, self.hop >> octave, size // 2, size // 2, self.pad_mode), is_centred=True)
             squares = frames.matmul(parts, 2 * count, in_runs=True).apply("square")
             used = min(count, self.bands - octave * count)
