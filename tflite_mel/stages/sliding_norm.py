@@ -71,6 +71,8 @@ class SlidingNorm(Stage, kind="sliding_norm"):
         centred = np.stack(
             [(frame - window).mean(0) for frame, window in zip(values, self._windows(values), strict=True)]
         )
+        # A steady band must give zero, but some libraries round equal frames differently, and epsilon magnifies that.
+        centred[:, np.ptp(values, 0) <= 1e-13 * abs(values).max()] = 0
         if not self.divide:
             return xp.array(centred)
         deviation = np.stack([window.std(0) for window in self._windows(centred)])
