@@ -1,6 +1,6 @@
 """Instructions, flash and RAM of a yamnet stream on an emulated Cortex-M, beside CMSIS-DSP and the microfrontend.
 
-It needs what .ci/devices installs, and pip downloads the two rivals' source packages.
+It needs what .ci/devices installs, and Debian's libstdc++-arm-none-eabi-newlib. pip downloads the two rivals' sources.
 """
 
 import subprocess

@@ -20,7 +20,7 @@ from tflite_mel.runtime.timer import median_ratio, race
 
 # Window, hop, n_fft and bands.
 CASES = [(400, 160, 400, 80), (400, 160, 512, 64), (1024, 256, 1024, 80), (2048, 512, 2048, 229)]
-IN_INTERPRETER = ["any-length", "compact", "dense", "RFFT2D"]
+IN_INTERPRETER = ["any-length", "dense", "RFFT2D"]
 OUTSIDE = ["SciPy", "librosa", "kaldi-native-fbank"]
 Times = dict[str, list[float]]
 
@@ -30,7 +30,6 @@ def models(spec: Spec, samples: int) -> dict[str, bytes]:
     built = {
         "ours": convert(spec, samples=samples).content,
         "any-length": convert(spec).content,
-        "compact": convert(spec, samples=samples, target="micro").content,
         "dense": rivals.dense_model(spec, samples),
         "RFFT2D": rivals.rfft_model(spec, samples),
     }
@@ -82,10 +81,9 @@ def main() -> None:
 
     sizes = {case: models(rivals.log_mel_spec(*case), 16000) for case in CASES}
     rows = [
-        ["/".join(map(str, c)), *(len(m[n]) // 1000 for n in ("ours", "any-length", "compact", "dense"))]
-        for c, m in sizes.items()
+        ["/".join(map(str, c)), *(len(m[n]) // 1000 for n in ("ours", "any-length", "dense"))] for c, m in sizes.items()
     ]
-    print_table("Size, kB", ["window/hop/n_fft/bands", "ours", "any-length", "compact", "dense"], rows)
+    print_table("Size, kB", ["window/hop/n_fft/bands", "ours", "any-length", "dense"], rows)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,15 @@ import pytest
 import soundfile
 
 from tests.classifiers import front, tflite_classifier
-from tests.examples import CLIPS, EXAMPLES, LOG_MEL, example_spec
+from tests.examples import CLIPS, LOG_MEL, example_spec
 from tests.support import DATA, assert_same_in_range, cli, model, recordings, streamed, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec, preset, presets
 from tflite_mel.converters import convert, join, verify
 from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.runtime import compiler
+
+# CI runs the other presets with the device tests.
+QUICK = ("kaldi-mfcc", "nemo", "whisper", "yamnet")
 
 
 @pytest.fixture
@@ -33,14 +36,17 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", presets.names())
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.devices) for name in presets.names()]
+)
 def test_a_preset_holds_the_float_limits(name):
     report = verify(model(name), recordings(preset(name).sample_rate), runtime="c")
     assert (report.passed, report.runtime) == (True, "c"), report
 
 
-@pytest.mark.parametrize("name", dict(EXAMPLES))
-def test_each_stage_whole_and_as_a_stream(name):
+@pytest.mark.parametrize("name", ["branches", "deltas", "multiple", "output", "patches", "pcen", "per_clip", "resize"])
+def test_a_stage_whole_and_as_a_stream(name):
+    """tests/devices has every example of every stage."""
     spec = example_spec(name, -1)
     timing = spec.graph.timing
     extractor = Extractor(convert(spec, stream=None if timing.whole_clip else timing.steps.hop), runtime="c")

@@ -26,6 +26,7 @@ MODELS = {
     "a whole clip": ("whisper", {}),
     "a stream": (BANDS_FIRST, {"stream": 160}),
     "patches": (preset("yamnet").replace({"patches": {"frames": 9, "hop": 4}}), {"stream": 640}),
+    "channels": (BANDS_FIRST.replace({"deltas": {"width": 3}, "output.channels": 3}), {"stream": 160}),
     "fixed point": ("mlperf-kws", {"seconds": 1, "precision": "int16x8"}),
     "a fixed-point stream": ("yamnet", {"stream": 160, "precision": "int16x8", "output_type": "int8"}),
 }

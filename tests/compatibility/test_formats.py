@@ -87,3 +87,10 @@ def test_mypy_knows_the_converters_signatures(tmp_path):
     command = [sys.executable, "-m", "mypy", "--output=json", "--follow-imports=silent", tmp_path / "program.py"]
     output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert any('"nonsense"' in json.loads(line)["message"] for line in output.splitlines())
+
+
+def test_a_model_of_format_3_still_opens():
+    spec, extractor = Spec.load(DATA / "format-3/spec.yaml"), Extractor(DATA / "format-3/stream.tflite")
+    assert (extractor.model.metadata["format"], extractor.spec) == (3, spec)
+    for each in (extractor, Extractor(model(spec))):
+        assert_same_in_range(each(STORED["audio"]), np.load(DATA / "format-3/features.npy"))
