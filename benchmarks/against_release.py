@@ -43,7 +43,7 @@ for line in sys.stdin:
 
 
 def options_for(name: str, mode: str) -> dict[str, object]:
-    return {key: preset(name).frames.hop if value == "hop" else value for key, value in MODES[mode].items()}
+    return {key: preset(name).graph.frame_hop if value == "hop" else value for key, value in MODES[mode].items()}
 
 
 def caller(model: Model) -> Callable[[], object]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import rivals
 from benchmarks.race_files import ROUNDS, caller, noise
 from benchmarks.tables import print_table
-from tflite_mel import MelWarning, preset, presets
+from tflite_mel import MelWarning, load_audio, preset, presets
 from tflite_mel.converters import convert, verify
 from tflite_mel.runtime.timer import median_ratio, race
 
@@ -21,15 +21,19 @@ def main() -> None:
     warnings.simplefilter("ignore", MelWarning)
 
     models = {name: convert(name) for name in presets.names()}
-    calls = {name: caller(model.content, noise(model.timing.sample_rate), 1) for name, model in models.items()}
+    lengths = {name: max(model.timing.sample_rate, model.timing.min_samples) for name, model in models.items()}
+    calls = {name: caller(model.content, noise(lengths[name]), 1) for name, model in models.items()}
     calls["rival"] = functools.partial(rivals.with_kaldi_native_fbank(preset("kaldi-fbank")), noise(16000))
     times = race(calls, ROUNDS)
 
     def row(name: str) -> list[object]:
-        model, report = models[name], verify(models[name], recordings)
-        rate, microseconds = model.timing.sample_rate, statistics.median(times[name]) * 1e6
+        model, microseconds = models[name], statistics.median(times[name]) * 1e6
+        rate = model.timing.sample_rate
+        clips = {path.name: load_audio(path, rate) for path in recordings}
+        report = verify(model, {key: clip for key, clip in clips.items() if len(clip) >= model.timing.min_samples})
+        shape = list(model.spec.shape(lengths[name]))
         figures = [len(model.content) // 1000, f"{microseconds:.0f}", f"{report.max_error:.4f} {report.terms.unit}"]
-        return [f"`{name}`", presets.description(name).split(". ")[0], rate, list(model.spec.shape(rate)), *figures]
+        return [f"`{name}`", presets.description(name).split(". ")[0], rate, shape, *figures]
 
     print_table("Presets", ["preset", "front end of", "Hz", "1 s gives", "kB", "µs", "worst error"], map(row, models))
     ratio = median_ratio(times["rival"], times["kaldi-fbank"])

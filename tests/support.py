@@ -28,6 +28,12 @@ def recordings(sample_rate=16000):
     return found
 
 
+def recordings_for(converted):
+    """The recordings, each repeated if it is too short for this model."""
+    timing = converted.timing
+    return {name: np.resize(x, max(len(x), timing.min_samples)) for name, x in recordings(timing.sample_rate).items()}
+
+
 def loud_seconds(seconds=4, only=""):
     """The first whole seconds of each recording, peaking at 0.9."""
     starts = {name: x[: min(seconds, len(x) // 16000) * 16000] for name, x in recordings().items() if only in name}

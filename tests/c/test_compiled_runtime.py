@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from tests import presets
 from tests.classifiers import front, tflite_classifier
 from tests.examples import CLIPS, EXAMPLES, LOG_MEL, example_spec
-from tests.support import DATA, assert_same_in_range, cli, model, recordings, streamed, voice
-from tflite_mel import Extractor, MelError, MelWarning, Spec, preset, presets
+from tests.support import DATA, assert_same_in_range, cli, model, streamed, voice
+from tflite_mel import Extractor, MelError, MelWarning, Spec
 from tflite_mel.converters import convert, join, verify
 from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.runtime import compiler
@@ -33,9 +34,9 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", presets.names())
+@pytest.mark.parametrize("name", presets.ALL)
 def test_a_preset_holds_the_float_limits(name):
-    report = verify(model(name), recordings(preset(name).sample_rate), runtime="c")
+    report = presets.verify_on_recordings(name, model(name), runtime="c")
     assert (report.passed, report.runtime) == (True, "c"), report
 
 

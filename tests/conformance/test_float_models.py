@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 
-from tests import random_specs
-from tests.support import ROOT, model, recordings, voice
-from tflite_mel import Extractor, preset, presets
+from tests import presets, random_specs
+from tests.support import ROOT, model, voice
+from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert, verify
 
 
-@pytest.mark.parametrize("name", [*presets.names(), ROOT / "examples/db-before-mel.yaml"])
+@pytest.mark.parametrize("name", [*presets.ALL, ROOT / "examples/db-before-mel.yaml"])
 def test_preset_matches_the_reference(name):
-    converted = model(name)
-    report = verify(converted, recordings(converted.timing.sample_rate))
+    report = presets.verify_on_recordings(name, model(name))
     assert report.passed, report
 
 

@@ -27,10 +27,12 @@ def assert_passes(converted, runtime, python=None, audio=None):
 
 @pytest.mark.parametrize("name", presets.names())
 def test_preset(name):
-    speech = [recordings(preset(name).sample_rate)["speech-1"][:48000]]
+    timing = model(name).timing
+    speech = [recordings(timing.sample_rate)["speech-1"][: max(48000, timing.min_samples)]]
+    samples = max(timing.sample_rate, timing.min_samples)
     assert_passes(model(name), "tflite-runtime", audio=speech)
-    assert_passes(model(name, seconds=1), "micro", audio=speech)
-    assert convert(name, seconds=1, target="micro").report.runtime == "micro"
+    assert_passes(model(name, samples=samples), "micro", audio=speech)
+    assert convert(name, samples=samples, target="micro").report.runtime == "micro"
 
 
 @pytest.mark.parametrize(

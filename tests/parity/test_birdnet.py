@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.oracles import assert_preset_matches, fitted, halves, installed, runner
+from tests.oracles import clips, fitted, halves, installed, runner
 from tests.support import model, recordings
 from tflite_mel import Extractor
 
@@ -18,7 +18,14 @@ def front_end_and_network():
 
 def test_preset():
     front_end, _ = front_end_and_network()
-    assert_preset_matches("birdnet", lambda x: front_end(fitted(x, 144000))[0], lengths=[30001, 143999, 144000])
+    for audio in clips(48000, [30001, 143999, 144000]):
+        got, [expected] = Extractor(model("birdnet"))(audio), front_end(fitted(audio, 144000))
+        assert got.shape == expected.shape
+        # The power law is steep at zero. There the model's own float32 rounding comes to 0.19% of the range.
+        is_clear_of_zero = expected > 0.002 * np.ptp(expected)
+        errors = abs(got - expected) / np.ptp(expected)
+        assert errors[is_clear_of_zero].max() <= 0.001
+        assert errors.max() <= 0.002
 
 
 def test_birdnet_gives_its_own_answers_behind_the_preset():

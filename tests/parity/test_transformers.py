@@ -8,8 +8,8 @@ from transformers import (
     audio_utils,
 )
 
-from tests.oracles import assert_preset_matches
-from tests.support import LN_MAGNITUDE, LN_POWER, assert_same_levels, model, recordings
+from tests.oracles import assert_preset_matches, clips
+from tests.support import LN_MAGNITUDE, LN_POWER, assert_same_in_range, assert_same_levels, model, recordings
 from tests.whisper import WhisperTiny
 from tflite_mel import Extractor
 
@@ -77,12 +77,15 @@ def test_gemma_preset(name, kind):
 
 
 def test_seamless_preset():
-    extractor = SeamlessM4TFeatureExtractor()
-
-    def oracle(audio):
-        return extractor(audio, sampling_rate=16000).input_features[0]
-
-    assert_preset_matches("seamless", oracle, lengths=[1039, 1040, 1200, 16000])
+    oracle = SeamlessM4TFeatureExtractor()
+    for audio in clips(16000, [1039, 1040, 1200, 16000]):
+        got, expected = Extractor(model("seamless"))(audio), oracle(audio, sampling_rate=16000).input_features[0]
+        assert got.shape == expected.shape
+        # The robin has a value 163 dB under its peak, which float32 cannot hold beside the others.
+        logs = oracle(audio, sampling_rate=16000, do_normalize_per_mel_bins=False).input_features[0]
+        is_held = (logs.max() - logs) * LN_POWER <= 140
+        assert is_held.mean() > 0.99
+        assert_same_in_range(got[is_held], expected[is_held])
 
 
 def test_passt_preset():
