@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.oracles import clips, fitted, halves, installed, runner
-from tests.support import model, recordings
+from tests.support import assert_same_in_range, model, recordings
 from tflite_mel import Extractor
 
 pytestmark = pytest.mark.devices
@@ -20,12 +20,11 @@ def test_preset():
     front_end, _ = front_end_and_network()
     for audio in clips(48000, [30001, 143999, 144000]):
         got, [expected] = Extractor(model("birdnet"))(audio), front_end(fitted(audio, 144000))
-        assert got.shape == expected.shape
-        # The power law is steep at zero. There the model's own float32 rounding comes to 0.19% of the range.
-        is_clear_of_zero = expected > 0.002 * np.ptp(expected)
-        errors = abs(got - expected) / np.ptp(expected)
-        assert errors[is_clear_of_zero].max() <= 0.001
-        assert errors.max() <= 0.002
+        # The power law is so steep at zero that the model's own rounding comes to 0.19% of the range in a few values.
+        # So each value is compared before it, and all but those few after it.
+        before = np.float64([1 / 0.45904818, 1 / 0.3810546])
+        assert_same_in_range(got**before, expected**before)
+        assert np.mean(abs(got - expected) > 0.001 * np.ptp(expected)) < 1e-4
 
 
 def test_birdnet_gives_its_own_answers_behind_the_preset():
