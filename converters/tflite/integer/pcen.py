@@ -11,8 +11,8 @@ import numpy as np
 from tflite_mel.stages.pcen import Pcen
 
 from ..builder import Tensor
-from .builder import IntegerBuilder
 from .functions import NEGLIGIBLE, add_logs, exp, piecewise, with_offset
+from .int16_builder import Int16Builder
 from .values import Exponential, Logs
 
 #: The features are exact down to this share of their unit, which is far under the step of an output.
@@ -37,13 +37,17 @@ def floor_for(stage: Pcen) -> float:
 
 
 def pcen(
-    g: IntegerBuilder, stage: Pcen, logs: Logs, strongest: float, carried: Carried | None, delay: int
+    g: Int16Builder, stage: Pcen, logs: Logs, strongest: float, carried: Carried | None, delay: int
 ) -> tuple[Exponential, Carried | None]:
     """`logs` is of the strength, which is at most `strongest`. A stream's first `delay` frames are no audio."""
     highest, least, share = math.log(strongest + stage.epsilon), math.log(stage.epsilon), stage.smoothing
     # Epsilon goes through the smoother with the strength. Zero stands for where the smoother starts.
     start = least - NEGLIGIBLE if stage.initial == "first_frame" else math.log(stage.initial + stage.epsilon)
     top = max(highest - start, start - least + NEGLIGIBLE) - math.log(share) + 1
+    if share < 1 and carried:
+        # A whole number of fine steps in each coarse one lets the remainder be exact.
+        unit = _fine_scale(g, logs.x.shape[1] * math.log1p(-share)) * g.full
+        top = math.ceil(top / unit) * unit
     level = g.add_constant(with_offset(g, logs.x, least - float(logs.shift)), logs.shift - start, top)
     if share < 1 and carried:
         level, carried = _smoothed_call(g, stage, level, carried, delay)
@@ -63,7 +67,7 @@ def pcen(
     return Exponential(compressed, stage.power * offset, bound), carried
 
 
-def _log_of_root(g: IntegerBuilder, x: Tensor, power: float) -> Tensor:
+def _log_of_root(g: Int16Builder, x: Tensor, power: float) -> Tensor:
     """`ln((1 + exp(x)) ** power - 1)`: a line of slope 1, then one of slope `power`, and a curve that joins them."""
 
     def curve(v: np.ndarray) -> np.ndarray:
@@ -78,14 +82,14 @@ def _log_of_root(g: IntegerBuilder, x: Tensor, power: float) -> Tensor:
     return g.add(lines, piecewise(g, x, curve, -reach, min(reach / min(power, 1), x.top), 0.002))
 
 
-def _smoothed_clip(g: IntegerBuilder, stage: Pcen, level: Tensor) -> Tensor:
+def _smoothed_clip(g: Int16Builder, stage: Pcen, level: Tensor) -> Tensor:
     drive, decay = g.add_constant(level, math.log(stage.smoothing), level.top), math.log1p(-stage.smoothing)
     if stage.initial != "first_frame":
         return _running_sum(g, g.pad_time(drive, 1, 0), decay)[:, 1:]
     return _running_sum(g, g.concat([level[:, :1], drive[:, 1:]], 1), decay) if level.shape[1] > 1 else level
 
 
-def _running_sum(g: IntegerBuilder, x: Tensor, decay: float) -> Tensor:
+def _running_sum(g: Int16Builder, x: Tensor, decay: float) -> Tensor:
     """`m[t] = ln(exp(m[t - 1] + decay) + exp(x[t]))`. Steps are summed in pairs, so errors do not pile up."""
     batch, steps, bands = x.shape
     if steps == 1:
@@ -103,9 +107,7 @@ def _running_sum(g: IntegerBuilder, x: Tensor, decay: float) -> Tensor:
     return g.concat([first, second]).reshape(batch, -1, bands)[:, :steps]
 
 
-def _smoothed_call(
-    g: IntegerBuilder, stage: Pcen, level: Tensor, carried: Carried, delay: int
-) -> tuple[Tensor, Carried]:
+def _smoothed_call(g: Int16Builder, stage: Pcen, level: Tensor, carried: Carried, delay: int) -> tuple[Tensor, Carried]:
     steps, top, decay = level.shape[1], level.top, math.log1p(-stage.smoothing)
     calls = g.relabelled(carried.calls, 1 / g.full)
     tick = (g.full - 1) // (delay // steps + 2) / g.full
@@ -132,15 +134,19 @@ def _smoothed_call(
     return smoothed, Carried(last, remainder, g.add_constant(calls, tick, 1.0))
 
 
-def _carried_on(g: IntegerBuilder, own: Tensor, past: Tensor, remainder: Tensor, decay: float) -> tuple[Tensor, Tensor]:
+def _fine_scale(g: Int16Builder, decay: float) -> float:
+    """Of a word with a full scale of about 1, which holds the decay exactly."""
+    return -decay / round(-decay * g.full)
+
+
+def _carried_on(g: Int16Builder, own: Tensor, past: Tensor, remainder: Tensor, decay: float) -> tuple[Tensor, Tensor]:
     """`ln(exp(own) + exp(past + remainder + decay))`, and its new remainder.
 
     An error here comes back in every later call, and adds up to `1 / smoothing` times itself. So the sum is kept in
     two words, and the bump is exact relative to its own size.
     """
     coarse = (math.ceil(decay / past.scale) + 1) * past.scale
-    # The fine word's scale holds the rest of the decay exactly.
-    scale = (coarse - decay) / round((coarse - decay) * g.full)
+    scale = _fine_scale(g, decay)
     decayed = g.add_constant(past, coarse, past.top)
     ratio = exp(g, g.scaled(g.abs(g.sub(own, decayed)), -1), 0.0, 1.0)
     share = piecewise(g, ratio, lambda r: np.log1p(r + 1e-9) / (r + 1e-9), 0, 1, 0.001)
