@@ -9,9 +9,10 @@ from transformers import (
 )
 
 from tests.oracles import assert_preset_matches
-from tests.support import LN_MAGNITUDE, LN_POWER, assert_same_levels, model, recordings
+from tests.support import LN_MAGNITUDE, LN_POWER, assert_same_in_range, assert_same_levels, model, recordings
 from tests.whisper import WhisperTiny
-from tflite_mel import Extractor
+from tflite_mel import Extractor, preset
+from tflite_mel.reference.driver import reference_features
 
 
 @pytest.mark.parametrize(("name", "bands"), [("whisper", 80), ("whisper-128", 128)])
@@ -77,12 +78,11 @@ def test_gemma_preset(name, kind):
 
 
 def test_seamless_preset():
-    extractor = SeamlessM4TFeatureExtractor()
-
-    def oracle(audio):
-        return extractor(audio, sampling_rate=16000).input_features[0]
-
-    assert_preset_matches("seamless", oracle, lengths=[1039, 1040, 1200, 16000])
+    oracle, whole = SeamlessM4TFeatureExtractor(), recordings()
+    for name, audio in [*whole.items(), *((n, whole["speech-1"][16000:][:n]) for n in (1039, 1040, 1200, 16000))]:
+        # The robin has a value 163 dB under its peak, beyond float32, so there only the definition can be checked.
+        got = reference_features(audio, preset("seamless")) if name == "robin" else Extractor(model("seamless"))(audio)
+        assert_same_in_range(got, oracle(audio, sampling_rate=16000).input_features[0])
 
 
 def test_passt_preset():
