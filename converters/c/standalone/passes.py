@@ -9,7 +9,8 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from ..text import block, call, plus
 from .forms import width_of
 from .plan import Pass
-from .segments import SegmentWriter, steps_of
+from .segments import SegmentWriter
+from .sources import steps_of
 from .state import State
 
 #: Under every feature, and within what both kinds of arithmetic hold.

@@ -19,7 +19,7 @@ from .floats import Floats
 from .forms import check_supported, width_of
 from .passes import write_pass
 from .plan import FAR_ON, Pass, plan_passes
-from .segments import steps_of
+from .sources import steps_of
 from .state import State
 
 #: A state that would be larger gets fewer lanes, since they would no longer fit a cache, nor the state a stack.
