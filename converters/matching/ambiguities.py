@@ -1,5 +1,6 @@
 """What one clip could not determine: values that can change without changing its features."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -13,6 +14,7 @@ from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
 from .digit_cost import digits
+from .edges import pads_to_whole_frame
 from .evidence import Evidence
 
 #: A number of this many digits was hardly typed.
@@ -70,7 +72,10 @@ def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
         yield "frames.remove_mean", "it makes no difference here. A clip with a DC offset or a rumble would show it."
     rules = [{"frames.padding": rule} for rule in ("none", "end") if frames.padding in ("none", "end")]
     is_tied = any(rule["frames.padding"] != frames.padding and _also(evidence, spec, rule) for rule in rules)
-    if is_tied or (isinstance(frames.padding, tuple) and frames.padding[1] not in (0, frames.padding[0])):
+    is_odd = isinstance(frames.padding, tuple) and frames.padding[1] not in (0, frames.padding[0])
+    if pads_to_whole_frame(spec):
+        is_tied, is_odd = _also(evidence, spec, {"frames.padding": "none"}), False
+    if is_tied or is_odd:
         yield "frames.padding", "another rule for the end gives as many frames here. Try a clip of another length."
     if spec.waveform.samples and spec.waveform.samples % spec.sample_rate:
         yield "waveform.samples", "the number of frames gives it only to within a hop."
@@ -80,7 +85,8 @@ def _of_level(spec: Spec) -> Iterator[tuple[str, str]]:
     why = "is no round number, so it may come from this clip's own level. Match a second clip, and compare."
     if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= _LONG:
         yield "normalization", f"the shift {why}"
-    if digits(spec.waveform.gain) >= _LONG and spec.waveform.gain != 32767:
+    gain, root = spec.waveform.gain, math.sqrt(spec.spectrum.n_fft)
+    if digits(gain) >= _LONG and gain not in (32767, 1 / root, 32768 / root):
         yield "waveform.gain", f"it {why}"
 
 

@@ -66,7 +66,7 @@ def choices(guess: Guess, fit: Fit) -> Iterator[Guess]:
     yield guess.but(preemphasis=0.0)
     if guess.bands:
         yield guess.but(scale="htk" if guess.scale == "slaney" else "slaney")
-        yield guess.but(triangles="hz" if guess.triangles == "mel" else "mel")
+        yield from (guess.but(triangles=triangles) for triangles in ("hz", "mel"))
         if guess.n_fft % 2:
             yield guess.but(stretched=not guess.stretched)
 

@@ -39,6 +39,10 @@ def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[i
     is_kaldi = guess.is_like_kaldi and (guess.remove_mean or guess.preemphasis_in_frame)
     yield int(is_kaldi), 1.0, {}
     yield int(not is_kaldi), 32768.0, {"waveform.gain": 32768}
+    if guess.is_snapped:
+        # The libraries that snap their banks divide the power by n_fft.
+        for gain in (full_scale / math.sqrt(guess.n_fft) for full_scale in (1, 32768)):
+            yield 1, gain, {"waveform.gain": gain}
     for kind, size in (("peak", abs(audio).max()), ("signed_peak", audio.max()), ("standard", audio.std())):
         if size > 0:
             yield 2, 1 / float(size), {"waveform.normalize": kind}
@@ -161,7 +165,7 @@ class LogCompressions:
         }
         cost = sum(map(digit_cost.cost, found.values()))
         if not multiplier:
-            return [(cost, found or {"floor": unreached(*[_KALDI_FLOOR] * guess.is_like_kaldi, 1e-10)})]
+            return [(cost, found or {"floor": unreached(*_library_floors(guess), 1e-10)})]
         if "offset" in found:
             return []
 
@@ -179,6 +183,11 @@ class LogCompressions:
             floor = usual_floor if usual_floor <= under_top(top_db) else 10.0 ** math.floor(math.log10(floor))
             options.append((digit_cost.cost(top_db), {"floor": floor, "top_db": top_db}))
         return options
+
+
+def _library_floors(guess: Guess) -> list[float]:
+    """That of the library whose habits the guess has, if any."""
+    return [_KALDI_FLOOR] * guess.is_like_kaldi + [2.0**-52] * guess.is_snapped + [1e-12] * guess.skips_first_bin
 
 
 def _energy_floor(matrix: np.ndarray, log_energy: np.ndarray | None) -> tuple[float, np.ndarray | None]:

@@ -24,6 +24,8 @@ _FIELDS = {
     "mel.triangles": "triangles",
     "mel.norm": "norm",
     "mel.sample_rate": "bank_rate",
+    "mel.snap_size": "snap_size",
+    "mel.keep_peaks": "keep_peaks",
 }
 
 

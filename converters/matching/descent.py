@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from . import band_proposals, frame_proposals
+from . import band_proposals, frame_proposals, other_banks
 from .defaults import library_defaults
 from .fit import ENDS, Fit
 from .guess import Guess
@@ -24,6 +24,7 @@ _ROUGH = (
     (band_proposals.band_limits, 3),
 )
 _USUAL = (
+    (other_banks.snapped_limits, 1),
     (frame_proposals.hops, 1),
     (band_proposals.bank_rates, 1),
     (band_proposals.choices, 3),
@@ -36,6 +37,11 @@ _USUAL = (
     (band_proposals.usual_banks, 2),
     (band_proposals.choices, 2),
 )
+_OTHER_BANKS = ((other_banks.smooth_banks, 2), (other_banks.snapped_banks, 2))
+#: The share of the error that a rarer bank may leave at most. One that gains less only makes up for another fault.
+_CLEARLY_BETTER = 0.8
+#: A smaller error is seldom a wrong kind of bank, so the guess is first checked as it is.
+_NEARLY_EXACT = 1e-3
 _UNUSUAL = (
     (band_proposals.band_counts_at_other_power, 4),
     (frame_proposals.kaldi_frames, 2),
@@ -79,13 +85,24 @@ class Descent:
                 self._try(propose, refine)
             if EXACT < self.error < 0.7 * before:
                 continue
+            is_nearly_exact = self.error < _NEARLY_EXACT
+            if not is_nearly_exact and self._try_other_banks():
+                continue
             yield self.guess
+            if is_nearly_exact and self._try_other_banks():
+                continue
             for propose, refine in _UNUSUAL:
                 if self.error > 0.7 * before:
                     self._try(propose, refine)
             if self.error < EXACT or self.error > 0.97 * before:
                 break
         yield self.guess
+
+    def _try_other_banks(self) -> bool:
+        before = self.error
+        for propose, refine in _OTHER_BANKS:
+            self._try(propose, refine, share=_CLEARLY_BETTER)
+        return self.error < before
 
     def _choose_frames(self) -> None:
         self.fit = Fit(*self._data, self.guess)
@@ -97,7 +114,7 @@ class Descent:
             guess = self.fit.refined(guess, steps=steps)
         return self._constrain(self.fit.refined(guess, ENDS, steps=steps))
 
-    def _try(self, propose: Proposer, refine: int, *, predict: bool = True) -> None:
+    def _try(self, propose: Proposer, refine: int, *, predict: bool = True, share: float = 0.995) -> None:
         if self.error < EXACT:
             return
         proposals = [
@@ -108,6 +125,6 @@ class Descent:
         ranked = sorted(proposals, key=self.fit.ranker(self.guess) if predict else self.fit.error)
         tried = [self._refined(other, 6) for other in ranked[:refine]] or ranked[:1]
         best = min(tried, key=self.fit.error)
-        if self.fit.error(best) < self.error * 0.995:
+        if self.fit.error(best) < self.error * share:
             self.guess = self._refined(best, 12) if refine else best
             self.error = self.fit.error(self.guess)

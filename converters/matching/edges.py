@@ -11,6 +11,7 @@ import numpy as np
 from tflite_mel.errors import MelError
 from tflite_mel.ir.framing import PadMode
 from tflite_mel.spec import Spec
+from tflite_mel.stages.waveform import Waveform
 
 from .digit_cost import shortest_between
 from .evidence import Evidence
@@ -92,6 +93,8 @@ def _paddings(evidence: Evidence, fields: dict[str, Any]) -> Iterator[Spec]:
         left = before + (span - frames["length"]) // 2
         least = max(0, (count - 1) * hop + span - left - samples)
         rules = ["none", "center", "end", "midpoints", (left, left), (left, 0), (left, least)]
+        # python_speech_features, whose bank is snapped, pads the end until the last sample is in a frame.
+        rules += [(0, hop - 1)] * _is_snapped(fields["mel"])
         for padding, drop_last in itertools.product(rules, (False, True)):
             rule = {"padding": padding, "framed_by": framed_by, "drop_last": drop_last}
             try:
@@ -100,6 +103,10 @@ def _paddings(evidence: Evidence, fields: dict[str, Any]) -> Iterator[Spec]:
                     yield from _with_as_many_frames(evidence, spec)
             except MelError:
                 continue
+
+
+def _is_snapped(mel: dict[str, Any] | None) -> bool:
+    return mel is not None and mel["triangles"] == "bins"
 
 
 def _frame_count(spec: Spec, samples: int) -> int:
@@ -119,15 +126,30 @@ def _with_as_many_frames(evidence: Evidence, spec: Spec) -> Iterator[Spec]:
 
 def with_samples_for(spec: Spec, frames: int) -> Spec:
     """Pads or cuts the audio to a length that gives so many frames: whole seconds, if they do."""
-    low = spec.graph.timing.steps.samples_for(frames)
-    high = low + spec.frames.hop - 1
+    steps = spec.graph.timing.steps
+    low = steps.samples_for(frames)
+    high = low + steps.hop - 1
     seconds = high // spec.sample_rate * spec.sample_rate
-    return spec.replace({"waveform.samples": seconds if seconds >= low else shortest_between(low, high)})
+    return with_samples(spec, seconds if seconds >= low else shortest_between(low, high))
+
+
+def with_samples(spec: Spec, samples: int) -> Spec:
+    """First of all, it pads or cuts the audio to this length."""
+    if spec.slots or isinstance(spec.stages[0], Waveform):
+        return spec.replace({"waveform.samples": samples})
+    return Spec(sample_rate=spec.sample_rate, stages=[Waveform(samples=samples), *spec.stages])
+
+
+def pads_to_whole_frame(spec: Spec) -> bool:
+    """Whether it has both the bank and the padding of python_speech_features."""
+    return bool(spec.mel and spec.mel.triangles == "bins" and spec.frames.padding == (0, spec.frames.hop - 1))
 
 
 def _oddness(spec: Spec) -> int:
     """A rule that was made to fit this clip says little about another."""
     padding, samples = spec.frames.padding, spec.waveform.samples
     odd_padding = 0 if isinstance(padding, str) else 2 if padding[0] == padding[1] or not padding[1] else 9
+    if pads_to_whole_frame(spec):
+        odd_padding = -1
     odd_samples = 0 if not samples else 3 if samples % spec.sample_rate == 0 else 6
     return odd_padding + odd_samples + spec.frames.drop_last + 4 * bool(spec.length)

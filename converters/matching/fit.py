@@ -16,6 +16,7 @@ from .target import TINY, Target
 ENDS = ("first", "last")
 _FRAMES = 48
 _NO_BANK = {"bands": None, "fmin": 0, "fmax": 0, "scale": "", "triangles": "", "norm": "", "bank_rate": None}
+_NO_BANK |= {"snap_size": None, "keep_peaks": False, "skips_first_bin": False}
 
 
 class Fit:
@@ -101,7 +102,7 @@ def _folded(frames: np.ndarray, n_fft: int) -> np.ndarray:
 def numbers_of(guess: Guess, fixed: Sequence[str]) -> dict[str, float]:
     """The numbers that can move smoothly, each with a bold step."""
     units = {"first": guess.span / 16, "last": guess.span / 16, "preemphasis": 0.2}
-    if guess.bands:
+    if guess.bands and not guess.is_snapped:
         units |= {"fmin": 30.0, "fmax": abs(guess.fmax) / 30 + 1}
     if guess.window in WINDOW_PARAMETERS:
         units["window_parameter"] = WINDOW_PARAMETERS[guess.window][0] / 3

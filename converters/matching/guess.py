@@ -44,6 +44,11 @@ class Guess:
     scale: str = "htk"
     triangles: str = "hz"
     norm: str = "peak"
+    #: As in the mel stage. They count only where the triangles are snapped to bins.
+    snap_size: int | None = None
+    keep_peaks: bool = False
+    #: As TensorFlow's Mfcc op does, it gives no weight to a bin that is less than half a bin above fmin.
+    skips_first_bin: bool = False
     #: The bins are taken to end at the Nyquist frequency, which is not so for an odd n_fft.
     stretched: bool = False
     #: The rate that the bands were built for, if it is not the audio's.
@@ -72,6 +77,10 @@ class Guess:
     def is_like_kaldi(self) -> bool:
         return self.triangles == "mel" and (self.window == "povey" or not self.periodic)
 
+    @property
+    def is_snapped(self) -> bool:
+        return bool(self.bands) and self.triangles == "bins"
+
     def but(self, **changes: Any) -> "Guess":
         return replace(self, **changes)
 
@@ -95,7 +104,12 @@ class Guess:
         """Not validated: on its way to 0 or to the Nyquist frequency, a limit may go past it."""
         fmin = max(self.fmin, -300.0)
         fields: dict[str, Any] = {name: getattr(self, name) for name in ("bands", "scale", "triangles", "norm")}
-        fields["last_bin_hz"] = self.nyquist(sample_rate) if self.stretched and self.n_fft % 2 else None
+        if self.is_snapped:
+            fields |= {"snap_size": self.snap_size, "keep_peaks": self.keep_peaks}
+        elif self.stretched and self.n_fft % 2:
+            fields["last_bin_hz"] = self.nyquist(sample_rate)
+        if self.skips_first_bin:
+            fields["first_bin"] = max(0, int(1.5 + fmin * self.n_fft / (2 * self.nyquist(sample_rate))))
         return Mel.model_construct(**fields, fmin=fmin, fmax=max(self.fmax, fmin + 10, 10), sample_rate=self.bank_rate)
 
     def support(self) -> tuple[np.ndarray, np.ndarray]:

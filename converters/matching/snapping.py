@@ -6,6 +6,7 @@ import itertools
 from .digit_cost import digits, shortest
 from .fit import ENDS, Fit
 from .guess import NORMS, WINDOW_PARAMETERS, Guess
+from .other_banks import with_typed_limits
 from .target import as_good
 
 
@@ -37,7 +38,7 @@ def _plainer(guess: Guess, fit: Fit) -> Guess:
     if guess.per_band:
         tied = (fit.refined(guess.but(per_band=False, norm=norm), ENDS) for norm in NORMS)
         guess = next((other for other in tied if as_good(fit.error(other), best)), guess)
-    for name, value in (("stretched", False), ("norm", "peak")):
+    for name, value in (("stretched", False), ("norm", "peak"), ("skips_first_bin", False)):
         if as_good(fit.error(other := guess.but(**{name: value})), best):
             guess = other
     return guess
@@ -67,7 +68,9 @@ def _rounded(guess: Guess, fit: Fit, best: float) -> Guess:
     nyquist = guess.nyquist(fit.sample_rate)
     # Each number's range, and the usual value at one end of it.
     ranges = {"preemphasis": (0.0, 1.0, 0.0)}
-    if guess.bands:
+    if guess.is_snapped:
+        guess = with_typed_limits(guess, fit)
+    elif guess.bands:
         ranges |= {"fmax": (1.0, 4 * nyquist, nyquist), "fmin": (0.0, nyquist / 2, 0.0)}
     if guess.window in WINDOW_PARAMETERS:
         ranges["window_parameter"] = (0.01, 100.0, guess.window_parameter)
