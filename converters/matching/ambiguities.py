@@ -13,17 +13,22 @@ from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
-from .digit_cost import digits
+from .digit_cost import LONG, digits
 from .edges import pads_to_whole_frame
 from .evidence import Evidence
-
-#: A number of this many digits was hardly typed.
-_LONG = 4
+from .stretching import stretch_of
 
 
 def ambiguities(evidence: Evidence, spec: Spec) -> dict[str, str]:
     """Each key of the Spec that is only a guess, and why."""
-    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *_of_level(spec)])
+    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *_of_level(evidence, spec)])
+
+
+def ambiguities_once_stretched(evidence: Evidence, estimate: Spec) -> dict[str, str]:
+    """Those of the estimate that a stretch leaves, under the keys that they have in a list of stages."""
+    found = [*_of_compression(evidence, estimate), *_of_frames(evidence, estimate)]
+    kind = estimate.compression.kind if estimate.compression else ""
+    return {key.replace("compression", kind): why for key, why in found}
 
 
 def _also(evidence: Evidence, spec: Spec, changes: dict[str, Any]) -> bool:
@@ -81,19 +86,12 @@ def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
         yield "waveform.samples", "the number of frames gives it only to within a hop."
 
 
-def _of_level(spec: Spec) -> Iterator[tuple[str, str]]:
+def _of_level(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
     why = "is no round number, so it may come from this clip's own level. Match a second clip, and compare."
-    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= _LONG:
+    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= LONG:
         yield "normalization", f"the shift {why}"
+    elif isinstance(spec.normalization, Standard) and stretch_of(evidence.matrix):
+        yield "normalization", "a stretch between the clip's own extremes gives the same here. Match a second clip."
     gain, root = spec.waveform.gain, math.sqrt(spec.spectrum.n_fft)
-    if digits(gain) >= _LONG and gain not in (32767, 1 / root, 32768 / root):
+    if digits(gain) >= LONG and gain not in (32767, 1 / root, 32768 / root):
         yield "waveform.gain", f"it {why}"
-
-
-def stretched_by_clip(evidence: Evidence, spec: Spec) -> bool:
-    """Features that span exactly 0 to 1, by a scale that nobody typed, were scaled by the clip's own extremes."""
-    if not isinstance(spec.normalization, Standard) or max(map(digits, np.ravel(spec.normalization.std))) < _LONG:
-        return False
-    extremes = [(evidence.matrix.min(axis), evidence.matrix.max(axis)) for axis in (None, 0)]
-    usual = ((0, 1), (-1, 1), (0, 255))
-    return any(np.allclose(np.transpose(found), ends, atol=1e-4) for found in extremes for ends in usual)

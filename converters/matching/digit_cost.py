@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 
 #: What a number costs if it was measured or computed, and not typed.
 MEASURED = 6
+#: A number of this many digits was hardly typed.
+LONG = 4
 
 
 def digits(value: float) -> int:

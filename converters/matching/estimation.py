@@ -22,6 +22,7 @@ from .frame_proposals import restarts
 from .guess import Guess
 from .normalization import per_clip
 from .snapping import snapped
+from .stretching import stretch_of
 
 MIN_FRAMES = 16
 #: Features of other audio score under this.
@@ -152,13 +153,13 @@ class _Attempt:
 
 def _starts(reading: Reading) -> list[Guess]:
     (hop, centre, span), width = astuple(reading.alignment)[:3], reading.matrix.shape[1]
-    normalization = per_clip(reading.evidence.matrix)
+    normalization, stretch = per_clip(reading.evidence.matrix), stretch_of(reading.evidence.matrix)
     bands = Guess(
         hop, float(centre - span / 2), float(centre + span / 2), enclosing_power_of_two(span), width, 0.0, 0.0
     ).but(
         fmax=reading.evidence.sample_rate / 2,
         offset_db=-100.0,
-        per_band=bool(normalization and normalization["per_band"]),
+        per_band=bool(normalization and normalization["per_band"]) or bool(stretch and stretch.per_band),
     )
     starts = [bands]
     if not reading.is_linear:

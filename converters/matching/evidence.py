@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.files.features import Features
-from tflite_mel.reference.driver import reference_features
+from tflite_mel.ir.layout import Layout
+from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.spec import Spec
 
 from ..verification import scoring
 
+MAX_SAMPLES = 1 << 24
 TOLERANCES = {"dB": 0.01, "%": 0.1}
 #: A wrong band limit barely shows against an MFCC's range, but it shows in most values, and float32's noise in few.
 _MEDIAN_PERCENT = 0.002
@@ -27,8 +29,8 @@ class Evidence:
     #: As [frames, bands].
     features: Features
     tolerance: float | None
-    #: The output stage that lays the features out as they were given.
-    output: dict[str, bool]
+    #: How the features were given.
+    layout: Layout
 
     @property
     def matrix(self) -> np.ndarray:
@@ -36,6 +38,12 @@ class Evidence:
 
     def reference(self, spec: Spec) -> np.ndarray:
         return spec.graph.as_matrix(reference_features(self.audio, spec))
+
+    def _nearest_reference(self, spec: Spec) -> np.ndarray:
+        """Where a stage rounds, the other code's float32 may rightly have taken either side."""
+        graph, expected = spec.graph, reference_features(self.audio, spec)
+        given = graph.layout.arranged(self.matrix.reshape(-1, *graph.output.node.shape))
+        return graph.as_matrix(nearest_reference(given, expected, self.audio, spec))
 
     def is_long_enough(self, spec: Spec) -> bool:
         return len(self.audio) >= spec.graph.timing.min_samples
@@ -47,7 +55,7 @@ class Evidence:
 
     def errors(self, spec: Spec, *, beyond_rounding: bool = True) -> np.ndarray:
         """For each value, in the Spec's unit. By default, what the features' own rounding explains does not count."""
-        expected, rounding = self.reference(spec), self.features.rounding * beyond_rounding
+        expected, rounding = self._nearest_reference(spec), self.features.rounding * beyond_rounding
         got = np.clip(expected, self.matrix - rounding, self.matrix + rounding)
         if scoring.unit_of(spec) == "%":
             return 100 * abs(got - expected) / (np.ptp(self.matrix) or 1)

@@ -23,11 +23,11 @@ def at_likely_rates(
     if "sample_rate" in known or not own:
         yield from own
         return
-    hop, output = own[0].alignment.hop, own[0].evidence.output
+    hop, layout = own[0].alignment.hop, own[0].evidence.layout
 
     @functools.cache
     def at_best_hop(target: int) -> list[Reading]:
-        evidence = next(evidence for evidence in evidence_at(target) if evidence.output == output)
+        evidence = next(evidence for evidence in evidence_at(target) if evidence.layout == layout)
         hops = [known["frames.hop"]] if "frames.hop" in known else _usual_hops(hop, rate, target)
         ways = (list(readings(evidence, {**known, "frames.hop": usual})) for usual in hops)
         return max(filter(None, ways), key=lambda way: way[0].alignment.score, default=[])
@@ -61,5 +61,5 @@ def _related(found: Iterable[Reading], scores: list[float]) -> list[Reading]:
         for reading in ranked
         if reading.alignment.score > RELATED
         and reading.alignment.score
-        > max(scores) * (0.5 if reading.evidence.output == ranked[0].evidence.output else 0.9)
+        > max(scores) * (0.5 if reading.evidence.layout == ranked[0].evidence.layout else 0.9)
     ]

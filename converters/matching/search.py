@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel import presets
 from tflite_mel.audio import loading, samples
 from tflite_mel.errors import MelError
 from tflite_mel.files.features import Features, load_features
@@ -19,17 +18,18 @@ from tflite_mel.spec import Spec
 
 from ..verification import scoring
 from ..verification.tolerances import check_tolerance
-from .ambiguities import ambiguities, stretched_by_clip
-from .constraints import checked
+from .ambiguities import ambiguities, ambiguities_once_stretched
+from .constraints import checked, is_listed
 from .deltas import split_deltas
-from .edges import with_samples_for
 from .estimation import MIN_FRAMES, RELATED, Candidate, Estimator
-from .evidence import TOLERANCES, Evidence
+from .evidence import MAX_SAMPLES, TOLERANCES, Evidence
+from .layouts import as_plane, laid_out
+from .preset_candidates import preset_candidates
 from .progress import STOPS, Progress, why_stopped
 from .rates import EvidenceAt, at_likely_rates
 from .result import Match
+from .stretching import stretched
 
-MAX_SAMPLES = 1 << 24
 #: A Spec with a greater misfit is not worth showing as the nearest.
 _FAR = 0.5
 _OTHER_KIND = "Check that the features are of this very clip. PCEN, constant-Q and patches are found only in presets."
@@ -47,9 +47,9 @@ def match(
     """Finds the Spec that turns this clip into these features.
 
     `audio` is a path, or an array at `sample_rate`. `features` is an array or a .npy, .npz or CSV file, as
-    [frames, bands] or [bands, frames]. `known` fixes keys of the Spec, as in `{"frames.hop": 160}`. With a path,
-    `sample_rate` is the rate that it was resampled to. After `time_limit` seconds, or at Ctrl-C, it gives the best
-    Spec so far. It logs its progress to the "tflite_mel" logger.
+    [frames, bands], [bands, frames] or in a preset's own shape. `known` fixes keys of the Spec, as in
+    `{"frames.hop": 160}`. With a path, `sample_rate` is the rate that it was resampled to. After `time_limit` seconds,
+    or at Ctrl-C, it gives the best Spec so far. It logs its progress to the "tflite_mel" logger.
 
     >>> found = match("speech.wav", "features.npy")
     >>> found.matched, found.spec, found.undetermined
@@ -70,10 +70,17 @@ def match(
 
 
 def search(
-    clip: np.ndarray, rate: int, given: Features, known: dict[str, Any], tolerance: float | None, progress: Progress
+    clip: np.ndarray,
+    rate: int,
+    given: Features,
+    known: dict[str, Any],
+    tolerance: float | None,
+    progress: Progress,
+    *,
+    presets_only: bool = False,
 ) -> Match:
     """As `match`, for what has been loaded and checked."""
-    layouts = _layouts(given)
+    planes = as_plane(given)
 
     @functools.cache
     def audio_at(target: int) -> np.ndarray:
@@ -82,7 +89,13 @@ def search(
         return loading.resample(clip, rate, target)
 
     def evidence_at(target: int) -> Iterator[Evidence]:
-        return (Evidence(audio_at(target), target, matrix, tolerance, output) for matrix, output in layouts)
+        return (Evidence(audio_at(target), target, matrix, tolerance, layout) for matrix, layout in planes)
+
+    presets = preset_candidates(given, audio_at, known, tolerance)
+    # Estimates have the short form. Only a stretch is added to them afterwards.
+    placed = {key: value for key, value in known.items() if not is_listed(key)}
+    listed = [key for key in known if is_listed(key) and known[key] is not None and not key.startswith("stretch")]
+    can_estimate = bool(planes) and not listed and not presets_only
 
     scores: list[float] = []
     tried = []
@@ -93,7 +106,7 @@ def search(
     def first_match(candidates: Iterable[tuple[str | None, Evidence, Spec]]) -> Match | None:
         for name, evidence, spec in candidates:
             try:
-                spec = spec.replace(known)
+                spec = spec if name else spec.replace(placed)
             except MelError:
                 continue
             agrees = evidence.agrees(spec)
@@ -105,13 +118,23 @@ def search(
     deltas = _Deltas(evidence_at, rate)
     try:
         with progress.running():
-            estimates = estimator.estimates(at_likely_rates(deltas.statics_at, rate, known, scores))
-            found = first_match(itertools.chain(_presets(evidence_at, known), deltas.restored(estimates)))
+            found = first_match((one.name, one.evidence, one.spec) for one in presets)
+            if can_estimate and not found:
+                estimates = estimator.estimates(at_likely_rates(deltas.statics_at, rate, known, scores))
+                found = first_match(deltas.restored(estimates))
     except STOPS as stop:
         found, stopped = first_match(deltas.restored(estimator.best_so_far())), (why_stopped(stop),)
     if found:
         return found
-    hints = stopped or _hints(given, clip, scores, known)
+    could_be_preset = any(agrees for agrees, *_ in tried) or any(not one.has_other_length for one in presets)
+    if not (planes or could_be_preset or stopped or presets_only):
+        raise MelError(
+            f"{given.name} has the shape {list(given.values.shape)}. match needs one clip's features, "
+            "as [frames, bands] or [bands, frames], or in the shape that a preset gives for this clip."
+        )
+    not_estimated = f"a Spec with {listed[0]}" if listed else "features that are not [frames, bands] or [bands, frames]"
+    only_presets = (f"No preset gives these features, and match does not estimate {not_estimated}.",)
+    hints = stopped or (_hints(given, clip, scores, known) if can_estimate else only_presets)
     least = min((misfit for _, misfit, *_ in tried), default=math.inf)
     # Among Specs that are about as near, the earlier is the plainer.
     furthest = 1.2 * least if stopped else min(1.2 * least, _FAR)
@@ -135,35 +158,6 @@ def search(
     )
 
 
-def _layouts(given: Features) -> list[tuple[Features, dict[str, bool]]]:
-    """Each as [frames, bands], with the output stage that lays it out as given."""
-    shape = given.values.shape
-    plane = [size for size in shape if size > 1]
-    if len(plane) != 2:
-        raise MelError(
-            f"{given.name} has the shape {list(shape)}. match needs one clip's features, "
-            "as [frames, bands] or [bands, frames]."
-        )
-    matrix, output = given.reshaped(*plane), {"channel_axis": len(shape) > 2 and shape[-1] == 1}
-    return [(matrix, {**output, "bands_first": False}), (matrix.transposed(), {**output, "bands_first": True})]
-
-
-def _presets(evidence_at: EvidenceAt, known: Mapping[str, Any]) -> Iterator[tuple[str, Evidence, Spec]]:
-    for name in presets.names():
-        spec = presets.preset(name)
-        if known.get("sample_rate", spec.sample_rate) != spec.sample_rate:
-            continue
-        for evidence in evidence_at(spec.sample_rate):
-            frames, bands = evidence.matrix.shape
-            if bands != spec.graph.output.bands:
-                continue
-            if evidence.fits_shape(spec):
-                yield name, evidence, spec
-            elif not spec.length and frames * spec.frames.hop < MAX_SAMPLES:
-                # Whisper's own code pads every clip to 30 s.
-                yield name, evidence, with_samples_for(spec, frames)
-
-
 class _Deltas:
     """Estimates come from the static columns alone. Any deltas go back on afterwards."""
 
@@ -171,36 +165,39 @@ class _Deltas:
         self._evidence_at = evidence_at
         # By whether the bands come first.
         self._wholes = [evidence.features for evidence in evidence_at(rate)]
-        self._statics, self._stages = zip(*map(split_deltas, self._wholes), strict=True)
+        self._split = functools.cache(lambda bands_first: split_deltas(self._wholes[bands_first]))
 
     def statics_at(self, rate: int) -> Iterator[Evidence]:
-        return (replace(one, features=self._statics[one.output["bands_first"]]) for one in self._evidence_at(rate))
+        return (replace(one, features=self._split(one.layout.bands_first)[0]) for one in self._evidence_at(rate))
 
     def restored(self, estimates: Iterable[Candidate]) -> Iterator[tuple[None, Evidence, Spec]]:
         for evidence, spec in estimates:
-            layout = evidence.output["bands_first"]
-            for stage in self._stages[layout] or [None]:
+            layout = evidence.layout.bands_first
+            for stage in self._split(layout)[1] or [None]:
                 with contextlib.suppress(MelError):
                     yield None, replace(evidence, features=self._wholes[layout]), spec.replace({"deltas": stage})
 
 
 def _matched(evidence: Evidence, spec: Spec, preset: str | None, known: Mapping[str, Any]) -> Match:
-    if stretched_by_clip(evidence, spec) and not any(key.startswith("normalization") for key in known):
-        hint = (
-            "These features were stretched between the clip's own lowest and highest values. A Spec cannot do "
-            "that, so this one's normalization is right for this clip alone. Its other stages match."
-        )
-        return _result(False, evidence, spec, hints=(hint,))
-    # A preset's values come from its source, and not from the clip.
-    unknown = {} if preset else {key: why for key, why in ambiguities(evidence, spec).items() if key not in known}
-    return _result(True, evidence, spec, preset=preset, undetermined=unknown)
+    if preset:
+        # A preset's values come from its source, and not from the clip.
+        return _result(True, evidence, spec, preset=preset)
+    if with_stretch := stretched(evidence, spec, known):
+        fixed = {key.replace("compression", spec.compression.kind) for key in known} if spec.compression else known
+        unknown = {key: why for key, why in ambiguities_once_stretched(evidence, spec).items() if key not in fixed}
+        return _result(True, evidence, with_stretch, undetermined=unknown)
+    if any(key.startswith("stretch") and value is not None for key, value in known.items()):
+        return _result(False, evidence, spec, hints=("This Spec gives the features, but not with that stretch.",))
+    unknown = {key: why for key, why in ambiguities(evidence, spec).items() if key not in known}
+    return _result(True, evidence, spec, undetermined=unknown)
 
 
 def _result(matched: bool, evidence: Evidence, spec: Spec, **details: Any) -> Match:
-    laid_out = spec.replace({"output": evidence.output})
     error = evidence.error(spec, beyond_rounding=False)
     details["allowance"] = error - evidence.error(spec)
-    return Match(matched, laid_out, error, evidence.limit(spec), scoring.unit_of(spec), **details)
+    return Match(
+        matched, laid_out(spec, evidence.layout), error, evidence.limit(spec), scoring.unit_of(spec), **details
+    )
 
 
 def _hints(given: Features, clip: np.ndarray, scores: list[float], known: Mapping[str, Any]) -> tuple[str, ...]:
@@ -217,10 +214,11 @@ def _hints(given: Features, clip: np.ndarray, scores: list[float], known: Mappin
 def _where_it_differs(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) -> tuple[str, ...]:
     errors = evidence.errors(spec)
     frames, bands = (np.flatnonzero((errors > evidence.limit(spec)).any(axis)) for axis in (1, 0))
-    reach = 1 + spec.frame_length // spec.frames.hop
+    reach = 1 + spec.graph.timing.steps.length // spec.graph.frame_hop
     if len(frames) and np.all(np.minimum(frames, len(errors) - 1 - frames) < reach):
         return (f"Only frames at the clip's ends differ: {frames.tolist()}. The rest of the Spec matches.",)
-    if len(bands) and bands[0] > 0.75 * errors.shape[1] and not spec.mfcc:
+    is_cepstral = any(stage.name == "mfcc" for stage in spec.stages_by_key.values())
+    if len(bands) and bands[0] > 0.75 * errors.shape[1] and not is_cepstral:
         return (f"Only the bands from {bands[0]} up differ, as they would with another resampler.",)
     if not len(frames):
         return (f"Its median error is {np.median(errors):.2g} %, too much for rounding. Some value is a little off.",)

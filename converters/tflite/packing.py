@@ -108,7 +108,9 @@ def _describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict
         "timing": {key: value for key, value in asdict(graph.timing).items() if key not in _FORMAT_3_TIMING_KEYS},
         "stream": stream and {key: value for key, value in asdict(stream).items() if key in _FORMAT_1_STREAM_KEYS},
     }
-    is_new_stream = stream and (graph.has_patches or not stream.history or stream.extrapolates or stream.overrun_index is not None)
+    is_new_stream = stream and (
+        graph.has_patches or not stream.history or stream.extrapolates or stream.overrun_index is not None
+    )
     # An older reader would count such steps wrongly, or misplace their values.
     is_format_3 = bool(graph.output.node.grid.roundings or graph.timing.rounding) or not graph.layout.is_plain
     if spec.version > 1 or is_new_stream or is_format_3:

@@ -13,6 +13,7 @@ from tflite_mel import MelError, Spec, preset
 from tflite_mel.converters import match
 from tflite_mel.converters.matching.evidence import Evidence
 from tflite_mel.files.features import load_features
+from tflite_mel.ir.layout import Layout
 from tflite_mel.reference.driver import reference_features
 
 
@@ -181,7 +182,7 @@ def test_a_near_miss_is_no_match_until_the_tolerance_allows_it():
 
 
 def test_a_log_that_is_nearly_level_does_not_pass_for_other_features():
-    evidence = Evidence(AUDIO, 16000, load_features(mel(AUDIO, window="hamming").T), None, {})
+    evidence = Evidence(AUDIO, 16000, load_features(mel(AUDIO, window="hamming").T), None, Layout())
     linear = Spec.from_librosa(sr=16000, n_fft=512, hop_length=200, n_mels=40)
     flat = {"normalization": {"kind": "standard", "mean": np.log(1e7), "std": 1e-7}}
     assert evidence.agrees(linear.replace({"window.kind": "hamming"}).with_log(offset=1e7).replace(flat))

@@ -12,8 +12,10 @@ from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
 from tflite_mel.spec.slots import Slots
 
+from ...matching.evidence import MAX_SAMPLES
 from ...matching.progress import STOPS, Progress, checkpoint, why_stopped
-from ...matching.search import MAX_SAMPLES, search
+from ...matching.result import Match
+from ...matching.search import search
 from .. import scoring
 from .comparison import Comparison
 from .mistakes import usual_changes
@@ -39,21 +41,53 @@ def diagnose(comparison: Comparison, progress: Progress) -> Diagnosis:
                 return usual
     except STOPS as stop:
         return Diagnosis((why_stopped(stop),))
+    is_short, is_plane = len(comparison.clip) <= MAX_SAMPLES, comparison.given.values.squeeze().ndim == 2
+    # Differences are put into words only between Specs of the short form.
+    presets_only = not (ours.slots and is_plane)
+    found = _searched(comparison, progress, presets_only) if is_short else None
+    if found and found.matched and found.spec:
+        return _explained(comparison, found.spec, found.preset)
     if not ours.slots:
         return Diagnosis((*_shifted(comparison), "to find the stages that made yours, run: tflite-mel match"))
-    if comparison.given.values.squeeze().ndim != 2 or len(comparison.clip) > MAX_SAMPLES:
+    if not found or presets_only:
         return Diagnosis(("it is none of the usual mistakes. To search further, give a short clip's [frames, bands]",))
-    found = search(
-        comparison.clip, ours.sample_rate, comparison.given, {"sample_rate": ours.sample_rate}, None, progress
-    )
-    rate = loading.rate_and_channels(comparison.path)[0] if comparison.path else ours.sample_rate
-    if not (found.matched or found.was_stopped) and rate != ours.sample_rate:
-        at_own_rate = search(comparison.clip_at(rate), rate, comparison.given, {}, None, progress)
-        found = at_own_rate if at_own_rate.matched else found
-    if found.matched and found.spec:
-        return _between(ours, _towards(ours, found.spec.replace({"output": ours.output}), comparison))
-    nearest = in_words(ours, found.spec.replace({"output": ours.output})) if found.spec else ()
+    near = found.spec and found.spec.slots and _changed(found.spec, {"output": ours.output})
+    nearest = in_words(ours, near) if near else ()
     return Diagnosis((*_shifted(comparison), *(f"perhaps {cause}" for cause in nearest), *found.hints))
+
+
+def _searched(comparison: Comparison, progress: Progress, presets_only: bool) -> Match:
+    """At the model's rate, and then at the file's."""
+    ours = comparison.spec.sample_rate
+
+    def at(rate: int, known: dict[str, Any]) -> Match:
+        return search(
+            comparison.clip_at(rate), rate, comparison.given, known, None, progress, presets_only=presets_only
+        )
+
+    found = at(ours, {"sample_rate": ours})
+    rate = loading.rate_and_channels(comparison.path)[0] if comparison.path else ours
+    if not (found.matched or found.was_stopped) and rate != ours and (at_own_rate := at(rate, {})).matched:
+        return at_own_rate
+    return found
+
+
+def _explained(comparison: Comparison, theirs: Spec, preset: str | None) -> Diagnosis:
+    """`theirs` gives the user's features."""
+    ours = comparison.spec
+    if ours.slots and theirs.slots and (alike := _changed(theirs, {"output": ours.output})):
+        return _between(ours, _towards(ours, alike, comparison))
+    if preset:
+        return Diagnosis((f"yours are those of the {preset} preset. For their Spec, run: tflite-mel match",))
+    advice = "for the Spec that made yours, run: tflite-mel match"
+    if not (stretch := theirs.stages_by_key.get("stretch")):
+        return Diagnosis((advice,))
+    ends = "{low:g} and {high:g}".format(**dict(stretch))
+    cause = f"your code maps the clip's lowest and highest values to {ends}, this model does not"
+    changes = {"stretch": stretch.model_dump(exclude_defaults=True)}
+    if (mended := _changed(ours, changes)) and _gives_theirs(comparison, mended):
+        return Diagnosis((cause,), changes)
+    return Diagnosis((cause, f"more differs: {advice}"))
 
 
 def _usual_mistake(comparison: Comparison) -> Diagnosis | None:

@@ -33,7 +33,8 @@ def usual_changes(spec: Spec) -> Iterator[dict[str, Any]]:
         "normalization": [None],
     }
     if spec.mel:
-        options |= {"mel.scale": ["htk", "slaney"], "mel.norm": ["area", "peak"], "mel.triangles": ["hz", "mel"]}
+        options |= {"mel.scale": ["htk", "slaney"], "mel.norm": ["area", "peak"], "mel.first_bin": [0]}
+        options |= {"mel.triangles": ["hz", "mel", "bins", "symmetric"], "mel.keep_peaks": [not spec.mel.keep_peaks]}
         options |= {"mel.fmin": [0], "mel.fmax": [None]}
     if isinstance(spec.compression, Log):
         options |= {"compression.base": [None, 10]}

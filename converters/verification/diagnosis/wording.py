@@ -19,6 +19,18 @@ _PADDINGS = {
     "end": "pads the end",
     "midpoints": "centres frames as Kaldi does without snip_edges",
 }
+_PREEMPHASIS_STARTS = {
+    "zero": "starts the pre-emphasis from zero",
+    "extrapolated": "starts the pre-emphasis as librosa.effects.preemphasis does",
+    "dropped": "drops the first sample in the pre-emphasis",
+    "last_sample": "starts the pre-emphasis from the clip's last sample",
+}
+_TRIANGLES = {
+    "hz": "draws triangles that are straight in Hz",
+    "mel": "draws triangles that are straight in mels",
+    "bins": "snaps its triangles' corners to bins",
+    "symmetric": "draws symmetric triangles",
+}
 _NORMS = {"area": "gives each band an equal area (Slaney's norm)", "peak": "lets each band peak at 1"}
 
 
@@ -32,9 +44,7 @@ _DOES: Mapping[str, Callable[[Any], str]] = {
     "waveform.samples": _either("cuts or pads the audio to {} samples", "takes the audio at its own length"),
     "waveform.normalize": _either("normalises each clip's waveform ({})", "leaves the waveform's level alone"),
     "waveform.preemphasis": _either("applies a pre-emphasis of {:g}", "applies no pre-emphasis to the signal"),
-    "waveform.preemphasis_start": lambda start: (
-        "starts the pre-emphasis " + ("from zero" if start == "zero" else "as librosa.effects.preemphasis does")
-    ),
+    "waveform.preemphasis_start": _PREEMPHASIS_STARTS.__getitem__,
     "frames.preemphasis": _either("applies a pre-emphasis of {:g} in each frame", "applies no pre-emphasis in frames"),
     "frames.length": "has a window of {} samples".format,
     "frames.hop": "hops by {} samples".format,
@@ -51,7 +61,10 @@ _DOES: Mapping[str, Callable[[Any], str]] = {
     "mel.fmax": "ends its bands at {:g} Hz".format,
     "mel.sample_rate": _either("builds its bands for {} Hz (was sr= left out?)", "uses the audio's rate"),
     "mel.scale": lambda scale: "uses the HTK mel scale" if scale == "htk" else "uses Slaney's mel scale",
-    "mel.triangles": lambda straight: f"draws triangles that are straight in {'Hz' if straight == 'hz' else 'mels'}",
+    "mel.triangles": _TRIANGLES.__getitem__,
+    "mel.snap_size": _either("snaps corners as if n_fft + 1 were {}", "has no snap_size"),
+    "mel.keep_peaks": _either("keeps a peak that shares a bin with its triangle's end", "has no rule to keep peaks"),
+    "mel.first_bin": _either("gives no weight to the bins below bin {}", "leaves out no bins"),
     "mel.norm": lambda norm: _NORMS.get(norm, "makes each band's weights sum to 1"),
     "compression.base": _either("takes the log to base {:g}", "takes the natural log"),
     "compression.offset": _either("adds {:g} before the log", "adds nothing before the log"),
