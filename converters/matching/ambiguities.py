@@ -19,16 +19,10 @@ from .evidence import Evidence
 from .stretching import stretch_of
 
 
-def ambiguities(evidence: Evidence, spec: Spec) -> dict[str, str]:
-    """Each key of the Spec that is only a guess, and why."""
-    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *_of_level(evidence, spec)])
-
-
-def ambiguities_once_stretched(evidence: Evidence, estimate: Spec) -> dict[str, str]:
-    """Those of the estimate that a stretch leaves, under the keys that they have in a list of stages."""
-    found = [*_of_compression(evidence, estimate), *_of_frames(evidence, estimate)]
-    kind = estimate.compression.kind if estimate.compression else ""
-    return {key.replace("compression", kind): why for key, why in found}
+def ambiguities(evidence: Evidence, spec: Spec, *, is_stretched: bool) -> dict[str, str]:
+    """Each key of the Spec that is only a guess, and why. A stretch leaves no doubt about the level."""
+    of_level = () if is_stretched else _of_level(evidence, spec)
+    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *of_level])
 
 
 def _also(evidence: Evidence, spec: Spec, changes: dict[str, Any]) -> bool:

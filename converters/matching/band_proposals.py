@@ -97,7 +97,9 @@ def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """Kaldi's energy replaces the first coefficient, or comes before the first band."""
     if not guess.bands or fit.width < 3 or not np.ptp(fit.target.matrix[:, 0]):
         return
-    for energy, in_frame in itertools.product((None, "raw", "windowed"), (True, False)):
+    # The libraries that snap their banks sum the spectrum for it.
+    kinds = (None, "raw", "windowed", *["spectrum"] * (guess.is_snapped and guess.mfcc))
+    for energy, in_frame in itertools.product(kinds, (True, False)):
         if energy == guess.energy:
             continue
         other = guess.but(energy=energy, preemphasis_in_frame=in_frame)

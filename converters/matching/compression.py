@@ -24,6 +24,7 @@ from .target import TINY, Target, slack
 
 Changes = dict[str, Any]
 _KALDI_FLOOR = 2.0**-23
+_FLOAT64_EPSILON = 2.0**-52
 # What the natural log is multiplied by, and the stage that does it.
 _UNITS: list[tuple[float, Changes]] = [
     (1.0, {"kind": "log"}),
@@ -94,7 +95,8 @@ class LogCompressions:
                 cost += gain_cost + reference_cost + bool(mfcc and mfcc.lifter)
                 changes = {**gained, "mfcc": mfcc, "normalization": normalization}
                 if self._guess.energy:
-                    changes["energy.floor"] = float(f"{self._energy_floor * gain**2:.5g}") or _KALDI_FLOOR
+                    usual = _FLOAT64_EPSILON if self._guess.energy == "spectrum" else _KALDI_FLOOR
+                    changes["energy.floor"] = float(f"{self._energy_floor * gain**2:.5g}") or usual
                 for guess in filter(None, [*self._floors.guesses, self._floors.sceptical]):
                     for floor_cost, floors in self._written(guess, gain**power, unit.get("multiplier")):
                         # Only a floor that is no short number is doubted.
@@ -187,7 +189,9 @@ class LogCompressions:
 
 def _library_floors(guess: Guess) -> list[float]:
     """That of the library whose habits the guess has, if any."""
-    return [_KALDI_FLOOR] * guess.is_like_kaldi + [2.0**-52] * guess.is_snapped + [1e-12] * guess.skips_first_bin
+    return (
+        [_KALDI_FLOOR] * guess.is_like_kaldi + [_FLOAT64_EPSILON] * guess.is_snapped + [1e-12] * guess.skips_first_bin
+    )
 
 
 def _energy_floor(matrix: np.ndarray, log_energy: np.ndarray | None) -> tuple[float, np.ndarray | None]:

@@ -10,7 +10,7 @@ from tflite_mel import presets
 from tflite_mel.errors import MelError
 from tflite_mel.spec import Spec
 from tflite_mel.spec.slots import Slots
-from tflite_mel.stages.base import MAX_BANDS, MAX_FFT, REGISTRY
+from tflite_mel.stages.base import MAX_BANDS, MAX_FFT, REGISTRY, Stage
 from tflite_mel.stages.waveform import Waveform
 
 from .guess import Guess
@@ -116,10 +116,21 @@ def with_known(spec: Spec, known: Mapping[str, Any]) -> Spec:
     return spec.replace(changes) if changes else spec
 
 
+def key_in(spec: Spec, key: str) -> str:
+    """What this Spec calls a key of the short form."""
+    place, dot, option = key.partition(".")
+    names = [] if spec.slots else list(_stages_for(spec, place))
+    return names[-1] + dot + option if names else key
+
+
+def _stages_for(spec: Spec, place: str) -> dict[str, Stage]:
+    return {key: stage for key, stage in spec.stages_by_key.items() if stage.name in _HELD.get(place, (place,))}
+
+
 def _in_list(spec: Spec, key: str, value: Any) -> dict[str, Any]:
     """No change if some stage has the value already, since branches may differ in it."""
     place, _, option = key.partition(".")
-    stages = {name: stage for name, stage in spec.stages_by_key.items() if stage.name in _HELD.get(place, (place,))}
+    stages = _stages_for(spec, place)
     if option == "kind" and place in _HELD:
         values = [stage.name for stage in stages.values()]
     elif option == "framed_by":

@@ -145,11 +145,12 @@ def pads_to_whole_frame(spec: Spec) -> bool:
     return bool(spec.mel and spec.mel.triangles == "bins" and spec.frames.padding == (0, spec.frames.hop - 1))
 
 
-def _oddness(spec: Spec) -> int:
+def _oddness(spec: Spec) -> float:
     """A rule that was made to fit this clip says little about another."""
     padding, samples = spec.frames.padding, spec.waveform.samples
-    odd_padding = 0 if isinstance(padding, str) else 2 if padding[0] == padding[1] or not padding[1] else 9
+    odd_padding: float = 0 if isinstance(padding, str) else 2 if padding[0] == padding[1] or not padding[1] else 9
     if pads_to_whole_frame(spec):
-        odd_padding = -1
+        # That library emphasises the signal by default. Without that, the plain rules come first.
+        odd_padding = -1 if spec.waveform.preemphasis and not spec.mel.keep_peaks else 0.5
     odd_samples = 0 if not samples else 3 if samples % spec.sample_rate == 0 else 6
     return odd_padding + odd_samples + spec.frames.drop_last + 4 * bool(spec.length)

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -170,7 +170,7 @@ def _starts(reading: Reading) -> list[Guess]:
 
 
 def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
-    evidence = reading.evidence
+    evidence = replace(reading.evidence, sums_spectrum=descent.guess.energy == "spectrum")
     if reading.is_linear and descent.guess.energy:
         return  # The energy is a log, so it cannot stand beside linear bands.
     found = framed(evidence, reading.matrix, snapped(descent.guess, descent.fit), descent.fit.frames)

@@ -11,6 +11,7 @@ from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.spec import Spec
 
 from ..verification import scoring
+from .spectrum_energy import with_energy_from_spectrum
 
 MAX_SAMPLES = 1 << 24
 TOLERANCES = {"dB": 0.01, "%": 0.1}
@@ -31,16 +32,24 @@ class Evidence:
     tolerance: float | None
     #: How the features were given.
     layout: Layout
+    #: Whether an estimate's `energy` stands for the spectrum's sum. So the search can keep to the short form.
+    sums_spectrum: bool = False
 
     @property
     def matrix(self) -> np.ndarray:
         return self.features.values
 
+    def written_out(self, spec: Spec) -> Spec:
+        """The Spec that is run, and that the user gets."""
+        return with_energy_from_spectrum(spec) if self.sums_spectrum else spec
+
     def reference(self, spec: Spec) -> np.ndarray:
+        spec = self.written_out(spec)
         return spec.graph.as_matrix(reference_features(self.audio, spec))
 
     def _nearest_reference(self, spec: Spec) -> np.ndarray:
         """Where a stage rounds, the other code's float32 may rightly have taken either side."""
+        spec = self.written_out(spec)
         graph, expected = spec.graph, reference_features(self.audio, spec)
         given = graph.layout.arranged(self.matrix.reshape(-1, *graph.output.node.shape))
         return graph.as_matrix(nearest_reference(given, expected, self.audio, spec))

@@ -65,11 +65,13 @@ class Fit:
             raw = raw - guess.preemphasis * samples[:, :-1]
             raw = emphasised = raw - (raw @ inside / inside.sum())[:, None] * guess.remove_mean
         windowed = emphasised * (guess.window_at(positions) * inside)
-        energy = None
-        if guess.energy:
-            energy = np.log((raw**2 @ inside if guess.energy == "raw" else np.sum(windowed**2, 1)) + TINY)
         spectrum = scipy.fft.rfft(_folded(windowed, guess.n_fft), guess.n_fft)
         power = spectrum.real**2 + spectrum.imag**2
+        energy = None
+        if guess.energy == "spectrum":
+            energy = np.log(power.sum(1) + TINY)
+        elif guess.energy:
+            energy = np.log((raw**2 @ inside if guess.energy == "raw" else np.sum(windowed**2, 1)) + TINY)
         return power if guess.power == 2 else np.sqrt(power), energy
 
     def refined(self, guess: Guess, fixed: Sequence[str] = (), *, steps: int = 12) -> Guess:

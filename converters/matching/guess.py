@@ -57,7 +57,8 @@ class Guess:
     offset_db: float = NO_FLOOR
     floor_db: float = NO_FLOOR
     mfcc: bool = False
-    energy: Literal["raw", "windowed"] | None = None
+    #: The sum of a frame's squares, before or after its window, or that of its power spectrum.
+    energy: Literal["raw", "windowed", "spectrum"] | None = None
     #: Each column has its own scale and shift.
     per_band: bool = False
 

@@ -3,6 +3,7 @@
 Ordinary triangles imitate each of them to within a few percent, so these start from the best such imitation.
 """
 
+import heapq
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from tflite_mel.ir.framing import enclosing_power_of_two
 
+from .band_proposals import band_counts
 from .digit_cost import digits, roundings
 from .fit import Fit
 from .guess import Guess
@@ -23,7 +25,7 @@ _MAX_WALK = 12
 def _fft_sizes(guess: Guess) -> list[int]:
     """The imitation may have settled on a wrong n_fft."""
     enclosing = enclosing_power_of_two(max(2, round(0.95 * guess.span)))
-    return list(dict.fromkeys((guess.n_fft, enclosing, 2 * enclosing, guess.length)))
+    return list(dict.fromkeys((enclosing, 2 * enclosing, guess.n_fft, guess.length)))
 
 
 def smooth_banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
@@ -43,9 +45,10 @@ def snapped_banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
     if not guess.bands:
         return
     error = fit.ranker(guess)
-    starts = sorted(dict.fromkeys(_snapped_starts(guess, fit)), key=error)
-    # Most searches are for other banks, and end here.
-    for start in starts[:3]:
+    # In cepstra, the imitation may have settled on a wrong number of bands too.
+    recounted = [other for other in band_counts(guess, fit) if 0.6 < (other.bands or 0) / guess.bands < 1.4]
+    starts = dict.fromkeys(start for other in (guess, *recounted) for start in _snapped_starts(other, fit))
+    for start in heapq.nsmallest(3, starts, key=error):
         if error(start) < 2 * error(guess):
             yield _walked(start, fit)
 
@@ -62,9 +65,8 @@ def _snapped_starts(guess: Guess, fit: Fit) -> Iterator[Guess]:
     low, high = (hz / 2 / guess.nyquist(rate) for hz in (guess.fmin, guess.fmax))
     if guess.is_snapped:
         low, high = (((guess.snap_size or guess.n_fft + 1) * share - 0.5) / guess.n_fft for share in (low, high))
-    counts = [guess.bands + change for change in ((0, -1, 1, -2, 2) if guess.mfcc else [0])] if guess.bands else []
-    for n_fft, bands in itertools.product(_fft_sizes(guess), counts):
-        plain = guess.but(n_fft=n_fft, bands=bands, triangles="bins", scale="htk", norm="peak", bank_rate=None)
+    for n_fft in _fft_sizes(guess):
+        plain = guess.but(n_fft=n_fft, triangles="bins", scale="htk", norm="peak", bank_rate=None)
         # speechpy takes the number of bins for n_fft, so its bands cover only the spectrum's lower half.
         for size in (n_fft + 1, n_fft // 2 + 2) if high < 0.28 else (n_fft + 1,):
             is_speechpy = size != n_fft + 1

@@ -18,8 +18,8 @@ from tflite_mel.spec import Spec
 
 from ..verification import scoring
 from ..verification.tolerances import check_tolerance
-from .ambiguities import ambiguities, ambiguities_once_stretched
-from .constraints import checked, is_listed
+from .ambiguities import ambiguities
+from .constraints import checked, is_listed, key_in
 from .deltas import split_deltas
 from .estimation import MIN_FRAMES, RELATED, Candidate, Estimator
 from .evidence import MAX_SAMPLES, TOLERANCES, Evidence
@@ -182,21 +182,25 @@ def _matched(evidence: Evidence, spec: Spec, preset: str | None, known: Mapping[
     if preset:
         # A preset's values come from its source, and not from the clip.
         return _result(True, evidence, spec, preset=preset)
-    if with_stretch := stretched(evidence, spec, known):
-        fixed = {key.replace("compression", spec.compression.kind) for key in known} if spec.compression else known
-        unknown = {key: why for key, why in ambiguities_once_stretched(evidence, spec).items() if key not in fixed}
-        return _result(True, evidence, with_stretch, undetermined=unknown)
-    if any(key.startswith("stretch") and value is not None for key, value in known.items()):
+    with_stretch = stretched(evidence, spec, known)
+    if not with_stretch and any(key.startswith("stretch") and value is not None for key, value in known.items()):
         return _result(False, evidence, spec, hints=("This Spec gives the features, but not with that stretch.",))
-    unknown = {key: why for key, why in ambiguities(evidence, spec).items() if key not in known}
-    return _result(True, evidence, spec, undetermined=unknown)
+    found = _result(True, evidence, with_stretch or spec)
+    unknown = ambiguities(evidence, spec, is_stretched=bool(with_stretch))
+    written = evidence.written_out(with_stretch or spec)
+    return replace(found, undetermined={key_in(written, key): why for key, why in unknown.items() if key not in known})
 
 
 def _result(matched: bool, evidence: Evidence, spec: Spec, **details: Any) -> Match:
     error = evidence.error(spec, beyond_rounding=False)
     details["allowance"] = error - evidence.error(spec)
     return Match(
-        matched, laid_out(spec, evidence.layout), error, evidence.limit(spec), scoring.unit_of(spec), **details
+        matched,
+        laid_out(evidence.written_out(spec), evidence.layout),
+        error,
+        evidence.limit(spec),
+        scoring.unit_of(spec),
+        **details,
     )
 
 
