@@ -8,7 +8,7 @@ from tflite_mel import MelError, Spec, preset, presets
 TWO_LOGS = [*LOG_MEL[:3], {"log": {"offset": 1}}, LOG_MEL[3], {"log": {"floor": 1e-3}}]
 
 
-@pytest.mark.parametrize("name", presets.names())
+@pytest.mark.parametrize("name", [name for name in presets.names() if preset(name).version == 1])
 def test_a_list_that_slots_can_hold_is_saved_as_version_1(name):
     spec = Spec(sample_rate=preset(name).sample_rate, stages=preset(name).stages)
     assert (spec.to_dict()["version"], spec.stages) == (1, preset(name).stages)
@@ -45,8 +45,8 @@ def test_a_change_names_a_stage_and_counts_its_repeats():
         ({"stages": [*LOG_MEL, {"log": {"ofset": 1}}]}, "log_2.ofset"),
         ({"stages": [*LOG_MEL, {"log": {"offset": 1}}]}, "'log_2' takes a magnitude or a power"),
         ({"stages": [*LOG_MEL, "output", "deltas"]}, "comes after the output"),
-        ({"stages": [*LOG_MEL, {"length": {"frames": 9}}, "energy"]}, "no longer line up"),
-        ({"stages": [*LOG_MEL, {"length": {"frames": 1}}, "energy"]}, "no longer line up"),
+        ({"stages": [*LOG_MEL, {"length": {"frames": 9}}, "energy"]}, "do not line up"),
+        ({"stages": [*LOG_MEL, {"length": {"frames": 1}}, "energy"]}, "do not line up"),
         ({"stages": [*LOG_MEL, {"length": {"frames": 1}}, "per_clip", "deltas"]}, "after it need (at least )?9"),
         ({"stages": [*LOG_MEL[:4], {"length": {"frames": 9, "pad_value": -1}}, LOG_MEL[4]]}, "can be negative"),
         ({"stages": ["waveform"]}, "no frames"),
