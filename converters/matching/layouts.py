@@ -44,7 +44,8 @@ def laid_out(spec: Spec, layout: Layout) -> Spec:
     """The same features, in this layout."""
     if layout == spec.graph.layout:
         return spec
-    return spec.replace({"output": None if layout == Layout() else Output(**vars(layout))})
+    # A list needs no output stage for the plain layout, but the short form always has that place.
+    return spec.replace({"output": Output(**vars(layout)) if spec.slots or layout != Layout() else None})
 
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:

@@ -50,8 +50,8 @@ def preset_candidates(
                 changes = (spec != preset) + (layout != preset.graph.layout)
                 changes += layout.shape((count, *step)) != given.values.shape
                 has_other_length = not evidence.fits_shape(spec)
-                if has_other_length and count * spec.graph.timing.steps.hop < MAX_SAMPLES:
-                    # Code often pads or cuts every clip to one length.
+                # Code often pads or cuts every clip to one length. But a quiet start would explain any constant.
+                if has_other_length and count * spec.graph.timing.steps.hop < MAX_SAMPLES and np.ptp(given.values):
                     spec = with_samples_for(spec, count)
             except MelError:
                 continue

@@ -72,6 +72,16 @@ def test_librosas_own_preemphasis():
     assert "librosa.effects.preemphasis" in report.causes[0]
 
 
+@pytest.mark.long_search
+def test_a_stretch_is_named_and_the_flags_add_it():
+    features = (theirs(top_db=None) - theirs(top_db=None).min()) / np.ptp(theirs(top_db=None))
+    spec = SPEC.replace({"compression.top_db": None})
+    report = verify(model(spec), AUDIO, against=features)
+    assert report.causes == ("your code maps the clip's lowest and highest values to 0 and 1, this model does not",)
+    mended = spec.replace(text.parse_changes(shlex.split(report.flags)[1::2]))
+    np.testing.assert_allclose(reference_features(AUDIO, mended), features.T, atol=1e-5)
+
+
 def test_mistakes_outside_the_front_end(tmp_path):
     stereo = np.column_stack([AUDIO, AUDIO[::-1]])
     soundfile.write(path := tmp_path / "a.wav", stereo, 16000)

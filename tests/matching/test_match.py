@@ -93,7 +93,9 @@ def test_presets_are_found_at_their_own_rate_and_length(tmp_path):
     found = match(path, kaldi(audio, num_mel_bins=80).astype(np.float32))
     assert (found.preset, found.spec) == ("kaldi-fbank", preset("kaldi-fbank"))
     found = match(path, WhisperFeatureExtractor()(audio, sampling_rate=16000).input_features[0])
-    assert (found.preset, found.spec) == ("whisper", preset("whisper").replace({"waveform.samples": 480000}))
+    assert (found.preset, found.spec) == ("whisper-input", preset("whisper-input"))
+    found = match(path, WhisperFeatureExtractor(chunk_length=10)(audio, sampling_rate=16000).input_features[0])
+    assert (found.preset, found.spec) == ("whisper", preset("whisper").replace({"waveform.samples": 160000}))
 
 
 @pytest.mark.parametrize("pin", [{}, {"sample_rate": 8000, "known": {"frames.hop": 80, "compression.floor": "1e-20"}}])
@@ -189,11 +191,34 @@ def test_a_log_that_is_nearly_level_does_not_pass_for_other_features():
     assert not evidence.agrees(linear.with_log(offset=1e7).replace(flat))
 
 
-def test_a_scale_that_no_spec_can_hold_is_not_claimed():
-    features = np.log(mel(AUDIO) + 1e-6)
-    found = found_in((features - features.min()) / np.ptp(features))
-    assert not found.matched
-    assert "lowest and highest" in found.hints[0]
+def stretch(x, axis=None):
+    return (x - x.min(axis, keepdims=True)) / np.ptp(x, axis, keepdims=True)
+
+
+STRETCHED = {
+    "from 0 to 1": lambda y: stretch(np.log(mel(y) + 1e-6)),
+    "decibels as a picture": lambda y: 255 * stretch(librosa.power_to_db(mel(y), top_db=None)),
+    "each band": lambda y: 2 * stretch(np.log(mel(y) + 1e-4), 1) - 1,
+    "MFCC": lambda y: stretch(librosa.feature.mfcc(S=np.log(mel(y) + 1e-4), n_mfcc=13)),
+    "no log": lambda y: stretch(mel(y, power=1)),
+}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long_search] * bool(n)) for n, name in enumerate(STRETCHED)]
+)
+def test_features_stretched_between_the_clips_extremes(name):
+    found = found_in(STRETCHED[name](AUDIO))
+    assert found.matched
+    assert "stretch" in found.spec.stages_by_key
+    assert_same_in_range(reference_features(OTHER / 3, found.spec), STRETCHED[name](OTHER / 3))
+
+
+@pytest.mark.long_search
+def test_a_known_stretch_is_held_to():
+    features = STRETCHED["from 0 to 1"](AUDIO)
+    assert found_in(features, known={"stretch.epsilon": 1e-9}).spec.stages_by_key["stretch"].epsilon == 1e-9
+    assert not found_in(features, known={"stretch.high": 2}).matched
 
 
 @pytest.mark.parametrize(

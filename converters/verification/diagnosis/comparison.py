@@ -85,7 +85,8 @@ class Comparison:
         )
         excess = np.minimum(beyond_rounding.values, errors.values)
         trial = Trial(name, 0, self.clip, got, theirs.values, errors, excess=excess)
-        if self.tolerances.unit == "dB" and self.tolerances.max and excess[errors.scored].max() <= self.tolerances.max:
+        is_in_db = self.tolerances.unit == scoring.unit_of(spec) == "dB"
+        if is_in_db and self.tolerances.max and excess[errors.scored].max() <= self.tolerances.max:
             # The tolerances excuse the weakest values' rounding, but another floor down there is a real difference.
             weighted = scoring.amplitude_errors(spec.graph.as_matrix(got), spec.graph.as_matrix(expected), spec)
             if weighted.max() > _DEEP_ALLOWANCE * self.tolerances.max:
