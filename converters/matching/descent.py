@@ -24,6 +24,7 @@ _ROUGH = (
     (band_proposals.band_limits, 3),
 )
 _USUAL = (
+    (other_banks.snapped_frames, 1),
     (other_banks.snapped_limits, 1),
     (frame_proposals.hops, 1),
     (band_proposals.bank_rates, 1),

@@ -20,6 +20,7 @@ from .target import as_good
 #: In bins. The smallest crosses a bin's boundary where a limit lies right on it.
 _LIMIT_STEPS = np.outer([-1, 1], [1e-4, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2]).ravel().tolist()
 _MAX_WALK = 12
+_USUAL_COUNTS = (20, 23, 24, 26, 30, 32, 36, 40, 48, 64, 80, 128)
 
 
 def _fft_sizes(guess: Guess) -> list[int]:
@@ -46,7 +47,8 @@ def snapped_banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
         return
     error = fit.ranker(guess)
     # In cepstra, the imitation may have settled on a wrong number of bands too.
-    recounted = [other for other in band_counts(guess, fit) if 0.6 < (other.bands or 0) / guess.bands < 1.4]
+    counts = {*range(round(0.75 * guess.bands), round(1.25 * guess.bands) + 1), *_USUAL_COUNTS}
+    recounted = [other for other in band_counts(guess, fit) if other.bands in counts]
     starts = dict.fromkeys(start for other in (guess, *recounted) for start in _snapped_starts(other, fit))
     for start in heapq.nsmallest(3, starts, key=error):
         if error(start) < 2 * error(guess):
@@ -57,6 +59,15 @@ def snapped_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """What least squares does for the limits of other banks."""
     if guess.is_snapped:
         yield _walked(guess, fit)
+
+
+def snapped_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """The imitation may have bent the frames to suit it. The libraries that snap their banks keep them plain."""
+    if not guess.is_snapped:
+        return
+    plain = guess.but(first=0.0, periodic=False, remove_mean=False, preemphasis_in_frame=False)
+    for window, change in itertools.product(("rectangular", "hamming", "hann"), range(-2, 3)):
+        yield plain.but(window=window, last=float(round(guess.last) + change))
 
 
 def _snapped_starts(guess: Guess, fit: Fit) -> Iterator[Guess]:
