@@ -128,9 +128,10 @@ def search(
         return found
     could_be_preset = any(agrees for agrees, *_ in tried) or any(not one.has_other_length for one in presets)
     if not (planes or could_be_preset or stopped or presets_only):
+        with_values = f" with your {', '.join(known)}" if known else ""
         raise MelError(
             f"{given.name} has the shape {list(given.values.shape)}. match needs one clip's features, "
-            "as [frames, bands] or [bands, frames], or in the shape that a preset gives for this clip."
+            f"as [frames, bands] or [bands, frames], or in the shape that a preset gives for this clip{with_values}."
         )
     not_estimated = f"a Spec with {listed[0]}" if listed else "features that are not [frames, bands] or [bands, frames]"
     only_presets = (f"No preset gives these features, and match does not estimate {not_estimated}.",)
