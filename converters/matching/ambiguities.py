@@ -1,5 +1,6 @@
 """What one clip could not determine: values that can change without changing its features."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -12,16 +13,16 @@ from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
-from .digit_cost import digits
+from .digit_cost import LONG, digits
+from .edges import pads_to_whole_frame
 from .evidence import Evidence
-
-#: A number of this many digits was hardly typed.
-_LONG = 4
+from .stretching import stretch_of
 
 
-def ambiguities(evidence: Evidence, spec: Spec) -> dict[str, str]:
-    """Each key of the Spec that is only a guess, and why."""
-    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *_of_level(spec)])
+def ambiguities(evidence: Evidence, spec: Spec, *, is_stretched: bool) -> dict[str, str]:
+    """Each key of the Spec that is only a guess, and why. A stretch leaves no doubt about the level."""
+    of_level = () if is_stretched else _of_level(evidence, spec)
+    return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *of_level])
 
 
 def _also(evidence: Evidence, spec: Spec, changes: dict[str, Any]) -> bool:
@@ -70,24 +71,21 @@ def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
         yield "frames.remove_mean", "it makes no difference here. A clip with a DC offset or a rumble would show it."
     rules = [{"frames.padding": rule} for rule in ("none", "end") if frames.padding in ("none", "end")]
     is_tied = any(rule["frames.padding"] != frames.padding and _also(evidence, spec, rule) for rule in rules)
-    if is_tied or (isinstance(frames.padding, tuple) and frames.padding[1] not in (0, frames.padding[0])):
+    is_odd = isinstance(frames.padding, tuple) and frames.padding[1] not in (0, frames.padding[0])
+    if pads_to_whole_frame(spec):
+        is_tied, is_odd = _also(evidence, spec, {"frames.padding": "none"}), False
+    if is_tied or is_odd:
         yield "frames.padding", "another rule for the end gives as many frames here. Try a clip of another length."
     if spec.waveform.samples and spec.waveform.samples % spec.sample_rate:
         yield "waveform.samples", "the number of frames gives it only to within a hop."
 
 
-def _of_level(spec: Spec) -> Iterator[tuple[str, str]]:
+def _of_level(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
     why = "is no round number, so it may come from this clip's own level. Match a second clip, and compare."
-    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= _LONG:
+    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= LONG:
         yield "normalization", f"the shift {why}"
-    if digits(spec.waveform.gain) >= _LONG and spec.waveform.gain != 32767:
+    elif isinstance(spec.normalization, Standard) and stretch_of(evidence.matrix):
+        yield "normalization", "a stretch between the clip's own extremes gives the same here. Match a second clip."
+    gain, root = spec.waveform.gain, math.sqrt(spec.spectrum.n_fft)
+    if digits(gain) >= LONG and gain not in (32767, 1 / root, 32768 / root):
         yield "waveform.gain", f"it {why}"
-
-
-def stretched_by_clip(evidence: Evidence, spec: Spec) -> bool:
-    """Features that span exactly 0 to 1, by a scale that nobody typed, were scaled by the clip's own extremes."""
-    if not isinstance(spec.normalization, Standard) or max(map(digits, np.ravel(spec.normalization.std))) < _LONG:
-        return False
-    extremes = [(evidence.matrix.min(axis), evidence.matrix.max(axis)) for axis in (None, 0)]
-    usual = ((0, 1), (-1, 1), (0, 255))
-    return any(np.allclose(np.transpose(found), ends, atol=1e-4) for found in extremes for ends in usual)

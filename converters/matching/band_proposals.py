@@ -66,7 +66,7 @@ def choices(guess: Guess, fit: Fit) -> Iterator[Guess]:
     yield guess.but(preemphasis=0.0)
     if guess.bands:
         yield guess.but(scale="htk" if guess.scale == "slaney" else "slaney")
-        yield guess.but(triangles="hz" if guess.triangles == "mel" else "mel")
+        yield from (guess.but(triangles=triangles) for triangles in ("hz", "mel"))
         if guess.n_fft % 2:
             yield guess.but(stretched=not guess.stretched)
 
@@ -97,7 +97,9 @@ def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """Kaldi's energy replaces the first coefficient, or comes before the first band."""
     if not guess.bands or fit.width < 3 or not np.ptp(fit.target.matrix[:, 0]):
         return
-    for energy, in_frame in itertools.product((None, "raw", "windowed"), (True, False)):
+    # The libraries that snap their banks sum the spectrum for it.
+    kinds = (None, "raw", "windowed", *["spectrum"] * (guess.is_snapped and guess.mfcc))
+    for energy, in_frame in itertools.product(kinds, (True, False)):
         if energy == guess.energy:
             continue
         other = guess.but(energy=energy, preemphasis_in_frame=in_frame)

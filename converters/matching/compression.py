@@ -24,6 +24,7 @@ from .target import TINY, Target, slack
 
 Changes = dict[str, Any]
 _KALDI_FLOOR = 2.0**-23
+_FLOAT64_EPSILON = 2.0**-52
 # What the natural log is multiplied by, and the stage that does it.
 _UNITS: list[tuple[float, Changes]] = [
     (1.0, {"kind": "log"}),
@@ -39,6 +40,10 @@ def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[i
     is_kaldi = guess.is_like_kaldi and (guess.remove_mean or guess.preemphasis_in_frame)
     yield int(is_kaldi), 1.0, {}
     yield int(not is_kaldi), 32768.0, {"waveform.gain": 32768}
+    if guess.is_snapped:
+        # The libraries that snap their banks divide the power by n_fft.
+        for gain in (full_scale / math.sqrt(guess.n_fft) for full_scale in (1, 32768)):
+            yield 1, gain, {"waveform.gain": gain}
     for kind, size in (("peak", abs(audio).max()), ("signed_peak", audio.max()), ("standard", audio.std())):
         if size > 0:
             yield 2, 1 / float(size), {"waveform.normalize": kind}
@@ -90,7 +95,8 @@ class LogCompressions:
                 cost += gain_cost + reference_cost + bool(mfcc and mfcc.lifter)
                 changes = {**gained, "mfcc": mfcc, "normalization": normalization}
                 if self._guess.energy:
-                    changes["energy.floor"] = float(f"{self._energy_floor * gain**2:.5g}") or _KALDI_FLOOR
+                    usual = _FLOAT64_EPSILON if self._guess.energy == "spectrum" else _KALDI_FLOOR
+                    changes["energy.floor"] = float(f"{self._energy_floor * gain**2:.5g}") or usual
                 for guess in filter(None, [*self._floors.guesses, self._floors.sceptical]):
                     for floor_cost, floors in self._written(guess, gain**power, unit.get("multiplier")):
                         # Only a floor that is no short number is doubted.
@@ -161,7 +167,7 @@ class LogCompressions:
         }
         cost = sum(map(digit_cost.cost, found.values()))
         if not multiplier:
-            return [(cost, found or {"floor": unreached(*[_KALDI_FLOOR] * guess.is_like_kaldi, 1e-10)})]
+            return [(cost, found or {"floor": unreached(*_library_floors(guess), 1e-10)})]
         if "offset" in found:
             return []
 
@@ -179,6 +185,13 @@ class LogCompressions:
             floor = usual_floor if usual_floor <= under_top(top_db) else 10.0 ** math.floor(math.log10(floor))
             options.append((digit_cost.cost(top_db), {"floor": floor, "top_db": top_db}))
         return options
+
+
+def _library_floors(guess: Guess) -> list[float]:
+    """That of the library whose habits the guess has, if any."""
+    return (
+        [_KALDI_FLOOR] * guess.is_like_kaldi + [_FLOAT64_EPSILON] * guess.is_snapped + [1e-12] * guess.skips_first_bin
+    )
 
 
 def _energy_floor(matrix: np.ndarray, log_energy: np.ndarray | None) -> tuple[float, np.ndarray | None]:

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from .frame_proposals import restarts
 from .guess import Guess
 from .normalization import per_clip
 from .snapping import snapped
+from .stretching import stretch_of
 
 MIN_FRAMES = 16
 #: Features of other audio score under this.
@@ -152,13 +153,13 @@ class _Attempt:
 
 def _starts(reading: Reading) -> list[Guess]:
     (hop, centre, span), width = astuple(reading.alignment)[:3], reading.matrix.shape[1]
-    normalization = per_clip(reading.evidence.matrix)
+    normalization, stretch = per_clip(reading.evidence.matrix), stretch_of(reading.evidence.matrix)
     bands = Guess(
         hop, float(centre - span / 2), float(centre + span / 2), enclosing_power_of_two(span), width, 0.0, 0.0
     ).but(
         fmax=reading.evidence.sample_rate / 2,
         offset_db=-100.0,
-        per_band=bool(normalization and normalization["per_band"]),
+        per_band=bool(normalization and normalization["per_band"]) or bool(stretch and stretch.per_band),
     )
     starts = [bands]
     if not reading.is_linear:
@@ -169,7 +170,7 @@ def _starts(reading: Reading) -> list[Guess]:
 
 
 def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
-    evidence = reading.evidence
+    evidence = replace(reading.evidence, sums_spectrum=descent.guess.energy == "spectrum")
     if reading.is_linear and descent.guess.energy:
         return  # The energy is a log, so it cannot stand beside linear bands.
     found = framed(evidence, reading.matrix, snapped(descent.guess, descent.fit), descent.fit.frames)

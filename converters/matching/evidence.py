@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.files.features import Features
-from tflite_mel.reference.driver import reference_features
+from tflite_mel.ir.layout import Layout
+from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.spec import Spec
 
 from ..verification import scoring
+from .spectrum_energy import with_energy_from_spectrum
 
+MAX_SAMPLES = 1 << 24
 TOLERANCES = {"dB": 0.01, "%": 0.1}
 #: A wrong band limit barely shows against an MFCC's range, but it shows in most values, and float32's noise in few.
 _MEDIAN_PERCENT = 0.002
@@ -27,15 +30,29 @@ class Evidence:
     #: As [frames, bands].
     features: Features
     tolerance: float | None
-    #: The output stage that lays the features out as they were given.
-    output: dict[str, bool]
+    #: How the features were given.
+    layout: Layout
+    #: Whether an estimate's `energy` stands for the spectrum's sum. So the search can keep to the short form.
+    sums_spectrum: bool = False
 
     @property
     def matrix(self) -> np.ndarray:
         return self.features.values
 
+    def written_out(self, spec: Spec) -> Spec:
+        """The Spec that is run, and that the user gets."""
+        return with_energy_from_spectrum(spec) if self.sums_spectrum else spec
+
     def reference(self, spec: Spec) -> np.ndarray:
+        spec = self.written_out(spec)
         return spec.graph.as_matrix(reference_features(self.audio, spec))
+
+    def _nearest_reference(self, spec: Spec) -> np.ndarray:
+        """Where a stage rounds, the other code's float32 may rightly have taken either side."""
+        spec = self.written_out(spec)
+        graph, expected = spec.graph, reference_features(self.audio, spec)
+        given = graph.layout.arranged(self.matrix.reshape(-1, *graph.output.node.shape))
+        return graph.as_matrix(nearest_reference(given, expected, self.audio, spec))
 
     def is_long_enough(self, spec: Spec) -> bool:
         return len(self.audio) >= spec.graph.timing.min_samples
@@ -47,7 +64,7 @@ class Evidence:
 
     def errors(self, spec: Spec, *, beyond_rounding: bool = True) -> np.ndarray:
         """For each value, in the Spec's unit. By default, what the features' own rounding explains does not count."""
-        expected, rounding = self.reference(spec), self.features.rounding * beyond_rounding
+        expected, rounding = self._nearest_reference(spec), self.features.rounding * beyond_rounding
         got = np.clip(expected, self.matrix - rounding, self.matrix + rounding)
         if scoring.unit_of(spec) == "%":
             return 100 * abs(got - expected) / (np.ptp(self.matrix) or 1)
