@@ -65,7 +65,8 @@ def _gives_features(stages):
         return False
     # Where a value crosses zero, its log is nothing but rounding.
     if any(
-        stage.name in ("log", "db") and not x.scale for stage, x in zip(spec.stages, spec.graph.inputs, strict=True)
+        stage.name in ("log", "log1p", "db") and not x.scale
+        for stage, x in zip(spec.stages, spec.graph.inputs, strict=True)
     ):
         return False
     return all(np.ptp(x := reference_features(clip, spec)) > 1e-3 * max(abs(x).max(), 1e-3) for clip in CLIPS)

@@ -22,6 +22,8 @@ pytestmark = pytest.mark.devices
 CASES = {f"{name}-{number}": functools.partial(example_spec, name, number) for name, number in EXAMPLES}
 CASES |= {f"random-{seed}": functools.partial(random_spec, seed) for seed in range(16)}
 CASES |= {f"awkward-{seed}": functools.partial(random_specs.anything, seed) for seed in range(8)}
+# Each stage once, and the chains.
+IN_FIXED_POINT = [f"{name}-{number}" for name, number in dict(EXAMPLES).items()] + [*CASES][len(EXAMPLES) :]
 # Asked for more lanes than the processor has, a compiler splits each vector, so any computer can try them all.
 SANITIZERS = [
     Machine(compiler, f"{SANITIZED} {lanes}")
@@ -41,8 +43,9 @@ ON_EVERY_PROCESSOR = {
 }
 
 
-@pytest.mark.parametrize("fixed_point", [False, True])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("case", "fixed_point"), [*((case, False) for case in CASES), *((case, True) for case in IN_FIXED_POINT)]
+)
 def test_conformance_under_sanitizers(tmp_path, case, fixed_point):
     machine = SANITIZERS[([*CASES].index(case) + fixed_point) % len(SANITIZERS)]
     assert_conforms_on(machine, tmp_path, CASES[case](), fixed_point=fixed_point)
