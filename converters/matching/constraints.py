@@ -131,6 +131,7 @@ def _in_list(spec: Spec, key: str, value: Any) -> dict[str, Any]:
     """No change if some stage has the value already, since branches may differ in it."""
     place, _, option = key.partition(".")
     stages = _stages_for(spec, place)
+    values: list[Any]
     if option == "kind" and place in _HELD:
         values = [stage.name for stage in stages.values()]
     elif option == "framed_by":

@@ -174,7 +174,8 @@ class _Deltas:
     def restored(self, estimates: Iterable[Candidate]) -> Iterator[tuple[None, Evidence, Spec]]:
         for evidence, spec in estimates:
             layout = evidence.layout.bands_first
-            for stage in self._split(layout)[1] or [None]:
+            stages: list[Any] = self._split(layout)[1] or [None]
+            for stage in stages:
                 with contextlib.suppress(MelError):
                     yield None, replace(evidence, features=self._wholes[layout]), spec.replace({"deltas": stage})
 
