@@ -100,6 +100,7 @@ def test_a_warning_from_inside_a_branch_is_given():
         ([*LOG_MEL, {"output": {"new_axes": [1, -3]}}], "different places"),
         ([*LOG_MEL, {"output": {"new_axes": [0, 1, 2]}}], "5 axes"),
         ([*LOG_MEL, {"matrix": {"values": np.ones((3, 24))}}], "Transpose it"),
+        ([*LOG_MEL, {"power": {"exponent": 0.3}}], "can be negative"),
         ([*LOG_MEL, {"bands": {"start": 30}}], "keeps none"),
         ([*SPECTRUM, {"contrast": {"octaves": 9}}], "has no bin"),
         ([{"waveform": {"repeat": "fill"}}, *LOG_MEL], "needs waveform.samples"),

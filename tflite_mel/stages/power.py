@@ -13,7 +13,7 @@ from tflite_mel.stages.base import (
 
 
 class Power(Stage, kind="power"):
-    """`x ** exponent`. Unless the exponent is whole, a negative value counts as zero."""
+    """`x ** exponent`. Unless the exponent is whole, a negative value counts as zero, and a log is refused."""
 
     exponent: float = Field(gt=0, le=8, description="Such as 0.3, or 2.")
 
@@ -23,6 +23,9 @@ class Power(Stage, kind="power"):
     def build(self, x: Signal) -> Signal:
         if self.exponent == 1:
             return x
+        if self.exponent != int(self.exponent) and x.scale and x.scale.is_logarithmic:
+            # Most of a log is negative, and would come to zero without a word.
+            self.check_linear(x)
         if self.exponent == 0.5:
             result = x.clip(low=0).apply("sqrt")
         elif self.exponent == int(self.exponent):
