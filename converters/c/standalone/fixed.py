@@ -134,7 +134,7 @@ class FixedPoint(Arithmetic):
         runs, codes = self._runs(_codes(matrix, bits), about)
         weights = self.code.table("int32_t", "weights", codes, f"For {about}, in steps of 2^{-bits}.")
         product = self.new(body, about, matrix.shape[1])
-        body.call("multiply_banded", product, x, product.width, runs, weights, 32 - bits)
+        body.call("multiply_banded", product, x, product.width, runs, weights, 32 - bits, int(matrix.min() < 0))
         body.release(x)
         return product
 

@@ -40,15 +40,18 @@ static void emphasize(word *to, const word *from, int length, int bits, int32_t 
 
 //: multiply_banded
 /* By a matrix whose columns are each one run of weights. `runs` has the first row and the length of each. A weight
-   counts in steps of 2^(exponent - 32), and no column's add up to more than 2^31. */
-static void multiply_banded(value *to, const value *from, int columns, const uint16_t *runs, const int32_t *weights,
-                            int exponent) {
+   counts in steps of 2^(exponent - 32), and no column's add up to more than 2^31. Where terms cancel, each is
+   rounded to the nearest, since rounding them all down would add up. */
+INLINE void multiply_banded(value *to, const value *from, int columns, const uint16_t *runs, const int32_t *weights,
+                            int exponent, int cancels) {
   for (const value *const end = to + columns; to < end; runs += 2) {
     const value *const start = from + runs[0], *const stop = start + runs[1];
     int32_t highest = 0, sum = 0;
     for (const value *x = start; x != stop; x++) highest = x->exponent > highest ? x->exponent : highest;
-    for (const value *x = start; x != stop; x++)
-      sum += shifted_down(high_product(x->mantissa, *weights++), highest - x->exponent);
+    for (const value *x = start; x != stop; x++) {
+      if (cancels) sum += (shifted_down(high_product(2 * x->mantissa, *weights++), highest - x->exponent) + 1) >> 1;
+      else sum += shifted_down(high_product(x->mantissa, *weights++), highest - x->exponent);
+    }
     *to++ = normalized(sum, highest + exponent);
   }
 }
