@@ -50,7 +50,9 @@ def estimated_arena(content: bytes) -> int:
                 spans.setdefault(index, [step, step])
             for index in spans.keys() & map(int, op.inputs):
                 spans[index][1] = max(spans[index][1], step)
-            kept += _OP_BYTES + ("CONV" in name) * _CHANNEL_BYTES * int(graph.tensors[op.outputs[0]].shape[-1])
+            kept += _OP_BYTES
+            if "CONV" in name:
+                kept += _CHANNEL_BYTES * int(graph.tensors[op.outputs[0]].shape[-1])
             if name == "BATCH_MATMUL":
                 # It keeps a copy of each operand that it must transpose.
                 left, right = (sizes[index] for index in op.inputs)
