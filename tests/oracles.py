@@ -28,6 +28,11 @@ def imported(module):
     return importlib.import_module(module)
 
 
+def torch_python():
+    """The interpreter that has PyTorch and torchaudio."""
+    return installed("../torch/bin/python").resolve()
+
+
 def clips(sample_rate, lengths=(), seconds=6):
     """The start of each recording, and cuts of these lengths that begin and end in the middle of speech."""
     whole = recordings(sample_rate)

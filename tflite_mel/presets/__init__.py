@@ -60,7 +60,7 @@ def shortfall(name: str) -> str | None:
 
 
 def resolve(source: Spec | PathLike) -> Spec:
-    """A Spec, given as itself, as a preset's name or as a file."""
+    """A Spec, given as itself, as a preset's name, as a file or as a Hugging Face checkpoint's folder."""
     if isinstance(source, Spec):
         return source
     path = Path(source)

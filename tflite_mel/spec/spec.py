@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import PathLike
+from tflite_mel.files.access import PathLike, read_bytes
 from tflite_mel.importers import arguments, kaldi, librosa, tf_signal, torchaudio
+from tflite_mel.importers.huggingface import files as huggingface_files
 from tflite_mel.ir.graph import Graph
 from tflite_mel.spec import slots, stage_list, text
 from tflite_mel.stages import listing, messages
@@ -114,10 +116,51 @@ class Spec:
     from_tf_signal = staticmethod(arguments.constructor(tf_signal.from_tf_signal, _from_dict))
     from_kaldi = staticmethod(arguments.constructor(kaldi.from_kaldi, _from_dict))
 
+    @staticmethod
+    def from_function(
+        function: Callable[..., Any],
+        *,
+        sample_rate: int | None = None,
+        seconds: float | None = None,
+        samples: int | None = None,
+    ) -> "Spec":
+        """The Spec of your own feature function, which takes mono audio or a path.
+
+        It runs the function on a symbolic signal, and then checks the result against the function on real signals.
+        `sample_rate` may be left out if the function loads a file at a rate that it names. Give `seconds` or `samples`
+        if the code depends on the clip's length: the Spec then pads or trims each clip to that.
+
+        >>> Spec.from_function(lambda y: librosa.feature.mfcc(y=y, sr=16000).T, sample_rate=16000)
+        """
+        from tflite_mel.importers.functions import from_function
+
+        return from_function(function, sample_rate=sample_rate, seconds=seconds, samples=samples)
+
+    @staticmethod
+    def from_huggingface(source: Any) -> "Spec":
+        """The Spec of a Hugging Face feature extractor: one clip's `input_features`, with the default padding.
+
+        `source` is a `preprocessor_config.json` or `processor_config.json`, its folder, its keys as a dict, or the
+        extractor or processor itself. Only an object needs transformers, and the Spec is then checked against it.
+        A key or a class that cannot be honoured is refused by name.
+
+        >>> Spec.from_huggingface("whisper-tiny/preprocessor_config.json")
+        """
+        from tflite_mel.importers.huggingface.translate import from_huggingface
+
+        return from_huggingface(source)
+
     @classmethod
     def load(cls, path: PathLike) -> "Spec":
-        """Reads a YAML or JSON file."""
-        fields = text.read_mapping(path)
+        """Reads a YAML or JSON file. A Hugging Face config, or its folder, goes to `from_huggingface`."""
+        file = huggingface_files.find(Path(path))
+        # A pipe can be read only once.
+        content = read_bytes(file, limit=text.MAX_BYTES)
+        if huggingface_files.is_config(content, file):
+            from tflite_mel.importers.huggingface.translate import from_file
+
+            return from_file(file, content)
+        fields = text.parse_mapping(content, path)
         try:
             return cls(**fields)
         except MelError as error:

@@ -79,7 +79,12 @@ def parse(content: str | bytes, *, source: str) -> Any:
 
 def read_mapping(path: PathLike) -> dict[str, Any]:
     """A YAML or JSON file's keys and values."""
-    mapping = parse(read_bytes(path, limit=MAX_BYTES), source=str(path))
+    return parse_mapping(read_bytes(path, limit=MAX_BYTES), path)
+
+
+def parse_mapping(content: bytes, path: PathLike) -> dict[str, Any]:
+    """The same, for a file that has been read."""
+    mapping = parse(content, source=str(path))
     if not isinstance(mapping, dict):
         raise MelError(f"{path} should hold keys and values. For an example, run: tflite-mel presets yamnet")
     return mapping

@@ -1,0 +1,118 @@
+"""What all the classes share: their keys are checked, and each is honoured, reported as ignored, or refused."""
+
+import reprlib
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, NoReturn, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tflite_mel.errors import MelError
+from tflite_mel.stages import messages
+from tflite_mel.stages.base import MAX_SAMPLES, SampleRate
+
+Stages = list[dict[str, Any]]
+Seconds = Annotated[float, Field(gt=0, le=MAX_SAMPLES)]
+Milliseconds = Seconds
+_Config = TypeVar("_Config", bound="Config")
+
+
+class Config(BaseModel):
+    """One class of feature extractor. Its fields are the class's arguments, with the class's defaults."""
+
+    # Strict, since transformers would take the text "false" for true.
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    sampling_rate: SampleRate = 16000
+    padding_value: Annotated[float, Field(ge=-1e6, le=1e6)] | None = 0.0
+    padding_side: str = "right"
+
+    #: Keys of this class that have no bearing on one clip's features.
+    unused: ClassVar[tuple[str, ...]] = ()
+    #: The call's argument for the audio, and its result's key for the features.
+    argument: ClassVar[str | None] = None
+    result: ClassVar[str] = "input_features"
+
+    def stages(self) -> Stages:
+        """Those that give the features of one clip, when the class is called with no options."""
+        raise NotImplementedError
+
+    def overwritten(self) -> dict[str, Any]:
+        """The keys that the class saves but never reads back, with the values that it works out for them."""
+        return {}
+
+    def check_other_keys(self, keys: dict[str, Any]) -> None:
+        """Refuses a file's key that is no argument of the class, but may bear on the features all the same."""
+
+    def longest(self) -> tuple[int, str] | None:
+        """If the stages follow the class only up to some length: its samples, and what happens to a longer clip."""
+        return None
+
+    def warnings(self) -> Iterator[str]:
+        """Where the Spec may not be what was meant."""
+        if longest := self.longest():
+            samples, beyond = longest
+            yield f"the Spec gives its features for clips of up to {samples / self.sampling_rate:g} s. {beyond}"
+
+    @classmethod
+    def from_keys(cls: type[_Config], keys: dict[str, Any]) -> _Config:
+        """Takes the keys that are its fields."""
+        try:
+            return cls.model_validate({key: plain(value) for key, value in keys.items() if key in cls.model_fields})
+        except ValidationError as error:
+            raise MelError(messages.explain(error, cls)) from None
+
+    @classmethod
+    def from_attributes(cls: type[_Config], attributes: dict[str, Any]) -> _Config:
+        """From an extractor object. A class that does not keep all its arguments works them out here."""
+        return cls.from_keys(attributes)
+
+    def refuse(self, key: str, reason: str) -> NoReturn:
+        """Raises the error for a value that the stages cannot follow."""
+        raise MelError(f"{key}={reprlib.repr(getattr(self, key))} cannot be honoured: {reason}.")
+
+    def check_not_lost(self, keys: dict[str, Any], key: str, arguments: dict[str, Any]) -> None:
+        """Refuses a setting that the class saves under `key`, but loads only from `arguments`, which the file lacks.
+
+        The extractor that wrote such a file and the one that reads it give different features.
+        """
+        if missing := [f'"{name}": {value!r:.40}' for name, value in arguments.items() if name not in keys]:
+            raise MelError(
+                f"{key}={keys[key]!r:.200} is ambiguous: transformers saves it, but goes back to the default when it "
+                f"loads the file. For the extractor that was saved, add {', '.join(missing)}. For the one that "
+                f"from_pretrained gives, remove {key}."
+            )
+
+    def check_no_dither(self, dither: float) -> None:
+        """Refuses any but zero."""
+        if dither:
+            self.refuse("dither", "a model adds no random noise. Set it to 0, which changes the weakest values most")
+
+    def check_fits(self, key: str, length: int, n_fft: int) -> None:
+        """Refuses a window that is longer than its FFT."""
+        if length > n_fft:
+            self.refuse(key, f"the window has {length} samples, but n_fft is only {n_fft}")
+
+    def samples(self, key: str, seconds: float) -> int:
+        """For a length that the class needs to be whole."""
+        samples = seconds * self.sampling_rate
+        if abs(samples - round(samples)) > 1e-6 or not 1 <= round(samples) <= MAX_SAMPLES:
+            self.refuse(key, f"it gives {samples:g} samples, and not a whole number from 1 to {MAX_SAMPLES}")
+        return round(samples)
+
+    def padded(self, *stages: dict[str, Any]) -> Stages:
+        """These stages, which add zeros at the end, made to add `padding_value`."""
+        if self.padding_side != "right":
+            self.refuse("padding_side", "a model can pad only the end of a clip, which is 'right'")
+        if self.padding_value is None:
+            self.refuse("padding_value", "the class needs a number to pad with")
+        if not self.padding_value:
+            return list(stages)
+        return [{"scale": {"shift": -self.padding_value}}, *stages, {"scale": {"shift": self.padding_value}}]
+
+
+def plain(value: Any) -> Any:
+    """As JSON would hold it, and with 16000.0 as a whole number."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return list(value) if isinstance(value, tuple) else value
