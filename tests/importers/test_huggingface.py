@@ -127,6 +127,7 @@ def test_a_file_that_is_refused(files, given, words, tmp_path):
         (config("CohereAsr"), "dither=1e-05 cannot be honoured"),
         (config("Gemma3nAudio", dither=0.1), "dither=0.1 cannot be honoured"),
         (config("Speech2Text", dither=4.0), "dither=4.0 cannot be honoured"),
+        (config("Speech2Text", normalize_means=False), "normalize_means=False cannot be honoured"),
         (config("Whisper", padding_side="left"), "padding_side='left' cannot be honoured"),
         (config("Whisper", padding_value=None), "padding_value=None cannot be honoured"),
         (config("Whisper", n_fft=None), "'n_fft' is None, but should be a valid integer"),

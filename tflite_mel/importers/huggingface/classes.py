@@ -26,9 +26,8 @@ REFUSED = {
     **dict.fromkeys(("Wav2Vec2", "OmniASR"), f"{_NO_FRAMES}, with do_normalize at a mean of 0 and a variance of 1"),
     **dict.fromkeys(("WavTokenizer", "VibeVoiceAcousticTokenizer"), f"{_NO_FRAMES}, padded and perhaps at a set level"),
     "PocketTTS": f"{_NO_FRAMES}, without their closing silence",
-    "GraniteSpeech5": "it keeps its last frame only where that completes a pair, and takes its maximum and its deltas "
-    "after that. No stage cuts the frames to an even number",
-    "LiquidCodec": "it gives each bin's phase, and no stage divides a bin by its magnitude",
+    "GraniteSpeech5": "it pads a clip and keeps its last frame only at an odd number of hops, which no stage can do",
+    "LiquidCodec": "it gives each bin's phase, which in a weak bin is rounding noise that no model can repeat",
     "MusicgenMelody": "it gives a one-hot of each frame's strongest chroma, and no stage picks the strongest",
     "Pop2Piano": "it cuts the audio at tracked beats, which no fixed graph can do",
 }
@@ -70,7 +69,10 @@ def named_in(keys: dict[str, Any], model_keys: dict[str, Any]) -> type[Config]:
         return by_name(short + SUFFIX)
     if "image_processor_type" in keys:
         raise MelError("This is an image processor's config, with no feature extractor for audio.")
-    raise MelError(f"'{TYPE_KEY}' is missing. Add it, with the name of the class, such as 'Whisper{SUFFIX}'.")
+    raise MelError(
+        f"'{TYPE_KEY}' is missing. Add it, with the name of the class, such as 'Whisper{SUFFIX}'. "
+        "An old checkpoint names its model only in config.json, which must then be beside this file."
+    )
 
 
 def _own_code(keys: dict[str, Any]) -> Any:

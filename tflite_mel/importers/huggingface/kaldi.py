@@ -117,7 +117,7 @@ class Speech2Text(_TwoForms):
         if not self.do_ceptral_normalize or not (self.normalize_means or self.normalize_vars):
             return stages
         if not self.normalize_means:
-            self.refuse("normalize_means", "no stage divides by the deviation, for normalize_vars, and keeps the mean")
+            self.refuse("normalize_means", "with normalize_vars, silence would be infinite. Give both the same value")
         return [*stages, {"per_clip": {"epsilon": _NO_EPSILON} if self.normalize_vars else {"divide": False}}]
 
 
