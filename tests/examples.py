@@ -23,7 +23,9 @@ LOG_MEL = [
 def placed(name, keys, stages):
     """The stages with this one where it makes most sense, perhaps in the place of others. None if it fits nowhere."""
     if _can_go_anywhere(name):
-        return [*stages, {name: keys}]
+        with contextlib.suppress(MelError):
+            Spec(sample_rate=16000, stages=(chain := [*stages, {name: keys}]))
+            return chain
     others, found = [item for item in stages if name not in item], []
     for start in range(len(others) + 1):
         for stop in range(start, len(others) + 1):

@@ -124,6 +124,15 @@ class Builder:
     def trim(self, x: Tensor, steps: int) -> Tensor:
         return x[:, :steps]
 
+    def at_most(self, x: Tensor, steps: int) -> Tensor:
+        if x.free_axis is None:
+            return x[:, :steps]
+        # The interpreter clamps the end to the size that the tensor has then.
+        ends = [x.sizes[0], steps, *x.sizes[2:]]
+        inputs = [self._stored(x), *map(self._integers, ([0] * len(ends), ends, [1] * len(ends)))]
+        result = replace(x, sizes=(x.sizes[0], min(steps, x.sizes[1]), *x.sizes[2:]))
+        return self._op("STRIDED_SLICE", inputs, result, schema.StridedSliceOptionsT())
+
     def trim_like(self, x: Tensor, like: Tensor, factor: int = 1) -> Tensor:
         if like.free_axis is None:
             return x[:, : like.sizes[1] * factor]

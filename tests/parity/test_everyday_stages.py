@@ -54,6 +54,17 @@ AFTER_LOG_MEL = [
         {"summary": {"statistics": ["std", "min", "max", "mean"], "ddof": 1}},
         lambda x: np.hstack([x.std(0, ddof=1), x.min(0), x.max(0), x.mean(0)])[None],
     ),
+    (
+        {"summary": {"statistics": ["std", "min", "mean"], "ddof": 1, "per_band": False}},
+        lambda x: np.array([[x.std(ddof=1), x.min(), x.mean()]]),
+    ),
+    ({"branches": {"paths": [[], ["mean"]], "join": "difference"}}, lambda x: x - x.mean(0)),
+    ({"branches": {"paths": [[], ["pool"]], "join": "quotient"}}, lambda x: x / x.mean(1, keepdims=True)),
+    ({"branches": {"paths": [["mean"], []], "join": "maximum"}}, lambda x: np.maximum(x, x.mean(0))),
+    ({"branches": {"paths": [[], ["mean"]], "join": "minimum"}}, lambda x: np.minimum(x, x.mean(0))),
+    ({"limit": {"most": 30}}, lambda x: x[:30]),
+    ({"pad": {"before": 4, "after": -3, "pad_mode": "symmetric"}}, lambda x: np.vstack([x[3::-1], x[:-3]])),
+    ("exp", np.exp),
     ({"stretch": {"low": -1}}, lambda x: cv2.normalize(x, None, -1, 1, cv2.NORM_MINMAX)),
     ({"stretch": {"per_band": True}}, lambda x: (x - x.min(0)) / np.ptp(x, 0)),
     ({"per_frame": {}}, lambda x: librosa.util.normalize(x, axis=1)),
@@ -163,6 +174,22 @@ FROM_SAMPLES = {
         lambda y: stft(y).real @ librosa.filters.mel(sr=16000, n_fft=512, n_mels=20).T,
     ),
     "branches": ([{"branches": {"paths": [LOG_MEL, [OTHER_FRAMES, "rms"]]}}], two_framings),
+    "a part of the clip": (
+        [{"pad": {"before": -300}}, {"limit": {"most": 9001}}, *LOG_MEL],
+        lambda y: log_mel(y[300:9301]),
+    ),
+    "samples over their deviation": (
+        [{"branches": {"paths": [[], [{"summary": {"statistics": "std"}}]], "join": "quotient"}}, *LOG_MEL],
+        lambda y: log_mel(y / y.std()),
+    ),
+    "samples cast to integers": (
+        [{"waveform": {"gain": 64}}, {"round": {"toward": "zero"}}, *MAGNITUDE],
+        lambda y: abs(stft((y * 64).astype(np.int16))),
+    ),
+    "samples rounded down": (
+        [{"round": {"step": 1 / 64, "toward": "down"}}, *MAGNITUDE],
+        lambda y: abs(stft(y * 64 // 1 / 64)),
+    ),
     "mean removal": (
         [{"scale": {"shift": 0.1}}, {"waveform": {"normalize": "centre"}}, *LOG_MEL],
         lambda y: log_mel(y - y.mean()),

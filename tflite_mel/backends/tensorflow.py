@@ -72,6 +72,9 @@ class TensorFlowOps:
     def trim(self, x: tf.Tensor, steps: int) -> tf.Tensor:
         return tf.reshape(x[:, :steps], [-1, steps, *x.shape[2:]])
 
+    def at_most(self, x: tf.Tensor, steps: int) -> tf.Tensor:
+        return x[:, :steps]
+
     def trim_like(self, x: tf.Tensor, like: tf.Tensor, factor: int = 1) -> tf.Tensor:
         if like.shape[1] is not None:
             return x[:, : like.shape[1] * factor]

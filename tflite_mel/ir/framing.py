@@ -48,14 +48,16 @@ def enclosing_power_of_two(length: int) -> int:
 
 @dataclass(frozen=True)
 class Rounding:
-    """Rounds a number of steps up to `least + k * multiple`."""
+    """Rounds a number of steps up to `least + k * multiple`, and then cuts it to `most`."""
 
     multiple: int
     least: int = 0
+    most: int | None = None
 
     def up(self, steps: int) -> int:
-        """The smallest such number that is no smaller."""
-        return self.least - (min(0, self.least - steps) // self.multiple) * self.multiple
+        """What so many steps come to."""
+        rounded = self.least - (min(0, self.least - steps) // self.multiple) * self.multiple
+        return min(rounded, self.most or rounded)
 
     def steps_for(self, rounded: int) -> int:
         """The fewest steps that come to at least so many."""

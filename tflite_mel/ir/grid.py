@@ -21,7 +21,7 @@ class Grid:
     fixed_samples: int | None = None
     #: Whether the steps were spread evenly over the clip, so that `steps` no longer places them.
     is_resized: bool = False
-    #: Each earlier signal that was padded to a multiple: its steps, and the rule.
+    #: Each earlier signal that was padded to a multiple, or cut to a limit: its steps, and the rule.
     roundings: tuple[tuple[Framing, Rounding], ...] = ()
 
     @property
@@ -70,6 +70,12 @@ class Grid:
             lookahead=self.lookahead + (ahead and ahead * old.hop + max(0, -old.after)),
             fixed=self.fixed and framing.count(self.fixed),
         )
+
+    def rounded(self, rule: Rounding) -> "Grid":
+        """With the number of steps that the rule gives."""
+        if self.fixed is not None:
+            return replace(self, fixed=self.fixed and rule.up(self.fixed))
+        return replace(self, roundings=(*self.roundings, (self.steps, rule)))
 
     def looking_as_far_as(self, *others: "Grid") -> "Grid":
         """With the longest history and look-ahead among them."""

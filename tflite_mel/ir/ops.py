@@ -27,7 +27,7 @@ class Op:
     @property
     def needs_whole_clip(self) -> bool:
         """Whether a step of its result may depend on the clip's last sample."""
-        return isinstance(self, Count | Fit | Multiple | Reduce | Resize)
+        return False
 
     def shape(self, *shapes: Shape) -> Shape:
         """Of the result, from those of the inputs."""
@@ -289,8 +289,14 @@ class TrimLike(Op):
 # Ops that need the whole clip
 
 
+class OverClip(Op):
+    """Its result's length, or its values, follow from where the clip ends."""
+
+    needs_whole_clip = True
+
+
 @dataclass(frozen=True)
-class Fit(Op):
+class Fit(OverClip):
     """Trims or pads to this many steps."""
 
     steps: int
@@ -315,7 +321,7 @@ class Fit(Op):
 
 
 @dataclass(frozen=True)
-class Multiple(Op):
+class Multiple(OverClip):
     """Pads the end, up to the next number of steps that the rule allows."""
 
     rounding: Rounding
@@ -323,17 +329,32 @@ class Multiple(Op):
     degree = 1
 
     def grid(self, *grids: Grid) -> Grid:
-        [grid] = grids
-        if grid.fixed is not None:
-            return replace(grid, fixed=grid.fixed and self.rounding.up(grid.fixed))
-        return replace(grid, roundings=(*grid.roundings, (grid.steps, self.rounding)))
+        return grids[0].rounded(self.rounding)
 
     def steps_needed(self, steps: int) -> int:
         return self.rounding.steps_for(steps)
 
 
 @dataclass(frozen=True)
-class Resize(Op):
+class Limit(OverClip):
+    """The first so many steps, or all of them if there are fewer."""
+
+    steps: int
+    #: As in Fit.
+    name: str = "The limit"
+    degree = 1
+
+    def grid(self, *grids: Grid) -> Grid:
+        return grids[0].rounded(Rounding(1, most=self.steps))
+
+    def steps_needed(self, steps: int) -> int:
+        if steps > self.steps:
+            raise MelError(f"{self.name} is {self.steps}, but the stages after it need at least {steps}.")
+        return steps
+
+
+@dataclass(frozen=True)
+class Resize(OverClip):
     """So many steps, by straight lines between the input's. The outer edges of the end steps stay where they are."""
 
     steps: int
@@ -352,7 +373,7 @@ class Resize(Op):
 
 
 @dataclass(frozen=True)
-class Reduce(Op):
+class Reduce(OverClip):
     """One step that sums up the clip: for each band, or for all of them together."""
 
     function: Literal["mean", "max"]
@@ -376,7 +397,7 @@ class Reduce(Op):
 
 
 @dataclass(frozen=True)
-class Count(Op):
+class Count(OverClip):
     """One step that holds the number of the input's steps, which must be at least `least`."""
 
     least: int = 1

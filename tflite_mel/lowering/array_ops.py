@@ -44,6 +44,9 @@ class ArrayOps(Protocol):
     def trim(self, x: Tensor, steps: int) -> Tensor:
         """The first so many steps, which it is sure to have. The result's length is known."""
 
+    def at_most(self, x: Tensor, steps: int) -> Tensor:
+        """The first so many steps, or all if there are fewer."""
+
     def trim_like(self, x: Tensor, like: Tensor, factor: int = 1) -> Tensor:
         """Trimmed to `factor` times the length of `like`. Its other axes must be no smaller."""
 

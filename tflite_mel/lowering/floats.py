@@ -63,6 +63,7 @@ class FloatLowering:
             ops.Input: lambda op: self._waveform,
             ops.Largest: lambda op, x: xp.reduce("max", x, [2]),
             ops.Log: self._log,
+            ops.Limit: lambda op, x: xp.at_most(x, op.steps),
             ops.Multiple: lambda op, x: lengths.pad_to_multiple(xp, x, op),
             ops.Pad: self._pad,
             ops.Preemphasis: self._preemphasis,

@@ -85,6 +85,10 @@ class Arrays:
         spectrum = np.fft.rfft(np.hstack([frames, frames[:, ::-1]]))[:, :size]
         return (spectrum * np.exp(-0.5j * np.pi * np.arange(size) / size)).real
 
+    def note_subtraction(self, x: Array) -> None:
+        """A nearly steady band, less its mean, is small but keeps the rounding of `x`. Scoring allows for that."""
+        self.notes["magnified_size"] = abs(np.asarray(x)).max()
+
     def note_division(self, x: Array, deviation: Array, epsilon: float) -> None:
         """Dividing a nearly steady band by its deviation magnifies the rounding of `x`. Scoring allows for that."""
         deviation = np.asarray(deviation)

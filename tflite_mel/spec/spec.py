@@ -132,7 +132,7 @@ class Spec:
 
         >>> Spec.from_function(lambda y: librosa.feature.mfcc(y=y, sr=16000).T, sample_rate=16000)
         """
-        from tflite_mel.importers.functions import from_function
+        from tflite_mel.importers.functions.search import from_function
 
         return from_function(function, sample_rate=sample_rate, seconds=seconds, samples=samples)
 

@@ -81,7 +81,7 @@ class Stage(Settings):
     title: ClassVar[str | None] = None
     #: What a step of its input may hold.
     takes: ClassVar[tuple[Content, ...]] = ("frames", "bins", "bands")
-    #: Whether its reference may call `note_division`.
+    #: Whether its reference may call `note_division` or `note_subtraction`.
     magnifies_rounding: ClassVar[bool] = False
     #: Keys and values. The conformance test runs each on every back end.
     examples: ClassVar[list[dict[str, Any]]]

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -15,9 +15,19 @@ from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages import listing
 from tflite_mel.stages.base import ANY_VALUES, Stage
 
-_MAX_PATHS = 16
+MAX_PATHS = 16
 #: A file of more could be too deep to be read again.
-_MAX_LEVELS = 2
+MAX_LEVELS = 2
+Join = Literal["bands", "sum", "difference", "product", "quotient", "maximum", "minimum"]
+#: In the IR, and for the reference.
+_VALUE_BY_VALUE: dict[str, tuple[Callable[[Signal, Signal], Signal], Callable[[Array, Array], Array]]] = {
+    "sum": (operator.add, np.add),
+    "difference": (operator.sub, np.subtract),
+    "product": (operator.mul, np.multiply),
+    "quotient": (Signal.over, lambda a, b: a / np.where(b, b, 1)),
+    "maximum": (Signal.maximum, np.maximum),
+    "minimum": (Signal.minimum, np.minimum),
+}
 
 
 class Branches(Stage, kind="branches"):
@@ -31,25 +41,30 @@ class Branches(Stage, kind="branches"):
         description="A list of lists of stages. An empty one passes the input on. `--set` counts them from 1, as in "
         "`branches.2.mel.bands=40`."
     )
-    join: Literal["bands", "sum", "product"] = Field(
+    join: Join = Field(
         default="bands",
-        description="Side by side, or value by value. There, a result with one band serves all bands of the others.",
+        description="Side by side, or value by value. There, a result with one band serves all bands of the others, "
+        "and one with one frame serves all their frames. A `quotient` divides by 1 in place of 0.",
     )
 
     takes = ANY_VALUES
     examples = [
         {"paths": [[], [{"scale": {"factor": -0.5}}], [{"pool": {"function": "max"}}]], "join": "product"},
         {"paths": [[], [{"mfcc": {"coefficients": 5}}, {"deltas": {"width": 5}}]]},
+        {"paths": [[], [{"summary": {"statistics": ["max"]}}]], "join": "difference"},
+        {"paths": [[], [{"summary": {"statistics": ["min"], "per_band": False}}]], "join": "quotient"},
+        {"paths": [[], [{"pool": {}}]], "join": "maximum"},
+        {"paths": [["mean"], []], "join": "minimum"},
     ]
 
     @field_validator("paths", mode="before")
     @classmethod
     def _read(cls, paths: Any) -> Any:
         is_nested = isinstance(paths, list | tuple) and all(isinstance(path, list | tuple) for path in paths)
-        if not is_nested or not 2 <= len(paths) <= _MAX_PATHS:
-            raise ValueError(f"give 2 to {_MAX_PATHS} lists of stages, as in [[rms], [zero_crossings]]")
-        if _nests_deeper(paths, _MAX_LEVELS - 1):
-            raise ValueError(f"branches may lie {_MAX_LEVELS} deep. Repeat the stages that the inner ones share")
+        if not is_nested or not 2 <= len(paths) <= MAX_PATHS:
+            raise ValueError(f"give 2 to {MAX_PATHS} lists of stages, as in [[rms], [zero_crossings]]")
+        if _nests_deeper(paths, MAX_LEVELS - 1):
+            raise ValueError(f"branches may lie {MAX_LEVELS} deep. Repeat the stages that the inner ones share")
         return [listing.read_stages(path, within=f"branches.{number}.") for number, path in enumerate(paths, 1)]
 
     @field_serializer("paths")
@@ -63,12 +78,15 @@ class Branches(Stage, kind="branches"):
         return [listing.build_chain(x.noting(is_in_a_branch=True), path) for path in self.inner_stages(x.origin.key)]
 
     def build(self, x: Signal) -> Signal:
-        results = [chain.result.described(origin=x.origin) for chain in self._chains(x)]
+        return self.joined(x, [chain.result.described(origin=x.origin) for chain in self._chains(x)])
+
+    def joined(self, x: Signal, results: list[Signal]) -> Signal:
+        """The results of the paths that start at `x`, as one."""
         self._check_results(results, x.origin.key)
         first, *others = results
         notes = {"has_jumps": any(result.notes.get("has_jumps") for result in results)}
         if self.join != "bands":
-            joined = functools.reduce(operator.add if self.join == "sum" else operator.mul, results)
+            joined = functools.reduce(_VALUE_BY_VALUE[self.join][0], results)
             return joined.noting(is_in_a_branch=x.notes.get("is_in_a_branch"), **notes)
         joined = first.beside(*others).described(content="bands", notes={**x.notes, **notes})
         is_alike = all(first.scale and result.scale and first.scale.is_like(result.scale) for result in others)
@@ -98,7 +116,7 @@ class Branches(Stage, kind="branches"):
             xp.notes["magnified_size"] = max(sizes)
         if self.join == "bands":
             return xp.concat(results, 1)
-        return functools.reduce(operator.add if self.join == "sum" else operator.mul, results)
+        return xp.array(functools.reduce(_VALUE_BY_VALUE[self.join][1], map(np.asarray, results)))
 
     def warnings(self, x: Signal) -> Iterator[str]:
         for path, chain in zip(self.paths, self._chains(x), strict=True):

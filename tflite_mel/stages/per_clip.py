@@ -44,6 +44,7 @@ class PerClip(Stage, kind="per_clip"):
         centred = x - (x[:1] if self.per_band else x[0, 0])
         centred = centred - xp.mean(centred, axis)
         if not self.divide:
+            xp.note_subtraction(x)
             return centred
         deviation = (xp.mean(centred**2, axis) * count / (count - self.ddof)) ** 0.5
         xp.note_division(x, deviation, self.epsilon + self.variance_epsilon**0.5)

@@ -7,9 +7,7 @@ from pydantic import Field
 from tflite_mel.ir.scale import Scale
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import (
-    Stage,
-)
+from tflite_mel.stages.base import ANY_VALUES, Stage
 
 
 class Power(Stage, kind="power"):
@@ -17,7 +15,7 @@ class Power(Stage, kind="power"):
 
     exponent: float = Field(gt=0, le=8, description="Such as 0.3, or 2.")
 
-    takes = ("bins", "bands")
+    takes = ANY_VALUES
     examples = [{"exponent": 2}, {"exponent": 0.3}, {"exponent": 0.5}]
 
     def build(self, x: Signal) -> Signal:

@@ -74,6 +74,7 @@ class SlidingNorm(Stage, kind="sliding_norm"):
         # A steady band must give zero, but some libraries round equal frames differently, and epsilon magnifies that.
         centred[:, np.ptp(values, 0) <= 1e-13 * abs(values).max()] = 0
         if not self.divide:
+            xp.note_subtraction(values)
             return xp.array(centred)
         deviation = np.stack([window.std(0) for window in self._windows(centred)])
         xp.note_division(values, np.where(deviation > 0, deviation, np.inf).min(0), self.epsilon)

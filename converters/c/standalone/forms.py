@@ -32,17 +32,8 @@ def width_of(node: Node) -> int:
 
 def check_supported(nodes: list[Node]) -> None:
     """Refuses an op that has no form here."""
-    sources: tuple[type, ...] = (
-        ops.Input,
-        ops.Count,
-        ops.Reduce,
-        ops.Fit,
-        ops.Frame,
-        ops.Pad,
-        ops.Filter,
-        ops.Preemphasis,
-    )
-    sources += (ops.Multiple, ops.Resize)
+    sources: tuple[type, ...] = (ops.Input, ops.Frame, ops.Pad, ops.Filter, ops.Preemphasis)
+    sources += (ops.Count, ops.Fit, ops.Limit, ops.Multiple, ops.Reduce, ops.Resize)
     for node in nodes:
         takes_patches = type(node.op) in (*_FORMULAS, *sources, ops.Arrange)
         if not takes_patches and (type(node.op) not in _FORMS or len(node.shape) > 1):

@@ -19,6 +19,7 @@ BACK_END = "C"
 #: A step so far into a clip that its start has no say there.
 FAR_ON = 2**40
 Sink = Literal["queue", "summary", "output"]
+Length = ops.Fit | ops.Limit | ops.Multiple | ops.Resize
 
 
 def is_summary(node: Node) -> bool:
@@ -27,9 +28,7 @@ def is_summary(node: Node) -> bool:
 
 
 def _looks_along_time(node: Node) -> bool:
-    return isinstance(node.op, ops.Windowed | ops.Preemphasis | ops.Fit | ops.Multiple | ops.Resize) and not is_summary(
-        node
-    )
+    return isinstance(node.op, ops.Windowed | ops.Preemphasis | Length) and not is_summary(node)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +40,13 @@ class Reader:
     #: The steps that must be there before the first window, and that stay for the padding after the last.
     least: int = 1
     #: The op that gives the signal another length, if that is what it reads for.
-    length: ops.Fit | ops.Multiple | ops.Resize | None = None
+    length: Length | None = None
 
     @classmethod
     def for_op(cls, node: Node) -> "Reader":
         """For an op that looks along time."""
         op, [queue] = node.op, node.inputs
-        if isinstance(op, ops.Fit):
+        if isinstance(op, ops.Fit | ops.Limit):
             return cls(queue, least=0, length=op)
         if isinstance(op, ops.Multiple):
             return cls(queue, Framing(1, 1, pad_mode=op.pad_mode), length=op)

@@ -20,6 +20,8 @@ def steps_of(grid: Grid, samples: str) -> str:
         return str(grid.fixed)
     for steps, rounding in grid.roundings:
         rounded = call("rounded_up", _counted(steps, samples), rounding.least, rounding.multiple)
+        if rounding.most:
+            rounded = call("at_most", _counted(steps, samples), rounding.most)
         samples = plus(rounded + f" * {steps.hop}" * (steps.hop > 1), -steps.spare)
     return _counted(grid.steps, samples)
 
@@ -56,6 +58,9 @@ class Sources:
         if isinstance(op, ops.Fit):
             ready = call("fitted_ready", f"&{queue}", f"&{position}", f"{op.steps} - {self.made}")
             return ready, f"{self.made} == {op.steps}"
+        if isinstance(op, ops.Limit):
+            ready = call("limited_ready", f"&{queue}", f"&{position}", f"{op.steps} - {self.made}")
+            return ready, f"{self.made} == {op.steps} || ({queue}.ended && !{ready})"
         if isinstance(op, ops.Resize):
             place = f"&{position}", f"&{self._state.counter('made', reader)}", self.made, *self._sizes(reader, op)
             return call("resized_ready", f"&{queue}", self._framing(reader), *place), f"{self.made} == {op.steps}"

@@ -51,6 +51,16 @@ INLINE int fitted_ready(const ${name}_queue *queue, int *position, size_t left) 
   return smaller(up_to_lanes(left), queue->ended ? LANES : queue->steps - *position);
 }
 
+//: at_most
+INLINE size_t at_most(size_t steps, size_t most) { return steps < most ? steps : most; }
+
+//: limited_ready
+/* Likewise for one that is only cut. */
+INLINE int limited_ready(const ${name}_queue *queue, int *position, size_t left) {
+  if (!left) *position = queue->steps;
+  return smaller(up_to_lanes(left), queue->steps - *position);
+}
+
 //: rounded_ready
 /* Likewise for one that is padded to `least + k * multiple` steps. `made` counts its steps, less whole multiples. */
 INLINE int rounded_ready(const ${name}_queue *queue, int position, size_t *made, size_t least, size_t multiple) {
