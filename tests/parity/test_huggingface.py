@@ -110,7 +110,7 @@ CASES = {
     "UnivNet": [
         ({}, LN_MAGNITUDE),
         ({"sampling_rate": 16000, "num_mel_bins": 40, "hop_length": 161}, LN_MAGNITUDE),
-        ({"win_length": 512, "filter_length": None}, LN_MAGNITUDE),
+        ({"win_length": 512, "filter_length": None, "center": True}, LN_MAGNITUDE),
         ({"win_function": "hamming", "fmin": 50.0, "fmax": 9000.0, "mel_floor": 1e-5, "max_length_s": 2}, LN_MAGNITUDE),
         ({"compression_factor": 3.0, "compression_clip_val": 1e-3}, LN_MAGNITUDE),
         ({"do_normalize": True, "normalize_min": -9.0, "normalize_max": 1.0}, 5 * LN_MAGNITUDE),
@@ -139,6 +139,7 @@ CASES = {
     ],
 }
 NEVER_SAVED = {"FunAsrNano": ["window"], "Phi4Multimodal": ["mel_min_frequency", "mel_max_frequency"]}
+WITH_A_LIMIT = ["Whisper", "Qwen3ASR", "Clvp", "AST", "Gemma3nAudio", "Gemma4Audio", "UnivNet"]
 HERE = [name for name in CASES if HAS_TORCH or name in WITHOUT_TORCH]
 
 
@@ -218,8 +219,8 @@ def test_each_argument_is_known_with_its_default_and_is_changed_above(name):
     assert defaults.keys() <= {*fields, *config.unused, *config().overwritten(), "return_attention_mask"}
     assert {key: fields[key] for key in defaults if key in fields} == {k: v for k, v in defaults.items() if k in fields}
     changed = {key for settings, _ in CASES[name] for key, value in settings.items() if value != fields.get(key)}
-    # The first two are refused, and the others bear on the features of only some classes.
-    assert defaults.keys() & fields.keys() <= {*changed, "dither", "center", "padding_value", "sampling_rate"}
+    # The first is refused, and the others bear on the features of only some classes.
+    assert defaults.keys() & fields.keys() <= {*changed, "dither", "padding_value", "sampling_rate"}
 
 
 def test_every_class_for_audio_is_supported_or_refused_with_a_reason():
@@ -237,12 +238,19 @@ def test_at_another_rate_the_object_says_whether_torchaudio_cuts_the_frames(name
     assert_same(Extractor(convert(spec))(audio), features(extractor, audio), LN_POWER)
 
 
-@pytest.mark.parametrize("name", [name for name in ("Whisper", "Qwen3ASR", "Clvp", "AST") if name in HERE])
+@pytest.mark.parametrize("name", [name for name in WITH_A_LIMIT if name in HERE])
 def test_a_clip_of_over_30_seconds(name):
     extractor = class_of(name)()
     audio = np.resize(recordings(extractor.sampling_rate)["speech-2"], 31 * extractor.sampling_rate + 77)
     got = Extractor(convert(Spec.from_huggingface(extractor)))(audio)
     assert_same(got, features(extractor, audio), CASES[name][0][1])
+
+
+def test_whisper_without_its_padding_as_the_docs_give_it():
+    extractor, audio = transformers.WhisperFeatureExtractor(), recordings()["speech-1"][:20000]
+    spec = Spec.from_huggingface(extractor).replace({"waveform.samples": None})
+    expected = extractor(audio, sampling_rate=16000, padding="longest").input_features[0]
+    assert_same(Extractor(convert(spec))(audio), expected, 40)
 
 
 def test_objects_that_were_changed_or_subclassed():

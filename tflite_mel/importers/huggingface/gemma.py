@@ -11,7 +11,7 @@ from tflite_mel.stages.base import MAX_FFT, BandCount, Fraction, FrameSize, Posi
 
 # These two are defaults of the call, which no config holds.
 _MULTIPLE = {"multiple": {"of": 128}}
-_MAX_LENGTH = 480_000
+_MAX_LENGTH = {"limit": {"most": 480_000}}
 
 
 class Gemma3nAudio(Config):
@@ -79,6 +79,7 @@ class Gemma3nAudio(Config):
 
     def stages(self) -> Stages:
         return [
+            _MAX_LENGTH,
             *self.padded(_MULTIPLE),
             *self._magnitudes(before=0),
             {"mel": {"bands": self.feature_size, "fmin": self.min_frequency, "fmax": self.max_frequency, **parts.HTK}},
@@ -94,9 +95,6 @@ class Gemma3nAudio(Config):
             saved = plain(keys.get(key))
             if isinstance(saved, int) and 0 < saved <= MAX_FFT and saved != used:
                 self.check_not_lost(keys, key, {f"{key}_ms": 1000 * saved / self.sampling_rate})
-
-    def longest(self) -> tuple[int, str]:
-        return _MAX_LENGTH, "The class cuts a longer one there, and the Spec does not."
 
     @classmethod
     def from_attributes(cls, attributes: dict[str, Any]) -> "Gemma3nAudio":
@@ -128,7 +126,7 @@ class Gemma4Audio(Gemma3nAudio):
         # 1 where a frame's extra sample is the clip's own, and 0 where it is padding.
         last_samples = {"frames": {"length": 1, "hop": self._hop, "padding": [before - self._length, 0]}}
         mask = [{"scale": {"factor": 0, "shift": 1}}, _MULTIPLE, last_samples]
-        return [{"branches": {"paths": [features, mask], "join": "product"}}]
+        return [_MAX_LENGTH, {"branches": {"paths": [features, mask], "join": "product"}}]
 
 
 class Gemma4UnifiedAudio(Config):

@@ -82,13 +82,15 @@ class UnivNet(Config):
 
     unused = ("feature_size", "model_in_channels", "pad_end_length")
 
+    @property
+    def _most(self) -> int:
+        return self.samples("max_length_s", self.max_length_s)
+
     def _check(self) -> None:
         if self.win_length != (self.filter_length or enclosing_power_of_two(self.win_length)):
             self.refuse("win_length", "the class itself fails unless it equals filter_length")
         if self.hop_length > self.win_length:
             self.refuse("hop_length", "the class itself fails if it is over filter_length")
-        if self.center:
-            self.refuse("center", "the class then mirrors the clip twice over, and the frames stage does so once")
         if self.do_normalize and self.normalize_max <= self.normalize_min:
             self.refuse("normalize_max", "it must be above normalize_min")
 
@@ -96,8 +98,13 @@ class UnivNet(Config):
         self._check()
         n_fft, rate, margin = self.win_length, self.sampling_rate, (self.win_length - self.hop_length) // 2
         low, high = (self.normalize_min, self.normalize_max) if self.do_normalize else (-1, 1)
+        # Centred, it mirrors the clip that it has already mirrored.
+        mirrored: Stages = [{"pad": {"before": margin, "after": margin, "pad_mode": "reflect"}}] if self.center else []
+        padding = "center" if self.center else [margin, margin]
         return [
-            {"frames": {"length": n_fft, "hop": self.hop_length, "padding": [margin, margin], "pad_mode": "reflect"}},
+            {"limit": {"most": self._most}},
+            *mirrored,
+            {"frames": {"length": n_fft, "hop": self.hop_length, "padding": padding, "pad_mode": "reflect"}},
             _window(self.win_function),
             {"fourier": {"n_fft": n_fft, "power": 1, "offset": self.mel_floor}},
             parts.mel_filter_bank(self.num_mel_bins, self.fmin, self.fmax or rate / 2, rate=rate, n_fft=n_fft),
@@ -106,11 +113,7 @@ class UnivNet(Config):
         ]
 
     def overwritten(self) -> dict[str, Any]:
-        return {"n_fft": self.win_length, "n_freqs": self.win_length // 2 + 1, "num_max_samples": self.longest()[0]}
-
-    def longest(self) -> tuple[int, str]:
-        beyond = "The class cuts a longer one at max_length_s, and the Spec does not."
-        return self.samples("max_length_s", self.max_length_s), beyond
+        return {"n_fft": self.win_length, "n_freqs": self.win_length // 2 + 1, "num_max_samples": self._most}
 
     @classmethod
     def from_attributes(cls, attributes: dict[str, Any]) -> "UnivNet":
