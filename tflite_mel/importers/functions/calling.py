@@ -1,0 +1,140 @@
+"""The user's function: finding it by its name, and calling it with audio or with a file."""
+
+import contextlib
+import inspect
+import io
+import sys
+import warnings
+import wave
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.errors import MelError, suggest
+from tflite_mel.importers.functions.refusals import Line, at, is_users_file
+
+_RATE_NAMES = ("sr", "rate", "fs", "sample_rate", "samplerate", "sampling_rate", "samp_rate", "sampleRate")
+
+
+def names_a_function(text: str) -> bool:
+    """Whether it is `FILE.py:NAME`, or such a file alone."""
+    return text.lower().endswith(".py") or text.rpartition(":")[0].lower().endswith(".py")
+
+
+def file_of(text: str) -> Path:
+    """Of `FILE.py:NAME`."""
+    return Path(text if text.lower().endswith(".py") else text.rpartition(":")[0])
+
+
+def load_function(text: str) -> Callable[..., Any]:
+    """Runs the file as a module, as `import` would. Only a command's own argument may come here."""
+    path, name = file_of(text), text[len(str(text).rpartition(":")[0]) + 1 :] * (not text.lower().endswith(".py"))
+    if not path.is_file():
+        raise MelError(f"There is no file {path}. Name a function as FILE.py:NAME.")
+    module = _imported(path.resolve())
+    functions = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
+    if not name:
+        example = f", as in {path}:{functions[-1]}" if functions else ""
+        raise MelError(f"Name the function after a colon{example}.")
+    found: Any = module
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise MelError(f"{path} has no '{name}'. {suggest(name, functions) if functions else ''}".strip())
+        found = getattr(found, part)
+    return found
+
+
+def _imported(path: Path) -> ModuleType:
+    # Its neighbours can be imported, as when it is run.
+    sys.path.insert(0, str(path.parent))
+    name = path.stem if path.stem.isidentifier() and path.stem not in sys.modules else "_features"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    arguments, sys.argv = sys.argv, [str(path)]
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except SyntaxError as error:
+        line = Line(error.filename or str(path), error.lineno or 1)
+        raise MelError(at(line, f"This is not valid Python: {error.msg}.")) from None
+    except (Exception, SystemExit) as error:
+        fix = "Put the code that is not needed for the features under `if __name__ == '__main__':`."
+        fix = f"Install {error.name} beside tflite-mel." if isinstance(error, ModuleNotFoundError) else fix
+        raise MelError(at(Line.that_raised(error), f"Importing {path.name} {raised(error)}", fix)) from None
+    finally:
+        sys.argv = arguments
+    return module
+
+
+def raised(error: BaseException) -> str:
+    """The end of a sentence about the user's own error."""
+    return f"raised {type(error).__name__}: {str(error).strip().partition(chr(10))[0].rstrip('.')[:300]}."
+
+
+@dataclass(frozen=True)
+class UsersFunction:
+    """It takes mono audio or a path, and perhaps the rate."""
+
+    function: Callable[..., Any]
+    sample_rate: int
+    #: The WAV file to give it, if it takes a path.
+    path: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise MelError(f"A function is needed, not a {type(self.function).__name__}.")
+        if not self._parameters:
+            raise MelError(at(self.line, "This function has no argument for the audio.", "Give it one."))
+        if others := [name for name in self._required[1:] if name not in _RATE_NAMES]:
+            cause = f"The function is called with the audio alone, but it also needs {' and '.join(others)}."
+            raise MelError(at(self.line, cause, "Give each a default, or call it from a function of one argument."))
+
+    @property
+    def _parameters(self) -> list[inspect.Parameter]:
+        try:
+            return list(inspect.signature(self.function).parameters.values())
+        except ValueError:
+            return [inspect.Parameter("audio", inspect.Parameter.POSITIONAL_ONLY)]
+
+    @property
+    def _required(self) -> list[str]:
+        first, *others = self._parameters
+        named = (p for p in others if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL))
+        return [first.name, *(p.name for p in named if p.default is p.empty)]
+
+    @property
+    def line(self) -> Line | None:
+        """Where it is defined."""
+        code = getattr(inspect.unwrap(getattr(self.function, "func", self.function)), "__code__", None)
+        return Line(code.co_filename, code.co_firstlineno) if code and is_users_file(code.co_filename) else None
+
+    def argument_for(self, audio: np.ndarray) -> Any:
+        """A copy, or the path of a 16-bit file that holds it."""
+        if not self.path:
+            return audio.copy()
+        with wave.open(str(self.path), "wb") as file:
+            file.setparams((1, 2, self.sample_rate, 0, "NONE", ""))
+            file.writeframes(np.rint(audio * 32768).clip(-32768, 32767).astype("<i2").tobytes())
+        annotation = str(self._parameters[0].annotation)
+        return self.path if "Path" in annotation and "str" not in annotation else str(self.path)
+
+    def call(self, argument: Any) -> Any:
+        """It runs many times, so what it prints and warns is dropped."""
+        first, *rates = self._required
+        keywords = dict.fromkeys(rates, self.sample_rate)
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            if self._parameters[0].kind is inspect.Parameter.KEYWORD_ONLY:
+                return self.function(**{first: argument}, **keywords)
+            return self.function(argument, **keywords)
+
+    def features(self, audio: np.ndarray) -> np.ndarray:
+        """What it really gives. It raises whatever the function does."""
+        result = self.call(self.argument_for(audio))
+        if result is None:
+            raise ValueError("it returned None")
+        return np.asarray(result, np.float64)

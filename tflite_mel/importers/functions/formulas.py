@@ -1,0 +1,156 @@
+"""Arithmetic on steps. Where several operations together are one stage, such as `log(x + 1e-6)`, it gives that."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions import recognition
+from tflite_mel.importers.functions.refusals import Line, at
+from tflite_mel.importers.functions.selection import with_bands
+from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.stages.absolute import Absolute
+from tflite_mel.stages.branches import Branches
+from tflite_mel.stages.clip import Clip
+from tflite_mel.stages.exponential import Exponential
+from tflite_mel.stages.log import Log
+from tflite_mel.stages.log1p import Log1p
+from tflite_mel.stages.matrix import Matrix
+from tflite_mel.stages.mel import Mel
+from tflite_mel.stages.mfcc import Mfcc
+from tflite_mel.stages.per_clip import PerClip
+from tflite_mel.stages.pool import Pool
+from tflite_mel.stages.power import Power
+from tflite_mel.stages.scale import ScaleAndShift
+from tflite_mel.stages.summary import Summary
+from tflite_mel.stages.window import Window
+
+#: The least that a stage takes for a floor or an epsilon. It stands in where the user's code has none.
+TINY = 1e-37
+
+
+def affine(step: Step, factor: Any = 1.0, shift: Any = 0.0) -> Step:
+    """`x * factor + shift`. Each is one number, or one for each band."""
+    if isinstance(earlier := step.stage, ScaleAndShift):
+        step, factor, shift = (
+            step.source,
+            np.multiply(earlier.factor, factor),
+            np.multiply(earlier.shift, factor) + shift,
+        )
+    factor, shift = (np.ravel(x)[0] if np.ptp(x) == 0 else x for x in (factor, shift))
+    if np.ndim(factor) and step.signal.content == "frames":
+        window, factor = recognition.window(factor)
+        step = step.then(Window, **window)
+    elif np.ndim(factor) and isinstance(step.stage, Mfcc) and not step.stage.lifter:
+        if lifter := recognition.lifter(factor):
+            step, factor = step.source.then(Mfcc, **dict(step.stage, **lifter)), 1.0
+    if np.all(abs(factor - 1) < 1e-14) and not np.any(shift):
+        return step
+    return step.then(ScaleAndShift, factor=factor, shift=shift)
+
+
+def as_affine(step: Step) -> tuple[Step, float, float]:
+    """The `x`, `factor` and `shift` that give it, of which the last two are the same in every band."""
+    stage = step.stage
+    if isinstance(stage, ScaleAndShift) and isinstance(stage.factor, float) and isinstance(stage.shift, float):
+        return step.source, stage.factor, stage.shift
+    return step, 1.0, 0.0
+
+
+def is_never_negative(step: Step) -> bool:
+    """False where it is not known."""
+    stage, scale = step.stage, step.signal.scale
+    if isinstance(stage, Summary) and stage.statistics == ("max",) and _is_centred(step.source):
+        return True
+    if isinstance(stage, Branches) and stage.join == "difference":
+        kinds = [(getattr(part.stage, "statistics", ()), part.spine[-1:]) for part in step.inputs]
+        return [kind for kind, _ in kinds] == [("max",), ("min",)] and kinds[0][1] == kinds[1][1]
+    if isinstance(stage, Branches):
+        return all(map(is_never_negative, step.inputs))
+    if isinstance(stage, Summary | Pool):
+        return getattr(stage, "statistics", ()) == ("std",) or is_never_negative(step.source)
+    if isinstance(stage, ScaleAndShift):
+        return min(np.min(stage.factor), np.min(stage.shift)) >= 0 and is_never_negative(step.source)
+    if isinstance(stage, Power):
+        return stage.exponent % 2 != 1 or is_never_negative(step.source)
+    if isinstance(stage, Clip) and stage.min is not None and stage.min >= 0:
+        return True
+    if isinstance(stage, Matrix):
+        return np.min(stage.values) >= 0 and is_never_negative(step.source)
+    return isinstance(stage, Absolute | Exponential) or bool(scale and not scale.is_logarithmic)
+
+
+def _is_centred(step: Step) -> bool:
+    return isinstance(step.stage, PerClip) or getattr(step.stage, "normalize", None) in ("centre", "standard")
+
+
+def absolute(step: Step) -> Step:
+    """Without its sign."""
+    return step if is_never_negative(step) else step.then(Absolute)
+
+
+def clipped(step: Step, low: float | None = None, high: float | None = None) -> Step:
+    """A limit that is infinite is none."""
+    low, high = (None if limit is None or math.isinf(limit) else limit for limit in (low, high))
+    if low is not None and low <= 0 and is_never_negative(step):
+        low = None
+    if isinstance(earlier := step.stage, Clip) and None in (low, earlier.min) and None in (high, earlier.max):
+        step, low, high = step.source, earlier.min if low is None else low, earlier.max if high is None else high
+    return step if low is None and high is None else step.then(Clip, min=low, max=high)
+
+
+def power(step: Step, exponent: float) -> Step:
+    """For an exponent above zero."""
+    inner, factor, shift = as_affine(step)
+    if exponent == 1:
+        return step
+    if factor != 1 and factor > 0 and not shift:
+        return affine(power(inner, exponent), factor**exponent)
+    if isinstance(step.stage, Absolute) and exponent % 2 == 0:
+        return power(step.source, exponent)
+    if isinstance(step.stage, Power) and is_never_negative(step.source):
+        return power(step.source, step.stage.exponent * exponent)
+    return step.then(Power, exponent=exponent)
+
+
+def logarithm(step: Step, base: float | None = None) -> Step:
+    """It takes in a floor and an offset before it."""
+    floor, offset = None, 0.0
+    if isinstance(step.stage, Clip) and (step.stage.min or 0) > 0:
+        step, floor = clipped(step.source, high=step.stage.max), max(step.stage.min or 0, TINY)
+    inner, factor, shift = as_affine(step)
+    if shift > 0:
+        step, offset = affine(inner, factor), shift
+    step, scale = with_bands(step), step.signal.scale
+    is_safe = offset >= TINY and scale and not scale.is_logarithmic
+    result = step.then(Log, offset=offset, floor=floor or (None if is_safe else TINY), base=base)
+    if not floor and not offset:
+        cause = f"The log of digital silence is minus infinity. There the model gives the log of {TINY:g}."
+        current().warnings.setdefault(result, at(Line.running(), cause))
+    return result
+
+
+def log_of_one_more(step: Step) -> Step:
+    """`log1p`"""
+    inner, factor, shift = as_affine(step)
+    return inner.then(Log1p, factor=factor) if factor > 0 and not shift else step.then(Log1p)
+
+
+def exponential(step: Step) -> Step:
+    """`exp`"""
+    return with_bands(step).then(Exponential)
+
+
+def product(step: Step, weights: np.ndarray) -> Step:
+    """Each frame times a matrix, [bands, columns]."""
+    signal, rate = step.signal, current().sample_rate
+    is_spectrum = signal.content == "bins" and step.bands == signal.notes["n_fft"] // 2 + 1
+    if is_spectrum and (bank := recognition.mel_bank(weights, rate, signal.notes["n_fft"])):
+        result = step.then(Mel, **bank[0])
+        if nominal := bank[0].get("sample_rate"):
+            cause = f"These mel bands are made for {nominal} Hz, but the audio has {rate} Hz. The model does the same."
+            current().warnings.setdefault(result, at(Line.running(), cause))
+        return affine(result, bank[1])
+    if dct := recognition.dct(weights):
+        return affine(step.then(Mfcc, **dct[0]), dct[1])
+    return with_bands(step).then(Matrix, values=recognition.with_short_digits(weights))

@@ -1,0 +1,189 @@
+"""Adds the stages that bring an array's cells into one step. Each function gives cells of the same shape and values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tflite_mel.importers.functions import lengths, selection
+from tflite_mel.importers.functions.cells import (
+    Cells,
+    bands_of,
+    cells_at,
+    constant_of,
+    frames_of,
+    is_from,
+    moved_to,
+    only_step,
+    step_of,
+    steps_of,
+    time_axis,
+)
+from tflite_mel.importers.functions.refusals import NeedsLength
+from tflite_mel.importers.functions.trace import Step
+from tflite_mel.stages.base import MAX_FFT
+from tflite_mel.stages.branches import Branches
+from tflite_mel.stages.deltas import Deltas
+from tflite_mel.stages.waveform import Waveform
+
+
+def settled(cells: Cells) -> Cells:
+    """They are all of one step, each once, with its frames in order along one axis."""
+    cells = joined(aligned(joined(cells)))
+    step = step_of(cells)
+    if cells.size == step.count * step.bands:
+        return cells
+    axis = time_axis(cells)
+    first_frame = cells if axis is None else cells.take([0], axis)
+    bands = bands_of(first_frame).ravel()
+    # Every band's first use, then every band's second, and so on.
+    by_band = np.argsort(bands, kind="stable")
+    use = np.empty_like(bands)
+    use[by_band] = np.arange(len(bands)) - np.searchsorted(bands[by_band], bands[by_band])
+    order = np.lexsort((bands, use))
+    copied = selection.selected(step, bands[order])
+    if copied.count * copied.bands != cells.size:
+        raise lengths.out_of_order()
+    return cells_at(copied, frames_of(cells), np.argsort(order).reshape(first_frame.shape))
+
+
+def is_whole(cells: Cells) -> bool:
+    """Whether they are all of one step, each once, in any order."""
+    step = only_step(cells)
+    if not step or cells.size != step.count * step.bands:
+        return False
+    return bool(np.bincount((frames_of(cells) * step.bands + bands_of(cells)).ravel()).max() == 1)
+
+
+def in_one_step(cells: Cells) -> Cells:
+    """They come from one step, which may have others."""
+    return cells if only_step(cells) else joined(cells)
+
+
+def joined(cells: Cells) -> Cells:
+    """They come from one step, and use all of its bands."""
+    cells = _with_first_sample_emphasised(cells)
+    if cells.min() < 0 or len({step.signal.node.grid.count_rule for step in steps_of(cells)}) > 1:
+        cells = aligned(cells)
+    for step in steps_of(cells):
+        cells = cells if isinstance(step.stage, Deltas) else _without_unused_bands(step, cells)
+    cells = _in_earlier_joins(cells)
+    for whole in steps_of(cells):
+        for part in (step for step in steps_of(cells) if selection.begins_with(whole, step)):
+            cells = np.where(is_from(part, cells), moved_to(whole, cells), cells)
+    for step in steps_of(cells):
+        cells = _without_unused_bands(step, cells) if isinstance(step.stage, Deltas) else cells
+    cells = _without_constants(cells)
+    if len(steps := steps_of(cells)) == 1:
+        return cells
+    return _moved_into(selection.side_by_side(steps), steps, cells)
+
+
+def _moved_into(whole: Step, parts: Sequence[Step], cells: Cells) -> Cells:
+    result, first_band = cells.copy(), 0
+    for part in parts:
+        own = is_from(part, cells)
+        result[own] = moved_to(whole, cells[own]) + first_band
+        first_band += part.bands
+    return result
+
+
+def _in_earlier_joins(cells: Cells) -> Cells:
+    """Steps that were joined on the way to another of these are not computed twice."""
+    steps = steps_of(cells)
+    for whole in dict.fromkeys(earlier for step in steps for earlier in step.spine):
+        if isinstance(whole.stage, Branches) and whole.stage.join == "bands" and set(whole.inputs) <= set(steps):
+            cells = _moved_into(whole, whole.inputs, cells)
+    return cells
+
+
+def _without_unused_bands(step: Step, cells: Cells) -> Cells:
+    own = is_from(step, cells)
+    is_used = np.bincount(bands_of(cells[own]), minlength=step.bands) > 0
+    if is_used.all():
+        return cells
+    result = cells.copy()
+    kept = selection.selected(step, np.flatnonzero(is_used))
+    result[own] = cells_at(kept, frames_of(cells[own]), (np.cumsum(is_used) - 1)[bands_of(cells[own])])
+    return result
+
+
+def _without_constants(cells: Cells) -> Cells:
+    """Of aligned cells."""
+    if cells.min() >= 0:
+        return cells
+    like, axis = step_of(cells.max()), time_axis(cells)
+    first_frame = cells if axis is None else cells.take([0], axis)
+    if np.any((cells < 0) & (cells != first_frame)):
+        raise lengths.out_of_order()
+    step = selection.constant_bands(like, [constant_of(cell) for cell in first_frame[first_frame < 0]])
+    frames = 0 if axis is None else np.indices(cells.shape, sparse=True)[axis]
+    return np.where(cells < 0, cells_at(step, frames, np.cumsum(first_frame < 0).reshape(first_frame.shape) - 1), cells)
+
+
+def _with_first_sample_emphasised(cells: Cells) -> Cells:
+    """Pre-emphasis leaves the first sample as it is, so code often takes that one from before it."""
+    if cells.size < 2 or cells.min() < 0:
+        return cells
+    first, last = (np.asarray(cells.flat[place]) for place in (0, -1))
+    step = step_of(last)
+    is_emphasis = isinstance(step.stage, Waveform) and step.stage == Waveform(preemphasis=step.stage.preemphasis)
+    if is_emphasis and first == cells_at(step.source, 0, 0):
+        return np.where(cells == first, moved_to(step, first), cells)
+    return cells
+
+
+def aligned(cells: Cells) -> Cells:
+    """Each step's frames run in order along one axis, with none left out. Or each step has only one frame."""
+    cells = _with_first_sample_emphasised(cells)
+    if all(step.is_single for step in steps_of(cells)):
+        return cells
+    if (axis := time_axis(cells)) is None:
+        return _in_one_frame(cells)
+    moved = np.moveaxis(cells, axis, 0)
+    columns = moved.reshape(len(moved), -1)
+    owners, result = columns.max(0), columns.copy()
+    for step in steps_of(owners):
+        own = is_from(step, owners)
+        if (part := _aligned_columns(step, columns[:, own])) is None:
+            return _in_one_frame(cells)
+        result[:, own] = part
+    return np.moveaxis(result.reshape(moved.shape), 0, axis)
+
+
+def _aligned_columns(step: Step, columns: Cells) -> Cells | None:
+    """[frames, columns]. None unless each column is one band, and all move through time together."""
+    is_padding = columns[:, 0] < 0
+    own, padding = columns[~is_padding], columns[is_padding]
+    frames = frames_of(own[:, 0])
+    together = cells_at(step, frames_of(own[:1]) + (frames - frames[0])[:, None], bands_of(own[:1]))
+    if step.is_single or not np.array_equal(own, together) or np.any(padding != padding[:, :1]):
+        return None
+    start = int(frames_of(own[0]).min())
+    delays, bands = frames_of(own[0]) - start, bands_of(own[0])
+    frames, hop = frames - frames[0] + start, int(frames[-1] - frames[-2]) if len(frames) > 1 else 0
+    if not delays.any():
+        order = columns[:, 0].copy()
+        order[~is_padding] = frames
+        result = lengths.retimed(step, order)
+    elif hop > 0 and not len(padding) and np.all(np.diff(frames) == hop):
+        result = lengths.windowed(step, start=start, length=int(delays.max()) + 1, hop=hop, count=len(frames))
+    else:
+        return None
+    return cells_at(result, np.arange(len(columns))[:, None], delays * step.bands + bands)
+
+
+def _in_one_frame(cells: Cells) -> Cells:
+    """Time has no axis of its own, so the frames of each step go side by side."""
+    result = cells.copy()
+    for step in (step for step in steps_of(cells) if not step.is_single):
+        own = is_from(step, cells)
+        frames = frames_of(cells[own])
+        start, count = int(frames.min()), int(np.ptp(frames)) + 1
+        if count > 1 and not step.is_fixed:
+            raise NeedsLength
+        if count > (MAX_FFT if step.is_samples else 256):
+            raise lengths.out_of_order()
+        part = lengths.trimmed(step, start, start + count)
+        part = lengths.windowed(part, start=0, length=count, hop=count, count=1) if count > 1 else part
+        result[own] = cells_at(part, 0, (frames - start) * step.bands + bands_of(cells[own]))
+    return result

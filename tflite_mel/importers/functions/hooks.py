@@ -1,0 +1,247 @@
+"""Takes over the libraries' functions for the time of one trace, and puts them back.
+
+A function that is written in Python gets other code, so it does not matter by what name the user's code holds it.
+A compiled one cannot. In its place the user's code, and no other, sees a stand-in.
+"""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar
+
+from tflite_mel.importers.functions.refusals import Refusal, is_users_file
+from tflite_mel.importers.functions.trace import running
+from tflite_mel.importers.functions.traced import has_symbol, unwrapped
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_MISSING = object()
+#: These change no value.
+_HARMLESS = ("name", "dtype", "overwrite_x", "workers", "copy")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a library's function does in a trace.
+
+    It takes the function's arguments by their names there, with the library's defaults. One that it does not name
+    must be at its default. If it gives NotImplemented, the library's own code runs.
+    """
+
+    handler: Callable[..., Any]
+    #: Whether it also handles calls that have no traced argument, such as one that loads a file.
+    always: bool = False
+    #: Further arguments that it takes, as `**keywords`.
+    passes_on: tuple[str, ...] = ()
+    #: For a function with no signature. A handler with `*arguments` takes them so too.
+    takes_arguments_as_given: bool = False
+    #: Leave the function as it is for libraries, even if it is written in Python.
+    only_for_the_user: bool = False
+
+    def apply(self, name: str, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """NotImplemented if it does not handle this call."""
+        trace = running()
+        if not trace or not (self.always or has_symbol([*arguments, *keywords.values()])):
+            return NotImplemented
+        trace.count_operation()
+        parameters = inspect.signature(self.handler).parameters.values()
+        wanted = {*self.passes_on, *(parameter.name for parameter in parameters)}
+        if self.takes_arguments_as_given or any(own.kind is own.VAR_POSITIONAL for own in parameters):
+            return self.handler(*unwrapped(arguments), **unwrapped(keywords))
+        signature = inspect.signature(function)
+        bound = signature.bind(*arguments, **keywords)
+        bound.apply_defaults()
+        further = [own.name for own in signature.parameters.values() if own.kind is own.VAR_KEYWORD]
+        given = {**(bound.arguments.pop(further[0]) if further else {}), **bound.arguments}
+        for key, value in given.items():
+            default = signature.parameters[key].default if key in signature.parameters else _MISSING
+            is_default = value is default or (type(value) in (int, float, str, bool) and value == default)
+            if key not in wanted and key not in _HARMLESS and not is_default:
+                raise Refusal(f"{name} cannot be converted with this {key}.", f"Leave {key} out.")
+        return self.handler(**{key: unwrapped(value) for key, value in given.items() if key in wanted})
+
+
+@dataclass
+class Library:
+    """The rules of one library. It never imports that library: a rule waits until the user's code has."""
+
+    #: By "module:function".
+    rules: dict[str, Rule] = field(default_factory=dict)
+    #: By module. Each gives a context that is entered for the time of a trace.
+    contexts: dict[str, Callable[[], AbstractContextManager[Any]]] = field(default_factory=dict)
+
+    def rule(self, module: str, *names: str, **options: Any) -> Callable[[Function], Function]:
+        """A decorator. The name is by default the handler's own, and may be dotted."""
+
+        def register(handler: Function) -> Function:
+            self.rules |= {f"{module}:{name}": Rule(handler, **options) for name in names or [handler.__name__]}
+            return handler
+
+        return register
+
+    def refuse(self, module: str, *names: str, cause: str, fix: str) -> None:
+        """For functions that no fixed graph can do."""
+
+        def handler(*_: Any, **__: Any) -> None:
+            raise Refusal(cause, fix)
+
+        self.rule(module, *names)(handler)
+
+    def loaded_modules(self) -> set[str]:
+        """Of those that it has rules for."""
+        return {name.partition(":")[0] for name in (*self.rules, *self.contexts)} & sys.modules.keys()
+
+
+def only(name: str, value: Any, *allowed: Any) -> None:
+    """Refuses any other value of an argument."""
+    if has_symbol(value) or hasattr(value, "__array__") and getattr(value, "ndim", 1) or value not in allowed:
+        choices = " or ".join(f"{name}={choice!r}" for choice in allowed)
+        raise Refusal(f"This call cannot be converted with this {name}.", f"Use {choices}.")
+
+
+@contextmanager
+def installed(libraries: list[Library], function: Any, builtins: dict[str, Any]) -> Iterator[None]:
+    """`builtins` take the place of Python's own in the user's modules."""
+    with ExitStack() as stack:
+        stand_ins: dict[int, Any] = {}
+        attributes: dict[ModuleType, dict[str, Any]] = {}
+        for library in libraries:
+            for module in library.loaded_modules() & library.contexts.keys():
+                stack.enter_context(library.contexts[module]())
+            for owner, attribute, name, rule in _found(library):
+                target = getattr(owner, attribute)
+                if isinstance(target, FunctionType) and not rule.only_for_the_user:
+                    if target.__code__.co_filename != "<hook>":
+                        stack.enter_context(_with_other_code(target, name, rule))
+                elif isinstance(owner, ModuleType):
+                    stand_in = stand_ins.setdefault(id(target), stand_in_for(target, rule, name))
+                    attributes.setdefault(owner, {})[attribute] = stand_in
+        for owner, own in attributes.items():
+            stack.enter_context(_with_other_attributes(owner, own))
+        for names in _users_namespaces(function):
+            changes = {name: stand_ins[id(value)] for name, value in list(names.items()) if id(value) in stand_ins}
+            changes |= {name: value for name, value in builtins.items() if name not in names}
+            stack.enter_context(_with_other_names(names, changes))
+        for cell in getattr(function, "__closure__", None) or ():
+            stack.enter_context(_with_other_contents(cell, stand_ins))
+        yield
+
+
+def _found(library: Library) -> Iterator[tuple[Any, str, str, Rule]]:
+    """Each function that this version of the library has: what holds it, its name there and in full, and its rule."""
+    for key, rule in library.rules.items():
+        module, _, path = key.partition(":")
+        *parents, attribute = path.split(".")
+        owner = functools.reduce(lambda owner, name: getattr(owner, name, None), parents, sys.modules.get(module))
+        if owner is not None and hasattr(owner, attribute):
+            yield owner, attribute, f"{module}.{path}", rule
+
+
+def stand_in_for(target: Any, rule: Rule, name: str) -> Any:
+    """For a compiled function, or for a type, which then still serves as a dtype and in `isinstance`."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        result = rule.apply(name, target, arguments, keywords)
+        return target(*arguments, **keywords) if result is NotImplemented else result
+
+    if not isinstance(target, type):
+        return functools.wraps(target)(call)
+    methods = {
+        "__call__": lambda _, *arguments, **keywords: call(*arguments, **keywords),
+        "__instancecheck__": lambda _, value: isinstance(value, target),
+        "__subclasscheck__": lambda _, kind: issubclass(kind, target),
+        "__eq__": lambda own, other: other is own or other == target,
+        "__hash__": lambda _: hash(target),
+        "__or__": lambda _, other: target | other,
+        "__ror__": lambda _, other: other | target,
+    }
+    dtype = {"dtype": sys.modules["numpy"].dtype(target)}
+    return type("StandIn", (type,), methods)(target.__name__, (target,), dtype)
+
+
+@functools.cache
+def _hook_code(free_variables: int) -> CodeType:
+    """Code can go into a function only if it has as many free variables as that function's closure."""
+    names = ", ".join(f"free_{number}" for number in range(free_variables))
+    lines = [f"def outer({names}):", " def hook(*arguments, _hook, **keywords):"]
+    lines += ["  return _hook(arguments, keywords)", f"  [{names}]", " return hook"]
+    namespace: dict[str, Any] = {}
+    exec(compile("\n".join(lines), "<hook>", "exec"), namespace)
+    return namespace["outer"](*range(free_variables)).__code__
+
+
+@contextmanager
+def _with_other_code(function: FunctionType, name: str, rule: Rule) -> Iterator[None]:
+    code, defaults = function.__code__, function.__kwdefaults__
+    original = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, function.__closure__)
+    original.__kwdefaults__ = defaults
+    vars(original).update(vars(function))
+
+    def hook(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        result = rule.apply(name, original, arguments, keywords)
+        return original(*arguments, **keywords) if result is NotImplemented else result
+
+    try:
+        function.__kwdefaults__ = {**(defaults or {}), "_hook": hook}
+        function.__code__ = _hook_code(len(code.co_freevars))
+        yield
+    finally:
+        function.__code__, function.__kwdefaults__ = code, defaults
+
+
+@contextmanager
+def _with_other_attributes(module: ModuleType, stand_ins: dict[str, Any]) -> Iterator[None]:
+    """By properties, so that a library which is imported meanwhile cannot keep a stand-in."""
+
+    def attribute(name: str) -> property:
+        original = getattr(module, name)
+
+        def get(_: Any) -> Any:
+            caller = sys._getframe(1).f_code
+            is_traced = running() and caller.co_name != "<module>" and is_users_file(caller.co_filename)
+            return stand_ins[name] if is_traced else vars(module).get(name, original)
+
+        return property(get, lambda _, value: vars(module).update({name: value}))
+
+    kind = type(module)
+    try:
+        module.__class__ = type(kind.__name__, (kind,), {name: attribute(name) for name in stand_ins})
+        yield
+    finally:
+        module.__class__ = kind
+
+
+def _users_namespaces(function: Any) -> list[dict[str, Any]]:
+    modules = (vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType)
+    found = [names for names in modules if is_users_file(names.get("__file__") or "<frozen>")]
+    function = inspect.unwrap(getattr(function, "func", function))
+    if hasattr(function, "__globals__") and is_users_file(function.__code__.co_filename):
+        found.append(function.__globals__)
+    return list({id(names): names for names in found}.values())
+
+
+@contextmanager
+def _with_other_names(names: dict[str, Any], changes: dict[str, Any]) -> Iterator[None]:
+    before = {name: names.get(name, _MISSING) for name in changes}
+    try:
+        names.update(changes)
+        yield
+    finally:
+        for name in (name for name, value in changes.items() if names.get(name) is value):
+            names.pop(name) if before[name] is _MISSING else names.update({name: before[name]})
+
+
+@contextmanager
+def _with_other_contents(cell: Any, stand_ins: dict[int, Any]) -> Iterator[None]:
+    before = _MISSING if cell == type(cell)() else cell.cell_contents
+    if id(before) not in stand_ins:
+        yield
+        return
+    try:
+        cell.cell_contents = stand_ins[id(before)]
+        yield
+    finally:
+        cell.cell_contents = before

@@ -1,0 +1,81 @@
+"""The stages that arrange a step as the array that the function returns."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from tflite_mel.importers.functions import selection
+from tflite_mel.importers.functions.cells import Cells, bands_of, frames_of, step_of
+from tflite_mel.importers.functions.gathering import is_whole, joined, settled
+from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.trace import Step
+from tflite_mel.ir.layout import Layout
+from tflite_mel.stages.output import Output
+from tflite_mel.stages.patches import Patches
+from tflite_mel.stages.stack import Stack
+
+
+def arranged(cells: Cells) -> Step:
+    """Its output has these cells' shape and order."""
+    cells = joined(cells)
+    step = _laid_out(cells) if is_whole(cells) else None
+    step = step or _laid_out(settled(cells))
+    if not step:
+        raise Refusal(
+            f"The function returns an array of {cells.shape}, in an order that a model's output cannot have.",
+            "Return [frames, bands] or [bands, frames], perhaps with channels first or last, or flatten it.",
+        )
+    return step
+
+
+def _laid_out(cells: Cells) -> Step | None:
+    """Best of all with the bands as they are."""
+    step, options = step_of(cells), []
+    for source, sizes in _sources(step):
+        for layout in _layouts(sizes, cells.shape):
+            places = layout.arranged(np.arange(cells.size).reshape(sizes)).ravel()
+            plain = cells.ravel()[np.argsort(places)].reshape(step.count, step.bands)
+            bands = bands_of(plain[0])
+            if np.all(frames_of(plain) == np.arange(step.count)[:, None]) and np.all(bands_of(plain) == bands):
+                if np.all(np.diff(bands) == 1):
+                    return _with_output(source, layout)
+                options += [(bands, layout)] * (source.signal.content != "patches")
+    if not options:
+        return None
+    bands, layout = min(options, key=lambda option: np.count_nonzero(abs(np.diff(option[0])) != 1))
+    return _with_output(selection.selected(step, bands), layout)
+
+
+def _sources(step: Step) -> Iterator[tuple[Step, tuple[int, ...]]]:
+    """The step, and the same values as patches if it stacks frames."""
+    yield selection.with_bands(step), (step.count, step.bands)
+    if isinstance(stack := step.stage, Stack) and stack.frames > 1 and not (stack.before or stack.after):
+        patches = step.source.then(Patches, frames=stack.frames, hop=stack.hop)
+        yield patches, (step.count, stack.frames, step.source.bands)
+
+
+def _with_output(step: Step, layout: Layout) -> Step:
+    return step if layout == Layout() else step.then(Output, **asdict(layout))
+
+
+def _layouts(sizes: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[Layout]:
+    """Those that give this shape, the simplest first."""
+    plain = [Layout(first, channel_axis) for channel_axis in (True, False) for first in (False, True)]
+    counts = [count for count in range(2, 65) if sizes[-1] % count == 0]
+    grouped = itertools.product(counts, (False, True), (False, True))
+    layouts = [*plain, *(Layout(first, False, count, ahead) for count, ahead, first in grouped if count in shape)]
+    layouts += [Layout(first, flatten=True) for first in (False, True)]
+    layouts += [
+        Layout(first, False, count, ahead, True)
+        for count in counts[:3]
+        for ahead in (False, True)
+        for first in (False, True)
+    ]
+    for layout in layouts:
+        own, new_axes = list(layout.shape(sizes)), []
+        for axis, size in enumerate(shape):
+            own.pop(0) if own[:1] == [size] else new_axes.append(axis)
+        if not own and all(shape[axis] == 1 for axis in new_axes):
+            yield replace(layout, new_axes=tuple(new_axes))

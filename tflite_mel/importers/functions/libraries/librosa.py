@@ -1,0 +1,211 @@
+"""librosa's loading, spectra, decibels and utilities. `melspectrogram` and `mfcc` are traced through."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions import formulas, lengths, loading, mapping, spectra
+from tflite_mel.importers.functions.cells import time_axis
+from tflite_mel.importers.functions.conditions import phase
+from tflite_mel.importers.functions.gathering import settled
+from tflite_mel.importers.functions.hooks import Library, only
+from tflite_mel.importers.functions.libraries import numpy_math
+from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
+from tflite_mel.importers.librosa import pcen_smoothing
+from tflite_mel.stages.constant_q import ConstantQ
+from tflite_mel.stages.decibels import Decibels
+from tflite_mel.stages.pcen import Pcen
+from tflite_mel.stages.per_frame import PerFrame
+from tflite_mel.stages.waveform import Waveform
+
+library = Library()
+NORMS = {np.inf: "max", 1: "l1", 2: "l2"}
+
+
+def librosa() -> Any:
+    """The user's code has imported it."""
+    return sys.modules["librosa"]
+
+
+@library.rule("librosa", always=True)
+def load(path: Any, sr: Any, mono: bool, offset: float, duration: float | None, res_type: str) -> Any:
+    """The model takes audio at the rate that it gives."""
+    if not loading.is_the_clip(path):
+        return NotImplemented
+    rate = current().sample_rate
+    most = None if duration is None else int(duration * rate)
+    return loading.loaded(rate=sr, start=int((offset or 0) * rate), most=most), sr or rate
+
+
+@library.rule("librosa")
+def resample(y: Traced, orig_sr: float, target_sr: float, res_type: str) -> Traced:
+    """Only where it does nothing."""
+    if orig_sr == target_sr:
+        return y
+    if current().has_loaded and orig_sr == current().sample_rate:
+        raise loading.OtherRate(int(target_sr))
+    raise Refusal(
+        f"This resamples the audio from {orig_sr:g} to {target_sr:g} Hz, which a Spec cannot.",
+        f"Leave it out, and give {target_sr:g} as the sample rate.",
+    )
+
+
+@library.rule("librosa")
+def get_duration(y: Any, sr: float) -> Any:
+    """It stays a size."""
+    return y.shape[-1] / sr
+
+
+library.rule("librosa", "to_mono")(lambda y: y if y.ndim == 1 else y.mean(tuple(range(y.ndim - 1))))
+library.rule("librosa.util", "valid_audio")(lambda *_, **__: True)
+library.rule("librosa.util", "abs2")(lambda x: abs(x) ** 2)
+library.rule("librosa", "magphase")(lambda D, power: (abs(D) ** power, phase()))
+library.refuse(
+    "librosa.effects",
+    "trim",
+    "split",
+    cause="This cuts out silence, so where the frames lie depends on the audio's values. No fixed graph can do that.",
+    fix="Leave it out, and trim the clips before the model: in training and in the app alike.",
+)
+library.refuse(
+    "librosa",
+    "estimate_tuning",
+    "piptrack",
+    cause="This estimates pitches from the audio's peaks, which no fixed graph can do.",
+    fix="For a chroma or a constant-Q spectrum, pass tuning=0.0.",
+)
+
+
+def centred_frames(y: Any, length: int, hop: int, *, center: bool, pad_mode: Any, span: int | None = None) -> Traced:
+    """[..., frames, length]"""
+    only("pad_mode", pad_mode if center else "constant", *lengths.PAD_MODES)
+    padding = {"padding": "center", "pad_mode": lengths.PAD_MODES[pad_mode]} if center else {}
+    return spectra.framed(y, length=length, hop=hop, span=None if span == length else span, **padding)
+
+
+@library.rule("librosa")
+def stft(y: Any, n_fft: int, hop_length: Any, win_length: Any, window: Any, center: bool, pad_mode: Any) -> Traced:
+    """[..., bins, frames]"""
+    length = int(win_length or n_fft)
+    frames = centred_frames(y, length, hop_length or length // 4, center=center, pad_mode=pad_mode, span=n_fft)
+    weights = librosa().filters.get_window(window, length, fftbins=True)
+    return spectra.rfft((frames * weights).astype(frames.dtype), n_fft).swapaxes(-1, -2)
+
+
+@library.rule("librosa")
+def cqt(
+    y: Traced,
+    sr: float,
+    hop_length: int,
+    fmin: float | None,
+    n_bins: int,
+    bins_per_octave: int,
+    tuning: float | None,
+    filter_scale: float,
+    sparsity: float,
+    pad_mode: str,
+) -> Traced:
+    """Its magnitude alone can be used."""
+    if tuning is None:
+        librosa().estimate_tuning(y=y)
+    only("pad_mode", pad_mode, "constant", "reflect")
+    lowest = (fmin or librosa().note_to_hz("C1")) * 2 ** ((tuning or 0) / bins_per_octave) * current().sample_rate / sr
+    keys = {"bands": n_bins, "fmin": lowest, "bands_per_octave": bins_per_octave, "filter_scale": filter_scale}
+    keys |= {"sparsity": sparsity, "hop": hop_length, "pad_mode": lengths.PAD_MODES[pad_mode]}
+    cells = mapping.of_samples(y.real_cells, -1, lambda step: step.then(ConstantQ, **keys))
+    return y.holding(cells.swapaxes(-1, -2), np.complex64)
+
+
+def _decibels(x: Traced, multiplier: int, ref: Any, amin: float, top_db: float | None) -> Traced:
+    ref = ref(x) if callable(ref) else ref
+    is_peak = has_symbol(ref) and np.array_equal(as_traced(ref).cells, np.max(x).cells)
+    if has_symbol(ref) and not is_peak:
+        decibels = multiplier * (np.log10(np.maximum(x, amin)) - np.log10(np.maximum(abs(ref), amin)))
+        return decibels if top_db is None else np.maximum(decibels, decibels.max() - top_db)
+    reference = "max" if is_peak else max(abs(float(ref)), amin)
+
+    def to_decibels(step: Step) -> Step:
+        return formulas.with_bands(step).then(
+            Decibels, multiplier=multiplier, floor=amin, reference=reference, top_db=top_db
+        )
+
+    return x.holding(mapping.each_value(settled(x.cells) if is_peak or top_db else x.cells, to_decibels))
+
+
+@library.rule("librosa")
+def power_to_db(S: Any, ref: Any, amin: float, top_db: float | None) -> Traced:
+    """The reference may be any function that can be traced."""
+    x = as_traced(S)
+    return _decibels(abs(x) if x.dtype.kind == "c" else x, 10, ref, amin, top_db)
+
+
+@library.rule("librosa")
+def amplitude_to_db(S: Any, ref: Any, amin: float, top_db: float | None) -> Traced:
+    """Likewise."""
+    return _decibels(abs(as_traced(S)), 20, ref, amin, top_db)
+
+
+@library.rule("librosa")
+def pcen(
+    S: Traced,
+    sr: float,
+    hop_length: int,
+    gain: float,
+    bias: float,
+    power: float,
+    time_constant: float,
+    eps: float,
+    b: float | None,
+    axis: int,
+) -> Traced:
+    """With its own `sr` and `hop_length`, whatever the audio has."""
+    smoothing = pcen_smoothing(time_constant * sr / hop_length) if b is None else b
+    keys = {"smoothing": smoothing, "gain": gain, "bias": bias, "power": power, "epsilon": eps}
+    x = abs(S) if S.dtype.kind == "c" else S
+    return x.holding(mapping.along_time(x.cells, axis, lambda step: step.then(Pcen, **keys)))
+
+
+@library.rule("librosa.effects")
+def preemphasis(y: Traced, coef: float, zi: Any) -> Traced:
+    """By default it starts from a sample that it extrapolates."""
+    only("zi", zi if zi is None or np.any(zi) else 0, None, 0)
+    start = "extrapolated" if zi is None else "zero"
+    cells = mapping.of_samples(
+        y.real_cells, -1, lambda step: step.then(Waveform, preemphasis=coef, preemphasis_start=start)
+    )
+    return y.holding(cells[..., 0])
+
+
+@library.rule("librosa.util")
+def normalize(S: Any, norm: Any, axis: int | None) -> Any:
+    """Zeros stay as they are."""
+    x = as_traced(S)
+    if norm is None:
+        return x
+    if norm in NORMS and axis is not None and x.ndim > 1 and time_axis(x.cells) != axis % x.ndim:
+        return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: step.then(PerFrame, norm=NORMS[norm])))
+    if norm <= 0:
+        only("norm", norm, *NORMS)
+    return x / numpy_math.norm(x, norm, axis, keepdims=True)
+
+
+@library.rule("librosa.util")
+def fix_length(data: Traced, size: int, axis: int, mode: str = "constant", constant_values: Any = 0) -> Any:
+    """Along time, it is that length for any clip."""
+    if mode != "constant" or has_symbol(constant_values) or time_axis(data.cells) != axis % data.ndim:
+        return NotImplemented
+    value = float(spectra.constant(constant_values))
+    return data.holding(mapping.along_time(data.cells, axis, lambda step: lengths.fitted(step, int(size), value)))
+
+
+@library.rule("librosa.util")
+def frame(x: Traced, frame_length: int, hop_length: int, axis: int, writeable: bool, subok: bool) -> Traced:
+    """With a negative axis the frames' own comes first, and with any other it comes second."""
+    place = axis % x.ndim
+    windows = np.lib.stride_tricks.sliding_window_view(x, frame_length, place)[
+        (slice(None),) * place + (slice(None, None, hop_length),)
+    ]
+    return np.moveaxis(windows, -1, place + (axis >= 0))

@@ -1,0 +1,128 @@
+"""librosa.feature"""
+
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions import mapping, spectra
+from tflite_mel.importers.functions.hooks import Library, only
+from tflite_mel.importers.functions.libraries.librosa import NORMS, centred_frames, librosa
+from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.trace import current
+from tflite_mel.importers.functions.traced import Traced
+from tflite_mel.stages.bandwidth import Bandwidth
+from tflite_mel.stages.base import Stage
+from tflite_mel.stages.centroid import Centroid
+from tflite_mel.stages.chroma import Chroma
+from tflite_mel.stages.contrast import Contrast
+from tflite_mel.stages.flatness import Flatness
+from tflite_mel.stages.rms import Rms
+from tflite_mel.stages.rolloff import Rolloff
+from tflite_mel.stages.tonnetz import Tonnetz
+from tflite_mel.stages.zero_crossings import ZeroCrossings
+
+library = Library()
+_FEATURE = "librosa.feature"
+_STFT = ("n_fft", "hop_length", "win_length", "window", "center", "pad_mode")
+
+
+def _each_frame(x: Traced, kind: type[Stage], **keys: Any) -> Traced:
+    """Of [..., bands, frames]."""
+    return x.holding(mapping.each_frame(x.real_cells, -2, lambda step: step.then(kind, **keys)))
+
+
+def _spectrum(y: Any, S: Any, stft: dict[str, Any], power: float = 1) -> Traced:
+    return abs(librosa().stft(y, **stft)) ** power if S is None else S
+
+
+def _in_hz(x: Traced, sr: float) -> Any:
+    """librosa labels the bins by its `sr`, whatever the audio has."""
+    return x * (sr / current().sample_rate)
+
+
+@library.rule(_FEATURE, passes_on=_STFT)
+def spectral_centroid(y: Any, sr: float, S: Any, **stft: Any) -> Any:
+    """Of the magnitude."""
+    return _in_hz(_each_frame(_spectrum(y, S, stft), Centroid), sr)
+
+
+@library.rule(_FEATURE, passes_on=_STFT)
+def spectral_bandwidth(y: Any, sr: float, S: Any, **stft: Any) -> Any:
+    """Likewise."""
+    return _in_hz(_each_frame(_spectrum(y, S, stft), Bandwidth), sr)
+
+
+@library.rule(_FEATURE, passes_on=_STFT)
+def spectral_rolloff(y: Any, sr: float, S: Any, roll_percent: float, **stft: Any) -> Any:
+    """Likewise."""
+    return _in_hz(_each_frame(_spectrum(y, S, stft), Rolloff, share=roll_percent), sr)
+
+
+@library.rule(_FEATURE, passes_on=_STFT)
+def spectral_flatness(y: Any, S: Any, amin: float, power: float, **stft: Any) -> Traced:
+    """It raises a given spectrum to the power as well."""
+    return _each_frame(_spectrum(y, S, stft) ** power, Flatness, floor=amin)
+
+
+@library.rule(_FEATURE, passes_on=_STFT)
+def spectral_contrast(y: Any, sr: float, S: Any, fmin: float, n_bands: int, quantile: float, **stft: Any) -> Traced:
+    """Its floor under the maximum needs the frames that are really there."""
+    x, lowest = _spectrum(y, S, stft), fmin * current().sample_rate / sr
+    return _each_frame(x.holding(mapping.settled(x.cells)), Contrast, octaves=n_bands, fmin=lowest, quantile=quantile)
+
+
+@library.rule(_FEATURE, passes_on=(*_STFT, "ctroct", "octwidth", "base_c"))
+def chroma_stft(y: Any, sr: float, S: Any, norm: Any, tuning: float | None, n_chroma: int, **stft: Any) -> Any:
+    """With other settings than the stage has, librosa's own bank becomes a `matrix`."""
+    if tuning is None:
+        raise Refusal(
+            "chroma_stft estimates the tuning from each clip's own peaks, which no fixed graph can do.",
+            "Pass tuning=0.0, and train with that.",
+        )
+    if sr != current().sample_rate or stft.keys() != set(_STFT) or norm not in (None, *NORMS):
+        return NotImplemented
+    return _each_frame(_spectrum(y, S, stft, 2), Chroma, bands=n_chroma, tuning=tuning, norm=NORMS.get(norm))
+
+
+@library.rule(_FEATURE)
+def tonnetz(*_: Any, chroma: Any = None, **__: Any) -> Any:
+    """Without a chroma, librosa's own code makes one."""
+    return NotImplemented if chroma is None else _each_frame(chroma, Tonnetz)
+
+
+@library.rule(_FEATURE)
+def rms(y: Any, S: Any, frame_length: int, hop_length: int, center: bool, pad_mode: Any) -> Any:
+    """That of a spectrum is traced through."""
+    if y is None:
+        return NotImplemented
+    return _each_frame(
+        centred_frames(y, frame_length, hop_length, center=center, pad_mode=pad_mode).swapaxes(-1, -2), Rms
+    )
+
+
+@library.rule(_FEATURE)
+def zero_crossing_rate(y: Any, frame_length: int, hop_length: int, center: bool, threshold: float = 1e-10) -> Traced:
+    """It pads with the edges' values."""
+    frames = centred_frames(y, frame_length, hop_length, center=center, pad_mode="edge")
+    return _each_frame(frames.swapaxes(-1, -2), ZeroCrossings, threshold=threshold)
+
+
+@library.rule(_FEATURE)
+def delta(data: Any, width: int, order: int, axis: int, mode: str) -> Any:
+    """Across the bands, it is a matrix."""
+    if data.ndim > 1 and mapping.time_axis(data.cells) != axis % data.ndim:
+        slopes = librosa().feature.delta(np.eye(data.cells.shape[axis]), width=width, order=order, mode=mode)
+        return spectra.times_matrix(data, axis, slopes)
+    only("order", order, 1, 2)
+    only("mode", mode, "interp", *["nearest"] * (order == 1))
+    return spectra.deltas(data, axis, order=order, width=width, method="savgol" if mode == "interp" else "repeated")
+
+
+@library.rule(_FEATURE)
+def stack_memory(data: Traced, n_steps: int, delay: int, mode: str = "constant") -> Any:
+    """The newest frame comes first."""
+    only("delay", delay, abs(delay))
+    x = np.atleast_2d(data)
+    padded = np.pad(x, [(0, 0)] * (x.ndim - 1) + [((n_steps - 1) * delay, 0)], mode)  # type: ignore[call-overload]
+    parts = [padded[..., start : start + x.cells.shape[-1]] for start in range((n_steps - 1) * delay, -1, -delay)]
+    return np.concatenate(parts, -2)

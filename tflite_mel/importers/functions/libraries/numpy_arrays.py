@@ -1,0 +1,156 @@
+"""NumPy's functions that make arrays and move their values about. NumPy itself runs them, on the cells."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions.cells import constant_cells
+from tflite_mel.importers.functions.hooks import Library, only
+from tflite_mel.importers.functions.refusals import Unknown
+from tflite_mel.importers.functions.trace import current
+from tflite_mel.importers.functions.traced import (
+    NUMPY,
+    Buffer,
+    Traced,
+    as_traced,
+    cells_in,
+    has_symbol,
+    like_the_traced,
+    numpy_rule,
+    without_padding,
+)
+
+library = Library()
+_JOINS = ("concatenate", "stack", "hstack", "vstack", "dstack", "column_stack")
+
+
+def _moving(function: Callable[..., Any], *, keeps_padding: bool = True) -> Callable[..., Any]:
+    """For a function of one array, whose other arguments say how to move it."""
+
+    def rule(*arguments: Any, **keywords: Any) -> Any:
+        first, *others = arguments or [keywords.pop(next(key for key in keywords if has_symbol(keywords[key])))]
+        if has_symbol([others, [*keywords.values()]]):
+            raise Unknown(f"np.{function.__name__} by values of the audio")
+        x = as_traced(first)
+        moved = function(x.cells if keeps_padding else without_padding(x.cells), *others, **keywords)
+        return type(moved)(map(x.holding, moved)) if isinstance(moved, list | tuple) else x.holding(moved)
+
+    return rule
+
+
+def _joining(function: Callable[..., Any]) -> Callable[..., Traced]:
+    def rule(arrays: Any, *arguments: Any, dtype: Any = None, **keywords: Any) -> Traced:
+        items = [as_traced(array) for array in arrays]
+        current().count_operation(sum(item.cells.size for item in items))
+        result = like_the_traced(items, function([item.cells for item in items], *arguments, **keywords))
+        return result.astype(dtype) if dtype else result
+
+    return rule
+
+
+for _name in (
+    "transpose swapaxes moveaxis rollaxis squeeze expand_dims atleast_1d atleast_2d atleast_3d flip fliplr flipud "
+    "rot90 roll split array_split hsplit vsplit copy broadcast_to delete"
+).split():
+    NUMPY[getattr(np, _name)] = _moving(getattr(np, _name))
+for _function in (
+    np.reshape,
+    np.ravel,
+    np.take,
+    np.resize,
+    np.tile,
+    np.repeat,
+    np.lib.stride_tricks.sliding_window_view,
+):
+    NUMPY[_function] = _moving(_function, keeps_padding=False)  # type: ignore[arg-type]
+for _name in _JOINS:
+    NUMPY[getattr(np, _name)] = _joining(getattr(np, _name))
+NUMPY |= {
+    np.shape: lambda a: as_traced(a).shape,
+    np.ndim: lambda a: as_traced(a).ndim,
+    np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
+    np.result_type: lambda *kinds: np.result_type(*(x.dtype if isinstance(x, Traced) else x for x in kinds)),
+    np.append: lambda arr, values, axis=None: np.concatenate([as_traced(arr), as_traced(values)], axis),
+    np.zeros_like: lambda a, dtype=None: _full_like(a, 0, dtype),
+    np.empty_like: lambda prototype, dtype=None: _full_like(prototype, 0, dtype),
+    np.ones_like: lambda a, dtype=None: _full_like(a, 1, dtype),
+}
+
+
+@numpy_rule(np.full_like)
+def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> np.ndarray:
+    return np.full(a.cells.shape, fill_value, dtype or a.dtype).view(Buffer)
+
+
+@numpy_rule(np.insert)
+def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Traced:
+    return like_the_traced([as_traced(arr), as_traced(values)], np.insert(cells_in(arr), obj, cells_in(values), axis))
+
+
+@numpy_rule(np.pad)
+def pad(array: Traced, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> Traced:
+    """Padding along time becomes a stage at once."""
+    only("mode", mode, "constant", "edge", "reflect", "symmetric", "wrap")
+    if has_symbol(constant_values):
+        return pad(array - constant_values, pad_width) + constant_values
+    widths = np.broadcast_to(np.asarray(pad_width), (array.ndim, 2))
+    current().count_operation(int(np.prod(widths.sum(1) + array.cells.shape, dtype=float)))
+    values = {"constant_values": constant_cells(constant_values)} if mode == "constant" else {}
+    return array.holding(without_padding(np.pad(without_padding(array.cells), widths, mode, **values)))  # type: ignore[call-overload]
+
+
+@numpy_rule(np.apply_along_axis)
+def _apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Traced, *arguments: Any, **keywords: Any) -> Traced:
+    rows = np.moveaxis(arr, axis, -1)
+    results = as_traced([func1d(rows[place], *arguments, **keywords) for place in np.ndindex(rows.cells.shape[:-1])])
+    whole = results.reshape(*rows.cells.shape[:-1], *results.cells.shape[1:])
+    return np.moveaxis(whole, -1, axis) if results.ndim == 2 else whole
+
+
+@library.rule("numpy", "array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray")
+def _array(value: Any, dtype: Any = None, *_: Any, ndmin: int = 0, **__: Any) -> Traced:
+    x = as_traced(value).numpy()
+    return x.holding(x.astype(dtype or x.dtype).cells[(None,) * (ndmin - x.ndim) + (...,)])
+
+
+for _name in ("float32", "float64", "int16", "int32", "uint8"):
+    library.rule("numpy", _name)(lambda *value, name=_name: _array(*value, name))
+for _name in ("zeros", "empty", "ones", "full"):
+    # `np.empty` would leave values that differ from run to run.
+    _make = getattr(np, _name.replace("empty", "zeros"))
+    library.rule("numpy", _name, always=True, only_for_the_user=True)(
+        lambda *a, _make=_make, **k: _as_buffer(_make(*a, **k))
+    )
+
+
+def _as_buffer(array: np.ndarray) -> np.ndarray:
+    return array.view(Buffer) if array.dtype.kind == "f" else array
+
+
+def _taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy does not look for traced arrays inside a list that stands for one array."""
+
+    def rule(*arguments: Any, **keywords: Any) -> Any:
+        is_list = arguments and isinstance(arguments[0], list | tuple)
+        return NUMPY[function](*arguments, **keywords) if is_list else NotImplemented
+
+    return rule
+
+
+for _name in (*_JOINS, "append", "mean", "std", "var", "max", "min", "sum", "transpose", "reshape", "expand_dims"):
+    library.rule("numpy", _name, only_for_the_user=True)(_taking_lists(getattr(np, _name)))
+
+
+@library.rule("numpy.lib.stride_tricks")
+def as_strided(x: Traced, shape: Any, strides: Any, subok: bool, writeable: bool) -> Traced:
+    """It must stay inside the array."""
+    cells, steps = np.ascontiguousarray(without_padding(x.cells)), np.array(strides) // x.itemsize
+    places = sum(np.multiply(index, step) for index, step in zip(np.indices(shape, sparse=True), steps, strict=True))
+    return x.holding(cells.ravel()[places])
+
+
+@library.rule("numpy", "r_.__class__.__getitem__")
+def _concatenator(owner: Any, key: Any, *_: Any) -> Any:
+    """`np.r_` and `np.c_`"""
+    return np.column_stack(key) if owner is np.c_ else np.concatenate([np.atleast_1d(part) for part in key])

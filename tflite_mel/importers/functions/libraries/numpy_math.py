@@ -1,0 +1,293 @@
+"""NumPy's arithmetic, reductions, products and transforms."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions import formulas, mapping, spectra, statistics
+from tflite_mel.importers.functions.conditions import Condition, phase
+from tflite_mel.importers.functions.hooks import only
+from tflite_mel.importers.functions.refusals import Refusal, Unknown, depends_on_values
+from tflite_mel.importers.functions.spectra import constant
+from tflite_mel.importers.functions.traced import NUMPY, Symbol, Traced, as_traced, has_symbol, numpy_rule
+from tflite_mel.stages.branches import Join
+from tflite_mel.stages.rounding import Round
+
+
+def _each(x: Traced, operation: mapping.Operation, dtype: Any = None) -> Traced:
+    return x.holding(mapping.each_value(x.real_cells, operation), dtype)
+
+
+def _floating(x: Traced) -> np.dtype:
+    return np.result_type(x.dtype, np.float32)
+
+
+def _operands(a: Any, b: Any) -> tuple[Any, Any, Callable[[Any], Traced]]:
+    """Each as a Traced or as float64 constants, and what makes the result of its cells."""
+    own = [as_traced(x) if has_symbol(x) else x for x in (a, b)]
+    traced = [x for x in own if isinstance(x, Traced)]
+    kinds = [
+        x.dtype if isinstance(x, Traced) else x if isinstance(x, int | float) else np.asarray(x).dtype for x in own
+    ]
+    dtype = np.result_type(*(kind.real if isinstance(kind, int | float) else kind for kind in kinds))
+    first, second = (x if isinstance(x, Traced) else constant(x) for x in own)
+    return first, second, lambda cells: Traced(cells, dtype, is_tensor=any(x.is_tensor for x in traced))
+
+
+def _joined(join: Join, a: Traced, b: Traced) -> np.ndarray:
+    return mapping.combined(join, a.real_cells, b.real_cells)
+
+
+@numpy_rule(np.add)
+def _add(first: Any, second: Any) -> Traced:
+    a, b, result = _operands(first, second)
+    x, other = (a, b) if isinstance(a, Traced) else (b, a)
+    if isinstance(other, Traced):
+        return result(_joined("sum", x, other))
+    return result(mapping.with_constants(x.real_cells if np.any(other) else x.cells, shift=other))
+
+
+@numpy_rule(np.subtract)
+def _subtract(first: Any, second: Any) -> Traced:
+    a, b, result = _operands(first, second)
+    if not isinstance(a, Traced):
+        return result(mapping.with_constants(b.real_cells, -1.0, a))
+    return result(
+        _joined("difference", a, b) if isinstance(b, Traced) else mapping.with_constants(a.real_cells, shift=-b)
+    )
+
+
+@numpy_rule(np.multiply)
+def _multiply(first: Any, second: Any) -> Traced:
+    a, b, result = _operands(first, second)
+    x, other = (a, b) if isinstance(a, Traced) else (b, a)
+    if not isinstance(other, Traced):
+        return result(mapping.with_constants(x.cells if np.all(other >= 0) else x.real_cells, other))
+    if isinstance(x, _Conjugate) != isinstance(other, _Conjugate) and np.array_equal(x.cells, other.cells):
+        return _absolute(x) ** 2
+    return result(_joined("product", x, other))
+
+
+@numpy_rule(np.divide)
+def _divide(first: Any, second: Any) -> Traced:
+    a, b, result = _operands(first, second)
+    if not isinstance(b, Traced):
+        quotient = _multiply(a, 1 / b)
+        return quotient.holding(quotient.cells, _floating(result(quotient.cells)))
+    numerator = a.real_cells if isinstance(a, Traced) else mapping.with_constants(b.real_cells, 0.0, a)
+    quotient = result(mapping.combined("quotient", numerator, b.real_cells))
+    return quotient.holding(quotient.cells, _floating(quotient))
+
+
+@numpy_rule(np.power, np.float_power)
+def _power(first: Any, second: Any) -> Traced:
+    base, exponent, result = _operands(first, second)
+    if not isinstance(base, Traced):
+        return np.exp(exponent * np.log(base))
+    if isinstance(exponent, Traced) or np.ptp(exponent) or not exponent.flat[0]:
+        raise Refusal("This exponent cannot be converted.", "Use one constant number.")
+    number = float(exponent.flat[0])
+    raised = result(mapping.each_value(base.real_cells, lambda step: formulas.power(step, abs(number))))
+    return raised if number > 0 else 1.0 / raised
+
+
+def _limit(join: Join, key: str) -> Callable[[Any, Any], Traced]:
+    def limited(first: Any, second: Any) -> Traced:
+        a, b, result = _operands(first, second)
+        x, limit = (a, b) if isinstance(a, Traced) else (b, a)
+        if not isinstance(limit, Traced) and np.ptp(limit):
+            limit = x * 0 + limit
+        if isinstance(limit, Traced):
+            return result(_joined(join, x, limit))
+        cells = np.broadcast_to(x.real_cells, np.broadcast_shapes(x.cells.shape, limit.shape))
+        return result(mapping.each_value(cells, lambda step: formulas.clipped(step, **{key: float(limit.flat[0])})))
+
+    return limited
+
+
+NUMPY[np.maximum] = NUMPY[np.fmax] = _limit("maximum", "low")
+NUMPY[np.minimum] = NUMPY[np.fmin] = _limit("minimum", "high")
+
+
+@numpy_rule(np.clip)
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any = None) -> Any:
+    for function, limit in ((np.minimum, a_max), (np.minimum, max), (np.maximum, a_min), (np.maximum, min)):
+        a = a if limit is None else function(a, limit)
+    return a
+
+
+@numpy_rule(np.interp)
+def _interp(x: Traced, xp: Any, fp: Any) -> Any:
+    if len(xp) != 2:
+        raise Unknown("np.interp with more than two points")
+    return (np.clip(x, xp[0], xp[1]) - xp[0]) / (xp[1] - xp[0]) * (fp[1] - fp[0]) + fp[0]
+
+
+@numpy_rule(np.absolute, np.fabs)
+def _absolute(x: Traced) -> Traced:
+    return x.holding(x.cells.copy(), np.finfo(x.dtype).dtype) if x.dtype.kind == "c" else _each(x, formulas.absolute)
+
+
+class _Conjugate(Traced):
+    """It serves only to be multiplied by the spectrum itself."""
+
+
+def rounded(x: Traced, toward: str, step: float = 1.0) -> Traced:
+    """By the keys of the `round` stage."""
+    return x if x.dtype.kind in "iu" else _each(x, lambda own: own.then(Round, toward=toward, step=step))
+
+
+@numpy_rule("astype")
+def _astype(x: Traced, dtype: Any) -> Traced:
+    kind = np.dtype(getattr(dtype, "as_numpy_dtype", dtype))
+    if kind.kind not in "fiuc" or kind == np.float16 or (kind.kind == "c") != (x.dtype.kind == "c"):
+        raise Refusal(f"A cast from {x.dtype} to {kind} cannot be converted.", "Keep to float32, float64 and integers.")
+    return x.holding((rounded(x, "zero") if kind.kind in "iu" else x).cells.copy(), kind)
+
+
+NUMPY |= {
+    np.negative: lambda x: x * -1,
+    np.positive: lambda x: x * 1,
+    np.reciprocal: lambda x: 1 / x,
+    np.square: lambda x: x**2,
+    np.sqrt: lambda x: x**0.5,
+    np.cbrt: lambda x: x ** (1 / 3),
+    np.hypot: lambda a, b: (a**2 + b**2) ** 0.5,
+    np.log: lambda x: _each(x, formulas.logarithm, _floating(x)),
+    np.log2: lambda x: _each(x, lambda step: formulas.logarithm(step, 2), _floating(x)),
+    np.log10: lambda x: _each(x, lambda step: formulas.logarithm(step, 10), _floating(x)),
+    np.log1p: lambda x: _each(x, formulas.log_of_one_more, _floating(x)),
+    np.exp: lambda x: _each(x, formulas.exponential, _floating(x)),
+    np.expm1: lambda x: np.exp(x) - 1,
+    np.rint: lambda x: rounded(x, "nearest"),
+    np.floor: lambda x: rounded(x, "down"),
+    np.ceil: lambda x: -rounded(-x, "down"),
+    np.trunc: lambda x: rounded(x, "zero"),
+    np.floor_divide: lambda a, b: np.floor(a / b),
+    np.conjugate: lambda x: _Conjugate(x.cells, x.dtype) if x.dtype.kind == "c" else x,
+    np.real: lambda val: spectra.part_of(val, "real") if val.dtype.kind == "c" else val,
+    np.imag: lambda val: spectra.part_of(val, "imaginary") if val.dtype.kind == "c" else val * 0,
+    np.angle: lambda z, deg=False: phase(),
+    # A model's values are always finite.
+    np.isfinite: lambda x: np.ones(x.cells.shape, bool),
+    np.isnan: lambda x: np.zeros(x.cells.shape, bool),
+    np.isinf: lambda x: np.zeros(x.cells.shape, bool),
+    np.nan_to_num: lambda x, copy=True, nan=0.0, posinf=None, neginf=None: x.copy(),
+    np.iscomplexobj: lambda x: x.dtype.kind == "c",
+    np.isrealobj: lambda x: x.dtype.kind != "c",
+}
+NUMPY[np.round] = NUMPY[np.around] = lambda a, decimals=0: rounded(a, "nearest", 10.0**-decimals)
+for _name in ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"):
+    NUMPY[getattr(np, _name)] = lambda a, b, name=_name: Condition(name, a, b)
+
+
+@numpy_rule(np.any, np.all, np.count_nonzero, np.nonzero, np.flatnonzero, np.trim_zeros, np.argmax, np.argmin)
+def _about_values(*_: Any, **__: Any) -> None:
+    raise depends_on_values("This finds places or counts by the audio's values")
+
+
+@numpy_rule(np.where)
+def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
+    if isinstance(condition, Symbol):
+        return _about_values()
+    return as_traced(x if has_symbol(x) else y).holding(np.where(condition, as_traced(x).cells, as_traced(y).cells))
+
+
+def reduced(statistic: str, a: Any, axis: Any = None, *, keepdims: bool = False, ddof: int = 0) -> Traced:
+    """As NumPy's function of this name."""
+    x = as_traced(a)
+    axes = tuple(np.arange(x.ndim)[slice(None) if axis is None else np.ravel(axis)].tolist())
+    only("ddof", ddof, 0, 1)
+    cells = statistics.reduced(statistic, x.real_cells, axes, int(ddof))
+    return x.holding(
+        cells if keepdims else cells.squeeze(axes), x.dtype if statistic in ("min", "max") else _floating(x)
+    )
+
+
+for _name in ("mean", "sum", "std", "var"):
+    NUMPY[getattr(np, _name)] = NUMPY[getattr(np, f"nan{_name}")] = (
+        lambda a, axis=None, dtype=None, *, keepdims=False, ddof=0, _name=_name: reduced(
+            _name, a, axis, keepdims=keepdims, ddof=ddof
+        )
+    )
+for _name in ("min", "max"):
+    for _prefix in ("", "a", "nan"):
+        NUMPY[getattr(np, _prefix + _name)] = lambda a, axis=None, *, keepdims=False, _name=_name: reduced(
+            _name, a, axis, keepdims=keepdims
+        )
+NUMPY[np.average] = lambda a, axis=None, *, keepdims=False: np.mean(a, axis, keepdims=keepdims)
+NUMPY[np.ptp] = lambda a, axis=None, *, keepdims=False: a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims)
+
+
+@numpy_rule(np.linalg.norm)
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    """Of vectors."""
+    if ord == math.inf:
+        return np.max(abs(x), axis, keepdims=keepdims)
+    exponent = 2 if ord in (None, "fro") else ord
+    return np.sum(abs(x) ** exponent, axis, keepdims=keepdims) ** (1 / exponent)
+
+
+@numpy_rule(np.diff)
+def _diff(a: Traced, n: int = 1, axis: int = -1) -> Traced:
+    moved = np.moveaxis(a, axis, 0)
+    for _ in range(n):
+        moved = moved[1:] - moved[:-1]
+    return np.moveaxis(moved, 0, axis)
+
+
+@numpy_rule(np.einsum)
+def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Traced:
+    """A product of the traced array with a constant, over one axis."""
+    inputs, _, output = subscripts.replace(" ", "").partition("->")
+    if len(operands) != 2 or not output or has_symbol(operands[0]) == has_symbol(operands[1]):
+        raise Unknown("An einsum other than a product with a constant matrix")
+    (own, x), (other, weights) = sorted(
+        zip(inputs.split(","), operands, strict=True), key=lambda p: not has_symbol(p[1])
+    )
+    x, weights = as_traced(x), constant(weights)
+    leading = "0123456789"[: x.ndim - len(own.replace("...", ""))]
+    own, output = own.replace("...", leading), output.replace("...", leading)
+    summed = [letter for letter in other if letter in own]
+    if len(summed) != 1 or len(other) != 2 or sorted(output) != sorted(set(own) ^ set(other)):
+        raise Unknown("An einsum other than a product with a constant matrix")
+    product = spectra.times_matrix(x, own.index(summed[0]), weights if other[0] == summed[0] else weights.T)
+    letters = own.replace(summed[0], other.replace(summed[0], ""))
+    return product.transpose([letters.index(letter) for letter in output])
+
+
+@numpy_rule(np.tensordot)
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+    """Over one axis of each."""
+    pair = (-1, 0) if np.ndim(axes) == 0 and axes == 1 else np.ravel(axes).tolist()
+    if len(pair) == 2 and np.ndim(a) == np.ndim(b) == 1:
+        return np.sum(a * b)
+    if len(pair) != 2 or has_symbol(a) == has_symbol(b):
+        raise Unknown("A product other than one with a constant matrix")
+    x, own, weights, other = (a, pair[0], b, pair[1]) if has_symbol(a) else (b, pair[1], a, pair[0])
+    matrix = np.moveaxis(constant(weights), other, 0)
+    product = spectra.times_matrix(as_traced(x), own, matrix.reshape(len(matrix), -1))
+    moved = np.moveaxis(product.cells, own, -1 if x is a else 0)
+    shape = (*moved.shape[:-1], *matrix.shape[1:]) if x is a else (*matrix.shape[1:], *moved.shape[1:])
+    return product.holding(moved.reshape(shape))
+
+
+@numpy_rule(np.dot, np.matmul)
+def matmul(a: Any, b: Any) -> Any:
+    """With a constant matrix on either side."""
+    if 0 in (np.ndim(a), np.ndim(b)):
+        return a * b
+    product = tensordot(a, b, (-1, max(np.ndim(b) - 2, 0)))
+    return np.moveaxis(product, 0, -2) if np.ndim(a) == 2 < np.ndim(b) else product
+
+
+def _transform(transform: Callable[..., Traced]) -> Callable[..., Traced]:
+    def rule(a: Traced, n: int | None = None, axis: int = -1, norm: str | None = None) -> Traced:
+        return spectra.normalised(transform(a, n, axis), n or a.cells.shape[axis], norm)
+
+    return rule
+
+
+NUMPY[np.fft.rfft], NUMPY[np.fft.fft] = _transform(spectra.rfft), _transform(spectra.fft)

@@ -1,0 +1,90 @@
+"""Python's own functions, and its and NumPy's random numbers."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions.hooks import Library, Rule, stand_in_for
+from tflite_mel.importers.functions.refusals import Line, Refusal
+from tflite_mel.importers.functions.sizes import slope_of
+from tflite_mel.importers.functions.trace import current
+from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
+
+library = Library()
+
+
+def _len(value: Any) -> Any:
+    own = unwrapped(value)
+    return own.shape[0] if isinstance(own, Traced) and own.ndim else len(value)
+
+
+def _float(value: Any = 0.0) -> Any:
+    if slope_of(value):
+        return value * 1.0
+    return as_traced(value).reshape(()).astype(np.float64) if has_symbol(value) else NotImplemented
+
+
+def _extreme(builtin: Callable[..., Any], reduction: Callable[..., Any], pair: Callable[..., Any]) -> Any:
+    def extreme(*values: Any, **keywords: Any) -> Any:
+        if keywords or not has_symbol(values):
+            return builtin(*values, **keywords)
+        items = unwrapped(values[0] if len(values) == 1 else values)
+        return reduction(items, 0) if isinstance(items, Traced) else functools.reduce(pair, items)
+
+    return extreme
+
+
+def _sum(values: Any, start: Any = 0) -> Any:
+    own = unwrapped(values)
+    return np.sum(own, 0) + start if isinstance(own, Traced) else sum(values, start)
+
+
+#: Python's own would go through the samples one by one, or make a plain number of a size.
+BUILTINS = {
+    "len": _len,
+    "float": stand_in_for(float, Rule(lambda *value: _float(*value), always=True), "float"),
+    "max": _extreme(max, np.max, np.maximum),
+    "min": _extreme(min, np.min, np.minimum),
+    "sum": _sum,
+}
+
+
+def randomness() -> Refusal:
+    """For a draw that differs from run to run."""
+    return Refusal(
+        "This draws random numbers, and a fixed graph gives the same features each time.",
+        "Leave augmentation and dither out of the function. In the place of a random crop, take a fixed one.",
+    )
+
+
+def add_random_rules(own: Library, module: str, seed: str, draws: str) -> None:
+    """Numbers that follow a seed of the function's own are constants."""
+
+    @own.rule(module, seed, always=True)
+    def note_seed(*_: Any, **__: Any) -> Any:
+        current().seeded.add(module)
+        return NotImplemented
+
+    @own.rule(module, *draws.split(), always=True)
+    def draw(*_: Any, **__: Any) -> Any:
+        if module not in current().seeded and Line.calling():
+            raise randomness()
+        return NotImplemented
+
+
+add_random_rules(library, "random", "seed", "random uniform randint randrange choice choices gauss sample shuffle")
+add_random_rules(
+    library,
+    "numpy.random",
+    "seed",
+    "rand randn random random_sample randint uniform normal standard_normal choice shuffle permutation beta binomial",
+)
+
+
+@library.rule("numpy.random", "default_rng", always=True)
+def _generator(*arguments: Any, **keywords: Any) -> Any:
+    if all(seed is None for seed in (*arguments, *keywords.values())):
+        raise randomness()
+    return NotImplemented

@@ -1,0 +1,20 @@
+"""soundfile's reader."""
+
+from typing import Any
+
+from tflite_mel.importers.functions import loading
+from tflite_mel.importers.functions.hooks import Library
+from tflite_mel.importers.functions.trace import current
+
+library = Library()
+
+
+@library.rule("soundfile", always=True)
+def read(file: Any, frames: int, start: int, stop: int | None, dtype: str, always_2d: bool) -> Any:
+    """As of a mono file."""
+    if not loading.is_the_clip(file):
+        return NotImplemented
+    most = frames if frames >= 0 else stop - start if stop is not None and stop >= 0 else None
+    audio = loading.loaded(start=start, most=most) if start >= 0 else loading.loaded()[start:][:most]
+    audio = loading.as_integers(audio[:stop] if (stop or 0) < 0 else audio, getattr(dtype, "__name__", str(dtype)))
+    return audio[:, None] if always_2d else audio, current().sample_rate

@@ -1,0 +1,23 @@
+"""python_speech_features. All but these two are traced through."""
+
+import math
+from typing import Any
+
+from tflite_mel.importers.functions import spectra
+from tflite_mel.importers.functions.hooks import Library
+from tflite_mel.importers.functions.traced import Traced
+
+library = Library()
+
+
+@library.rule("python_speech_features.sigproc")
+def framesig(sig: Any, frame_len: float, frame_step: float, winfunc: Any, stride_trick: bool = True) -> Any:
+    """It pads the last frame with zeros."""
+    length, hop = (math.floor(size + 0.5) for size in (frame_len, frame_step))
+    return spectra.framed(sig.reshape(-1), length=length, hop=hop, padding=(0, hop - 1)) * winfunc(length)
+
+
+@library.rule("python_speech_features")
+def delta(feat: Any, N: int) -> Traced:
+    """Of [frames, bands]."""
+    return spectra.deltas(feat, 0, order=1, width=2 * N + 1, method="repeated")

@@ -1,0 +1,54 @@
+"""What all the functions that read an audio file share."""
+
+import os
+from typing import Any
+
+from tflite_mel.importers.functions import lengths
+from tflite_mel.importers.functions.cells import cells_of
+from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.trace import current
+from tflite_mel.importers.functions.traced import Traced
+
+
+class TakesPath(Refusal):
+    """The function tried to load its argument, so it is traced again with a file."""
+
+    def __init__(self) -> None:
+        super().__init__("This loads a file, but is given audio.", "Pass it the function's own argument.")
+
+
+class OtherRate(Refusal):
+    """The function loads its file at a rate that the trace does not have."""
+
+    def __init__(self, sample_rate: int) -> None:
+        self.sample_rate, given = sample_rate, current().sample_rate
+        super().__init__(
+            f"This loads the audio at {sample_rate} Hz, but the sample rate was given as {given} Hz.",
+            f"A model takes audio at the rate of its features. Give {sample_rate}, or leave the rate out.",
+        )
+
+
+def is_the_clip(file: Any) -> bool:
+    """Whether it is the function's own file, by its path or as an open file."""
+    if isinstance(file, Traced):
+        raise TakesPath
+    path = file.name if hasattr(file, "read") and hasattr(file, "name") else file
+    return isinstance(path, str | bytes | os.PathLike) and os.fsdecode(path) == current().path
+
+
+def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None) -> Traced:
+    """The clip, from one sample on, and no longer than `most`."""
+    trace = current()
+    trace.has_loaded, trace.names_its_rate = True, trace.names_its_rate or bool(rate)
+    if rate and rate != trace.sample_rate:
+        raise OtherRate(int(rate))
+    if start:
+        trace.thresholds.add(start + (most or trace.sample_rate))
+    step = lengths.shortened(trace.clip, start)
+    return Traced(cells_of(step if most is None else lengths.limited(step, most)))
+
+
+def as_integers(audio: Traced, dtype: str) -> Traced:
+    """As a reader gives a 16-bit file's samples in this type."""
+    scale = {"int16": 2.0**15, "int32": 2.0**31}.get(dtype, 1.0)
+    return audio.holding((audio * scale).cells, dtype)

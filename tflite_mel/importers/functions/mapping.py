@@ -1,0 +1,178 @@
+"""Runs a stage on an array's cells: on each value, on each frame, or along time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tflite_mel.importers.functions import formulas, idioms, lengths, selection
+from tflite_mel.importers.functions.cells import (
+    Cells,
+    bands_of,
+    cells_at,
+    frames_of,
+    moved_to,
+    only_step,
+    step_of,
+    time_axis,
+)
+from tflite_mel.importers.functions.gathering import aligned, in_one_step, joined, settled
+from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.trace import Step
+from tflite_mel.stages.base import MAX_FFT
+from tflite_mel.stages.branches import MAX_PATHS, Join
+from tflite_mel.stages.frames import Frames
+from tflite_mel.stages.mfcc import Mfcc
+from tflite_mel.stages.pad import Pad
+from tflite_mel.stages.waveform import Waveform
+
+Operation = Callable[[Step], Step]
+#: A longer slice of the samples is a part of the clip, and not one of a loop's frames.
+LONGEST_FRAME = 4096
+
+
+def sliced(cells: Cells) -> Cells:
+    """Most slices wait until a stage needs them, but a part of the clip and the first coefficients are steps at once."""
+    step = only_step(cells)
+    # Slices that are one sample short wait too, for pre-emphasis.
+    if step and step.is_samples and LONGEST_FRAME < cells.size == max(cells.shape) < step.count - 1:
+        return aligned(cells)
+    if step and isinstance(step.stage, Mfcc) and (count := int(bands_of(cells).max()) + 1) < step.bands:
+        return moved_to(selection.selected(step, np.arange(count)), cells)
+    return cells
+
+
+def each_value(cells: Cells, operation: Operation) -> Cells:
+    """It runs on the whole step, so that slices of one step share the result."""
+    cells = in_one_step(cells)
+    return moved_to(operation(step_of(cells)), cells)
+
+
+def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.ndarray | float = 0.0) -> Cells:
+    """`x * factor + shift`, where all three broadcast."""
+    cells = np.broadcast_to(cells, np.broadcast_shapes(cells.shape, np.shape(factor), np.shape(shift)))
+    if not np.all(np.isfinite(factor) & np.isfinite(shift)):
+        raise Refusal("This divides by zero, or has a constant that is not finite.", "Use a finite one.")
+    if np.ptp(factor) == np.ptp(shift) == 0:
+        return each_value(cells, lambda step: formulas.affine(step, factor, shift))
+    constants = np.stack(np.broadcast_arrays(factor, shift, cells)[:2], -1)
+    for gather in (joined, _as_one_frame, settled):
+        gathered = gather(cells)
+        step, bands = step_of(gathered), bands_of(gathered)
+        per_band = np.zeros((step.bands, 2))
+        per_band[bands] = constants
+        if np.array_equal(per_band[bands], constants):
+            return moved_to(formulas.affine(step, *per_band.T), gathered)
+    raise Refusal(
+        "This constant changes along time, and a Spec's constants are the same in every frame.",
+        "Use one number, or one for each band.",
+    )
+
+
+def is_run_of_samples(cells: Cells, longest: int = MAX_FFT) -> bool:
+    """Whether it is a slice of the samples that can be a frame."""
+    step = only_step(cells) if 1 < cells.size == max(cells.shape, default=0) <= longest else None
+    return bool(step and step.is_samples and np.all(np.diff(frames_of(cells.ravel())) == 1))
+
+
+def _as_one_frame(cells: Cells) -> Cells:
+    """A run of samples becomes one of the frames that start at every sample. `lengths.windowed` finds the hop."""
+    cells = joined(cells)
+    if not is_run_of_samples(cells):
+        return cells
+    frames = step_of(cells).then(Frames, length=cells.size, hop=1)
+    return cells_at(frames, frames_of(cells).min(), np.arange(cells.size).reshape(cells.shape))
+
+
+def as_frames(cells: Cells, axis: int) -> Cells:
+    """With this axis last. Each row along it then lies in one frame of one step."""
+    cells = np.moveaxis(cells, axis, -1)
+    for gather in (in_one_step, _as_one_frame, settled):
+        gathered = gather(cells)
+        if not np.ptp(frames_of(gathered), -1).any():
+            return gathered
+    raise Refusal(
+        "This works along time, and a stage can do it only across the bands of each frame.",
+        "Check its axis, or transpose the array.",
+    )
+
+
+def each_frame(cells: Cells, axis: int, operation: Operation) -> Cells:
+    """The operation takes the values along this axis as its bands, and its own bands take their place."""
+    rows = as_frames(cells, axis)
+    step, bands, frames = step_of(rows), bands_of(rows), frames_of(rows[..., :1])
+    results: dict[int, Cells] = {}
+    group = np.full(frames.shape, -1)
+    while (group < 0).any():
+        if len(results) == MAX_PATHS:
+            raise Refusal(f"This works on over {MAX_PATHS} groups of bands.", "Apply it before the reshape.")
+        own = bands[group[..., 0] < 0][0]
+        result = operation(selection.selected(step, own))
+        group[(bands == own).all(-1)] = len(results)
+        results[len(results)] = cells_at(result, frames, np.arange(result.bands))
+    return np.moveaxis(np.select([group == number for number in results], list(results.values())), -1, axis)
+
+
+def along_time(cells: Cells, axis: int, operation: Operation, *, first_band: int = 0) -> Cells:
+    """The operation keeps the bands apart, and gives them from `first_band` on."""
+    cells = settled(cells)
+    if time_axis(cells) != axis % cells.ndim:
+        raise Refusal("This works across the bands, and its stage works along time.", "Check its axis.")
+    result, shape = operation(step_of(cells)), [1] * cells.ndim
+    shape[axis] = -1
+    return cells_at(result, np.arange(result.count).reshape(shape), bands_of(cells.take([0], axis)) + first_band)
+
+
+def of_samples(cells: Cells, axis: int, operation: Operation) -> Cells:
+    """For mono audio along this axis, which gives way to two last ones: [..., frames, bands]."""
+    cells = aligned(in_one_step(np.moveaxis(cells, axis, -1)))
+    step = step_of(cells)
+    if not step.is_samples or not cells.shape[-1] == cells.size == step.count:
+        raise Refusal(
+            f"This takes the samples of one mono clip along one axis, but gets an array of {cells.shape}.",
+            "Pass the whole clip. To cut it into parts, cut the features, or cut it in the app.",
+        )
+    result = operation(step)
+    frames = cells_at(result, np.arange(result.count)[:, None], np.arange(result.bands))
+    return frames.reshape(*cells.shape[:-1], *frames.shape)
+
+
+def combined(join: Join, a: Cells, b: Cells) -> Cells:
+    """Two arrays that broadcast, value by value."""
+    a, b = in_one_step(a), in_one_step(b)
+    if join in ("difference", "sum") and (emphasised := _emphasised(join, a, b)) is not None:
+        return emphasised
+    if not _have_the_same_frames(a, b):
+        a, b = aligned(a), aligned(b)
+    if step_of(a).bands != step_of(b).bands or np.any(bands_of(a) != bands_of(b)):
+        a, b = joined(a), joined(b)
+    if step_of(a).is_samples != step_of(b).is_samples and not (step_of(a).is_single or step_of(b).is_single):
+        a, b = settled(a), settled(b)
+    first, second = step_of(a), step_of(b)
+    if not (first.is_single or second.is_single) and np.any(frames_of(a) != frames_of(b)):
+        raise lengths.out_of_order()
+    bands = np.maximum(bands_of(a), bands_of(b))
+    if min(first.bands, second.bands) > 1 and np.any(bands_of(a) != bands_of(b)):
+        pairs, places = np.unique(bands_of(a) * second.bands + bands_of(b), return_inverse=True)
+        first, second = map(selection.selected, (first, second), np.divmod(pairs, second.bands))
+        bands = places.reshape(bands.shape)
+    return cells_at(idioms.combined(join, first, second), np.maximum(frames_of(a), frames_of(b)), bands)
+
+
+def _have_the_same_frames(a: Cells, b: Cells) -> bool:
+    rules = {step_of(cells).signal.node.grid.count_rule for cells in (a, b)}
+    return len(rules) == 1 and bool(np.all(frames_of(a) == frames_of(b)))
+
+
+def _emphasised(join: Join, now: Cells, before: Cells) -> Cells | None:
+    """`x[1:] - c * x[:-1]`"""
+    (x, gain, shift), (same, factor, other_shift) = (formulas.as_affine(step_of(cells)) for cells in (now, before))
+    is_delayed = (
+        x is same and x.is_samples and now.shape == before.shape and np.all(frames_of(now) == frames_of(before) + 1)
+    )
+    coefficient = (factor if join == "difference" else -factor) / (gain or np.inf)
+    if not is_delayed or not np.isclose(shift * factor, other_shift * gain, atol=0) or not 0 < coefficient <= 1:
+        return None
+    if x.stage == Pad(before=1) and not shift:
+        emphasised = formulas.affine(x.source, gain).then(Waveform, preemphasis=coefficient)
+        return moved_to(emphasised, before)
+    return moved_to(step_of(now).then(Waveform, preemphasis=coefficient), now)

@@ -1,0 +1,91 @@
+"""From the graph of steps to a Spec's list of stages, in which `branches` holds the rest."""
+
+import itertools
+from typing import Any
+
+from tflite_mel.errors import MelError
+from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.shortening import Item, as_version_1, shortened, with_short_numbers
+from tflite_mel.importers.functions.trace import Step
+from tflite_mel.spec import Spec
+from tflite_mel.stages.branches import MAX_LEVELS, MAX_PATHS, Branches
+from tflite_mel.stages.scale import ScaleAndShift
+
+
+class _TooDeep(Exception):
+    pass
+
+
+def spec_of(output: Step) -> Spec:
+    """Of version 1, if that can hold it."""
+    rate = output.signal.notes["sample_rate"]
+    try:
+        items = shortened(_path(output.spine[0], output, MAX_LEVELS))
+        spec = Spec(sample_rate=rate, stages=_written(items))
+    except _TooDeep:
+        raise Refusal(
+            f"The function's branches lie over {MAX_LEVELS} deep inside each other, which a Spec cannot hold.",
+            "Normalise the features after they are joined, or convert the parts one by one.",
+        ) from None
+    except MelError as error:
+        raise Refusal("The function needs a Spec that is not valid.", str(error)) from None
+    try:
+        older = Spec(sample_rate=rate, stages=_written(as_version_1(items)))
+    except MelError:
+        return spec
+    return older if older.version == 1 else spec
+
+
+def _path(start: Step, end: Step, levels: int) -> list[Item]:
+    """The stages after one step, up to a later one. So many levels of branches may follow."""
+    spine = [*end.spine, end]
+    return [_item(step, levels) for step in spine[spine.index(start) + 1 :]]
+
+
+def _item(step: Step, levels: int) -> Item:
+    stage = step.stage
+    assert stage
+    if isinstance(stage, Branches):
+        return _branches(step.source, list(step.inputs), stage.join, levels)
+    keys = {key: value for key, value in stage if value != type(stage).model_fields[key].default}
+    is_gain = isinstance(stage, ScaleAndShift) and step.is_samples and keys.keys() == {"factor"}
+    if is_gain and not step.is_single and 1e-12 <= keys["factor"] <= 1e12:
+        return Item("waveform", {"gain": keys["factor"]})
+    return Item(stage.name, keys)
+
+
+def _branches(start: Step, ends: list[Step], join: str, levels: int) -> Item:
+    if not levels:
+        raise _TooDeep
+    if join != "bands":
+        return Item("branches", {"join": join, "paths": [shortened(_path(start, end, levels - 1)) for end in ends]})
+    paths = []
+    # Neighbours that begin alike share those stages, where there is a level to spare.
+    for _, neighbours in itertools.groupby(ends, lambda end: _worth_sharing(start, end)):
+        group = list(neighbours)
+        shared = [
+            steps[0] for steps in zip(*([*end.spine, end] for end in group), strict=False) if len(set(steps)) == 1
+        ]
+        try:
+            rest = [_branches(shared[-1], group, join, levels - 1)] if len(group) > 1 else []
+            paths.append([*_path(start, shared[-1], levels - 1), *rest])
+        except _TooDeep:
+            paths += [_path(start, end, levels - 1) for end in group]
+    paths = list(map(shortened, paths))
+    if len(paths) > MAX_PATHS:
+        half = len(ends) // 2
+        paths = [[_branches(start, part, join, levels - 1)] for part in (ends[:half], ends[half:])]
+    return Item("branches", {"paths": paths})
+
+
+def _worth_sharing(start: Step, end: Step) -> object:
+    """Of the steps between them, the spectrum, or else the first."""
+    steps = [*end.spine, end][len(start.spine) + 1 :]
+    return next((step for step in steps if step.signal.content == "bins"), steps[0] if steps else object())
+
+
+def _written(items: list[Item]) -> list[dict[str, Any]]:
+    return [
+        {name: {key: list(map(_written, x)) if key == "paths" else with_short_numbers(x) for key, x in keys.items()}}
+        for name, keys in items
+    ]

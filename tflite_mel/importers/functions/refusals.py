@@ -1,0 +1,119 @@
+"""Why a function cannot be converted, and the line of the user's code that is the cause."""
+
+import functools
+import linecache
+import sys
+import sysconfig
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE = Path(__file__).parents[2]
+_NOT_THE_USERS = (_PACKAGE, _PACKAGE.parent / "converters", Path(sysconfig.get_path("stdlib")))
+
+
+@functools.cache
+def is_users_file(name: str) -> bool:
+    """Whether it belongs neither to Python, nor to an installed package, nor to this one."""
+    path = Path(name)
+    is_installed = {"site-packages", "dist-packages"} & set(path.parts) or name.startswith(("<frozen", "<hook"))
+    return not is_installed and not any(map(path.is_relative_to, _NOT_THE_USERS))
+
+
+@dataclass(frozen=True)
+class Line:
+    """Of the user's code."""
+
+    file: str
+    number: int
+
+    @classmethod
+    def running(cls) -> "Line | None":
+        """The innermost that runs inside the trace."""
+        frames = (frame for frame in _traced_frames() if is_users_file(frame.f_code.co_filename))
+        return next((cls(frame.f_code.co_filename, frame.f_lineno) for frame in frames), None)
+
+    @classmethod
+    def calling(cls) -> "Line | None":
+        """The same, if it is the user's own code that has called the tracer, and not a library."""
+        files = (frame.f_code.co_filename for frame in _traced_frames())
+        outside = next((file for file in files if file != "<hook>" and not Path(file).is_relative_to(_PACKAGE)), None)
+        return cls.running() if outside and is_users_file(outside) else None
+
+    @classmethod
+    def that_raised(cls, error: BaseException) -> "Line | None":
+        """The innermost in its traceback."""
+        places = [(frame.f_code.co_filename, number) for frame, number in traceback.walk_tb(error.__traceback__)]
+        return next((cls(file, number) for file, number in reversed(places) if is_users_file(file)), None)
+
+
+def at(line: Line | None, cause: str, fix: str = "") -> str:
+    """A message that starts with the file and the line's number, and shows its text."""
+    if not line:
+        return f"{cause} {fix}".strip()
+    path, folder = Path(line.file), Path.cwd()
+    source = linecache.getline(line.file, line.number).strip()
+    place = f"{path.relative_to(folder) if path.is_relative_to(folder) else path}:{line.number}"
+    return "\n".join(filter(None, [f"{place}: {cause}", source and f"    {source}", fix]))
+
+
+class Refusal(BaseException):
+    """It is no Exception, so that a `try` in the user's code or in a library does not swallow it."""
+
+    #: The ones raised so far in this trace. A bare `except` or compiled code may swallow them all the same.
+    raised: list["Refusal"] = []  # noqa: RUF012
+
+    def __init__(self, cause: str, fix: str = "", line: Line | None = None) -> None:
+        self.cause, self.fix, self.line = cause, fix, line or Line.running()
+        Refusal.raised.append(self)
+
+
+class Unknown(Refusal):
+    """The call may have a fixed graph, but the tracer does not know it."""
+
+    def __init__(self, name: str = "This call") -> None:
+        super().__init__(f"{_library_call() or name} is not one that can be converted.")
+
+
+class NeedsLength(Refusal):
+    """It has a fixed graph for clips of one length only."""
+
+    def __init__(self, line: Line | None = None) -> None:
+        fix = "Give the length of the clips with --seconds (in Python, seconds=)."
+        super().__init__("What this computes depends on the clip's length.", fix, line)
+
+
+class Runaway(Refusal):
+    """The trace is past one of its limits."""
+
+
+def depends_on_values(what: str) -> Refusal:
+    """For code whose course follows the audio."""
+    return Refusal(
+        f"{what}, and a fixed graph does the same for all audio.",
+        "Do it for every clip or for none, or use np.maximum, np.minimum or np.clip. Or move it out of the function, "
+        "and do it in the app.",
+    )
+
+
+def _traced_frames() -> list[FrameType]:
+    """From the innermost out to the call of the user's function."""
+    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
+    names = [(frame.f_globals.get("__name__"), frame.f_code.co_name) for frame in frames]
+    start = (f"{__package__}.calling", "call")
+    return frames[: names.index(start)] if start in names else []
+
+
+def _library_call() -> str | None:
+    """The library's function that the user's innermost line has called, if it is written in Python."""
+    called = None
+    for frame in _traced_frames():
+        module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+        if is_users_file(frame.f_code.co_filename):
+            break
+        is_plumbing = name.startswith(("_", "<")) or any(word in name for word in ("wrap", "handler"))
+        is_plumbing = is_plumbing or frame.f_code.co_filename == "<hook>"
+        if not is_plumbing and not module.startswith((__package__ or "", "numpy.lib.mixins", "decorator")):
+            called = f"{module.partition('.')[0]}'s {name}"
+    return called

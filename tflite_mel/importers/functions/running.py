@@ -1,0 +1,85 @@
+"""One run of the user's function on a symbolic clip, from the hooks to the Spec."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflite_mel.importers.functions import hooks, layouts, nesting
+from tflite_mel.importers.functions.calling import UsersFunction
+from tflite_mel.importers.functions.cells import cells_of
+from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
+from tflite_mel.importers.functions.refusals import Refusal, Unknown
+from tflite_mel.importers.functions.trace import Step, Trace
+from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
+from tflite_mel.spec import Spec
+
+#: The hooks are on the libraries themselves, which all threads share.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Run:
+    """Its outcome is a Spec that is yet to be proved, a Refusal, or the function's own error."""
+
+    trace: Trace
+    outcome: Spec | BaseException
+    warnings: Sequence[str] = ()
+
+
+def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, choices: Sequence[int] = ()) -> Run:
+    """With a fixed length, the Spec starts by padding or trimming each clip to it."""
+    while True:
+        loaded = [library.loaded_modules() for library in LIBRARIES]
+        run = _once(function, Trace(function.sample_rate, samples, is_fixed=is_fixed, choices=choices))
+        # A module that was imported on the way had no hooks.
+        if loaded == [library.loaded_modules() for library in LIBRARIES]:
+            return run
+
+
+def _once(function: UsersFunction, trace: Trace) -> Run:
+    with _ONE_AT_A_TIME, trace.running():
+        Refusal.raised.clear()
+        try:
+            output = _output(function, trace)
+            used = _steps_before(output)
+            run = Run(trace, nesting.spec_of(output), [text for step, text in trace.warnings.items() if step in used])
+        except (Refusal, Exception, SystemExit) as error:
+            run = Run(trace, error)
+        refusals = [Refusal.raised.pop(0) for _ in list(Refusal.raised)]
+    return Run(trace, refusals[0]) if refusals else run
+
+
+def _output(function: UsersFunction, trace: Trace) -> Step:
+    if function.path:
+        trace.path, argument = str(function.path), function.argument_for(np.zeros(trace.samples, np.float32))
+    else:
+        argument = Traced(cells_of(trace.clip))
+    with hooks.installed(LIBRARIES, function.function, BUILTINS):
+        result = function.call(argument)
+    if result is None:
+        raise ValueError("it returned None")
+    if isinstance(result, dict) or (isinstance(result, tuple) and not _are_alike(result)):
+        cause = f"The function returns {len(result)} things, and a model gives one array."
+        raise Refusal(cause, "Return one of them, or join them into one array.", function.line)
+    if not has_symbol(result):
+        raise Unknown("The way in which this function gets its result from the audio")
+    features = as_traced(result)
+    if features.dtype.kind == "c" or not features.ndim:
+        fix = "Return its abs, or stack its .real and .imag." if features.ndim else "Return np.array([value])."
+        raise Refusal(f"The function returns {'a complex array' if features.ndim else 'a number'}.", fix, function.line)
+    return layouts.arranged(features.cells)
+
+
+def _are_alike(parts: tuple[object, ...]) -> bool:
+    return all(map(has_symbol, parts)) and len({as_traced(part).cells.shape for part in parts}) == 1
+
+
+def _steps_before(output: Step) -> set[Step]:
+    found, waiting = set(), [output]
+    while waiting:
+        if (step := waiting.pop()) not in found:
+            found.add(step)
+            waiting += step.inputs
+    return found

@@ -1,0 +1,213 @@
+"""Traces a function at several lengths, until one trace gives a Spec that the proof accepts."""
+
+import itertools
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tflite_mel.errors import MelError, warn
+from tflite_mel.importers.functions.calling import UsersFunction, raised
+from tflite_mel.importers.functions.loading import OtherRate, TakesPath
+from tflite_mel.importers.functions.proof import Difference, Proof
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Runaway, Unknown, at
+from tflite_mel.importers.functions.running import Run, traced
+from tflite_mel.spec import Spec
+from tflite_mel.stages.base import MAX_SAMPLES
+
+#: In seconds. They are no round numbers, so that no rule gives the right count by chance.
+_USUAL, _SHORT, _LONG, _VERY_LONG = 2.3071, 0.4513, 4.7129, 33.0917
+#: The longest clip, in seconds, near which a function may take another course.
+MAX_THRESHOLD = 300
+_MAX_TRACES, _MAX_CHOICES = 48, 27
+
+
+def from_function(
+    function: Callable[..., Any], *, sample_rate: int | None, seconds: float | None, samples: int | None
+) -> Spec:
+    """See `Spec.from_function`."""
+    if seconds is not None and samples is not None:
+        raise MelError("Give seconds or samples, not both.")
+    with prepared(function, sample_rate) as own:
+        search = _Search(own, _checked_length(own.sample_rate, seconds, samples))
+        try:
+            run = search.proved()
+        except Refusal as refusal:
+            raise MelError(_message(refusal, own)) from None
+        finally:
+            Refusal.raised.clear()
+    for warning in dict.fromkeys(run.warnings):
+        warn(warning)
+    assert isinstance(run.outcome, Spec)
+    return run.outcome
+
+
+@contextmanager
+def prepared(function: Callable[..., Any], sample_rate: int | None) -> Iterator[UsersFunction]:
+    """With its rate, and with a file to give it if it takes a path. A first trace shows both."""
+    if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):
+        raise MelError(f"The sample rate must be a whole number of Hz, from 1 to 1,000,000, not {sample_rate!r}.")
+    own = UsersFunction(function, int(sample_rate or 16000))
+    with tempfile.TemporaryDirectory() as folder:
+        run = traced(own, int(_USUAL * own.sample_rate))
+        if not isinstance(run.outcome, Spec | Runaway):
+            with_path = replace(own, path=Path(folder) / "clip.wav")
+            again = traced(with_path, run.trace.samples)
+            # It may also read the file in a way that is not known.
+            has_failed_to_trace = isinstance(run.outcome, Exception) and isinstance(again.outcome, Unknown)
+            if again.trace.has_loaded or isinstance(run.outcome, TakesPath) or has_failed_to_trace:
+                own, run = with_path, again
+        if isinstance(run.outcome, OtherRate) and sample_rate is None:
+            own = replace(own, sample_rate=run.outcome.sample_rate)
+        elif isinstance(run.outcome, OtherRate | Runaway):
+            raise MelError(_message(run.outcome, own))
+        elif sample_rate is None and not run.trace.names_its_rate:
+            raise MelError("Give the rate of the function's audio with --sample-rate (in Python, sample_rate=).")
+        yield own
+
+
+def _checked_length(rate: int, seconds: float | None, samples: int | None) -> int | None:
+    length = samples if seconds is None else seconds * rate if isinstance(seconds, int | float) else math.nan
+    if length is not None and not (isinstance(length, int | float) and 1 <= length <= MAX_SAMPLES):
+        raise MelError(
+            f"The length must come to 1 to {MAX_SAMPLES:,} samples, and {seconds or samples or 0!r} does not."
+        )
+    return None if length is None else round(length)
+
+
+def _message(refusal: Refusal, function: UsersFunction) -> str:
+    fix, line = refusal.fix, refusal.line or function.line
+    if isinstance(refusal, Unknown):
+        fix = f"docs/functions.md lists those that can. {_offer_of_match(function)}"
+    return at(line, refusal.cause, fix)
+
+
+def _offer_of_match(function: UsersFunction) -> str:
+    line, name = function.line, getattr(function.function, "__name__", "")
+    source = f"{Path(line.file).name}:{name}" if line and name.isidentifier() else "FILE.py:NAME"
+    return (
+        "Or search for a Spec that gives the same features, on built-in audio:\n"
+        f"    tflite-mel match {source} --sample-rate {function.sample_rate} -o spec.yaml"
+    )
+
+
+class _Search:
+    def __init__(self, function: UsersFunction, length: int | None) -> None:
+        self._function, self._length, self._proof = function, length, Proof(function)
+        self._thresholds: set[int] = set()
+        self._length_read: Line | None = None
+
+    def _seconds(self, *lengths: float) -> list[int]:
+        return [max(1, int(seconds * self._function.sample_rate)) for seconds in lengths]
+
+    def proved(self) -> Run:
+        """For any length, if there is such a Spec, since that one can also stream."""
+        try:
+            return self._for_any_length()
+        except Refusal as refusal:
+            if not self._length or isinstance(refusal, Runaway):
+                raise
+        run = traced(self._function, self._length, is_fixed=True)
+        if not isinstance(run.outcome, Spec):
+            raise self._refusal_of(run)
+        self._check(run)
+        return run
+
+    def _for_any_length(self) -> Run:
+        waiting, tried, failed, traces = self._seconds(_USUAL), set(), [], 0
+        while waiting and traces < _MAX_TRACES:
+            tried.add(samples := waiting.pop(0))
+            for run in self._readings(samples):
+                traces += 1
+                self._thresholds |= run.trace.thresholds
+                self._length_read = self._length_read or run.trace.length_read or run.trace.first_question
+                if not isinstance(run.outcome, Spec):
+                    failed.append(run)
+                    continue
+                if difference := self._proof.at_other_lengths(run.outcome, [samples, *self._lengths()]):
+                    if difference.samples == samples:
+                        raise self._differs(difference)
+                    waiting.append(difference.samples)
+                elif sum(self._proof.covers(run.outcome, length) for length in {samples, *self._lengths()}) > 1:
+                    return self._accepted(run)
+                failed.append(Run(run.trace, NeedsLength(self._length_read)))
+            if any(_is_final(run.outcome) for run in failed):
+                break
+            waiting = [n for n in dict.fromkeys([*waiting, *self._lengths()]) if n not in tried]
+        raise self._refusal_of(
+            min(failed, key=lambda run: (not _is_final(run.outcome), isinstance(run.outcome, Exception)))
+        )
+
+    def _readings(self, samples: int) -> Iterator[Run]:
+        """A trace for each way to answer its open questions, the likeliest first."""
+        yield (first := traced(self._function, samples))
+        if not _is_final(first.outcome):
+            counts = list(first.trace.questions.values())[:6]
+            for choices in sorted(itertools.product(*map(range, counts)), key=sum)[1:_MAX_CHOICES]:
+                yield traced(self._function, samples, choices=choices)
+
+    def _lengths(self) -> list[int]:
+        """At which to prove it. The shortest come first, since they are the quickest."""
+        lengths = self._seconds(_SHORT, _USUAL, _LONG, *[_VERY_LONG] * bool(self._length_read))
+        reachable = sorted(n for n in self._thresholds if n <= self._seconds(MAX_THRESHOLD)[0])
+        # A loop over the clip gives one for each round.
+        for threshold in {*reachable[:3], *reachable[-3:]}:
+            lengths += [int(0.83 * threshold) + 1, threshold, int(1.19 * threshold) + self._seconds(0.2)[0]]
+        return sorted({*lengths, *filter(None, [self._length])})
+
+    def _accepted(self, run: Run) -> Run:
+        spec, longest = run.outcome, self._seconds(MAX_THRESHOLD)[0]
+        assert isinstance(spec, Spec)
+        is_given_length_left_out = self._length and not self._proof.covers(spec, self._length)
+        if is_given_length_left_out or any(longest < n <= MAX_SAMPLES for n in self._thresholds):
+            raise NeedsLength(self._length_read)
+        self._check(run)
+        return run
+
+    def _check(self, run: Run) -> None:
+        """On every signal, at the length of the trace."""
+        spec, samples, guard = run.outcome, run.trace.samples, run.trace.silence_excluded
+        assert isinstance(spec, Spec)
+        if isinstance(error := self._proof.result(samples), BaseException):
+            raise self._failure(error, samples)
+        if difference := self._proof.at_one_length(spec, samples, with_silence=bool(guard)):
+            if guard and difference.signal == "silence":
+                fix = "Leave the branch out, and add a small number to what is divided by."
+                raise Refusal("This treats silence in a way of its own, which a fixed graph cannot.", fix, guard)
+            raise self._differs(difference)
+
+    def _refusal_of(self, run: Run) -> Refusal:
+        error, samples = run.outcome, run.trace.samples
+        assert isinstance(error, BaseException)
+        if isinstance(error, Refusal):
+            return error
+        if isinstance(own := self._proof.result(samples), BaseException):
+            return self._failure(own, samples)
+        # The real function works, so it has used the array in a way that the stand-in does not allow.
+        unknown = Unknown()
+        unknown.line = Line.that_raised(error)
+        return unknown
+
+    def _failure(self, error: BaseException, samples: int) -> Refusal:
+        seconds = samples / self._function.sample_rate
+        fix = "If it takes clips of one length only, give that with --seconds (in Python, seconds=)." * (
+            not self._length
+        )
+        return Refusal(f"On {seconds:.3g} s of mono audio, the function {raised(error)}", fix, Line.that_raised(error))
+
+    def _differs(self, difference: Difference) -> Refusal:
+        if not self._proof.is_repeatable(difference.samples):
+            return Refusal("The function gives other features each time it runs.", "Leave its randomness out.")
+        return Refusal(
+            f"The function was traced, but on {difference.samples:,} samples of '{difference.signal}' its features "
+            f"differ from the trace's {difference.amount}. So it was not converted.",
+            f"Look for an array that is changed in place, or an integer that overflows. {_offer_of_match(self._function)}",
+        )
+
+
+def _is_final(outcome: object) -> bool:
+    """Whether another length would not help."""
+    return isinstance(outcome, Refusal) and not isinstance(outcome, NeedsLength)

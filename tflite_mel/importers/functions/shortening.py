@@ -1,0 +1,182 @@
+"""Merges neighbouring stages into the one that a person would have written. None of this changes a value."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Item(NamedTuple):
+    """A stage's name, and its keys that are not at their defaults."""
+
+    name: str
+    keys: dict[str, Any]
+
+
+#: These work on each frame alone, so frames can as well be dropped before them.
+_PER_FRAME = {"window", "fourier", "power", "mel", "matrix", "log", "log1p", "scale", "clip", "bands", "mfcc", "abs"}
+_Merge = Callable[[dict[str, Any], dict[str, Any]], list[Item] | None]
+_MERGES: dict[tuple[str, str], _Merge] = {}
+
+
+def shortened(items: list[Item]) -> list[Item]:
+    """Until no two neighbours can be merged."""
+    items = list(items)
+    for place in range(1, len(items)):
+        (first, a), (second, b) = items[place - 1 : place + 1]
+        if (merged := _MERGES.get((first, second), lambda a, b: None)(a, b)) is not None:
+            return shortened([*items[: place - 1], *merged, *items[place + 1 :]])
+        if (second, b) == ("frame_range", {"stop": -1}):
+            name, keys = items[start := max([0, *(n for n in range(place) if items[n].name not in _PER_FRAME)])]
+            if name == "frames" and not keys.get("drop_last"):
+                items[start] = Item(name, keys | {"drop_last": True})
+                return shortened([*items[:place], *items[place + 1 :]])
+    return [_plainest(item) for item in items]
+
+
+def _plainest(item: Item) -> Item:
+    return Item("mean", {}) if item == ("summary", {"statistics": ("mean",)}) else item
+
+
+def _merge(first: str, second: str) -> Callable[[_Merge], _Merge]:
+    return lambda function: _MERGES.setdefault((first, second), function)
+
+
+@_merge("waveform", "waveform")
+def _waveforms(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    """The keys run in a fixed order, but a gain may go anywhere after the normalising."""
+    order = ["samples", "normalize", "preemphasis"]
+    own, later = ([order.index(key) for key in keys if key in order] for keys in (a, b))
+    if own == later == [0] and a["samples"] >= b["samples"] and "repeat" not in a | b:
+        own = []
+    if (
+        "repeat" in b
+        or (own and later and max(own) >= min(later))
+        or (b.get("normalize") == "standard" and "gain" in a)
+    ):
+        return None
+    gain = b.get("gain", 1) * (a.get("gain", 1) if b.get("normalize") in (None, "centre") else 1)
+    keys = {key: value for key, value in (a | b).items() if key != "gain"} | ({} if gain == 1 else {"gain": gain})
+    return [Item("waveform", keys)] * bool(keys) if 1e-12 <= gain <= 1e12 else None
+
+
+def _before_a_length(name: str, key: str) -> None:
+    """Padding with zeros, or trimming, that a fixed length does anyway."""
+
+    def kept(b: dict[str, Any], *, is_needless: bool) -> list[Item] | None:
+        return [Item(name, b)] if key in b and "repeat" not in b and is_needless else None
+
+    _MERGES["limit", name] = lambda a, b: kept(b, is_needless=a["most"] >= b.get(key, math.inf))
+    _MERGES["multiple", name] = lambda a, b: kept(b, is_needless=not {"pad_mode", "pad_value"} & {*a, *b})
+    _MERGES["pad", name] = lambda a, b: kept(
+        b, is_needless=[*a] == ["after"] and a["after"] > 0 and "pad_value" not in b
+    )
+
+
+_before_a_length("waveform", "samples")
+_before_a_length("length", "frames")
+
+
+@_merge("length", "length")
+def _lengths(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    return [Item("length", a | {"frames": b["frames"]})] if a["frames"] >= b["frames"] else None
+
+
+@_merge("pad", "frames")
+def _padded_frames(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    edges, mode = (a.get("before", 0), a.get("after", 0)), a.get("pad_mode", "zeros")
+    if "padding" in b or max(map(abs, edges)) > 32768:
+        return None
+    is_centred = edges == (b.get("span", b["length"]) // 2,) * 2
+    return [Item("frames", b | {"padding": "center" if is_centred else edges, "pad_mode": mode})]
+
+
+@_merge("fourier", "power")
+def _power_of_a_spectrum(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    power = a.get("power", 2) * b["exponent"]
+    return [Item("fourier", a | {"power": int(power)})] if power in (1, 2) else None
+
+
+@_merge("constant_q", "power")
+def _power_of_a_constant_q(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    return [Item("constant_q", a | {"power": 2})] if a.get("power", 1) == 1 and b["exponent"] == 2 else None
+
+
+@_merge("fourier", "scale")
+def _offset_power(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    is_offset = [*b] == ["shift"] and isinstance(b["shift"], float) and b["shift"] > 0
+    return (
+        [Item("fourier", a | {"offset": b["shift"]})]
+        if is_offset and a.get("power", 2) == 2 and "offset" not in a
+        else None
+    )
+
+
+@_merge("log", "scale")
+def _decibels(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    if a.get("base") != 10 or "offset" in a or b.get("factor") not in (10, 20):
+        return None
+    shift = [Item("scale", {"shift": b["shift"]})] if "shift" in b else []
+    return [Item("db", {"multiplier": b["factor"], "floor": a["floor"]}), *shift]
+
+
+@_merge("clip", "db")
+def _floored_decibels(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    is_fixed_level = b.get("reference") == "max" or b.get("reference", 1) >= a.get("min", 0)
+    return (
+        [Item("db", b | {"floor": max(a["min"], b.get("floor", 1e-10))})]
+        if [*a] == ["min"] and is_fixed_level
+        else None
+    )
+
+
+@_merge("scale", "clip")
+def _unit_range(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    factor, shift = np.array(a.get("factor", 1.0)), np.array(a.get("shift", 0.0))
+    if b != {"min": 0, "max": 1} or np.any(factor <= 0) or not np.any(shift):
+        return None
+    return [Item("min_max", {"min": -shift / factor, "max": (1 - shift) / factor, "clip": True})]
+
+
+@_merge("resize", "resize")
+def _resizes(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
+    return None if a.keys() & b.keys() else [Item("resize", a | b)]
+
+
+def as_version_1(items: list[Item]) -> list[Item]:
+    """The same in the stages that version 1 has, as far as they go."""
+    result: list[Item] = []
+    for name, keys in items:
+        factor, shift = np.array(keys.get("factor", 1.0)), np.array(keys.get("shift", 0.0))
+        is_scaling = name == "scale" and np.all(factor > 0)
+        degree = _degree(result) if is_scaling and not factor.ndim and not np.any(shift) else None
+        if degree:
+            start = next(place for place, item in enumerate(result) if item.name != "waveform")
+            result = [*result[:start], Item("waveform", {"gain": float(factor) ** (1 / degree)}), *result[start:]]
+        elif is_scaling:
+            result.append(Item("standard", {"mean": -shift / factor, "std": 1 / factor}))
+        else:
+            is_bare = name == "fourier" and result[-1].name == "frames"
+            result += [Item("window", {"kind": "rectangular"})] * is_bare + [Item(name, keys)]
+    return shortened(result)
+
+
+def _degree(items: list[Item]) -> int | None:
+    """If a gain `g` on the samples multiplies these stages' result by `g ** degree`."""
+    names = {name for name, _ in items}
+    if not names <= {"waveform", "frames", "window", "fourier", "mel"} or "frames" not in names:
+        return None
+    spectrum = dict(items).get("fourier", {"power": 1})
+    return None if "offset" in spectrum else spectrum.get("power", 2)
+
+
+def with_short_numbers(value: Any) -> Any:
+    """Without the last digits that arithmetic leaves, as in 37.599999999999994."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, list | tuple):
+        return [with_short_numbers(item) for item in value]
+    if not isinstance(value, float):
+        return value
+    short = float(f"{value:.12g}") + 0.0
+    return short if len(repr(short)) < 12 else value

@@ -1,0 +1,109 @@
+"""Transforms that several libraries have, on traced arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions import formulas, mapping
+from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, step_of, time_axis
+from tflite_mel.importers.functions.gathering import settled
+from tflite_mel.importers.functions.recognition import with_short_digits
+from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.traced import Traced, as_traced
+from tflite_mel.stages.deltas import Deltas
+from tflite_mel.stages.fourier import Fourier
+from tflite_mel.stages.fourier_parts import FourierParts
+from tflite_mel.stages.frames import Frames
+from tflite_mel.stages.resize import Resize
+
+
+def constant(value: Any) -> np.ndarray:
+    """A number, an array or a tensor that does not depend on the audio, as float64."""
+    values = np.asarray(value)
+    if values.dtype.kind == "c":
+        raise Refusal("A complex constant cannot be converted.", "Work on the spectrum's .real and .imag.")
+    return with_short_digits(values)
+
+
+def framed(x: Any, axis: int = -1, **keys: Any) -> Traced:
+    """[..., frames, length], by the keys of the `frames` stage."""
+    x = as_traced(x)
+    return x.holding(mapping.of_samples(x.real_cells, axis, lambda step: step.then(Frames, **keys)))
+
+
+def rfft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
+    """As NumPy's."""
+    x = as_traced(x)
+    cells = np.moveaxis(x.real_cells, axis, -1)
+    n_fft = int(n_fft or cells.shape[-1])
+    # Zeros after the frame are the stage's own business.
+    is_used = np.flatnonzero((cells != -1).reshape(-1, cells.shape[-1]).any(0))
+    frames = cells[..., : min(n_fft, is_used[-1] + 1)]
+    spectrum = mapping.each_frame(frames, -1, lambda step: step.then(Fourier, n_fft=n_fft, power=1))
+    return x.holding(np.moveaxis(spectrum, -1, axis), np.result_type(x.dtype, np.complex64))
+
+
+def fft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
+    """Its upper half mirrors the lower."""
+    n_fft = int(n_fft or as_traced(x).cells.shape[axis])
+    half, bins = rfft(x, n_fft, axis), np.arange(n_fft)
+    return half.holding(half.cells.take(np.minimum(bins, n_fft - bins), axis))
+
+
+def normalised(spectrum: Traced, n_fft: int, norm: str | None) -> Traced:
+    """By the `norm` of NumPy's and SciPy's transforms."""
+    return spectrum * {None: 1.0, "backward": 1.0, "ortho": n_fft**-0.5, "forward": 1 / n_fft}[norm]
+
+
+def part_of(spectrum: Traced, part: str) -> Traced:
+    """The "real" or the "imaginary" one. All that came after the transform was linear, so it is done again."""
+
+    def replayed(step: Step) -> Step:
+        transforms = [own for own in (*step.spine, step) if isinstance(own.stage, Fourier)]
+        if not transforms:
+            raise Refusal("Of this transform, only the magnitude can be converted.", "Take its abs.")
+        last = transforms[-1]
+        return step.replayed({last: last.source.then(FourierParts, n_fft=last.signal.notes["n_fft"], parts=part)})
+
+    return spectrum.holding(mapping.each_value(spectrum.cells, replayed), np.finfo(spectrum.dtype).dtype)
+
+
+def times_matrix(x: Traced, axis: int, weights: np.ndarray) -> Traced:
+    """The matrix is [values along the axis, columns], and the columns take that axis."""
+    if x.cells.shape[axis] != len(weights):
+        raise ValueError(f"an array of {x.cells.shape} cannot be multiplied by a matrix of {weights.shape}")
+    return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: formulas.product(step, weights)))
+
+
+def deltas(x: Any, axis: int, *, order: int, **keys: Any) -> Traced:
+    """The slopes of this order alone, by the keys of the `deltas` stage."""
+    x = as_traced(x)
+    step = step_of(x.real_cells.max())
+    is_slope = step.stage == Deltas(order=1, **keys) and np.all(bands_of(x.cells) >= step.bands // 2)
+    if is_slope and keys["method"] == "repeated" and order == 1 and x.cells.size == step.count * step.bands // 2:
+        both = step.source.then(Deltas, order=2, **keys)
+        return x.holding(cells_at(both, frames_of(x.cells), bands_of(x.cells) + step.source.bands))
+    first_band = order * x.cells.size // x.cells.shape[axis]
+    return x.holding(
+        mapping.along_time(x.cells, axis, lambda s: s.then(Deltas, order=order, **keys), first_band=first_band)
+    )
+
+
+def resized(x: Traced, sizes: dict[int, int]) -> Traced:
+    """Bilinear, to so many values along each of these axes."""
+    cells = x.real_cells
+    time = time_axis(settled(cells))
+    for axis, size in sorted(sizes.items(), key=lambda item: item[0] % cells.ndim != time):
+        if axis % cells.ndim == time:
+            cells = _resized_in_time(cells, axis, int(size))
+        elif size != cells.shape[axis]:
+            cells = mapping.each_frame(cells, axis, lambda step, size=int(size): step.then(Resize, bands=size))  # type: ignore[misc]
+    return x.holding(cells)
+
+
+def _resized_in_time(cells: np.ndarray, axis: int, frames: int) -> np.ndarray:
+    def resize(step: Step) -> Step:
+        return step if step.is_fixed and step.count == frames else step.then(Resize, frames=frames)
+
+    return mapping.along_time(cells, axis, resize)

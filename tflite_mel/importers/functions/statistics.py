@@ -1,0 +1,82 @@
+"""Reductions of an array's cells: over the clip, across the bands of a frame, or both."""
+
+import math
+
+import numpy as np
+
+from tflite_mel.importers.functions import formulas, idioms, mapping, selection
+from tflite_mel.importers.functions.cells import (
+    Cells,
+    bands_of,
+    cells_at,
+    frames_of,
+    only_step,
+    step_of,
+    time_axis,
+)
+from tflite_mel.importers.functions.gathering import aligned, in_one_step, is_whole, joined, settled
+from tflite_mel.importers.functions.trace import Step
+from tflite_mel.stages.pool import Pool
+
+
+def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) -> Cells:
+    """The "mean", "sum", "min", "max", "std" or "var". The axes stay, with a size of 1."""
+    axes = tuple(axis for axis in axes if cells.shape[axis] > 1)
+    count = math.prod(cells.shape[axis] for axis in axes)
+    if not axes:
+        return mapping.with_constants(cells, 0.0) if statistic in ("std", "var") else cells
+    cells = in_one_step(cells)
+    is_one_frame = not np.ptp(frames_of(cells), axes).any()
+    is_loop_frame = mapping.is_run_of_samples(cells, mapping.LONGEST_FRAME) and cells.size < step_of(cells).count
+    time = None if is_one_frame or is_loop_frame else time_axis(cells)
+    is_all = count == cells.size and not is_one_frame and not is_loop_frame
+    if axes == (time,) or is_all:
+        result = _over_time(statistic, cells, axes[0], ddof) if axes == (time,) else _of_all(statistic, cells, ddof)
+        return mapping.with_constants(result, float(count)) if statistic == "sum" else result
+    if statistic in ("std", "var"):
+        return _spread(statistic, cells, axes, count / (count - ddof))
+    if time is not None and time in axes:
+        return reduced(statistic, reduced(statistic, cells, (time,)), axes)
+    shape = [1 if axis in axes else size for axis, size in enumerate(cells.shape)]
+    rows = np.moveaxis(cells, axes, range(-len(axes), 0)).reshape(-1, count)
+    if np.ptp(frames_of(rows), -1).any() and len(rows) > 1:
+        rows = np.moveaxis(settled(cells), axes, range(-len(axes), 0)).reshape(-1, count)
+    return _across_bands(statistic, mapping.as_frames(rows, -1)).reshape(shape)
+
+
+def _summary(step: Step, statistic: str, ddof: int, *, per_band: bool = True) -> Step:
+    name = {"sum": "mean", "var": "std"}.get(statistic, statistic)
+    result = idioms.summary(step, name, per_band=per_band, ddof=ddof)
+    return formulas.power(result, 2) if statistic == "var" else result
+
+
+def _over_time(statistic: str, cells: Cells, axis: int, ddof: int) -> Cells:
+    cells = aligned(cells)
+    return cells_at(_summary(step_of(cells), statistic, ddof), 0, bands_of(cells.take([0], axis)))
+
+
+def _of_all(statistic: str, cells: Cells, ddof: int) -> Cells:
+    cells = joined(cells)
+    cells = cells if is_whole(cells) else settled(cells)
+    return cells_at(_summary(step_of(cells), statistic, ddof, per_band=False), 0, 0).reshape([1] * cells.ndim)
+
+
+def _spread(statistic: str, cells: Cells, axes: tuple[int, ...], correction: float) -> Cells:
+    if mapping.is_run_of_samples(cells):
+        cells = mapping.as_frames(cells, axes[0]).reshape(cells.shape)
+    centred = mapping.combined("difference", cells, reduced("mean", cells, axes))
+    squares = mapping.each_value(centred, lambda step: formulas.power(step, 2))
+    variance = mapping.with_constants(reduced("mean", squares, axes), correction)
+    return variance if statistic == "var" else mapping.each_value(variance, lambda step: formulas.power(step, 0.5))
+
+
+def _across_bands(statistic: str, rows: Cells) -> Cells:
+    """[rows, bands] to [rows]. Rows that have different bands are the runs of one `pool`."""
+    step, bands = only_step(rows), np.sort(bands_of(rows), -1)
+    assert step
+    is_alike = bool(np.all(bands == bands[0]))
+    runs, places = (bands[:1], np.zeros(len(rows), int)) if is_alike else np.unique(bands, axis=0, return_inverse=True)
+    sign = -1.0 if statistic == "min" else 1.0
+    values = formulas.affine(selection.selected(step, runs.ravel()), sign)
+    pooled = values.then(Pool, size=None if is_alike else runs.shape[1], function=statistic.replace("min", "max"))
+    return cells_at(formulas.affine(pooled, sign), frames_of(rows[:, 0]), places.ravel())

@@ -1,0 +1,189 @@
+"""The record of one run of the user's function: a graph whose nodes are a Spec's stages."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from tflite_mel.errors import MelError
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Runaway
+from tflite_mel.ir import ops
+from tflite_mel.ir.node import Node, Origin
+from tflite_mel.ir.signal import Signal
+from tflite_mel.stages import Stage, listing
+from tflite_mel.stages.branches import Branches, Join
+from tflite_mel.stages.waveform import Waveform
+
+MAX_STEPS = 1_000
+MAX_OPERATIONS = 100_000
+#: In one array.
+MAX_VALUES = 2**27
+#: An operation on a large array counts once for every so many of its values.
+VALUES_AN_OPERATION = 20_000
+
+Option = TypeVar("Option")
+_running: ContextVar["Trace | None"] = ContextVar("trace", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The result of a stage, as [count, bands]. Samples count as frames of one band."""
+
+    number: int
+    #: None for the clip. For a join it is a Branches without its paths.
+    stage: Stage | None
+    inputs: tuple["Step", ...]
+    #: The steps that lie on every way from the clip to this one, earliest first.
+    spine: tuple["Step", ...]
+    signal: Signal
+    #: Its frames, for the clip of this trace.
+    count: int
+
+    @property
+    def source(self) -> "Step":
+        """What its stage was given."""
+        return self.spine[-1]
+
+    @property
+    def is_samples(self) -> bool:
+        """Whether it is a waveform, or a statistic of one."""
+        return not self.signal.node.shape
+
+    @property
+    def bands(self) -> int:
+        """The values in a frame."""
+        return 1 if self.is_samples else self.signal.bands
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether every clip gives as many frames."""
+        return self.signal.node.grid.fixed is not None
+
+    @property
+    def is_single(self) -> bool:
+        """Whether every clip gives one frame."""
+        return self.signal.node.grid.fixed == 1
+
+    def then(self, kind: type[Stage], /, **keys: Any) -> "Step":
+        """With a stage after it."""
+        with _as_refusal():
+            [stage] = listing.read_stages([{kind.name: keys}])
+        return current().step(stage, (self,))
+
+    def joined(self, join: Join, *others: "Step") -> "Step":
+        """With others, as `branches` joins them."""
+        return current().step(Branches.model_construct(paths=(), join=join), (self, *others))
+
+    def replayed(self, changes: dict["Step", "Step"]) -> "Step":
+        """The same stages, after other steps in the place of some earlier ones."""
+        if self not in changes:
+            inputs = tuple(step.replayed(changes) for step in self.inputs)
+            changes[self] = current().step(self.stage, inputs) if self.stage and inputs != self.inputs else self
+        return changes[self]
+
+
+class Trace:
+    """Equal stages on equal inputs are one Step."""
+
+    def __init__(self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int] = ()) -> None:
+        self.sample_rate, self.samples, self._is_fixed = sample_rate, samples, is_fixed
+        start = Origin("waveform", "the input")
+        signal = Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate})
+        self.steps = [Step(0, None, (), (), signal, samples)]
+        self._known: dict[Hashable, Step] = {}
+        self._choices, self._operations = choices, 0.0
+        #: How many options each open question had, in the order in which they came up.
+        self.questions: dict[Hashable, int] = {}
+        self.first_question: Line | None = None
+        #: The clip's lengths near which the function may take another course.
+        self.thresholds: set[int] = set()
+        #: Where the user's code first looked at the clip's length, and where it first took the audio not to be silent.
+        self.length_read: Line | None = None
+        self.silence_excluded: Line | None = None
+        #: By the step whose use calls for it.
+        self.warnings: dict[Step, str] = {}
+        #: The file that holds the clip, if the function was given one, whether it has read it, and at a rate of its own.
+        self.path: str | None = None
+        self.has_loaded = self.names_its_rate = False
+        #: The modules whose random numbers it has seeded.
+        self.seeded: set[str] = set()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Makes it the current trace of this thread."""
+        token = _running.set(self)
+        try:
+            yield
+        finally:
+            _running.reset(token)
+
+    @property
+    def clip(self) -> Step:
+        """The function's audio."""
+        return self.steps[0].then(Waveform, samples=self.samples) if self._is_fixed else self.steps[0]
+
+    def step(self, stage: Stage, inputs: tuple[Step, ...]) -> Step:
+        """It refuses a stage that does not suit its inputs."""
+        if known := self._known.get((stage, inputs)):
+            return known
+        if len(self.steps) > MAX_STEPS:
+            raise Runaway(f"The function has made {MAX_STEPS:,} different arrays, which is the limit.", _RUNAWAY_FIX)
+        spines = zip(*((*step.spine, step) for step in inputs), strict=False)
+        spine = tuple(steps[0] for steps in spines if len(set(steps)) == 1)
+        origin, varying = Origin(stage.name, stage.name), [step for step in inputs if not step.is_single]
+        if len({step.signal.node.grid.count_rule for step in varying}) > len({step.count for step in varying}):
+            raise NeedsLength
+        with _as_refusal():
+            if isinstance(stage, Branches):
+                results = [step.signal.described(origin=origin) for step in inputs]
+                signal = stage.joined(spine[-1].signal.described(origin=origin), results)
+            else:
+                signal = listing.build_chain(inputs[0].signal, [(origin, stage)]).result
+        count = signal.node.grid.count(self.samples)
+        if count < 1:
+            raise ValueError("the clip is too short to give a frame")
+        step = self._known[stage, inputs] = Step(len(self.steps), stage, inputs, spine, signal, count)
+        self.steps.append(step)
+        return step
+
+    def choose(self, question: Hashable, options: Sequence[Option]) -> Option:
+        """One of several readings that are alike at this length, such as "drop 3 frames" and "keep 97".
+
+        The search traces again with other choices, until the proof at other lengths passes.
+        """
+        self.questions.setdefault(question, len(options))
+        self.first_question = self.first_question or Line.running()
+        place = list(self.questions).index(question)
+        return options[self._choices[place] % len(options) if place < len(self._choices) else 0]
+
+    def count_operation(self, values: int = 0) -> None:
+        """On, or giving, so many values."""
+        self._operations += max(1, values / VALUES_AN_OPERATION)
+        if values > MAX_VALUES:
+            raise Runaway(f"This array has {values:,} values. The limit is {MAX_VALUES:,}.", _RUNAWAY_FIX)
+        if self._operations > MAX_OPERATIONS:
+            raise Runaway(f"The function has done {MAX_OPERATIONS:,} operations, which is the limit.", _RUNAWAY_FIX)
+
+
+_RUNAWAY_FIX = "Check that each loop ends, and work on whole arrays in place of single values."
+
+
+def running() -> Trace | None:
+    """This thread's, if there is one."""
+    return _running.get()
+
+
+def current() -> Trace:
+    """The same, where there must be one."""
+    if not (trace := _running.get()):
+        raise MelError("This array stood for the audio while a function was converted. It holds no values.")
+    return trace
+
+
+@contextmanager
+def _as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except MelError as error:
+        raise Refusal("No stage of a Spec does this.", str(error)) from None

@@ -1,0 +1,315 @@
+"""What the user's function gets in the place of audio, and of everything that it computes from that."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from tflite_mel.importers.functions import sizes
+from tflite_mel.importers.functions.cells import Cells, constant_cells, steps_of, time_axis
+from tflite_mel.importers.functions.gathering import joined
+from tflite_mel.importers.functions.mapping import LONGEST_FRAME, sliced
+from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, depends_on_values
+from tflite_mel.importers.functions.trace import current
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+#: What each of NumPy's functions and ufuncs does here. The `numpy` modules in libraries/ fill it.
+NUMPY: dict[Any, Callable[..., Any]] = {}
+#: The methods of an array that are such a function, with the array as its first argument.
+_METHODS = "all any clip conj copy cumsum dot max mean min ptp ravel repeat round squeeze std sum swapaxes take var"
+
+
+def numpy_rule(*functions: Any) -> Callable[[Handler], Handler]:
+    """A decorator that enters a handler in that table."""
+
+    def register(handler: Handler) -> Handler:
+        NUMPY.update(dict.fromkeys(functions, handler))
+        return handler
+
+    return register
+
+
+class Symbol(NDArrayOperatorsMixin):
+    """NumPy hands every call that has one among its arguments to the table."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
+        if method != "__call__" or ufunc not in NUMPY or options.keys() - {"dtype", "casting"}:
+            raise Unknown(f"np.{ufunc.__name__}" + f".{method}" * (method != "__call__"))
+        current().count_operation()
+        result = NUMPY[ufunc](*map(unwrapped, inputs))
+        result = result.astype(options["dtype"]) if options.get("dtype") else result
+        return written_to(out[0], result) if out else result
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        name = f"{function.__module__.replace('numpy', 'np')}.{function.__name__}"
+        if function not in NUMPY:
+            raise Unknown(name)
+        current().count_operation()
+        out = keywords.pop("out", None)
+        try:
+            inspect.signature(NUMPY[function]).bind(*arguments, **keywords)
+        except TypeError as error:
+            raise Refusal(f"{name} cannot be converted with these arguments: {error}.", "Leave it out.") from None
+        result = NUMPY[function](*unwrapped(arguments), **unwrapped(keywords))
+        return result if out is None else written_to(out, result)
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        raise Unknown
+
+    def __bool__(self) -> bool:
+        raise depends_on_values("This branches on the audio's values")
+
+    def __float__(self) -> float:
+        raise Refusal(
+            "This makes a Python number of a value that depends on the audio.",
+            "Keep it an array: use NumPy's functions on it, and not those of math.",
+        )
+
+    __index__ = __int__ = __float__  # type: ignore[assignment]
+
+
+class Shape(tuple[Any, ...]):
+    """With what TensorFlow's shapes have as well."""
+
+    @property
+    def rank(self) -> int:
+        """The number of axes."""
+        return len(self)
+
+    def as_list(self) -> list[int]:
+        """The sizes."""
+        return list(self)
+
+    def concatenate(self, other: Any) -> "Shape":
+        """With the other's sizes after its own."""
+        return Shape((*self, *other))
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        return Shape(part) if isinstance(key, slice) else part
+
+
+class Traced(Symbol):
+    """An array, or a TensorFlow tensor. Of a complex one, the cells are those of its magnitude."""
+
+    def __init__(self, cells: Any, dtype: Any = np.float32, *, is_tensor: bool = False) -> None:
+        self.cells: Cells = np.asarray(cells)
+        self.dtype, self.is_tensor = np.dtype(dtype), is_tensor
+        current().count_operation(self.cells.size)
+
+    def holding(self, cells: Any, dtype: Any = None) -> "Traced":
+        """One of the same kind."""
+        return Traced(cells, self.dtype if dtype is None else dtype, is_tensor=self.is_tensor)
+
+    @property
+    def real_cells(self) -> Cells:
+        """The cells, for an operation that cannot take a complex spectrum."""
+        if self.dtype.kind == "c":
+            raise Refusal("This cannot be done on a complex spectrum.", "Take its abs, .real or .imag first.")
+        return self.cells
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """Code often checks `isinstance(audio, np.ndarray)`."""
+        return np.ndarray
+
+    @property
+    def shape(self) -> Shape:
+        """Its size along time notes what it is compared with."""
+        trace, shape = current(), list(self.cells.shape)
+        trace.count_operation()
+        if growing := self.cells.size and [step for step in steps_of(self.cells) if not step.is_fixed]:
+            trace.length_read = trace.length_read or Line.running()
+            if (axis := time_axis(self.cells)) is not None:
+                shape[axis] = sizes.size(shape[axis], 1 / growing[0].signal.hop)
+        return Shape(shape)
+
+    ndim = property(lambda self: self.cells.ndim)
+    size = property(lambda self: self.shape[0] if self.ndim == 1 else int(np.prod(self.shape)))
+    itemsize = property(lambda self: self.dtype.itemsize)
+    strides = property(lambda self: tuple(stride // 8 * self.itemsize for stride in self.cells.strides))
+    T = property(np.transpose)
+    real = property(np.real)
+    imag = property(np.imag)
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("len() of a single value")
+        return int(self.shape[0])
+
+    def __iter__(self) -> Iterator["Traced"]:
+        return (self[index] for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> "Traced":
+        if isinstance(key, Symbol) and not isinstance(key, Traced):
+            return key.taken_from(self)  # type: ignore[attr-defined]
+        key = self._checked(key)
+        is_basic = not any(isinstance(part, np.ndarray | list) for part in key)
+        cells = (self.cells if is_basic and self.ndim > 1 else without_padding(self.cells))[key]
+        return self.holding(sliced(cells) if is_basic and cells.size and cells.ndim >= self.ndim else cells)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if isinstance(key, Symbol):
+            self.cells[...] = np.where(key, value, self).cells
+        else:
+            self.cells[self._checked(key)] = cells_in(value)
+
+    def _checked(self, key: Any) -> tuple[Any, ...]:
+        key = key if isinstance(key, tuple) else (key,)
+        slices = [part for part in key if isinstance(part, slice)]
+        if any(isinstance(part, Symbol) for part in (*key, *(end for s in slices for end in (s.start, s.stop)))):
+            raise depends_on_values("This picks values by the audio's own")
+        stops = [part.stop for part in slices if part.stop is not None and not sizes.slope_of(part.stop)]
+        if stops and self.cells.size > LONGEST_FRAME // 8 and (axis := time_axis(self.cells)) is not None:
+            # A slice that reaches past the end of this clip would trim a longer one.
+            hop = steps_of(self.cells)[0].signal.hop
+            current().thresholds.update(int(stop) * hop for stop in stops if stop >= self.cells.shape[axis])
+        return tuple(part if isinstance(part, slice) or not hasattr(part, "numpy") else part.numpy() for part in key)
+
+    def astype(self, dtype: Any, *_: Any, **__: Any) -> "Traced":
+        """To an integer type, it rounds toward zero."""
+        return NUMPY["astype"](self, dtype)
+
+    def reshape(self, *shape: Any, order: Any = "C") -> "Traced":
+        """With the sizes one by one, or together."""
+        return self.holding(without_padding(self.cells).reshape(*shape, order=order))
+
+    def transpose(self, *axes: Any) -> "Traced":
+        """Likewise."""
+        return self.holding(self.cells.transpose(*axes))
+
+    def flatten(self, order: Any = "C") -> "Traced":
+        """A copy with one axis."""
+        return self.holding(without_padding(self.cells).flatten(order))
+
+    def numpy(self) -> "Traced":
+        """A tensor's values."""
+        return Traced(self.cells.copy(), self.dtype)
+
+    def tolist(self) -> Any:
+        """Lists of single values."""
+        return [item.tolist() for item in self] if self.ndim else self
+
+    def item(self) -> "Traced":
+        """Its only value."""
+        return self.reshape(())
+
+    def get_shape(self) -> Shape:
+        """A tensor's."""
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        """It only tells TensorFlow what the shape is."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _METHODS.split():
+            return lambda *arguments, **keywords: getattr(np, name)(self, *arguments, **keywords)
+        if not name.startswith("_") and hasattr(np.ndarray, name):
+            raise Unknown(f"An array's {name}")
+        raise AttributeError(f"an array has no attribute '{name}'")
+
+    def __copy__(self, *_: Any) -> "Traced":
+        return self.holding(self.cells.copy())
+
+    __deepcopy__ = __copy__
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+    def __repr__(self) -> str:
+        return f"<traced array of {self.cells.shape}>"
+
+
+class Buffer(np.ndarray):
+    """What `np.zeros` gives the user's code: an ordinary array, until something traced is written into it."""
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not has_symbol(value):
+            return super().__setitem__(key, value)
+        self.traced, self.__class__ = Traced(constant_cells(self), self.dtype), _Filled  # type: ignore[assignment]
+        self.traced[key] = value
+        return None
+
+    def __array_wrap__(self, array: Any, *_: Any) -> Any:
+        return array if array is self else array.view(np.ndarray)[()]
+
+
+class _Filled(Buffer):
+    """It hands everything to its `traced`."""
+
+    __array_ufunc__, __array_function__ = Symbol.__array_ufunc__, Symbol.__array_function__  # type: ignore[assignment]
+
+    def __getattribute__(self, name: str) -> Any:
+        is_own = name == "traced" or name.startswith("__")
+        return super().__getattribute__(name) if is_own else getattr(self.traced, name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.traced[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.traced[key] = value
+
+    def __iter__(self) -> Any:
+        return iter(self.traced)
+
+
+def has_symbol(value: Any) -> bool:
+    """Itself, or among its items."""
+    if isinstance(value, list | tuple):
+        return any(map(has_symbol, value))
+    return isinstance(value, Symbol | _Filled)
+
+
+def unwrapped(value: Any) -> Any:
+    """With each buffer that has been filled as the Traced that it holds."""
+    if type(value) in (list, tuple):
+        return type(value)(map(unwrapped, value))
+    if type(value) is dict:
+        return {key: unwrapped(item) for key, item in value.items()}
+    return value.traced if isinstance(value, _Filled) else value
+
+
+def as_traced(value: Any) -> Traced:
+    """As `np.asarray`."""
+    value = unwrapped(value)
+    if isinstance(value, Traced):
+        return value
+    if isinstance(value, Symbol):
+        bool(value)
+        raise Unknown
+    if not has_symbol(value):
+        return Traced(constant_cells(value), np.asarray(value).dtype)
+    items = [as_traced(item) for item in value]
+    return like_the_traced(items, np.stack([item.cells for item in items]))
+
+
+def like_the_traced(items: list[Traced], cells: Cells) -> Traced:
+    """For cells that were taken from these."""
+    own = [item for item in items if item.cells.size and item.cells.max() >= 0] or items
+    if len({item.dtype.kind == "c" for item in own}) > 1:
+        raise Refusal("This joins a complex spectrum with real values.", "Take its abs, .real or .imag first.")
+    return Traced(cells, np.result_type(*(item.dtype for item in own)), is_tensor=any(item.is_tensor for item in own))
+
+
+def cells_in(value: Any) -> Cells:
+    """Of anything that NumPy takes for an array."""
+    return as_traced(value).cells
+
+
+def without_padding(cells: Cells) -> Cells:
+    """Padding along time becomes a stage, before it is moved to where it could not be told from other constants."""
+    is_padded = cells.size and cells.min() < 0 <= cells.max() and time_axis(cells) is not None
+    return joined(cells) if is_padded else cells
+
+
+def written_to(out: Any, result: Any) -> Any:
+    """What `x += 1` leaves in `x`. Tensors and single values are never changed."""
+    out = unwrapped(out)
+    if isinstance(out, Traced) and not out.is_tensor and out.ndim and out.cells.flags.writeable:
+        out[...] = result
+        return out
+    if type(out) is Buffer:
+        out[...] = result
+    return result
