@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
 from tflite_mel.cli import console
+from tflite_mel.errors import MelError
+
+if TYPE_CHECKING:
+    from tflite_mel import Spec
 
 Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")]
 Calibration = Annotated[
@@ -16,8 +20,12 @@ Calibration = Annotated[
 
 
 def convert(
-    spec: Annotated[str, Argument(metavar="SPEC", help="A preset's name, or a YAML or JSON Spec file.")],
+    spec: Annotated[
+        str, Argument(metavar="SOURCE", help="FILE.py:FUNCTION, a preset's name, a Spec file or a Hugging Face config.")
+    ],
     output: Output,
+    sample_rate: Annotated[int | None, Option(metavar="HZ", help="The rate of a function's audio.")] = None,
+    spec_out: Annotated[Path | None, Option(metavar="FILE", help="Also save the Spec, as YAML or JSON.")] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the Spec, as in mel.bands=40. Repeatable.")
     ] = None,
@@ -35,15 +43,21 @@ def convert(
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
     verbose: console.Verbose = False,
 ) -> None:
-    """Build a .tflite file from a Spec, and verify it."""
+    """Build a .tflite file, and verify it.
+
+    A function's file is run, as by import.
+    """
     from tflite_mel import converters, presets
     from tflite_mel.cli.describing import summary
-    from tflite_mel.files.access import refuse_overwriting
+    from tflite_mel.files.access import refuse_overwriting, write_together
     from tflite_mel.runtime.support import GPU_NOTE
     from tflite_mel.spec import text
 
-    front_end = presets.resolve(spec).replace(text.parse_changes(changes or []))
-    refuse_overwriting([output], chain([spec], _calibration_files(calibration)))
+    if spec_out and spec_out.resolve() == output.resolve():
+        raise MelError(f"The model and the Spec would both be {output}. Give --spec-out another name.")
+    refuse_overwriting(filter(None, [output, spec_out]), chain(_source_files(spec), _calibration_files(calibration)))
+    assignments = text.parse_changes(changes or [])
+    front_end = _front_end(spec, sample_rate, seconds, samples).replace(assignments)
     # The flags are plain text, which convert checks.
     choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
     choices["target"] = target
@@ -59,12 +73,35 @@ def convert(
         tolerance=tolerance,
         **choices,
     )
-    model.save(output)
-    print(summary(model, f"wrote     {output}"), model.report, sep="\n")
+    saved_spec = {spec_out: text.content_for(spec_out, front_end.to_dict())} if spec_out else {}
+    write_together({output: model.content, **saved_spec})
+    print(summary(model, f"wrote     {output}"), model.report, *(f"spec      {path}" for path in saved_spec), sep="\n")
     if model.options.target == "gpu":
         print(f"gpu       {GPU_NOTE}")
     if shortfall := presets.shortfall(spec):
         print(f"note      {shortfall}")
+
+
+def _source_files(source: str) -> list[Path]:
+    from tflite_mel.importers.functions.calling import file_of, names_a_function
+
+    path = file_of(source) if names_a_function(source) else Path(source)
+    return [path, *path.glob("*.json")]
+
+
+def _front_end(source: str, sample_rate: int | None, seconds: float | None, samples: int | None) -> "Spec":
+    from tflite_mel import Spec, presets
+    from tflite_mel.importers.functions.calling import load_function, names_a_function
+
+    if names_a_function(source):
+        return Spec.from_function(load_function(source), sample_rate=sample_rate, seconds=seconds, samples=samples)
+    spec = presets.resolve(source)
+    if sample_rate not in (None, spec.sample_rate):
+        raise MelError(
+            f"{source} takes {spec.sample_rate} Hz, and --sample-rate is only for a function. Leave it out. To make "
+            f"other features for another rate, use --set sample_rate={sample_rate}."
+        )
+    return spec
 
 
 def join(

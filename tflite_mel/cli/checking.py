@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from tflite_mel.cli import console
+from tflite_mel.errors import MelError
 
 TimeLimit = Annotated[
     float | None,
@@ -54,8 +55,12 @@ def verify(
 
 
 def match(
-    audio: Annotated[Path, Argument(metavar="AUDIO", help="One recording. A few seconds of speech suit it.")],
-    features: Annotated[Path, Argument(metavar="FEATURES", help="Its features: .npy, .npz or CSV, in either layout.")],
+    audio: Annotated[
+        str, Argument(metavar="AUDIO", help="One recording, best a few seconds of speech. Or FILE.py:FUNCTION alone.")
+    ],
+    features: Annotated[
+        Path | None, Argument(metavar="[FEATURES]", help="Its features: .npy, .npz or CSV, in either layout.")
+    ] = None,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="SPEC", help="The YAML or JSON file to write, if it matches.")
     ] = None,
@@ -71,16 +76,27 @@ def match(
     as_json: console.Json = False,
     verbose: console.Verbose = False,
 ) -> None:
-    """Find the Spec that made some features."""
+    """Find the Spec that made some features.
+
+    A function is run on built-in audio, and its features are matched.
+    """
     from tflite_mel import converters
     from tflite_mel.files.access import refuse_overwriting
+    from tflite_mel.importers.functions.calling import file_of, load_function, names_a_function
     from tflite_mel.spec import text
 
+    if names_a_function(audio) == bool(features):
+        raise MelError("Give a recording and its features, or else only a function, as FILE.py:NAME.")
     if output:
-        refuse_overwriting([output], [audio, features])
+        refuse_overwriting([output], [audio, features] if features else [file_of(audio)])
     constraints = text.parse_changes(known or [])
+    pair: tuple[Any, Any] = audio, features
+    if not features:
+        from tflite_mel.importers.functions.search import probed
+
+        pair, sample_rate = probed(load_function(audio), sample_rate)
     found = converters.match(
-        audio, features, sample_rate=sample_rate, known=constraints, tolerance=tolerance, time_limit=time_limit
+        *pair, sample_rate=sample_rate, known=constraints, tolerance=tolerance, time_limit=time_limit
     )
     if found.matched and found.spec and output:
         found.spec.save(output)

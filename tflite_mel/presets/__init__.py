@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tflite_mel.errors import MelError, suggest
 from tflite_mel.files.access import PathLike
+from tflite_mel.importers.functions.calling import names_a_function
 from tflite_mel.spec import Spec
 
 _FOLDER = Path(__file__).parent
@@ -64,6 +65,11 @@ def resolve(source: Spec | PathLike) -> Spec:
     if isinstance(source, Spec):
         return source
     path = Path(source)
+    if names_a_function(str(source)):
+        raise MelError(
+            f"{source} is Python, which is not run here. Make a Spec of it first, with Spec.from_function, or with: "
+            "tflite-mel convert FILE.py:NAME --sample-rate R -o mel.tflite --spec-out spec.yaml"
+        )
     if isinstance(source, str) and (source.lower() in names() or not (path.exists() or path.suffix or "/" in source)):
         return preset(source)
     return Spec.load(path)

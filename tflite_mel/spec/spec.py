@@ -128,7 +128,7 @@ class Spec:
 
         It runs the function on a symbolic signal, and then checks the result against the function on real signals.
         `sample_rate` may be left out if the function loads a file at a rate that it names. Give `seconds` or `samples`
-        if the code depends on the clip's length: the Spec then pads or trims each clip to that.
+        if the clips have one length. Where the code holds only for that length, the Spec pads or trims each clip to it.
 
         >>> Spec.from_function(lambda y: librosa.feature.mfcc(y=y, sr=16000).T, sample_rate=16000)
         """

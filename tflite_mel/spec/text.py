@@ -97,8 +97,13 @@ def to_yaml(mapping: Mapping[str, Any]) -> str:
 
 def write_mapping(path: PathLike, mapping: Mapping[str, Any]) -> None:
     """As JSON if the name ends in .json, and as YAML otherwise."""
+    write_bytes(path, content_for(path, mapping))
+
+
+def content_for(path: PathLike, mapping: Mapping[str, Any]) -> bytes:
+    """What that writes."""
     is_json = Path(path).suffix.lower() == ".json"
-    write_bytes(path, (json.dumps(mapping, indent=2) + "\n" if is_json else to_yaml(mapping)).encode())
+    return (json.dumps(mapping, indent=2) + "\n" if is_json else to_yaml(mapping)).encode()
 
 
 def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:

@@ -31,7 +31,8 @@ class Power(Stage, kind="power"):
         else:
             # TFLite Micro has no POW. A small exponent would lift the log's floor into sight, so zero is kept apart.
             result = (x.log(floor=1e-37) * self.exponent).apply("exp") * (x * -1).is_negative()
-        scale = x.scale
+        # A sample stands for a magnitude, but for its sign.
+        scale = Scale(1) if x.content in ("samples", "frames") and self.exponent == 2 else x.scale
         if scale and not scale.is_logarithmic and scale.power * self.exponent in (1, 2):
             power = int(scale.power * self.exponent)
             unit = "power" if power == 2 else "magnitude"

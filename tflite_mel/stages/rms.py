@@ -1,5 +1,6 @@
 """Each frame's root mean square."""
 
+from tflite_mel.ir.scale import Scale
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import Stage
@@ -12,7 +13,8 @@ class Rms(Stage, kind="rms"):
     examples = [{}]
 
     def build(self, x: Signal) -> Signal:
-        return x.apply("square").band_sum(1 / x.bands).apply("sqrt").described(content="bands", unit="RMS")
+        size = x.apply("square").band_sum(1 / x.bands).apply("sqrt")
+        return size.described(content="bands", scale=Scale(1), unit="RMS")
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         return xp.mean(x**2, 1) ** 0.5

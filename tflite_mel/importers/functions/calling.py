@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import io
 import sys
+import uuid
 import warnings
 import wave
 from collections.abc import Callable
@@ -81,8 +82,8 @@ class UsersFunction:
 
     function: Callable[..., Any]
     sample_rate: int
-    #: The WAV file to give it, if it takes a path.
-    path: Path | None = None
+    #: Where to put its WAV files, if it takes a path.
+    folder: Path | None = None
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -114,13 +115,15 @@ class UsersFunction:
 
     def argument_for(self, audio: np.ndarray) -> Any:
         """A copy, or the path of a 16-bit file that holds it."""
-        if not self.path:
+        if not self.folder:
             return audio.copy()
-        with wave.open(str(self.path), "wb") as file:
+        # The function may remember its results by their paths.
+        path = self.folder / f"clip-{uuid.uuid4().hex}.wav"
+        with wave.open(str(path), "wb") as file:
             file.setparams((1, 2, self.sample_rate, 0, "NONE", ""))
             file.writeframes(np.rint(audio * 32768).clip(-32768, 32767).astype("<i2").tobytes())
         annotation = str(self._parameters[0].annotation)
-        return self.path if "Path" in annotation and "str" not in annotation else str(self.path)
+        return path if "Path" in annotation and "str" not in annotation else str(path)
 
     def call(self, argument: Any) -> Any:
         """It runs many times, so what it prints and warns is dropped."""

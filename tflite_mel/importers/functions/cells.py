@@ -86,9 +86,9 @@ def time_axis(cells: Cells) -> int | None:
     """The axis along which each band of a step goes from frame to frame. Of two, it is the one with longer strides."""
     if not cells.size or cells.max() < 0:
         return None
-    place, strides = list(np.unravel_index(cells.argmax(), cells.shape)), {}
+    place, strides = list(map(int, np.unravel_index(cells.argmax(), cells.shape))), {}
     for axis in range(cells.ndim):
-        line = cells[(*place[:axis], slice(None), *place[axis + 1 :])]
+        line = np.moveaxis(cells, axis, -1)[(*place[:axis], *place[axis + 1 :])]
         line = line[line >= 0]
         frames = frames_of(line)
         if np.ptp(line - (frames << _BAND_BITS)) == 0 and np.ptp(frames):

@@ -1,5 +1,6 @@
 """Values that a model cannot hold: the result of a comparison, and a spectrum's phase."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,12 @@ class Condition(Unusable):
         self.comparison = _MIRRORED.get(comparison, comparison) if is_mirrored else comparison
         self.x, self.limit = (b, a) if is_mirrored else (a, b)
 
+    def all(self) -> Any:
+        """As the function."""
+        return np.all(self)
+
+    any = all
+
     def refuse(self, *_: Any, **__: Any) -> Any:
         raise depends_on_values("This picks values by comparing the audio's own")
 
@@ -53,11 +60,15 @@ class Condition(Unusable):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         if function in (np.any, np.all):
+            if _is_asserted():
+                return True
             raise depends_on_values("This branches on the audio's values")
         return self.choice(*arguments[1:]) if function is np.where and arguments[0] is self else self.refuse()
 
     def __bool__(self) -> bool:
         """A peak or a deviation is zero only for silence. The proof checks that the model is right for that too."""
+        if _is_asserted():
+            return True
         is_exact = self._is_about_zero() and self.comparison not in ("less", "greater_equal")
         if self.x.cells.size != 1 or not (is_exact or self._is_about_next_to_nothing):
             raise depends_on_values("This branches on the audio's values")
@@ -100,6 +111,14 @@ class Condition(Unusable):
         low = 0 if _is_same(low, self.x) else low
         is_positive = np.minimum(self.x, _LEAST) / _LEAST
         return high * is_positive + low * (1 - is_positive) if has_symbol(low) or np.any(low) else high * is_positive
+
+
+def _is_asserted() -> bool:
+    """An `assert` changes no feature. The proof runs the real function, and with it the check."""
+    line = Line.running()
+    return bool(
+        line and line.text.startswith("assert ") and not re.search(r"\b(not|if)\b", line.text.partition('"')[0])
+    )
 
 
 def _is_number(value: Any) -> bool:

@@ -41,9 +41,9 @@ def affine(step: Step, factor: Any = 1.0, shift: Any = 0.0) -> Step:
     if np.ndim(factor) and step.signal.content == "frames":
         window, factor = recognition.window(factor)
         step = step.then(Window, **window)
-    elif np.ndim(factor) and isinstance(step.stage, Mfcc) and not step.stage.lifter:
-        if lifter := recognition.lifter(factor):
-            step, factor = step.source.then(Mfcc, **dict(step.stage, **lifter)), 1.0
+    dct = step.stage
+    if np.ndim(factor) and isinstance(dct, Mfcc) and not dct.lifter and (lifter := recognition.lifter(factor)):
+        step, factor = step.source.then(Mfcc, **dict(dct, **lifter)), 1.0
     if np.all(abs(factor - 1) < 1e-14) and not np.any(shift):
         return step
     return step.then(ScaleAndShift, factor=factor, shift=shift)
@@ -116,8 +116,8 @@ def power(step: Step, exponent: float) -> Step:
 def logarithm(step: Step, base: float | None = None) -> Step:
     """It takes in a floor and an offset before it."""
     floor, offset = None, 0.0
-    if isinstance(step.stage, Clip) and (step.stage.min or 0) > 0:
-        step, floor = clipped(step.source, high=step.stage.max), max(step.stage.min or 0, TINY)
+    if isinstance(limits := step.stage, Clip) and limits.min and limits.min > 0:
+        step, floor = clipped(step.source, high=limits.max), max(limits.min, TINY)
     inner, factor, shift = as_affine(step)
     if shift > 0:
         step, offset = affine(inner, factor), shift

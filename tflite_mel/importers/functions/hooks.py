@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
+
 from tflite_mel.importers.functions.refusals import Refusal, is_users_file
 from tflite_mel.importers.functions.trace import running
 from tflite_mel.importers.functions.traced import has_symbol, unwrapped
@@ -97,7 +99,7 @@ class Library:
 
 def only(name: str, value: Any, *allowed: Any) -> None:
     """Refuses any other value of an argument."""
-    if has_symbol(value) or hasattr(value, "__array__") and getattr(value, "ndim", 1) or value not in allowed:
+    if has_symbol(value) or np.ndim(value) or value not in allowed:
         choices = " or ".join(f"{name}={choice!r}" for choice in allowed)
         raise Refusal(f"This call cannot be converted with this {name}.", f"Use {choices}.")
 
@@ -158,7 +160,7 @@ def stand_in_for(target: Any, rule: Rule, name: str) -> Any:
         "__or__": lambda _, other: target | other,
         "__ror__": lambda _, other: other | target,
     }
-    dtype = {"dtype": sys.modules["numpy"].dtype(target)}
+    dtype = {"dtype": np.dtype(target)}
     return type("StandIn", (type,), methods)(target.__name__, (target,), dtype)
 
 

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from tflite_mel.importers.functions.formulas import TINY, absolute, affine, as_affine, power
 from tflite_mel.importers.functions.selection import with_bands
 from tflite_mel.importers.functions.trace import Step
+from tflite_mel.stages.bands import Bands
 from tflite_mel.stages.branches import Branches, Join
 from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.fourier import Fourier
 from tflite_mel.stages.fourier_parts import FourierParts
+from tflite_mel.stages.frame_range import FrameRange
+from tflite_mel.stages.limit import Limit
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.per_clip import PerClip
 from tflite_mel.stages.power import Power
@@ -88,6 +91,9 @@ def _as_decibels(step: Step) -> tuple[Step, Decibels, float] | None:
     """The input, the `db` stage and the shift that give it."""
     inner, factor, shift = as_affine(step)
     stage = inner.stage
+    if isinstance(stage, FrameRange | Limit | Bands) and inner is step and (level := _as_decibels(step.source)):
+        # What is left out may as well be left out before the log.
+        return level[0].then(type(stage), **dict(stage)), *level[1:]
     if isinstance(stage, Decibels) and factor == 1:
         return inner.source, stage, shift
     if isinstance(stage, Log) and stage.floor and not stage.offset and factor > 0:

@@ -39,6 +39,9 @@ def retimed(step: Step, frames: np.ndarray) -> Step:
     if strides <= {1}:
         step = trimmed(step, int(own[0]), int(own[-1]) + 1)
     elif len(strides) == 1 and min(strides) > 0:
+        if step.is_samples:
+            rate = current().sample_rate / min(strides)
+            raise Refusal("This resamples the audio, which a Spec cannot.", f"Leave it out, and give {rate:g} as the rate.")
         step = windowed(step, start=int(own[0]), length=1, hop=min(strides), count=len(own))
     elif step.is_samples and not before and not value and np.array_equal(own, np.arange(len(own)) % step.count):
         current().thresholds.add(len(frames))
@@ -52,7 +55,7 @@ def _mirrored(step: Step, frames: np.ndarray) -> Step:
     for before in np.flatnonzero((frames[:-1] == 0) & (frames[1:] == 1))[:2].tolist():
         after = len(frames) - before - step.count
         for mode in ("edge", "reflect", "symmetric") * (after >= 0):
-            if np.array_equal(frames, np.pad(np.arange(step.count), (before, after), mode)):  # type: ignore[call-overload]
+            if np.array_equal(frames, np.pad(np.arange(step.count), (before, after), mode)):
                 return padded(step, before, after, mode)
     raise out_of_order()
 
@@ -87,7 +90,10 @@ def shortened(step: Step, start: int, end: int = 0) -> Step:
 def trimmed(step: Step, start: int, stop: int) -> Step:
     """From one frame up to another, where it is not known how the user's code came by `stop`."""
     count, end = stop - start, step.count - stop
-    readings = ["from the end", "fit", "limit"] if end <= max(2, start) else ["fit", "limit", "from the end"]
+    readings = ["fit", "limit"]
+    readings.insert(0 if end == 1 or -end in current().stops or stop not in current().stops else 2, "from the end")
+    if not start and not end:
+        return step
     if count == 1 or (step.is_fixed and end > 1):
         reading = "fit"
     else:
@@ -103,7 +109,8 @@ def padded(step: Step, before: int, after: int, mode: str = "zeros", value: floa
         return step
     count, readings = step.count + after, ["add"]
     if not before and mode in ("zeros", "edge"):
-        readings = ["fit"] * (mode == "zeros") + ["at least", "add"]
+        readings = ["fit"] * (mode == "zeros") + ["at least"]
+        readings.insert(len(readings) if step.is_fixed or current().length_read else 0, "add")
     reading = readings[0] if step.is_fixed else current().choose(("pad", count, after, mode), readings)
     if reading == "fit":
         return fitted(step, count, value)
@@ -124,7 +131,9 @@ def windowed(step: Step, *, start: int, length: int, hop: int, count: int) -> St
     end = 0 if step.is_fixed else current().choose(("last window", length, hop), [0, 1])
     step = shortened(step, start, end)
     windows = step.then(Frames, length=length, hop=hop) if step.is_samples else step.then(Stack, frames=length, hop=hop)
-    return trimmed(windows, 0, count) if count < windows.count else windows
+    if count > windows.count:
+        raise ValueError("the last window is not left out")
+    return trimmed(windows, 0, count)
 
 
 def _cuts_at_every_sample(step: Step) -> list[Step]:

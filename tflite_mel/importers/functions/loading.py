@@ -1,6 +1,8 @@
 """What all the functions that read an audio file share."""
 
+import io
 import os
+from pathlib import Path
 from typing import Any
 
 from tflite_mel.importers.functions import lengths
@@ -32,8 +34,16 @@ def is_the_clip(file: Any) -> bool:
     """Whether it is the function's own file, by its path or as an open file."""
     if isinstance(file, Traced):
         raise TakesPath
+    if isinstance(file, io.BytesIO):
+        return is_its_content(file.getvalue())
     path = file.name if hasattr(file, "read") and hasattr(file, "name") else file
     return isinstance(path, str | bytes | os.PathLike) and os.fsdecode(path) == current().path
+
+
+def is_its_content(content: Any) -> bool:
+    """Whether these are the bytes of that file."""
+    path = current().path
+    return bool(path and content == Path(path).read_bytes())
 
 
 def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None) -> Traced:

@@ -16,8 +16,8 @@ from tflite_mel.importers.functions.cells import (
     time_axis,
 )
 from tflite_mel.importers.functions.gathering import aligned, in_one_step, joined, settled
-from tflite_mel.importers.functions.refusals import Refusal
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.refusals import ChangesAlongTime, Refusal
+from tflite_mel.importers.functions.trace import Step, current
 from tflite_mel.stages.base import MAX_FFT
 from tflite_mel.stages.branches import MAX_PATHS, Join
 from tflite_mel.stages.frames import Frames
@@ -26,19 +26,20 @@ from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.waveform import Waveform
 
 Operation = Callable[[Step], Step]
-#: A longer slice of the samples is a part of the clip, and not one of a loop's frames.
-LONGEST_FRAME = 4096
 
 
-def sliced(cells: Cells) -> Cells:
-    """Most slices wait until a stage needs them, but a part of the clip and the first coefficients are steps at once."""
-    step = only_step(cells)
-    # Slices that are one sample short wait too, for pre-emphasis.
-    if step and step.is_samples and LONGEST_FRAME < cells.size == max(cells.shape) < step.count - 1:
-        return aligned(cells)
-    if step and isinstance(step.stage, Mfcc) and (count := int(bands_of(cells).max()) + 1) < step.bands:
-        return moved_to(selection.selected(step, np.arange(count)), cells)
-    return cells
+def sliced(whole: Cells, part: Cells) -> Cells:
+    """A slice along time becomes a stage at once, and so do the first coefficients. Other slices wait."""
+    step, axis = only_step(part), time_axis(whole)
+    if step and isinstance(step.stage, Mfcc) and (count := int(bands_of(part).max()) + 1) < step.bands:
+        part = moved_to(selection.selected(step, np.arange(count)), part)
+    if axis is None or (own_axis := time_axis(part)) is None or part.shape[own_axis] == whole.shape[axis]:
+        return part
+    # Slices that are one sample short wait for pre-emphasis, and those of a loop until they are stacked.
+    is_for_emphasis = step and step.is_samples and part.size == whole.size - 1
+    if is_for_emphasis or current().is_in_a_loop(int(whole.max()), int(part.max())):
+        return part
+    return aligned(in_one_step(part))
 
 
 def each_value(cells: Cells, operation: Operation) -> Cells:
@@ -62,10 +63,7 @@ def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.nda
         per_band[bands] = constants
         if np.array_equal(per_band[bands], constants):
             return moved_to(formulas.affine(step, *per_band.T), gathered)
-    raise Refusal(
-        "This constant changes along time, and a Spec's constants are the same in every frame.",
-        "Use one number, or one for each band.",
-    )
+    raise ChangesAlongTime
 
 
 def is_run_of_samples(cells: Cells, longest: int = MAX_FFT) -> bool:
@@ -86,6 +84,9 @@ def _as_one_frame(cells: Cells) -> Cells:
 def as_frames(cells: Cells, axis: int) -> Cells:
     """With this axis last. Each row along it then lies in one frame of one step."""
     cells = np.moveaxis(cells, axis, -1)
+    if cells.size > MAX_FFT and is_run_of_samples(in_one_step(cells), cells.size):
+        cause = f"This takes {cells.size:,} samples as one frame, and a frame has at most {MAX_FFT:,}."
+        raise Refusal(cause, "Cut the clip into frames, or give a length below that with --seconds.")
     for gather in (in_one_step, _as_one_frame, settled):
         gathered = gather(cells)
         if not np.ptp(frames_of(gathered), -1).any():

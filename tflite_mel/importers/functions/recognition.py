@@ -116,15 +116,35 @@ def _mel_guesses(weights: np.ndarray, rate: int, n_fft: int) -> Iterator[Keys]:
         shapes += [{"triangles": kind, "last_bin_hz": nominal / 2} for kind in ("hz", "mel") * (n_fft % 2)]
         for shape in shapes:
             if shape["triangles"] == "bins":
-                options = _round_limits(limits + nominal / n_fft / 2, nominal / 2, (1, 2, 3))
+                options = _snapped_limits(weights, scale, limits, nominal, n_fft)
             else:
                 exact = _refined(weights, Mel.model_construct(**keys, **shape), limits, rate, n_fft)
-                options = iter(()) if exact is None else _round_limits(exact, nominal / 2, (3, 5, 8))
+                options = iter(()) if exact is None else _round_limits(exact, nominal / 2)
             yield from (keys | shape | option for option in options)
 
 
-def _round_limits(limits: np.ndarray, nyquist: float, digits: tuple[int, ...]) -> Iterator[Keys]:
-    lows, highs = ([float(f"{max(limit, 0):.{count}g}") for count in digits] for limit in limits)
+def _snapped_limits(weights: np.ndarray, scale: str, limits: np.ndarray, rate: int, n_fft: int) -> Iterator[Keys]:
+    """Snapping hides the exact limits, so round ones near them are tried: those that put the most peaks right."""
+    reach, peaks = 3 * rate / n_fft, weights.argmax(0)
+    lows, highs = (
+        np.arange(max(0, (limit - reach) // step), (limit + reach) // step + 1)[:40] * step
+        for limit, step in zip(limits, (5, 50), strict=True)
+    )
+
+    def cost(pair: tuple[float, float]) -> tuple[int, int]:
+        corners = np.floor((n_fft + 1) * mel.band_edges(len(peaks), *pair, scale) / rate)
+        return int(np.sum(corners[1:-1] != peaks)), len(f"{pair[0]:.0f}".strip("0") + f"{pair[1]:.0f}".strip("0"))
+
+    pairs = [
+        pair
+        for pair in itertools.product(lows.tolist(), [rate / 2, *highs.tolist()])
+        if pair[0] < min(pair[1], rate / 2)
+    ]
+    yield from ({"fmin": low, "fmax": None if high == rate / 2 else high} for low, high in sorted(pairs, key=cost)[:6])
+
+
+def _round_limits(limits: np.ndarray, nyquist: float) -> Iterator[Keys]:
+    lows, highs = ([float(f"{limit:.{digits}g}") for digits in (3, 5, 8)] for limit in limits)
     for low, high in itertools.product(dict.fromkeys([0.0, *lows]), dict.fromkeys([nyquist, *highs])):
         if low < min(high, nyquist) and abs(high - limits[1]) < 0.1 * high and abs(low - limits[0]) < 0.02 * high:
             yield {"fmin": low, "fmax": None if high == nyquist else high}
@@ -142,7 +162,7 @@ def _refined(weights: np.ndarray, bank: Mel, limits: np.ndarray, rate: int, n_ff
         if not limits[0] + 1 < limits[1] < 1e6:
             return None
         error = misfit(limits)
-        if (size := np.linalg.norm(error)) > 0.9 * last:
+        if (size := float(np.linalg.norm(error))) > 0.9 * last:
             break
         slopes = np.stack([(misfit(limits + nudge) - error) / 1e-3 for nudge in np.eye(2) * 1e-3], 1)
         limits, last = np.maximum(limits - np.linalg.lstsq(slopes.T @ slopes, slopes.T @ error, rcond=None)[0], 0), size

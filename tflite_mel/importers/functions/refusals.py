@@ -34,6 +34,11 @@ class Line:
         frames = (frame for frame in _traced_frames() if is_users_file(frame.f_code.co_filename))
         return next((cls(frame.f_code.co_filename, frame.f_lineno) for frame in frames), None)
 
+    @property
+    def text(self) -> str:
+        """Empty if its file cannot be read."""
+        return linecache.getline(self.file, self.number).strip()
+
     @classmethod
     def calling(cls) -> "Line | None":
         """The same, if it is the user's own code that has called the tracer, and not a library."""
@@ -53,9 +58,8 @@ def at(line: Line | None, cause: str, fix: str = "") -> str:
     if not line:
         return f"{cause} {fix}".strip()
     path, folder = Path(line.file), Path.cwd()
-    source = linecache.getline(line.file, line.number).strip()
     place = f"{path.relative_to(folder) if path.is_relative_to(folder) else path}:{line.number}"
-    return "\n".join(filter(None, [f"{place}: {cause}", source and f"    {source}", fix]))
+    return "\n".join(filter(None, [f"{place}: {cause}", line.text and f"    {line.text}", fix]))
 
 
 class Refusal(BaseException):
@@ -66,6 +70,7 @@ class Refusal(BaseException):
 
     def __init__(self, cause: str, fix: str = "", line: Line | None = None) -> None:
         self.cause, self.fix, self.line = cause, fix, line or Line.running()
+        self.other_fix = ""
         Refusal.raised.append(self)
 
 
@@ -73,7 +78,7 @@ class Unknown(Refusal):
     """The call may have a fixed graph, but the tracer does not know it."""
 
     def __init__(self, name: str = "This call") -> None:
-        super().__init__(f"{_library_call() or name} is not one that can be converted.")
+        super().__init__(f"{_library_call() or name} cannot be converted.")
 
 
 class NeedsLength(Refusal):
@@ -82,6 +87,34 @@ class NeedsLength(Refusal):
     def __init__(self, line: Line | None = None) -> None:
         fix = "Give the length of the clips with --seconds (in Python, seconds=)."
         super().__init__("What this computes depends on the clip's length.", fix, line)
+
+
+class ChangesAlongTime(Refusal):
+    """It may be noise from a generator that the tracer did not see."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This constant changes along time, and a Spec's constants are the same in every frame.",
+            "Use one number, or one for each band.",
+        )
+
+
+class Randomness(Refusal):
+    """The features differ from run to run."""
+
+    def __init__(self, line: Line | None = None) -> None:
+        super().__init__(
+            "This uses random numbers, and a fixed graph gives the same features each time.",
+            "Leave augmentation and dither out of the function. In the place of a random crop, take a fixed one.",
+            line,
+        )
+
+
+class Restart(Refusal):
+    """The trace has learnt something that it needed to know earlier."""
+
+    def __init__(self) -> None:
+        super().__init__("The trace starts again.")
 
 
 class Runaway(Refusal):

@@ -10,7 +10,7 @@ from tflite_mel.importers.functions import hooks, layouts, nesting
 from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
-from tflite_mel.importers.functions.refusals import Refusal, Unknown
+from tflite_mel.importers.functions.refusals import Line, Refusal, Restart, Unknown
 from tflite_mel.importers.functions.trace import Step, Trace
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
 from tflite_mel.spec import Spec
@@ -30,11 +30,12 @@ class Run:
 
 def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, choices: Sequence[int] = ()) -> Run:
     """With a fixed length, the Spec starts by padding or trimming each clip to it."""
+    loops: set[Line] = set()
     while True:
         loaded = [library.loaded_modules() for library in LIBRARIES]
-        run = _once(function, Trace(function.sample_rate, samples, is_fixed=is_fixed, choices=choices))
+        run = _once(function, Trace(function.sample_rate, samples, is_fixed=is_fixed, choices=choices, loops=loops))
         # A module that was imported on the way had no hooks.
-        if loaded == [library.loaded_modules() for library in LIBRARIES]:
+        if not isinstance(run.outcome, Restart) and loaded == [library.loaded_modules() for library in LIBRARIES]:
             return run
 
 
@@ -52,8 +53,8 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
 
 
 def _output(function: UsersFunction, trace: Trace) -> Step:
-    if function.path:
-        trace.path, argument = str(function.path), function.argument_for(np.zeros(trace.samples, np.float32))
+    if function.folder:
+        trace.path = str(argument := function.argument_for(np.zeros(trace.samples, np.float32)))
     else:
         argument = Traced(cells_of(trace.clip))
     with hooks.installed(LIBRARIES, function.function, BUILTINS):
@@ -64,7 +65,7 @@ def _output(function: UsersFunction, trace: Trace) -> Step:
         cause = f"The function returns {len(result)} things, and a model gives one array."
         raise Refusal(cause, "Return one of them, or join them into one array.", function.line)
     if not has_symbol(result):
-        raise Unknown("The way in which this function gets its result from the audio")
+        raise Unknown("The way in which this function reads its audio")
     features = as_traced(result)
     if features.dtype.kind == "c" or not features.ndim:
         fix = "Return its abs, or stack its .real and .imag." if features.ndim else "Return np.array([value])."

@@ -9,11 +9,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tflite_mel.errors import MelError, warn
 from tflite_mel.importers.functions.calling import UsersFunction, raised
 from tflite_mel.importers.functions.loading import OtherRate, TakesPath
-from tflite_mel.importers.functions.proof import Difference, Proof
-from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Runaway, Unknown, at
+from tflite_mel.importers.functions.proof import Difference, Proof, probe
+from tflite_mel.importers.functions.refusals import (
+    ChangesAlongTime,
+    Line,
+    NeedsLength,
+    Randomness,
+    Refusal,
+    Runaway,
+    Unknown,
+    at,
+)
 from tflite_mel.importers.functions.running import Run, traced
 from tflite_mel.spec import Spec
 from tflite_mel.stages.base import MAX_SAMPLES
@@ -22,7 +33,8 @@ from tflite_mel.stages.base import MAX_SAMPLES
 _USUAL, _SHORT, _LONG, _VERY_LONG = 2.3071, 0.4513, 4.7129, 33.0917
 #: The longest clip, in seconds, near which a function may take another course.
 MAX_THRESHOLD = 300
-_MAX_TRACES, _MAX_CHOICES = 48, 27
+#: The seconds of audio after which the search gives up, and the readings that it tries at one length.
+_MAX_TRACED, _MAX_CHOICES = 600, 100
 
 
 def from_function(
@@ -31,7 +43,7 @@ def from_function(
     """See `Spec.from_function`."""
     if seconds is not None and samples is not None:
         raise MelError("Give seconds or samples, not both.")
-    with prepared(function, sample_rate) as own:
+    with _prepared(function, sample_rate) as own:
         search = _Search(own, _checked_length(own.sample_rate, seconds, samples))
         try:
             run = search.proved()
@@ -45,8 +57,19 @@ def from_function(
     return run.outcome
 
 
+def probed(function: Callable[..., Any], sample_rate: int | None) -> tuple[tuple[np.ndarray, np.ndarray], int]:
+    """Built-in audio with the function's features of it, and their rate. They are what `match` takes."""
+    with _prepared(function, sample_rate) as own:
+        audio = probe("speech-like", own.sample_rate, int(_LONG * own.sample_rate))
+        try:
+            return (audio, own.features(audio)), own.sample_rate
+        except (Exception, SystemExit) as error:
+            cause = f"On {_LONG:.3g} s of mono audio, the function {raised(error)}"
+            raise MelError(at(Line.that_raised(error) or own.line, cause)) from None
+
+
 @contextmanager
-def prepared(function: Callable[..., Any], sample_rate: int | None) -> Iterator[UsersFunction]:
+def _prepared(function: Callable[..., Any], sample_rate: int | None) -> Iterator[UsersFunction]:
     """With its rate, and with a file to give it if it takes a path. A first trace shows both."""
     if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):
         raise MelError(f"The sample rate must be a whole number of Hz, from 1 to 1,000,000, not {sample_rate!r}.")
@@ -54,7 +77,7 @@ def prepared(function: Callable[..., Any], sample_rate: int | None) -> Iterator[
     with tempfile.TemporaryDirectory() as folder:
         run = traced(own, int(_USUAL * own.sample_rate))
         if not isinstance(run.outcome, Spec | Runaway):
-            with_path = replace(own, path=Path(folder) / "clip.wav")
+            with_path = replace(own, folder=Path(folder))
             again = traced(with_path, run.trace.samples)
             # It may also read the file in a way that is not known.
             has_failed_to_trace = isinstance(run.outcome, Exception) and isinstance(again.outcome, Unknown)
@@ -81,8 +104,8 @@ def _checked_length(rate: int, seconds: float | None, samples: int | None) -> in
 def _message(refusal: Refusal, function: UsersFunction) -> str:
     fix, line = refusal.fix, refusal.line or function.line
     if isinstance(refusal, Unknown):
-        fix = f"docs/functions.md lists those that can. {_offer_of_match(function)}"
-    return at(line, refusal.cause, fix)
+        fix = f"docs/functions.md lists what can. {_offer_of_match(function)}"
+    return at(line, refusal.cause, "\n".join(filter(None, [fix, refusal.other_fix])))
 
 
 def _offer_of_match(function: UsersFunction) -> str:
@@ -117,11 +140,12 @@ class _Search:
         return run
 
     def _for_any_length(self) -> Run:
-        waiting, tried, failed, traces = self._seconds(_USUAL), set(), [], 0
-        while waiting and traces < _MAX_TRACES:
+        waiting, tried, failed, [left] = self._seconds(_USUAL), set(), [], self._seconds(_MAX_TRACED)
+        while waiting and left > 0:
             tried.add(samples := waiting.pop(0))
             for run in self._readings(samples):
-                traces += 1
+                if (left := left - samples) < 0 and failed:
+                    break
                 self._thresholds |= run.trace.thresholds
                 self._length_read = self._length_read or run.trace.length_read or run.trace.first_question
                 if not isinstance(run.outcome, Spec):
@@ -137,9 +161,13 @@ class _Search:
             if any(_is_final(run.outcome) for run in failed):
                 break
             waiting = [n for n in dict.fromkeys([*waiting, *self._lengths()]) if n not in tried]
-        raise self._refusal_of(
-            min(failed, key=lambda run: (not _is_final(run.outcome), isinstance(run.outcome, Exception)))
-        )
+        worst = min(failed, key=lambda run: (not _is_final(run.outcome), isinstance(run.outcome, Exception)))
+        refusal = self._refusal_of(worst)
+        if _is_final(worst.outcome) and isinstance(failed[0].outcome, NeedsLength):
+            seconds = worst.trace.samples / self._function.sample_rate
+            refusal.cause += f" It comes here for a clip of {seconds:.3g} s, but not for every length."
+            refusal.other_fix = NeedsLength().fix.replace("Give", "Or give")
+        raise refusal
 
     def _readings(self, samples: int) -> Iterator[Run]:
         """A trace for each way to answer its open questions, the likeliest first."""
@@ -182,6 +210,8 @@ class _Search:
     def _refusal_of(self, run: Run) -> Refusal:
         error, samples = run.outcome, run.trace.samples
         assert isinstance(error, BaseException)
+        if isinstance(error, ChangesAlongTime) and not self._proof.is_repeatable(samples):
+            return Randomness(error.line)
         if isinstance(error, Refusal):
             return error
         if isinstance(own := self._proof.result(samples), BaseException):
@@ -200,11 +230,12 @@ class _Search:
 
     def _differs(self, difference: Difference) -> Refusal:
         if not self._proof.is_repeatable(difference.samples):
-            return Refusal("The function gives other features each time it runs.", "Leave its randomness out.")
+            return Randomness()
         return Refusal(
             f"The function was traced, but on {difference.samples:,} samples of '{difference.signal}' its features "
             f"differ from the trace's {difference.amount}. So it was not converted.",
-            f"Look for an array that is changed in place, or an integer that overflows. {_offer_of_match(self._function)}",
+            "Look for an array that is changed in place, or an integer that overflows. "
+            + _offer_of_match(self._function),
         )
 
 

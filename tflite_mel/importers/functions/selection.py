@@ -6,6 +6,7 @@ from tflite_mel.importers.functions.trace import Step
 from tflite_mel.stages.bands import Bands
 from tflite_mel.stages.copies import Copies
 from tflite_mel.stages.deltas import Deltas
+from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frames import Frames
 from tflite_mel.stages.matrix import Matrix
 from tflite_mel.stages.mfcc import Mfcc
@@ -51,17 +52,21 @@ def constant_bands(like: Step, values: list[float]) -> Step:
 
 
 def side_by_side(steps: list[Step]) -> Step:
-    """Neighbours that are statistics of one step become one `summary`."""
+    """Neighbours that one stage can give together become that stage."""
     parts = [steps[0]]
     for step in steps[1:]:
-        parts[-1:] = _as_one_summary(parts[-1], step) or [parts[-1], step]
+        parts[-1:] = _as_one(parts[-1], step) or [parts[-1], step]
     first, *others = map(with_bands, parts) if len(parts) > 1 else parts
     return first.joined("bands", *others) if others else first
 
 
-def _as_one_summary(first: Step, second: Step) -> list[Step] | None:
+def _as_one(first: Step, second: Step) -> list[Step] | None:
     a, b = first.stage, second.stage
-    if not (isinstance(a, Summary) and isinstance(b, Summary)) or first.source is not second.source or first.is_samples:
+    if first.inputs != second.inputs or first.is_samples:
+        return None
+    if isinstance(a, FourierParts) and a.parts == "real" and b == FourierParts(n_fft=a.n_fft, parts="imaginary"):
+        return [first.source.then(FourierParts, n_fft=a.n_fft)]
+    if not (isinstance(a, Summary) and isinstance(b, Summary)):
         return None
     if a.per_band != b.per_band or set(a.statistics) & set(b.statistics):
         return None
@@ -72,5 +77,5 @@ def begins_with(whole: Step, part: Step) -> bool:
     """Whether the first bands of one are the other, as those of `deltas` are its input."""
     if not isinstance(whole.stage, Deltas) or whole is part:
         return False
-    has_fewer_orders = whole.stage.order == 2 and part.stage == Deltas(**dict(whole.stage, order=1))
+    has_fewer_orders = whole.stage.order == 2 and part.stage == whole.stage.model_copy(update={"order": 1})
     return whole.source is (part.source if has_fewer_orders else part)

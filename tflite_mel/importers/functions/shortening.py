@@ -48,7 +48,7 @@ def _waveforms(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
     """The keys run in a fixed order, but a gain may go anywhere after the normalising."""
     order = ["samples", "normalize", "preemphasis"]
     own, later = ([order.index(key) for key in keys if key in order] for keys in (a, b))
-    if own == later == [0] and a["samples"] >= b["samples"] and "repeat" not in a | b:
+    if own == later == [0] and a["samples"] >= b["samples"] and a.get("repeat") != "whole":
         own = []
     if (
         "repeat" in b

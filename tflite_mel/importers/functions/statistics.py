@@ -27,7 +27,7 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
         return mapping.with_constants(cells, 0.0) if statistic in ("std", "var") else cells
     cells = in_one_step(cells)
     is_one_frame = not np.ptp(frames_of(cells), axes).any()
-    is_loop_frame = mapping.is_run_of_samples(cells, mapping.LONGEST_FRAME) and cells.size < step_of(cells).count
+    is_loop_frame = mapping.is_run_of_samples(cells) and cells.size < step_of(cells).count - 1
     time = None if is_one_frame or is_loop_frame else time_axis(cells)
     is_all = count == cells.size and not is_one_frame and not is_loop_frame
     if axes == (time,) or is_all:

@@ -1,5 +1,6 @@
 """The record of one run of the user's function: a graph whose nodes are a Spec's stages."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tflite_mel.errors import MelError
-from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Runaway
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Runaway
 from tflite_mel.ir import ops
 from tflite_mel.ir.node import Node, Origin
 from tflite_mel.ir.signal import Signal
@@ -21,6 +22,7 @@ MAX_OPERATIONS = 100_000
 MAX_VALUES = 2**27
 #: An operation on a large array counts once for every so many of its values.
 VALUES_AN_OPERATION = 20_000
+_MOST_PARTS = 3
 
 Option = TypeVar("Option")
 _running: ContextVar["Trace | None"] = ContextVar("trace", default=None)
@@ -86,15 +88,20 @@ class Step:
 class Trace:
     """Equal stages on equal inputs are one Step."""
 
-    def __init__(self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int] = ()) -> None:
+    def __init__(self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int], loops: set[Line]) -> None:
         self.sample_rate, self.samples, self._is_fixed = sample_rate, samples, is_fixed
         start = Origin("waveform", "the input")
         signal = Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate})
         self.steps = [Step(0, None, (), (), signal, samples)]
         self._known: dict[Hashable, Step] = {}
         self._choices, self._operations = choices, 0.0
+        #: The lines that are known to slice in a loop. A trace that finds one more starts again.
+        self.loops = loops
+        self._parts: dict[tuple[Line, int], set[int]] = defaultdict(set)
         #: How many options each open question had, in the order in which they came up.
         self.questions: dict[Hashable, int] = {}
+        #: The plain numbers at which slices have stopped. They hint at the answers.
+        self.stops: set[int] = set()
         self.first_question: Line | None = None
         #: The clip's lengths near which the function may take another course.
         self.thresholds: set[int] = set()
@@ -103,8 +110,9 @@ class Trace:
         self.silence_excluded: Line | None = None
         #: By the step whose use calls for it.
         self.warnings: dict[Step, str] = {}
-        #: The file that holds the clip, if the function was given one, whether it has read it, and at a rate of its own.
+        #: The file that holds the clip, if the function was given one.
         self.path: str | None = None
+        #: Whether it has read that file, and whether at a rate that it gave itself.
         self.has_loaded = self.names_its_rate = False
         #: The modules whose random numbers it has seeded.
         self.seeded: set[str] = set()
@@ -156,6 +164,17 @@ class Trace:
         self.first_question = self.first_question or Line.running()
         place = list(self.questions).index(question)
         return options[self._choices[place] % len(options) if place < len(self._choices) else 0]
+
+    def is_in_a_loop(self, array: int, part: int) -> bool:
+        """Whether the running line takes many parts of one array. The numbers tell arrays apart, and their parts."""
+        line = Line.running()
+        if line and line not in self.loops:
+            parts = self._parts[line, array]
+            parts.add(part)
+            if len(parts) > _MOST_PARTS:
+                self.loops.add(line)
+                raise Restart
+        return line in self.loops
 
     def count_operation(self, values: int = 0) -> None:
         """On, or giving, so many values."""

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tflite_mel.importers.functions import sizes
-from tflite_mel.importers.functions.cells import Cells, constant_cells, steps_of, time_axis
+from tflite_mel.importers.functions.cells import Cells, constant_cells, step_of, steps_of, time_axis
 from tflite_mel.importers.functions.gathering import joined
-from tflite_mel.importers.functions.mapping import LONGEST_FRAME, sliced
-from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, depends_on_values
+from tflite_mel.importers.functions.mapping import sliced
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Unknown, depends_on_values
 from tflite_mel.importers.functions.trace import current
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -67,7 +67,7 @@ class Symbol(NDArrayOperatorsMixin):
             "Keep it an array: use NumPy's functions on it, and not those of math.",
         )
 
-    __index__ = __int__ = __float__  # type: ignore[assignment]
+    __index__ = __int__ = __float__
 
 
 class Shape(tuple[Any, ...]):
@@ -147,12 +147,13 @@ class Traced(Symbol):
             return key.taken_from(self)  # type: ignore[attr-defined]
         key = self._checked(key)
         is_basic = not any(isinstance(part, np.ndarray | list) for part in key)
-        cells = (self.cells if is_basic and self.ndim > 1 else without_padding(self.cells))[key]
-        return self.holding(sliced(cells) if is_basic and cells.size and cells.ndim >= self.ndim else cells)
+        whole = self.cells if is_basic and self.ndim > 1 else without_padding(self.cells)
+        part = whole[key]
+        return self.holding(sliced(whole, part) if part.size and part.ndim >= self.ndim else part)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(key, Symbol):
-            self.cells[...] = np.where(key, value, self).cells
+            self.cells[...] = cells_in(np.where(key, value, self))
         else:
             self.cells[self._checked(key)] = cells_in(value)
 
@@ -162,7 +163,8 @@ class Traced(Symbol):
         if any(isinstance(part, Symbol) for part in (*key, *(end for s in slices for end in (s.start, s.stop)))):
             raise depends_on_values("This picks values by the audio's own")
         stops = [part.stop for part in slices if part.stop is not None and not sizes.slope_of(part.stop)]
-        if stops and self.cells.size > LONGEST_FRAME // 8 and (axis := time_axis(self.cells)) is not None:
+        current().stops.update(map(int, stops))
+        if stops and (axis := time_axis(self.cells)) is not None:
             # A slice that reaches past the end of this clip would trim a longer one.
             hop = steps_of(self.cells)[0].signal.hop
             current().thresholds.update(int(stop) * hop for stop in stops if stop >= self.cells.shape[axis])
@@ -183,6 +185,11 @@ class Traced(Symbol):
     def flatten(self, order: Any = "C") -> "Traced":
         """A copy with one axis."""
         return self.holding(without_padding(self.cells).flatten(order))
+
+    def resize(self, *shape: Any, refcheck: bool = True) -> None:
+        """Only where it changes nothing."""
+        if tuple(np.ravel(shape)) != self.cells.shape:
+            raise Unknown("An array's resize") if step_of(self.cells.max()).is_fixed else NeedsLength
 
     def numpy(self) -> "Traced":
         """A tensor's values."""
@@ -228,7 +235,7 @@ class Buffer(np.ndarray):
     def __setitem__(self, key: Any, value: Any) -> None:
         if not has_symbol(value):
             return super().__setitem__(key, value)
-        self.traced, self.__class__ = Traced(constant_cells(self), self.dtype), _Filled  # type: ignore[assignment]
+        self.traced, self.__class__ = Traced(constant_cells(self), self.dtype), _Filled
         self.traced[key] = value
         return None
 

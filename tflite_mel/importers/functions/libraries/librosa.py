@@ -82,7 +82,7 @@ library.refuse(
 def centred_frames(y: Any, length: int, hop: int, *, center: bool, pad_mode: Any, span: int | None = None) -> Traced:
     """[..., frames, length]"""
     only("pad_mode", pad_mode if center else "constant", *lengths.PAD_MODES)
-    padding = {"padding": "center", "pad_mode": lengths.PAD_MODES[pad_mode]} if center else {}
+    padding: dict[str, Any] = {"padding": "center", "pad_mode": lengths.PAD_MODES[pad_mode]} if center else {}
     return spectra.framed(y, length=length, hop=hop, span=None if span == length else span, **padding)
 
 

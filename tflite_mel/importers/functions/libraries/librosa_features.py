@@ -122,7 +122,7 @@ def delta(data: Any, width: int, order: int, axis: int, mode: str) -> Any:
 def stack_memory(data: Traced, n_steps: int, delay: int, mode: str = "constant") -> Any:
     """The newest frame comes first."""
     only("delay", delay, abs(delay))
-    x = np.atleast_2d(data)
+    x: Any = np.atleast_2d(data)
     padded = np.pad(x, [(0, 0)] * (x.ndim - 1) + [((n_steps - 1) * delay, 0)], mode)  # type: ignore[call-overload]
     parts = [padded[..., start : start + x.cells.shape[-1]] for start in range((n_steps - 1) * delay, -1, -delay)]
     return np.concatenate(parts, -2)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions.cells import constant_cells
+from tflite_mel.importers.functions.cells import constant_cells, time_axis
+from tflite_mel.importers.functions.gathering import aligned, in_one_step
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.trace import current
@@ -23,6 +24,11 @@ from tflite_mel.importers.functions.traced import (
 
 library = Library()
 _JOINS = ("concatenate", "stack", "hstack", "vstack", "dstack", "column_stack")
+
+
+@numpy_rule(np.full_like)
+def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> np.ndarray:
+    return np.full(a.cells.shape, fill_value, dtype or a.dtype).view(Buffer)
 
 
 def _moving(function: Callable[..., Any], *, keeps_padding: bool = True) -> Callable[..., Any]:
@@ -43,16 +49,17 @@ def _joining(function: Callable[..., Any]) -> Callable[..., Traced]:
     def rule(arrays: Any, *arguments: Any, dtype: Any = None, **keywords: Any) -> Traced:
         items = [as_traced(array) for array in arrays]
         current().count_operation(sum(item.cells.size for item in items))
-        result = like_the_traced(items, function([item.cells for item in items], *arguments, **keywords))
+        result = like_the_traced(items, without_padding(function([item.cells for item in items], *arguments, **keywords)))
         return result.astype(dtype) if dtype else result
 
     return rule
 
 
-for _name in (
+_MOVES = (
     "transpose swapaxes moveaxis rollaxis squeeze expand_dims atleast_1d atleast_2d atleast_3d flip fliplr flipud "
     "rot90 roll split array_split hsplit vsplit copy broadcast_to delete"
-).split():
+)
+for _name in _MOVES.split():
     NUMPY[getattr(np, _name)] = _moving(getattr(np, _name))
 for _function in (
     np.reshape,
@@ -63,7 +70,7 @@ for _function in (
     np.repeat,
     np.lib.stride_tricks.sliding_window_view,
 ):
-    NUMPY[_function] = _moving(_function, keeps_padding=False)  # type: ignore[arg-type]
+    NUMPY[_function] = _moving(_function, keeps_padding=False)
 for _name in _JOINS:
     NUMPY[getattr(np, _name)] = _joining(getattr(np, _name))
 NUMPY |= {
@@ -76,11 +83,6 @@ NUMPY |= {
     np.empty_like: lambda prototype, dtype=None: _full_like(prototype, 0, dtype),
     np.ones_like: lambda a, dtype=None: _full_like(a, 1, dtype),
 }
-
-
-@numpy_rule(np.full_like)
-def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> np.ndarray:
-    return np.full(a.cells.shape, fill_value, dtype or a.dtype).view(Buffer)
 
 
 @numpy_rule(np.insert)
@@ -97,13 +99,19 @@ def pad(array: Traced, pad_width: Any, mode: Any = "constant", constant_values: 
     widths = np.broadcast_to(np.asarray(pad_width), (array.ndim, 2))
     current().count_operation(int(np.prod(widths.sum(1) + array.cells.shape, dtype=float)))
     values = {"constant_values": constant_cells(constant_values)} if mode == "constant" else {}
-    return array.holding(without_padding(np.pad(without_padding(array.cells), widths, mode, **values)))  # type: ignore[call-overload]
+    cells = array.cells
+    is_time = (np.arange(array.ndim) == time_axis(cells))[:, None]
+    if np.any(widths * is_time):
+        cells = aligned(in_one_step(np.pad(aligned(in_one_step(cells)), widths * is_time, mode, **values)))
+    return array.holding(np.pad(cells, widths * ~is_time, mode, **values))
 
 
 @numpy_rule(np.apply_along_axis)
-def _apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Traced, *arguments: Any, **keywords: Any) -> Traced:
+def _apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *arguments: Any, **keywords: Any) -> Traced:
     rows = np.moveaxis(arr, axis, -1)
-    results = as_traced([func1d(rows[place], *arguments, **keywords) for place in np.ndindex(rows.cells.shape[:-1])])
+    results: Any = as_traced(
+        [func1d(rows[place], *arguments, **keywords) for place in np.ndindex(rows.cells.shape[:-1])]
+    )
     whole = results.reshape(*rows.cells.shape[:-1], *results.cells.shape[1:])
     return np.moveaxis(whole, -1, axis) if results.ndim == 2 else whole
 

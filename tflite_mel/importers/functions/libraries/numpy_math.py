@@ -231,7 +231,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
 
 
 @numpy_rule(np.diff)
-def _diff(a: Traced, n: int = 1, axis: int = -1) -> Traced:
+def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
     moved = np.moveaxis(a, axis, 0)
     for _ in range(n):
         moved = moved[1:] - moved[:-1]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions.hooks import Library, Rule, stand_in_for
-from tflite_mel.importers.functions.refusals import Line, Refusal
-from tflite_mel.importers.functions.sizes import slope_of
+from tflite_mel.importers.functions.refusals import Line, Randomness
+from tflite_mel.importers.functions.sizes import size, slope_of
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
 
@@ -24,6 +24,10 @@ def _float(value: Any = 0.0) -> Any:
     if slope_of(value):
         return value * 1.0
     return as_traced(value).reshape(()).astype(np.float64) if has_symbol(value) else NotImplemented
+
+
+def _int(value: Any = 0, *_: Any, **__: Any) -> Any:
+    return size(int(value), slope_of(value)) if slope_of(value) else NotImplemented
 
 
 def _extreme(builtin: Callable[..., Any], reduction: Callable[..., Any], pair: Callable[..., Any]) -> Any:
@@ -44,19 +48,12 @@ def _sum(values: Any, start: Any = 0) -> Any:
 #: Python's own would go through the samples one by one, or make a plain number of a size.
 BUILTINS = {
     "len": _len,
-    "float": stand_in_for(float, Rule(lambda *value: _float(*value), always=True), "float"),
+    "float": stand_in_for(float, Rule(_float, always=True, takes_arguments_as_given=True), "float"),
+    "int": stand_in_for(int, Rule(_int, always=True), "int"),
     "max": _extreme(max, np.max, np.maximum),
     "min": _extreme(min, np.min, np.minimum),
     "sum": _sum,
 }
-
-
-def randomness() -> Refusal:
-    """For a draw that differs from run to run."""
-    return Refusal(
-        "This draws random numbers, and a fixed graph gives the same features each time.",
-        "Leave augmentation and dither out of the function. In the place of a random crop, take a fixed one.",
-    )
 
 
 def add_random_rules(own: Library, module: str, seed: str, draws: str) -> None:
@@ -70,7 +67,7 @@ def add_random_rules(own: Library, module: str, seed: str, draws: str) -> None:
     @own.rule(module, *draws.split(), always=True)
     def draw(*_: Any, **__: Any) -> Any:
         if module not in current().seeded and Line.calling():
-            raise randomness()
+            raise Randomness
         return NotImplemented
 
 
@@ -86,5 +83,5 @@ add_random_rules(
 @library.rule("numpy.random", "default_rng", always=True)
 def _generator(*arguments: Any, **keywords: Any) -> Any:
     if all(seed is None for seed in (*arguments, *keywords.values())):
-        raise randomness()
+        raise Randomness
     return NotImplemented

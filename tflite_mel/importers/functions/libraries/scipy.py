@@ -15,7 +15,7 @@ from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
 from tflite_mel.stages.waveform import Waveform
 
 library = Library()
-_BOUNDARIES = {None: "constant", "zeros": "constant", "even": "reflect", "constant": "edge"}
+_BOUNDARIES: dict[str | None, Any] = {None: "constant", "zeros": "constant", "even": "reflect", "constant": "edge"}
 
 
 @library.rule("scipy.io.wavfile", always=True)
@@ -73,7 +73,7 @@ def stft(
         x, edge = (
             np.moveaxis(np.pad(np.moveaxis(x, axis, -1), [(0, 0)] * (x.ndim - 1) + [(edge, edge)], mode), -1, axis),
             0,
-        )  # type: ignore[call-overload]
+        )
     edges = (edge, edge + (hop - 1) * padded)
     spectrum = _spectrum(x, axis, weights, hop, nfft, detrend, padding=edges if any(edges) else "none")
     spectrum = spectrum * _scale(weights, fs, is_density=scaling == "psd") ** 0.5
@@ -144,12 +144,12 @@ def dct(x: Any, type: int, n: int | None, axis: int, norm: str | None) -> Traced
 
 
 @library.rule("scipy.fftpack")
-def fft(x: Any, n: int | None, axis: int, norm: str | None = None) -> Any:
+def fft(x: Any, n: int | None, axis: int, norm: Any = None) -> Any:
     """As NumPy's."""
     return np.fft.fft(as_traced(x), n, axis, norm)
 
 
-def _rfft(x: Any, n: int | None, axis: int, norm: str | None) -> Any:
+def _rfft(x: Any, n: int | None, axis: int, norm: Any) -> Any:
     return np.fft.rfft(as_traced(x), n, axis, norm)
 
 

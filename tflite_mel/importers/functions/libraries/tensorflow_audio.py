@@ -1,18 +1,17 @@
 """tf.signal, TensorFlow's audio ops, and the pooling and resizing that follow them."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tflite_mel.filters import windows
+from tflite_mel.filters.dct import dct_matrix, dct_scaling
 from tflite_mel.importers.functions import formulas, lengths, loading, mapping, spectra
 from tflite_mel.importers.functions.cells import cells_of, time_axis
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.libraries.tensorflow import tensor_rule, tf
 from tflite_mel.importers.functions.trace import Step, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
-from tflite_mel.filters import windows
-from tflite_mel.filters.dct import dct_matrix, dct_scaling
 from tflite_mel.ir.framing import enclosing_power_of_two
 from tflite_mel.stages.mel import Mel
 from tflite_mel.stages.mfcc import Mfcc
@@ -33,10 +32,9 @@ def _read_file(filename: Any) -> None:
 
 @tensor_rule("decode_wav", "DecodeWav", module=_AUDIO_OPS, always=True)
 def _decode_wav(contents: Any, desired_channels: int, desired_samples: int) -> Any:
-    path = current().path
     if isinstance(contents, Traced):
         raise loading.TakesPath
-    if not path or contents != Path(path).read_bytes():
+    if not loading.is_its_content(contents):
         return NotImplemented
     audio = loading.loaded()
     if desired_samples > 0:
@@ -50,7 +48,7 @@ def _frame(signal: Any, frame_length: int, frame_step: int, pad_end: bool, axis:
     x = as_traced(signal)
     place, length, hop = axis % x.ndim, int(frame_length), int(frame_step)
     if x.cells.size == x.cells.shape[place]:
-        frames = spectra.framed(x, place, length=length, hop=hop, padding="end" if pad_end else "none")
+        frames: Any = spectra.framed(x, place, length=length, hop=hop, padding="end" if pad_end else "none")
         return np.moveaxis(frames, (-2, -1), (place, place + 1))
     if pad_end:
         x = np.pad(x, [(0, (length - 1) * (own == place)) for own in range(x.ndim)])  # type: ignore[assignment]

@@ -1,0 +1,494 @@
+"""Feature functions as people write them, each with what is expected of its Spec."""
+
+import functools
+import math
+import wave
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import librosa
+import numpy as np
+import python_speech_features as psf
+import scipy.fft
+import scipy.fftpack
+import scipy.io.wavfile
+import scipy.signal
+import scipy.stats
+import soundfile
+import tensorflow as tf
+from librosa import power_to_db as to_db
+from librosa.feature import melspectrogram
+from numpy import array, zeros
+from sklearn import preprocessing
+
+RATE = 16000
+SIZES = {"n_fft": 512, "hop_length": 160}
+BANK = librosa.filters.mel(sr=RATE, n_fft=512, n_mels=24, fmin=60, fmax=7000, htk=True, norm=None)
+PROJECTION = np.random.default_rng(0).standard_normal((24, 5))
+
+
+@dataclass(frozen=True)
+class Sample:
+    function: object
+    #: The names of the Spec's stages, where they matter.
+    stages: str | None = None
+    version: int | None = None
+    seconds: float | None = None
+    takes_path: bool = False
+
+
+SAMPLES = {}
+
+
+def sample(stages=None, **expected):
+    def register(function):
+        SAMPLES[function.__name__] = Sample(function, stages, **expected)
+        return function
+
+    return register
+
+
+def mel(y):
+    return melspectrogram(y=y, sr=RATE, n_mels=24, **SIZES)
+
+
+def log_mel(y):
+    return np.log(mel(y) + 1e-6)
+
+
+# librosa
+
+
+@sample("frames window fourier mel db output", version=1)
+def imported_names(y):
+    return to_db(mel(y), ref=np.max)
+
+
+@sample("frames window fourier", version=1)
+def default_hop_of_stft(y):
+    return np.abs(librosa.stft(y, n_fft=400, win_length=301, window=("kaiser", 6.5), pad_mode="reflect")).T
+
+
+@sample("waveform frames window fourier mel db mfcc deltas", version=1)
+def cepstra_and_deltas(y, sr):
+    cepstra = librosa.feature.mfcc(y=librosa.effects.preemphasis(y), sr=sr, n_mfcc=13, lifter=26, n_mels=30, **SIZES)
+    return np.vstack([cepstra, librosa.feature.delta(cepstra), librosa.feature.delta(cepstra, order=2)]).T
+
+
+@sample("waveform frames window fourier mel pcen output", version=1)
+def pcen(y):
+    return librosa.pcen(melspectrogram(y=y, sr=RATE, n_mels=24, power=1, **SIZES) * 2**31, sr=RATE, hop_length=160)
+
+
+@sample("waveform frames window fourier mel db standard output", version=1)
+def whisper_style(y):
+    if len(y) > 24000:  # noqa: SIM108
+        y = y[:24000]
+    else:
+        y = np.pad(y, (0, 24000 - len(y)))
+    power = np.abs(librosa.stft(y, **SIZES)[:, :-1]) ** 2
+    logs = np.log10(np.clip(BANK @ power, 1e-10, None))
+    return (np.maximum(logs, logs.max() - 8.0) + 4.0) / 4.0
+
+
+@sample("frames window fourier mel log per_clip", version=1)
+def normalised_in_place(y):
+    x = log_mel(y).T
+    x -= x.mean(axis=0)
+    x /= x.std(axis=0) + 1e-5
+    return x.astype(np.float32)
+
+
+@sample("frames window fourier mel log length output", version=1)
+def into_a_buffer(y):
+    x, out = log_mel(y), zeros((24, 120))
+    frames = min(120, x.shape[1])
+    out[:, :frames] = x[:, :frames]
+    return out[np.newaxis, ..., np.newaxis]
+
+
+@sample("frames window fourier mel log summary output")
+def statistics(y):
+    x = log_mel(y)
+    return np.concatenate((x.mean(1), np.std(x, axis=1), x.min(axis=-1), np.max(x, 1)))
+
+
+@sample()
+def statistics_in_a_list(y):
+    values = [float(np.mean(librosa.feature.rms(y=y))), np.var(librosa.feature.spectral_centroid(y=y, sr=RATE)) / 1e6]
+    for band in librosa.feature.mfcc(y=y, sr=RATE, n_mfcc=5, n_mels=24):
+        values += [band.mean() / 100, band.std() / 100]
+    return array([*values, y.std(), max(abs(y))])
+
+
+@sample()
+def descriptors(y):
+    magnitude, _ = librosa.magphase(librosa.stft(y, **SIZES))
+    rows = [
+        librosa.feature.spectral_bandwidth(S=magnitude, sr=RATE) / 1000,
+        librosa.feature.spectral_centroid(S=magnitude) / 1000,
+        librosa.feature.spectral_flatness(y=y, **SIZES),
+        librosa.feature.rms(S=magnitude, frame_length=512),
+        librosa.feature.zero_crossing_rate(y, frame_length=512, hop_length=160),
+        librosa.feature.chroma_stft(S=magnitude**2, sr=RATE, tuning=0.1),
+        librosa.feature.tonnetz(chroma=librosa.feature.chroma_stft(S=magnitude, sr=RATE, tuning=0)),
+    ]
+    return np.r_[tuple(rows)]
+
+
+@sample("frames window fourier_parts output")
+def real_and_imaginary(y):
+    spectrum = librosa.stft(y, n_fft=128)
+    return np.stack([spectrum.real, spectrum.imag], -1)
+
+
+@sample("frames window fourier mel", version=1)
+def squares_of_the_parts(y):
+    spectrum = librosa.stft(y, **SIZES).T
+    return (spectrum.real**2 + spectrum.imag**2).dot(BANK.T)
+
+
+@sample("frames window fourier mel log patches", version=1)
+def patches(y):
+    x = log_mel(y).T
+    return np.stack([x[start : start + 20] for start in range(0, len(x) - 19, 7)])
+
+
+@sample()
+def neighbours(y):
+    return librosa.feature.stack_memory(librosa.util.normalize(mel(y)), n_steps=3)[::-1, ::2]
+
+
+@sample()
+def picture(y):
+    level = librosa.amplitude_to_db(np.abs(librosa.stft(y, n_fft=256)), ref=np.mean, top_db=60)
+    grey = cv2.resize(np.flipud((level - level.min()) / (level.max() - level.min() + 1e-8)), (48, 32))
+    colours = (np.stack([grey] * 3, axis=-1) - [0.485, 0.456, 0.406]) / np.array([0.229, 0.224, 0.225])
+    return colours.transpose(2, 0, 1)
+
+
+@sample("waveform frames window fourier mel log output", version=1)
+def guarded_against_silence(y):
+    assert np.abs(y).max() <= 1.0, "The audio is too loud"
+    peak = np.max(np.abs(y))
+    if peak > 0:
+        y = y / peak
+    return log_mel(y)
+
+
+@sample()
+def log_of_what_is_not_zero(y):
+    x = mel(y)
+    x[x > 0] = np.log(x[x > 0])
+    return x
+
+
+@sample("limit frames window fourier mel log output")
+def trimmed_only_when_long(y):
+    if len(y) / RATE > 6:
+        y = y[: 6 * RATE]
+    return log_mel(y)
+
+
+@sample("multiple frames window fourier mel log output")
+def padded_only_when_short(y):
+    return log_mel(np.append(y, np.zeros(max(0, 12000 - y.size))))
+
+
+@sample("waveform frames window fourier mel log output")
+def repeated_when_short(y):
+    return log_mel(np.tile(y, math.ceil(20000 / len(y)))[:20000])
+
+
+@sample(seconds=1.5)
+def centred_in_two_seconds(y):
+    return log_mel(librosa.util.pad_center(y, size=32000) if len(y) < 32000 else y[len(y) // 2 - 16000 :][:32000])
+
+
+@sample(seconds=1)
+def flattened_beside_a_mean(y):
+    return np.hstack([log_mel(y).T.ravel(), librosa.feature.rms(y=y).squeeze(), mel(y).mean(1)])
+
+
+@sample()
+def flux_and_projection(y):
+    x = log_mel(y).T
+    return np.c_[np.maximum(0, np.diff(x, axis=0)).sum(1), x[1:] @ PROJECTION, np.exp(x[1:, :2] / 8)]
+
+
+# NumPy alone
+
+
+@sample("waveform frames window fourier mel db mfcc", version=1)
+def textbook(y):
+    y = np.append(y[0], y[1:] - 0.97 * y[:-1])
+    starts = np.arange(0, len(y) - 400 + 1, 160)
+    frames = y[starts[:, None] + np.arange(400)]
+    frames *= np.hamming(400)
+    bands = np.dot(np.absolute(np.fft.rfft(frames, 512)) ** 2 / 512, BANK.T)
+    bands = np.where(bands == 0, np.finfo(float).eps, bands)
+    return scipy.fftpack.dct(20 * np.log10(bands), type=2, axis=1, norm="ortho")[:, :12]
+
+
+@sample("frames window fourier log bands")
+def frame_by_frame(y):
+    rows = []
+    for start in range(0, len(y) - 1024, 1000):
+        rows.append(np.abs(np.fft.fft(y[start : start + 1024] * np.blackman(1024)))[:200])
+    return np.log(np.array(rows) + 1e-3)
+
+
+@sample()
+def energy_of_blocks(y):
+    blocks = y[: len(y) // 200 * 200].reshape(-1, 200)
+    return 10 * np.log10(np.sum(blocks**2, axis=1, keepdims=True) / blocks.shape[1] + 1e-9)
+
+
+@sample()
+def bins_in_groups(y):
+    frames = np.lib.stride_tricks.sliding_window_view((y - y.mean()) / (y.std() + 1e-8), 256)[::128]
+    spectrum = np.abs(scipy.fft.rfft(frames * scipy.signal.windows.hann(256) ** 2))[:, 1:]
+    return np.log1p(spectrum.reshape(len(spectrum), 16, 8).mean(-1))
+
+
+# python_speech_features, SciPy and scikit-learn
+
+
+@sample("waveform frames window fourier mel log deltas", version=1)
+def speech_features(y):
+    bands = psf.logfbank(y * 32768, RATE, 0.03, nfilt=20, lowfreq=80, highfreq=7600)
+    slopes = psf.delta(bands, 2)
+    return np.hstack([bands, slopes, psf.delta(slopes, 2)])
+
+
+@sample()
+def scaled_cepstra(y):
+    return preprocessing.StandardScaler().fit_transform(psf.mfcc((y * 32767).astype(np.int16), winfunc=np.hamming))
+
+
+@sample()
+def scipy_spectrogram(y):
+    _, _, power = scipy.signal.spectrogram(scipy.signal.lfilter([1, -0.95], [1], y), RATE, nperseg=320, noverlap=160)
+    return scipy.stats.zscore(np.log(power[1:].T + 1e-12), axis=None)
+
+
+@sample("frames window fourier mel log mfcc")
+def scipy_stft(y):
+    spectrum = scipy.signal.stft(y, RATE, "hamming", 400, 240, 512, boundary=None, padded=False)[2] * 216
+    return scipy.fft.dct(np.log(np.abs(spectrum.T) @ BANK.T + 1e-4))[:, :10]
+
+
+# TensorFlow
+
+
+@sample("waveform frames window fourier mel log mfcc output", version=1)
+@tf.function
+def tf_signal(waveform):
+    waveform = waveform[:16000]
+    waveform = tf.concat([tf.cast(waveform, tf.float32), tf.zeros([16000] - tf.shape(waveform))], 0)
+    window = functools.partial(tf.signal.hamming_window, periodic=False)
+    magnitude = tf.abs(tf.signal.stft(waveform, 480, 160, window_fn=window))
+    bank = tf.signal.linear_to_mel_weight_matrix(30, magnitude.shape[-1], RATE, 80.0, 7600.0)
+    bands = tf.tensordot(magnitude, bank, 1)
+    bands.set_shape(magnitude.shape[:-1].concatenate(bank.shape[-1:]))
+    return tf.expand_dims(tf.signal.mfccs_from_log_mel_spectrograms(tf.math.log(bands + 1e-6))[..., :13], -1)
+
+
+@sample()
+def tf_picture(waveform):
+    x = tf.math.pow(tf.abs(tf.signal.stft(tf.convert_to_tensor(waveform), 256, 128, pad_end=True)), 0.5)
+    first = x
+    x -= tf.reduce_mean(x, 1, keepdims=True)
+    x = tf.constant(0.5) * x / (tf.math.reduce_std(first) + 1e-6)
+    return tf.image.grayscale_to_rgb(tf.image.resize(tf.transpose(x)[..., tf.newaxis], (32, 40))).numpy()
+
+
+@sample("frames window fourier pool log output")
+def tf_audio_op(y):
+    power = tf.raw_ops.AudioSpectrogram(
+        input=tf.reshape(y, [-1, 1]), window_size=320, stride=160, magnitude_squared=True
+    )
+    pooled = tf.nn.pool(tf.expand_dims(power, -1), [1, 6], "AVG", strides=[1, 6], padding="SAME")
+    return tf.math.log(tf.squeeze(pooled, 0) + 1e-6)
+
+
+# Files
+
+
+@sample("pad limit frames window fourier mel log output", takes_path=True)
+def part_of_a_file(path):
+    try:
+        y, _ = librosa.load(path, sr=RATE, offset=0.25, duration=1.5)
+    except Exception as error:
+        print("Cannot read", path, error)
+        return None
+    return log_mel(y)
+
+
+@sample("waveform frames window fourier mel log output", version=1, takes_path=True)
+def file_by_soundfile(path: Path):
+    y, _ = soundfile.read(path.with_suffix(".wav"), dtype="float32", always_2d=True)
+    return log_mel(librosa.util.fix_length(y.mean(axis=1), size=RATE))
+
+
+@sample("frames window fourier mel log output", version=1, takes_path=True)
+def file_by_scipy(name):
+    _, y = scipy.io.wavfile.read(name)
+    return log_mel(y.astype(np.float32) / (np.iinfo(y.dtype).max + 1))
+
+
+@sample("waveform frames window fourier mel log mfcc output", version=1, takes_path=True)
+def file_by_tensorflow(name):
+    decoded = tf.audio.decode_wav(tf.io.read_file(name), desired_channels=1, desired_samples=RATE)
+    power = tf.raw_ops.AudioSpectrogram(input=decoded.audio, window_size=640, stride=320, magnitude_squared=True)
+    return tf.reshape(
+        tf.raw_ops.Mfcc(spectrogram=power, sample_rate=decoded.sample_rate, dct_coefficient_count=10), [-1]
+    )
+
+
+# Each of these must be refused at the line that has a comment, with a message that holds the comment.
+
+REFUSED = {}
+
+
+def refused(function):
+    REFUSED[function.__name__] = function
+    return function
+
+
+def quieter_if_loud(y):
+    return y / 2 if y.std() > 0.1 else y  # branches on the audio's values
+
+
+@refused
+def branch_in_a_helper(y):
+    return log_mel(quieter_if_loud(y))
+
+
+@refused
+def swallowed_by_a_bare_except(y):
+    try:
+        y = librosa.effects.trim(y)[0]  # trim the clips before the model
+    except:  # noqa: E722
+        y = y * 1
+    return log_mel(y)
+
+
+@refused
+def estimated_tuning(y):
+    return librosa.feature.chroma_cqt(y=y, sr=RATE)  # tuning=0.0
+
+
+@refused
+def noise_gate(y):
+    return log_mel(y[np.abs(y) > 0.01])  # the audio's own
+
+
+@refused
+def around_the_peak(y):
+    start = np.argmax(y)  # by the audio's values
+    return log_mel(y[start:])
+
+
+@refused
+def rare_augmentation(y):
+    if np.random.rand() < 1e-6:  # random numbers
+        y = y * 2
+    return log_mel(y)
+
+
+GENERATOR = np.random.default_rng(0)
+
+
+@refused
+def dither(y):
+    noise = GENERATOR.normal(0, 1e-5, len(y))
+    return log_mel(y + noise)  # random numbers
+
+
+@refused
+def random_crop_of_long_clips(y):
+    if len(y) > 3 * RATE:
+        y = y[np.random.randint(len(y) - 3 * RATE) :]  # Or give the length of the clips with --seconds
+    return log_mel(librosa.util.fix_length(y, size=3 * RATE))
+
+
+@refused
+def unknown_call(y):
+    y = scipy.signal.medfilt(y, 3)  # tflite-mel match samples.py:unknown_call --sample-rate 16000
+    return log_mel(y)
+
+
+@refused
+def unknown_to_numpy(y):
+    return np.median(log_mel(y), axis=1)  # np.median cannot be converted
+
+
+@refused
+def unknown_to_tensorflow(y):
+    return tf.math.cumsum(tf.abs(tf.signal.stft(y, 256, 128)))  # cannot be converted
+
+
+@refused
+def unknown_argument(y):
+    return librosa.pcen(mel(y), max_size=3)  # Leave max_size out
+
+
+@refused
+def phase(y):
+    angles = np.angle(librosa.stft(y))
+    return np.cos(angles)  # phase
+
+
+@refused
+def resampled(y):
+    y = librosa.resample(y, orig_sr=RATE, target_sr=8000)  # give 8000 as the sample rate
+    return log_mel(y)
+
+
+@refused
+def other_rate(path):
+    return log_mel(librosa.load(path)[0])  # Give 22050, or leave the rate out
+
+
+@refused
+def depends_on_the_length(y):
+    middle = len(y) // 2  # --seconds
+    return log_mel(y[middle:])
+
+
+@refused
+def threshold_past_every_probe(y):
+    if len(y) > 20 * 60 * RATE:  # --seconds
+        y = y * 0.5
+    return log_mel(y)
+
+
+@refused
+def own_value_for_silence(y):
+    if np.abs(y).max() == 0:  # treats silence in a way of its own
+        return np.zeros_like(log_mel(y))
+    return log_mel(y)
+
+
+@refused
+def own_error(y):
+    return mel(y).reshape(7, 7, 7)  # raised ValueError
+
+
+@refused
+def endless_arithmetic(y):
+    while True:
+        y = np.abs(y) - 0.1  # 1,000 different arrays
+
+
+@refused
+def endless_growth(y):
+    while True:
+        y = np.stack([y] * 64)  # The limit is
+
+
+def read_by_hand(path):
+    with wave.open(path) as file:
+        return log_mel(np.frombuffer(file.readframes(file.getnframes()), np.int16) / 32768)
