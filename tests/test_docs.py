@@ -57,6 +57,8 @@ def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make_what_the_docs_assume(page)
     text = page.read_text(encoding="utf-8")
+    for code in re.findall(r"```python\n(# features.py\n.*?)```", text, re.DOTALL):
+        Path("features.py").write_text(code)
     snippets = re.findall(r"```(python|yaml|sh)\n(.*?)```", text, re.DOTALL)
     for language, code in sorted(snippets, key=lambda snippet: snippet[0] != "yaml"):
         if language == "python":

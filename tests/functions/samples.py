@@ -60,6 +60,28 @@ def log_mel(y):
 # librosa
 
 
+@sample()
+def back_from_decibels(y):
+    level = to_db(mel(y))
+    return np.vstack([librosa.db_to_power(level * 0.5), librosa.db_to_amplitude(level * 0.5)])
+
+
+@sample()
+def other_libraries_in_turn(y):
+    scaled = preprocessing.MinMaxScaler().fit_transform(to_db(mel(y)).T)
+    return cv2.merge([cv2.flip(cv2.normalize(scaled, None, 0, 255, cv2.NORM_MINMAX), 1)] * 3)
+
+
+@sample()
+def subband_centroids(y):
+    return psf.ssc(y, RATE)
+
+
+@sample()
+def welch(y):
+    return scipy.signal.welch(y, RATE)[1]
+
+
 @sample("frames window fourier mel db output", version=1)
 def imported_names(y):
     return to_db(mel(y), ref=np.max)

@@ -118,9 +118,8 @@ def logarithm(step: Step, base: float | None = None) -> Step:
     floor, offset = None, 0.0
     if isinstance(limits := step.stage, Clip) and limits.min and limits.min > 0:
         step, floor = clipped(step.source, high=limits.max), max(limits.min, TINY)
-    inner, factor, shift = as_affine(step)
-    if shift > 0:
-        step, offset = affine(inner, factor), shift
+    if isinstance(linear := step.stage, ScaleAndShift) and isinstance(linear.shift, float) and linear.shift > 0:
+        step, offset = affine(step.source, np.array(linear.factor)), linear.shift
     step, scale = with_bands(step), step.signal.scale
     is_safe = offset >= TINY and scale and not scale.is_logarithmic
     result = step.then(Log, offset=offset, floor=floor or (None if is_safe else TINY), base=base)

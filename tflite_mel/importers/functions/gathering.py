@@ -61,7 +61,7 @@ def in_one_step(cells: Cells) -> Cells:
 
 def joined(cells: Cells) -> Cells:
     """They come from one step, and use all of its bands."""
-    cells = _with_first_sample_emphasised(cells)
+    cells = with_first_sample_emphasised(cells)
     if cells.min() < 0 or len({step.signal.node.grid.count_rule for step in steps_of(cells)}) > 1:
         cells = aligned(cells)
     for step in steps_of(cells):
@@ -120,7 +120,7 @@ def _without_constants(cells: Cells) -> Cells:
     return np.where(cells < 0, cells_at(step, frames, np.cumsum(first_frame < 0).reshape(first_frame.shape) - 1), cells)
 
 
-def _with_first_sample_emphasised(cells: Cells) -> Cells:
+def with_first_sample_emphasised(cells: Cells) -> Cells:
     """Pre-emphasis leaves the first sample as it is, so code often takes that one from before it."""
     if cells.size < 2 or cells.min() < 0:
         return cells
@@ -134,7 +134,7 @@ def _with_first_sample_emphasised(cells: Cells) -> Cells:
 
 def aligned(cells: Cells) -> Cells:
     """Each step's frames run in order along one axis, with none left out. Or each step has only one frame."""
-    cells = _with_first_sample_emphasised(cells)
+    cells = with_first_sample_emphasised(cells)
     if all(step.is_single for step in steps_of(cells)):
         return cells
     if (axis := time_axis(cells)) is None:

@@ -41,7 +41,9 @@ def retimed(step: Step, frames: np.ndarray) -> Step:
     elif len(strides) == 1 and min(strides) > 0:
         if step.is_samples:
             rate = current().sample_rate / min(strides)
-            raise Refusal("This resamples the audio, which a Spec cannot.", f"Leave it out, and give {rate:g} as the rate.")
+            raise Refusal(
+                "This resamples the audio, which a Spec cannot.", f"Leave it out, and give {rate:g} as the rate."
+            )
         step = windowed(step, start=int(own[0]), length=1, hop=min(strides), count=len(own))
     elif step.is_samples and not before and not value and np.array_equal(own, np.arange(len(own)) % step.count):
         current().thresholds.add(len(frames))

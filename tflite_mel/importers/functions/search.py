@@ -140,7 +140,8 @@ class _Search:
         return run
 
     def _for_any_length(self) -> Run:
-        waiting, tried, failed, [left] = self._seconds(_USUAL), set(), [], self._seconds(_MAX_TRACED)
+        waiting, tried, [left] = self._seconds(_USUAL), set(), self._seconds(_MAX_TRACED)
+        failed: list[Run] = []
         while waiting and left > 0:
             tried.add(samples := waiting.pop(0))
             for run in self._readings(samples):

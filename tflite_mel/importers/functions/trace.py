@@ -88,7 +88,9 @@ class Step:
 class Trace:
     """Equal stages on equal inputs are one Step."""
 
-    def __init__(self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int], loops: set[Line]) -> None:
+    def __init__(
+        self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int], loops: set[Line]
+    ) -> None:
         self.sample_rate, self.samples, self._is_fixed = sample_rate, samples, is_fixed
         start = Origin("waveform", "the input")
         signal = Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate})

@@ -9,7 +9,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tflite_mel.importers.functions import sizes
 from tflite_mel.importers.functions.cells import Cells, constant_cells, step_of, steps_of, time_axis
-from tflite_mel.importers.functions.gathering import joined
+from tflite_mel.importers.functions.gathering import joined, with_first_sample_emphasised
 from tflite_mel.importers.functions.mapping import sliced
 from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Unknown, depends_on_values
 from tflite_mel.importers.functions.trace import current
@@ -307,6 +307,7 @@ def cells_in(value: Any) -> Cells:
 
 def without_padding(cells: Cells) -> Cells:
     """Padding along time becomes a stage, before it is moved to where it could not be told from other constants."""
+    cells = with_first_sample_emphasised(cells)
     is_padded = cells.size and cells.min() < 0 <= cells.max() and time_axis(cells) is not None
     return joined(cells) if is_padded else cells
 

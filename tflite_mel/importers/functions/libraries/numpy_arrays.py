@@ -49,7 +49,9 @@ def _joining(function: Callable[..., Any]) -> Callable[..., Traced]:
     def rule(arrays: Any, *arguments: Any, dtype: Any = None, **keywords: Any) -> Traced:
         items = [as_traced(array) for array in arrays]
         current().count_operation(sum(item.cells.size for item in items))
-        result = like_the_traced(items, without_padding(function([item.cells for item in items], *arguments, **keywords)))
+        result = like_the_traced(
+            items, without_padding(function([item.cells for item in items], *arguments, **keywords))
+        )
         return result.astype(dtype) if dtype else result
 
     return rule
@@ -99,7 +101,7 @@ def pad(array: Traced, pad_width: Any, mode: Any = "constant", constant_values: 
     widths = np.broadcast_to(np.asarray(pad_width), (array.ndim, 2))
     current().count_operation(int(np.prod(widths.sum(1) + array.cells.shape, dtype=float)))
     values = {"constant_values": constant_cells(constant_values)} if mode == "constant" else {}
-    cells = array.cells
+    cells = without_padding(array.cells)
     is_time = (np.arange(array.ndim) == time_axis(cells))[:, None]
     if np.any(widths * is_time):
         cells = aligned(in_one_step(np.pad(aligned(in_one_step(cells)), widths * is_time, mode, **values)))
