@@ -7,6 +7,7 @@ from string import Template
 import numpy as np
 
 from tflite_mel import signals
+from tflite_mel.audio.samples import in_each_channel
 from tflite_mel.errors import warn
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model
@@ -69,18 +70,20 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
     check_name(name)
     check_runs_on(model, "micro")
     micro, waveform, features = MicroModel(model.content), model.inputs[0], model.outputs[0]
-    calls = _STREAM_CALLS if model.options.stream else 1
-    audio = signals.speech_like(model.timing.sample_rate, calls * int(np.prod(waveform.shape)))
+    calls = _STREAM_CALLS + (model.warm_up_calls or 0) if model.options.stream else 1
+    rate, channels = model.input_format.rate, model.input_format.channels
+    audio = in_each_channel(signals.speech_like(rate, calls * int(np.prod(waveform.shape[:2]))), channels)
     inputs = waveform.quantize(audio * np.float32(model.options.calibrated_peak or 1)).reshape(calls, *waveform.shape)
     state, outputs = [np.zeros(info.shape, info.dtype) for info in model.inputs[1:]], []
     for chunk in inputs:
-        output, *state = micro.session.run([chunk, *state])
-        outputs.append(output)
+        results = micro.session.run([chunk, *state])
+        outputs, state = [*outputs, results[0]], results[-1:] if state else []
 
     # Optimised kernels round differently from the reference kernels that made the vector.
     tolerance = max(0.01 * float(np.ptp(np.ravel(outputs).astype(float))), 2.0 if features.scale else 1e-6)
     values: dict[str, object] = {
-        "sample_rate": model.timing.sample_rate,
+        "sample_rate": rate,
+        "channels": channels,
         "input_type": C_TYPES[waveform.dtype],
         "input_count": inputs[0].size,
         "input_scale": float_literal(waveform.scale or 1.0),
@@ -91,6 +94,7 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
         "output_zero_point": features.zero_point,
         "is_streaming": int(bool(model.stream_layout)),
         "warm_up_frames": model.stream_layout.warm_up_frames if model.stream_layout else 0,
+        "warm_up_calls": model.warm_up_calls or 0,
         "state_bytes": sum(array.nbytes for array in state),
         "test_calls": calls,
         "test_input": literals(inputs),

@@ -61,7 +61,8 @@ def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: lis
 def _onsets(spec: Spec, options: Options) -> list[np.ndarray]:
     """Loud sound after the longest silence that a smoother remembers, which gives PCEN its largest values."""
     timing = spec.graph.timing
-    length = options.samples or min(timing.history, _LONGEST_SILENCE * timing.steps.hop) + clip_length(spec, options)
+    silence = 0 if options.samples else min(timing.history, _LONGEST_SILENCE * timing.steps.hop)
+    length = silence + clip_length(spec, options)
     loud = signals.built_in(spec.sample_rate, min(length, 2 * timing.steps.length))
     return [np.pad(loud[name], (length - len(loud[name]), 0)) for name in ("noise", "full scale")]
 

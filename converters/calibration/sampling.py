@@ -62,7 +62,7 @@ def sample_clips(dataset: Any, spec: Spec, options: Options, session: Any = None
         loudest = max(samples.peak(clip) for _, clip in kept)
         kept = [(name, clip) for name, clip in kept if samples.peak(clip) >= loudest / 4]
     chooser.shuffle(kept)
-    clips = [samples.pad_to(clip, options.samples or 0) for _, clip in kept]
+    clips = [samples.pad_to(clip, length if options.samples else 0) for _, clip in kept]
     if len(kept) == 1:
         warn("With one clip to calibrate on, none is left to check on, so a built-in signal is used. Give more audio.")
         stand_in = signals.speech_like(spec.sample_rate, length) * np.float32(peak / signals.SPEECH_PEAK)
@@ -72,9 +72,9 @@ def sample_clips(dataset: Any, spec: Spec, options: Options, session: Any = None
 
 
 def clip_length(spec: Spec, options: Options) -> int:
-    """That of the clips that a model is calibrated on."""
+    """That of the clips that a model is calibrated on, at the Spec's rate."""
     return (
-        options.samples
+        options.input_format(spec.sample_rate).resampled(options.samples or 0)
         or spec.graph.output.node.grid.fixed_samples
         or max(spec.sample_rate, 2 * spec.graph.timing.min_samples)
     )

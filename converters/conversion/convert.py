@@ -14,6 +14,7 @@ from tflite_mel.spec import Spec
 from ..calibration import ranges
 from ..calibration.sampling import Calibration, sample_clips
 from ..tflite import building
+from ..verification.clips import as_input
 from ..verification.references import NUMPY
 from ..verification.report import Report
 from ..verification.scoring import shrinks_with_the_sound, unit_of
@@ -37,6 +38,8 @@ def convert(
     seconds: float | None = None,
     stream: int | None = None,
     batch: int = 1,
+    input_rate: int | None = None,
+    channels: int = 1,
     precision: Precision = "float32",
     input_type: TensorType | None = None,
     output_type: TensorType | None = None,
@@ -55,6 +58,9 @@ def convert(
     `representative_dataset`, or a classifier's `output_scale` and `output_zero_point`. `session` evaluates a
     dataset's graph-mode tensors. A model that fails its accuracy check raises a MelError.
 
+    With `input_rate` and `channels`, the model takes audio as a microphone gives it, and mixes it down and resamples
+    it as `librosa.load` does. `samples` and `stream` then count input samples.
+
     >>> convert("yamnet", seconds=1).save("mel.tflite")
     """
     spec = presets.resolve(spec)
@@ -63,6 +69,8 @@ def convert(
         seconds=seconds,
         stream=stream,
         batch=batch,
+        input_rate=input_rate,
+        channels=channels,
         precision=precision,
         input_type=input_type,
         output_type=output_type,
@@ -106,7 +114,8 @@ def _accuracy_check(model: Model, clips: Calibration | None) -> Report:
     target = None if model.options.target == "cpu" else model.options.target
     check_runs_on(model, target)
     # Lossy recordings often peak a little over full scale, which a device's PCM never does.
-    audio = clips and {name: model.inputs[0].within_range(clip) for name, clip in clips.held_out.items()}
+    audio = clips and {name: as_input(clip, model) for name, clip in clips.held_out.items()}
+    audio = audio and {name: model.inputs[0].within_range(clip) for name, clip in audio.items()}
     on_cpu = Check(model)
     report = on_cpu.against_reference(NUMPY, audio)
     if report.passed and target:
@@ -120,6 +129,11 @@ def _accuracy_check(model: Model, clips: Calibration | None) -> Report:
         fix = "Features fall outside the output's range: calibrate on more varied audio, or use --output-type int16."
     elif model.options.output_type != "float32" and shrinks_with_the_sound(model.spec):
         fix = "Linear features span too much for integers: add a log or dB stage, or accept this with --tolerance."
+    elif model.input_format.rate < model.spec.sample_rate:
+        fix = (
+            f"Audio at {model.input_format.rate} Hz leaves nothing but rounding noise in the bands over half that rate. "
+            "Use a higher --input-rate, or accept this error with --tolerance."
+        )
     else:
         fix = "Use a higher precision, or accept this error with --tolerance."
     raise AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
+from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, MAX_RATE_RATIO, InputFormat
 from tflite_mel.runtime.model import Options, Precision, Target, TensorType
 from tflite_mel.spec import Spec
 from tflite_mel.stages.base import MAX_SAMPLES
@@ -42,6 +43,8 @@ class Request(BaseModel):
     seconds: float | None = _above_zero()
     stream: int | None = _whole(MAX_SAMPLES)
     batch: int = _whole(MAX_BATCH)
+    input_rate: int | None = _whole(1_000_000)
+    channels: int = _whole(MAX_CHANNELS)
     precision: Annotated[Precision, _ByName] = _choice(Precision)
     input_type: Annotated[TensorType | None, _ByName] = _choice(TensorType)
     output_type: Annotated[TensorType | None, _ByName] = _choice(TensorType)
@@ -65,8 +68,9 @@ def resolve(spec: Spec, request: Request) -> Options:
     """Fills in the defaults, and checks that the options suit each other and the Spec."""
     if sum(value is not None for value in (request.samples, request.seconds, request.stream)) > 1:
         raise MelError("Give only one of --samples, --seconds and --stream.")
+    audio = InputFormat(request.input_rate or spec.sample_rate, request.channels, spec.sample_rate)
     if request.seconds:
-        samples = max(1, round(min(request.seconds, 1e12) * spec.sample_rate))
+        samples = max(1, round(min(request.seconds, 1e12) * audio.rate))
         request = Request.checked(**dict(request) | {"seconds": None, "samples": samples})
     precision, inner = request.precision, _INNER_TYPE[request.precision]
     inputs = ("float32", "int16") if inner == "float32" else (inner,)
@@ -75,13 +79,15 @@ def resolve(spec: Spec, request: Request) -> Options:
         if value and value not in choices:
             raise MelError(f"With {precision}, --{flag}-type cannot be {value}. Use {' or '.join(choices)}.")
     options = Options(
-        **request.model_dump(include={"samples", "stream", "batch", "precision", "target", "tolerance"}),
+        **request.model_dump(include={"samples", "stream", "batch", "channels", "precision", "target", "tolerance"}),
+        input_rate=audio.rate if audio.resamples else None,
         input_type=request.input_type or inner,
         output_type=request.output_type or inner,
     )
+    _check_input(audio, options)
     if options.stream:
-        _check_stream(spec, options.stream, options.input_type)
-    elif options.samples and options.samples < (needed := spec.graph.timing.min_samples):
+        _check_stream(spec, options.stream, audio, options.input_type)
+    elif options.samples and options.samples < (needed := audio.input_for(spec.graph.timing.min_samples)):
         raise MelError(f"{options.samples} samples are too short for a frame. This front end needs at least {needed}.")
     elif not options.samples and (options.is_integer or options.target != "cpu"):
         what = f"--precision {precision}" if options.is_integer else f"--target {options.target}"
@@ -90,18 +96,41 @@ def resolve(spec: Spec, request: Request) -> Options:
     return options
 
 
-def _check_stream(spec: Spec, chunk: int, input_type: TensorType) -> None:
+def _check_input(audio: InputFormat, options: Options) -> None:
+    rates = f"{audio.rate} Hz cannot be resampled to the Spec's {audio.spec_rate} Hz"
+    if not 1 / MAX_RATE_RATIO <= audio.rate / audio.spec_rate <= MAX_RATE_RATIO:
+        raise MelError(f"{rates}: they may differ by a factor of {MAX_RATE_RATIO} at most. Give --input-rate in Hz.")
+    if max(audio.up, audio.down) > MAX_CYCLE:
+        raise MelError(
+            f"{rates}: their ratio is {audio.down}:{audio.up}, and the limit for each number is {MAX_CYCLE}. "
+            "Give the microphone's nominal rate, such as 44100 or 48000."
+        )
+    if options.is_integer and not audio.is_plain:
+        raise MelError(
+            f"{options.precision} takes no --input-rate or --channels, since it would have to round the audio a second "
+            "time. Use --precision float32 with --input-type int16, or record in mono at the Spec's rate."
+        )
+
+
+def _check_stream(spec: Spec, chunk: int, audio: InputFormat, input_type: TensorType) -> None:
     if removals := _whole_clip_removals(spec):
         reasons = ", and ".join(f"'{key}' needs the whole clip" for key in removals if not key.endswith(".repeat"))
         fix = " ".join(f"--set {key}={_as_typed(value)}" for key, value in removals.items())
         raise MelError(f"This Spec cannot stream: {reasons}. To leave that out, add: {fix}")
     steps = spec.graph.timing.steps
-    if chunk % steps.hop:
+    if audio.resamples and chunk % (unit := audio.whole_hops(steps.hop)):
+        nearest = " or ".join(str(size) for size in (chunk // unit * unit, chunk // unit * unit + unit) if size)
+        raise MelError(
+            f"--stream counts samples at {audio.rate} Hz, which must come to whole hops of {steps.hop} at "
+            f"{audio.spec_rate} Hz. So it must be a multiple of {unit}. Use {nearest}."
+        )
+    if audio.resampled(chunk) % steps.hop:
         what, nearest = "the patches' hop" if spec.graph.has_patches else "the hop", max(1, round(chunk / steps.hop))
         raise MelError(f"--stream must be a multiple of {what}, {steps.hop}. Use {nearest * steps.hop}.")
     # The end's padding goes in with the pre-emphasis undone, which can take it far past full scale.
     has_preemphasis = any(isinstance(node.op, ops.Preemphasis) for node in spec.graph.nodes)
-    if input_type != "float32" and has_preemphasis and steps.after > 0 and steps.pad_mode != "zeros":
+    caller_mirrors_end = steps.after > 0 and steps.pad_mode != "zeros" and not audio.resamples
+    if input_type != "float32" and has_preemphasis and caller_mirrors_end:
         raise MelError(
             f"An {input_type} input would clip this stream's end padding, which follows waveform.preemphasis. "
             "Use a float32 input, or add: --set frames.pad_mode=zeros"
@@ -132,12 +161,13 @@ def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
 
 
 def _check_size(spec: Spec, options: Options) -> None:
-    samples = options.stream or options.samples or spec.sample_rate
+    audio = options.input_format(spec.sample_rate)
+    samples = audio.resampled(taken := options.stream or options.samples or audio.rate)
     widths = (
         node.op.n_fft if isinstance(node.op, ops.PowerSpectrum) else math.prod(node.shape) for node in spec.graph.nodes
     )
     largest = max(node.grid.count(samples) * width for node, width in zip(spec.graph.nodes, widths, strict=True))
-    if options.batch * largest > MAX_TENSOR_VALUES:
+    if options.batch * max(largest, taken * audio.channels) > MAX_TENSOR_VALUES:
         raise MelError(
             f"A tensor of this model would hold over {MAX_TENSOR_VALUES:,} values. "
             "Use a shorter length, a smaller batch or a longer hop."

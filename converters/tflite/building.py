@@ -7,6 +7,7 @@ from tflite_mel.spec import Spec
 
 from . import float_model, integer, io_quantization, packing
 from .program import Lowered, Program
+from .resampling import StreamResampler
 
 PCM16_STEP = 2.0**-15
 
@@ -20,9 +21,14 @@ def input_type(options: Options) -> TensorInfo:
 
 def program_for(spec: Spec, options: Options) -> Program:
     """It raises a MelError if a stage has no form in this kind of model."""
-    # An integer has no room for a sample after pre-emphasis.
-    stream = streamed(spec.graph, options.stream, keeps_raw_samples=options.is_integer) if options.stream else None
-    program = Program(spec, options, stream)
+    audio, stream, resampler = options.input_format(spec.sample_rate), None, None
+    if options.stream and audio.resamples:
+        resampler = StreamResampler(audio, options.stream)
+        stream = streamed(spec.graph, resampler.outputs, lag=resampler.lag)
+    elif options.stream:
+        # An integer has no room for a sample after pre-emphasis.
+        stream = streamed(spec.graph, options.stream, keeps_raw_samples=options.is_integer)
+    program = Program(spec, options, stream, resampler)
     if options.is_integer:
         integer.check_supported(program)
     return program
@@ -46,5 +52,4 @@ def lower(program: Program, features: TensorInfo | None) -> Lowered:
 def build(spec: Spec, options: Options, features: TensorInfo | None = None) -> Model:
     """The model, with its metadata."""
     program = program_for(spec, options)
-    layout = program.stream.layout if program.stream else None
-    return packing.package(lower(program, features).model, spec, options, layout)
+    return packing.package(lower(program, features).model, spec, options, program.stream_layout)

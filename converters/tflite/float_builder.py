@@ -50,6 +50,20 @@ class FloatBuilder(Builder):
         length = self._op("STRIDED_SLICE", inputs, one, schema.StridedSliceOptionsT(), dtype="int32")
         return self._op("CAST", [length.index], one).reshape(1, 1)
 
+    def trim_in_ratio(self, x: Tensor, like: Tensor, up: int, down: int, *, skipped: int = 0) -> Tensor:
+        """Trimmed to `(up * length - skipped) / down`, rounded up, where `like` has that length. Both have two axes."""
+        if up == 1:
+            return self.trim_like(x, like[:, skipped::down])
+        # Interpreters work out no DIV when they allocate. So this takes every so many columns of a tensor with no rows.
+        ends = self._shape_of(like)
+        ends = self._op("MUL", [ends.index, self._integers([0, up])], ends, schema.MulOptionsT(), dtype="int32")
+        # XNNPACK would take a slice of no rows for all of them, but it leaves one with a stride alone.
+        empty = self._op("RESHAPE", [like[:0:2, :].index, ends.index], replace(like, sizes=(0, like.sizes[1] * up)))
+        ruler = empty[:, skipped::down]
+        inputs = [self._stored(x), self._integers([0, 0]), self._shape_of(ruler).index, self._integers([1, 1])]
+        result = replace(x, sizes=(x.sizes[0], ruler.sizes[1]))
+        return self._op("STRIDED_SLICE", inputs, result, schema.StridedSliceOptionsT(endMask=1))
+
     def take(self, x: Tensor, indices: Tensor | np.ndarray, axis: int) -> Tensor:
         if isinstance(indices, Tensor):
             whole = self._op("CAST", [self._stored(indices)], indices, dtype="int32")

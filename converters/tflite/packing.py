@@ -17,6 +17,8 @@ INPUT_NAMES = ("waveform", "state")
 OUTPUT_NAMES = ("features", "next_state")
 _FORMAT_2_AXES = ("bands_first", "channel_axis")
 _FORMAT_3_TIMING_KEYS = ("samples_multiple", "samples_least")
+_FORMAT_4_OPTIONS = ("input_rate", "channels")
+_FORMAT_4_STREAM_KEYS = ("resampler_index", "warm_up_calls")
 _FORMAT_1_STREAM_KEYS = ("history", "warm_up_frames", "preemphasis", "delay")
 
 
@@ -94,17 +96,19 @@ def package(model: schema.ModelT, spec: Spec, options: Options, stream: StreamLa
         for name, index in zip(names, indices, strict=False):
             graph.tensors[index].name = name
     set_signature(model, INPUT_NAMES, OUTPUT_NAMES)
-    add_own_metadata(model, _describe(spec, options, stream))
+    add_own_metadata(model, describe(spec, options, stream))
     return Model(with_checksum(serialize(model)))
 
 
-def _describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[str, Any]:
+def describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[str, Any]:
     """In format 1 wherever a reader of that format would run the model rightly. docs/model-file.md has the keys."""
     graph = spec.graph
+    is_score_stream = bool(stream and stream.warm_up_calls is not None)
+    is_format_4 = is_score_stream or not options.input_format(spec.sample_rate).is_plain
     metadata: dict[str, Any] = {
         "format": 1,
         "spec": spec.to_dict(),
-        "options": asdict(options),
+        "options": {key: value for key, value in asdict(options).items() if key not in _FORMAT_4_OPTIONS},
         "timing": {key: value for key, value in asdict(graph.timing).items() if key not in _FORMAT_3_TIMING_KEYS},
         "stream": stream and {key: value for key, value in asdict(stream).items() if key in _FORMAT_1_STREAM_KEYS},
     }
@@ -113,12 +117,16 @@ def _describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict
     )
     # An older reader would count such steps wrongly, or misplace their values.
     is_format_3 = bool(graph.output.node.grid.roundings or graph.timing.rounding) or not graph.layout.is_plain
+    is_format_3 |= is_format_4
     if spec.version > 1 or is_new_stream or is_format_3:
         layout = {key: value for key, value in asdict(graph.layout).items() if is_format_3 or key in _FORMAT_2_AXES}
         layout |= {"frame_hop": graph.frame_hop, "has_fixed_steps": bool(graph.output.node.grid.fixed)}
-        metadata |= {"format": 2, "stream": stream and asdict(stream), "layout": layout}
+        metadata |= {"format": 2, "layout": layout}
+        metadata["stream"] = stream and {k: v for k, v in asdict(stream).items() if k not in _FORMAT_4_STREAM_KEYS}
     if is_format_3:
         metadata |= {"format": 3, "timing": asdict(graph.timing)}
+    if is_format_4:
+        metadata |= {"format": 4, "options": asdict(options), "stream": stream and asdict(stream)}
     return metadata
 
 

@@ -1,17 +1,20 @@
 """What a lowering is asked to write, and what it gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.ir.graph import Graph
+from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.ir.node import Node
 from tflite_mel.ir.streaming import StreamingGraph
+from tflite_mel.ir.timing import StreamLayout
 from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 
 from .builder import Tensor
+from .resampling import StreamResampler
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,20 @@ class Program:
     spec: Spec
     options: Options
     stream: StreamingGraph | None
+    #: What comes before a stream whose input has another rate.
+    resampler: StreamResampler | None = None
+
+    @property
+    def input_format(self) -> InputFormat:
+        """Of the first input."""
+        return self.options.input_format(self.spec.sample_rate)
+
+    @property
+    def stream_layout(self) -> StreamLayout | None:
+        """What its caller must know, if it streams."""
+        if self.stream and self.resampler:
+            return replace(self.stream.layout, resampler_index=self.stream.state_size)
+        return self.stream.layout if self.stream else None
 
     @property
     def graph(self) -> Graph:
@@ -40,8 +57,9 @@ class Program:
     @property
     def samples(self) -> int:
         """The input's length. A model of any length is stored with one that is valid, so that it allocates."""
+        audio = self.input_format
         usual = self.graph.output.node.grid.fixed_samples or max(self.graph.sample_rate, self.graph.timing.min_samples)
-        return self.options.stream or self.options.samples or usual
+        return self.options.stream or self.options.samples or -(-usual * audio.down // audio.up)
 
     def stage_results(self) -> list[tuple[Node | None, int]]:
         """Each stage's result, and the steps by which it lags in a stream."""

@@ -19,23 +19,45 @@ _LONGEST_CLIP = 1 << 19
 
 def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
     """The recordings, or else the built-in signals, cut or padded to lengths that the model takes."""
-    fixed, timing = model.options.samples, model.timing
-    length = fixed or max(_LONGEST_CLIP, 2 * timing.min_samples)
+    fixed = model.options.samples
+    length = fixed or max(_LONGEST_CLIP, 2 * model.min_samples)
     for name, recording in _built_in_signals(model).items() if audio is None else _recordings(model, audio):
         try:
-            timing.check_length(len(recording))
+            model.check_length(len(recording))
         except MelError as error:
             raise MelError(f"{name}: {error}") from None
         for index, clip in enumerate(samples.split_clips(recording, length)):
-            if len(clip) >= timing.min_samples:
-                where = f" at {index * length / timing.sample_rate:.3g} s" if index else ""
+            if len(clip) >= model.min_samples:
+                where = f" at {index * length / model.input_format.rate:.3g} s" if index else ""
                 yield name + where, samples.pad_to(clip, fixed or 0)
+
+
+def as_input(clip: np.ndarray, model: Model) -> np.ndarray:
+    """Mono audio at the Spec's rate, as the model takes it."""
+    audio = model.input_format
+    if audio.resamples:
+        from tflite_mel.audio.loading import resample
+
+        clip = samples.pad_to(resample(clip, audio.spec_rate, audio.rate), model.min_samples)
+        clip = samples.pad_to(clip, model.options.samples or 0)[: model.options.samples]
+    return samples.in_each_channel(clip, audio.channels)
+
+
+def as_spec_takes_it(clip: np.ndarray, model: Model) -> np.ndarray:
+    """The model's input, mixed down and then resampled by soxr itself."""
+    audio, mono = model.input_format, clip.mean(1) if clip.ndim > 1 else clip
+    if not audio.resamples:
+        return mono
+    from tflite_mel.audio.loading import resample
+
+    return resample(mono.astype(np.float32), audio.rate, audio.spec_rate)[: audio.resampled(len(mono))]
 
 
 def _recordings(model: Model, audio: Any) -> Iterator[Clip]:
     from tflite_mel.audio.loading import load_audio  # `convert` does not wait for the decoders.
 
-    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) == 1:
+    rate, channels = model.input_format.rate, model.input_format.channels
+    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) in (1, 1 + (channels > 1)):
         audio = [audio]
     if not isinstance(audio, Iterable):
         raise MelError(f"audio must be a list of arrays or paths, not {type(audio).__name__}.")
@@ -44,32 +66,38 @@ def _recordings(model: Model, audio: Any) -> Iterator[Clip]:
     for name, item in named:
         is_empty = False
         if isinstance(item, str | os.PathLike):
-            yield os.fspath(item), load_audio(item, sample_rate=model.timing.sample_rate)
+            yield os.fspath(item), samples.in_each_channel(load_audio(item, sample_rate=rate), channels)
         else:
-            yield name, samples.checked_mono(item)
+            yield name, samples.checked_channels(item, channels)
     if is_empty:
         raise MelError("There is no audio to verify on. Give some, or leave it out to use the built-in signals.")
 
 
 def _length(model: Model) -> int:
-    return model.options.samples or max(model.timing.sample_rate, 2 * model.timing.min_samples)
+    return model.options.samples or max(model.input_format.rate, 2 * model.min_samples)
 
 
 def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
-    timing, options, length = model.timing, model.options, _length(model)
+    # The channels differ, so that a wrong mix would show.
+    gains = np.linspace(1, 0.5, model.input_format.channels, dtype=np.float32).reshape(model.input_format.sample_shape)
+    return {name: np.multiply.outer(signal, gains) for name, signal in _mono_signals(model).items()}
+
+
+def _mono_signals(model: Model) -> dict[str, np.ndarray]:
+    audio, options, length = model.input_format, model.options, _length(model)
     if options.output_type == "int8":
         # Eight bits are only meant to hold audio like the calibration set's.
         gain = np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
-        return {"speech-like": model.inputs[0].within_range(signals.speech_like(timing.sample_rate, length) * gain)}
-    chosen = signals.built_in(timing.sample_rate, length)
+        return {"speech-like": model.inputs[0].within_range(signals.speech_like(audio.rate, length) * gain)}
+    chosen = signals.built_in(audio.rate, length)
     if options.precision != "float32" and not model.spec.graph.output.scale:
         # MFCCs mix in bands far under the peak. In a tone or a click, fewer bits leave only their own noise there.
         chosen = {name: chosen[name] for name in ("speech-like", "noise", "silence")}
     if not options.samples:
         # Another length each, so that resizing is tried too.
-        shortest = timing.min_samples
+        shortest, steps = model.min_samples, model.timing.steps
         chosen = {name: signal[: max(shortest, length - 37 * n)] for n, (name, signal) in enumerate(chosen.items())}
-        chosen["the shortest clip"] = chosen["noise"][: max(shortest, timing.steps.length, timing.steps.hop)]
+        chosen["the shortest clip"] = chosen["noise"][: max(shortest, audio.input_for(max(steps.length, steps.hop)))]
     return chosen
 
 

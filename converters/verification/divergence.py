@@ -19,7 +19,7 @@ _SHARE_OF_WORST = 0.1
 def first_divergence(model: Model, trial: Trial, limits: Tolerances, open_session: OpenSession) -> str | None:
     """The stage's key in the Spec, or the keys of several that the model computes together. None if it cannot tell."""
     try:
-        tensors = stage_tensors(model, trial.clip, open_session)
+        tensors = stage_tensors(model, trial.clip if trial.waveform is None else trial.waveform, open_session)
     except (MelError, LookupError, ValueError):
         return None
     graph, names, excesses, group = model.spec.graph, [], [], []

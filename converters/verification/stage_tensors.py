@@ -86,7 +86,7 @@ def _recorded(
     if model.options.stream:
         Extractor._on_session(model, recorder)(model.inputs[0].within_range(clip))
     else:
-        recorder.run([model.inputs[0].quantize(np.tile(clip, (model.options.batch, 1)))])
+        recorder.run([model.inputs[0].quantize(np.stack([clip] * model.options.batch))])
     return dict(zip(graph.outputs, zip(*recorder.calls, strict=True), strict=True))
 
 

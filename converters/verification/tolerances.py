@@ -46,6 +46,8 @@ _IN_DB = {
     "int8 out": Tolerances("dB", 60, mean=0.15, p99=0.35, gains_db=_QUIET),
     "int8": Tolerances("dB", 40, mean=0.5, p99=2.5),
 }
+#: Against soxr, whose own images and aliases are not copied.
+_RESAMPLED_DB = 0.15
 _PERCENT_AT_P99 = {"float16": 1.0, "int16": 1.0, "int8 out": 1.0, "int8": 10.0}
 
 
@@ -59,6 +61,8 @@ def tolerances_for(options: Options, unit: Unit, tolerance: float | None) -> Tol
     """A tolerance replaces the limit on the maximum or on p99, and the limit on the mean keeps its proportion."""
     kind = _kind(options)
     limits = _IN_DB[kind]
+    if options.input_rate and limits.max:
+        limits = replace(limits, max=_RESAMPLED_DB)
     if unit == "%":
         limit = {"max": 0.1} if kind == "float32" else {"p99": _PERCENT_AT_P99[kind]}
         limits = Tolerances("%", limits.within_db, gains_db=limits.gains_db, **limit)

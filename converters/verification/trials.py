@@ -10,7 +10,7 @@ from tflite_mel.reference.driver import nearest_reference
 from tflite_mel.runtime.extractor import Extractor
 
 from . import scoring
-from .clips import Clip
+from .clips import Clip, as_spec_takes_it
 from .references import Reference
 from .tolerances import Tolerances
 
@@ -37,6 +37,8 @@ class Trial:
     half_step: float | None = None
     #: What the user should know, whether or not it passes.
     note: str | None = None
+    #: The samples that the model got, which it may mix down and resample.
+    waveform: np.ndarray | None = None
 
     @property
     def worst_error(self) -> float:
@@ -72,16 +74,18 @@ def _trial(extractor: Extractor, reference: Reference, named: Clip, got: np.ndar
     waveform, output = extractor.model.inputs[0], extractor.model.outputs[0]
     # The reference gets the samples as the input rounds them, but not as it clips them: that loss is the model's.
     is_clipped = abs(clip) > (waveform.full_scale or math.inf)
-    fed = np.where(is_clipped, clip, waveform.rounded(clip))
+    unmixed = np.where(is_clipped, clip, waveform.rounded(clip))
+    fed = as_spec_takes_it(unmixed, extractor.model)
     expected = nearest_reference(got, reference.features(fed, spec), fed, spec)
-    trial = Trial(name, 0, fed, got, expected)
+    trial = Trial(name, 0, fed, got, expected, waveform=unmixed)
     if got.shape != expected.shape:
         return replace(trial, fault=f"{name} has shape {got.shape}, not {expected.shape}")
     if not np.isfinite(got).all():
         return replace(trial, fault=f"{name} gives NaN or infinity")
     clipped = abs(output.rounded(expected) - expected) > (output.scale or 0)
     if is_clipped.any():
-        clipped |= ~np.isclose(reference.features(waveform.rounded(clip), spec), expected, rtol=1e-9, atol=0)
+        of_clipped = reference.features(as_spec_takes_it(waveform.rounded(clip), extractor.model), spec)
+        clipped |= ~np.isclose(of_clipped, expected, rtol=1e-9, atol=0)
         limit = f"the model's input holds up to {waveform.full_scale:.3g}"
         trial = replace(trial, note=f"{name} peaks at {abs(clip).max():.3g} and is clipped, since {limit}")
     errors = scoring.compare(got, expected, spec, clip=fed, within_db=tolerances.within_db, unit=tolerances.unit)

@@ -107,6 +107,8 @@ class Check:
         """The features are other code's, of this one clip."""
         from .diagnosis.comparison import Comparison
 
+        if not self.model.input_format.is_plain:
+            raise MelError("--against takes a model that was converted without --input-rate and --channels.")
         comparison = Comparison(self._extractor, audio, features, self._tolerances)
         report, _ = self._summarize([comparison.trial], comparison.given.name, findings)
         report = replace(report, against=comparison.given.name, allowance=comparison.allowance)

@@ -8,8 +8,8 @@
 #include "mel.h"
 
 static mel_sample_t *next_samples(FILE *in, size_t count) {
-  mel_sample_t *audio = malloc(count * sizeof *audio);
-  if (count && fread(audio, sizeof *audio, count, in) != count) exit(3);
+  mel_sample_t *audio = malloc(count * MEL_CHANNELS * sizeof *audio);
+  if (count && fread(audio, MEL_CHANNELS * sizeof *audio, count, in) != count) exit(3);
   return audio;
 }
 

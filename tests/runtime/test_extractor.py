@@ -83,13 +83,13 @@ def test_a_long_recording_in_pieces_equals_one_run(seed, monkeypatch):
     spec = random_specs.splittable(seed).replace({"mel.bands": 8})
     converted = convert(spec)
     monkeypatch.setattr(pieces, "_PIECE_SAMPLES", 1)
-    piece = pieces.piece_length(converted.timing)
+    piece = pieces.Pieces(converted).usual_size()
     audio = np.resize(voice(30011, seed), 20000 + random.Random(seed).randint(3 * piece, 4 * piece))
     extractor = Extractor(converted)
     in_one_run = extractor._run_one(audio)
     assert_same_in_range(extractor(audio), in_one_run)
-    if pieces.can_split(converted.timing, 9001, fixed=True):
-        assert_same_in_range(Extractor(convert(spec, samples=9001))(audio[:40000]), extractor._run_one(audio[:40000]))
+    if pieces.Pieces(fixed := convert(spec, samples=9001)).can_split(9001):
+        assert_same_in_range(Extractor(fixed)(audio[:40000]), extractor._run_one(audio[:40000]))
 
 
 def test_constant_q_in_pieces_equals_one_run():

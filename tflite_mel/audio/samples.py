@@ -51,20 +51,42 @@ def as_mono(audio: ArrayLike) -> np.ndarray:
     return array
 
 
+def as_channels(audio: ArrayLike, channels: int) -> np.ndarray:
+    """[samples, channels], or with one channel, what `as_mono` gives."""
+    if channels == 1:
+        return as_mono(audio)
+    array = as_array(audio)
+    if array.size and array.shape[1:] != (channels,):
+        fix = f"Reshape interleaved audio to (-1, {channels}), and give mono audio in each channel."
+        fix = "Transpose it." if array.ndim == 2 and len(array) == channels else fix
+        raise MelError(f"This model takes audio as [samples, {channels}], but its shape is {array.shape}. {fix}")
+    return array.reshape(-1, channels)
+
+
+def in_each_channel(mono: np.ndarray, channels: int) -> np.ndarray:
+    """What mixes down to this audio."""
+    return mono if channels == 1 else np.repeat(mono[:, None], channels, 1)
+
+
 def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float:
     """The largest magnitude, which must be finite. `first` is the number of the array's first sample."""
     highest = max(float(audio.max()), -float(audio.min())) if audio.size else 0.0
     if not highest < IMPOSSIBLE_PEAK:
         where = int(np.argmin(abs(audio) < IMPOSSIBLE_PEAK))
         raise MelError(
-            f"{name} holds {audio.flat[where]} at sample {first + where}. Samples must be finite, at full scale 1."
+            f"{name} holds {audio.flat[where]} at sample {first + where // audio[0].size}. Samples must be finite, at full scale 1."
         )
     return highest
 
 
 def checked_mono(audio: ArrayLike) -> np.ndarray:
     """As `as_mono`, with a warning if the values look like 16-bit ones."""
-    array = as_mono(audio)
+    return checked_channels(audio, 1)
+
+
+def checked_channels(audio: ArrayLike, channels: int) -> np.ndarray:
+    """As `as_channels`, with that warning."""
+    array = as_channels(audio, channels)
     if (highest := peak(array)) > SUSPECT_PEAK:
         warn(f"The audio peaks at {highest:.0f}, but full scale is 1. If these are 16-bit values, divide by 32768.")
     return array
@@ -72,7 +94,7 @@ def checked_mono(audio: ArrayLike) -> np.ndarray:
 
 def pad_to(audio: np.ndarray, samples: int) -> np.ndarray:
     """With zeros at the end, if it is shorter."""
-    return audio if len(audio) >= samples else np.pad(audio, (0, samples - len(audio)))
+    return audio if len(audio) >= samples else np.pad(audio, [(0, samples - len(audio)), *[(0, 0)] * (audio.ndim - 1)])
 
 
 def split_clips(audio: np.ndarray, samples: int) -> list[np.ndarray]:

@@ -33,6 +33,8 @@ def convert(
     seconds: Annotated[float | None, Option(metavar="S", help="Fix the length, in seconds.")] = None,
     stream: Annotated[int | None, Option(metavar="N", help="Take N new samples and a state in each call.")] = None,
     batch: Annotated[int, Option(metavar="N", help="Clips in each call.")] = 1,
+    input_rate: Annotated[int | None, Option(metavar="HZ", help="Take this rate, and resample in the model.")] = None,
+    channels: Annotated[int, Option(metavar="N", help="Take so many channels, and mix them down.")] = 1,
     precision: Annotated[str, Option(metavar="MODE", help="float32, float16, int16x8 or int8.")] = "float32",
     input_type: Annotated[str | None, Option(metavar="TYPE", help="float32 or int16, for a float core.")] = None,
     output_type: Annotated[str | None, Option(metavar="TYPE", help="float32, int16 or int8.")] = None,
@@ -57,7 +59,9 @@ def convert(
         raise MelError(f"The model and the Spec would both be {output}. Give --spec-out another name.")
     refuse_overwriting(filter(None, [output, spec_out]), chain(_source_files(spec), _calibration_files(calibration)))
     assignments = text.parse_changes(changes or [])
-    front_end = _front_end(spec, sample_rate, seconds, samples).replace(assignments)
+    # A function is traced at its own rate.
+    traced_length = (samples / input_rate, None) if samples and input_rate else (seconds, samples)
+    front_end = _front_end(spec, sample_rate, *traced_length).replace(assignments)
     # The flags are plain text, which convert checks.
     choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
     choices["target"] = target
@@ -67,6 +71,8 @@ def convert(
         seconds=seconds,
         stream=stream,
         batch=batch,
+        input_rate=input_rate,
+        channels=channels,
         output_scale=output_scale,
         output_zero_point=output_zero_point,
         representative_dataset=calibration or None,
@@ -98,8 +104,8 @@ def _front_end(source: str, sample_rate: int | None, seconds: float | None, samp
     spec = presets.resolve(source)
     if sample_rate not in (None, spec.sample_rate):
         raise MelError(
-            f"{source} takes {spec.sample_rate} Hz, and --sample-rate is only for a function. Leave it out. To make "
-            f"other features for another rate, use --set sample_rate={sample_rate}."
+            f"{source} takes {spec.sample_rate} Hz, and --sample-rate is only for a function. To resample in the "
+            f"model, use --input-rate {sample_rate}. For other features at that rate, use --set sample_rate={sample_rate}."
         )
     return spec
 

@@ -36,16 +36,22 @@ def presets(
 
 def summary(model: "Model", heading: str) -> str:
     """A model's size and tensors, as `convert` and `inspect` print them."""
-    options = model.options
+    options, audio = model.options, model.input_format
     lines = [f"{heading}: {len(model.content) / 1000:,.1f} kB, {options.precision}, {len(model.operators)} builtin ops"]
     for role, tensors in (("input", model.inputs), ("output", model.outputs)):
         for tensor in tensors:
             line = f"{role:10}{tensor.name}: {tensor.dtype} {list(tensor.shape)}"
             if tensor is model.inputs[0]:
-                line += f" at {model.timing.sample_rate} Hz"
+                line += f" at {audio.rate} Hz"
                 line += "" if options.samples or options.stream else ", or any other length"
             lines.append(line + (f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}" if tensor.scale else ""))
-    if layout := model.stream_layout:
+    if audio.resamples:
+        lines.append(f"resamples to {audio.spec_rate} Hz, as librosa.load does")
+    if options.stream and model.warm_up_calls is not None:
+        period = options.stream / audio.rate
+        first = f"after {model.warm_up_calls} calls of warm-up ({model.warm_up_calls * period:.3g} s)"
+        lines.append(f"stream    a row of scores every {1000 * period:.4g} ms, {first}")
+    elif layout := model.stream_layout:
         delay = "" if layout.delay is None else f"; delay: {1000 * layout.delay / model.timing.sample_rate:.4g} ms"
         lines.append(f"stream    warm-up frames to drop: {layout.warm_up_frames}{delay}")
     return "\n".join(lines)
@@ -100,9 +106,10 @@ def bench(
 
     loaded = Model.load(model)
     extractor = Extractor(loaded, threads=threads, runtime=cast(Any, runtime))
-    options, rate, threads = loaded.options, loaded.timing.sample_rate, 1 if runtime == "c" else threads
-    length = options.stream or options.samples or max(round(seconds * rate), loaded.timing.min_samples)
-    clips = np.random.default_rng(0).uniform(-0.5, 0.5, (options.batch, length)).astype(np.float32)
+    options, rate, threads = loaded.options, extractor.sample_rate, 1 if runtime == "c" else threads
+    length = options.stream or options.samples or max(round(seconds * rate), loaded.min_samples)
+    shape = (options.batch, length, *loaded.input_format.sample_shape)
+    clips = np.random.default_rng(0).uniform(-0.5, 0.5, shape).astype(np.float32)
     stream = extractor.stream() if options.stream else None
     call = (lambda: stream.push(clips[0])) if stream else (lambda: extractor(clips))
     first = timer.race({"call": call}, 1)["call"][0]

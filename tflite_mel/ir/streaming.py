@@ -45,9 +45,12 @@ class StreamingGraph:
     chunks: dict[Node, Chunk]
 
 
-def streamed(graph: Graph, samples: int, *, keeps_raw_samples: bool = False) -> StreamingGraph:
-    """For calls of this many samples. With `keeps_raw_samples`, the history is from before pre-emphasis."""
-    return _Pass(graph, samples, keeps_raw_samples).run()
+def streamed(graph: Graph, samples: int, *, keeps_raw_samples: bool = False, lag: int = 0) -> StreamingGraph:
+    """For calls of this many samples. With `keeps_raw_samples`, the history is from before pre-emphasis.
+
+    With a `lag`, the samples come from a resampler, which gives zeros outside the clip. The caller then pads nothing.
+    """
+    return _Pass(graph, samples, keeps_raw_samples, lag).run()
 
 
 class _State:
@@ -77,16 +80,16 @@ class _State:
 
 
 class _Pass:
-    def __init__(self, graph: Graph, samples: int, keeps_raw_samples: bool) -> None:
-        self._graph, self._samples, self._state = graph, samples, _State()
+    def __init__(self, graph: Graph, samples: int, keeps_raw_samples: bool, lag: int) -> None:
+        self._graph, self._samples, self._lag, self._state = graph, samples, lag, _State()
         self._chunks: dict[Node, Chunk] = {}
         self._calls: Signal | None = None
         self._overrun: Signal | None = None
         self._calls_that_matter = 0
 
         clip = graph.end_padding or graph.nodes[0]
-        self._preemphasis = _only_user(graph, clip, ops.Preemphasis)
-        first = _only_user(graph, self._preemphasis or clip, ops.Frame)
+        self._preemphasis = None if lag else _only_user(graph, clip, ops.Preemphasis)
+        first = None if lag else _only_user(graph, self._preemphasis or clip, ops.Frame)
         self._first_framing = first if first and _caller_can_pad(first, graph.timing.steps) else None
         self._emphasises_buffer = bool(keeps_raw_samples and self._preemphasis and self._first_framing)
         # The caller writes into these two, so they come first.
@@ -144,7 +147,7 @@ class _Pass:
         return self._state.reserve(least + (framing.before - least) % framing.hop, (), node.origin)
 
     def _input(self, node: Node, op: ops.Input) -> Chunk:
-        return Chunk(Signal(Node.of(ops.Input(self._samples), [], node.origin), node.origin), 0)
+        return Chunk(Signal(Node.of(ops.Input(self._samples), [], node.origin), node.origin), self._lag)
 
     def _step_by_step(self, node: Node, op: ops.Op, *inputs: Chunk) -> Chunk:
         delay = max(chunk.delay for chunk in inputs)
@@ -155,10 +158,21 @@ class _Pass:
         if node is self._preemphasis and not self._previous:
             return x
         if op.extrapolates and node is not self._preemphasis:
-            raise UnsupportedOp(node, "streaming")
+            return self._extrapolated(node, op, x)
         previous = (node is self._preemphasis and self._previous) or self._state.reserve(1, (), node.origin)
         self._state.keep(previous, x.signal)
         return Chunk(x.signal.then(ops.Preemphasis(op.coefficient), previous), x.delay)
+
+    def _extrapolated(self, node: Node, op: ops.Preemphasis, x: Chunk) -> Chunk:
+        """The first result needs the second sample, so all wait for one more."""
+        if not self._lag or node.inputs[0] not in (self._graph.nodes[0], self._graph.end_padding):
+            raise UnsupportedOp(node, "streaming")
+        buffer = self._state.buffer(x.signal, 2)
+        before, own, following = buffer.pad(0, -1 - _steps(x.signal)), buffer.pad(-1, -1), buffer.pad(-2, 0)
+        age = _positions(own) - self._first_position(x.delay + 1, node.grid.steps, node.origin)
+        is_first = (age.apply("abs") * -1 + 1).clip(low=0)
+        emphasised = own.then(ops.Preemphasis(op.coefficient), before)
+        return Chunk(emphasised + is_first * (own * 2 - following), x.delay + 1)
 
     def _windowed(self, node: Node, op: ops.Windowed, x: Chunk) -> Chunk:
         framing = op.framing

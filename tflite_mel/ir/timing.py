@@ -34,12 +34,16 @@ class Timing:
 
     def check_length(self, samples: int) -> None:
         """Raises if a clip is too short for a step."""
-        if samples < self.min_samples:
-            milliseconds = 1000 * self.min_samples / self.sample_rate
-            raise MelError(
-                f"The audio is too short: it has {samples} samples, and this front end needs at least "
-                f"{self.min_samples} ({milliseconds:.3g} ms) to give a frame. Use a longer clip, or pad it."
-            )
+        check_length(samples, self.min_samples, self.sample_rate)
+
+
+def check_length(samples: int, least: int, sample_rate: int, needed_for: str = "a frame") -> None:
+    """Raises if a clip is shorter than the least."""
+    if samples < least:
+        raise MelError(
+            f"The audio is too short: it has {samples} samples, and this front end needs at least "
+            f"{least} ({1000 * least / sample_rate:.4g} ms) to give {needed_for}. Use a longer clip, or pad it."
+        )
 
 
 @dataclass(frozen=True)
@@ -59,3 +63,7 @@ class StreamLayout:
     extrapolates: bool = False
     #: Where in the state the caller says how far past the clip's end it has fed. Only in format 2.
     overrun_index: int | None = None
+    #: Likewise for the resampler, if the model has one. Only in format 4.
+    resampler_index: int | None = None
+    #: In a joined model, the calls at the start whose scores mean nothing. Only in format 4.
+    warm_up_calls: int | None = None

@@ -51,7 +51,7 @@ class CompiledSession:
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         clips = _packed(inputs[0], self.model.inputs[0].dtype)
-        count, samples = clips.shape
+        count, samples = clips.shape[:2]
         size = self._output_size(samples)
         features = np.empty((count, size), self.model.outputs[0].dtype)
         # An address takes NumPy as long as the C takes for ten frames, so each is asked for once.
@@ -59,7 +59,7 @@ class CompiledSession:
         for _ in range(count):
             written = self._run(self._state, audio, samples, out)
             assert written == size
-            audio, out = audio + samples * clips.itemsize, out + size * features.itemsize
+            audio, out = audio + clips.nbytes // count, out + size * features.itemsize
         return [features.reshape(count, *self.shape)]
 
 

@@ -15,7 +15,7 @@ from tflite_mel.runtime import pieces
 from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model, ModelSource
 from tflite_mel.runtime.sessions import Runtime, Session, open_session
-from tflite_mel.runtime.stream import Stream
+from tflite_mel.runtime.stream import ScoreStream, Stream
 from tflite_mel.runtime.support import check_runs_on
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ MAX_CLIP_SAMPLES = 1 << 26
 class Extractor:
     """Computes features with a .tflite file from `convert`. It needs no TensorFlow, and threads may share it.
 
-    Audio is mono at the model's `sample_rate`: floats at full scale 1, or int16 PCM. Features are float32.
+    Audio is at the model's `sample_rate`: floats at full scale 1, or int16 PCM. It is mono, or [samples, channels]
+    for a model that was converted with `channels`. Features are float32.
     With `raw=True`, a quantized model's are its own integers. With `runtime="c"`, the model's Spec runs as standalone
     C, which is several times as fast. The local compiler builds that once, and it is cached.
 
@@ -51,7 +52,7 @@ class Extractor:
 
     def _attach(self, model: Model, session: Session) -> None:
         self._model, self._session, self._lock = model, session, threading.Lock()
-        self._piece = model.options.samples or pieces.piece_length(model.timing)
+        self._piece = model.options.samples or pieces.Pieces(model).usual_size()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An interpreter cannot be copied, so another process opens its own from the model's bytes.
@@ -65,7 +66,12 @@ class Extractor:
     @property
     def sample_rate(self) -> int:
         """The rate that the audio must have, in Hz."""
-        return self._model.timing.sample_rate
+        return self._model.input_format.rate
+
+    @property
+    def channels(self) -> int:
+        """The channels that the audio must have."""
+        return self._model.input_format.channels
 
     @property
     def samples(self) -> int | None:
@@ -89,7 +95,7 @@ class Extractor:
         a stage needs the whole clip. A model converted with `batch=N` also takes [N, samples], as `batch` does.
         """
         array = samples.as_array(audio)
-        if array.ndim == 2 and 1 < len(array) == self._model.options.batch:
+        if array.ndim == len(self._model.inputs[0].shape) and 1 < len(array) == self._model.options.batch:
             return self.batch(array, raw=raw)
         clip = self._checked(array)
         if self._model.options.stream or len(clip) > (self.samples or self._piece):
@@ -100,7 +106,7 @@ class Extractor:
 
     def clips(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
         """Cuts a recording into a fixed-length model's clips, the last padded with silence: [clips, frames, bands]."""
-        return samples.joined(self.parts([samples.as_mono(audio)], raw=raw, by_clip=True))
+        return samples.joined(self.parts([samples.as_channels(audio, self.channels)], raw=raw, by_clip=True))
 
     def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> np.ndarray:
         """The features of any number of clips of one length: [clips, frames, bands]."""
@@ -114,10 +120,13 @@ class Extractor:
         return samples.joined(self._run_all(fitted, raw))
 
     def stream(self, *, raw: bool = False) -> Stream:
-        """Starts a stream on a model converted with `--stream`. Streams do not affect each other."""
+        """Starts a stream on a model converted with `--stream`. Streams do not affect each other.
+
+        That of a joined model gives rows of scores in place of frames.
+        """
         if own_stream := getattr(self._session, "stream", None):
             return own_stream(raw=raw)
-        return Stream(self._model, self._invoke, raw=raw)
+        return (ScoreStream if self._model.labels else Stream)(self._model, self._invoke, raw=raw)
 
     def parts(self, blocks: Iterable[ArrayLike], *, raw: bool = False, by_clip: bool = False) -> Iterator[np.ndarray]:
         """The features of a recording that comes in blocks, each part as soon as it is known, in bounded memory.
@@ -137,11 +146,11 @@ class Extractor:
 
     def _checked_blocks(self, blocks: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
         # A stream makes this check itself.
-        check, length = InputCheck(None if self._model.options.stream else self._model.inputs[0]), 0
+        check, length = InputCheck(self._model.inputs[0], warns=not self._model.options.stream), 0
         for block in map(check, blocks):
             length += len(block)
             yield block
-        self._model.timing.check_length(length)
+        self._model.check_length(length)
 
     def _fitted(self, clip: np.ndarray) -> np.ndarray:
         timing = self._model.timing
@@ -156,17 +165,17 @@ class Extractor:
         return samples.pad_to(clip, self.samples)
 
     def _parts(self, blocks: Iterable[np.ndarray], raw: bool) -> Iterator[np.ndarray]:
-        timing, is_fixed = self._model.timing, bool(self.samples)
+        cutting = pieces.Pieces(self._model)
         if self._model.options.stream:
             yield from self.stream(raw=raw).run(blocks)
-        elif pieces.can_split(timing, self._piece, fixed=is_fixed):
-            parts = pieces.run_in_pieces(blocks, timing, self._piece, self._run_one, fixed=is_fixed)
-            yield from (self._finished(part, raw) for part in parts)
+        elif cutting.can_split(self._piece):
+            yield from (self._finished(part, raw) for part in cutting.run(blocks, self._piece, self._run_one))
         else:
             yield self._finished(self._run_one(self._fitted(self._whole_clip(blocks))), raw)
 
     def _whole_clip(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        clip, *more = itertools.islice(samples.recut(blocks, self.samples or MAX_CLIP_SAMPLES), 2)
+        limit = min(MAX_CLIP_SAMPLES, self._model.input_format.longest_clip)
+        clip, *more = itertools.islice(samples.recut(blocks, self.samples or limit), 2)
         if more and self.samples:
             raise MelError(
                 f"This model takes {self.samples} samples, and the audio has more. "
@@ -176,7 +185,7 @@ class Extractor:
             [stage, *_] = self._model.timing.whole_clip or ["multiple"]
             raise MelError(
                 f"'{stage}' needs the whole clip at once, and the audio is over the limit "
-                f"of {MAX_CLIP_SAMPLES:,} samples. Cut the recording, or convert without that stage."
+                f"of {limit:,} samples. Cut the recording, or convert without that stage."
             )
         return clip
 
@@ -192,8 +201,7 @@ class Extractor:
         return (self._finished(self._run_batch(np.stack(batch)), raw) for batch in batches)
 
     def _run_batch(self, clips: np.ndarray) -> np.ndarray:
-        missing = self._model.options.batch - len(clips)
-        full = np.pad(clips, [(0, missing), (0, 0)]) if missing else clips
+        full = samples.pad_to(clips, self._model.options.batch)
         result = self._invoke([self._model.inputs[0].quantize(full)])[0]
         # A classifier of patches gives a row for each, and not for each clip.
         rows = result if result.shape[:1] == full.shape[:1] else result.reshape(len(full), -1, *result.shape[1:])

@@ -1,5 +1,7 @@
 """Checks audio on its way into a model."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,13 +11,14 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 
 
 class InputCheck:
-    """Gives each block of one recording as mono float32, and warns once if an integer input will clip it."""
+    """Gives each block of one recording as float32, and warns once if an integer input will clip it."""
 
-    def __init__(self, waveform: TensorInfo | None) -> None:
-        self._limit = waveform.full_scale if waveform else None
+    def __init__(self, waveform: TensorInfo, *, warns: bool = True) -> None:
+        self._limit = waveform.full_scale if warns else None
+        self._channels = math.prod(waveform.shape[2:])
 
     def __call__(self, block: ArrayLike) -> np.ndarray:
-        audio = samples.checked_mono(block)
+        audio = samples.checked_channels(block, self._channels)
         if self._limit and (highest := samples.peak(audio)) > self._limit:
             warn(
                 f"The audio peaks at {highest:.3g}, but the model's integer input holds only up to {self._limit:.3g}. "

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, read_bytes, write_bytes
-from tflite_mel.ir.timing import StreamLayout, Timing
+from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, InputFormat
+from tflite_mel.ir.timing import StreamLayout, Timing, check_length
 from tflite_mel.runtime import flatbuffer
 
 if TYPE_CHECKING:
     from tflite_mel.spec import Spec
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 METADATA_ENTRY = "tflite_mel"
 CHECKSUM_ENTRY = "tflite_mel_crc32"
 MAX_MODEL_BYTES = 1 << 30
@@ -42,6 +43,13 @@ class Options:
     tolerance: float | None = None
     #: The largest sample of the calibration audio.
     calibrated_peak: float | None = None
+    #: Those of the input, which the model resamples and mixes down. `samples` and `stream` count its samples.
+    input_rate: int | None = None
+    channels: int = 1
+
+    def input_format(self, spec_rate: int) -> InputFormat:
+        """For a Spec of this rate."""
+        return InputFormat(self.input_rate or spec_rate, self.channels, spec_rate)
 
     @property
     def is_integer(self) -> bool:
@@ -64,6 +72,7 @@ class Model:
             #: For each output of a joined model, its labels or an empty list. None for a front end alone.
             self.labels: list[list[str]] | None = self.metadata.get("labels")
             self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
+            self.input_format = self.options.input_format(self.timing.sample_rate)
             self._check_ranges()
             self._check_against_graph()
         except _DAMAGE:
@@ -86,6 +95,22 @@ class Model:
     def card(self) -> dict[str, Any]:
         """Another name for `metadata`."""
         return self.metadata
+
+    @property
+    def warm_up_calls(self) -> int | None:
+        """In a joined stream, the calls that pass before its scores mean anything. None for any other model."""
+        return self.stream_layout.warm_up_calls if self.stream_layout else None
+
+    @functools.cached_property
+    def min_samples(self) -> int:
+        """The shortest input that gives a result."""
+        if self.options.stream and self.warm_up_calls is not None:
+            return (self.warm_up_calls + 1) * self.options.stream
+        return self.input_format.input_for(self.timing.min_samples)
+
+    def check_length(self, samples: int) -> None:
+        """Raises if a recording is too short for that."""
+        check_length(samples, self.min_samples, self.input_format.rate, "scores" if self.labels else "a frame")
 
     @functools.cached_property
     def spec(self) -> "Spec":
@@ -129,7 +154,7 @@ class Model:
 
     def _check_ranges(self) -> None:
         timing, steps, stream = self.timing, self.timing.steps, self.stream_layout
-        labels = [] if self.labels is None else self.labels
+        labels, audio = [] if self.labels is None else self.labels, self.input_format
         if (
             min(steps.length, steps.hop, timing.sample_rate, timing.min_samples, timing.samples_multiple) < 1
             or min(timing.history, timing.lookahead, timing.samples_least) < 0
@@ -140,22 +165,28 @@ class Model:
             or (stream and not (0 < stream.preemphasis <= 1 or stream.preemphasis == stream.extrapolates == 0))
             or not (isinstance(labels, list) and all(_has_type(names, tuple[str, ...]) for names in labels))
             or not isinstance(self.metadata["spec"], dict)
+            or not (audio.rate > 0 and 1 <= audio.channels <= MAX_CHANNELS and max(audio.up, audio.down) <= MAX_CYCLE)
+            or (stream and (stream.warm_up_calls is None) != (self.labels is None))
+            or not 0 <= (self.warm_up_calls or 0) <= _LONGEST_PADDING
         ):
             raise ValueError("the metadata holds what no Spec gives")
 
     def _check_against_graph(self) -> None:
-        batch, samples = self.inputs[0].shape
+        batch, samples, *channels = self.inputs[0].shape
         options, stream = self.options, self.stream_layout
         tensors = 2 if options.stream else 1
         ours = self.inputs if self.labels else self.inputs + self.outputs
         if (
             (batch, samples) != (options.batch, options.stream or options.samples or samples)
-            or (len(self.inputs), len(self.outputs)) != (tensors, len(self.labels) if self.labels else tensors)
+            or tuple(channels) != self.input_format.sample_shape
+            or (len(self.inputs), len(self.outputs)) != (tensors, tensors - 1 + len(self.labels or [0]))
             or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in ours)
             or min(batch, samples) < 1
             or not (self.labels or 0 <= self.timing.time_axis < len(self.outputs[0].shape) - 1)
             or (stream and stream.history + stream.extrapolates > self.inputs[1].shape[1])
             or (stream and not 0 <= (stream.overrun_index or 0) < self.inputs[1].shape[1])
+            or (stream and not 0 <= (stream.resampler_index or 0) < self.inputs[1].shape[1])
+            or (stream and not self.labels and self.input_format.resamples != (stream.resampler_index is not None))
         ):
             raise ValueError("the metadata does not describe this graph")
 

@@ -5,69 +5,74 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from tflite_mel.audio.samples import pad_to
-from tflite_mel.ir.timing import Timing
+from tflite_mel.runtime.model import Model
 
 _PIECE_SAMPLES = 1 << 19
 _PIECE_FRAMED_VALUES = 1 << 22
 
 
-def _lead_steps(timing: Timing) -> int:
-    """A piece's first steps see its padded edge where the recording has samples, so they are dropped."""
-    return max(0, -(-(timing.steps.before + timing.history) // timing.steps.hop))
+class Pieces:
+    """How a model's input may be cut. Sizes count input samples."""
 
+    def __init__(self, model: Model) -> None:
+        self._timing, self._audio, self._is_fixed = model.timing, model.input_format, bool(model.options.samples)
+        self._steps, self._lookahead = model.timing.steps, model.timing.lookahead + self._audio.reach
+        #: A piece's first steps see its padded edge where the recording has samples, so they are dropped.
+        self._lead = max(0, -(-(self._steps.before + model.timing.history + self._audio.reach) // self._steps.hop))
+        #: Pieces start where a step and an input sample fall together, which is every so many steps.
+        self._cycle = self._audio.resampled(self._audio.whole_hops(self._steps.hop)) // self._steps.hop
 
-def _steps_inside(timing: Timing, samples: int) -> int:
-    """The steps of a piece that see nothing past its end."""
-    steps = timing.steps
-    clear_of_the_end = 1 + (samples + steps.before - steps.length - timing.lookahead) // steps.hop
-    return min(steps.count(samples), clear_of_the_end)
+    def usual_size(self) -> int:
+        """For a resizable model: its frames take bounded memory, and the overlap is a small share of the work."""
+        steps = self._steps
+        overlap = (self._lead + self._cycle) * steps.hop + steps.length + self._lookahead + max(0, steps.after)
+        bounded = min(_PIECE_SAMPLES, _PIECE_FRAMED_VALUES * steps.hop // steps.length)
+        return max(min(self._audio.input_for(bounded), _PIECE_SAMPLES), self._audio.input_for(4 * overlap))
 
+    def can_split(self, size: int) -> bool:
+        """Whether pieces of this size can give the same features as one run."""
+        # A fixed-length model's last piece is padded here, which must do what the model does at a clip's end.
+        can_pad = not self._lookahead and (self._steps.after <= 0 or not self._timing.history)
+        is_whole = self._timing.whole_clip or self._timing.rounding
+        return not is_whole and self._steps_inside(size) >= self._lead + self._cycle and (can_pad or not self._is_fixed)
 
-def piece_length(timing: Timing) -> int:
-    """For a resizable model: its frames take bounded memory, and the overlap is a small share of the work."""
-    steps = timing.steps
-    overlap = (_lead_steps(timing) + 1) * steps.hop + steps.length + timing.lookahead + max(0, steps.after)
-    return max(min(_PIECE_SAMPLES, _PIECE_FRAMED_VALUES * steps.hop // steps.length), 4 * overlap)
+    def run(
+        self, blocks: Iterable[np.ndarray], size: int, run: Callable[[np.ndarray], np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        """The features part by part. For a fixed-length model, `run` gets exactly `size` samples."""
+        steps, audio, fixed, inside = self._steps, self._audio, self._is_fixed, self._steps_inside(size)
+        # Enough is held back that the last piece is never too short, and has samples to mirror.
+        reserve = size // 2 + max(0, steps.after)
+        held, origin, done = np.empty((0, *audio.sample_shape), np.float32), 0, 0
 
+        def first() -> int:
+            return max(0, done - self._lead) // self._cycle * self._cycle
 
-def can_split(timing: Timing, size: int, *, fixed: bool) -> bool:
-    """Whether pieces of this size can give the same features as one run."""
-    # A fixed-length model's last piece is padded here, which must do what the model does at a clip's end.
-    can_pad = not timing.lookahead and (timing.steps.after <= 0 or not timing.history)
-    is_whole = timing.whole_clip or timing.rounding
-    return not is_whole and _steps_inside(timing, size) > _lead_steps(timing) and (can_pad or not fixed)
+        def start() -> int:
+            return first() * steps.hop * audio.down // audio.up - origin
 
+        def part_of(piece: np.ndarray, stop: int) -> np.ndarray:
+            return run(piece).take(range(done - first(), stop - first()), self._timing.time_axis)
 
-def run_in_pieces(
-    blocks: Iterable[np.ndarray], timing: Timing, size: int, run: Callable[[np.ndarray], np.ndarray], *, fixed: bool
-) -> Iterator[np.ndarray]:
-    """The features part by part. With `fixed`, `run` takes exactly `size` samples."""
-    steps, lead, inside = timing.steps, _lead_steps(timing), _steps_inside(timing, size)
-    # Enough is held back that the last piece is never too short, and has samples to mirror.
-    reserve = size // 2 + max(0, steps.after)
-    held, origin, done = np.empty(0, np.float32), 0, 0
+        for block in blocks:
+            held = np.concatenate([held, block])
+            while len(held) - start() >= size + reserve:
+                stop = first() + inside
+                yield part_of(held[start() : start() + size], stop)
+                done = stop
+            used = max(0, min(start(), len(held) - reserve))
+            held, origin = held[used:], origin + used
 
-    def start() -> int:
-        return max(0, done - lead) * steps.hop - origin
-
-    def part_of(piece: np.ndarray, stop: int) -> np.ndarray:
-        first = max(0, done - lead)
-        return run(piece).take(range(done - first, stop - first), timing.time_axis)
-
-    for block in blocks:
-        held = np.concatenate([held, block])
-        while len(held) - start() >= size + reserve:
-            stop = max(0, done - lead) + inside
-            yield part_of(held[start() : start() + size], stop)
+        total = steps.count(audio.resampled(origin + len(held)))
+        if fixed and steps.after > 0 and steps.pad_mode != "zeros":
+            held = np.pad(held, [(0, steps.after), (0, 0)][: held.ndim], steps.pad_mode)
+        while done < total:
+            # A resizable model gets all that is left, so that it pads the true end itself.
+            stop = min(total, first() + inside) if fixed else total
+            yield part_of(pad_to(held[start() : start() + size], size) if fixed else held[start() :], stop)
             done = stop
-        used = max(0, min(start(), len(held) - reserve))
-        held, origin = held[used:], origin + used
 
-    total = steps.count(origin + len(held))
-    if fixed and steps.after > 0 and steps.pad_mode != "zeros":
-        held = np.pad(held, (0, steps.after), steps.pad_mode)
-    while done < total:
-        # A resizable model gets all that is left, so that it pads the true end itself.
-        stop = min(total, max(0, done - lead) + inside) if fixed else total
-        yield part_of(pad_to(held[start() : start() + size], size) if fixed else held[start() :], stop)
-        done = stop
+    def _steps_inside(self, size: int) -> int:
+        """The steps of a piece that see nothing past its end."""
+        steps, samples = self._steps, self._audio.resampled(size)
+        return min(steps.count(samples), 1 + (samples + steps.before - steps.length - self._lookahead) // steps.hop)

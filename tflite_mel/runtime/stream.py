@@ -20,10 +20,8 @@ class Stream:
             raise MelError("This model has no state, so it cannot stream. Convert it with --stream N.")
         self._model, self._layout, self._invoke, self._raw = model, model.stream_layout, invoke, raw
         self._framing, self._axis = model.timing.steps, model.timing.time_axis
-        self._batch, self._chunk = model.inputs[0].shape
-        shape = list(model.outputs[0].shape[1:])
-        shape[self._axis] = 0
-        self._no_frames = np.empty(shape, model.outputs[0].dtype)
+        self._audio, (self._batch, self._chunk) = model.input_format, model.inputs[0].shape[:2]
+        self._no_frames = self._frames_in(np.empty(model.outputs[0].shape, model.outputs[0].dtype)).take([], self._axis)
         # A model with no history of its own samples pads their edges itself.
         pads = self._layout.history > 0
         self._mirrors = pads and self._framing.pad_mode != "zeros"
@@ -37,8 +35,10 @@ class Stream:
         """Forgets everything pushed so far."""
         state = self._model.inputs[1]
         self._state = np.zeros(state.shape, state.dtype)
-        self._pending = self._tail = np.empty(0, np.float32)
+        self._pending = self._tail = np.empty((0, *self._audio.sample_shape), np.float32)
         self._check, self._received = InputCheck(self._model.inputs[0]), 0
+        #: The zeros that the Spec's own padding has added to a resampled clip.
+        self._added = 0
         self._started = not self._start_samples
         self._before_first = 0.0
         self._given = self._fed = 0
@@ -62,16 +62,21 @@ class Stream:
     def flush(self) -> np.ndarray:
         """Ends the clip, gives its last frames and resets the stream. A clip too short for a frame gives none."""
         frames, timing = self._no_frames, self._model.timing
-        is_long_enough, padded = self._received >= timing.min_samples, []
+        is_long_enough, padded = self._received >= self._model.min_samples, []
         if is_long_enough and timing.rounding:
-            padded = [self.push(np.zeros(timing.rounding.up(self._received) - self._received, np.float32))]
+            zeros = timing.rounding.up(self._length) - self._length
+            if self._audio.resamples:
+                self._added = zeros
+            else:
+                padded = [self.push(np.zeros((zeros, *self._audio.sample_shape), np.float32))]
         if is_long_enough:
             if not self._started:
                 self._pad_start()
             if self._pads_end:
-                self._pending = np.concatenate([self._pending, self._end_padding()])
-            missing = self._framing.count(self._received) - self._given - self._ready.shape[self._axis] + self._to_drop
-            calls = -(-max(0, missing) * self._framing.hop // self._chunk)
+                padding = samples.in_each_channel(self._end_padding(), self._audio.channels)
+                self._pending = np.concatenate([self._pending, padding])
+            missing = self._framing.count(self._length) - self._given - self._ready.shape[self._axis] + self._to_drop
+            calls = -(-max(0, missing) * self._framing.hop // self._audio.resampled(self._chunk))
             self._pending = samples.pad_to(self._pending, calls * self._chunk)
             frames = self._advance()
         frames = np.concatenate([*padded, self._give(frames)], self._axis)
@@ -83,6 +88,14 @@ class Stream:
         yield from map(self.push, chunks)
         yield self.flush()
 
+    @property
+    def _length(self) -> int:
+        """Of the clip so far, at the Spec's rate."""
+        return self._audio.resampled(self._received) + self._added
+
+    def _frames_in(self, output: np.ndarray) -> np.ndarray:
+        return output[0]
+
     def _advance(self) -> np.ndarray:
         """Runs the model on every whole chunk that is waiting."""
         results, chunk, audio = [], self._chunk, self._model.inputs[0]
@@ -92,14 +105,21 @@ class Stream:
             if self._batch > 1:
                 waveform = np.repeat(waveform, self._batch, 0)
             self._fed += chunk
-            if self._layout.overrun_index is not None:
-                self._state[:, self._layout.overrun_index] = max(0, self._fed - self._received)
-            features, self._state = self._invoke([waveform, self._state])
-            results.append(features[0])
+            if self._fed > self._received:
+                self._write_overruns()
+            features, *_, self._state = self._invoke([waveform, self._state])
+            results.append(self._frames_in(features))
         self._pending = self._pending[whole:]
         if len(results) == 1:
             return results[0]
         return np.concatenate(results, self._axis) if results else self._no_frames
+
+    def _write_overruns(self) -> None:
+        fed, layout = self._audio.resampled(self._fed), self._layout
+        if layout.overrun_index is not None:
+            self._state[:, layout.overrun_index] = max(0, fed - self._length)
+        if layout.resampler_index is not None:
+            self._state[:, layout.resampler_index] = fed - self._audio.filtered(self._received)
 
     def _give(self, frames: np.ndarray) -> np.ndarray:
         """Drops the warm-up frames, and holds back any that the clip would not have if it ended here."""
@@ -108,8 +128,8 @@ class Stream:
             self._to_drop -= dropped.shape[self._axis]
         if self._ready.size:
             frames, self._ready = np.concatenate([self._ready, frames], self._axis), self._no_frames
-        is_long_enough = self._received >= self._model.timing.min_samples
-        allowed = self._framing.count(self._received) * is_long_enough - self._given
+        is_long_enough = self._received >= self._model.min_samples
+        allowed = self._framing.count(self._length) * is_long_enough - self._given
         if frames.shape[self._axis] > allowed:
             frames, self._ready = np.split(frames, [allowed], self._axis)
         self._given += frames.shape[self._axis]
@@ -118,7 +138,7 @@ class Stream:
     def _pad_start(self) -> None:
         """Puts what comes before the clip where the state holds the past."""
         before, history = self._framing.before, self._layout.history
-        head = self._pending[: self._start_samples].astype(np.float64)
+        head = _mono(self._pending[: self._start_samples])
         if self._layout.extrapolates:
             # Pre-emphasis from this sample gives 3 x[0] - x[1].
             self._state[:, history] = self._before_first = (head[1] - 2 * head[0]) / self._layout.preemphasis
@@ -131,9 +151,9 @@ class Stream:
         """The Spec pads after its pre-emphasis, so these are the samples that the model's turns into that padding."""
         mode: Any = "constant" if self._framing.pad_mode == "zeros" else self._framing.pad_mode
         after, coefficient = self._framing.after, self._layout.preemphasis
-        padding = np.pad(self._emphasise(self._tail.astype(np.float64)), (0, after), mode)[-after:]
+        padding = np.pad(self._emphasise(tail := _mono(self._tail)), (0, after), mode)[-after:]
         if coefficient:
-            previous = float(self._tail[-1])
+            previous = tail[-1]
             for index in range(after):
                 padding[index] = previous = padding[index] + coefficient * previous
         return padding.astype(np.float32)
@@ -141,3 +161,28 @@ class Stream:
     def _emphasise(self, audio: np.ndarray) -> np.ndarray:
         """Of the clip's first samples, or of its last. The first of those is used only if it is the clip's first."""
         return audio - self._layout.preemphasis * np.append(self._before_first, audio[:-1])
+
+
+class ScoreStream(Stream):
+    """Scores of audio that arrives in chunks: a row for each call of a joined model, once it has warmed up."""
+
+    def reset(self) -> None:
+        """Forgets everything pushed so far, in the front end and in each classifier."""
+        super().reset()
+        self._to_drop = self._layout.warm_up_calls or 0
+
+    def flush(self) -> np.ndarray:
+        """Resets the stream. Samples that do not fill a call give no row."""
+        self.reset()
+        return self._give(self._no_frames)
+
+    def _frames_in(self, output: np.ndarray) -> np.ndarray:
+        return output if output.ndim > 1 and len(output) == 1 else np.atleast_1d(output)[None]
+
+    def _give(self, frames: np.ndarray) -> np.ndarray:
+        rows, self._to_drop = frames[self._to_drop :], max(0, self._to_drop - len(frames))
+        return rows if self._raw else self._model.outputs[0].dequantize(rows)
+
+
+def _mono(audio: np.ndarray) -> np.ndarray:
+    return audio.reshape(len(audio), -1).mean(1, np.float64)

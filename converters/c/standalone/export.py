@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tflite_mel import signals
+from tflite_mel.audio.samples import in_each_channel
 from tflite_mel.errors import AccuracyError, MelError, warn
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.compiled import CompiledSession
 from tflite_mel.runtime.compiler import NoCompiler
 from tflite_mel.runtime.model import Model
 
+from ...verification.clips import as_spec_takes_it
 from ...verification.references import NUMPY
 from ...verification.report import Report
 from ...verification.verify import Check
@@ -81,12 +83,12 @@ def _test_vector(model: Model, *, is_whole: bool) -> tuple[np.ndarray, np.ndarra
     """
     timing, options, waveform = model.timing, model.options, model.inputs[0]
     steps = 2 if model.spec.graph.has_patches else _TEST_STEPS
-    samples = max(timing.min_samples, timing.steps.samples_for(steps))
+    samples = model.input_format.input_for(max(timing.min_samples, timing.steps.samples_for(steps)))
     if options.samples and (is_whole or options.samples < samples):
         samples = options.samples
-    speech = signals.speech_like(timing.sample_rate, samples) * np.float32(options.calibrated_peak or 1)
-    audio = waveform.quantize(speech)
-    features = reference_features(waveform.dequantize(audio), model.spec)
+    speech = signals.speech_like(model.input_format.rate, samples) * np.float32(options.calibrated_peak or 1)
+    audio = waveform.quantize(in_each_channel(speech, model.input_format.channels))
+    features = reference_features(as_spec_takes_it(waveform.dequantize(audio), model), model.spec)
     return audio, model.outputs[0].quantize(features).astype(model.outputs[0].dtype)
 
 

@@ -17,7 +17,7 @@ _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 class Floats(Arithmetic):
     """A value is a float, or a vector of them."""
 
-    library = ("base", "lanes", "queues", "float_math", "float_kernels", "float_fft", "fft", "feeding")
+    library = ("base", "lanes", "queues", "float_math", "float_kernels", "float_fft", "fft", "feeding", "resampling")
     word, words_per_value, most_lanes = "float", 1, 16
 
     def __init__(self, code: Code, waveform: TensorInfo) -> None:

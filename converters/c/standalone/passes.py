@@ -57,8 +57,10 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
 
     statements = [reduction.start for reduction in reductions.values()]
     if plan.audio:
-        feed = f"{_repeating(plan, plan.audio)}feed(&job, {function}, audio, samples);"
-        statements += [feed, "state->progress.queue[0].ended = 1;"]
+        feed = f"feed(&job, {function}, audio, samples);"
+        if state.input_words:
+            feed = f"feed_input(&job, {function}, audio, taken), end_input(&job, {function});"
+        statements += [_repeating(plan, plan.audio) + feed, "state->progress.queue[0].ended = 1;"]
     statements += [f"drain(&job, {function});", *(reduction.finish for reduction in reductions.values())]
     return WrittenPass(function, [*statements, "restart(state);"])
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
 from tflite_mel.ir.graph import Graph
+from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.ir.node import Node, Origin
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
@@ -19,6 +20,7 @@ from .floats import Floats
 from .forms import check_supported, width_of
 from .passes import write_pass
 from .plan import FAR_ON, Pass, plan_passes
+from .resampling import PLAIN_INPUT, InputWriter
 from .sources import steps_of
 from .state import State
 
@@ -37,13 +39,15 @@ class Interface:
     features: TensorInfo
     is_fixed_point: bool = False
     streams: bool = False
+    #: None stands for mono audio at the Spec's rate.
+    audio: InputFormat | None = None
 
 
 def c_for_model(model: Model, name: str) -> dict[str, str]:
     """Of its Spec, with its types and scales."""
-    options = model.options
+    is_integer, streams = model.options.is_integer, bool(model.options.stream)
     return write_c(
-        model.spec, Interface(name, model.inputs[0], model.outputs[0], options.is_integer, bool(options.stream))
+        model.spec, Interface(name, model.inputs[0], model.outputs[0], is_integer, streams, model.input_format)
     )
 
 
@@ -56,19 +60,24 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
         output = Node.of(ops.Affine(1 / features.scale), [output], Origin("output", "scaled output"))
     passes = plan_passes(output, can_save=not features.scale)
     arithmetic = (FixedPoint if interface.is_fixed_point else Floats)(code, interface.waveform)
-    state = State(passes, arithmetic)
+    audio = interface.audio or InputFormat(spec.sample_rate, 1, spec.sample_rate)
+    converts = None if audio.is_plain else InputWriter(audio, code)
+    state = State(passes, arithmetic, converts.words if converts else 0)
     written = [write_pass(each, state, features) for each in passes]
 
-    values = _interface_values(graph, interface) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
+    values = _interface_values(graph, interface, audio) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
+    values |= converts.values if converts else PLAIN_INPUT
     values |= {"stages": _stages(spec), "pass": written[-1].function}
     values["passes"] = "\n\n".join(indented(each.statements) for each in written)
     if interface.streams:
-        values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, passes[-1])}
-    calls = [filled(template(part), values).rstrip() for part in ["run.c", *["stream.c"] * interface.streams]]
+        values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, passes[-1], audio)}
+    parts = [*["input.c"] * bool(converts), "run.c", *["stream.c"] * interface.streams]
+    calls = [filled(template(part), values).rstrip() for part in parts]
     own = "\n\n".join([*code.tables, *code.functions, *calls])
     library = library_for(own, arithmetic.library)
     macros = {
         "RUN": output_run(graph),
+        **(converts.macros if converts else {}),
         **{queue.capacity: queue.steps_with("LANES") for queue in state.queues.values()},
     }
     sizes = "\n".join(f"#define {macro} {value}" for macro, value in macros.items())
@@ -76,14 +85,16 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     return {f"{interface.name}.h": filled(template("header.h"), values), f"{interface.name}.c": filled(source, values)}
 
 
-def _interface_values(graph: Graph, interface: Interface) -> dict[str, object]:
+def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) -> dict[str, object]:
     waveform, features, timing = interface.waveform, interface.features, graph.timing
     steps = "values" if graph.layout.flatten else "patches" if graph.has_patches else "frames"
     return {
         "name": interface.name,
         "NAME": interface.name.upper(),
-        "sample_rate": graph.sample_rate,
-        "min_samples": timing.min_samples,
+        "sample_rate": audio.rate,
+        "channels": audio.channels,
+        "min_samples": audio.input_for(timing.min_samples),
+        "most_resampled": f"((samples) / {audio.down} + 1) * {audio.up}" if audio.resamples else "(samples)",
         "hop": timing.steps.hop,
         "frame_size": width_of(graph.output.node),
         "shape": "".join(f"[{size or steps}]" for size in graph.shape_of_any_length()),
@@ -92,7 +103,7 @@ def _interface_values(graph: Graph, interface: Interface) -> dict[str, object]:
         "input_scale": float_literal(waveform.scale or 1),
         "output_scale": float_literal(features.scale or 1),
         "zero_point": features.zero_point,
-        "steps": steps_of(graph.output.node.grid, "samples"),
+        "steps": steps_of(graph.output.node.grid, "samples" if audio.is_plain else "resampled(samples)"),
         "strides": _STRIDES * (output_run(graph) < width_of(graph.output.node)),
         "stream_calls": "",
     }
@@ -129,9 +140,9 @@ def _stages(spec: Spec) -> str:
     return "\n".join(lines)
 
 
-def _held_frames(graph: Graph, only: Pass) -> int:
+def _held_frames(graph: Graph, only: Pass, audio: InputFormat) -> int:
     """The most frames that a clip would have if it ended, but that a stream has not yet given."""
     steps, [end] = graph.timing.steps, only.ends
     held = max(steps.count(only.steps_needed(end, given + 1, only.audio) - 1) - given for given in (0, FAR_ON))
     padding = sum((rule.least + rule.multiple) * own.hop for own, rule in graph.output.node.grid.roundings)
-    return max(1, held + math.ceil(padding / steps.hop))
+    return max(1, held + math.ceil((padding + audio.reach) / steps.hop))

@@ -50,8 +50,10 @@ class Queue:
 class State:
     """Passes share the queue of a signal, the first of which is the clip's."""
 
-    def __init__(self, passes: list[Pass], arithmetic: Arithmetic) -> None:
+    def __init__(self, passes: list[Pass], arithmetic: Arithmetic, input_words: int = 0) -> None:
         self.arithmetic = arithmetic
+        #: What mixing down and resampling take, if the input needs either.
+        self.input_words = input_words
         self.queues: dict[Node, Queue] = {}
         for each in passes:
             for node in each.queues:
@@ -89,7 +91,7 @@ class State:
         """In bytes, but for the counters."""
         queues = sum((queue.steps + (lanes - 1) * queue.per_lane) * queue.width for queue in self.queues.values())
         work = (self._work_with_lanes + 1) * lanes if lanes > 1 else self._work
-        return 4 * (queues + work + sum(size for _, size, _ in self._rows.values()))
+        return 4 * (self.input_words + queues + work + sum(size for _, size, _ in self._rows.values()))
 
     def fields(self, lanes: str | None) -> list[str]:
         """Of the struct, for the lanes that this macro gives."""
@@ -97,6 +99,7 @@ class State:
             f"{'size_t' if kind == 'made' else 'int'} {kind}[{len(keys)}];" for kind, keys in self._counters.items()
         ]
         progress = [f"${{name}}_queue queue[{len(self.queues)}];", *counters, "size_t received;"]
+        progress += ["${name}_input input;"] * bool(self.input_words)
         word, fields = self.arithmetic.word, ["struct {", *(f"  {line}" for line in progress), "} progress;"]
         for queue in self.queues.values():
             size = queue.steps_with(lanes) + f" * {queue.width}" * (queue.width > 1)

@@ -27,7 +27,7 @@ int main() {
 #endif
     if (interpreter.Invoke() != kTfLiteOk) return 3;
 #if ${NAME}_IS_STREAMING
-    memcpy(state, interpreter.output(1)->data.data, sizeof state);
+    memcpy(state, interpreter.output(interpreter.outputs_size() - 1)->data.data, sizeof state);
 #endif
 
     const auto* features = static_cast<const ${name}_output_t*>(interpreter.output(0)->data.data);

@@ -8,8 +8,9 @@
 // $arena_source Optimised kernels may want more, for scratch space.
 #define ${NAME}_ARENA_BYTES $arena_bytes
 
-// Input 0: mono audio. A value times the scale is a sample at full scale 1.
+// Input 0: audio, with its channels side by side. A value times the scale is a sample at full scale 1.
 #define ${NAME}_SAMPLE_RATE $sample_rate
+#define ${NAME}_CHANNELS $channels
 #define ${NAME}_INPUT_COUNT $input_count
 #define ${NAME}_INPUT_SCALE $input_scale
 typedef $input_type ${name}_input_t;
@@ -20,10 +21,11 @@ typedef $input_type ${name}_input_t;
 #define ${NAME}_OUTPUT_ZERO_POINT ($output_zero_point)
 typedef $output_type ${name}_output_t;
 
-// A streaming model has its state as input 1, which starts as zeros, and the next state as output 1.
-// Its first frames lie before the start of the audio, and are to be dropped.
+// A streaming model has its state as input 1, which starts as zeros, and the next state as its last output.
+// Drop its first frames, which lie before the start of the audio, or if it has a classifier, its first calls' scores.
 #define ${NAME}_IS_STREAMING $is_streaming
 #define ${NAME}_WARM_UP_FRAMES $warm_up_frames
+#define ${NAME}_WARM_UP_CALLS $warm_up_calls
 #define ${NAME}_STATE_BYTES $state_bytes
 
 #ifdef __cplusplus

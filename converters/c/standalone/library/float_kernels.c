@@ -1,5 +1,5 @@
 //: read_samples
-INLINE void read_samples(float *to, const ${name}_sample_t *audio, size_t count) {
+INLINE void read_samples(float *to, const $fed_type *audio, size_t count) {
   size_t i = 0;
   if (sizeof *audio == sizeof *to) {
     memcpy(to, audio, count * sizeof *to);
@@ -7,8 +7,8 @@ INLINE void read_samples(float *to, const ${name}_sample_t *audio, size_t count)
   }
   /* A compiler makes vector code of a loop whose length it knows. */
   for (; i + 16 <= count; i += 16)
-    for (int j = 0; j < 16; j++) to[i + j] = audio[i + j] * ${NAME}_INPUT_SCALE;
-  for (; i < count; i++) to[i] = audio[i] * ${NAME}_INPUT_SCALE;
+    for (int j = 0; j < 16; j++) to[i + j] = audio[i + j] * $fed_scale;
+  for (; i < count; i++) to[i] = audio[i] * $fed_scale;
 }
 
 //: emphasized

@@ -8,9 +8,10 @@ $stages
 #include <stddef.h>
 #include <stdint.h>
 
-/* The audio is mono. A sample times the scale is at full scale 1. */
+/* A sample has a value for each channel, side by side. A value times the scale is at full scale 1. */
 typedef $sample_type ${name}_sample_t;
 #define ${NAME}_SAMPLE_RATE $sample_rate
+#define ${NAME}_CHANNELS $channels
 #define ${NAME}_INPUT_SCALE $input_scale
 /* The shortest clip that has any features. */
 #define ${NAME}_MIN_SAMPLES $min_samples
@@ -25,6 +26,7 @@ $lanes
 typedef struct {
   int steps, ended;
 } ${name}_queue;
+$input_type
 
 /* All the memory that the code needs, but for a little stack: about $state_kilobytes kB on a microcontroller.
    Its fields are private. It may be copied, and each thread needs its own. */

@@ -10,6 +10,7 @@ size_t ${name}_output_size(size_t samples) {
 
 size_t ${name}_run(${name}_state *state, const ${name}_sample_t *audio, size_t samples, ${name}_feature_t *out) {
   const size_t size = ${name}_output_size(samples);
+  $resample_length
   job job = new_job(state, samples, out);
   $strides
   restart(state);

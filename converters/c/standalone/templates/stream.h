@@ -1,5 +1,5 @@
 /* The most frames that a push of so many samples writes. A flush writes at most ${NAME}_MAX_FRAMES(0). */
-#define ${NAME}_MAX_FRAMES(samples) (((samples) + $hop - 1) / $hop + $held_frames)
+#define ${NAME}_MAX_FRAMES(samples) (($most_resampled + $hop - 1) / $hop + $held_frames)
 
 /* Starts a stream. A state that is all zeros is also at the start. */
 void ${name}_reset(${name}_state *state);

@@ -8,7 +8,7 @@
 #define ${NAME}_TEST_SIZE $size
 #define ${NAME}_TEST_TOLERANCE $tolerance
 
-static const ${name}_sample_t ${name}_test_input[${NAME}_TEST_SAMPLES] = {
+static const ${name}_sample_t ${name}_test_input[${NAME}_TEST_SAMPLES * ${NAME}_CHANNELS] = {
 $audio
 };
 

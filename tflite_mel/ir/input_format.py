@@ -1,0 +1,71 @@
+"""The audio that a model takes, where that is not the mono audio at its Spec's rate."""
+
+import math
+from dataclasses import dataclass
+
+from tflite_mel.filters.resampling import REACH
+
+MAX_CHANNELS = 32
+MAX_RATE_RATIO = 48
+#: The most samples after which two rates fall into step again. The usual rates need up to 2,560.
+MAX_CYCLE = 2560
+
+
+@dataclass(frozen=True)
+class InputFormat:
+    """Input samples are at `rate`, and hold a value for each channel. Resampled ones are mono, at `spec_rate`."""
+
+    rate: int
+    channels: int
+    spec_rate: int
+
+    @property
+    def resamples(self) -> bool:
+        """Whether the rates differ."""
+        return self.rate != self.spec_rate
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the Spec takes the input as it is."""
+        return not self.resamples and self.channels == 1
+
+    @property
+    def up(self) -> int:
+        """So many resampled samples come from each `down` of the input."""
+        return self.spec_rate // math.gcd(self.rate, self.spec_rate)
+
+    @property
+    def down(self) -> int:
+        """See `up`."""
+        return self.rate // math.gcd(self.rate, self.spec_rate)
+
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        """The axes after time."""
+        return (self.channels,) * (self.channels > 1)
+
+    @property
+    def reach(self) -> int:
+        """A resampled sample depends on no input further away than so many of its own kind."""
+        return self.resamples * math.ceil(REACH * max(1, self.up / self.down))
+
+    @property
+    def longest_clip(self) -> int:
+        """A model of any length works out its sizes in 32 bits."""
+        return (2**31 - 1) // self.up
+
+    def resampled(self, samples: int) -> int:
+        """The length of a resampled clip. librosa rounds it up."""
+        return -(-samples * self.up // self.down)
+
+    def filtered(self, samples: int) -> int:
+        """How many of those soxr gives, which rounds to the nearest. librosa adds a zero if one is missing."""
+        return (samples * self.up + self.down // 2) // self.down
+
+    def input_for(self, resampled: int) -> int:
+        """The shortest input that gives so many resampled samples, of which one is filtered."""
+        return max((resampled - 1) * self.down // self.up + 1, -(-self.down // self.up))
+
+    def whole_hops(self, hop: int) -> int:
+        """The shortest input that gives exactly some whole number of hops."""
+        return math.lcm(hop, self.up) // self.up * self.down
