@@ -1,6 +1,7 @@
 """A model as source files for TFLite Micro."""
 
 import importlib.util
+from collections.abc import Mapping
 from importlib import resources
 from string import Template
 
@@ -58,11 +59,13 @@ class MicroModel:
 
     def sources(self, name: str, templates: dict[str, str], values: dict[str, object]) -> dict[str, str]:
         """`templates` gives the template for the end of each file's name."""
-        values = {"name": name, "NAME": name.upper(), **self.values, **values}
-        folder = resources.files(__package__) / "templates"
-        return {
-            f"{name}_{end}": Template((folder / file).read_text()).substitute(values) for end, file in templates.items()
-        }
+        return {f"{name}_{end}": filled(file, name, {**self.values, **values}) for end, file in templates.items()}
+
+
+def filled(file: str, name: str, values: Mapping[str, object]) -> str:
+    """One of the files in templates/."""
+    text = (resources.files(__package__) / "templates" / file).read_text()
+    return Template(text).substitute(values, name=name, NAME=name.upper())
 
 
 def c_sources(model: Model, name: str) -> dict[str, str]:
@@ -74,7 +77,8 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
     rate, channels = model.input_format.rate, model.input_format.channels
     audio = in_each_channel(signals.speech_like(rate, calls * int(np.prod(waveform.shape[:2]))), channels)
     inputs = waveform.quantize(audio * np.float32(model.options.calibrated_peak or 1)).reshape(calls, *waveform.shape)
-    state, outputs = [np.zeros(info.shape, info.dtype) for info in model.inputs[1:]], []
+    state = [np.zeros(info.shape, info.dtype) for info in model.inputs[1:]]
+    outputs: list[np.ndarray] = []
     for chunk in inputs:
         results = micro.session.run([chunk, *state])
         outputs, state = [*outputs, results[0]], results[-1:] if state else []

@@ -131,7 +131,7 @@ def _accuracy_check(model: Model, clips: Calibration | None) -> Report:
         fix = "Linear features span too much for integers: add a log or dB stage, or accept this with --tolerance."
     elif model.input_format.rate < model.spec.sample_rate:
         fix = (
-            f"Audio at {model.input_format.rate} Hz leaves nothing but rounding noise in the bands over half that rate. "
+            f"Audio at {model.input_format.rate} Hz leaves only rounding noise in the bands over half that rate. "
             "Use a higher --input-rate, or accept this error with --tolerance."
         )
     else:

@@ -116,13 +116,14 @@ def _check_stream(spec: Spec, chunk: int, audio: InputFormat, input_type: Tensor
     if removals := _whole_clip_removals(spec):
         reasons = ", and ".join(f"'{key}' needs the whole clip" for key in removals if not key.endswith(".repeat"))
         fix = " ".join(f"--set {key}={_as_typed(value)}" for key, value in removals.items())
-        raise MelError(f"This Spec cannot stream: {reasons}. To leave that out, add: {fix}")
+        keep = "To keep it in a live classifier, convert with --seconds, and give join the --stream."
+        raise MelError(f"This Spec cannot stream: {reasons}. {keep} To leave it out, add: {fix}")
     steps = spec.graph.timing.steps
     if audio.resamples and chunk % (unit := audio.whole_hops(steps.hop)):
-        nearest = " or ".join(str(size) for size in (chunk // unit * unit, chunk // unit * unit + unit) if size)
+        sizes = " or ".join(str(size) for size in (chunk // unit * unit, chunk // unit * unit + unit) if size)
         raise MelError(
             f"--stream counts samples at {audio.rate} Hz, which must come to whole hops of {steps.hop} at "
-            f"{audio.spec_rate} Hz. So it must be a multiple of {unit}. Use {nearest}."
+            f"{audio.spec_rate} Hz. So it must be a multiple of {unit}. Use {sizes}."
         )
     if audio.resampled(chunk) % steps.hop:
         what, nearest = "the patches' hop" if spec.graph.has_patches else "the hop", max(1, round(chunk / steps.hop))

@@ -1,36 +1,37 @@
-"""Joins a front end and a classifier, and checks the result against the two run in turn."""
+"""Joins a front end and its classifiers, and checks the result against the same run in turn."""
 
+import functools
 import os
-import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tflite_mel import signals
-from tflite_mel.errors import AccuracyError, MelError, require
-from tflite_mel.files.access import PathLike, read_bytes
-from tflite_mel.runtime import flatbuffer
-from tflite_mel.runtime.flatbuffer import TensorInfo
-from tflite_mel.runtime.isolated import IsolatedSession
-from tflite_mel.runtime.model import MAX_MODEL_BYTES, Model, ModelSource, with_checksum
+from tflite_mel.audio.samples import pad_to
+from tflite_mel.errors import AccuracyError, MelError
+from tflite_mel.files.access import PathLike
+from tflite_mel.ir.timing import StreamLayout
+from tflite_mel.runtime.model import Model, ModelSource, with_checksum
 
-from ..tflite import operators, packing
-from . import metadata, splice
-from .shapes import fitted_shape, warn_of_frames_as_batch
+from ..calibration.sampling import sample_clips
+from ..tflite import packing
+from ..verification.clips import as_input
+from . import metadata, shapes, wiring
+from .classifiers import Classifier, is_trained_model, load_classifier
+from .in_turn import InTurn
 
 #: As shares of the scores' range. A quantized classifier may get a feature that was rounded the other way.
 _FLOAT_TOLERANCE, _QUANTIZED_TOLERANCE = 0.001, 0.03
+MAX_CHAIN = 16
+#: So many of a stream's calls make one classifier's calibration set, or a few more.
+_CALIBRATION_CALLS = 1000
 
 
 class JoinedModel(Model):
     """What `join` gives. `content` is the file's bytes, and `save(path)` writes it."""
 
-    #: The largest from the two models run in turn, as a share of the scores' range.
+    #: The largest from the models run in turn, as a share of the scores' range.
     difference: float
 
 
@@ -41,165 +42,122 @@ def join(
     labels: PathLike | Sequence[str] | None = None,
     representative_dataset: Any = None,
     output_type: Literal["float32"] | None = None,
+    stream: int | None = None,
 ) -> JoinedModel:
     """One model from waveform to scores.
 
-    `front` is a model from `convert` whose features have a fixed shape. `classifier` is a .tflite file or its bytes,
-    a Keras model or .keras file, or a SavedModel folder. With a `representative_dataset` of audio, one of the last
-    three is quantized to int8. `labels`, a list or a file of lines, replaces those of the first output.
+    `front` is a model from `convert` that streams, or whose features have a fixed shape. `classifier` is a .tflite
+    file or its bytes, a Keras model or .keras file, or a SavedModel folder. It may also be a list of those, each of
+    which takes the results of the one before. With a `representative_dataset` of audio, Keras models and SavedModels
+    are quantized to int8. `labels`, a list or a file of lines, replaces those of the first output.
     `output_type="float32"` dequantizes the scores.
+
+    Behind a streaming front end, the model keeps each classifier's window in its state, and gives a row of scores a
+    call. With `stream=N`, a front end of a fixed length does the same, on a window of audio that moves by N samples.
+
+    >>> join(convert("openwakeword-input", stream=1280), ["embedding_model.tflite", "alexa.tflite"])
     """
-    front = Model.load(front)
-    if front.labels is not None or front.options.stream or not front.is_intact:
-        raise MelError(f"{front.name} must be a front end as convert wrote it, with --seconds or --samples.")
+    front, sources = Model.load(front), list(classifier) if isinstance(classifier, list | tuple) else [classifier]
+    stream = _checked_stream(front, stream)
     if output_type not in (None, "float32"):
         raise MelError(f"--output-type can only be float32, not {output_type!r}. Without it, the classifier's stays.")
-    content = _classifier_bytes(classifier, front, representative_dataset)
-    model, wanted, outputs = _unpack_classifier(content)
-    dynamic = model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]].shapeSignature
-    sizes = [None if size < 0 else int(size) for size in (wanted.shape if dynamic is None else dynamic)]
-    wanted = replace(wanted, shape=fitted_shape(front, sizes))
-    in_turn = _run_in_turn(front, content, wanted, outputs)
-    warn_of_frames_as_batch(front, wanted.shape, in_turn[0][1][0].shape)
-    all_labels = _labels(labels, content, [scores.shape for scores in in_turn[0][1]])
+    if not 1 <= len(sources) <= MAX_CHAIN:
+        raise MelError(f"join takes from 1 to {MAX_CHAIN} classifiers, not {len(sources)}.")
+    if representative_dataset is not None and not any(map(is_trained_model, sources)):
+        raise MelError("A .tflite classifier cannot be calibrated. Give the Keras model, or leave out --calibration.")
+    in_turn = _loaded(front, sources, stream, representative_dataset)
+    chain, float_scores = in_turn.chain, bool(output_type)
+    if not stream:
+        shapes.warn_of_frames_as_batch(front, chain[0].input.shape, chain[0].outputs[0].shape)
+    all_labels = _labels(labels, chain[-1])
+    if stream:
+        wired = wiring.wire_for_stream(front, chain, stream, float_scores=float_scores)
+    else:
+        wired = wiring.wire_for_clips(front, chain, float_scores=float_scores)
+    joined = _packaged(wired, front, chain, stream, all_labels)
 
-    names = _output_names(model, outputs)
-    classifier_tensors = list(model.subgraphs[0].tensors)
-    splice.splice(packing.unpack(front.content), model, front.outputs[0], wanted)
-    if output_type:
-        splice.dequantize_outputs(model)
-    if None in sizes:
-        _store_true_shapes(model)
-    # The classifier is static now. MediaPipe would take a leftover -1 for a size.
-    for tensor in classifier_tensors:
-        tensor.shapeSignature = None
-    packing.set_signature(model, ["waveform"], names)
-    own = {**front.metadata, "labels": all_labels}
-    own["timing"] = {**own["timing"], "whole_clip": [*front.timing.whole_clip, "the classifier"]}
-    model.metadata = []
-    packing.add_metadata(model, metadata.ENTRY, metadata.describe(front.timing.sample_rate, names, all_labels))
-    packing.add_own_metadata(model, own)
-    joined = JoinedModel(with_checksum(metadata.with_label_files(packing.serialize(model), all_labels)))
-
-    joined.difference = _difference(joined, in_turn, outputs)
-    is_float = not wanted.scale and not any(op.name == "QUANTIZE" for op in flatbuffer.operators(content))
-    if not joined.difference <= (_FLOAT_TOLERANCE if is_float else _QUANTIZED_TOLERANCE):
+    joined.difference = in_turn.difference(joined)
+    if not joined.difference <= (_FLOAT_TOLERANCE if all(each.is_float for each in chain) else _QUANTIZED_TOLERANCE):
         raise AccuracyError(
-            f"The joined model differs from the two run in turn by {joined.difference:.2%} of the scores' range, so it "
-            "was not written. Does the classifier keep state, or give NaN?"
+            f"The joined model differs from its parts run in turn by {joined.difference:.2%} of the scores' range, so "
+            "it was not written. Does a classifier give NaN, or keep state behind a front end that does not stream?"
         )
     return joined
 
 
-def _store_true_shapes(model: schema.ModelT) -> None:
-    """A classifier's unknown sizes are stored as 1. The interpreter works out what they are behind this front end."""
-    interpreter = Interpreter(
-        model_content=packing.serialize(model),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-    )
-    interpreter.allocate_tensors()
-    tensors = model.subgraphs[0].tensors
-    for details in interpreter.get_tensor_details():
-        # Kernels add tensors of their own.
-        if details["index"] < len(tensors):
-            tensors[details["index"]].shape = details["shape"]
+def _checked_stream(front: Model, stream: int | None) -> int | None:
+    """The samples in a call of the joined model, if it streams."""
+    options = front.options
+    if front.labels is not None or not front.is_intact:
+        raise MelError(f"{front.name} must be a front end as convert wrote it. Give a chain's classifiers together.")
+    if options.stream and stream not in (None, options.stream):
+        raise MelError(f"{front.name} streams {options.stream} samples a call already. Leave out --stream.")
+    if (stream is not None or options.stream) and options.batch > 1:
+        raise MelError("A joined stream hears one source. Convert the front end without --batch.")
+    if stream is None or options.stream:
+        return options.stream
+    if not options.samples:
+        raise MelError(f"--stream slides a window of audio. Convert {front.name} with that window's --seconds.")
+    if not isinstance(stream, int | np.integer) or not 1 <= stream <= options.samples:
+        raise MelError(f"--stream must be a whole number from 1 to the front end's {options.samples}, not {stream!r}.")
+    return int(stream)
 
 
-def _classifier_bytes(classifier: Any, front: Model, dataset: Any) -> bytes:
-    is_path = isinstance(classifier, str | os.PathLike)
-    if is_path and not Path(classifier).is_dir() and Path(classifier).suffix.lower() != ".keras":
-        classifier = read_bytes(classifier, limit=MAX_MODEL_BYTES)
-    if not isinstance(classifier, bytes | bytearray):
-        require("tensorflow", extra="convert", purpose="Converting a classifier")
-        from .trained import to_tflite
+def _loaded(front: Model, sources: Sequence[Any], stream: int | None, dataset: Any) -> InTurn:
+    in_turn = InTurn(front, stream)
+    clips = [] if dataset is None else _calibration_audio(front, stream, dataset)
 
-        return to_tflite(classifier, front, dataset)
-    if classifier[4:8] != b"TFL3":
-        raise MelError("The classifier is not a .tflite file, a .keras file or a SavedModel folder.")
-    if dataset is not None:
-        raise MelError("A .tflite classifier cannot be calibrated. Give the Keras model, or leave out --calibration.")
-    return bytes(classifier)
+    def examples(fit: shapes.Fit) -> Iterator[np.ndarray]:
+        found = [x for clip in clips for x in in_turn.inputs(clip, fit)]
+        if not found:
+            raise MelError("The calibration audio is too short to fill the classifier's window. Give more.")
+        return iter(found[:: max(1, len(found) // _CALIBRATION_CALLS)])
 
-
-def _unpack_classifier(content: bytes) -> tuple[schema.ModelT, TensorInfo, tuple[TensorInfo, ...]]:
-    try:
-        # The interpreter checks the file's structure, so it goes first.
-        IsolatedSession(content)
-        inputs, outputs = flatbuffer.inputs_and_outputs(content)
-        model = packing.unpack(content)
-    except (MelError, struct.error, ValueError, TypeError, LookupError) as error:
-        raise MelError(f"The classifier is damaged, or has ops that are not builtin. {error}") from None
-    if len(inputs) != 1:
-        names = ", ".join(info.name for info in inputs)
-        raise MelError(f"The classifier has {len(inputs)} inputs ({names}). It must have one, for the features.")
-    if inputs[0].dtype != "float32" and not (inputs[0].scale and inputs[0].dtype in ("int8", "uint8", "int16")):
-        raise MelError(f"The classifier's input is plain {inputs[0].dtype}. It must be float32, or quantized.")
-    return model, inputs[0], outputs
+    for number, source in enumerate(sources, 1):
+        name = "The classifier" if len(sources) == 1 else f"Classifier {number}"
+        if in_turn.chain:
+            fitted = functools.partial(shapes.fit_to_results, in_turn.chain[-1].outputs, name, bool(stream))
+        else:
+            fitted = functools.partial(shapes.fit_to_front_end, front)
+        in_turn.chain.append(load_classifier(source, name, fitted, examples if clips else None))
+    return in_turn
 
 
-def _output_names(model: schema.ModelT, outputs: Sequence[TensorInfo]) -> list[str]:
-    """As the classifier's signature has them, which may differ from its tensors' names."""
-    signatures = [signature for signature in model.signatureDefs or [] if signature.subgraphIndex == 0]
-    by_tensor = {entry.tensorIndex: entry.name.decode() for each in signatures[:1] for entry in each.outputs}
-    tensors = zip(model.subgraphs[0].outputs, outputs, strict=True)
-    return [by_tensor.get(index) or info.name or f"output_{n}" for n, (index, info) in enumerate(tensors)]
+def _calibration_audio(front: Model, stream: int | None, dataset: Any) -> list[np.ndarray]:
+    """Whole inputs of the front end, or for a stream, all the clips as one recording."""
+    sample, shape = sample_clips(dataset, front.spec, front.options), front.inputs[0].shape
+    clips = [as_input(clip, front) for clip in [*sample.fitted, *sample.held_out.values()]]
+    if stream:
+        return [np.concatenate(clips)]
+    return [np.stack([pad_to(clip, shape[1])[: shape[1]]] * shape[0]) for clip in clips]
 
 
-def _labels(given: PathLike | Sequence[str] | None, content: bytes, shapes: list[tuple[int, ...]]) -> metadata.Labels:
+def _labels(given: PathLike | Sequence[str] | None, last: Classifier) -> metadata.Labels:
     if given is None:
-        return metadata.labels_in(content, len(shapes))
+        return metadata.labels_in(last.content, len(last.outputs))
     labels = metadata.read_labels(given) if isinstance(given, str | os.PathLike) else [str(label) for label in given]
     if not all(len(label.splitlines()) == 1 for label in labels):
         raise MelError("Each label must be one line of text, and none may be empty.")
-    if len(labels) != shapes[0][-1]:
-        raise MelError(f"There are {len(labels)} labels, but the classifier gives {shapes[0][-1]} scores.")
-    return [labels, *[[] for _ in shapes[1:]]]
+    if len(labels) != (scores := (1, *last.outputs[0].shape)[-1]):
+        raise MelError(f"There are {len(labels)} labels, but the classifier gives {scores} scores.")
+    return [labels, *[[] for _ in last.outputs[1:]]]
 
 
-_Runs = list[tuple[np.ndarray, list[np.ndarray]]]
-
-
-def _run_in_turn(front: Model, content: bytes, wanted: TensorInfo, outputs: Sequence[TensorInfo]) -> _Runs:
-    """Each built-in signal as the front end's input, with its scores."""
-    first, second, runs = IsolatedSession(front.content), IsolatedSession(content), []
-    (batch, samples), convert = front.inputs[0].shape, _converter(front.outputs[0], wanted)
-    for signal in signals.built_in(front.timing.sample_rate, batch * samples).values():
-        waveform = front.inputs[0].quantize(signal.reshape(batch, samples))
-        scores = second.run([convert(first.run([waveform])[0]).reshape(wanted.shape)])
-        runs.append((waveform, [info.dequantize(values) for info, values in zip(outputs, scores, strict=True)]))
-    return runs
-
-
-def _converter(have: TensorInfo, want: TensorInfo) -> Callable[[np.ndarray], np.ndarray]:
-    """From the front end's type to the classifier's.
-
-    The QUANTIZE op rounds some values the other way than NumPy does, and a classifier can turn a few such steps into
-    several percent. So the op is run alone, and may decide each value to within a step.
-    """
-    if not want.scale:
-        return have.dequantize
-    shift = 128 * (want.dtype == "uint8")
-    model = operators.empty_model()
-    graph = model.subgraphs[0]
-    graph.inputs = [operators.add_tensor(model, have.shape, have.dtype, have.scale, have.zero_point)]
-    signed = want.dtype.removeprefix("u")
-    graph.outputs = [operators.add_tensor(model, have.shape, signed, want.scale, want.zero_point - shift)]
-    graph.operators = [operators.new_operator(model, "QUANTIZE", graph.inputs, graph.outputs[0])]
-    session = IsolatedSession(packing.serialize(model))
-
-    def convert(features: np.ndarray) -> np.ndarray:
-        exact = want.quantize(have.dequantize(features)).astype(int)
-        return np.clip(session.run([features])[0].astype(int) + shift, exact - 1, exact + 1).astype(want.dtype)
-
-    return convert
-
-
-def _difference(joined: Model, in_turn: _Runs, outputs: Sequence[TensorInfo]) -> float:
-    session, shares = IsolatedSession(joined.content), []
-    results = [session.run([waveform]) for waveform, _ in in_turn]
-    for index, info in enumerate(joined.outputs):
-        got = np.array([info.dequantize(result[index]) for result in results], np.float64)
-        expected = np.array([scores[index] for _, scores in in_turn], np.float64)
-        span = max(np.ptp(expected), abs(expected).max(), 255 * (outputs[index].scale or 0), 1e-30)
-        shares.append(abs(got - expected).max() / span)
-    return float(np.max(shares))
+def _packaged(
+    wired: wiring.Wired, front: Model, chain: Sequence[Classifier], stream: int | None, labels: metadata.Labels
+) -> JoinedModel:
+    model, names = wired.model, [info.name for info in chain[-1].outputs]
+    if stream:
+        layout = replace(front.stream_layout or StreamLayout(0, 0, 0.0), warm_up_calls=wired.warm_up_calls)
+        own = packing.describe(front.spec, replace(front.options, samples=None, stream=stream), layout)
+        own["timing"]["time_axis"] = 0
+        own["windows"] = {"samples": front.options.samples, "steps": [each.fit.steps for each in chain]}
+    else:
+        whole_clip = [*front.timing.whole_clip, "the classifier"]
+        own = {**front.metadata, "timing": {**front.metadata["timing"], "whole_clip": whole_clip}}
+    packing.set_signature(model, packing.INPUT_NAMES, [*names, "next_state"])
+    packing.add_metadata(
+        model, metadata.ENTRY, metadata.describe(front.input_format, names, labels, streams=bool(stream))
+    )
+    packing.add_own_metadata(model, {**own, "labels": labels})
+    return JoinedModel(with_checksum(metadata.with_label_files(packing.serialize(model), labels)))

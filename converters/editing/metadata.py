@@ -13,6 +13,7 @@ import flatbuffers
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, decode_text, read_bytes
+from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.runtime import flatbuffer
 
 ENTRY = "TFLITE_METADATA"
@@ -24,16 +25,19 @@ Labels = list[list[str]]
 _Fields = dict[int, "str | bytes | int | _Fields | list[_Fields]"]
 
 
-def describe(sample_rate: int, output_names: Sequence[str], labels: Labels) -> bytes:
+def describe(audio: InputFormat, output_names: Sequence[str], labels: Labels, *, streams: bool) -> bytes:
     """TFLite's standard metadata for an audio classifier."""
-    waveform: _Fields = {0: "waveform", 3: {0: bytes([_AUDIO_PROPERTIES]), 1: {0: sample_rate, 1: 1}}}
+    waveform: _Fields = {0: "waveform", 3: {0: bytes([_AUDIO_PROPERTIES]), 1: {0: audio.rate, 1: audio.channels}}}
     outputs: list[_Fields] = []
     for index, name in enumerate(output_names):
         outputs.append({0: name, 3: {0: bytes([_FEATURE_PROPERTIES]), 1: {}}})
         if labels[index]:
             outputs[-1][6] = [{0: _file_name(index), 2: bytes([_AXIS_LABELS])}]
+    inputs = [waveform]
+    if streams:
+        inputs, outputs = [waveform, {0: "state"}], [*outputs, {0: "next_state"}]
     builder = flatbuffers.Builder()
-    builder.Finish(_table(builder, {0: "Audio classifier", 3: [{2: [waveform], 3: outputs}], 7: "1.3.0"}), b"M001")
+    builder.Finish(_table(builder, {0: "Audio classifier", 3: [{2: inputs, 3: outputs}], 7: "1.3.0"}), b"M001")
     return bytes(builder.Output())
 
 

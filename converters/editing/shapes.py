@@ -1,26 +1,82 @@
-"""Whether a front end's features fit a classifier's input without being scrambled."""
+"""Whether features, or another classifier's results, fit a classifier's input without being scrambled."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tflite_mel.errors import MelError, warn
+from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 
+#: A classifier's input shape, with None for a size that it leaves open.
+Sizes = Sequence[int | None]
 
-def fitted_shape(front: Model, wanted: Sequence[int | None]) -> tuple[int, ...]:
-    """The classifier's input shape, with its unknown sizes filled in. Only axes of 1 may differ, or it may be flat."""
+
+@dataclass(frozen=True)
+class Fit:
+    """How a classifier is fed."""
+
+    shape: tuple[int, ...]
+    #: In a stream, the frames or the earlier classifier's results in its window.
+    steps: int = 1
+    #: Which output of the model before it.
+    output: int = 0
+
+
+def fit_to_front_end(front: Model, wanted: Sizes) -> Fit:
+    """Only axes of 1 may differ, or the input may be flat."""
+    if front.options.stream:
+        return _fit_to_frames(front, front.options.stream, wanted)
     features = front.outputs[0].shape
-    batch, flat = features[0], math.prod(features[1:])
-    if _has_fixed_shape(front):
-        plane = _without_ones(features[1:])
-        for sizes in ([batch, *plane], [batch, flat], [math.prod(features[:-2]), *features[-2:]]):
-            if shape := _aligned(wanted, sizes):
-                return shape
-    shown = ["any" if size is None else size for size in wanted]
+    if _has_fixed_shape(front) and (shape := _fitted(features, wanted)):
+        return Fit(shape)
     gives = f"gives {list(features)}" if _has_fixed_shape(front) else "has no fixed length"
-    raise MelError(
-        f"The front end {gives}, but the classifier takes {shown}. {_fix(front, wanted)}".replace("'any'", "any")
-    )
+    raise MelError(f"The front end {gives}, but the classifier takes {_shown(wanted)}. {_fix(front, wanted)}")
+
+
+def fit_to_results(outputs: Sequence[TensorInfo], name: str, streams: bool, wanted: Sizes) -> Fit:
+    """To the first of an earlier classifier's outputs that fits. In a stream, it may take several calls' results."""
+    for number, info in enumerate(outputs):
+        steps, rest = divmod(_values(wanted), max(1, math.prod(info.shape))) if streams else (1, 0)
+        given = (1, steps, *info.shape) if streams else info.shape or (1,)
+        if (info.dtype == "float32" or info.scale) and steps and not rest and (shape := _fitted(given, wanted)):
+            return Fit(shape, steps, number)
+    gives = " and ".join(str(list(info.shape)) for info in outputs)
+    fix = "It must take a whole number of those, oldest first." if streams else "Only a stream keeps a window of those."
+    raise MelError(f"{name} takes {_shown(wanted)}, but the model before it gives {gives}. {fix} Check their order.")
+
+
+def _fit_to_frames(front: Model, samples: int, wanted: Sizes) -> Fit:
+    features, axis, graph = front.outputs[0].shape, 1 + front.timing.time_axis, front.spec.graph
+    new, steps = features[axis], _values(wanted) * features[axis] // math.prod(features)
+    shape = _fitted((*features[:axis], steps, *features[axis + 1 :]), wanted) if steps else None
+    if shape and None not in wanted[1:] and steps >= new:
+        return Fit(shape, steps)
+    if None in wanted[1:]:
+        fix = "A stream needs to know its window, so convert the classifier with a fixed number of frames."
+    elif shape:
+        fix = f"It would miss some frames. Convert the front end with --stream {steps * samples / new:g} or less."
+    elif len(plane := _without_ones(wanted)) == 2 and graph.output.bands == plane[graph.layout.bands_first]:
+        fix = "A reshape would scramble time and bands. Convert the front end again, with --set output.bands_first="
+        fix += str(not graph.layout.bands_first).lower()
+    else:
+        fix = f"Convert the Spec that the classifier was trained on: this one has {graph.output.bands} bands."
+    raise MelError(f"The front end gives {list(features)} a call, but the classifier takes {_shown(wanted)}. {fix}")
+
+
+def _fitted(given: Sequence[int], wanted: Sizes) -> tuple[int, ...] | None:
+    """The wanted shape with its open sizes filled in, if it holds the given one's values in their order."""
+    batch, flat = given[0], math.prod(given[1:])
+    options = [batch, *_without_ones(given[1:])], [batch, flat], [math.prod(given[:-2]), *given[-2:]]
+    return next(filter(None, (_aligned(wanted, sizes) for sizes in options)), None)
+
+
+def _values(wanted: Sizes) -> int:
+    return math.prod(size or 1 for size in wanted)
+
+
+def _shown(wanted: Sizes) -> str:
+    return f"[{', '.join('any' if size is None else str(size) for size in wanted)}]"
 
 
 def _has_fixed_shape(front: Model) -> bool:

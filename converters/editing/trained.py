@@ -1,36 +1,33 @@
 """A Keras model or a SavedModel, as a .tflite classifier for a front end's features."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tflite_mel import Extractor
 from tflite_mel.errors import MelError
-from tflite_mel.runtime.model import Model
 
-from ..calibration.sampling import sample_clips
 from ..tflite import packing
-from .shapes import fitted_shape
+from .shapes import Fit, Sizes
 
 Classify = Callable[[tf.Tensor], list[tf.Tensor]]
 
 
-def to_tflite(source: Any, front: Model, dataset: Any) -> bytes:
-    """With calibration audio, the classifier is int8 throughout, with ranges from that audio's features."""
+def to_tflite(
+    source: Any, fitted: Callable[[Sizes], Fit], examples: Callable[[Fit], Iterable[np.ndarray]] | None
+) -> bytes:
+    """With examples of its input, the classifier is int8 throughout."""
     classify, input_shapes, names = _load(source)
     if len(input_shapes) != 1:
         raise MelError(f"The classifier has {len(input_shapes)} inputs. It must have one, for the features.")
-    shape = fitted_shape(front, input_shapes[0])
-    converter = converter_for(classify, [shape])
-    if dataset is not None:
-        sample = sample_clips(dataset, front.spec, front.options)
-        extractor, batch = Extractor(front), front.options.batch
-        clips = [*sample.fitted, *sample.held_out.values()]
-        converter.representative_dataset = lambda: ([extractor.batch([c] * batch).reshape(shape)] for c in clips)
+    fit = fitted(input_shapes[0])
+    converter = converter_for(classify, [fit.shape])
+    if examples:
+        inputs = [[x] for x in examples(fit)]
+        converter.representative_dataset = lambda: iter(inputs)
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.int8

@@ -1,12 +1,13 @@
 """Writes tensors and builtin ops into a model, with the op versions that their types call for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike
 
+from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.op_table import BUILTINS
 
 from . import packing
@@ -30,6 +31,15 @@ def op_name(model: schema.ModelT, operator: schema.OperatorT) -> str:
 def type_name(tensor: schema.TensorT) -> str:
     """As NumPy calls it."""
     return _TYPE_NAMES.get(tensor.type, "unknown")
+
+
+def info_of(tensor: schema.TensorT) -> TensorInfo:
+    """With its first scale, if it has any, and no name."""
+    shape, scales = tuple(map(int, () if tensor.shape is None else tensor.shape)), tensor.quantization
+    if not scales or scales.scale is None or not len(scales.scale):
+        return TensorInfo("", shape, type_name(tensor))
+    zero_point = 0 if scales.zeroPoint is None else int(sum(scales.zeroPoint[:1]))
+    return TensorInfo("", shape, type_name(tensor), float(np.float32(scales.scale[0])), zero_point)
 
 
 def add_tensor(
@@ -56,17 +66,36 @@ def new_operator(
 ) -> schema.OperatorT:
     """The caller puts it into the graph's list, where it belongs."""
     builtin, version = BUILTINS[name].code, _version(name, model.subgraphs[0].tensors, inputs, output, options)
-    known = [(max(code.builtinCode, code.deprecatedBuiltinCode), code.version) for code in model.operatorCodes]
-    if (builtin, version) not in known:
-        known.append((builtin, version))
-        model.operatorCodes.append(
-            schema.OperatorCodeT(deprecatedBuiltinCode=min(builtin, 127), builtinCode=builtin, version=version)
-        )
-    operator = schema.OperatorT(opcodeIndex=known.index((builtin, version)), inputs=list(inputs), outputs=[output])
+    code = schema.OperatorCodeT(deprecatedBuiltinCode=min(builtin, 127), builtinCode=builtin, version=version)
+    operator = schema.OperatorT(opcodeIndex=code_index(model, code), inputs=list(inputs), outputs=[output])
     if options:
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
         operator.builtinOptions = options
     return operator
+
+
+def code_index(model: schema.ModelT, code: schema.OperatorCodeT) -> int:
+    """Where the model lists that op and version. It is added if need be."""
+    *known, wanted = (
+        (max(each.builtinCode, each.deprecatedBuiltinCode), each.version, each.customCode)
+        for each in (*model.operatorCodes, code)
+    )
+    if wanted not in known:
+        model.operatorCodes.append(code)
+    return [*known, wanted].index(wanted)
+
+
+def renumber(owner: schema.OperatorT | schema.SubGraphT, indices: Mapping[int, int]) -> None:
+    """Makes an op or a graph refer to its tensors by these new indices."""
+    for key in ("inputs", "outputs", "intermediates"):
+        if getattr(owner, key, None) is not None:
+            setattr(owner, key, [indices.get(int(old), -1) for old in getattr(owner, key)])
+
+
+def subgraph_keys(operator: schema.OperatorT) -> list[tuple[Any, str]]:
+    """The options by which an op calls other graphs, as IF and WHILE do."""
+    tables = filter(None, (operator.builtinOptions, operator.builtinOptions2))
+    return [(options, key) for options in tables for key in vars(options) if key.endswith("SubgraphIndex")]
 
 
 def _version(name: str, tensors: Sequence[schema.TensorT], inputs: Sequence[int], output: int, options: Any) -> int:
@@ -87,15 +116,19 @@ def remove_unused(model: schema.ModelT) -> dict[int, int]:
     graph = model.subgraphs[0]
     used, kept = {*graph.inputs, *graph.outputs}, []
     for operator in reversed(graph.operators):
-        if used.intersection(operator.outputs):
-            used.update(operator.inputs, operator.outputs)
+        # An op with no result is there for what it does to a variable.
+        if operator.outputs is None or not len(operator.outputs) or used.intersection(operator.outputs):
+            used.update(
+                *(each for each in (operator.inputs, operator.outputs, operator.intermediates) if each is not None)
+            )
             kept.append(operator)
     indices = {old: new for new, old in enumerate(sorted(used - {-1}))}
-    codes = {old: new for new, old in enumerate(sorted({operator.opcodeIndex for operator in kept}))}
     graph.operators, graph.tensors = kept[::-1], [graph.tensors[old] for old in indices]
+    everywhere = [operator for each in model.subgraphs for operator in each.operators or []]
+    codes = {old: new for new, old in enumerate(sorted({operator.opcodeIndex for operator in everywhere}))}
     model.operatorCodes = [model.operatorCodes[old] for old in codes]
     for owner in (graph, *kept):
-        owner.inputs, owner.outputs = ([indices.get(old, -1) for old in each] for each in (owner.inputs, owner.outputs))
-    for operator in kept:
+        renumber(owner, indices)
+    for operator in everywhere:
         operator.opcodeIndex = codes[operator.opcodeIndex]
     return indices

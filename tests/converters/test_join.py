@@ -11,7 +11,7 @@ from tests.classifiers import LABELS, SAMPLES, TONES, front, keras_classifier, t
 from tests.support import cli, converted_by_tensorflow, model
 from tflite_mel import Extractor, MelError, MelWarning, preset
 from tflite_mel.converters import convert, join, verify
-from tflite_mel.converters.editing import metadata, splice
+from tflite_mel.converters.editing import metadata, wiring
 from tflite_mel.converters.tflite import operators, packing
 
 
@@ -65,7 +65,9 @@ def test_several_outputs_keep_their_names_and_an_unknown_length_is_filled_in():
 
 def test_a_classifiers_own_labels_are_kept():
     graph = packing.unpack(tflite_classifier())
-    packing.add_metadata(graph, metadata.ENTRY, metadata.describe(1, ["pitch"], [["é", "b", "c"]]))
+    packing.add_metadata(
+        graph, metadata.ENTRY, metadata.describe(front().input_format, ["pitch"], [["é", "b", "c"]], streams=False)
+    )
     joined = join(front(), metadata.with_label_files(packing.serialize(graph), [["é", "b", "c"]]))
     assert zipfile.ZipFile(io.BytesIO(joined.content)).read("labels.txt").decode() == "é\nb\nc\n"
     assert Extractor(joined).labels == ["é", "b", "c"]
@@ -85,7 +87,7 @@ def test_a_scrambling_shape_is_refused_with_a_fix_that_works():
         (lambda: join(front(), tflite_classifier((46, 32))), "64 bands"),
         (lambda: join(model("yamnet", seconds=1), tflite_classifier()), r"\[1, 98, 64\].*--samples 3920"),
         (lambda: join(model("yamnet"), tflite_classifier()), "no fixed length.*--samples 3920"),
-        (lambda: join(model("yamnet", stream=160), tflite_classifier()), "--seconds or --samples"),
+        (lambda: join(join(front(), tflite_classifier()), tflite_classifier()), "classifiers together"),
         (lambda: join(front(), tflite_classifier()[:-200]), "damaged"),
         (lambda: join(front(), b"hello"), "not a .tflite"),
         (lambda: join(front(), "missing.keras"), "Cannot load missing.keras"),
@@ -117,11 +119,9 @@ def test_a_front_end_of_any_length_joins_if_its_shape_is_fixed(stage):
 
 
 def test_the_check_catches_a_wrong_join(monkeypatch):
-    def wrong_scale(have, want):
-        return [type(want)("", (), "int8", want.scale * 2, want.zero_point)]
-
-    monkeypatch.setattr(splice, "_conversions", wrong_scale)
-    with pytest.raises(MelError, match="differs from the two run in turn"):
+    fed = wiring._fed
+    monkeypatch.setattr(wiring, "_fed", lambda xp, x, classifier: fed(xp, x * 0.5, classifier))
+    with pytest.raises(MelError, match="differs from its parts run in turn"):
         join(front(), tflite_classifier(dtype="int8"))
 
 

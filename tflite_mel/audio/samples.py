@@ -73,9 +73,8 @@ def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float
     highest = max(float(audio.max()), -float(audio.min())) if audio.size else 0.0
     if not highest < IMPOSSIBLE_PEAK:
         where = int(np.argmin(abs(audio) < IMPOSSIBLE_PEAK))
-        raise MelError(
-            f"{name} holds {audio.flat[where]} at sample {first + where // audio[0].size}. Samples must be finite, at full scale 1."
-        )
+        sample = first + where // audio[0].size
+        raise MelError(f"{name} holds {audio.flat[where]} at sample {sample}. Samples must be finite, at full scale 1.")
     return highest
 
 

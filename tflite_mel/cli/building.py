@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -105,38 +105,48 @@ def _front_end(source: str, sample_rate: int | None, seconds: float | None, samp
     if sample_rate not in (None, spec.sample_rate):
         raise MelError(
             f"{source} takes {spec.sample_rate} Hz, and --sample-rate is only for a function. To resample in the "
-            f"model, use --input-rate {sample_rate}. For other features at that rate, use --set sample_rate={sample_rate}."
+            f"model, use --input-rate {sample_rate}. For other features, use --set sample_rate={sample_rate}."
         )
     return spec
 
 
 def join(
-    front: Annotated[str, Argument(metavar="FRONT", help="A .tflite file from convert, with a fixed shape.")],
-    classifier: Annotated[Path, Argument(metavar="CLASSIFIER", help="A .tflite or .keras file, or a SavedModel.")],
+    front: Annotated[str, Argument(metavar="FRONT", help="A .tflite file from convert: a stream, or a fixed shape.")],
+    classifiers: Annotated[
+        list[Path], Argument(metavar="CLASSIFIER...", help="A .tflite or .keras file, or a SavedModel. Or a chain.")
+    ],
     output: Output,
     labels: Annotated[Path | None, Option(metavar="FILE", help="One label a line.")] = None,
     calibration: Calibration = None,
     output_type: Annotated[str | None, Option(metavar="TYPE", help="float32 dequantizes the scores.")] = None,
+    stream: Annotated[
+        int | None, Option(metavar="N", help="Slide a fixed-length front end by N samples a call.")
+    ] = None,
     verbose: console.Verbose = False,
 ) -> None:
     """Make one model from waveform to scores.
 
-    With --calibration, a Keras model or SavedModel is quantized to int8.
+    A stream keeps each classifier's window in its state, and gives a row of scores a call. With --calibration, a Keras
+    model or SavedModel is quantized to int8.
     """
     from tflite_mel import converters
     from tflite_mel.audio.folders import walk
     from tflite_mel.cli.describing import summary
     from tflite_mel.files.access import refuse_overwriting
 
-    named = [front, *(walk(classifier) if classifier.is_dir() else [classifier]), *filter(None, [labels])]
-    refuse_overwriting([output], chain(named, _calibration_files(calibration)))
-    model = converters.join(
-        front, classifier, labels=labels, representative_dataset=calibration or None, output_type=cast(Any, output_type)
-    )
+    files = (file for path in classifiers for file in (walk(path) if path.is_dir() else [path]))
+    refuse_overwriting([output], chain([front], files, filter(None, [labels]), _calibration_files(calibration)))
+    options: dict[str, Any] = {"labels": labels, "output_type": output_type, "stream": stream}
+    model = converters.join(front, classifiers, representative_dataset=calibration or None, **options)
     model.save(output)
     print(summary(model, f"wrote     {output}"))
-    print(f"passed    within {model.difference:.2%} of the scores' range of the two run in turn")
-    if not model.options.samples:
+    parts = "two" if len(classifiers) == 1 else "models"
+    print(f"passed    within {model.difference:.2%} of the scores' range of the {parts} run in turn")
+    if model.options.stream:
+        return
+    if model.input_format.channels > 1:
+        print("mediapipe no: it needs a front end with one channel")
+    elif not model.options.samples:
         print("mediapipe no: it needs a front end with a fixed length")
     elif model.inputs[0].scale:
         print("mediapipe no: it needs a front end with a float32 input")

@@ -1,5 +1,6 @@
 """The `extract` command."""
 
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from tflite_mel import Extractor
 
 _STDIN = Path("-")
+#: With more labels than a line has room for, only the best few are printed.
+_MOST_LABELS, _BEST = 12, 5
 
 
 def extract(
@@ -44,24 +47,27 @@ def extract(
 
     from tflite_mel import Extractor
     from tflite_mel.audio.loading import mono_blocks, read_blocks
-    from tflite_mel.audio.samples import joined
+    from tflite_mel.audio.samples import in_each_channel, joined
 
     extractor, sources = Extractor(model, threads=threads, runtime=cast(Any, runtime)), audio_files(audio)
     if _STDIN in sources and len(sources) > 1:
         raise MelError("- stands for a pipe, and must be the only input.")
 
     def blocks(source: Path) -> Iterator[np.ndarray]:
-        if source != _STDIN:
-            return read_blocks(source, extractor.sample_rate, channel=channel, raw=raw)
-        return _until_interrupted(
-            mono_blocks(sys.stdin.buffer, "The pipe", extractor.sample_rate, channel=channel, raw=raw or "s16_le")
-        )
+        rate, channels = extractor.sample_rate, extractor.channels
+        if source == _STDIN:
+            pcm = raw or f"s16_le:{rate}:{channels}"
+            mono = _until_interrupted(mono_blocks(sys.stdin.buffer, "The pipe", rate, channel=channel, raw=pcm))
+        else:
+            mono = read_blocks(source, rate, channel=channel, raw=raw)
+        return (in_each_channel(block, channels) for block in mono)
 
     if output in (None, _STDIN) and not plot:
         if sources != [_STDIN] and output is None:
             raise MelError("Say where the features go: -o FILE.npy, or -o FOLDER.")
+        show = _print_frames if extractor.model.warm_up_calls is None else _print_scores
         for source in sources:
-            _print_frames(extractor, blocks(source), integers)
+            show(extractor, blocks(source), integers)
         return
     if output == _STDIN:
         raise MelError("--plot cannot go with -o -. Give -o a .npy file.")
@@ -146,3 +152,18 @@ def _print_frames(extractor: "Extractor", blocks: Iterator["np.ndarray"], intege
         matrix = part.reshape(-1, part.shape[-1]) if extractor.model.labels else spec.graph.as_matrix(part)
         np.savetxt(sys.stdout, matrix, "%.8g")
         sys.stdout.flush()
+
+
+def _print_scores(extractor: "Extractor", blocks: Iterator["np.ndarray"], integers: bool) -> None:
+    """One call a line, as soon as it is known: the time at its end, and then each label with its score."""
+    import numpy as np
+
+    model, labels = extractor.model, extractor.labels
+    ends = itertools.count(model.min_samples, model.options.stream or 1)
+    for row in itertools.chain.from_iterable(extractor.parts(blocks, raw=integers)):
+        scores = row.ravel()
+        texts = [str(score) if integers else f"{score:.3f}" for score in scores]
+        if labels:
+            shown = np.argsort(-scores.astype(float))[:_BEST] if len(scores) > _MOST_LABELS else range(len(scores))
+            texts = [f"{labels[index % len(labels)]} {texts[index]}" for index in shown]
+        print(f"{next(ends) / extractor.sample_rate:.3f} s", *texts, sep="\t", flush=True)

@@ -101,7 +101,7 @@ class Model:
         """In a joined stream, the calls that pass before its scores mean anything. None for any other model."""
         return self.stream_layout.warm_up_calls if self.stream_layout else None
 
-    @functools.cached_property
+    @property
     def min_samples(self) -> int:
         """The shortest input that gives a result."""
         if self.options.stream and self.warm_up_calls is not None:

@@ -20,7 +20,8 @@ class Stream:
             raise MelError("This model has no state, so it cannot stream. Convert it with --stream N.")
         self._model, self._layout, self._invoke, self._raw = model, model.stream_layout, invoke, raw
         self._framing, self._axis = model.timing.steps, model.timing.time_axis
-        self._audio, (self._batch, self._chunk) = model.input_format, model.inputs[0].shape[:2]
+        self._audio, self._least = model.input_format, model.min_samples
+        self._batch, self._chunk = model.inputs[0].shape[:2]
         self._no_frames = self._frames_in(np.empty(model.outputs[0].shape, model.outputs[0].dtype)).take([], self._axis)
         # A model with no history of its own samples pads their edges itself.
         pads = self._layout.history > 0
@@ -62,7 +63,7 @@ class Stream:
     def flush(self) -> np.ndarray:
         """Ends the clip, gives its last frames and resets the stream. A clip too short for a frame gives none."""
         frames, timing = self._no_frames, self._model.timing
-        is_long_enough, padded = self._received >= self._model.min_samples, []
+        is_long_enough, padded = self._received >= self._least, []
         if is_long_enough and timing.rounding:
             zeros = timing.rounding.up(self._length) - self._length
             if self._audio.resamples:
@@ -128,7 +129,7 @@ class Stream:
             self._to_drop -= dropped.shape[self._axis]
         if self._ready.size:
             frames, self._ready = np.concatenate([self._ready, frames], self._axis), self._no_frames
-        is_long_enough = self._received >= self._model.min_samples
+        is_long_enough = self._received >= self._least
         allowed = self._framing.count(self._length) * is_long_enough - self._given
         if frames.shape[self._axis] > allowed:
             frames, self._ready = np.split(frames, [allowed], self._axis)

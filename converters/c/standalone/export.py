@@ -61,11 +61,11 @@ def export_standalone(model: Model, name: str) -> Export:
         warn(f"The C was not compiled or checked. {error}")
         session = None
     report = _checked(front, session) if session else None
-    audio, expected = _test_vector(front, is_whole=bool(parts))
+    audio, expected = _test_vector(front, is_whole=bool(parts and not model.options.stream))
     files = (session.files if session else c_for_model(front, name)) | _test_files(
         front, name, audio, expected, session
     )
-    return Export(files | (parts.sources(name, expected) if parts else {}), report)
+    return Export(files | (parts.sources(name, audio, expected) if parts else {}), report)
 
 
 def _checked(model: Model, session: CompiledSession) -> Report:

@@ -9,7 +9,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-// Its input is what ${name}_run writes, as it is.
+// Its input is the features, in the layout that ${name}_run writes.
 extern const unsigned char ${name}_model[${NAME}_MODEL_BYTES];
 #ifdef __cplusplus
 }

@@ -1,0 +1,92 @@
+"""Writes one graph from whole models, and from the ops that go between them."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ai_edge_litert import schema_py_generated as schema
+
+from tflite_mel.runtime.flatbuffer import TensorInfo
+
+from ..tflite import operators
+from ..tflite.builder import Tensor
+from ..tflite.float_builder import FloatBuilder
+
+FLOAT = TensorInfo("", (), "float32")
+
+
+class Assembly(FloatBuilder):
+    """Its tensors may have any type. Arithmetic still takes floats alone."""
+
+    def input_like(self, info: TensorInfo, *, free_axis: int | None = None) -> Tensor:
+        """Adds an input of the graph."""
+        x = self._add_tensor(Tensor(self, -1, info.shape, free_axis, info.scale or 0, info.zero_point), info.dtype)
+        self.model.subgraphs[0].inputs.append(x.index)
+        return x
+
+    def info(self, x: Tensor) -> TensorInfo:
+        """Its shape, type and quantization."""
+        return replace(operators.info_of(self.model.subgraphs[0].tensors[x.index]), shape=x.sizes)
+
+    def named(self, x: Tensor, name: str) -> Tensor:
+        """The same values, in a tensor of that name."""
+        self.model.subgraphs[0].tensors[index := self._stored(x)].name = name
+        return self._stored_as[index]
+
+    def converted(self, x: Tensor, wanted: TensorInfo) -> Tensor:
+        """The same values, as nearly as that type holds them."""
+        have = self.info(x)
+        if (have.dtype, have.scale, have.zero_point) == (wanted.dtype, wanted.scale, wanted.zero_point):
+            return x
+        if wanted.dtype == "uint8":
+            # Not every runtime quantizes straight to uint8, but all can shift int8 to it.
+            x = self.converted(x, replace(wanted, dtype="int8", zero_point=wanted.zero_point - 128))
+        result = replace(self._as_stored(x), scale=wanted.scale or 0, zero_point=wanted.zero_point)
+        return self._op("QUANTIZE" if wanted.scale else "DEQUANTIZE", [x.index], result, dtype=wanted.dtype).viewed_as(
+            x
+        )
+
+    def run(self, model: schema.ModelT, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Takes in the model, which is used up, and gives its outputs. The inputs must have its types and shapes."""
+        graph, source = self.model.subgraphs[0], model.subgraphs[0]
+        given = dict(zip(map(int, source.inputs), map(self._stored, inputs), strict=True)) | {-1: -1}
+        indices = {old: len(graph.tensors) + old for old in range(len(source.tensors))} | given
+        self._take_in(model, source, len(self.model.buffers), {})
+        self.model.buffers += model.buffers
+        graph.tensors += source.tensors
+        for op in source.operators or []:
+            operators.renumber(op, indices)
+            graph.operators.append(op)
+        outputs = [indices[int(old)] for old in source.outputs]
+        for index in outputs:
+            info = operators.info_of(graph.tensors[index])
+            self._stored_as[index] = Tensor(self, index, info.shape, None, info.scale or 0, info.zero_point)
+        return [self._stored_as[index] for index in outputs]
+
+    def _take_in(self, model: schema.ModelT, graph: schema.SubGraphT, first_buffer: int, taken: dict[int, int]) -> None:
+        """Makes a graph refer to this model's buffers and op codes, and adds the graphs that its ops call."""
+        for tensor in graph.tensors or []:
+            tensor.buffer += first_buffer
+        for op in graph.operators or []:
+            op.opcodeIndex = operators.code_index(self.model, model.operatorCodes[op.opcodeIndex])
+            for options, key in operators.subgraph_keys(op):
+                if (old := getattr(options, key)) not in taken:
+                    taken[old] = len(self.model.subgraphs)
+                    self.model.subgraphs.append(model.subgraphs[old])
+                    self._take_in(model, model.subgraphs[old], first_buffer, taken)
+                setattr(options, key, taken[old])
+
+    def _op(self, name: str, inputs: list[int], result: Tensor, options: Any = None, *, dtype: str = "") -> Tensor:
+        own_type = operators.type_name(self.model.subgraphs[0].tensors[inputs[0]])
+        return super()._op(name, inputs, result, options, dtype=dtype or own_type)
+
+
+def between(model: schema.ModelT, inputs: Sequence[int], outputs: Sequence[int]) -> schema.ModelT:
+    """The part of a model that leads from those tensors to these."""
+    model = copy.deepcopy(model)
+    graph = model.subgraphs[0]
+    graph.inputs, graph.outputs, model.metadata, model.signatureDefs = list(inputs), list(outputs), [], []
+    graph.operators = [op for op in graph.operators if not set(inputs).intersection(op.outputs)]
+    operators.remove_unused(model)
+    return model
