@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import librosa
@@ -13,6 +14,7 @@ import yaml
 from typer.testing import CliRunner
 
 from tests import classifiers
+from tests.live.models import MICRO_WAKE_WORD, OPEN_WAKE_WORD, projection
 from tests.support import ROOT, model, voice
 from tflite_mel import Spec, preset
 from tflite_mel.cli import app
@@ -34,6 +36,11 @@ def make_what_the_docs_assume(page):
     if page.name == "README.md":
         mel = librosa.feature.melspectrogram(y=voice(), sr=16000, n_fft=512, hop_length=160, n_mels=64)
         np.save("features.npy", librosa.power_to_db(mel))
+    if page.stem == "wake-words":
+        shutil.copytree(OPEN_WAKE_WORD, ".", dirs_exist_ok=True)
+        shutil.copy(MICRO_WAKE_WORD / "okay_nabu.tflite", "okay_nabu_micro.tflite")
+        Path("classifier.tflite").write_bytes(projection((1, 49, 10, 1), 12))
+        Path("labels.txt").write_text("alexa\n")
     if page.stem == "training":
         classifiers.keras_classifier().save("classifier.keras")
         Path("classifier.tflite").write_bytes(classifiers.tflite_classifier())

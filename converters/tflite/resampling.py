@@ -21,9 +21,9 @@ def mixed_down(waveform: Tensor) -> Tensor:
     """[batch, samples, channels] to their mean. Mono audio stays as it is."""
     if len(waveform.shape) == 2:
         return waveform
-    xp, channels = waveform.builder, waveform.shape[2]
-    mean = xp.matmul(as_rows(xp, waveform), np.full((channels, 1), 1 / channels))
-    return xp.reshape_batched(mean, waveform)
+    # Along a short last axis, a mean takes five times as long.
+    xp: FloatBuilder = waveform.builder
+    return xp.reshape_batched(xp.reduce("mean", xp.transpose(waveform, 0, 2, 1), [1]), waveform)
 
 
 def resampled_clip(clip: Tensor, audio: InputFormat, costs: Costs) -> Tensor:
@@ -73,7 +73,7 @@ class StreamResampler:
                 added = xp.matmul(sums * is_now, shapes[:, max(0, -first) : self.outputs - first])
                 result = result + xp.pad_time(added, max(0, first), self.outputs - max(0, first) - added.sizes[1])
         place = np.array(places, np.float32)[None]
-        inside = xp.binary("minimum", calls * self.outputs + (place + 1), (self.outputs - place) - overrun)
+        inside = xp.binary("minimum", place + (calls * self.outputs + 1), (self.outputs - overrun) - place)
         result = result * xp.binary("minimum", xp.binary("maximum", inside, 0.0), 1.0)
         return result, [overrun, xp.binary("minimum", calls + 1, last_call + 1.0), buffer[:, self._chunk :]]
 

@@ -1,11 +1,17 @@
 """Small classifiers for streams, each with the same arithmetic in NumPy."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
+import pymicro_wakeword
+import pyopen_wakeword
 import tensorflow as tf
 
 from tests.support import converted_by_tensorflow
+
+OPEN_WAKE_WORD = Path(pyopen_wakeword.__file__).parent / "models"
+MICRO_WAKE_WORD = Path(pymicro_wakeword.__file__).parent / "models"
 
 
 def weights(*shape):

@@ -17,7 +17,7 @@ from tests.classifiers import LABELS, SAMPLES, TONES, front, keras_classifier, t
 from tests.live.models import leaky_sum, leaky_sums, projected, projection, sliding
 from tests.support import ROOT, assert_same_in_range, cli, converted_by_tensorflow, model, streamed, voice
 from tflite_mel import Extractor, MelError, preset
-from tflite_mel.converters import convert, export_standalone, join
+from tflite_mel.converters import c_sources, convert, export_standalone, join
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.sessions import open_session
@@ -217,3 +217,28 @@ def test_standalone_c_feeds_the_classifiers_the_same_windows(tmp_path, is_mirror
     assert 0 <= library.classify(AUDIO.ctypes, len(AUDIO), scores.ctypes) - len(expected) <= 1
     assert_same_in_range(scores[: len(expected)], expected)
     assert library._Z7examplev() == 0
+
+
+@pytest.mark.devices
+def test_an_hour_has_no_drift():
+    """The audio repeats every two seconds, and the variable forgets, so the hour must end as a short clip does."""
+    front_end = convert(YAMNET, stream=44100, input_rate=44100)
+    stream = Extractor(join(front_end, [projection((1, 150, 64), 5), leaky_sum((1, 5), 3)])).stream()
+    audio = librosa.resample(voice(32000), orig_sr=16000, target_sr=44100)
+    rows = np.concatenate([stream.push(part) for _ in range(1800) for part in np.split(audio, [12345])])
+    features = reference_features(librosa.resample(np.tile(audio, 4), orig_sr=44100, target_sr=16000), YAMNET)
+    steady = [projected(projected(window, 5), 3) for window in sliding(features, 150, 100)[2:4]]
+    assert len(rows) == 3599
+    assert_same_in_range(rows[200:], leaky_sums(np.resize(steady, rows.shape))[200:])
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize(
+    "options", [{"input_rate": 44100, "channels": 2, "stream": 441}, {"stream": 160, "precision": "int16x8"}]
+)
+def test_on_tflite_micro(options):
+    joined = join(convert(YAMNET, target="micro", **options), chain())
+    audio = np.stack([np.tile(AUDIO, 2)] * joined.input_format.channels, 1)
+    got, expected = Extractor(joined, runtime="micro")(audio), Extractor(joined)(audio)
+    assert abs(got - expected).max() <= 0.01 * np.ptp(expected)
+    assert f"MEL_WARM_UP_CALLS {joined.warm_up_calls}\n" in c_sources(joined, "mel")["mel_model.h"]

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import librosa
 import numpy as np
+import pymicro_wakeword
 import pyopen_wakeword
 import pytest
 
+from tests.live.models import MICRO_WAKE_WORD, OPEN_WAKE_WORD, sliding
 from tests.support import model, streamed, voice
 from tflite_mel import Extractor, load_audio
 from tflite_mel.converters import join
-
-OPEN_WAKE_WORD = Path(pyopen_wakeword.__file__).parent / "models"
+from tflite_mel.runtime.sessions import MicroSession, open_session
 
 
 @functools.cache
@@ -57,3 +58,45 @@ def test_open_wake_word(word, rate, channels):
     assert abs(len(got) - len(expected)) <= 1
     np.testing.assert_allclose(got[: len(expected)], expected[: len(got)], atol=0.01)
     assert_is_heard(got)
+
+
+def micro_wake_word_scores(word, pcm):
+    original = pymicro_wakeword.MicroWakeWord.from_builtin(pymicro_wakeword.Model(word))
+    scores = []
+    for number, frame in enumerate(pymicro_wakeword.MicroWakeWordFeatures().process_streaming(pcm.tobytes()), 1):
+        # It gives the mean of its last few scores.
+        original.process_streaming_prob(frame)
+        scores += [original._probabilities[-1]] * (number % original.stride == 0)
+    return np.array(scores)
+
+
+@pytest.mark.parametrize(("word", "options"), [("hey_mycroft", {}), ("alexa", {"input_type": "int16"})])
+def test_micro_wake_word(word, options):
+    joined = join(model("micro-wake-word", stream=480, **options), MICRO_WAKE_WORD / f"{word}.tflite")
+    expected, got = micro_wake_word_scores(word, spoken(word)), scores_of(joined, spoken(word))[:, 0]
+    assert 0 <= len(expected) - len(got) <= 1
+    np.testing.assert_allclose(got, expected[: len(got)], atol=0.01)
+    assert_is_heard(got)
+
+
+def test_micro_wake_word_from_48_khz_stereo():
+    front = model("micro-wake-word", stream=1440, input_rate=48000, channels=2)
+    assert_is_heard(got := scores_of(join(front, MICRO_WAKE_WORD / "hey_mycroft.tflite"), spoken("hey_mycroft")))
+    assert got[:90].max() < 0.1
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize("options", [{}, {"input_type": "int16", "output_type": "int8"}])
+@pytest.mark.parametrize(("word", "label"), [("yes", 2), ("no", 3)])
+def test_micro_speech(word, label, options):
+    folder, pcm = Path(os.environ["TFLITE_MEL_MODELS"]), spoken(word)
+    preprocessor = MicroSession((folder / "audio_preprocessor_int8.tflite").read_bytes())
+    classifier = open_session((folder / "micro_speech_quantized.tflite").read_bytes())
+    features = np.array([preprocessor.run([frame[None]])[0] for frame in sliding(pcm, 480, 320)])
+    expected = np.array([classifier.run([window.reshape(1, -1)])[0][0] for window in sliding(features, 49, 1)])
+
+    joined = join(model("micro-speech", stream=320, **options), folder / "micro_speech_quantized.tflite")
+    got = streamed(Extractor(joined).stream(raw=True), pcm, random.Random(label), 0)
+    assert 0 <= len(expected) - len(got) <= 1
+    np.testing.assert_array_equal(got, expected[: len(got)])
+    assert got[:, label].max() > 100

@@ -87,7 +87,8 @@ class Arrays:
 
     def note_subtraction(self, x: Array) -> None:
         """A nearly steady band, less its mean, is small but keeps the rounding of `x`. Scoring allows for that."""
-        self.notes["magnified_size"] = abs(np.asarray(x)).max()
+        # Even near zero, a log has the rounding of what it was taken of.
+        self.notes["magnified_size"] = max(abs(np.asarray(x)).max(), self.notes.get("log_unit", 0))
 
     def note_division(self, x: Array, deviation: Array, epsilon: float) -> None:
         """Dividing a nearly steady band by its deviation magnifies the rounding of `x`. Scoring allows for that."""

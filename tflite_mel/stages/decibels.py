@@ -57,6 +57,7 @@ class Decibels(Stage, kind="db"):
         return max(float(xp.max(x)) if self.reference == "max" else self.reference, self.floor)
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
+        xp.notes["log_unit"] = 0 if self.unit_range else self.multiplier / math.log(10)
         x = self.multiplier * xp.log(xp.maximum(x, self.floor) / self._reference_level(x, xp)) / math.log(10)
         if self.top_db:
             x = xp.maximum(x, xp.max(x) - self.top_db)

@@ -34,4 +34,5 @@ class Log(Stage, kind="log"):
         return logs.described(scale=x.scale and x.scale.after_log(factor), unit=f"log {x.unit}")
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
+        xp.notes["log_unit"] = 1 / abs(math.log(self.base or math.e))
         return xp.log(xp.maximum(x + self.offset, self.floor or 0.0)) / math.log(self.base or math.e)
