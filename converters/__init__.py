@@ -1,18 +1,21 @@
-"""Builds, checks and joins models."""
+"""Builds, checks, joins and edits models."""
 
 from typing import TYPE_CHECKING
 
 from tflite_mel.lazy import lazy_names
 
-__all__ = ["convert", "join", "match", "verify"]
+__all__ = ["convert", "join", "match", "replace", "verify"]
 
 if TYPE_CHECKING:
-    # The first four serve the command line and the c runtime.
+    # Those that are not in __all__ serve the command line and the c runtime.
     from .c.micro_export import c_sources as c_sources
     from .c.standalone.export import export_standalone as export_standalone
     from .c.standalone.program import c_for_model as c_for_model
     from .calibration.datasets import files_at as files_at
     from .conversion.convert import convert
+    from .editing.foreign.describing import bench_any as bench_any
+    from .editing.foreign.describing import inspect_any as inspect_any
+    from .editing.foreign.replacing import replace
     from .editing.joined import join
     from .matching.search import match
     from .verification.verify import verify
@@ -21,13 +24,16 @@ else:
     __getattr__ = lazy_names(
         __name__,
         {
+            "bench_any": "editing.foreign.describing",
             "c_for_model": "c.standalone.program",
             "c_sources": "c.micro_export",
             "convert": "conversion.convert",
             "export_standalone": "c.standalone.export",
             "files_at": "calibration.datasets",
+            "inspect_any": "editing.foreign.describing",
             "join": "editing.joined",
             "match": "matching.search",
+            "replace": "editing.foreign.replacing",
             "verify": "verification.verify",
         },
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.runtime.flatbuffer import TensorInfo
@@ -18,6 +19,24 @@ FLOAT = TensorInfo("", (), "float32")
 
 class Assembly(FloatBuilder):
     """Its tensors may have any type. Arithmetic still takes floats alone."""
+
+    def __init__(self, model: schema.ModelT | None = None) -> None:
+        super().__init__()
+        self.model = model or self.model
+
+    def existing(self, index: int, *, free_axis: int | None = None) -> Tensor:
+        """A tensor that the graph has already."""
+        info = operators.info_of(self.model.subgraphs[0].tensors[index])
+        self._stored_as[index] = Tensor(self, index, info.shape, free_axis, info.scale or 0, info.zero_point)
+        return self._stored_as[index]
+
+    def zeros(self, shape: Sequence[int]) -> Tensor:
+        """A constant."""
+        return self._floats(np.zeros(shape))
+
+    def cast(self, x: Tensor) -> Tensor:
+        """Whole numbers, as floats."""
+        return self._op("CAST", [self._stored(x)], x, dtype="float32")
 
     def input_like(self, info: TensorInfo, *, free_axis: int | None = None) -> Tensor:
         """Adds an input of the graph."""
@@ -58,11 +77,7 @@ class Assembly(FloatBuilder):
         for op in source.operators or []:
             operators.renumber(op, indices)
             graph.operators.append(op)
-        outputs = [indices[int(old)] for old in source.outputs]
-        for index in outputs:
-            info = operators.info_of(graph.tensors[index])
-            self._stored_as[index] = Tensor(self, index, info.shape, None, info.scale or 0, info.zero_point)
-        return [self._stored_as[index] for index in outputs]
+        return [self.existing(indices[int(old)]) for old in source.outputs]
 
     def _take_in(self, model: schema.ModelT, graph: schema.SubGraphT, first_buffer: int, taken: dict[int, int]) -> None:
         """Makes a graph refer to this model's buffers and op codes, and adds the graphs that its ops call."""
@@ -84,7 +99,8 @@ class Assembly(FloatBuilder):
 
 def between(model: schema.ModelT, inputs: Sequence[int], outputs: Sequence[int]) -> schema.ModelT:
     """The part of a model that leads from those tensors to these."""
-    model = copy.deepcopy(model)
+    # The weights are shared, since they may be large.
+    model = copy.deepcopy(model, {id(model.buffers): list(model.buffers)})
     graph = model.subgraphs[0]
     graph.inputs, graph.outputs, model.metadata, model.signatureDefs = list(inputs), list(outputs), [], []
     graph.operators = [op for op in graph.operators if not set(inputs).intersection(op.outputs)]

@@ -96,6 +96,13 @@ def labels_in(content: bytes, outputs: int) -> Labels:
     return found
 
 
+def sample_rate_in(entry: bytes) -> int | None:
+    """That of the first input with audio properties."""
+    contents = (tensor.table(3) for graph in flatbuffer.root(entry).items(3)[:1] for tensor in graph.items(2))
+    audio = (content.table(1) for content in contents if content and content.scalar(0, "B") == _AUDIO_PROPERTIES)
+    return next((properties.scalar(0, "I") for properties in audio if properties), None)
+
+
 def read_labels(path: PathLike) -> list[str]:
     """From a text file with one on each line."""
     return _lines(read_bytes(path, limit=_MAX_LABEL_BYTES), str(path))

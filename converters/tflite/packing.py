@@ -1,5 +1,6 @@
 """Turns a graph into the bytes that we ship: small, aligned, named, and carrying its Spec."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -25,14 +26,18 @@ _FORMAT_1_STREAM_KEYS = ("history", "warm_up_frames", "preemphasis", "delay")
 class _AlignedBuffer(schema.BufferT):
     """TFLite Micro reads weights where they lie, and its kernels expect them on 16-byte boundaries."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | memoryview) -> None:
         super().__init__()
         self.data = data
 
     def Pack(self, builder: flatbuffers.Builder) -> int:
         if self.data:
             builder.Prep(16, len(self.data))
-            vector = builder.CreateByteVector(self.data)
+            # CreateByteVector would need a copy of the data.
+            builder.StartVector(1, len(self.data), 1)
+            builder.head -= len(self.data)
+            memoryview(builder.Bytes)[builder.head : builder.head + len(self.data)] = self.data
+            vector = builder.EndVector()
         schema.BufferStart(builder)
         if self.data:
             schema.BufferAddData(builder, vector)
@@ -45,14 +50,23 @@ def unpack(content: bytes) -> schema.ModelT:
     for buffer in model.buffers:
         # Some converters put the weights after the flatbuffer.
         if buffer.offset > 1:
-            buffer.data = content[buffer.offset : buffer.offset + buffer.size]
+            buffer.data = memoryview(content)[buffer.offset : buffer.offset + buffer.size]
     return model
 
 
 def buffer_bytes(model: schema.ModelT, index: int) -> bytes:
     """Empty for a tensor that is not a constant."""
+    return bytes(_view(model, index))
+
+
+def buffer_size(model: schema.ModelT, index: int) -> int:
+    """In bytes."""
+    return len(_view(model, index))
+
+
+def _view(model: schema.ModelT, index: int) -> memoryview:
     data = model.buffers[index].data
-    return b"" if data is None else bytes(data)
+    return memoryview(b"" if data is None else data)
 
 
 def add_buffer(model: schema.ModelT, data: bytes) -> int:
@@ -79,14 +93,18 @@ def set_signature(model: schema.ModelT, inputs: Sequence[str], outputs: Sequence
 
 def serialize(model: schema.ModelT) -> bytes:
     """Equal constants share one buffer, and buffers that nothing uses are left out."""
-    indices = {b"": 0}
-    for owner in [*(tensor for graph in model.subgraphs for tensor in graph.tensors), *(model.metadata or [])]:
-        owner.buffer = indices.setdefault(buffer_bytes(model, owner.buffer), len(indices))
-    model.buffers = [_AlignedBuffer(data) for data in indices]
+    found = {hashlib.sha256().digest(): (0, memoryview(b""))}
+    for owner in [*(tensor for graph in model.subgraphs for tensor in graph.tensors or []), *(model.metadata or [])]:
+        data = _view(model, owner.buffer)
+        owner.buffer, _ = found.setdefault(hashlib.sha256(data).digest(), (len(found), data))
+    model.buffers = [_AlignedBuffer(data) for _, data in found.values()]
     model.metadataBuffer = None
-    builder = flatbuffers.Builder()
+    # With room from the start, it need not grow by copying.
+    tensors = sum(len(graph.tensors or []) for graph in model.subgraphs)
+    size = sum(len(data) for _, data in found.values()) + 1024 * (1 + tensors)
+    builder = flatbuffers.Builder(min(size, flatbuffers.Builder.MAX_BUFFER_SIZE - 16) // 16 * 16)
     builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    return bytes(memoryview(builder.Bytes)[builder.head :])
 
 
 def package(model: schema.ModelT, spec: Spec, options: Options, stream: StreamLayout | None) -> Model:

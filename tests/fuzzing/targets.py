@@ -11,6 +11,10 @@ import soundfile
 from tests.encoding import Pipe
 from tflite_mel import MelError, Spec, presets
 from tflite_mel.audio.loading import mono_blocks
+from tflite_mel.converters.editing.foreign import portability
+from tflite_mel.converters.editing.foreign.audio_input import AudioInput, stated_rate
+from tflite_mel.converters.editing.foreign.model import ForeignModel
+from tflite_mel.converters.editing.foreign.recovery import readings
 from tflite_mel.files.features import load_features
 from tflite_mel.runtime import support
 from tflite_mel.runtime.model import Model
@@ -24,6 +28,15 @@ def model(content):
     loaded = Model(content)
     support.obstacles(loaded)
     return loaded.is_intact, loaded.spec, loaded.timing.steps.count(16000)
+
+
+def foreign(content):
+    """All that `inspect` and `replace` do in their own process, before an interpreter has vouched for the file."""
+    loaded = ForeignModel(content)
+    with loaded.reading():
+        portability.obstacles(loaded)
+        audio, rate = AudioInput.of(loaded), stated_rate(loaded) or 16000
+        return audio and next(readings(loaded, audio, rate, audio.samples or 3000, exact=False), None)
 
 
 def wav(content):
@@ -57,6 +70,10 @@ def samples_for(target):
     table = np.linspace(-0.5, 0.5, 24).reshape(12, 2)
     if target is model:
         return [path.read_bytes() for path in RELEASED.parent.glob("**/*.tflite")]
+    if target is foreign:
+        from tests.foreign.models import small_samples
+
+        return small_samples()
     if target is wav:
         kinds = [("WAV", "PCM_16"), ("WAVEX", "PCM_24"), ("WAV", "FLOAT"), ("WAV", "ULAW"), ("WAV", "IMA_ADPCM")]
         return [_saved(soundfile.write, table, 8000, subtype, format=kind) for kind, subtype in kinds]
@@ -66,4 +83,4 @@ def samples_for(target):
     return [*(_saved(save, table) for save in (np.save, np.savez, np.savez_compressed)), b",0,1\n0,1.5,-2e3\n1,3,4\n"]
 
 
-TARGETS = {target.__name__: target for target in (model, wav, spec, features)}
+TARGETS = {target.__name__: target for target in (model, foreign, wav, spec, features)}

@@ -25,6 +25,7 @@ for command in (
     describing.inspect,
     describing.bench,
     building.join,
+    building.replace,
     building.export_c,
 ):
     app.command()(command)

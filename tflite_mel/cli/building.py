@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tflite_mel import Spec
 
 Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")]
+SpecOut = Annotated[Path | None, Option(metavar="FILE", help="Also save the Spec, as YAML or JSON.")]
 Calibration = Annotated[
     list[str] | None, Option(metavar="PATH", help="Audio, a folder, a glob, .npy, .npz or TFRecords. Repeatable.")
 ]
@@ -25,7 +26,7 @@ def convert(
     ],
     output: Output,
     sample_rate: Annotated[int | None, Option(metavar="HZ", help="The rate of a function's audio.")] = None,
-    spec_out: Annotated[Path | None, Option(metavar="FILE", help="Also save the Spec, as YAML or JSON.")] = None,
+    spec_out: SpecOut = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the Spec, as in mel.bands=40. Repeatable.")
     ] = None,
@@ -51,13 +52,11 @@ def convert(
     """
     from tflite_mel import converters, presets
     from tflite_mel.cli.describing import summary
-    from tflite_mel.files.access import refuse_overwriting, write_together
+    from tflite_mel.files.access import write_together
     from tflite_mel.runtime.support import GPU_NOTE
     from tflite_mel.spec import text
 
-    if spec_out and spec_out.resolve() == output.resolve():
-        raise MelError(f"The model and the Spec would both be {output}. Give --spec-out another name.")
-    refuse_overwriting(filter(None, [output, spec_out]), chain(_source_files(spec), _calibration_files(calibration)))
+    _check_outputs(output, spec_out, chain(_source_files(spec), _calibration_files(calibration)))
     assignments = text.parse_changes(changes or [])
     # A function is traced at its own rate.
     traced_length = (samples / input_rate, None) if samples and input_rate else (seconds, samples)
@@ -152,6 +151,43 @@ def join(
         print("mediapipe no: it needs a front end with a float32 input")
     elif any(tensor.dtype not in ("float32", "uint8") for tensor in model.outputs):
         print("mediapipe no: it needs --output-type float32")
+
+
+def replace(
+    model: Annotated[Path, Argument(metavar="MODEL", help="Any .tflite file that takes audio.")],
+    output: Output,
+    sample_rate: Annotated[int | None, Option(metavar="HZ", help="The audio's rate, if the file does not say.")] = None,
+    spec_out: SpecOut = None,
+    calibration: Calibration = None,
+    tolerance: Annotated[float | None, Option(metavar="PERCENT", help="Another limit, of the scores' range.")] = None,
+    verbose: console.Verbose = False,
+) -> None:
+    """Swap the front end inside someone's model for ours.
+
+    The scores are compared with the original's, on built-in signals and on any --calibration audio.
+    """
+    from tflite_mel import converters
+    from tflite_mel.files.access import refuse_overwriting, write_together
+    from tflite_mel.spec import text
+
+    _check_outputs(output, spec_out, chain([model], _calibration_files(calibration)))
+    result = converters.replace(
+        model, sample_rate=sample_rate, representative_dataset=calibration or None, tolerance=tolerance
+    )
+    numbers = range(1, len(result.specs) + 1)
+    paths = [spec_out.with_stem(spec_out.stem + f"-{n}" * (n > 1)) for n in numbers] if spec_out else []
+    specs = {path: text.content_for(path, spec.to_dict()) for path, spec in zip(paths, result.specs, strict=False)}
+    refuse_overwriting(specs, [model, output])
+    write_together({output: result.content, **specs})
+    print(f"wrote     {output}", result.report, *(f"spec      {path}" for path in specs), sep="\n")
+
+
+def _check_outputs(output: Path, spec_out: Path | None, inputs: Iterator[Path]) -> None:
+    from tflite_mel.files.access import refuse_overwriting
+
+    if spec_out and spec_out.resolve() == output.resolve():
+        raise MelError(f"The model and the Spec would both be {output}. Give --spec-out another name.")
+    refuse_overwriting(filter(None, [output, spec_out]), inputs)
 
 
 def export_c(

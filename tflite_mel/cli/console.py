@@ -69,3 +69,8 @@ def _finite(data: Any) -> Any:
     if isinstance(data, dict):
         return {key: _finite(value) for key, value in data.items()}
     return None if isinstance(data, float) and not math.isfinite(data) else data
+
+
+def printable(text: str) -> str:
+    """A name from someone's file, without anything that a terminal would take for a command."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -225,12 +225,18 @@ def _with_gain_last(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
 
 
 def _folded(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
-    """A matrix that folds takes in the scaling before it, and is taken in by the matrix after it."""
+    """A matrix that folds takes in the scaling before it. So it does a linear step after it, if that saves products."""
     earlier = inputs[0].op
     if isinstance(op, ops.Matrix) and op.folds and isinstance(earlier, ops.Affine) and not np.any(earlier.shift):
         scaled = functools.cache(lambda: np.reshape(earlier.factor, (-1, 1)) * op.values())
         return Node.of(replace(op, values=scaled), inputs[0].inputs, origin)
-    if isinstance(op, ops.Matrix) and isinstance(earlier, ops.Matrix) and earlier.folds:
+    if not (isinstance(earlier, ops.Matrix) and earlier.folds):
+        return Node.of(op, inputs, origin)
+    rows, between = inputs[0].inputs[0].shape[-1], earlier.columns
+    if isinstance(op, ops.Matrix) and rows * op.columns <= between * (rows + op.columns):
         product = functools.cache(lambda: earlier.values() @ op.values())
         return Node.of(replace(earlier, values=product, columns=op.columns), inputs[0].inputs, origin)
+    if isinstance(op, ops.Bands):
+        columns = functools.cache(lambda: earlier.values()[:, op.start : op.stop])
+        return Node.of(replace(earlier, values=columns, columns=op.stop - op.start), inputs[0].inputs, origin)
     return Node.of(op, inputs, origin)

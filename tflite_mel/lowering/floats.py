@@ -135,6 +135,8 @@ class FloatLowering:
 
     def _matrix(self, node: Node, op: ops.Matrix) -> Tensor:
         xp, [source], matrix = self._xp, node.inputs, op.values()
+        if op.in_runs and isinstance(source.op, ops.Frame) and filtering.is_high_pass(matrix, source.op.framing):
+            return filtering.high_pass_product(xp, self(source.inputs[0]), source.op.framing, matrix)
         x = self(source)
         if source in self.bins:
             # Reordering the matrix to match the bins costs nothing at run time.

@@ -3,10 +3,9 @@
 Parent and child exchange lists of arrays over pipes, in NumPy's .npy format with pickles off.
 """
 
-import io
 import json
+import math
 import os
-import struct
 import subprocess
 import sys
 import tempfile
@@ -14,13 +13,13 @@ import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
-from tflite_mel.runtime.sessions import AMPLE_ARENA, Runtime, open_session
+from tflite_mel.runtime.sessions import Runtime, open_session
 
 # The other Python need not have tflite-mel installed, and must not see this one's other packages.
 _START = """
@@ -34,15 +33,17 @@ serve()
 
 
 class IsolatedSession:
-    """A Session in a child process, perhaps under another Python. A crash there is a MelError here."""
+    """A Session in a child process, perhaps under another Python. A crash there is a MelError here.
+
+    The settings are those of `open_session`.
+    """
 
     def __init__(
         self,
         content: bytes,
         runtime: Runtime | None = None,
         python: PathLike | None = None,
-        *,
-        arena_bytes: int = AMPLE_ARENA,
+        **settings: Any,
     ) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         command = [os.fspath(python or sys.executable), "-c", _START, str(Path(__file__).parents[1] / "__init__.py")]
@@ -51,7 +52,7 @@ class IsolatedSession:
         except OSError as error:
             raise MelError(f"Cannot start {command[0]}: {error.strerror}.") from None
         weakref.finalize(self, _stop, self._child, self._log)
-        self._exchange([np.frombuffer(content, np.uint8), np.array(arena_bytes)], runtime)
+        self._exchange([np.frombuffer(content, np.uint8)], {"runtime": runtime, **settings})
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         return self._exchange(inputs, None)
@@ -61,17 +62,17 @@ class IsolatedSession:
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
-    def _exchange(self, arrays: Sequence[np.ndarray], note: str | None) -> list[np.ndarray]:
+    def _exchange(self, arrays: Sequence[np.ndarray], note: Any) -> list[np.ndarray]:
         assert self._child.stdin and self._child.stdout
         try:
             _send(self._child.stdin, arrays, note)
-            results, error = _receive(self._child.stdout)
+            _, results, error = _receive(self._child.stdout)
         except (OSError, EOFError):
             last_words = self._printed().strip().rpartition("\n")[2]
             raise MelError(f"The runtime crashed on this model. Its last message was: {last_words}") from None
         if error:
             raise MelError(error)
-        return results
+        return [result.copy() for result in results]
 
 
 def _stop(child: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
@@ -88,32 +89,32 @@ def serve() -> None:
     session = None
     with suppress(EOFError):
         while True:
-            arrays, runtime = _receive(sys.stdin.buffer)
+            contents, arrays, settings = _receive(sys.stdin.buffer)
             try:
                 if session:
                     _send(replies, session.run(arrays), None)
                 else:
-                    content, arena_bytes = arrays
-                    session = open_session(content.tobytes(), runtime, arena_bytes=int(arena_bytes))  # type: ignore[arg-type]
+                    session = open_session(contents[0], **settings)
                     _send(replies, [], None)
             except MelError as error:
                 _send(replies, [], str(error))
 
 
-def _send(pipe: IO[bytes], arrays: Sequence[np.ndarray], note: str | None) -> None:
-    body = io.BytesIO()
-    body.write(json.dumps([len(arrays), note]).encode() + b"\n")
+def _send(pipe: IO[bytes], arrays: Sequence[np.ndarray], note: Any) -> None:
+    """A line of JSON, and then each array's own bytes. A model may be too large to copy."""
+    arrays = [array.astype(str) if array.dtype == object else array for array in arrays]
+    pipe.write(json.dumps([[(array.dtype.str, array.shape) for array in arrays], note]).encode() + b"\n")
     for array in arrays:
-        np.save(body, array, allow_pickle=False)
-    pipe.write(struct.pack("<Q", body.tell()) + body.getvalue())
+        pipe.write(array.ravel().view(np.uint8).data)
     pipe.flush()
 
 
-def _receive(pipe: IO[bytes]) -> tuple[list[np.ndarray], str | None]:
-    header = pipe.read(8)
-    size = struct.unpack("<Q", header)[0] if len(header) == 8 else 0
-    if not 0 < size < 1 << 32 or len(content := pipe.read(size)) < size:
-        raise EOFError
-    body = io.BytesIO(content)
-    count, note = json.loads(body.readline())
-    return [np.load(body, allow_pickle=False) for _ in range(count)], note
+def _receive(pipe: IO[bytes]) -> tuple[list[bytes], list[np.ndarray], Any]:
+    """Each array's bytes, the arrays as views of those, and the note."""
+    try:
+        kinds, note = json.loads(pipe.readline())
+        contents = [pipe.read(math.prod(shape) * np.dtype(dtype).itemsize) for dtype, shape in kinds]
+        arrays = [np.frombuffer(x, dtype).reshape(shape) for x, (dtype, shape) in zip(contents, kinds, strict=True)]
+    except ValueError:
+        raise EOFError from None
+    return contents, arrays, note

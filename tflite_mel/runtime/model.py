@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 4
 METADATA_ENTRY = "tflite_mel"
 CHECKSUM_ENTRY = "tflite_mel_crc32"
-MAX_MODEL_BYTES = 1 << 30
+#: A flatbuffer cannot be larger.
+MAX_MODEL_BYTES = 2**31 - 2**24
 _LARGEST_NUMBER = 2**40
 _LONGEST_PADDING = 2**26
 _DAMAGE = (struct.error, ValueError, TypeError, LookupError, RecursionError)
@@ -27,6 +28,10 @@ _DAMAGE = (struct.error, ValueError, TypeError, LookupError, RecursionError)
 Precision = Literal["float32", "float16", "int16x8", "int8"]
 TensorType = Literal["float32", "int16", "int8"]
 Target = Literal["cpu", "gpu", "micro"]
+
+
+class NotOurs(MelError):
+    """The file is someone else's model."""
 
 
 @dataclass(frozen=True)
@@ -141,8 +146,9 @@ class Model:
     def _read_metadata(self) -> dict[str, Any]:
         span = flatbuffer.metadata_span(self.content, METADATA_ENTRY)
         if span is None:
-            raise MelError(
-                f"{self.name} holds no Spec: tflite-mel did not make it. Use a file from tflite-mel convert."
+            raise NotOurs(
+                f"{self.name} holds no Spec: tflite-mel did not make it. Use a file from tflite-mel convert. "
+                "inspect, bench and replace take any model."
             )
         metadata = json.loads(self.content[span])
         if metadata["format"] > FORMAT_VERSION:

@@ -25,9 +25,19 @@ class Session(Protocol):
 
 
 def open_session(
-    content: bytes, runtime: Runtime | None = None, threads: int = 1, *, arena_bytes: int = AMPLE_ARENA
+    content: bytes,
+    runtime: Runtime | None = None,
+    threads: int = 1,
+    *,
+    arena_bytes: int = AMPLE_ARENA,
+    waits_for_shapes: bool = False,
+    shows_shapes: bool = False,
 ) -> Session:
-    """Loads a model in this process. `arena_bytes` is for TFLite Micro."""
+    """Loads a model in this process. `arena_bytes` is for TFLite Micro, and the last two for an interpreter.
+
+    With `waits_for_shapes`, it allocates at the first call, since a model's stored shapes need not be valid. With
+    `shows_shapes`, a call gives all the tensors' shapes end to end, then their ranks, and then the outputs.
+    """
     runtime = runtime or default_runtime()
     if runtime not in get_args(Runtime):
         raise MelError(f"There is no runtime '{runtime}'. {suggest(runtime, get_args(Runtime))}")
@@ -44,7 +54,9 @@ def open_session(
             return MicroSession(content, arena_bytes)
         if runtime == "gpu":
             return GpuSession(content)
-        return InterpreterSession(content, _interpreter_module(runtime), threads)
+        if shows_shapes:
+            return _ShowingSession(content, _interpreter_module(runtime))
+        return InterpreterSession(content, _interpreter_module(runtime), threads, allocates=not waits_for_shapes)
     except (RuntimeError, ValueError, MemoryError) as error:
         raise MelError(f"{runtime} cannot load this model: {' '.join(str(error).split())}") from None
 
@@ -71,28 +83,45 @@ def _interpreter_module(runtime: Runtime) -> ModuleType:
 class InterpreterSession:
     """LiteRT or tflite-runtime, which have the same interface."""
 
-    def __init__(self, content: bytes, module: ModuleType, threads: int) -> None:
-        self._interpreter = module.Interpreter(model_content=content, num_threads=threads)
-        self._interpreter.allocate_tensors()
+    def __init__(
+        self, content: bytes, module: ModuleType, threads: int, *, allocates: bool = True, **options: object
+    ) -> None:
+        self._interpreter = module.Interpreter(model_content=content, num_threads=threads, **options)
+        if allocates:
+            self._interpreter.allocate_tensors()
         details = self._interpreter.get_input_details()
         self._inputs = [detail["index"] for detail in details]
         self._outputs = [detail["index"] for detail in self._interpreter.get_output_details()]
-        self._shape: tuple[int, ...] = tuple(details[0]["shape"])
+        self._shapes = [tuple(detail["shape"].tolist()) for detail in details] if allocates else None
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         interpreter = self._interpreter
         try:
-            if inputs[0].shape != self._shape:
-                self._shape = ()  # Stays unknown if the resize fails.
-                interpreter.resize_tensor_input(self._inputs[0], inputs[0].shape)
+            if (shapes := [tensor.shape for tensor in inputs]) != self._shapes:
+                self._shapes = None  # Stays unknown if the resize fails.
+                for index, shape in zip(self._inputs, shapes, strict=True):
+                    interpreter.resize_tensor_input(index, np.array(shape, np.int32))
                 interpreter.allocate_tensors()
-                self._shape = inputs[0].shape
+                self._shapes = shapes
             for index, tensor in zip(self._inputs, inputs, strict=True):
                 interpreter.set_tensor(index, tensor)
             interpreter.invoke()
             return [interpreter.get_tensor(index) for index in self._outputs]
         except (RuntimeError, ValueError) as error:
             raise MelError(f"The interpreter failed on this model: {' '.join(str(error).split())}") from None
+
+
+class _ShowingSession(InterpreterSession):
+    def __init__(self, content: bytes, module: ModuleType) -> None:
+        # A delegate keeps its own tensors' shapes to itself.
+        kernels = module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        super().__init__(content, module, 1, allocates=False, experimental_op_resolver_type=kernels)
+
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        outputs = super().run(inputs)
+        known = {each["index"]: each["shape"].tolist() for each in self._interpreter.get_tensor_details()}
+        shapes = [known.get(index, []) for index in range(max(known) + 1)]
+        return [np.concatenate(shapes).astype(int), np.array([len(shape) for shape in shapes]), *outputs]
 
 
 class MicroSession:

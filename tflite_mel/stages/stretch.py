@@ -22,7 +22,9 @@ class Stretch(Stage, kind="stretch"):
 
     def build(self, x: Signal) -> Signal:
         lowest, highest = x.min(over_bands=not self.per_band), x.max(over_bands=not self.per_band)
-        share = (x - lowest).over(highest - lowest + self.epsilon)
+        # A quotient rounds as the code that people train with does, and a product with the reciprocal does not.
+        spread = highest - lowest + self.epsilon
+        share = (x - lowest) / spread if self.epsilon >= 1e-30 else (x - lowest).over(spread)
         return share.affine(self.high - self.low, self.low).described(unit="normalised value")
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:

@@ -39,14 +39,18 @@ def affine(step: Step, factor: Any = 1.0, shift: Any = 0.0) -> Step:
         )
     factor, shift = (np.ravel(x)[0] if np.ptp(x) == 0 else x for x in (factor, shift))
     if np.ndim(factor) and step.signal.content == "frames":
-        window, factor = recognition.window(factor)
-        step = step.then(Window, **window)
+        window, factor = recognition.window(factor) if current().names_constants else _as_custom(factor)
+        step = step if window["kind"] == "rectangular" else step.then(Window, **window)
     dct = step.stage
     if np.ndim(factor) and isinstance(dct, Mfcc) and not dct.lifter and (lifter := recognition.lifter(factor)):
         step, factor = step.source.then(Mfcc, **dict(dct, **lifter)), 1.0
     if np.all(abs(factor - 1) < 1e-14) and not np.any(shift):
         return step
     return step.then(ScaleAndShift, factor=factor, shift=shift)
+
+
+def _as_custom(values: np.ndarray) -> tuple[recognition.Keys, float]:
+    return {"kind": "custom", "values": values}, 1.0
 
 
 def as_affine(step: Step) -> tuple[Step, float, float]:
@@ -106,7 +110,8 @@ def power(step: Step, exponent: float) -> Step:
         return step
     if factor != 1 and factor > 0 and not shift:
         return affine(power(inner, exponent), factor**exponent)
-    if isinstance(step.stage, Absolute) and exponent % 2 == 0:
+    is_sign = isinstance(scale := step.stage, ScaleAndShift) and np.all(np.abs(scale.factor) == 1) and not scale.shift
+    if (is_sign or isinstance(step.stage, Absolute)) and exponent % 2 == 0:
         return power(step.source, exponent)
     if isinstance(step.stage, Power) and is_never_negative(step.source):
         return power(step.source, step.stage.exponent * exponent)
@@ -143,6 +148,8 @@ def exponential(step: Step) -> Step:
 def product(step: Step, weights: np.ndarray) -> Step:
     """Each frame times a matrix, [bands, columns]."""
     signal, rate = step.signal, current().sample_rate
+    if not current().names_constants:
+        return with_bands(step).then(Matrix, values=weights.astype(np.float64))
     is_spectrum = signal.content == "bins" and step.bands == signal.notes["n_fft"] // 2 + 1
     if is_spectrum and (bank := recognition.mel_bank(weights, rate, signal.notes["n_fft"])):
         result = step.then(Mel, **bank[0])

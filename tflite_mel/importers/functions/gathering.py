@@ -23,6 +23,7 @@ from tflite_mel.importers.functions.trace import Step
 from tflite_mel.stages.base import MAX_FFT
 from tflite_mel.stages.branches import Branches
 from tflite_mel.stages.deltas import Deltas
+from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.waveform import Waveform
 
 
@@ -61,7 +62,7 @@ def in_one_step(cells: Cells) -> Cells:
 
 def joined(cells: Cells) -> Cells:
     """They come from one step, and use all of its bands."""
-    cells = with_first_sample_emphasised(cells)
+    cells = _in_padded_copies(with_first_sample_emphasised(cells))
     if cells.min() < 0 or len({step.signal.node.grid.count_rule for step in steps_of(cells)}) > 1:
         cells = aligned(cells)
     for step in steps_of(cells):
@@ -85,6 +86,16 @@ def _moved_into(whole: Step, parts: Sequence[Step], cells: Cells) -> Cells:
         result[own] = moved_to(whole, cells[own]) + first_band
         first_band += part.bands
     return result
+
+
+def _in_padded_copies(cells: Cells) -> Cells:
+    """Frames may be put together from a signal and from a padded copy of it. The copy has them all."""
+    steps = steps_of(cells)
+    for step in steps:
+        if isinstance(pad := step.stage, Pad) and step.source in steps and min(pad.before, pad.after) >= 0:
+            moved = cells_at(step, frames_of(cells) + pad.before, bands_of(cells))
+            cells = np.where(is_from(step.source, cells), moved, cells)
+    return cells
 
 
 def _in_earlier_joins(cells: Cells) -> Cells:

@@ -32,6 +32,9 @@ def combined(join: Join, a: Step, b: Step) -> Step:
 
 def summary(step: Step, statistic: str, *, per_band: bool = True, ddof: int = 0) -> Step:
     """Over the clip."""
+    centring = step.source.stage if statistic == "mean" and step.stage == Power(exponent=2) else None
+    if centring == PerClip(per_band=per_band, divide=False):
+        return power(summary(step.source, "std", per_band=per_band), 2)
     return step.then(Summary, statistics=[statistic], per_band=per_band or step.bands == 1, ddof=ddof)
 
 

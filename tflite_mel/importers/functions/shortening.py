@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tflite_mel.importers.functions import recognition
+
 
 class Item(NamedTuple):
     """A stage's name, and its keys that are not at their defaults."""
@@ -27,12 +29,42 @@ def shortened(items: list[Item]) -> list[Item]:
         (first, a), (second, b) = items[place - 1 : place + 1]
         if (merged := _MERGES.get((first, second), lambda a, b: None)(a, b)) is not None:
             return shortened([*items[: place - 1], *merged, *items[place + 1 :]])
+        if second.startswith("fourier") and place > 1 and (narrow := _without_margins(*items[place - 2 : place])):
+            return shortened([*items[: place - 2], *narrow, *items[place:]])
+        start = place - 1 - (first == "window")
+        if second == "fourier" and start >= 0 and _span_only_shifts_the_phase(items[start]):
+            keys = {key: value for key, value in items[start].keys.items() if key not in ("span", "padding")}
+            return shortened([*items[:start], Item("frames", keys), *items[start + 1 :]])
         if (second, b) == ("frame_range", {"stop": -1}):
             name, keys = items[start := max([0, *(n for n in range(place) if items[n].name not in _PER_FRAME)])]
             if name == "frames" and not keys.get("drop_last"):
                 items[start] = Item(name, keys | {"drop_last": True})
                 return shortened([*items[:place], *items[place + 1 :]])
     return [_plainest(item) for item in items]
+
+
+def _span_only_shifts_the_phase(item: Item) -> bool:
+    margin = (item.keys.get("span", 0) - item.keys.get("length", 0)) / 2
+    return item.name == "frames" and item.keys.get("padding") == (margin, margin)
+
+
+def _without_margins(frames: Item, window: Item) -> list[Item] | None:
+    """Before a transform, a known window in the middle of zeros is a shorter frame in a longer span."""
+    if (
+        frames.name != "frames"
+        or frames.keys.keys() & {"span", "remove_mean", "preemphasis"}
+        or window.name != "window"
+    ):
+        return None
+    values = np.array(window.keys.get("values", ()))
+    used = np.flatnonzero(abs(values) > 1e-9 * abs(values).max(initial=0))
+    least = int(np.ptp(used)) + 1 if len(used) else len(values)
+    for length in range(least, min(least + 3, len(values))):
+        margin = (len(values) - length) // 2
+        keys, factor = recognition.window(values[margin : margin + length])
+        if keys["kind"] != "custom" and factor == 1 and margin <= used[0] and used[-1] < margin + length:
+            return [Item("frames", frames.keys | {"length": length, "span": len(values)}), Item("window", keys)]
+    return None
 
 
 def _plainest(item: Item) -> Item:
@@ -137,6 +169,15 @@ def _unit_range(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
     if b != {"min": 0, "max": 1} or np.any(factor <= 0) or not np.any(shift):
         return None
     return [Item("min_max", {"min": -shift / factor, "max": (1 - shift) / factor, "clip": True})]
+
+
+def _selected_first(name: str) -> None:
+    """Fewer bands are less work, and next to a matrix their choice is free."""
+    _MERGES[name, "bands"] = lambda a, b: None if any(map(np.ndim, a.values())) else [Item("bands", b), Item(name, a)]
+
+
+for _name in ("abs", "power", "scale"):
+    _selected_first(_name)
 
 
 @_merge("resize", "resize")

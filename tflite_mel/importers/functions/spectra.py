@@ -1,5 +1,6 @@
 """Transforms that several libraries have, on traced arrays."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, 
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.recognition import with_short_digits
 from tflite_mel.importers.functions.refusals import Refusal
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.trace import Step, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.stages.deltas import Deltas
 from tflite_mel.stages.fourier import Fourier
@@ -23,7 +24,7 @@ def constant(value: Any) -> np.ndarray:
     values = np.asarray(value)
     if values.dtype.kind == "c":
         raise Refusal("A complex constant cannot be converted.", "Work on the spectrum's .real and .imag.")
-    return with_short_digits(values)
+    return with_short_digits(values) if current().names_constants else values.astype(np.float64)
 
 
 def framed(x: Any, axis: int = -1, **keys: Any) -> Traced:
@@ -37,11 +38,26 @@ def rfft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
     x = as_traced(x)
     cells = np.moveaxis(x.real_cells, axis, -1)
     n_fft = int(n_fft or cells.shape[-1])
-    # Zeros after the frame are the stage's own business.
-    is_used = np.flatnonzero((cells != -1).reshape(-1, cells.shape[-1]).any(0))
-    frames = cells[..., : min(n_fft, is_used[-1] + 1)]
-    spectrum = mapping.each_frame(frames, -1, lambda step: step.then(Fourier, n_fft=n_fft, power=1))
+    spectrum = transformed(cells[..., :n_fft], lambda step, _: step.then(Fourier, n_fft=n_fft, power=1))
     return x.holding(np.moveaxis(spectrum, -1, axis), np.result_type(x.dtype, np.complex64))
+
+
+def transformed(frames: np.ndarray, transform: Callable[[Step, slice], Step]) -> np.ndarray:
+    """Zeros around each frame are the stages' own business. The transform is told which values lie between them."""
+    is_used = np.flatnonzero((frames != -1).reshape(-1, frames.shape[-1]).any(0))
+    used = slice(int(is_used[0]), int(is_used[-1]) + 1)
+    return mapping.each_frame(frames[..., used], -1, lambda step: transform(_after_zeros(step, used.start), used))
+
+
+def _after_zeros(step: Step, zeros: int) -> Step:
+    """The same frames, with the phase that they have in the middle of a longer span."""
+    cut = next((own for own in (step, *reversed(step.spine)) if isinstance(own.stage, Frames)), None)
+    if not zeros:
+        return step
+    if not cut or cut.stage != Frames(length=cut.bands, hop=cut.signal.hop):
+        raise Refusal("These frames start with zeros.", "Pad them at their end, which gives the same magnitudes.")
+    keys = {"length": cut.bands, "hop": cut.signal.hop, "span": cut.bands + 2 * zeros, "padding": (zeros, zeros)}
+    return step.replayed({cut: cut.source.then(Frames, **keys)})
 
 
 def fft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:

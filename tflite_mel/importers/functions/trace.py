@@ -116,6 +116,8 @@ class Trace:
         self.path: str | None = None
         #: Whether it has read that file, and whether at a rate that it gave itself.
         self.has_loaded = self.names_its_rate = False
+        #: With False, windows and matrices keep their very values, where they would get a stage's name.
+        self.names_constants = True
         #: The modules whose random numbers it has seeded.
         self.seeded: set[str] = set()
 

@@ -97,7 +97,7 @@ def _limit(join: Join, key: str) -> Callable[[Any, Any], Traced]:
     def limited(first: Any, second: Any) -> Traced:
         a, b, result = _operands(first, second)
         x, limit = (a, b) if isinstance(a, Traced) else (b, a)
-        if not isinstance(limit, Traced) and np.ptp(limit):
+        if not isinstance(limit, Traced) and limit.min() != limit.max():
             limit = x * 0 + limit
         if isinstance(limit, Traced):
             return result(_joined(join, x, limit))

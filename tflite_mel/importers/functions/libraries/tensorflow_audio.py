@@ -85,7 +85,7 @@ def _mfccs(log_mel_spectrograms: Traced) -> Traced:
 
 
 @tensor_rule("audio_spectrogram", "AudioSpectrogram", module=_AUDIO_OPS)
-def _audio_spectrogram(input: Any, window_size: int, stride: int, magnitude_squared: bool) -> Any:
+def audio_spectrogram(input: Any, window_size: int, stride: int, magnitude_squared: bool) -> Any:
     """[samples, channels] to [channels, frames, bins]"""
     length = int(window_size)
     frames = spectra.framed(input, 0, length=length, hop=int(stride)) * windows.window("hann", length)
@@ -95,7 +95,7 @@ def _audio_spectrogram(input: Any, window_size: int, stride: int, magnitude_squa
 
 
 @tensor_rule("mfcc", "Mfcc", module=_AUDIO_OPS)
-def _mfcc(
+def mfcc(
     spectrogram: Traced,
     sample_rate: int,
     upper_frequency_limit: float,

@@ -1,0 +1,132 @@
+"""Matrix products and convolutions. Only those that a front end has are traced: any other starts the classifier."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions import formulas, recognition, spectra
+from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, only_step, step_of, steps_of
+from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.traced import Traced
+from tflite_mel.stages.fourier import Fourier
+from tflite_mel.stages.fourier_parts import FourierParts
+from tflite_mel.stages.power import Power
+
+from .dense_dft import DenseDft, dense_dft
+from .moves import Rule, bounded, pad
+
+#: The weights of the other ops that are like this one, arranged by the given function.
+Siblings = Callable[[Callable[[np.ndarray], np.ndarray]], Iterable[np.ndarray]]
+_SAME_PADDING = 0
+
+
+def fully_connected(options: Any, siblings: Siblings, x: Traced, weights: np.ndarray, bias: Any = None) -> Any:
+    """The weights are [outputs, inputs]."""
+    leading = x.cells.shape[:-1] if getattr(options, "keepNumDims", False) else (-1,)
+    rows = x.holding(x.cells.reshape(*leading, weights.shape[1]))
+    return _with_bias(_times(rows, weights.T, siblings(np.transpose)), bias)
+
+
+def batch_matmul(options: Any, siblings: Siblings, a: Any, b: Any) -> Any:
+    """The constant may be on either side."""
+    is_first = isinstance(a, Traced)
+    # `W @ x` is the transpose of `x.T @ W.T`.
+    x, weights, turns = (
+        (a, b, (options.adjX, options.adjY)) if is_first else (b, a, (not options.adjY, not options.adjX))
+    )
+
+    def as_matrix(values: np.ndarray) -> np.ndarray:
+        matrix = values.reshape(values.shape[-2:])
+        return matrix.T if turns[1] else matrix
+
+    product = _times(np.swapaxes(x, -1, -2) if turns[0] else x, as_matrix(weights), siblings(as_matrix))
+    product = product.holding(product.cells[(None,) * (weights.ndim - product.ndim)])
+    return product if is_first else np.swapaxes(product, -1, -2)
+
+
+def convolve(options: Any, siblings: Siblings, x: Traced, kernel: np.ndarray, bias: Any = None) -> Any:
+    """The kernel is [outputs, height, width, inputs]."""
+    return _convolved(options, x, kernel, bias, siblings(lambda other: other.reshape(len(other), -1).T))
+
+
+def depthwise(options: Any, siblings: Siblings, x: Traced, kernel: np.ndarray, bias: Any = None) -> Any:
+    """Of one channel, it is an ordinary convolution."""
+    return _convolved(options, x, kernel.T.swapaxes(1, 2), bias, siblings(lambda k: k.reshape(-1, k.shape[-1])))
+
+
+def _convolved(options: Any, x: Any, kernel: np.ndarray, bias: Any, siblings: Iterable[np.ndarray]) -> Any:
+    (outputs, *sizes, channels), strides = kernel.shape, (options.strideH, options.strideW)
+    is_pointwise = sizes == [1, 1] and channels > 1
+    if not (is_pointwise or _is_audio(x)) or max(options.dilationHFactor, options.dilationWFactor) > 1:
+        raise ValueError("it is no transform of the audio")
+    if options.padding == _SAME_PADDING:
+        missing = (max(0, k - 1 - (n - 1) % s) for n, k, s in zip(x.cells.shape[1:3], sizes, strides, strict=True))
+        x = pad(x, np.array([(0, 0), *((total // 2, total - total // 2) for total in missing), (0, 0)]))
+    windows = np.lib.stride_tricks.sliding_window_view(x.cells, sizes, (1, 2))[:, :: strides[0], :: strides[1]]
+    bounded(windows.shape)
+    rows = np.moveaxis(windows, 3, -1).reshape(*windows.shape[:3], -1)
+    if kernel.size == 2 and outputs == 1:
+        earlier, later = (x.holding(rows[..., place : place + 1]) * kernel.flat[place] for place in (0, 1))
+        return _with_bias(later + earlier, bias)
+    return _with_bias(_times(x.holding(rows), kernel.reshape(outputs, -1).T, siblings), bias)
+
+
+def _is_audio(x: Traced) -> bool:
+    return all(step.signal.content in ("samples", "frames") for step in steps_of(x.cells))
+
+
+def _with_bias(x: Any, bias: np.ndarray | None) -> Any:
+    if bias is not None and np.ptp(bias):
+        raise ValueError("it has a bias for each output")
+    return x if bias is None or not bias.any() else x + bias[0]
+
+
+def _times(x: Traced, weights: np.ndarray, siblings: Iterable[np.ndarray]) -> Traced:
+    if _is_audio(x):
+        if not (dft := dense_dft(weights, siblings)):
+            raise ValueError("its weights are not those of a DFT")
+        return _transformed(x, dft)
+    is_spectrum = all(_is_spectrum(step) for step in steps_of(x.cells))
+    if not ((is_spectrum and weights.min() >= 0) or recognition.dct(weights)):
+        raise ValueError("its weights are neither a filterbank nor a DCT")
+    return spectra.times_matrix(x, -1, weights)
+
+
+def _is_spectrum(step: Step) -> bool:
+    return any(own.signal.content == "bins" for own in (*step.spine, step))
+
+
+def _transformed(x: Traced, dft: DenseDft) -> Traced:
+    window, kinds = dft.window, set(dft.is_imaginary.tolist())
+    parts = "both" if len(kinds) > 1 else "imaginary" if True in kinds else "real"
+    columns = dft.bins + (dft.n_fft // 2 + 1) * (dft.is_imaginary & (parts == "both"))
+
+    def transform(step: Step, used: slice) -> Step:
+        return formulas.affine(step, window[used]).then(FourierParts, n_fft=dft.n_fft, parts=parts)
+
+    spectrum = x.holding(spectra.transformed(x.real_cells, transform)[..., columns])
+    return spectrum * dft.signs.astype(np.float32)
+
+
+def power_of_parts(a: Any, b: Any) -> Traced | None:
+    """`a + b`, if those are the squares of the real and the imaginary parts that one matrix gave."""
+    if not (isinstance(a, Traced) and isinstance(b, Traced) and a.cells.shape == b.cells.shape):
+        return None
+    step = only_step(np.stack([a.cells, b.cells]))
+    parts = step.source.stage if step and step.stage == Power(exponent=2) else None
+    if not isinstance(parts, FourierParts) or parts.parts != "both":
+        return None
+    real = np.minimum(a.cells, b.cells)
+    if np.any(abs(a.cells - b.cells) != parts.n_fft // 2 + 1):
+        return None
+    magnitude = step_of(real).source.source.then(Fourier, n_fft=parts.n_fft, power=1)
+    return a.holding(cells_at(formulas.power(magnitude, 2), frames_of(real), bands_of(real)))
+
+
+PRODUCTS: dict[str, Rule] = {
+    "BATCH_MATMUL": batch_matmul,
+    "CONV_2D": convolve,
+    "DEPTHWISE_CONV_2D": depthwise,
+    "FULLY_CONNECTED": fully_connected,
+}

@@ -1,0 +1,191 @@
+"""What makes a replaced model a drop-in, and what is refused."""
+
+import functools
+import io
+import json
+import random
+import zipfile
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+
+from tests.foreign.models import classified, converted
+from tests.support import assert_same_in_range, cli, model, voice
+from tflite_mel import Extractor, MelError, MelWarning, Spec
+from tflite_mel.converters import convert, inspect_any, replace
+from tflite_mel.converters.editing import metadata
+from tflite_mel.converters.editing.foreign import finding, replacing
+from tflite_mel.converters.tflite import packing
+from tflite_mel.errors import AccuracyError
+from tflite_mel.ir.input_format import InputFormat
+from tflite_mel.runtime import flatbuffer
+
+SAMPLES = 2000
+CLIPS = np.stack([voice(SAMPLES, 1), voice(SAMPLES, 2) / 9, voice(SAMPLES, 3)])
+
+
+def log_mel(x, rate=22050):
+    bank = tf.signal.linear_to_mel_weight_matrix(20, 129, rate, 100, 7000)
+    return tf.math.log(tf.tensordot(tf.abs(tf.signal.stft(x, 200, 80, 256)), bank, 1) + 0.001)
+
+
+@functools.cache
+def plain():
+    return converted(lambda x: {"scores": classified(log_mel(x))}, [([1, SAMPLES], tf.float32, "audio")])
+
+
+def run(content, **inputs):
+    return Interpreter(model_content=content).get_signature_runner()(**inputs)
+
+
+def assert_gives_the_same(new, old, **inputs):
+    got, expected = run(new, **inputs), run(old, **inputs)
+    assert got.keys() == expected.keys()
+    for name in expected:
+        assert_same_in_range(got[name], expected[name])
+
+
+def test_inputs_outputs_labels_and_metadata_stay():
+    def function(place, audio):
+        features = log_mel(audio)
+        return {"scores": classified(features) * place, "features": features, "level": tf.reduce_max(audio, 1)}
+
+    graph = packing.unpack(
+        converted(function, [([None, 4], tf.float32, "place"), ([None, SAMPLES], tf.float32, "audio")])
+    )
+    labels = [["a", "é", "c", "d"], [], []]
+    entry = metadata.describe(InputFormat(22050, 1, 22050), ["x", "y", "z"], labels, streams=False)
+    packing.add_metadata(graph, metadata.ENTRY, entry)
+    packing.add_metadata(graph, "theirs", b"kept")
+    old = metadata.with_label_files(packing.serialize(graph), labels)
+
+    new = replace(old).content
+    assert_gives_the_same(new, old, audio=CLIPS, place=np.arange(12, dtype=np.float32).reshape(3, 4))
+    for describe in (Interpreter.get_input_details, Interpreter.get_output_details):
+        before, after = (describe(Interpreter(model_content=content)) for content in (old, new))
+        assert [(x["name"], x["shape_signature"][0]) for x in after] == [(x["name"], -1) for x in before]
+    assert zipfile.ZipFile(io.BytesIO(new)).read("labels.txt").decode().split() == labels[0]
+    for name in (metadata.ENTRY, "theirs", "min_runtime_version"):
+        assert new[flatbuffer.metadata_span(new, name)] == old[flatbuffer.metadata_span(old, name)]
+    with pytest.raises(MelError, match="says that it takes 22050 Hz"):
+        replace(old, sample_rate=16000)
+    with pytest.raises(MelError, match="has tflite-mel's front end already"):
+        replace(new)
+
+
+def test_the_spec_is_found_with_its_rate_and_can_stream():
+    spec = replace(plain()).spec
+    assert (spec.version, spec.sample_rate, spec.mel.fmin, spec.mel.fmax) == (1, 22050, 100, 7000)
+    assert_same_in_range(Extractor(convert(spec, stream=80))(CLIPS[0]), log_mel(CLIPS[:1])[0].numpy())
+
+
+def test_pcm_with_no_batch_axis():
+    old = converted(
+        lambda x: {"scores": classified(log_mel(tf.cast(x, tf.float32)[None] / 32768))},
+        [([SAMPLES], tf.int16, "audio")],
+    )
+    result = replace(old)
+    assert result.spec.waveform.gain == pytest.approx(1)
+    assert_gives_the_same(result.content, old, audio=(CLIPS[0] * 32768).astype(np.int16))
+
+
+def test_a_model_of_any_length_takes_any_length_and_refuses_a_batch():
+    old = converted(lambda x: {"means": tf.reduce_mean(tf.sin(log_mel(x)), 1)}, [([None, None], tf.float32, "audio")])
+    with pytest.warns(MelWarning, match="one clip a call"):
+        new = replace(old).content
+    for length in (200, 279, 280, 9001):
+        assert_gives_the_same(new, old, audio=voice(length)[None])
+    with pytest.raises((RuntimeError, ValueError)):
+        run(new, audio=CLIPS)
+
+
+def test_a_rate_that_is_an_input_must_be_given_and_may_stay_unused():
+    def function(audio, rate):
+        spectrum = tf.raw_ops.AudioSpectrogram(input=audio, window_size=200, stride=80, magnitude_squared=True)
+        return {"scores": classified(tf.raw_ops.Mfcc(spectrogram=spectrum, sample_rate=rate))}
+
+    old = converted(function, [([SAMPLES, 1], tf.float32, "audio"), ([], tf.int32, "rate")], allow_custom_ops=True)
+    with pytest.raises(MelError, match=r"takes its rate as an input.*--sample-rate"):
+        replace(old)
+    assert_gives_the_same(replace(old, sample_rate=11025).content, old, audio=CLIPS[0][:, None], rate=np.int32(11025))
+
+
+def test_it_says_when_the_rate_is_a_guess_and_when_nothing_is_gained(monkeypatch):
+    dft = np.fft.rfft(np.eye(16)).astype(np.complex64)
+
+    def function(x):
+        frames = tf.reshape(x, [1, -1, 16])
+        return {"scores": classified((frames @ dft.real) ** 2 + (frames @ dft.imag) ** 2)}
+
+    monkeypatch.setattr(replacing, "race", lambda contents, inputs: [[1.0], [1.0]])
+    with pytest.warns(MelWarning, match="does not say its sample rate"):
+        assert "neither faster nor more portable" in replace(converted(function, [([1, SAMPLES],)])).report
+
+
+def test_a_wrong_reading_is_caught_at_the_cut_and_again_by_the_scores(monkeypatch):
+    from tflite_mel.converters.editing.foreign.arithmetic import ARITHMETIC
+
+    monkeypatch.setitem(ARITHMETIC, "LOG", lambda options, x: np.log(x + 0.05))
+    with pytest.raises(MelError, match="does not give the same features"):
+        replace(plain())
+    monkeypatch.setattr(finding, "_fits", lambda *_: True)
+    with pytest.raises(AccuracyError, match=r"The limit is 0\.1%"):
+        replace(plain())
+
+
+def learned(x):
+    kernel = np.random.default_rng(0).normal(size=(64, 1, 8)).astype(np.float32)
+    return tf.abs(tf.nn.conv1d(tf.expand_dims(x, -1), kernel, 32, "VALID"))
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (lambda: converted(lambda x: x * 2, [([1, 49, 10],)]), r"no front end: it takes \[1, 49, 10\].*join"),
+        (lambda: converted(learned, [([1, SAMPLES],)]), "no DFT of its input.*CONV_2D: its weights are not"),
+        (lambda: converted(lambda x: log_mel(tf.tanh(x)), [([1, SAMPLES],)]), "not one that a Spec can express.*TANH"),
+        (lambda: model("yamnet").content, "made by tflite-mel"),
+        (lambda: plain()[:3000], "damaged"),
+        (lambda: b"RIFF and so on", "not a .tflite"),
+        (lambda: "missing.tflite", "Cannot read missing.tflite"),
+    ],
+)
+def test_refusals(source, message):
+    with pytest.raises(MelError, match=message):
+        replace(source())
+
+
+def test_the_commands(tmp_path):
+    (tmp_path / "old.tflite").write_bytes(plain())
+    shown = cli("inspect", "old.tflite", cwd=tmp_path).stdout
+    assert "micro: no. COMPLEX_ABS, RFFT2D" in shown
+    assert "22050 Hz: frames 200/80, window, fourier 256, mel 20, log" in shown
+    assert "% of the time" in shown
+    assert json.loads(cli("bench", "old.tflite", "--json", cwd=tmp_path).stdout)["latency_ms"] > 0
+
+    np.save(tmp_path / "clips.npy", CLIPS)
+    arguments = ["replace", "old.tflite", "-o", "new.tflite", "--spec-out", "spec.yaml", "--calibration", "clips.npy"]
+    assert cli(*arguments, "--tolerance", "1e-12", cwd=tmp_path).returncode == 1
+    assert {path.name for path in tmp_path.iterdir()} == {"old.tflite", "clips.npy"}
+    printed = cli(*arguments, cwd=tmp_path).stdout
+    assert all(words in printed for words in ("on 9 clips", "ms before", "kB after", "in the way of micro"))
+    assert Spec.load(tmp_path / "spec.yaml").frames.hop == 80
+    assert inspect_any(tmp_path / "new.tflite").obstacles["micro"] == []
+
+
+@pytest.mark.long_search
+@pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
+def test_a_damaged_model_is_refused_or_replaced_faithfully():
+    """Bytes of the graph are changed, and not those of its weights."""
+    pick, outcomes = random.Random(0), []
+    for _ in range(40):
+        broken = bytearray(plain())
+        broken[-pick.randrange(1, 5000)] = pick.choice([0, 1, 2, 255, pick.randrange(256)])
+        try:
+            outcomes.append(replace(bytes(broken), sample_rate=22050).difference)
+        except MelError:
+            outcomes.append("refused")
+    assert 0 < outcomes.count("refused") < 40
+    assert all(outcome == "refused" or outcome <= 0.001 for outcome in outcomes)
