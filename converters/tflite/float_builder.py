@@ -8,8 +8,10 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike
 
+from tflite_mel.lowering.array_ops import Step
 from tflite_mel.lowering.slicing import MAX_JOINED
 
+from . import loop, operators
 from .builder import Builder, Tensor
 
 _BINARY = {
@@ -31,6 +33,14 @@ class FloatBuilder(Builder):
 
     def __init__(self) -> None:
         super().__init__("float32")
+        #: The conditions and bodies of its loops.
+        self.inner_models: list[schema.ModelT] = []
+
+    def finish(self, *outputs: Tensor) -> dict[int, int]:
+        indices = super().finish(*outputs)
+        for inner in self.inner_models:
+            operators.append_subgraphs(self.model, inner, inner.subgraphs)
+        return indices
 
     def pad_time(self, x: Tensor, before: int, after: int) -> Tensor:
         if not before and not after:
@@ -58,6 +68,15 @@ class FloatBuilder(Builder):
         sizes = (*x.sizes[:axis], whole.size, *x.sizes[axis + 1 :])
         result = replace(x, sizes=sizes, free_axis=None if x.free_axis == axis else x.free_axis)
         return self._op("GATHER", [self._stored(x), whole.index], result, schema.GatherOptionsT(axis=axis))
+
+    def lookup(self, table: np.ndarray, indices: Tensor) -> Tensor:
+        whole = self._op("CAST", [indices.index], self._as_stored(indices), dtype="int32")
+        return self._op("GATHER", [self._floats(table).index, whole.index], whole, schema.GatherOptionsT()).viewed_as(
+            indices
+        )
+
+    def scan(self, step: Step, x: Tensor, start: Tensor) -> Tensor:
+        return loop.scan(self, step, x, start)
 
     def unary(self, function: str, x: Tensor) -> Tensor:
         return self._op(function.upper(), [x.index], self._as_stored(x)).viewed_as(x)

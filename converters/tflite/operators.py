@@ -82,6 +82,17 @@ def _version(name: str, tensors: Sequence[schema.TensorT], inputs: Sequence[int]
     return BUILTINS[name].versions.get(type_name(tensors[inputs[name == "SPLIT"]]), 1)
 
 
+def append_subgraphs(model: schema.ModelT, source: schema.ModelT, graphs: Sequence[schema.SubGraphT]) -> None:
+    """Moves these graphs of another model to the end of this one's, with their constants and the codes of their ops."""
+    for graph in graphs:
+        for tensor in graph.tensors:
+            tensor.buffer = packing.add_buffer(model, packing.buffer_bytes(source, tensor.buffer))
+        for operator in graph.operators:
+            operator.opcodeIndex += len(model.operatorCodes)
+    model.operatorCodes += source.operatorCodes
+    model.subgraphs += graphs
+
+
 def remove_unused(model: schema.ModelT) -> dict[int, int]:
     """Leaves out the ops and tensors that no output needs. Gives each remaining tensor's new index."""
     graph = model.subgraphs[0]

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel.ir.graph import Graph
+from tflite_mel.lowering.array_ops import Step
 from tflite_mel.lowering.floats import FloatLowering
 
 _UNARY = {
@@ -14,6 +15,7 @@ _UNARY = {
     "exp": tf.exp,
     "floor": tf.floor,
     "log": tf.math.log,
+    "round": tf.round,
     "rsqrt": tf.math.rsqrt,
     # The slope of a root at zero would make gradients NaN on silence.
     "sqrt": lambda x: tf.sqrt(x + 1e-30),
@@ -87,6 +89,15 @@ class TensorFlowOps:
 
     def take(self, x: tf.Tensor, indices: tf.Tensor | np.ndarray, axis: int) -> tf.Tensor:
         return tf.gather(x, tf.cast(indices, tf.int32), axis=axis)
+
+    def lookup(self, table: np.ndarray, indices: tf.Tensor) -> tf.Tensor:
+        return tf.gather(_constant(table), tf.cast(indices, tf.int32))
+
+    def scan(self, step: Step, x: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+        def keeping_shape(last: tf.Tensor, now: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(step(self, last[:, None], now[:, None]), [size(last, 0), x.shape[2]])
+
+        return tf.transpose(tf.scan(keeping_shape, tf.transpose(x, [1, 0, 2]), start[:, 0]), [1, 0, 2])
 
     def unary(self, function: str, x: tf.Tensor) -> tf.Tensor:
         return _UNARY[function](x)

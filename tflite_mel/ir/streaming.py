@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tflite_mel.ir import ops, stream_ops
+from tflite_mel.ir import micro_ops, ops, stream_ops
 from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.node import Node, Origin, UnsupportedOp
@@ -20,7 +20,7 @@ from tflite_mel.ir.timing import StreamLayout
 
 _STEP_BY_STEP = (
     ops.Affine, ops.Apply, ops.Arrange, ops.Bands, ops.Clip, ops.Combine, ops.Concat, ops.Emphasize, ops.Flatten,
-    ops.Gain, ops.Largest, ops.Log, ops.Matrix, ops.PowerSpectrum,
+    ops.Gain, ops.Largest, ops.Log, ops.Matrix, ops.PowerSpectrum, micro_ops.MicroBands, micro_ops.MicroFeatures,
 )  # fmt: skip
 
 
@@ -99,6 +99,7 @@ class _Pass:
         rewrites: dict[type[ops.Op], Callable[..., Chunk]] = {
             **dict.fromkeys(_STEP_BY_STEP, self._step_by_step),
             **dict.fromkeys((ops.Filter, ops.Frame, ops.Pad), self._windowed),
+            micro_ops.MicroNoise: self._noise_estimate,
             ops.Input: self._input,
             ops.Preemphasis: self._emphasised,
             ops.Smooth: self._smoothed,
@@ -220,6 +221,15 @@ class _Pass:
         smoothed = (x.signal * (has_started * op.share) + start).then(stream_ops.Decay(op), kept)
         self._state.keep(kept, smoothed)
         return Chunk(smoothed, x.delay)
+
+    def _noise_estimate(self, node: Node, op: micro_ops.MicroNoise, x: Chunk) -> Chunk:
+        kept, bands = self._state.reserve(1, node.shape, node.origin), x.signal
+        if x.delay:
+            # The estimate starts at zero, and stays there as long as the bands do.
+            age = _positions(bands) - self._first_position(x.delay, node.grid.steps, node.origin)
+            bands = bands * (age + 1).clip(0, 1)
+        self._state.keep(kept, estimate := bands.then(op, kept))
+        return Chunk(estimate, x.delay)
 
 
 def _steps(x: Signal) -> int:

@@ -1,6 +1,6 @@
 """What a back end must have for `lowering` to write a graph in it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 #: It has a `shape`, in which an unknown size is None, and can be sliced. A float one has arithmetic too.
 #: Axis 0 is the batch and axis 1 is time, unless a method says otherwise.
 Tensor = Any
+#: From the ops to write in, the last result and the next step, to the next result. Each is [batch, 1, width].
+Step = Callable[["FloatOps", Tensor, Tensor], Tensor]
 
 
 class ArrayOps(Protocol):
@@ -63,8 +65,14 @@ class FloatOps(ArrayOps, Protocol):
     def take(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
         """The items at these indices, which are a vector of whole numbers."""
 
+    def lookup(self, table: np.ndarray, indices: Tensor) -> Tensor:
+        """The entry of a vector for each index, in the shape of the indices."""
+
+    def scan(self, step: Step, x: Tensor, start: Tensor) -> Tensor:
+        """Each result of `step` along time, for a recurrence that has no closed form."""
+
     def unary(self, function: str, x: Tensor) -> Tensor:
-        """abs, exp, floor, log, rsqrt, sqrt or square."""
+        """abs, exp, floor, log, round, rsqrt, sqrt or square."""
 
     def binary(self, operator: str, a: Tensor, b: Tensor) -> Tensor:
         """maximum, minimum or modulo."""

@@ -11,13 +11,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tflite_mel.ir import ops, stream_ops
+from tflite_mel.ir import micro_ops, ops, stream_ops
 from tflite_mel.ir.node import Node, UnsupportedOp, in_order
 from tflite_mel.lowering import filtering, lengths, scalar_dft, slicing, spectrum
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.banded import in_order_of, plan_blocks
 from tflite_mel.lowering.cost import XNNPACK, Costs
 from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, bins_used_by, cheapest_plan
+from tflite_mel.lowering.microfrontend import bands, features, noise
 
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
 
@@ -46,6 +47,9 @@ class FloatLowering:
         #: For a spectrum on its way to a matrix, the frequency bin in each column. They are in the DFT's own order.
         self.bins: dict[Node, np.ndarray] = {}
         self._forms: dict[type[ops.Op], Callable[..., Tensor]] = {
+            micro_ops.MicroBands: lambda op, frames: bands.bands(xp, op, frames),
+            micro_ops.MicroFeatures: lambda op, *inputs: features.features(xp, op, *inputs),
+            micro_ops.MicroNoise: lambda op, *inputs: noise.noise(xp, op, *inputs),
             ops.Affine: self._affine,
             ops.Apply: self._apply,
             ops.Arrange: lambda op, x: slicing.arrange(xp, x, op.layout),

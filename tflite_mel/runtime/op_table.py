@@ -50,6 +50,7 @@ BUILTINS = {
     "RELU_0_TO_1": Builtin(152, runtimes=("gpu",)),
     "RESHAPE": Builtin(22),
     "REVERSE_V2": Builtin(105, {"int8": 3}),
+    "ROUND": Builtin(116, runtimes=("micro",)),
     "RSQRT": Builtin(76),
     "SHAPE": Builtin(77, runtimes=("micro",)),
     "SLICE": Builtin(65),
@@ -60,4 +61,5 @@ BUILTINS = {
     "STRIDED_SLICE": Builtin(45, {"int8": 2}),
     "SUB": Builtin(41, {"int8": 2, "int16": 5}),
     "TRANSPOSE": Builtin(39, {"int8": 2, "int16": 5}),
+    "WHILE": Builtin(119, runtimes=()),
 }
