@@ -19,6 +19,7 @@ from ..verification.report import Report
 from ..verification.scoring import shrinks_with_the_sound, unit_of
 from ..verification.tolerances import tolerances_for
 from ..verification.verify import Check
+from .microfrontend import own_type
 from .options import Request, resolve
 
 
@@ -52,8 +53,9 @@ def convert(
     It needs no TensorFlow: the check is against the NumPy reference.
 
     With no `samples`, `seconds` or `stream`, the model takes any length. An int8 output needs a
-    `representative_dataset`, or a classifier's `output_scale` and `output_zero_point`. `session` evaluates a
-    dataset's graph-mode tensors. A model that fails its accuracy check raises a MelError.
+    `representative_dataset`, or a classifier's `output_scale` and `output_zero_point`, unless it is the
+    microfrontend's. `session` evaluates a dataset's graph-mode tensors. A model that fails its accuracy check
+    raises a MelError.
 
     >>> convert("yamnet", seconds=1).save("mel.tflite")
     """
@@ -91,6 +93,7 @@ def convert(
 def _output_type(spec: Spec, options: Options, request: Request, clips: Calibration | None) -> TensorInfo | None:
     is_given = request.output_scale is not None or request.output_zero_point is not None
     given = ranges.fixed_output_type(options, request.output_scale, request.output_zero_point) if is_given else None
+    given = given or own_type(spec, options)
     if not clips and (options.precision == "int8" or (options.output_type == "int8" and not given)):
         raise MelError(
             "An int8 range must be calibrated. Add --calibration (in Python, representative_dataset=) with "

@@ -7,10 +7,12 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir import ops
+from tflite_mel.ir import micro_ops, ops
 from tflite_mel.runtime.model import Options, Precision, Target, TensorType
 from tflite_mel.spec import Spec
 from tflite_mel.stages.base import MAX_SAMPLES
+
+from . import microfrontend
 
 MAX_BATCH = 4096
 #: In one tensor. At four bytes each, TFLite can still address them.
@@ -79,6 +81,7 @@ def resolve(spec: Spec, request: Request) -> Options:
         input_type=request.input_type or inner,
         output_type=request.output_type or inner,
     )
+    microfrontend.check_options(spec, options)
     if options.stream:
         _check_stream(spec, options.stream, options.input_type)
     elif options.samples and options.samples < (needed := spec.graph.timing.min_samples):
@@ -133,9 +136,8 @@ def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
 
 def _check_size(spec: Spec, options: Options) -> None:
     samples = options.stream or options.samples or spec.sample_rate
-    widths = (
-        node.op.n_fft if isinstance(node.op, ops.PowerSpectrum) else math.prod(node.shape) for node in spec.graph.nodes
-    )
+    spectra = (ops.PowerSpectrum, micro_ops.MicroBands)
+    widths = (node.op.n_fft if isinstance(node.op, spectra) else math.prod(node.shape) for node in spec.graph.nodes)
     largest = max(node.grid.count(samples) * width for node, width in zip(spec.graph.nodes, widths, strict=True))
     if options.batch * largest > MAX_TENSOR_VALUES:
         raise MelError(

@@ -12,6 +12,7 @@ from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.log import Log
+from tflite_mel.stages.microfrontend import Microfrontend
 
 Unit = Literal["dB", "%"]
 #: What a few steps in float32 leave, as a share of the largest value.
@@ -29,7 +30,8 @@ def unit_of(spec: Spec, options: Options | None = None) -> Unit:
 
 def shrinks_with_the_sound(spec: Spec) -> bool:
     """Whether quiet sound gives features of a small range, as it does where no stage takes a logarithm."""
-    return not any(isinstance(stage, Log | Decibels) for stage in spec.stages_by_key.values())
+    stages = spec.stages_by_key.values()
+    return not any(isinstance(x, Log | Decibels) or (isinstance(x, Microfrontend) and x.log) for x in stages)
 
 
 def decibels(matrix: np.ndarray, spec: Spec) -> np.ndarray:

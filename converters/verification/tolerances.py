@@ -23,15 +23,22 @@ class Tolerances:
     #: The audio is tried at each of these gains.
     gains_db: tuple[int, ...] = (0,)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether every value must be the reference's, or the nearest to it that an integer output holds."""
+        return self.max == 0
+
     def missed(self, errors: Mapping[str, float], excess: Mapping[str, float] | None = None) -> list[str]:
         """A sentence for each of the mean, p99 and max that is over its limit. If given, `excess` is what counts."""
         return [
             f"the {name} error of {error:.3g} {self.unit} is over the limit of {limit:.3g}"
             for name, error in errors.items()
-            if (limit := getattr(self, name)) and not (excess or errors)[name] <= limit
+            if (limit := getattr(self, name)) is not None and not (excess or errors)[name] <= limit
         ]
 
     def __str__(self) -> str:
+        if self.is_exact:
+            return "every value exact"
         limits = ", ".join(f"{name} {value:.3g}" for name in ("mean", "p99", "max") if (value := getattr(self, name)))
         scope = f"dB within {self.within_db:g} dB" if self.unit == "dB" else "% of the range"
         gains = f", at gains of {', '.join(map(str, self.gains_db))} dB" if len(self.gains_db) > 1 else ""
@@ -46,6 +53,7 @@ _IN_DB = {
     "int8 out": Tolerances("dB", 60, mean=0.15, p99=0.35, gains_db=_QUIET),
     "int8": Tolerances("dB", 40, mean=0.5, p99=2.5),
 }
+EXACT = Tolerances("%", 80, max=0.0)
 _PERCENT_AT_P99 = {"float16": 1.0, "int16": 1.0, "int8 out": 1.0, "int8": 10.0}
 
 

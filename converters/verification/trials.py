@@ -80,12 +80,16 @@ def _trial(extractor: Extractor, reference: Reference, named: Clip, got: np.ndar
     if not np.isfinite(got).all():
         return replace(trial, fault=f"{name} gives NaN or infinity")
     clipped = abs(output.rounded(expected) - expected) > (output.scale or 0)
+    if tolerances.is_exact and output.scale:
+        # Within a ten-thousandth of a step of a tie, either neighbour is right.
+        sides = (output.rounded(expected + side * 1e-4 * output.scale) for side in (-1, 1))
+        trial = replace(trial, expected=np.clip(got, *sides))
     if is_clipped.any():
         clipped |= ~np.isclose(reference.features(waveform.rounded(clip), spec), expected, rtol=1e-9, atol=0)
         limit = f"the model's input holds up to {waveform.full_scale:.3g}"
         trial = replace(trial, note=f"{name} peaks at {abs(clip).max():.3g} and is clipped, since {limit}")
-    errors = scoring.compare(got, expected, spec, clip=fed, within_db=tolerances.within_db, unit=tolerances.unit)
-    if output.scale and tolerances.unit == "%" and scoring.shrinks_with_the_sound(spec):
+    errors = scoring.compare(got, trial.expected, spec, clip=fed, within_db=tolerances.within_db, unit=tolerances.unit)
+    if output.scale and tolerances.unit == "%" and not tolerances.is_exact and scoring.shrinks_with_the_sound(spec):
         half_step = output.scale / 2 * errors.per_unit
         # Features that are the same everywhere, as those of silence are, say nothing about the step.
         share = float(np.max(half_step)) if np.ptp(expected) else None

@@ -8,6 +8,7 @@ from typing import Any
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, refuse_overwriting, write_bytes
+from tflite_mel.ir.micro_ops import exact_sources
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model, ModelSource
@@ -22,7 +23,7 @@ from .html_report.findings import Findings
 from .references import NUMPY, Reference, fullest_reference
 from .report import Report
 from .summary import summarize
-from .tolerances import check_tolerance, tolerances_for
+from .tolerances import EXACT, check_tolerance, tolerances_for
 from .trials import Trial, run_trials
 
 
@@ -92,6 +93,8 @@ class Check:
         self._tolerances = tolerances_for(
             model.options, scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
         )
+        if exact_sources(model.spec.graph.output.node) and not (tolerance or model.options.tolerance):
+            self._tolerances = EXACT
         self._extractor = Extractor._on_session(model, session or self._open(model.content))
 
     def against_reference(self, reference: Reference, audio: Any, findings: Findings | None = None) -> Report:

@@ -9,6 +9,10 @@ from tflite_mel.runtime.op_table import BUILTINS
 from tflite_mel.runtime.sessions import Runtime
 
 GPU_NOTE = "float32 is required: turn off the GPU's default half precision"
+MICROFRONTEND_ON_A_GPU = "the 'microfrontend' stage is exact only in a CPU's arithmetic (run it on the CPU)"
+_LONG_MICROFRONTEND = (
+    "WHILE: over 256 frames, the 'microfrontend' stage needs a loop (use --stream, or export-c --standalone)"
+)
 
 
 def obstacles(model: Model) -> dict[Runtime, list[str]]:
@@ -16,9 +20,11 @@ def obstacles(model: Model) -> dict[Runtime, list[str]]:
     found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
     if model.labels:
         found["c"] = ["it has a classifier, which needs an interpreter (use its front end, or export-c --standalone)"]
+    # Reading the Spec would load more than an Extractor may.
+    has_microfrontend = "'microfrontend'" in repr(model.metadata["spec"])
     if not (model.options.samples or model.options.stream):
         reason = "SHAPE: it cannot resize a model (convert with --seconds, --samples or --stream)"
-        found["micro"], found["gpu"] = [reason], [reason]
+        found["micro"], found["gpu"] = [reason], [MICROFRONTEND_ON_A_GPU if has_microfrontend else reason]
         return found
     operators = model.operators
     found["micro"] = list(dict.fromkeys(filter(None, map(_micro_obstacle, operators))))
@@ -27,6 +33,9 @@ def obstacles(model: Model) -> dict[Runtime, list[str]]:
         known = BUILTINS[name].runtimes if name in BUILTINS else ()
         for runtime in ("micro", "gpu"):
             found[runtime] += [f"{name}: it is not known to have this op"] * (runtime not in known)
+    if has_microfrontend:
+        found["micro"] = [_LONG_MICROFRONTEND if each.startswith("WHILE") else each for each in found["micro"]]
+        found["gpu"] = [MICROFRONTEND_ON_A_GPU]
     return found
 
 

@@ -117,7 +117,7 @@ class Arithmetic(ABC):
         body.release(z)
         return power
 
-    def _runs(self, matrix: np.ndarray, about: str) -> tuple[str, np.ndarray]:
+    def runs(self, matrix: np.ndarray, about: str) -> tuple[str, np.ndarray]:
         """A table of where each column's weights lie, and those weights."""
         if len(matrix) >= 2**16:
             raise MelError(f"In C, {about} takes at most {2**16 - 1:,} bands, and gets {len(matrix):,}. Use fewer.")

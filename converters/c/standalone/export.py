@@ -6,6 +6,7 @@ import numpy as np
 
 from tflite_mel import signals
 from tflite_mel.errors import AccuracyError, MelError, warn
+from tflite_mel.ir.micro_ops import exact_sources
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.compiled import CompiledSession
 from tflite_mel.runtime.compiler import NoCompiler
@@ -94,6 +95,8 @@ def _test_files(
     model: Model, name: str, audio: np.ndarray, expected: np.ndarray, session: CompiledSession | None
 ) -> dict[str, str]:
     tolerance = 1e-3 * float(np.ptp(expected.astype(float)) or abs(expected.astype(float)).max() or 1)
+    if exact_sources(model.spec.graph.output.node):
+        tolerance = 0.0
     if session:
         # Where a stage magnifies rounding, the check has allowed for that, and so must the example.
         [[got]] = session.run([audio[None]])

@@ -54,7 +54,9 @@ def _plus(exponent: int | str, more: int) -> int | str:
 class FixedPoint(Arithmetic):
     """Samples and frames are plain words, and everything else a mantissa with an exponent."""
 
-    library = ("base", "fixed_math", "queues", "fixed_kernels", "fixed_fft", "fft", "feeding")
+    library = (
+        "base", "fixed_math", "queues", "fixed_kernels", "fixed_fft", "fft", "micro_fixed", "microfrontend", "feeding",
+    )  # fmt: skip
     word, words_per_value, most_lanes = "int32_t", 2, 1
 
     def __init__(self, code: Code, waveform: TensorInfo) -> None:
@@ -131,7 +133,7 @@ class FixedPoint(Arithmetic):
 
     def multiply(self, body: Body, x: Array, matrix: np.ndarray, about: str) -> Array:
         x, bits = self.as_values(body, x), _bits_to_fill(float(abs(matrix).sum(0).max()), 31)
-        runs, codes = self._runs(_codes(matrix, bits), about)
+        runs, codes = self.runs(_codes(matrix, bits), about)
         weights = self.code.table("int32_t", "weights", codes, f"For {about}, in steps of 2^{-bits}.")
         product = self.new(body, about, matrix.shape[1])
         body.call("multiply_banded", product, x, product.width, runs, weights, 32 - bits, int(matrix.min() < 0))

@@ -17,7 +17,10 @@ _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 class Floats(Arithmetic):
     """A value is a float, or a vector of them."""
 
-    library = ("base", "lanes", "queues", "float_math", "float_kernels", "float_fft", "fft", "feeding")
+    library = (
+        "base", "lanes", "queues", "float_math", "float_kernels", "float_fft", "fft", "micro_float", "microfrontend",
+        "feeding",
+    )  # fmt: skip
     word, words_per_value, most_lanes = "float", 1, 16
 
     def __init__(self, code: Code, waveform: TensorInfo) -> None:
@@ -65,7 +68,7 @@ class Floats(Arithmetic):
             product = self.new(body, about, columns, padded.shape[1])
             body.call("multiply_dense", product, x, rows, padded.shape[1], weights)
         else:
-            runs, values = self._runs(matrix, about)
+            runs, values = self.runs(matrix, about)
             product = self.new(body, about, columns)
             body.call("multiply_banded", product, x, columns, runs, self.numbers("weights", values, f"For {about}."))
         body.release(x)

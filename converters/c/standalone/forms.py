@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.ir import ops
+from tflite_mel.ir import micro_ops, ops
 from tflite_mel.ir.node import Node, UnsupportedOp
 
 from ..text import block, call, plus
+from . import microfrontend
 from .arithmetic import Arithmetic
 from .body import Array, Body
 from .plan import BACK_END, Segment
@@ -63,6 +64,8 @@ class Forms:
         for node in segment.inputs:
             if isinstance(node.op, ops.PowerSpectrum) and self._inputs[node]:
                 self._take_in_window(node, node.op)
+            elif isinstance(node.op, micro_ops.MicroBands):
+                self._room[node.inputs[0]] = node.op.n_fft
         self._uses = Counter(wanted)
         for node in reversed(self._inputs):
             self._uses.update(self._inputs[node] if self._uses[node] else ())
@@ -200,6 +203,15 @@ class Forms:
         self._body.release(x)
         return result
 
+    def micro_bands(self, node: Node, op: micro_ops.MicroBands, frame: Array) -> Array:
+        return microfrontend.bands(self._body, self._math, op, frame)
+
+    def micro_features(self, node: Node, op: micro_ops.MicroFeatures, x: Array, noise: Array) -> Array:
+        return microfrontend.features(self._body, self._math, op, x, noise)
+
+    def micro_noise(self, node: Node, op: micro_ops.MicroNoise, x: Array) -> Array:
+        return microfrontend.noise(self._body, op, x, *self._memory(node.inputs[0]))
+
     def power_spectrum(self, node: Node, op: ops.PowerSpectrum, frame: Array) -> Array:
         return self._math.power_spectrum(self._body, frame, self._windows[node], op.n_fft)
 
@@ -229,6 +241,9 @@ _FORMULAS: dict[type, Callable[..., str]] = {
     ops.Log: Forms.log,
 }
 _FORMS: dict[type, Callable[..., Array]] = {
+    micro_ops.MicroBands: Forms.micro_bands,
+    micro_ops.MicroFeatures: Forms.micro_features,
+    micro_ops.MicroNoise: Forms.micro_noise,
     ops.Arrange: Forms.arrange,
     ops.Bands: Forms.bands,
     ops.Concat: Forms.concat,

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir import ops
+from tflite_mel.ir import micro_ops, ops
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.node import Node, Origin
 from tflite_mel.runtime.flatbuffer import TensorInfo
@@ -41,9 +41,15 @@ class Interface:
 
 def c_for_model(model: Model, name: str) -> dict[str, str]:
     """Of its Spec, with its types and scales."""
-    options = model.options
-    return write_c(
-        model.spec, Interface(name, model.inputs[0], model.outputs[0], options.is_integer, bool(options.stream))
+    streams = bool(model.options.stream)
+    return write_c(model.spec, Interface(name, model.inputs[0], model.outputs[0], _is_fixed_point(model), streams))
+
+
+def _is_fixed_point(model: Model) -> bool:
+    """A microfrontend works in integers, so with integers at each end it needs no float."""
+    has_integer_ends = bool(model.inputs[0].scale and model.outputs[0].scale)
+    return model.options.is_integer or (
+        has_integer_ends and bool(micro_ops.microfrontends(model.spec.graph.output.node))
     )
 
 

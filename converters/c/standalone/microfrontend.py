@@ -1,0 +1,73 @@
+"""The microfrontend's ops as calls of library/microfrontend.c. They work on integers in either kind of arithmetic."""
+
+import numpy as np
+
+from tflite_mel.filters import microfrontend as tables
+from tflite_mel.ir import micro_ops
+
+from ..text import block, call
+from .arithmetic import Arithmetic
+from .body import Array, Body
+
+
+def bands(body: Body, math: Arithmetic, op: micro_ops.MicroBands, frame: Array) -> Array:
+    """The frame has `n_fft` slots, and is written over."""
+    code, points, gain = math.code, op.n_fft // 2, body.name("gain")
+    window = code.table("int16_t", "window", op.window, "The window, in steps of 2^-12.")
+    windowing = call("apply_micro_window", frame, window, len(op.window), op.n_fft, int(op.restarts_peak))
+    body.lines.append(f"const integers {gain} = {windowing};")
+
+    first, *later = tables.radices(points)
+    sizes = [first * 4**stage for stage in range(len(later))]
+    turns = np.concatenate([np.outer(np.arange(size), [1, 2, 3]) / (4 * size) for size in sizes])
+    twiddles = code.table("int16_t", "twiddles", tables.twiddles(turns).ravel(), "Of the FFT's stages after the first.")
+    starts = np.arange(points // first).reshape(later).T.ravel()
+    order = code.table("uint16_t", "order", starts, "The first sample of each butterfly in the first stage.")
+    z = body.array("bins", "pair", points, op.n_fft)
+    body.call("micro_fft", z, f"(const pair *){frame}", gain, points, first, order, twiddles)
+    body.release(frame)
+
+    joining = tables.twiddles((np.arange(1, points // 2 + 1) / points + 0.5) / 2).ravel()
+    twiddles = code.table("int16_t", "twiddles", joining, "They join the even and the odd samples' DFTs.")
+    power = body.array("power", "whole", points, points)
+    body.call("micro_power", power, z, points, twiddles)
+    body.release(z)
+
+    runs, values = math.runs(op.bank, "the microfrontend")
+    weights = code.table("uint16_t", "weights", values, "The bank, in steps of 2^-12.")
+    result = body.array("bands", "whole", op.bank.shape[1], op.bank.shape[1])
+    body.call("micro_bands", result, power, gain, result.width, "count", runs, weights)
+    body.release(power)
+    return result
+
+
+def noise(body: Body, op: micro_ops.MicroNoise, x: Array, memory: str, has_started: str) -> Array:
+    """With one word for each band, and not its digits."""
+    result = body.array("noise", "whole", x.width, x.width)
+    start = [f"memset({memory}, 0, sizeof {memory});", f"{has_started} = 1;"]
+    body.lines.append(block(f"if (!{has_started})", start))
+    body.call("micro_noise", result, x, x.width, "count", op.bits, *np.resize(op.shares, 2), memory)
+    body.release(x)
+    return result
+
+
+def features(body: Body, math: Arithmetic, op: micro_ops.MicroFeatures, x: Array, estimate: Array) -> Array:
+    """As values."""
+    result, table = math.new(body, "features", x.width), math.code.table
+    signal = f"(uint32_t)LANE({x}[i], lane)"
+    steps = [f"const uint32_t noise = (uint32_t)LANE({estimate}[i], lane);"]
+    steps.append(f"uint32_t x = {call('micro_subtract', signal, 'noise', op.noise_bits, op.least_share)};")
+    if op.gains is not None:
+        curve = table("int16_t", "gains", op.gains.ravel(), "PCAN's gain, as a parabola in each octave of the noise.")
+        steps.append(f"x = {call('micro_pcan', 'x', 'noise', curve, op.gain_shift)};")
+    if op.log_shift is None:
+        steps.append("x = x < 65535 ? x : 65535;")
+    else:
+        corrections = table("int16_t", "corrections", tables.log_corrections(), "log2(1 + x) - x, in steps of 2^-16.")
+        corrected = f"x {'<<' if op.correction_bits > 0 else '>>'} {abs(op.correction_bits)}"
+        steps.append(f"x = {call('micro_log', corrected, corrections, op.log_shift)};")
+    lanes = block("for (int lane = 0; lane < count; lane++)", [*steps, "LANE(codes, lane) = (int32_t)x;"])
+    store = f"{result}[i] = in_128ths(codes * {5 if op.is_divided else 128});"
+    body.lines.append(block(f"for (int i = 0; i < {x.width}; i++)", ["integers codes = {0};", lanes, store]))
+    body.release(x, estimate)
+    return result

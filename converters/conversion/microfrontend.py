@@ -1,0 +1,59 @@
+"""What `convert` does differently for the microfrontend, whose features are integers already."""
+
+from tflite_mel.errors import MelError
+from tflite_mel.ir import micro_ops
+from tflite_mel.runtime.flatbuffer import TensorInfo
+from tflite_mel.runtime.model import Options
+from tflite_mel.runtime.support import MICROFRONTEND_ON_A_GPU
+from tflite_mel.spec import Spec
+from tflite_mel.stages.microfrontend import DIVISOR, Microfrontend
+
+#: micro_speech spreads the library's results from 0 to 666 over the 256 values of an int8.
+_INT8_STEP = 666 / 256
+
+
+def own_int8_type(spec: Spec) -> TensorInfo | None:
+    """The type whose codes are `clamp((256 v + 333) // 666 - 128)`, if the features are the microfrontend's own.
+
+    Later stages may have moved them, but not changed them. That range is for results with PCAN and the usual logarithm.
+    No result lies within a thousandth of a step of a tie, so plain rounding gives these codes.
+    """
+    stages, unit = _own_stages(spec), _unit(spec)
+    if not unit or not all(stage.pcan and stage.log and stage.scale_shift == 6 for stage in stages):
+        return None
+    return TensorInfo("features", (), "int8", _INT8_STEP * unit, -128)
+
+
+def own_type(spec: Spec, options: Options) -> TensorInfo | None:
+    """The integer output that needs no calibration, if there is one. An int16 holds the library's results themselves."""
+    if options.output_type == "int8":
+        return own_int8_type(spec)
+    # A 32-bit number's logarithm is under 23, so with 10 fraction bits it fits.
+    fits = all(stage.log and stage.scale_shift <= 10 for stage in _own_stages(spec))
+    unit = _unit(spec)
+    return TensorInfo("features", (), "int16", unit) if options.output_type == "int16" and unit and fits else None
+
+
+def check_options(spec: Spec, options: Options) -> None:
+    """Refuses a kind of model in which a microfrontend would not be exact."""
+    if not (found := micro_ops.microfrontends(spec.graph.output.node)):
+        return
+    if options.precision != "float32":
+        raise MelError(
+            f"'{found[0].origin.key}' has no {options.precision} form: it does its own integer arithmetic, which only "
+            "float32 holds exactly. Leave out --precision. For integers at each end, and for C with no float in it, "
+            "add: --input-type int16 --output-type int8"
+        )
+    if options.target == "gpu":
+        raise MelError(f"--target gpu cannot be used, since {MICROFRONTEND_ON_A_GPU}.")
+
+
+def _own_stages(spec: Spec) -> list[Microfrontend]:
+    stages = (spec.stages_by_key[node.origin.key] for node in micro_ops.exact_sources(spec.graph.output.node))
+    return [stage for stage in stages if isinstance(stage, Microfrontend)]
+
+
+def _unit(spec: Spec) -> float | None:
+    """What a result of 1 comes to, if the features are all such results."""
+    units = {1.0 if stage.raw else 1 / DIVISOR for stage in _own_stages(spec)}
+    return units.pop() if len(units) == 1 else None
