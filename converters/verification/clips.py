@@ -9,6 +9,7 @@ import numpy as np
 from tflite_mel import signals
 from tflite_mel.audio import samples
 from tflite_mel.errors import MelError
+from tflite_mel.ir.micro_ops import exact_sources
 from tflite_mel.runtime.model import Model
 
 #: A name, and the samples.
@@ -57,7 +58,7 @@ def _length(model: Model) -> int:
 
 def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
     timing, options, length = model.timing, model.options, _length(model)
-    if options.output_type == "int8":
+    if options.output_type == "int8" and not exact_sources(model.spec.graph.output.node):
         # Eight bits are only meant to hold audio like the calibration set's.
         gain = np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
         return {"speech-like": model.inputs[0].within_range(signals.speech_like(timing.sample_rate, length) * gain)}

@@ -65,25 +65,34 @@ def _restarted_peak(exact: Exact, x: Tensor) -> Tensor:
 def _weighted_power(exact: Exact, spectrum: Tensor, weights: np.ndarray) -> list[Term]:
     """Each band's sum, from its highest digit down. The digits are so short that no sum of them rounds."""
     bits = min(9, 25 - math.ceil(math.log2(weights.sum(0).max())))
-    pairs = np.eye(spectrum.shape[-1] // 2).repeat(2, 0)
+    xp, pairs = exact.xp, np.eye(spectrum.shape[-1] // 2).repeat(2, 0)
 
     def power(squares: Tensor, unit_bits: int) -> Tensor:
-        return exact.xp.reshape(exact.times(squares, pairs * 2.0 ** (16 - unit_bits)), -1, len(weights))
-
-    def weighted(digit: Tensor, unit_bits: int) -> Tensor:
-        return shifted(exact.times(digit, weights), unit_bits)
+        return xp.reshape(exact.times(squares, pairs * 2.0 ** (16 - unit_bits)), -1, len(weights))
 
     # x ** 2 is h ** 2 + (x - h) * (x + h), in which h is a multiple of 256.
     x = shifted(spectrum, -8)
     high = exact.nearest(x)
-    rest, terms = power((x - high) * (x + high), bits), []
-    for low in range(0, _TOP_DIGIT, bits):
-        carry = exact.nearest(rest)
-        terms.append((weighted(rest - carry, low + bits), low))
+    rest, digits, grains = power((x - high) * (x + high), bits), [], range(0, _TOP_DIGIT + bits, bits)
+    for low in grains[:-1]:
+        digits.append(rest - (carry := exact.nearest(rest)))
         # With six bits gone, the whole power fits.
         carry = carry + power(high * high, low + bits) if low < 6 <= low + bits else carry
         rest = shifted(carry, -bits)
-    return [(weighted(carry, low + bits), low + bits), *terms[::-1]]
+    bands, units = weights.shape[1], 2.0 ** np.array([*grains[1:], grains[-1]])
+    sums = _by_halves(exact, xp.reshape(xp.concat([*digits, carry]), -1, len(weights)), weights)
+    sums = xp.reshape(sums, -1, len(grains) * bands) * units.repeat(bands)
+    return [(sums[:, index * bands : (index + 1) * bands], grain) for index, grain in enumerate(grains)][::-1]
+
+
+def _by_halves(exact: Exact, x: Tensor, weights: np.ndarray) -> Tensor:
+    """`x @ weights`. Each half of the bins reaches only some of the bands, so that is all that it is multiplied for."""
+    parts, places, middle = [], [], len(weights) // 2
+    for half in (slice(0, middle), slice(middle, None)):
+        if (reached := weights[half].any(0)).any():
+            parts.append(exact.times(x[:, half], weights[half, reached]))
+            places.append(np.eye(len(reached))[reached])
+    return exact.times(exact.xp.concat(parts), np.concatenate(places))
 
 
 def _root(exact: Exact, terms: list[Term]) -> Tensor:

@@ -46,9 +46,9 @@ class Exact:
         return self.minimum(self.maximum(x, 0.0), 1.0)
 
     def times(self, x: Tensor, matrix: np.ndarray) -> Tensor:
-        """`x @ matrix` along the last axis, if the terms can be added in any order without rounding."""
+        """Each run of the last axis times the matrix, if the terms can be added in any order without rounding."""
         product = self.xp.matmul(self.xp.reshape(x, -1, len(matrix)), matrix)
-        return self.xp.reshape(product, -1, *x.shape[1:-1], matrix.shape[1])
+        return self.xp.reshape(product, -1, *x.shape[1:-1], x.shape[-1] // len(matrix) * matrix.shape[1])
 
     def shifted_sum(self, whole: Tensor, rest: Tensor, bits: int, *, rounds: bool = False) -> Tensor:
         """`(whole + rest) >> bits`, where the sum would be too wide only because of the fraction of `rest`."""

@@ -15,6 +15,8 @@ from .exact import Exact
 
 #: The complex numbers in a row. Two stages fit in it, so the data is transposed only after every second one.
 ROW = 16
+#: XNNPACK is fastest with a matrix for so many of them.
+_RUN = 8
 _UNIT = 2.0**-16
 
 
@@ -49,7 +51,7 @@ def _complex_fft(exact: Exact, x_units: Tensor) -> tuple[Tensor, np.ndarray]:
         for index, radix in enumerate(group):
             stride = math.prod(group[index + 1 :])
             digits, x = np.arange(row) // stride % radix, _divided(exact, x_units, radix)
-            butterflies = _butterflies(radix, stride, row) * _UNIT
+            butterflies = _butterflies(radix, stride) * _UNIT
             if size == 1:
                 # The first stage's twiddles change nothing, and its sums cannot overflow.
                 x_units = exact.times(x, butterflies)
@@ -59,10 +61,10 @@ def _complex_fft(exact: Exact, x_units: Tensor) -> tuple[Tensor, np.ndarray]:
     return x_units, bins.ravel()
 
 
-def _butterflies(radix: int, stride: int, row: int) -> np.ndarray:
-    """The DFTs of numbers that lie `stride` apart in a row."""
+def _butterflies(radix: int, stride: int) -> np.ndarray:
+    """The DFTs of numbers that lie `stride` apart."""
     dft = np.round(np.exp(-2j * np.pi * np.outer(range(radix), range(radix)) / radix))
-    return _on_parts(np.kron(np.kron(np.eye(row // (radix * stride)), dft), np.eye(stride)))
+    return _on_parts(np.kron(np.kron(np.eye(max(1, _RUN // (radix * stride))), dft), np.eye(stride)))
 
 
 def _on_parts(matrix: np.ndarray) -> np.ndarray:
@@ -71,17 +73,20 @@ def _on_parts(matrix: np.ndarray) -> np.ndarray:
 
 
 def _divided(exact: Exact, x_units: Tensor, radix: int) -> Tensor:
-    """`(x * (32767 // radix) + 16384) >> 15`, whose factor is one short of a power of two."""
-    return exact.shifted_sum(x_units * 65536.0, x_units * (-2.0 * radix), radix // 2, rounds=True)
+    """`(x * (32767 // radix) + 16384) >> 15`
+
+    The product is too wide, but its rounding can be put to use. An offset takes it to between 2 ** 16 and 2 ** 17,
+    where rounding it to a float adds 128 and drops bits that the shift drops too. The offset adds the rest of 16384.
+    """
+    factor, least = tables.INT16_MAX // radix, 3 * 2**15 * radix - 2**14
+    offset = least + ((2**14 - 128) * pow(factor, -1, 2**15) - least) % 2**15
+    return exact.floor((x_units + offset * _UNIT) * (2.0 * factor)) - float(offset * factor >> 15)
 
 
 def _rotated(exact: Exact, x: Tensor, turns: np.ndarray) -> Tensor:
     """Times the twiddles, [rows, row], and rounded. Their upper nine bits times any int16 pair stay under 2 ** 24."""
     upper, lower = np.divmod(tables.twiddles(turns), 128)
     factors = [parts @ np.array([1, 1j]) for parts in (upper, lower / 128)]
-    if (turns == turns[0]).all():
-        whole, rest = (exact.times(x, _on_parts(np.diag(factor[0]))) for factor in factors)
-    else:
-        turned = exact.times(x, _on_parts(1j * np.eye(turns.shape[1])))
-        whole, rest = (x * factor.real.repeat(2, 1) + turned * factor.imag.repeat(2, 1) for factor in factors)
+    turned = exact.times(x, _on_parts(1j * np.eye(min(_RUN, turns.shape[1]))))
+    whole, rest = (x * factor.real.repeat(2, 1) + turned * factor.imag.repeat(2, 1) for factor in factors)
     return exact.shifted_sum(whole, rest, 8, rounds=True)
