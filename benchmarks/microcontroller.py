@@ -68,9 +68,13 @@ def rows(folder: Path) -> Iterator[list[str]]:
     yield row("Our float C", "Cortex-M4F", cost_of_model(folder, "Cortex-M4F", floats))
     yield row("CMSIS-DSP, float", "Cortex-M4F", with_cmsis(folder), heard=SPEECH[-400:])
     microfrontend = source_package("pymicro-features==2.0.2", folder)
+    exact = convert("micro-wake-word", stream=160, input_type="int16", output_type="int8")
     for core in ("Cortex-M4", "Cortex-M0+"):
         yield row("Our fixed-point C", core, cost_of_model(folder, core, integers), integers.outputs[0].scale)
-        yield row("The microfrontend", core, with_microfrontend(folder, microfrontend, core), None)
+        ours, theirs = cost_of_model(folder, core, exact), with_microfrontend(folder, microfrontend, core)
+        np.testing.assert_array_equal(ours.last_frame, np.minimum((256 * theirs.last_frame + 333) // 666 - 128, 127))
+        yield row("The microfrontend", core, theirs, None)
+        yield row("Our C of micro-wake-word", core, ours, None)
 
 
 def main() -> None:

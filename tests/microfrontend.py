@@ -19,6 +19,11 @@ def floats(samples):
     return samples.astype(np.float32) / 32768
 
 
+def int8_codes(features):
+    """micro_speech's, of float features."""
+    return np.minimum((256 * np.rint(features * 25.6).astype(int) + 333) // 666 - 128, 127)
+
+
 def hard_sounds(length=480, hop=160):
     """One clip of int16, with a few frames of each sound that takes a path of its own through the integers."""
     rng, time = np.random.default_rng(length), np.arange(3 * length)
@@ -28,7 +33,7 @@ def hard_sounds(length=480, hop=160):
     flat = np.minimum(255.4 * 4096 / np.maximum(window(length, "float64"), 1), 32767)
     squares = [flat * np.sign(np.sin(turns * time[:length] + 0.3)) for turns in np.pi * np.array([17, 33, 47, 24]) / 64]
     parts = [
-        clicks,
+        np.pad(clicks, (0, -len(clicks) % hop)),
         *(np.pad(square, (0, -length % hop)) for square in squares),
         np.zeros(3 * length),
         np.full(3 * length, -32768),
@@ -37,7 +42,6 @@ def hard_sounds(length=480, hop=160):
         *(np.clip(gain * np.sin(time * step), -32768, 32767) for gain in (32768, 9e4) for step in (0.011, 0.05, 1.3)),
         *(rng.integers(-size, size + 1, 3 * length) for size in (1, 7, 900)),
     ]
-    parts[0] = np.pad(clicks, (0, -len(clicks) % hop))
     return np.concatenate([*parts, pcm(voice(12 * length))]).astype(np.int16)
 
 

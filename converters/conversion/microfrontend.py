@@ -25,7 +25,7 @@ def own_int8_type(spec: Spec) -> TensorInfo | None:
 
 
 def own_type(spec: Spec, options: Options) -> TensorInfo | None:
-    """The integer output that needs no calibration, if there is one. An int16 holds the library's results themselves."""
+    """The integer output that needs no calibration, if there is one. An int16 holds the library's own results."""
     if options.output_type == "int8":
         return own_int8_type(spec)
     # A 32-bit number's logarithm is under 23, so with 10 fraction bits it fits.
@@ -39,10 +39,11 @@ def check_options(spec: Spec, options: Options) -> None:
     if not (found := micro_ops.microfrontends(spec.graph.output.node)):
         return
     if options.precision != "float32":
+        kind = "integer" if options.is_integer else "smaller"
         raise MelError(
-            f"'{found[0].origin.key}' has no {options.precision} form: it does its own integer arithmetic, which only "
-            "float32 holds exactly. Leave out --precision. For integers at each end, and for C with no float in it, "
-            "add: --input-type int16 --output-type int8"
+            f"{options.precision} has no {kind} form of '{found[0].origin.key}', whose own integers only float32 holds "
+            "exactly. Leave out --precision. For integers at each end, and for C with no float in it, add: "
+            "--input-type int16 --output-type int8"
         )
     if options.target == "gpu":
         raise MelError(f"--target gpu cannot be used, since {MICROFRONTEND_ON_A_GPU}.")

@@ -93,6 +93,7 @@ class Check:
         self._tolerances = tolerances_for(
             model.options, scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
         )
+        self._usual_tolerances = self._tolerances
         if exact_sources(model.spec.graph.output.node) and not (tolerance or model.options.tolerance):
             self._tolerances = EXACT
         self._extractor = Extractor._on_session(model, session or self._open(model.content))
@@ -110,6 +111,9 @@ class Check:
         """The features are other code's, of this one clip."""
         from .diagnosis.comparison import Comparison
 
+        if self.model.outputs[0].scale:
+            # Those have not been through the output's rounding, so they cannot be exact.
+            self._tolerances = self._usual_tolerances
         comparison = Comparison(self._extractor, audio, features, self._tolerances)
         report, _ = self._summarize([comparison.trial], comparison.given.name, findings)
         report = replace(report, against=comparison.given.name, allowance=comparison.allowance)

@@ -75,3 +75,11 @@ np.save("keras.npy", keras.saving.load_model("m.keras")(clips))
 def test_a_wrong_input_is_refused(shape, message):
     with pytest.raises(MelError, match=message):
         FrontEnd("yamnet")(keras.Input(shape))
+
+
+def test_the_microfrontend_is_exact_and_stays_out_of_xla():
+    model = keras.Sequential([keras.Input([4000]), FrontEnd("micro-wake-word")])
+    with pytest.warns(UserWarning, match="jit_compile"):
+        model.compile(jit_compile=True)
+    clips = CLIPS[:, :4000]
+    np.testing.assert_array_equal(model.predict(clips, verbose=0), expected(preset("micro-wake-word"), clips))

@@ -9,6 +9,7 @@ import numpy as np
 from tests.c.machines import CORES, cortex_m, write_files
 from tflite_mel import signals
 from tflite_mel.converters import c_for_model
+from tflite_mel.converters.c.text import C_TYPES
 
 SPEECH = signals.speech_like(16000, 16000)
 _HEADER = """#include <stdint.h>
@@ -69,5 +70,5 @@ def cost_of(folder, core, sources, types, bands, flags=""):
 def cost_of_model(folder, core, model):
     """Of its standalone C."""
     write_files(folder, {**c_for_model(model, "mel"), "ours.c": _OURS})
-    kind = "int16_t" if model.options.is_integer else "float"
-    return cost_of(folder, core, ["ours.c", "mel.c"], (kind, kind), model.spec.graph.output.bands)
+    types = C_TYPES[model.inputs[0].dtype], C_TYPES[model.outputs[0].dtype]
+    return cost_of(folder, core, ["ours.c", "mel.c"], types, model.spec.graph.output.bands)

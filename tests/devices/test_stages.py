@@ -1,12 +1,14 @@
 """Every stage's examples on the other runtimes, and TFLite Micro's memory."""
 
+import contextlib
+
 import pytest
 
 from tests.compatibility.measures import BASELINES, TUNED, options_for
 from tests.devices.test_runtimes import assert_passes
 from tests.examples import EXAMPLES, example_spec
 from tests.support import model, voice
-from tflite_mel import Spec
+from tflite_mel import MelError, Spec
 from tflite_mel.converters.c.arena import estimated_arena
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.stages import REGISTRY
@@ -39,8 +41,10 @@ def test_tuned_for_micro(name):
 
 @pytest.mark.parametrize("name", REGISTRY)
 def test_on_the_gpu(software_gpu, name):
+    refused = pytest.raises(MelError, match="'microfrontend' stage is exact only")
     for converted in static_models(example_spec(name, -1)):
-        assert_passes(converted, "gpu", audio=[voice(6007)])
+        with refused if name == "microfrontend" else contextlib.nullcontext():
+            assert_passes(converted, "gpu", audio=[voice(6007)])
 
 
 @pytest.mark.parametrize("name", BASELINES)

@@ -9,6 +9,7 @@ from tflite_mel import presets
 from tflite_mel.backends import tensorflow as back_end
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
+from tflite_mel.ir.micro_ops import microfrontends
 from tflite_mel.spec import Spec
 
 
@@ -27,6 +28,8 @@ class FrontEnd(keras.layers.Layer):
         # Under mixed precision, a power spectrum would overflow.
         super().__init__(**{**options, "dtype": "float32", "autocast": False})
         self.spec = Spec(**spec) if isinstance(spec, dict) else presets.resolve(spec)
+        # XLA fuses products with sums, which changes the roundings that the microfrontend relies on.
+        self.supports_jit = not microfrontends(self.spec.graph.output.node)
 
     def call(self, audio: tf.Tensor) -> tf.Tensor:
         shape = self.compute_output_shape(tuple(audio.shape))

@@ -1,5 +1,6 @@
 """The IR as TensorFlow ops that TFLiteConverter turns into builtin ones, for the Keras layer and TF Transform."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 
@@ -7,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel.ir.graph import Graph
+from tflite_mel.ir.micro_ops import microfrontends
 from tflite_mel.lowering.array_ops import Step
 from tflite_mel.lowering.floats import FloatLowering
 
@@ -26,8 +28,10 @@ _BINARY = {"maximum": tf.maximum, "minimum": tf.minimum, "modulo": tf.math.floor
 
 def features(audio: tf.Tensor, graph: Graph) -> tf.Tensor:
     """float32 [batch, samples] to [batch, frames, bands], or the layout that the Spec asks for."""
-    # TensorFlow has no gradient of a grouped convolution on the CPU, so the DFT is the compact one.
-    return FloatLowering(TensorFlowOps(), [graph.output.node], audio, compact=True)(graph.output.node)
+    # A GPU shortens the factors of a matrix product, and the microfrontend needs all their bits.
+    with tf.device("/CPU:0") if microfrontends(graph.output.node) else contextlib.nullcontext():
+        # TensorFlow has no gradient of a grouped convolution on the CPU, so the DFT is the compact one.
+        return FloatLowering(TensorFlowOps(), [graph.output.node], audio, compact=True)(graph.output.node)
 
 
 def size(x: tf.Tensor, axis: int) -> int | tf.Tensor:

@@ -5,9 +5,10 @@ rounds where the library's does.
 """
 
 import functools
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 TablePrecision = Literal["float32", "float64"]
 WeightRounding = Literal["rounded", "truncated"]
@@ -20,7 +21,12 @@ SHARE_BITS = 14
 LN_2 = 45426
 INT16_MAX = 32767
 
-_single = np.float32
+_LOG_SERIES = [0.14798199, 0.15313838, 0.18183573, 0.22222199, 0.2857143, 0.4, 0.6666667, 0]
+
+
+def _single(x: ArrayLike) -> Any:
+    """Rounded to float32."""
+    return np.asarray(x, np.float32)[()]
 
 
 def _whole(x: np.ndarray) -> np.ndarray:
@@ -49,7 +55,7 @@ def radices(points: int) -> list[int]:
 
 
 def _log1p_in_float32(x: np.ndarray) -> np.ndarray:
-    """By fdlibm's method, as glibc 2.36 has it. Its last bit is not always the nearest, and that moves a few weights."""
+    """By fdlibm's method, as in glibc 2.36. Its last bit is not always the nearest, which moves a few weights."""
     one, two, total = _single(1), _single(2), x + _single(1)
     mantissa, octaves = np.frexp(total)
     octaves -= mantissa < _single(0.707107)
@@ -57,9 +63,9 @@ def _log1p_in_float32(x: np.ndarray) -> np.ndarray:
     lost = np.where(total >= 2, one - (total - x), x - (total - one)) / total
     is_small = x < _single(0.41422)
     f = np.where(is_small, x, np.ldexp(total, -octaves) - one)
-    k, lost = np.where(is_small, 0, octaves).astype(_single), np.where(is_small | (octaves == 0), _single(0), lost)
+    k, lost = np.where(is_small, 0, octaves).astype(np.float32), np.where(is_small | (octaves == 0), _single(0), lost)
     s, half_square = f / (two + f), f * f / two
-    series = np.polyval(_single([0.14798199, 0.15313838, 0.18183573, 0.22222199, 0.2857143, 0.4, 0.6666667, 0]), s * s)
+    series = np.polyval(_single(_LOG_SERIES), s * s)
     ln_2_high, ln_2_low = _single([0.6931381, 9.058001e-06])
     return k * ln_2_high - ((half_square - (s * (half_square + series) + (k * ln_2_low + lost))) - f)
 
@@ -81,8 +87,8 @@ def bank(
 ) -> np.ndarray:
     """[bins, bands]: triangles that are straight in mel. It has rows up to the last bin under the upper limit."""
     width, (low, high) = _single(sample_rate / n_fft), _mel(np.array(limits), precision)
-    edges = low + (high - low) / _single(bands + 1) * np.arange(bands + 2, dtype=_single)
-    mels = _mel(np.arange(n_fft // 2 + 1, dtype=_single) * width, precision)
+    edges = low + (high - low) / _single(bands + 1) * np.arange(bands + 2, dtype=np.float32)
+    mels = _mel(np.arange(n_fft // 2 + 1, dtype=np.float32) * width, precision)
     bins = np.arange(int(1.5 + float(_single(limits[0]) / width)), np.count_nonzero(mels <= edges[-1]))
     # A bin lies between the peaks of two bands. It falls from the lower and rises to the upper.
     above = np.searchsorted(edges[1:], mels[bins]) + 1

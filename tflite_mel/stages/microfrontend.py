@@ -1,5 +1,6 @@
 """TFLite Micro's microfrontend."""
 
+import functools
 from collections.abc import Iterator
 from typing import Literal
 
@@ -62,8 +63,8 @@ class Microfrontend(Stage, kind="microfrontend"):
     )
     peak_search: Literal["skips", "restarts"] = Field(
         default="skips",
-        description="What the search for a frame's peak does at a windowed sample of -32768, whose magnitude overflows. "
-        "In TFLite Micro's signal ops it `restarts`.",
+        description="What the search for a frame's peak does at a windowed sample of -32768, whose magnitude "
+        "overflows. In TFLite Micro's signal ops it `restarts`.",
     )
     classifier_input: Literal["quantized", "codes"] = Field(
         default="quantized",
@@ -73,10 +74,7 @@ class Microfrontend(Stage, kind="microfrontend"):
 
     title = "the microfrontend"
     takes = ("samples",)
-    examples = [
-        {"length": 200, "hop": 80, "bands": 24, "pcan": True, "peak_search": "restarts"},
-        {"length": 100, "hop": 150, "bands": 6, "log": False, "raw": True, "table_precision": "float32"},
-    ]
+    examples = [{"length": 200, "hop": 160, "bands": 24, "pcan": True, "peak_search": "restarts"}]
 
     @model_validator(mode="after")
     def _check(self) -> "Microfrontend":
@@ -87,7 +85,8 @@ class Microfrontend(Stage, kind="microfrontend"):
             raise ValueError(f"with PCAN at this length, 'smoothing_bits' must be at least {self._correction_bits}")
         if self.pcan and not 0 <= self._gain_shift <= _LARGEST_GAIN_SHIFT:
             least = self.gain_bits - self._gain_shift
-            raise ValueError(f"at this length, 'gain_bits' must be from {least} to {least + _LARGEST_GAIN_SHIFT}")
+            most = min(least + _LARGEST_GAIN_SHIFT, 31)
+            raise ValueError(f"with PCAN at this length, 'gain_bits' must be from {least} to {most}")
         return self
 
     @property
@@ -147,16 +146,15 @@ class Microfrontend(Stage, kind="microfrontend"):
             is_divided=not self.raw,
         )
         result = bands.then(features, bands.then(micro_ops.MicroNoise(self._shares, self.smoothing_bits)))
-        peaks = np.linspace(*np.log1p(np.array([self.fmin, self.fmax]) / 700), self.bands + 2)[1:-1]
+        peaks = np.linspace(np.log1p(self.fmin / 700), np.log1p(self.fmax / 700), self.bands + 2)[1:-1]
         return result.described(content="bands", band_name="mel bands", frequencies=700 * np.expm1(peaks))
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         bank, restarts = self._bank(xp.notes["sample_rate"]), self.peak_search == "restarts"
         frames = np.asarray(xp.frame(x, self.length, self.hop))
         blocks = np.array_split(frames, min(len(frames), 1 + frames.size // _BLOCK_SAMPLES))
-        bands = np.concatenate(
-            [steps.bands(steps.to_pcm(each), self._window, self._n_fft, bank, restarts_peak=restarts) for each in blocks]
-        )
+        to_bands = functools.partial(steps.bands, window=self._window, n_fft=self._n_fft, bank=bank)
+        bands = np.concatenate([to_bands(steps.to_pcm(block), restarts_peak=restarts) for block in blocks])
         noise = steps.noise_estimates(bands, self._shares, self.smoothing_bits)
         result = steps.without_noise(bands, noise, self.smoothing_bits, tables.share(self.min_signal_remaining))
         if self.pcan:

@@ -89,7 +89,8 @@ def _draw_profile(axes: Any, profile: Profile, positions: np.ndarray, tolerances
     ):
         axes.semilogy(positions[used], np.maximum(errors[used], 1e-7), ".-", color=colour, label=label, markersize=3)
     name = "max" if tolerances.max else "p99"
-    axes.axhline(getattr(tolerances, name), color=_LIMIT, linestyle="--", linewidth=1, label=f"limit on {name}")
+    if not tolerances.is_exact:
+        axes.axhline(getattr(tolerances, name), color=_LIMIT, linestyle="--", linewidth=1, label=f"limit on {name}")
     axes.spines[["top", "right"]].set_visible(False)
 
 

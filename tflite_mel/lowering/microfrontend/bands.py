@@ -91,7 +91,7 @@ def _by_halves(exact: Exact, x: Tensor, weights: np.ndarray) -> Tensor:
     for half in (slice(0, middle), slice(middle, None)):
         if (reached := weights[half].any(0)).any():
             parts.append(exact.times(x[:, half], weights[half, reached]))
-            places.append(np.eye(len(reached))[reached])
+            places.append(np.eye(weights.shape[1])[reached])
     return exact.times(exact.xp.concat(parts), np.concatenate(places))
 
 

@@ -38,7 +38,7 @@ def real_fft(exact: Exact, frames_units: Tensor) -> tuple[Tensor, np.ndarray]:
 
 
 def _complex_fft(exact: Exact, x_units: Tensor) -> tuple[Tensor, np.ndarray]:
-    """Each stage turns a digit of the sample's number, from the highest down, into one of the bin's, from the lowest up."""
+    """Each stage turns the highest digit that is left of the sample's number into the next of the bin's."""
     xp, points = exact.xp, x_units.shape[1] // 2
     radices = tables.radices(points)
     # For each place, the part of its bin that is known so far, and the number of bins that this tells apart.

@@ -46,7 +46,8 @@ def noise(xp: FloatOps, op: MicroNoise, signal: Tensor, start: Tensor = None) ->
     shifted_down = _digits_of(
         [((product[0] + product[1]) / _BASE, 0, 3), (product[2], 0, 4), (product[3], 1, 4), (product[4], 2, 3)]
     )
-    drive = xp.reshape_batched(_as_digits(exact, signal, scaled_up), signal, width) * np.outer(op.shares, _CARRY).ravel()
+    digits = xp.reshape_batched(_as_digits(exact, signal, scaled_up), signal, width)
+    drive = digits * np.outer(op.shares, _CARRY).ravel()
     rest = np.outer(2**SHARE_BITS - op.shares, _CARRY).ravel()
 
     def step(inner: FloatOps, estimate: Tensor, now: Tensor) -> Tensor:
