@@ -19,7 +19,7 @@ from ..verification.report import Report
 from ..verification.scoring import shrinks_with_the_sound, unit_of
 from ..verification.tolerances import tolerances_for
 from ..verification.verify import Check
-from .microfrontend import own_type
+from .microfrontend import check_range, own_type
 from .options import Request, resolve
 
 
@@ -118,6 +118,7 @@ def _accuracy_check(model: Model, clips: Calibration | None) -> Report:
         except MelError as error:
             warn(f"The model was checked on the CPU only. On the target, run verify --runtime {target}. {error}")
     if report.passed:
+        check_range(model, report)
         return replace(report, hard_sounds=on_cpu.on_hard_sounds()) if model.options.precision == "int16x8" else report
     if report.clipped_share > 0.001:
         fix = "Features fall outside the output's range: calibrate on more varied audio, or use --output-type int16."

@@ -1,15 +1,18 @@
 """What `convert` does differently for the microfrontend, whose features are integers already."""
 
-from tflite_mel.errors import MelError
+from tflite_mel.errors import AccuracyError, MelError
 from tflite_mel.ir import micro_ops
 from tflite_mel.runtime.flatbuffer import TensorInfo
-from tflite_mel.runtime.model import Options
+from tflite_mel.runtime.model import Model, Options
 from tflite_mel.runtime.support import MICROFRONTEND_ON_A_GPU
 from tflite_mel.spec import Spec
 from tflite_mel.stages.microfrontend import DIVISOR, Microfrontend
 
+from ..verification.report import Report
+
 #: micro_speech spreads the library's results from 0 to 666 over the 256 values of an int8.
 _INT8_STEP = 666 / 256
+_MOST_CLIPPED = 0.01
 
 
 def own_int8_type(spec: Spec) -> TensorInfo | None:
@@ -47,6 +50,17 @@ def check_options(spec: Spec, options: Options) -> None:
         )
     if options.target == "gpu":
         raise MelError(f"--target gpu cannot be used, since {MICROFRONTEND_ON_A_GPU}.")
+
+
+def check_range(model: Model, report: Report) -> None:
+    """An exact check takes clipping at the output for granted, as micro_speech does. Another range must seldom clip."""
+    own, output = own_type(model.spec, model.options), model.outputs[0]
+    is_own = own and (own.scale, own.zero_point) == (output.scale, output.zero_point)
+    if report.terms.is_exact and report.clipped_share > _MOST_CLIPPED and not is_own:
+        raise AccuracyError(
+            f"The output's range clips {report.clipped_share:.0%} of the microfrontend's values, so the model was not "
+            "written. Use a larger --output-scale, or accept this error with --tolerance."
+        )
 
 
 def _own_stages(spec: Spec) -> list[Microfrontend]:

@@ -24,6 +24,7 @@ from .deltas import split_deltas
 from .estimation import MIN_FRAMES, RELATED, Candidate, Estimator
 from .evidence import MAX_SAMPLES, TOLERANCES, Evidence
 from .layouts import as_plane, laid_out
+from .microfrontend import OTHER_SETTINGS, looks_like_the_microfrontend
 from .preset_candidates import preset_candidates
 from .progress import STOPS, Progress, why_stopped
 from .rates import EvidenceAt, at_likely_rates
@@ -95,7 +96,8 @@ def search(
     # Estimates have the short form. Only a stretch is added to them afterwards.
     placed = {key: value for key, value in known.items() if not is_listed(key)}
     listed = [key for key in known if is_listed(key) and known[key] is not None and not key.startswith("stretch")]
-    can_estimate = bool(planes) and not listed and not presets_only
+    is_integer_chain = looks_like_the_microfrontend(given.values)
+    can_estimate = bool(planes) and not listed and not presets_only and not is_integer_chain
 
     scores: list[float] = []
     tried = []
@@ -135,6 +137,7 @@ def search(
         )
     not_estimated = f"a Spec with {listed[0]}" if listed else "features that are not [frames, bands] or [bands, frames]"
     only_presets = (f"No preset gives these features, and match does not estimate {not_estimated}.",)
+    only_presets = (OTHER_SETTINGS,) if is_integer_chain else only_presets
     hints = stopped or (_hints(given, clip, scores, known) if can_estimate else only_presets)
     least = min((misfit for _, misfit, *_ in tried), default=math.inf)
     # Among Specs that are about as near, the earlier is the plainer.

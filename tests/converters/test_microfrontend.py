@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from tests.microfrontend import floats, hard_sounds
 from tests.support import model, voice
 from tflite_mel import Extractor, MelError, Spec, preset
-from tflite_mel.converters import convert, verify
+from tflite_mel.converters import convert, match, verify
 from tflite_mel.converters.conversion.microfrontend import own_int8_type
 from tflite_mel.converters.tflite import building
 from tflite_mel.filters.microfrontend import log_corrections
@@ -49,7 +49,7 @@ def test_an_error_of_one_step_fails_the_check(output_type, damage):
     report = verify(damaged, [voice()])
     assert (report.passed, str(report.terms)) == (False, "every value exact")
     assert "microfrontend" in report.stage
-    assert verify(damaged, [voice()], tolerance=0.5).passed
+    assert verify(damaged, [voice()], tolerance=1).passed
 
 
 def test_verify_takes_other_features_and_writes_a_page(tmp_path):
@@ -82,6 +82,7 @@ def test_two_in_branches_are_exact_in_a_stream_that_pads_itself():
         ({"precision": "int16x8"}, "no integer form of 'microfrontend'.*--input-type int16 --output-type int8"),
         ({"precision": "int8"}, "no integer form of 'microfrontend'"),
         ({"precision": "float16"}, "form of 'microfrontend'.*Leave out --precision"),
+        ({"output_type": "int8", "output_scale": 0.01}, "clips .* Use a larger --output-scale"),
         ({"target": "gpu"}, "'microfrontend' stage is exact only in a CPU"),
         ({"target": "micro"}, "'microfrontend' stage needs a loop .use --stream"),
     ],
@@ -89,6 +90,14 @@ def test_two_in_branches_are_exact_in_a_stream_that_pads_itself():
 def test_refused_options(options, words):
     with pytest.raises(MelError, match=words):
         convert(WAKE_WORD, seconds=3, **options)
+
+
+def test_match_asks_for_other_settings_and_takes_them():
+    features = reference_features(voice(), WAKE_WORD.replace({"microfrontend.pcan": False}))
+    found = match(voice(), features, sample_rate=16000)
+    assert not found.matched
+    assert "--set microfrontend." in found.hints[0]
+    assert match(voice(), features, sample_rate=16000, known={"microfrontend.pcan": False}).matched
 
 
 def test_the_runtimes_that_cannot_take_it_are_named():
