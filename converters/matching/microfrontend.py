@@ -5,8 +5,8 @@ import numpy as np
 from tflite_mel.stages.microfrontend import DIVISOR
 
 OTHER_SETTINGS = (
-    f"These features are whole numbers over {DIVISOR}, as those of the 'microfrontend' stage are. No preset gives them, "
-    "and match does not estimate that stage. Give its settings, as in --set microfrontend.bands=32."
+    f"These features are whole numbers over {DIVISOR}, as those of the 'microfrontend' stage are. No preset gives "
+    "them, and match does not estimate that stage. Give its settings, as in --set microfrontend.bands=32."
 )
 #: With fewer values than this, lying on the grid could be chance.
 _LEAST_DISTINCT = 16

@@ -1,4 +1,4 @@
-"""The steps of TFLite Micro's microfrontend, in NumPy's 64-bit integers. docs/microfrontend.md lists them."""
+"""The steps of TFLite Micro's microfrontend, in NumPy's 64-bit integers."""
 
 import numpy as np
 
