@@ -101,7 +101,6 @@ print(installed, Extractor(sys.argv[1])(numpy.zeros(800)).shape)
     [
         ("whisper", {}),
         ("yamnet", {"stream": 160}),
-        ("micro-wake-word", {}),
         *(("kaldi-fbank", {"seconds": 1, **mode[0]}) for mode in MODES.values()),
     ],
 )

@@ -53,8 +53,9 @@ def _complex_fft(exact: Exact, x_units: Tensor) -> tuple[Tensor, np.ndarray]:
             digits, x = np.arange(row) // stride % radix, _divided(exact, x_units, radix)
             butterflies = _butterflies(radix, stride) * _UNIT
             if size == 1:
-                # The first stage's twiddles change nothing, and its sums cannot overflow.
-                x_units = exact.times(x, butterflies)
+                # The first stage's twiddles change nothing, and its sums cannot overflow. The idle limit keeps
+                # TFLiteConverter from folding the next division into this matrix, where it would round wrongly.
+                x_units = exact.maximum(exact.times(x, butterflies), -0.5)
             else:
                 x_units = exact.wrapped(exact.times(_rotated(exact, x, digits * bins / (size * radix)), butterflies))
             bins, size = bins + digits * size, size * radix
