@@ -7,11 +7,13 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir import ops
+from tflite_mel.ir import micro_ops, ops
 from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, MAX_RATE_RATIO, InputFormat
 from tflite_mel.runtime.model import Options, Precision, Target, TensorType
 from tflite_mel.spec import Spec
 from tflite_mel.stages.base import MAX_SAMPLES
+
+from . import microfrontend
 
 MAX_BATCH = 4096
 #: In one tensor. At four bytes each, TFLite can still address them.
@@ -85,6 +87,7 @@ def resolve(spec: Spec, request: Request) -> Options:
         output_type=request.output_type or inner,
     )
     _check_input(audio, options)
+    microfrontend.check_options(spec, options)
     if options.stream:
         _check_stream(spec, options.stream, audio, options.input_type)
     elif options.samples and options.samples < (needed := audio.input_for(spec.graph.timing.min_samples)):
@@ -164,9 +167,8 @@ def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
 def _check_size(spec: Spec, options: Options) -> None:
     audio = options.input_format(spec.sample_rate)
     samples = audio.resampled(taken := options.stream or options.samples or audio.rate)
-    widths = (
-        node.op.n_fft if isinstance(node.op, ops.PowerSpectrum) else math.prod(node.shape) for node in spec.graph.nodes
-    )
+    spectra = (ops.PowerSpectrum, micro_ops.MicroBands)
+    widths = (node.op.n_fft if isinstance(node.op, spectra) else math.prod(node.shape) for node in spec.graph.nodes)
     largest = max(node.grid.count(samples) * width for node, width in zip(spec.graph.nodes, widths, strict=True))
     if options.batch * max(largest, taken * audio.channels) > MAX_TENSOR_VALUES:
         raise MelError(

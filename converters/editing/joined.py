@@ -15,6 +15,7 @@ from tflite_mel.ir.timing import StreamLayout
 from tflite_mel.runtime.model import Model, ModelSource, with_checksum
 
 from ..calibration.sampling import sample_clips
+from ..conversion.microfrontend import gain_for
 from ..tflite import packing
 from ..verification.clips import as_input
 from . import metadata, shapes, wiring
@@ -119,7 +120,11 @@ def _loaded(front: Model, sources: Sequence[Any], stream: int | None, dataset: A
             fitted = functools.partial(shapes.fit_to_results, in_turn.chain[-1].outputs, name, bool(stream))
         else:
             fitted = functools.partial(shapes.fit_to_front_end, front)
-        in_turn.chain.append(load_classifier(source, name, fitted, examples if clips else None))
+        loaded = load_classifier(source, name, fitted, examples if clips else None)
+        takes_features_as_trained = number == 1 and not is_trained_model(source)
+        in_turn.chain.append(
+            replace(loaded, gain=gain_for(front, loaded.input)) if takes_features_as_trained else loaded
+        )
     return in_turn
 
 

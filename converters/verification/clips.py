@@ -9,6 +9,7 @@ import numpy as np
 from tflite_mel import signals
 from tflite_mel.audio import samples
 from tflite_mel.errors import MelError
+from tflite_mel.ir.micro_ops import exact_sources
 from tflite_mel.runtime.model import Model
 
 #: A name, and the samples.
@@ -85,7 +86,7 @@ def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
 
 def _mono_signals(model: Model) -> dict[str, np.ndarray]:
     audio, options, length = model.input_format, model.options, _length(model)
-    if options.output_type == "int8":
+    if options.output_type == "int8" and not exact_sources(model.spec.graph.output.node):
         # Eight bits are only meant to hold audio like the calibration set's.
         gain = np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
         return {"speech-like": model.inputs[0].within_range(signals.speech_like(audio.rate, length) * gain)}

@@ -23,15 +23,22 @@ class Tolerances:
     #: The audio is tried at each of these gains.
     gains_db: tuple[int, ...] = (0,)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether every value must be the reference's, or the nearest to it that an integer output holds."""
+        return self.max == 0
+
     def missed(self, errors: Mapping[str, float], excess: Mapping[str, float] | None = None) -> list[str]:
         """A sentence for each of the mean, p99 and max that is over its limit. If given, `excess` is what counts."""
         return [
             f"the {name} error of {error:.3g} {self.unit} is over the limit of {limit:.3g}"
             for name, error in errors.items()
-            if (limit := getattr(self, name)) and not (excess or errors)[name] <= limit
+            if (limit := getattr(self, name)) is not None and not (excess or errors)[name] <= limit
         ]
 
     def __str__(self) -> str:
+        if self.is_exact:
+            return "every value exact"
         limits = ", ".join(f"{name} {value:.3g}" for name in ("mean", "p99", "max") if (value := getattr(self, name)))
         scope = f"dB within {self.within_db:g} dB" if self.unit == "dB" else "% of the range"
         gains = f", at gains of {', '.join(map(str, self.gains_db))} dB" if len(self.gains_db) > 1 else ""
@@ -48,6 +55,9 @@ _IN_DB = {
 }
 #: Against soxr, whose own images and aliases are not copied.
 _RESAMPLED_DB = 0.15
+EXACT = Tolerances("%", 80, max=0.0)
+#: A resampled sample may be truncated to the next PCM step, and a microfrontend's value then jumps by a third.
+RESAMPLED_INTEGERS = Tolerances("%", 80, mean=0.5)
 _PERCENT_AT_P99 = {"float16": 1.0, "int16": 1.0, "int8 out": 1.0, "int8": 10.0}
 
 

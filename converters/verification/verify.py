@@ -8,6 +8,7 @@ from typing import Any
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, refuse_overwriting, write_bytes
+from tflite_mel.ir.micro_ops import exact_sources, microfrontends
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model, ModelSource
@@ -22,7 +23,7 @@ from .html_report.findings import Findings
 from .references import NUMPY, Reference, fullest_reference
 from .report import Report
 from .summary import summarize
-from .tolerances import check_tolerance, tolerances_for
+from .tolerances import EXACT, RESAMPLED_INTEGERS, check_tolerance, tolerances_for
 from .trials import Trial, run_trials
 
 
@@ -92,6 +93,12 @@ class Check:
         self._tolerances = tolerances_for(
             model.options, scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
         )
+        self._usual_tolerances = self._tolerances
+        output, is_given = model.spec.graph.output.node, tolerance or model.options.tolerance
+        if microfrontends(output) and not model.input_format.is_plain and not is_given:
+            self._tolerances = RESAMPLED_INTEGERS
+        elif exact_sources(output) and not is_given:
+            self._tolerances = EXACT
         self._extractor = Extractor._on_session(model, session or self._open(model.content))
 
     def against_reference(self, reference: Reference, audio: Any, findings: Findings | None = None) -> Report:
@@ -109,6 +116,9 @@ class Check:
 
         if not self.model.input_format.is_plain:
             raise MelError("--against takes a model that was converted without --input-rate and --channels.")
+        if self.model.outputs[0].scale:
+            # Those have not been through the output's rounding, so they cannot be exact.
+            self._tolerances = self._usual_tolerances
         comparison = Comparison(self._extractor, audio, features, self._tolerances)
         report, _ = self._summarize([comparison.trial], comparison.given.name, findings)
         report = replace(report, against=comparison.given.name, allowance=comparison.allowance)

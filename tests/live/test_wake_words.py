@@ -66,7 +66,8 @@ def micro_wake_word_scores(word, pcm):
     for number, frame in enumerate(pymicro_wakeword.MicroWakeWordFeatures().process_streaming(pcm.tobytes()), 1):
         # It gives the mean of its last few scores.
         original.process_streaming_prob(frame)
-        scores += [original._probabilities[-1]] * (number % original.stride == 0)
+        if number % original.stride == 0:
+            scores.append(original._probabilities[-1])
     return np.array(scores)
 
 

@@ -1,5 +1,6 @@
 """The IR as TensorFlow ops that TFLiteConverter turns into builtin ones, for the Keras layer and TF Transform."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 
@@ -7,6 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel.ir.graph import Graph
+from tflite_mel.ir.micro_ops import microfrontends
+from tflite_mel.lowering.array_ops import Step
 from tflite_mel.lowering.floats import FloatLowering
 
 _UNARY = {
@@ -14,6 +17,7 @@ _UNARY = {
     "exp": tf.exp,
     "floor": tf.floor,
     "log": tf.math.log,
+    "round": tf.round,
     "rsqrt": tf.math.rsqrt,
     # The slope of a root at zero would make gradients NaN on silence.
     "sqrt": lambda x: tf.sqrt(x + 1e-30),
@@ -24,8 +28,10 @@ _BINARY = {"maximum": tf.maximum, "minimum": tf.minimum, "modulo": tf.math.floor
 
 def features(audio: tf.Tensor, graph: Graph) -> tf.Tensor:
     """float32 [batch, samples] to [batch, frames, bands], or the layout that the Spec asks for."""
-    # TensorFlow has no gradient of a grouped convolution on the CPU, so the DFT is the compact one.
-    return FloatLowering(TensorFlowOps(), [graph.output.node], audio, compact=True)(graph.output.node)
+    # A GPU shortens the factors of a matrix product, and the microfrontend needs all their bits.
+    with tf.device("/CPU:0") if microfrontends(graph.output.node) else contextlib.nullcontext():
+        # TensorFlow has no gradient of a grouped convolution on the CPU, so the DFT is the compact one.
+        return FloatLowering(TensorFlowOps(), [graph.output.node], audio, compact=True)(graph.output.node)
 
 
 def size(x: tf.Tensor, axis: int) -> int | tf.Tensor:
@@ -87,6 +93,15 @@ class TensorFlowOps:
 
     def take(self, x: tf.Tensor, indices: tf.Tensor | np.ndarray, axis: int) -> tf.Tensor:
         return tf.gather(x, tf.cast(indices, tf.int32), axis=axis)
+
+    def lookup(self, table: np.ndarray, indices: tf.Tensor) -> tf.Tensor:
+        return tf.gather(_constant(table), tf.cast(indices, tf.int32))
+
+    def scan(self, step: Step, x: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+        def keeping_shape(last: tf.Tensor, now: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(step(self, last[:, None], now[:, None]), [size(last, 0), x.shape[2]])
+
+        return tf.transpose(tf.scan(keeping_shape, tf.transpose(x, [1, 0, 2]), start[:, 0]), [1, 0, 2])
 
     def unary(self, function: str, x: tf.Tensor) -> tf.Tensor:
         return _UNARY[function](x)

@@ -52,7 +52,7 @@ class Extractor:
 
     def _attach(self, model: Model, session: Session) -> None:
         self._model, self._session, self._lock = model, session, threading.Lock()
-        self._piece = model.options.samples or pieces.Pieces(model).usual_size()
+        self._piece = model.options.samples or min(pieces.Pieces(model).usual_size(), MAX_CLIP_SAMPLES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # An interpreter cannot be copied, so another process opens its own from the model's bytes.
@@ -182,7 +182,12 @@ class Extractor:
                 "Use Extractor.clips(audio) to get features clip by clip, or convert with no length."
             )
         if more:
-            [stage, *_] = self._model.timing.whole_clip or ["multiple"]
+            timing = self._model.timing
+            if not timing.whole_clip and not timing.rounding:
+                raise MelError(
+                    f"This front end never forgets, so it takes {limit:,} samples at most. Convert it with --stream."
+                )
+            [stage, *_] = timing.whole_clip or ["multiple"]
             raise MelError(
                 f"'{stage}' needs the whole clip at once, and the audio is over the limit "
                 f"of {limit:,} samples. Cut the recording, or convert without that stage."

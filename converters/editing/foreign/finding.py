@@ -70,7 +70,7 @@ def find_front_end(model: ForeignModel, sample_rate: int | None) -> Found:
         if not _first_reading(prober, audio):
             raise why_none(model, audio, prober.rate)
     raise NoFrontEnd(
-        f"{model.name} has a front end, but the Spec that was read from it does not give the same features on probe audio."
+        f"{model.name} has a front end, but the Spec that was read from it does not give the same features."
     )
 
 
