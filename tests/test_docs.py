@@ -14,6 +14,7 @@ import yaml
 from typer.testing import CliRunner
 
 from tests import classifiers
+from tests.foreign.models import built
 from tests.live.models import MICRO_WAKE_WORD, OPEN_WAKE_WORD, projection
 from tests.support import ROOT, model, voice
 from tflite_mel import Spec, preset
@@ -36,6 +37,8 @@ def make_what_the_docs_assume(page):
     if page.name == "README.md":
         mel = librosa.feature.melspectrogram(y=voice(), sr=16000, n_fft=512, hop_length=160, n_mels=64)
         np.save("features.npy", librosa.power_to_db(mel))
+    if page.stem == "replacing":
+        Path("theirs.tflite").write_bytes(built(0).content)
     if page.stem == "wake-words":
         shutil.copytree(OPEN_WAKE_WORD, ".", dirs_exist_ok=True)
         shutil.copy(MICRO_WAKE_WORD / "okay_nabu.tflite", "okay_nabu_micro.tflite")

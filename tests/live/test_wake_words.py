@@ -10,12 +10,14 @@ import numpy as np
 import pymicro_wakeword
 import pyopen_wakeword
 import pytest
+from ai_edge_litert import interpreter
 
 from tests.live.models import MICRO_WAKE_WORD, OPEN_WAKE_WORD, sliding
 from tests.support import model, streamed, voice
 from tflite_mel import Extractor, load_audio
 from tflite_mel.converters import join
-from tflite_mel.runtime.sessions import MicroSession, open_session
+from tflite_mel.runtime import flatbuffer
+from tflite_mel.runtime.sessions import InterpreterSession, MicroSession, open_session
 
 
 @functools.cache
@@ -74,9 +76,19 @@ def micro_wake_word_scores(word, pcm):
 @pytest.mark.parametrize(("word", "options"), [("hey_mycroft", {}), ("alexa", {"input_type": "int16"})])
 def test_micro_wake_word(word, options):
     joined = join(model("micro-wake-word", stream=480, **options), MICRO_WAKE_WORD / f"{word}.tflite")
-    expected, got = micro_wake_word_scores(word, spoken(word)), scores_of(joined, spoken(word))[:, 0]
-    assert 0 <= len(expected) - len(got) <= 1
-    np.testing.assert_allclose(got, expected[: len(got)], atol=0.01)
+    pcm = spoken(word)
+    # pymicro-wakeword's interpreter has no XNNPACK, whose int8 kernels round in another way.
+    kernels = {"experimental_op_resolver_type": interpreter.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES}
+    plain = Extractor._on_session(joined, InterpreterSession(joined.content, interpreter, 1, **kernels))
+    expected = micro_wake_word_scores(word, pcm)
+    assert 0 <= len(expected) - len(got := plain(pcm)[:, 0]) <= 1
+    np.testing.assert_array_equal(got, expected[: len(got)])
+
+    frames = np.concatenate([*pymicro_wakeword.MicroWakeWordFeatures().process_streaming(pcm.tobytes())], 1)
+    classifier = open_session(content := (MICRO_WAKE_WORD / f"{word}.tflite").read_bytes())
+    [taken], _ = flatbuffer.inputs_and_outputs(content)
+    expected = [classifier.run([taken.quantize(x)])[0][0] / 256 for x in sliding(frames, 3, 3, 1)]
+    np.testing.assert_array_equal(got := scores_of(joined, pcm), expected[: len(got)])
     assert_is_heard(got)
 
 
