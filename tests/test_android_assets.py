@@ -6,10 +6,13 @@ import shutil
 import numpy as np
 import pytest
 
-from android_demo.make_assets import ASSETS, CHUNK_SAMPLES, SPEC, make_assets, reference_table
+from android_demo.keywords.spotting import spot
+from android_demo.make_assets import ASSETS, RATES, SPEC, make_assets, reference_table
 from tests.support import damaged, model
 from tflite_mel.converters.tflite import packing
 from tflite_mel.runtime.model import Model, with_checksum
+
+MEL, KEYWORDS, FEATURES = "mel-48000.tflite", "keywords-44100.tflite", "features-48000.f32le"
 
 
 @pytest.fixture(scope="module")
@@ -38,19 +41,19 @@ def same_model(old, new):
 
 
 def stale_files(folder, fresh):
-    models = [Model.load(path / "mel.tflite") for path in (folder, fresh)]
     clip, fresh_clip = (np.fromfile(path / "clip.s16le", "<i2").astype(float) for path in (folder, fresh))
     levels, fresh_levels = (json.loads((path / "levels.json").read_text()) for path in (folder, fresh))
     is_current = {
-        "mel.tflite": same_model(*models),
         # Rounding can tip a rare sample to the next 16-bit value.
         "clip.s16le": close(clip, fresh_clip, 1) and np.mean(clip != fresh_clip) < 0.001,
-        # Of the stored clip, since one such sample moves the quiet bands.
-        "features.f32le": close(
-            np.fromfile(folder / "features.f32le", "<f4"), reference_table(clip / 32768).ravel(), 1e-5
-        ),
         "levels.json": levels == pytest.approx(fresh_levels, abs=1e-3),
     }
+    for rate in RATES:
+        for name in (f"mel-{rate}.tflite", f"keywords-{rate}.tflite"):
+            is_current[name] = same_model(Model.load(folder / name), Model.load(fresh / name))
+        # Of the stored clip, since one such sample moves the quiet bands.
+        name, expected = f"features-{rate}.f32le", reference_table(clip / 32768, rate)
+        is_current[name] = close(np.fromfile(folder / name, "<f4"), expected.ravel(), 1e-5)
     assert set(is_current) == {path.name for path in fresh.iterdir()}
     return [path.name for path in sorted(folder.iterdir()) if not is_current.get(path.name)]
 
@@ -68,15 +71,23 @@ def with_rounded_weights(content):
     return with_checksum(content.replace(weights.tobytes(), np.nextafter(weights, np.float32(9)).tobytes()))
 
 
+def with_other_classifier(content):
+    """One of its int8 weights is a step off."""
+    weights = max((x for x in constants(Model(content)) if x.dtype == np.uint8), key=np.size).tobytes()
+    return with_checksum(content.replace(weights, bytes([weights[0] ^ 1]) + weights[1:]))
+
+
 @pytest.mark.parametrize(
     ("name", "change", "stale"),
     [
-        ("mel.tflite", with_rounded_weights, []),
-        ("features.f32le", scaled("<f4", 1 + 2e-7), []),
-        ("mel.tflite", lambda content: with_checksum(damaged(Model(content))), ["mel.tflite"]),
-        ("mel.tflite", lambda _: model(SPEC, stream=2 * CHUNK_SAMPLES).content, ["mel.tflite"]),
-        ("clip.s16le", scaled("<i2", 0.999), ["clip.s16le", "features.f32le"]),
-        ("features.f32le", scaled("<f4", 1.0001), ["features.f32le"]),
+        (MEL, with_rounded_weights, []),
+        (FEATURES, scaled("<f4", 1 + 2e-7), []),
+        (MEL, lambda content: with_checksum(damaged(Model(content))), [MEL]),
+        (MEL, lambda _: model(SPEC, input_rate=48000, stream=1920).content, [MEL]),
+        (KEYWORDS, with_other_classifier, [KEYWORDS]),
+        (KEYWORDS, lambda content: with_checksum(content.replace(b"nine", b"nein")), [KEYWORDS]),
+        ("clip.s16le", scaled("<i2", 0.999), ["clip.s16le", "features-44100.f32le", FEATURES]),
+        (FEATURES, scaled("<f4", 1.0001), [FEATURES]),
         ("levels.json", lambda content: content.replace(b"-", b""), ["levels.json"]),
     ],
 )
@@ -86,3 +97,8 @@ def test_a_real_change_is_stale_and_rounding_is_not(fresh, tmp_path, name, chang
     (folder / name).write_bytes(changed := change(original))
     assert changed != original
     assert stale_files(folder, fresh) == stale
+
+
+def test_the_measured_rule_reports_a_word_once_and_never_the_last_class():
+    rows = np.eye(3)[["ab-".index(letter) for letter in "aa---aaaaa--aaa---aaabbb"]]
+    assert spot(rows) == [(7, 0), (20, 0), (23, 1)]

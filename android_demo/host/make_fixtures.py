@@ -1,4 +1,6 @@
-"""Writes the models, clips and reference features that the JVM tests read: make_fixtures.py FOLDER
+"""Writes the models, clips and reference features that the JVM tests read.
+
+    python -m android_demo.host.make_fixtures FOLDER
 
 The speech is real where TFLITE_MEL_RECORDINGS names a folder of recordings, and made up otherwise.
 """
@@ -14,6 +16,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tests.support import converted_by_tensorflow
 from tflite_mel import Spec, load_audio, preset, signals
 from tflite_mel.backends.tf_signal import TensorFlowArrays
 from tflite_mel.converters import convert, join
@@ -21,6 +24,9 @@ from tflite_mel.converters.verification import scoring
 from tflite_mel.converters.verification.tolerances import tolerances_for
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.model import Model
+
+from .demo_fixtures import write_microphone
+from .parity_fixtures import write_parity_cases
 
 RATE = 16000
 LONGEST_CLIP = 12345
@@ -158,6 +164,8 @@ def write_refused_models(folder: Path) -> None:
     foreign = tf.lite.TFLiteConverter.from_concrete_functions([classify.get_concrete_function()], classify).convert()
     (folder / "foreign.tflite").write_bytes(foreign)
     join(convert("yamnet", samples=400), folder / "foreign.tflite").save(folder / "joined.tflite")
+    halves = converted_by_tensorflow(lambda x: tf.cast(x, tf.float16), [(1, 1, 64)])
+    join(convert("yamnet", samples=400), halves).save(folder / "float16.tflite")
 
 
 def main(folder: Path) -> None:
@@ -167,6 +175,8 @@ def main(folder: Path) -> None:
         write_case(folder / "cases" / name, case, pcm)
     write_case(folder / "unflushable", UNFLUSHABLE, pcm)
     write_refused_models(folder)
+    write_parity_cases(folder, pcm / np.float32(32768))
+    write_microphone(folder / "microphone", pcm / np.float32(32768), RATE)
     pcm.tofile(folder / "speech.s16le")
 
 

@@ -13,28 +13,45 @@ private const val CHUNK_SAMPLES = 320
 /** `check` turns off escape analysis, which would hide allocations that Android's runtime still makes. */
 class AllocationTest {
     private val threads = ManagementFactory.getThreadMXBean() as ThreadMXBean
-    private val floats = FloatArray(speech.size) { speech[it] / 32768f }
+    private val floats = pcmToFloats(speech)
     private var frames = 0
     private var kept: FloatArray? = null
 
     private fun bytesAllocated(case: String, runtime: Runtime, listener: FrameListener): Long =
-        Case(case).open(runtime).use { extractor ->
-            val stream = extractor.stream(listener)
-            // The JVM itself allocates as it loads and compiles code. An allocation of ours would be in every round.
-            List(4) {
-                val before = threads.currentThreadAllocatedBytes
-                for (chunk in 0 until CHUNKS) {
-                    val offset = chunk * CHUNK_SAMPLES
-                    if (chunk % 2 == 0) {
-                        stream.push(speech, offset, CHUNK_SAMPLES)
-                    } else {
-                        stream.push(floats, offset, CHUNK_SAMPLES)
-                    }
-                }
-                stream.flush()
-                threads.currentThreadAllocatedBytes - before
-            }.min()
+        Case(case).open(runtime).use { bytesAllocated(it.stream(listener)) }
+
+    // The JVM itself allocates as it loads and compiles code. An allocation of ours would be in every round.
+    private fun bytesAllocated(stream: MelStream): Long = List(4) {
+        val before = threads.currentThreadAllocatedBytes
+        for (chunk in 0 until CHUNKS) {
+            val offset = chunk * CHUNK_SAMPLES
+            if (chunk % 2 == 0) {
+                stream.push(speech, offset, CHUNK_SAMPLES)
+            } else {
+                stream.push(floats, offset, CHUNK_SAMPLES)
+            }
         }
+        stream.flush()
+        threads.currentThreadAllocatedBytes - before
+    }.min()
+
+    @Test
+    fun `nor do streams that resample, mix down or classify allocate`() {
+        for (name in listOf("stream-44k-stereo-reflect", "stream-multiple-stereo", "stream-channels-last")) {
+            frames = 0
+            Runtime.LITERT.open(PythonCase("features", name).model).use {
+                assertEquals(name, 0, bytesAllocated(it.stream { frames++ }))
+            }
+            assertTrue(frames > CHUNKS)
+        }
+        for (name in listOf("stream-chain-44k-stereo", "stream-several-outputs", "stream-uint8")) {
+            frames = 0
+            Runtime.LITERT.openJoined(PythonCase("scores", name).model).use {
+                assertEquals(name, 0, bytesAllocated(it.stream { frames++ }))
+            }
+            assertTrue(frames > CHUNKS / 4)
+        }
+    }
 
     @Test
     fun `pushing and flushing allocate nothing`() {

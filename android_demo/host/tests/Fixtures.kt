@@ -11,20 +11,20 @@ import java.nio.ByteOrder
 fun setting(name: String): String = checkNotNull(System.getProperty(name)) { "Run this with android_demo/check" }
 
 val fixtures = File(setting("fixtures"))
-val speech: ShortArray = with(littleEndian(fixtures.resolve("speech.s16le")).asShortBuffer()) {
-    ShortArray(limit()).also { get(it) }
-}
+val speech = pcmIn(fixtures.resolve("speech.s16le"))
 
 private fun littleEndian(file: File) = ByteBuffer.wrap(file.readBytes()).order(ByteOrder.LITTLE_ENDIAN)
 
-private fun floatsIn(file: File) = with(littleEndian(file).asFloatBuffer()) { FloatArray(limit()).also { get(it) } }
+fun pcmIn(file: File) = with(littleEndian(file).asShortBuffer()) { ShortArray(limit()).also { get(it) } }
 
-enum class Runtime(val open: (ByteArray) -> MelExtractor) {
+fun floatsIn(file: File) = with(littleEndian(file).asFloatBuffer()) { FloatArray(limit()).also { get(it) } }
+
+enum class Runtime(val open: (ByteArray) -> MelExtractor, val openJoined: (ByteArray) -> MelClassifier) {
     /** Current LiteRT. */
-    LITERT({ MelExtractor(it, ::LiteRtEngine) }),
+    LITERT({ MelExtractor(it, ::LiteRtEngine) }, { MelClassifier(it, ::LiteRtEngine) }),
 
     /** The module's default, as in an app: the Java Interpreter on Android's own x86-64 library. */
-    INTERPRETER({ MelExtractor(it) }),
+    INTERPRETER({ MelExtractor(it) }, { MelClassifier(it) }),
 }
 
 /** A piece of [speech], and its features from the full TensorFlow graph. */

@@ -1,5 +1,6 @@
 package tflite.mel.demo
 
+import org.json.JSONObject
 import org.junit.After
 import org.junit.Assert.assertArrayEquals
 import org.junit.Assert.assertEquals
@@ -7,9 +8,11 @@ import org.junit.Assert.assertFalse
 import org.junit.Assert.assertThrows
 import org.junit.Assert.assertTrue
 import org.junit.Test
+import tflite.mel.Collector
 import tflite.mel.MelExtractor
+import tflite.mel.fixtures
+import tflite.mel.pcmIn
 import tflite.mel.setting
-import tflite.mel.speech
 import java.awt.image.BufferedImage
 import java.io.File
 import java.io.IOException
@@ -19,10 +22,19 @@ private class Screen : Display {
     lateinit var spectrogram: Spectrogram
     lateinit var result: SelfTestResult
     val readings = ArrayList<Reading>()
+    val words = ArrayList<String>()
+    var scoreboard: Scoreboard? = null
+    var sampleRate = 0
     var redraws = 0
 
-    override fun show(spectrogram: Spectrogram) {
+    override fun show(spectrogram: Spectrogram, scoreboard: Scoreboard?, sampleRate: Int) {
         this.spectrogram = spectrogram
+        this.scoreboard = scoreboard
+        this.sampleRate = sampleRate
+    }
+
+    override fun heard(word: String) {
+        words += word
     }
 
     override fun redraw() {
@@ -38,15 +50,21 @@ private class Screen : Display {
     }
 }
 
-/** Plays [speech], and calls [atEnd] with its last chunk. */
-private class Playback(private val atEnd: () -> Unit) : AudioSource {
+/** Plays what demo_fixtures.py wrote, and calls [atEnd] with its last chunk. */
+private class Playback(override val sampleRate: Int, private val atEnd: () -> Unit = {}) : AudioSource {
+    val pcm = pcmIn(fixtures.resolve("microphone/$sampleRate.s16le"))
     private var position = 0
     var isClosed = false
 
+    fun words(key: String): List<String> =
+        with(JSONObject(fixtures.resolve("microphone/$sampleRate.json").readText()).getJSONArray(key)) {
+            List(length(), ::getString)
+        }
+
     override fun read(chunk: ShortArray) {
-        speech.copyInto(chunk, 0, position, position + chunk.size)
+        pcm.copyInto(chunk, 0, position, position + chunk.size)
         position += chunk.size
-        if (position == speech.size) atEnd()
+        if (position == pcm.size) atEnd()
     }
 
     override fun close() {
@@ -58,40 +76,71 @@ private class Playback(private val atEnd: () -> Unit) : AudioSource {
 class JobsTest {
     private val assets = File(setting("assets"))
     private val bundled = Bundled { assets.resolve(it).inputStream() }
-    private val extractor = MelExtractor(bundled.model())
-    private val screen = Screen()
+    private val rates = ratesToTry(null)
+    private var screen = Screen()
 
     @After
-    fun close() {
+    fun clearInterruption() {
         Thread.interrupted()
-        extractor.close()
+    }
+
+    private fun listenToAll(rate: Int) = Playback(rate) { Thread.currentThread().interrupt() }.also {
+        screen = Screen()
+        listen(it, bundled, screen)
+        assertTrue(Thread.interrupted() && it.isClosed)
     }
 
     @Test
-    fun `listening draws the latest four seconds, and closes the source when it is interrupted`() {
-        val source = Playback { Thread.currentThread().interrupt() }
-        val levels = bundled.levels()
-        listen(extractor, levels, screen) { sampleRate -> source.also { assertEquals(16000, sampleRate) } }
-        assertTrue(Thread.interrupted() && source.isClosed)
-        assertEquals(250, screen.redraws)
-        assertEquals(List(10) { 20.0 }, screen.readings.map { it.chunkMs })
+    fun `listening draws the latest four seconds at either rate, and closes the source when it is interrupted`() {
+        for (rate in rates) {
+            val pcm = listenToAll(rate).pcm
+            assertEquals(rate, screen.sampleRate)
+            assertEquals(pcm.size / (rate / 50), screen.redraws)
+            assertEquals(List(pcm.size / (rate / 2)) { 20.0 }, screen.readings.map { it.chunkMs })
 
-        val features = extractor.extract(speech)
-        val colors = ColorMap(levels.quietest, levels.loudest)
-        val expected = IntArray(400 * 64) { colors.colorOf(features[features.frames - 400 + it % 400, 63 - it / 400]) }
-        val picture = screen.spectrogram.picture()
-        assertArrayEquals(expected, picture)
-        assertTrue("speech should span most of the colours", picture.distinct().size > 180)
+            val frames = Collector()
+            MelExtractor(bundled.spectrogramModel(rate)).use { it.stream(frames).push(pcm) }
+            val latest = frames.take().takeLast(400 * 64)
+            val colors = with(bundled.levels()) { ColorMap(quietest, loudest) }
+            val picture = screen.spectrogram.picture()
+            assertArrayEquals(IntArray(400 * 64) { colors.colorOf(latest[it % 400 * 64 + 63 - it / 400]) }, picture)
+            assertTrue("speech should span most of the colours", picture.distinct().size > 180)
 
-        val image = BufferedImage(400, 64, BufferedImage.TYPE_INT_ARGB).apply { setRGB(0, 0, 400, 64, picture, 0, 400) }
-        assertTrue(ImageIO.write(image, "png", File(setting("results"), "spectrogram.png")))
+            val image = BufferedImage(400, 64, BufferedImage.TYPE_INT_ARGB)
+            image.setRGB(0, 0, 400, 64, picture, 0, 400)
+            assertTrue(ImageIO.write(image, "png", File(setting("results"), "spectrogram.png")))
+        }
     }
 
     @Test
-    fun `a source that fails is closed`() {
-        val source = Playback { throw IOException() }
-        assertThrows(IOException::class.java) { listen(extractor, bundled.levels(), screen) { source } }
-        assertTrue(source.isClosed)
+    fun `listening hears the digits that were spoken, and no other words than Python does`() {
+        for (rate in rates) {
+            val source = listenToAll(rate)
+            assertEquals(source.words("heard"), screen.words)
+            assertEquals(source.words("spoken"), screen.words.take(source.words("spoken").size))
+            assertEquals(1f, FloatArray(11).also(screen.scoreboard!!::copyTo).sum(), 0.03f)
+        }
+    }
+
+    @Test
+    fun `a source that fails is closed, and so is one whose model does not load`() {
+        val source = Playback(48000) { throw IOException() }
+        assertThrows(IOException::class.java) { listen(source, bundled, screen) }
+        val unused = Playback(48000)
+        assertThrows(IOException::class.java) { listen(unused, Bundled { throw IOException() }, screen) }
+        assertTrue(source.isClosed && unused.isClosed)
+    }
+
+    @Test
+    fun `the device's own rate comes first, and the other is the fallback`() {
+        val reported = listOf("48000", "96000", "44100", "16000", "0", "", null)
+        assertEquals(List(2) { listOf(48000, 44100) } + List(5) { listOf(44100, 48000) }, reported.map(::ratesToTry))
+
+        fun openedOf(vararg working: Int) =
+            openFirst(ratesToTry("48000")) { if (it in working) Playback(it) else throw IOException("$it") }.sampleRate
+        assertEquals(48000, openedOf(44100, 48000))
+        assertEquals(44100, openedOf(44100))
+        assertEquals("44100", assertThrows(IOException::class.java) { openedOf() }.message)
     }
 
     @Test
@@ -106,11 +155,14 @@ class JobsTest {
     }
 
     @Test
-    fun `the self-test passes`() {
-        selfTest(extractor, bundled, screen)
-        File(setting("results"), "errors.txt").appendText("self-test: max %.5f dB\n".format(screen.result.worstErrorDb))
-        assertTrue(screen.result.passed)
-        assertEquals(98, screen.spectrogram.width)
+    fun `the self-test passes at either rate`() {
+        for ((rate, frames) in mapOf(48000 to 48, 44100 to 52)) {
+            selfTest(rate, bundled, screen)
+            val line = "self-test at $rate Hz: max %.5f dB\n".format(screen.result.worstErrorDb)
+            File(setting("results"), "errors.txt").appendText(line)
+            assertTrue(line, screen.result.passed)
+            assertEquals(frames, screen.spectrogram.width)
+        }
     }
 
     @Test
@@ -118,9 +170,9 @@ class JobsTest {
         fun withClip(change: (ByteArray) -> ByteArray) = Bundled { name ->
             assets.resolve(name).readBytes().let { if (name == "clip.s16le") change(it) else it }.inputStream()
         }
-        selfTest(extractor, withClip { it.copyOfRange(2, it.size) }, screen)
+        selfTest(48000, withClip { it.copyOfRange(2, it.size) }, screen)
         assertFalse(screen.result.passed)
-        assertThrows(IllegalStateException::class.java) { selfTest(extractor, withClip { it.copyOf(8000) }, screen) }
+        assertThrows(IllegalStateException::class.java) { selfTest(48000, withClip { it.copyOf(8000) }, screen) }
     }
 
     @Test

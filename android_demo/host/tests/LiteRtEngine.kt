@@ -73,19 +73,32 @@ class LiteRtEngine(content: ByteBuffer) : Engine {
         result(C::LiteRtCreateOptions).also { succeed(C.LiteRtSetOptionsHardwareAccelerators(it, CPU)) }
     private val compiled = result { C.LiteRtCreateCompiledModel(environment, model, options, it) }
     private val signature = result { C.LiteRtGetModelSignature(model, 0, it) }
+    private val graph = Table.root(content).tables(slot = 2).first()
+    private val inputNames = tensorNames(slot = 1)
+    private val outputNames = tensorNames(slot = 2)
     private var bound: Bound? = null
 
     override fun resize(samples: Int) {
+        resize(intArrayOf(1, samples))
+    }
+
+    override fun resize(shape: IntArray): IntArray {
         unbind()
-        succeed(C.LiteRtCompiledModelResizeInputTensor(compiled, 0, 0, intArrayOf(1, samples), 2))
+        succeed(C.LiteRtCompiledModelResizeInputTensor(compiled, 0, 0, shape, shape.size.toLong()))
+        val position = outputNames.indices.first { outputIndex(it.toLong()) == 0 }
+        val layout = outputLayout(position.toLong())
+        // A layout starts with its rank, in seven bits.
+        return layout.getIntArray(4, layout.getInt(0) and 0x7F)
     }
 
     override fun run(inputs: Array<ByteBuffer>, outputs: Array<ByteBuffer>) {
         val tensors = bound ?: Bound(inputs, outputs).also { bound = it }
         for (tensor in tensors.inputs) tensor.bytes.clear().put(inputs[tensor.indexInFile])
-        with(tensors) {
-            succeed(C.LiteRtRunCompiledModel(compiled, 0, count, inputList.address, count, outputList.address))
-        }
+        val inputList = tensors.inputList.address
+        val outputList = tensors.outputList.address
+        succeed(
+            C.LiteRtRunCompiledModel(compiled, 0, inputs.size.toLong(), inputList, outputs.size.toLong(), outputList),
+        )
         for (tensor in tensors.outputs) outputs[tensor.indexInFile].put(tensor.bytes.clear())
     }
 
@@ -97,6 +110,19 @@ class LiteRtEngine(content: ByteBuffer) : Engine {
         C.LiteRtDestroyEnvironment(environment)
     }
 
+    /** In the file's order. The signature has the same names. */
+    private fun tensorNames(slot: Int) = graph.ints(slot).map { graph.tables(slot = 0)[it].text(slot = 3) }
+
+    private fun outputIndex(position: Long) =
+        outputNames.indexOf(Pointer(result { C.LiteRtGetSignatureOutputName(signature, position, it) }).getString(0))
+
+    private fun outputLayout(position: Long): Pointer {
+        val count = outputNames.size.toLong()
+        val layouts = Memory(LAYOUT_BYTES * count)
+        succeed(C.LiteRtGetCompiledModelOutputTensorLayouts(compiled, 0, count, layouts.address, 1))
+        return layouts.share(position * LAYOUT_BYTES)
+    }
+
     private fun unbind() {
         bound?.run { (inputs + outputs).forEach { C.LiteRtDestroyTensorBuffer(it.handle) } }
         bound = null
@@ -104,22 +130,18 @@ class LiteRtEngine(content: ByteBuffer) : Engine {
 
     /** A buffer for each tensor at its present shape, in the signature's order, which is not the file's. */
     private inner class Bound(inputBuffers: Array<ByteBuffer>, outputBuffers: Array<ByteBuffer>) {
-        val count = inputBuffers.size.toLong()
         val inputs = Array(inputBuffers.size) { index ->
             val position = index.toLong()
             val layout = Memory(LAYOUT_BYTES.toLong())
             succeed(C.LiteRtGetCompiledModelInputTensorLayout(compiled, 0, position, layout.address))
             val name = result { C.LiteRtGetSignatureInputName(signature, position, it) }
             val tensor = result { C.LiteRtGetSignatureInputTensorByIndex(signature, position, it) }
-            Tensor(name, tensor, layout, inputBuffers)
+            Tensor(inputNames.indexOf(Pointer(name).getString(0)), tensor, layout, inputBuffers)
         }
         val outputs = Array(outputBuffers.size) { index ->
             val position = index.toLong()
-            val layouts = Memory(LAYOUT_BYTES * count)
-            succeed(C.LiteRtGetCompiledModelOutputTensorLayouts(compiled, 0, count, layouts.address, 1))
-            val name = result { C.LiteRtGetSignatureOutputName(signature, position, it) }
             val tensor = result { C.LiteRtGetSignatureOutputTensorByIndex(signature, position, it) }
-            Tensor(name, tensor, layouts.share(position * LAYOUT_BYTES), outputBuffers)
+            Tensor(outputIndex(position), tensor, outputLayout(position), outputBuffers)
         }
         val inputList = handlesOf(inputs)
         val outputList = handlesOf(outputs)
@@ -128,8 +150,7 @@ class LiteRtEngine(content: ByteBuffer) : Engine {
             Memory(8L * tensors.size).apply { write(0, tensors.map { it.handle }.toLongArray(), 0, tensors.size) }
     }
 
-    private class Tensor(name: Long, tensor: Long, layout: Pointer, buffers: Array<ByteBuffer>) {
-        val indexInFile = if (Pointer(name).getString(0).endsWith("state")) 1 else 0
+    private class Tensor(val indexInFile: Int, tensor: Long, layout: Pointer, buffers: Array<ByteBuffer>) {
         private val size = buffers[indexInFile].capacity().toLong()
 
         // XNNPACK reads a little past a tensor's end.

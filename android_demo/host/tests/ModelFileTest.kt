@@ -23,14 +23,15 @@ class ModelFileTest {
     @Test
     fun `models of other kinds are refused by name`() {
         assertNotLoaded(fixtures.resolve("foreign.tflite").readBytes(), "holds no Spec", "tflite-mel convert")
-        assertNotLoaded(fixtures.resolve("joined.tflite").readBytes(), "tflite-mel join")
+        assertNotLoaded(fixtures.resolve("joined.tflite").readBytes(), "tflite-mel join", "MelClassifier")
         assertNotLoaded(fixtures.resolve("batch.tflite").readBytes(), "2 clips", "--batch")
+        assertNotLoaded(fixtures.resolve("float16.tflite").readBytes(), "cannot read", "float32")
     }
 
     @Test
     fun `a newer format says to upgrade`() {
-        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)1"), "$13")
-        assertNotLoaded(newer.toByteArray(Charsets.ISO_8859_1), "format 3", "Upgrade")
+        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)1"), "$15")
+        assertNotLoaded(newer.toByteArray(Charsets.ISO_8859_1), "format 5", "Upgrade")
     }
 
     @Test

@@ -2,6 +2,10 @@
 <resources>
     <string name="app_name">tflite-mel</string>
     <string name="spectrogram">Spectrogram, with the newest sound on the right and low bands at the bottom</string>
+    <string name="scores">A bar for the score of each digit, and one for all other sound</string>
+    <string name="prompt">Say a digit, zero to nine</string>
+    <string name="rate">%1$,d Hz</string>
+    <string name="percent">%1$d%%</string>
     <string name="listen">Listen</string>
     <string name="self_test">Self-test</string>
     <string name="settings">Settings</string>
@@ -11,5 +15,6 @@
     <string name="silent">The microphone gives pure silence. It may be muted, or in use by another app.</string>
     <string name="self_test_passed">Self-test passed: the worst error against TensorFlow is %1$.4f dB, and the limit is %2$.2f dB.</string>
     <string name="self_test_failed">Self-test FAILED: the worst error against TensorFlow is %1$.4f dB, and the limit is %2$.2f dB.</string>
+    <string name="credit">Trained on the Free Spoken Digit Dataset (Zohar Jackson and contributors), CC BY-SA 4.0</string>
     <string name="stopped">Stopped: %1$s</string>
 </resources>

@@ -2,7 +2,7 @@ package tflite.mel
 
 import kotlin.math.max
 
-/** The latest samples of a stream, and the padding that a whole-clip model would make of them. */
+/** The latest samples of a stream, mixed to mono, and the padding that a whole-clip model would make of them. */
 internal class Edges(private val framing: Framing, private val layout: StreamLayout) {
     // A model with no history of its own samples pads their edges itself.
     private val callerPads = layout.history > 0
@@ -16,7 +16,7 @@ internal class Edges(private val framing: Framing, private val layout: StreamLay
     val startSamples = max(if (before > 0) before + 1 else 0, if (layout.extrapolates) 2 else 0)
 
     // A reflection reaches one past the padding's length, and pre-emphasis one further.
-    private val latest = FloatArray(max(before, after) + 2)
+    private val latest = DoubleArray(max(before, after) + 2)
 
     var received = 0L
         private set
@@ -25,7 +25,7 @@ internal class Edges(private val framing: Framing, private val layout: StreamLay
     var beforeFirst = 0.0
         private set
 
-    fun add(sample: Float) {
+    fun add(sample: Double) {
         // Pre-emphasis from this sample gives 3 x[0] - x[1].
         if (layout.extrapolates && received == 1L) beforeFirst = (sample - 2.0 * latest[0]) / layout.preemphasis
         latest[(received++ % latest.size).toInt()] = sample
@@ -36,7 +36,7 @@ internal class Edges(private val framing: Framing, private val layout: StreamLay
     }
 
     /** One of the latest samples, by its number in the stream. */
-    fun sample(index: Long): Float = latest[(index % latest.size).toInt()]
+    fun sample(index: Long): Double = latest[(index % latest.size).toInt()]
 
     /** The padding [distance] samples before the first. Ask before more than `before + 1` have come. */
     fun beforeStart(distance: Int): Double = emphasised(inward(distance))
@@ -53,5 +53,5 @@ internal class Edges(private val framing: Framing, private val layout: StreamLay
 
     /** A Spec pads after its pre-emphasis. */
     private fun emphasised(index: Long): Double =
-        sample(index) - layout.preemphasis * if (index > 0) sample(index - 1).toDouble() else beforeFirst
+        sample(index) - layout.preemphasis * if (index > 0) sample(index - 1) else beforeFirst
 }

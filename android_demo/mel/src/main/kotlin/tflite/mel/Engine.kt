@@ -9,6 +9,15 @@ public interface Engine : Closeable {
     public fun resize(samples: Int)
 
     /**
+     * Gives input 0 this shape, and returns the shape that output 0 then has.
+     *
+     * Only a model of any length needs it, and only one that takes several channels, flattens its features, or has a
+     * `limit` stage or a `multiple` stage after the first.
+     */
+    public fun resize(shape: IntArray): IntArray =
+        throw UnsupportedOperationException("it needs Engine.resize(shape), which this Engine does not override")
+
+    /**
      * Runs the model once, and throws if that fails.
      *
      * Tensors are in the file's order. Each buffer is direct, in native byte order, at position 0, and exactly its

@@ -1,7 +1,7 @@
 package tflite.mel
 
-/** Gets a stream's frames in order, on the thread that pushes. */
+/** Gets a stream's frames, or its rows of scores, in order, on the thread that pushes. */
 public fun interface FrameListener {
-    /** [frame] has one value for each band. The array is reused, so copy what you keep. */
+    /** [frame] has one value for each band, or each class. The array is reused, so copy what you keep. */
     public fun onFrame(frame: FloatArray)
 }

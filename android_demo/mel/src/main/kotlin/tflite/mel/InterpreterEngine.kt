@@ -12,6 +12,12 @@ internal class InterpreterEngine(model: ByteBuffer) : Engine {
         interpreter.resizeInput(0, intArrayOf(1, samples))
     }
 
+    override fun resize(shape: IntArray): IntArray {
+        interpreter.resizeInput(0, shape)
+        interpreter.allocateTensors()
+        return interpreter.getOutputTensor(0).shape()
+    }
+
     override fun run(inputs: Array<ByteBuffer>, outputs: Array<ByteBuffer>) {
         for (index in outputs.indices) outputsByIndex[index] = outputs[index]
         interpreter.runForMultipleInputsOutputs(inputs, outputsByIndex)

@@ -1,18 +1,39 @@
 package tflite.mel
 
-/** Where each value lies in one clip's features, whichever axes the Spec asks for. Patches follow each other. */
-internal class Layout(val shape: IntArray, metadata: Metadata) {
-    private val bandsFirst = metadata.bandsFirst
-    private val lastAxis = shape.lastIndex - if (metadata.hasChannelAxis) 1 else 0
-    private val framesPerPatch = shape[if (bandsFirst) lastAxis else lastAxis - 1]
+/**
+ * Where each value lies in one clip's features, whichever axes the Spec asks for. Patches follow each other, and
+ * channels lie side by side as groups of bands.
+ */
+internal class Layout(shape: List<Int>, axes: Axes) {
+    private class Axis(val size: Int, val stride: Int)
 
-    val size = shape.fold(1, Int::times)
-    val bands = shape[if (bandsFirst) lastAxis - 1 else lastAxis]
-    val frames = size / bands
+    private val channel: Axis
+    private val frame: Axis
+    private val band: Axis
 
-    fun index(frame: Int, band: Int): Int {
-        if (!bandsFirst) return frame * bands + band
-        val patch = frame / framesPerPatch
-        return (patch * bands + band) * framesPerPatch + frame % framesPerPatch
+    init {
+        if (axes.isFlat) {
+            throw MelException(
+                "This model's Spec has output.flatten, so its features have no frames or bands. " +
+                    "Use their values, or convert with --set output.flatten=false.",
+            )
+        }
+        val added = axes.added.map { it.mod(shape.size) }
+        val left = shape.indices.filter { it !in added }
+            .mapTo(ArrayList()) { Axis(shape[it], stride = shape.drop(it + 1).fold(1, Int::times)) }
+        channel = when {
+            axes.channelsFirst -> left.removeAt(left.size - 3)
+            axes.hasChannelAxis -> left.removeAt(left.size - 1)
+            else -> Axis(1, 0)
+        }
+        frame = left[left.size - if (axes.bandsFirst) 1 else 2]
+        band = left[left.size - if (axes.bandsFirst) 2 else 1]
     }
+
+    val bands = channel.size * band.size
+    val frames = shape.fold(1, Int::times) / bands
+
+    fun index(frameNumber: Int, bandNumber: Int): Int =
+        frameNumber / frame.size * frame.size * bands + frameNumber % frame.size * frame.stride +
+            bandNumber / band.size * channel.stride + bandNumber % band.size * band.stride
 }

@@ -1,6 +1,8 @@
 package tflite.mel
 
+import org.json.JSONArray
 import org.json.JSONObject
+import kotlin.math.max
 
 /** What a model says about itself. The project's docs/model-file.md describes each key. */
 internal class Metadata(json: JSONObject) {
@@ -9,39 +11,67 @@ internal class Metadata(json: JSONObject) {
 
     // Format 1 has no layout of its own, but its Spec tells the same.
     private val layout = json.optJSONObject("layout")
-    private val axes = layout ?: json.getJSONObject("spec").optJSONObject("output")
+    val axes = Axes(layout ?: json.getJSONObject("spec").optJSONObject("output") ?: JSONObject())
 
     val spec: String = json.getJSONObject("spec").toString()
-    val isJoined = !json.isNull("labels")
-    val batch = options.getInt("batch")
-    val fixedSamples = if (options.isNull("samples")) null else options.getInt("samples")
-    val stream = if (options.isNull("stream")) null else StreamLayout(options.getInt("stream"), json)
 
-    val sampleRate = timing.getInt("sample_rate")
+    /** For each output of a joined model, its labels or an empty list. Null for a front end alone. */
+    val labels = json.optJSONArray("labels")?.run { List(length()) { getJSONArray(it).strings() } }
+    val batch = options.getInt("batch")
+    val fixedSamples = options.intOrNull("samples")
+    val stream = options.intOrNull("stream")?.let { StreamLayout(it, json.getJSONObject("stream")) }
+
+    /** The lengths above count input samples. Those from `timing` are at this rate. */
+    val specRate = timing.getInt("sample_rate")
+    val input = InputFormat(options.intOrNull("input_rate") ?: specRate, options.optInt("channels", 1), specRate)
     val minSamples = timing.getInt("min_samples")
     val timeAxis = timing.getInt("time_axis")
-    private val wholeClipStages = timing.strings("whole_clip")
-    val stagesUpsetBySilence = timing.strings("upset_by_silence")
+    private val wholeClipStages = timing.getJSONArray("whole_clip").strings()
+    val stagesUpsetBySilence = timing.getJSONArray("upset_by_silence").strings()
     val steps = with(timing.getJSONObject("steps")) {
         val padMode = PadMode.valueOf(getString("pad_mode").uppercase())
         Framing(getInt("length"), getInt("hop"), getInt("before"), getInt("after"), padMode)
     }
+    private val samplesMultiple = timing.optInt("samples_multiple", 1)
+    private val samplesLeast = timing.optInt("samples_least", 0)
     val hop = layout?.getInt("frame_hop") ?: json.getJSONObject("spec").getJSONObject("frames").getInt("hop")
-    val bandsFirst = axes?.optBoolean("bands_first") ?: false
-    val hasChannelAxis = axes?.optBoolean("channel_axis") ?: false
     val hasFixedSteps = layout?.getBoolean("has_fixed_steps")
         ?: ("waveform.samples" in wholeClipStages || "length" in wholeClipStages)
+
+    /** Whether the output's shape follows from [stepsOf]. The metadata does not hold these stages' rules. */
+    val tellsShape = !axes.isFlat && wholeClipStages.none { "multiple" in it || "limit" in it }
+
+    /** The shortest input that gives a frame or, from a joined stream, a row of scores. */
+    val minInput: Long = stream?.warmUpCalls?.let { (it + 1L) * stream.chunkSamples } ?: input.inputFor(minSamples)
+
+    /** What so many samples at the Spec's rate come to, once the Spec has padded them to its multiple. */
+    fun padded(samples: Long): Long =
+        samplesLeast + (max(0, samples - samplesLeast) + samplesMultiple - 1) / samplesMultiple * samplesMultiple
+
+    /** The frames, or patches, of a clip of so many input samples. */
+    fun stepsOf(samples: Int): Long = steps.count(padded(input.resampled(samples.toLong())))
+}
+
+/** The keys of the Spec's `output` stage. */
+internal class Axes(json: JSONObject) {
+    val bandsFirst = json.optBoolean("bands_first")
+    val channelsFirst = json.optBoolean("channels_first")
+    val hasChannelAxis = json.optBoolean("channel_axis") || channelsFirst || json.optInt("channels", 1) > 1
+    val isFlat = json.optBoolean("flatten")
+    val added = json.optJSONArray("new_axes")?.run { List(length(), ::getInt) }.orEmpty()
 }
 
 /** The project's docs/streaming.md explains these. */
-internal class StreamLayout(val chunkSamples: Int, metadata: JSONObject) {
-    private val json = metadata.getJSONObject("stream")
-
+internal class StreamLayout(val chunkSamples: Int, json: JSONObject) {
     val history = json.getInt("history")
     val warmUpFrames = json.getInt("warm_up_frames")
     val preemphasis = json.getDouble("preemphasis")
     val extrapolates = json.optBoolean("extrapolates")
-    val overrunIndex = if (json.isNull("overrun_index")) null else json.getInt("overrun_index")
+    val overrunIndex = json.intOrNull("overrun_index")
+    val resamplerIndex = json.intOrNull("resampler_index")
+    val warmUpCalls = json.intOrNull("warm_up_calls")
 }
 
-private fun JSONObject.strings(key: String): List<String> = with(getJSONArray(key)) { List(length(), ::getString) }
+private fun JSONObject.intOrNull(key: String): Int? = if (isNull(key)) null else getInt(key)
+
+private fun JSONArray.strings(): List<String> = List(length(), ::getString)

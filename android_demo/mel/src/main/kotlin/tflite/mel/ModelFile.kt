@@ -7,7 +7,7 @@ import java.nio.ByteBuffer
 import java.nio.ByteOrder
 import java.util.zip.CRC32
 
-private const val FORMAT_VERSION = 2
+private const val FORMAT_VERSION = 4
 private const val METADATA_ENTRY = "tflite_mel"
 private const val CHECKSUM_ENTRY = "tflite_mel_crc32"
 
@@ -20,7 +20,9 @@ internal class ModelFile private constructor(bytes: ByteArray) {
     val outputs: List<TensorInfo>
 
     val waveform get() = inputs[0]
-    val features get() = outputs[0]
+
+    /** The features, or a joined model's scores. */
+    val result get() = outputs[0]
 
     init {
         (content as Buffer).rewind()
@@ -28,7 +30,7 @@ internal class ModelFile private constructor(bytes: ByteArray) {
         // An interpreter trusts a file's structure, so a damaged one could take the whole app down.
         require(checksumHolds(bytes)) { "the checksum does not match" }
         metadata = Metadata(json)
-        refuseOtherKinds()
+        refuseBatch()
         val graph = Table.root(content).tables(slot = 2).first()
         val tensors = graph.tables(slot = 0)
         inputs = graph.ints(slot = 1).map { TensorInfo.from(tensors[it]) }
@@ -36,15 +38,15 @@ internal class ModelFile private constructor(bytes: ByteArray) {
         require(metadataDescribesGraph()) { "the metadata does not describe the graph" }
     }
 
-    /** The layout of the features of a clip that the model takes as it is. */
-    fun layoutFor(samples: Int): Layout {
-        val shape = features.shape.drop(1).toIntArray()
-        if (!metadata.hasFixedSteps) shape[metadata.timeAxis] = metadata.steps.count(samples.toLong()).toInt()
-        return Layout(shape, metadata)
+    /** The shape of [result] for a whole clip of this length, or null if only the interpreter can tell. */
+    fun resultShape(samples: Int): List<Int>? = when {
+        metadata.labels != null || metadata.fixedSamples != null || metadata.hasFixedSteps -> result.shape
+        !metadata.tellsShape -> null
+        else -> result.shape.toMutableList().also { it[1 + metadata.timeAxis] = metadata.stepsOf(samples).toInt() }
     }
 
-    /** The layout of what one call gives, with no resize. */
-    fun storedLayout() = Layout(features.shape.drop(1).toIntArray(), metadata)
+    /** The layout of the features that one call gives, with no resize. */
+    fun storedLayout() = Layout(result.shape.drop(1), metadata.axes)
 
     private fun readMetadata(): JSONObject {
         val entry = entryNamed(METADATA_ENTRY)
@@ -77,22 +79,17 @@ internal class ModelFile private constructor(bytes: ByteArray) {
         return checksum.value.toInt() == content.getInt(start)
     }
 
-    private fun refuseOtherKinds() {
-        if (metadata.isJoined) {
-            throw MelException(
-                "This model is from tflite-mel join, so it gives scores and not features. " +
-                    "Run it with an Interpreter, or load its front end here.",
-            )
-        }
+    private fun refuseBatch() {
         if (metadata.batch != 1) {
             throw MelException("This model takes ${metadata.batch} clips at once. Convert it without --batch.")
         }
     }
 
     private fun metadataDescribesGraph(): Boolean {
-        val tensors = if (metadata.stream == null) 1 else 2
-        val samples = metadata.stream?.chunkSamples ?: metadata.fixedSamples ?: waveform.size
-        return inputs.size == tensors && outputs.size == tensors && waveform.shape == listOf(1, samples)
+        val states = if (metadata.stream == null) 0 else 1
+        val samples = metadata.stream?.chunkSamples ?: metadata.fixedSamples ?: waveform.shape[1]
+        return inputs.size == 1 + states && outputs.size == (metadata.labels?.size ?: 1) + states &&
+            waveform.shape == metadata.input.waveformShape(samples)
     }
 
     companion object {

@@ -7,6 +7,8 @@ private const val SUSPECT_PEAK = 16f
 
 internal fun pcmToFloat(sample: Short): Float = sample / 32768f
 
+internal fun pcmToFloats(clip: ShortArray) = FloatArray(clip.size) { pcmToFloat(clip[it]) }
+
 internal fun checkRange(size: Int, offset: Int, count: Int) {
     if (offset < 0 || count < 0 || count > size - offset) {
         val hint = if (count < 0) " A negative result from AudioRecord.read is an error code." else ""

@@ -1,15 +1,11 @@
 package tflite.mel
 
-/** Gathers samples into a streaming model's chunks, and carries its state from each call to the next. */
+/** Gathers values into a streaming model's chunks, and carries its state from each call to the next. */
 internal class Stepper(private val model: ModelFile, private val session: Session) {
     private val inputs = Array(2) { model.inputs[it].newBuffer() }
-    private val outputs = Array(2) { model.outputs[it].newBuffer() }
+    private val outputs = Array(model.outputs.size) { model.outputs[it].newBuffer() }
     private val state = model.inputs[1]
-    private val layout = model.storedLayout()
     private var filled = 0
-
-    val framesPerCall = layout.frames
-    val bands = layout.bands
 
     fun reset() {
         filled = 0
@@ -18,19 +14,17 @@ internal class Stepper(private val model: ModelFile, private val session: Sessio
 
     fun setState(index: Int, value: Float) = state.write(inputs[1], index, value)
 
-    /** True if this sample completed a chunk, whose frames [copyFrame] then gives. */
-    fun add(sample: Float): Boolean {
-        model.waveform.write(inputs[0], filled++, sample)
+    /** True if this value completed a chunk, whose features or scores [result] then gives. */
+    fun add(value: Float): Boolean {
+        model.waveform.write(inputs[0], filled++, value)
         if (filled < model.waveform.size) return false
         filled = 0
         session.run(inputs, outputs)
-        val nextState = outputs[1]
-        outputs[1] = inputs[1]
+        val nextState = outputs[outputs.lastIndex]
+        outputs[outputs.lastIndex] = inputs[1]
         inputs[1] = nextState
         return true
     }
 
-    fun copyFrame(frame: Int, into: FloatArray) {
-        for (band in into.indices) into[band] = model.features.read(outputs[0], layout.index(frame, band))
-    }
+    fun result(index: Int): Float = model.result.read(outputs[0], index)
 }

@@ -2,10 +2,13 @@ package tflite.mel.demo
 
 /** Where a job shows its work. Jobs call it from their own thread. */
 interface Display {
-    fun show(spectrogram: Spectrogram)
+    /** The self-test has no scores. */
+    fun show(spectrogram: Spectrogram, scoreboard: Scoreboard?, sampleRate: Int)
 
-    /** The spectrogram has new frames. */
+    /** There are new frames or scores. */
     fun redraw()
+
+    fun heard(word: String)
 
     fun report(reading: Reading)
 

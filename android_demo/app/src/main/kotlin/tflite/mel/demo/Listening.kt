@@ -1,24 +1,42 @@
 package tflite.mel.demo
 
+import tflite.mel.MelClassifier
 import tflite.mel.MelExtractor
+import kotlin.math.roundToInt
 
 private const val SECONDS_SHOWN = 4
 
-/** Draws live features until its thread is interrupted. It closes the source that it opens. */
-fun listen(extractor: MelExtractor, levels: Levels, display: Display, openSource: (sampleRate: Int) -> AudioSource) {
-    val frames = SECONDS_SHOWN * extractor.sampleRate / extractor.hop
-    val spectrogram = Spectrogram(frames, extractor.bands, ColorMap(levels.quietest, levels.loudest))
-    val stream = extractor.stream(spectrogram::add)
-    val chunk = ShortArray(checkNotNull(extractor.chunkSamples))
-    val meter = LiveMeter(chunkMs = 1000.0 * chunk.size / extractor.sampleRate)
-    display.show(spectrogram)
-    openSource(extractor.sampleRate).use { source ->
-        while (!Thread.currentThread().isInterrupted) {
-            source.read(chunk)
-            val start = System.nanoTime()
-            stream.push(chunk)
-            meter.add(chunk, System.nanoTime() - start)?.let(display::report)
-            display.redraw()
+/** Shows live features and scores until its thread is interrupted. It closes [source]. */
+fun listen(source: AudioSource, bundled: Bundled, display: Display): Unit = source.use {
+    // Each model resamples by itself, so both get the source's samples as they are.
+    MelExtractor(bundled.spectrogramModel(source.sampleRate)).use { extractor ->
+        MelClassifier(bundled.keywordModel(source.sampleRate)).use { classifier ->
+            showLive(source, extractor, classifier, bundled.levels(), display)
         }
+    }
+}
+
+private fun showLive(
+    source: AudioSource,
+    extractor: MelExtractor,
+    classifier: MelClassifier,
+    levels: Levels,
+    display: Display,
+) {
+    val frames = (SECONDS_SHOWN * extractor.frameRate).roundToInt()
+    val spectrogram = Spectrogram(frames, extractor.bands, ColorMap(levels.quietest, levels.loudest))
+    val scoreboard = Scoreboard(classifier.labels, display::heard)
+    val features = extractor.stream(spectrogram::add)
+    val scores = classifier.stream(scoreboard::add)
+    val chunk = ShortArray(checkNotNull(extractor.chunkSamples))
+    val meter = LiveMeter(chunkMs = 1000.0 * chunk.size / source.sampleRate)
+    display.show(spectrogram, scoreboard, source.sampleRate)
+    while (!Thread.currentThread().isInterrupted) {
+        source.read(chunk)
+        val start = System.nanoTime()
+        features.push(chunk)
+        scores.push(chunk)
+        meter.add(chunk, System.nanoTime() - start)?.let(display::report)
+        display.redraw()
     }
 }

@@ -4,22 +4,26 @@ import android.Manifest.permission.RECORD_AUDIO
 import android.app.Activity
 import android.content.Intent
 import android.content.pm.PackageManager
+import android.media.AudioManager
 import android.net.Uri
 import android.os.Bundle
 import android.provider.Settings
 import android.util.Log
 import android.view.View
 import android.widget.TextView
-import tflite.mel.MelExtractor
 
 private const val HAS_ASKED = "hasAsked"
 private const val IS_LISTENING = "isListening"
+private const val WORDS_SHOWN = 8
 
 /** Asks for the microphone, and keeps one job running while it is in front: the live view or the self-test. */
 class MainActivity : Activity() {
     private val worker = Worker()
     private val bundled = Bundled { assets.open(it) }
     private lateinit var spectrogramView: SpectrogramView
+    private lateinit var scoresView: ScoresView
+    private lateinit var headline: TextView
+    private lateinit var rate: TextView
     private lateinit var status: TextView
     private lateinit var settingsButton: View
     private var currentDisplay: Display? = null
@@ -36,6 +40,11 @@ class MainActivity : Activity() {
         }
         setContentView(R.layout.main)
         spectrogramView = view(R.id.spectrogram) as SpectrogramView
+        scoresView = view(R.id.scores) as ScoresView
+        // Rounds the picture's corners as its background's are. Layouts have this attribute only from Android 12.
+        spectrogramView.clipToOutline = true
+        headline = view(R.id.headline) as TextView
+        rate = view(R.id.rate) as TextView
         status = view(R.id.status) as TextView
         settingsButton = view(R.id.settings)
         view(R.id.listen).setOnClickListener { switchTo(listening = true) }
@@ -78,12 +87,19 @@ class MainActivity : Activity() {
         val isRefused = isListening && checkSelfPermission(RECORD_AUDIO) != PackageManager.PERMISSION_GRANTED
         settingsButton.visibility = if (isRefused) View.VISIBLE else View.GONE
         status.setText(if (isRefused) R.string.refused else R.string.starting)
+        headline.setText(if (isListening) R.string.prompt else R.string.self_test)
+        scoresView.visibility = if (isListening) View.VISIBLE else View.GONE
+        val rates = ratesToTry(deviceRate())
         when {
             isRefused -> askOnce()
-            isListening -> startJob { extractor, display -> listen(extractor, bundled.levels(), display, ::Microphone) }
-            else -> startJob { extractor, display -> selfTest(extractor, bundled, display) }
+            isListening -> startJob { display -> listen(openFirst(rates, ::Microphone), bundled, display) }
+            else -> startJob { display -> selfTest(rates.first(), bundled, display) }
         }
     }
+
+    /** Android reports only the output's own rate, which the input of most devices shares. */
+    private fun deviceRate(): String? =
+        getSystemService(AudioManager::class.java)?.getProperty(AudioManager.PROPERTY_OUTPUT_SAMPLE_RATE)
 
     private fun askOnce() {
         if (hasAsked) return
@@ -91,25 +107,41 @@ class MainActivity : Activity() {
         requestPermissions(arrayOf(RECORD_AUDIO), 0)
     }
 
-    private fun startJob(job: (MelExtractor, Display) -> Unit) {
+    private fun startJob(job: (Display) -> Unit) {
         val display = JobDisplay()
         currentDisplay = display
-        worker.start(onFailure = display::report) { MelExtractor(bundled.model()).use { job(it, display) } }
+        worker.start(onFailure = display::report) { job(display) }
     }
 
-    /** The job closes its microphone and interpreter as it ends, within one chunk. */
+    /** The job closes its microphone and interpreters as it ends, within one chunk. */
     private fun stop() {
         worker.stop()
         currentDisplay = null
         spectrogramView.show(null)
+        scoresView.show(null)
+        rate.text = null
     }
 
     private fun view(id: Int): View = findViewById(id)
 
     private inner class JobDisplay : Display {
-        override fun show(spectrogram: Spectrogram) = whileCurrent { spectrogramView.show(spectrogram) }
+        private var words = emptyList<String>()
 
-        override fun redraw() = spectrogramView.postInvalidateOnAnimation()
+        override fun show(spectrogram: Spectrogram, scoreboard: Scoreboard?, sampleRate: Int) = whileCurrent {
+            spectrogramView.show(spectrogram)
+            scoresView.show(scoreboard)
+            rate.text = getString(R.string.rate, sampleRate)
+        }
+
+        override fun redraw() {
+            spectrogramView.postInvalidateOnAnimation()
+            scoresView.postInvalidateOnAnimation()
+        }
+
+        override fun heard(word: String) = whileCurrent {
+            words = (words + word).takeLast(WORDS_SHOWN)
+            headline.text = words.joinToString(" ")
+        }
 
         override fun report(reading: Reading) = whileCurrent {
             status.text = with(reading) {

@@ -12,7 +12,7 @@ private const val ENCODING = AudioFormat.ENCODING_PCM_16BIT
 
 /** Records from when it is made until it is closed. The caller must hold the RECORD_AUDIO permission. */
 @SuppressLint("MissingPermission")
-class Microphone(sampleRate: Int) : AudioSource {
+class Microphone(override val sampleRate: Int) : AudioSource {
     private val record: AudioRecord
 
     init {

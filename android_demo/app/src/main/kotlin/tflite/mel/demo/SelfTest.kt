@@ -14,9 +14,12 @@ class SelfTestResult(val worstErrorDb: Float) {
 }
 
 /** Streams the bundled clip as the microphone's audio is, and scores it against TensorFlow's features. */
-fun selfTest(extractor: MelExtractor, bundled: Bundled, display: Display) {
+fun selfTest(sampleRate: Int, bundled: Bundled, display: Display) =
+    MelExtractor(bundled.spectrogramModel(sampleRate)).use { selfTest(it, bundled, display) }
+
+private fun selfTest(extractor: MelExtractor, bundled: Bundled, display: Display) {
     val levels = bundled.levels()
-    val expected = bundled.features()
+    val expected = bundled.features(extractor.sampleRate)
     val frames = ArrayList<FloatArray>()
     val stream = extractor.stream { frames.add(it.clone()) }
     stream.push(bundled.clip())
@@ -28,7 +31,7 @@ fun selfTest(extractor: MelExtractor, bundled: Bundled, display: Display) {
 
     val spectrogram = Spectrogram(frames.size, extractor.bands, ColorMap(levels.quietest, levels.loudest))
     frames.forEach(spectrogram::add)
-    display.show(spectrogram)
+    display.show(spectrogram, scoreboard = null, extractor.sampleRate)
     display.report(SelfTestResult(worstErrorDb(frames.flatMap { it.asList() }, expected, levels.dbPerUnit)))
 }
 

@@ -1,0 +1,69 @@
+package tflite.mel
+
+import java.io.Closeable
+import java.nio.ByteBuffer
+
+/**
+ * Scores audio with a .tflite file from `tflite-mel join`. Threads may share it.
+ *
+ * Audio is at [sampleRate], with its [channels] interleaved: 16-bit PCM, or floats at full scale 1. The scores are
+ * the model's first output, dequantized, in rows along its last axis. Most classifiers give one row a call.
+ *
+ * @param model the file's bytes.
+ * @param openEngine makes what runs the model, from a direct buffer that lives as long as this classifier.
+ */
+public class MelClassifier(model: ByteArray, openEngine: (ByteBuffer) -> Engine) : Closeable {
+    /** Runs the model on LiteRT's `Interpreter`. */
+    public constructor(model: ByteArray) : this(model, { InterpreterEngine(it) })
+
+    private val model = ModelFile.parse(model)
+    private val metadata = this.model.metadata
+
+    /** One for each score in a row, or none if the model was joined without labels. */
+    public val labels: List<String> = metadata.labels?.first() ?: throw MelException(
+        "This model is a front end alone, so it gives features and not scores. " +
+            "Open it with MelExtractor, or add a classifier with: tflite-mel join",
+    )
+
+    private val session = Session(this.model, openEngine)
+    private val clips = Clips(this.model, session)
+
+    /** The rate that the audio must have, in Hz. */
+    public val sampleRate: Int get() = metadata.input.rate
+
+    /** The channels that the audio must have. All lengths count the samples of one channel. */
+    public val channels: Int get() = metadata.input.channels
+
+    /** The samples that a streaming model takes in each call, and null for any other model. */
+    public val chunkSamples: Int? get() = metadata.stream?.chunkSamples
+
+    /** The clip length of a fixed-length model, and null for any other model. */
+    public val clipSamples: Int? get() = metadata.fixedSamples
+
+    /** As for floats, of a whole clip of 16-bit PCM. */
+    public fun classify(clip: ShortArray): List<FloatArray> = classify(pcmToFloats(clip))
+
+    /**
+     * The rows of scores of a whole clip at full scale 1. A fixed-length model pads a shorter clip with silence.
+     * A streaming model gives all the rows that a new [stream] would.
+     */
+    public fun classify(clip: FloatArray): List<FloatArray> {
+        clips.check(clip)
+        if (metadata.stream != null) return buildList { stream { add(it.clone()) }.push(clip) }
+        val scores = clips.run(clip).values
+        val size = model.result.rowSize
+        return List(scores.size / size) { scores.copyOfRange(it * size, (it + 1) * size) }
+    }
+
+    /**
+     * Starts a stream on a model that was joined as one. The listener gets the scores of each call, once the model's
+     * windows have filled. Streams do not affect each other.
+     */
+    public fun stream(listener: FrameListener): MelStream {
+        session.checkOpen()
+        return MelStream(ScoreDriver(model, session, listener), session)
+    }
+
+    /** Frees the interpreter, once any call that is running has ended. */
+    override fun close(): Unit = session.close()
+}
