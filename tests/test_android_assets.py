@@ -1,5 +1,6 @@
 """The Android app's assets are what android_demo/make_assets.py makes today, up to a processor's rounding."""
 
+import functools
 import json
 import shutil
 
@@ -32,7 +33,10 @@ def constants(converted):
         yield np.frombuffer(packing.buffer_bytes(graph, tensor.buffer), np.float32 if is_float else np.uint8)
 
 
-def same_model(old, new):
+# Each test changes one file, so most pairs come again.
+@functools.cache
+def same_model(old_content, new_content):
+    old, new = Model(old_content), Model(new_content)
     return (
         old.is_intact
         and (old.card, old.operators) == (new.card, new.operators)
@@ -50,7 +54,7 @@ def stale_files(folder, fresh):
     }
     for rate in RATES:
         for name in (f"mel-{rate}.tflite", f"keywords-{rate}.tflite"):
-            is_current[name] = same_model(Model.load(folder / name), Model.load(fresh / name))
+            is_current[name] = same_model((folder / name).read_bytes(), (fresh / name).read_bytes())
         # Of the stored clip, since one such sample moves the quiet bands.
         name, expected = f"features-{rate}.f32le", reference_table(clip / 32768, rate)
         is_current[name] = close(np.fromfile(folder / name, "<f4"), expected.ravel(), 1e-5)
