@@ -88,6 +88,8 @@ def load_classifier(
     except (MelError, struct.error, ValueError, TypeError, LookupError) as error:
         raise MelError(f"{name} is damaged, or has ops that are not builtin. {error}") from None
     wanted = _only_input(inputs, name)
+    if odd := [info.name for info in outputs if info.dtype == "unsupported"]:
+        raise MelError(f"{name}'s output {odd[0]} has a type that scores cannot have. Cast it to float32.")
     dynamic = model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]].shapeSignature
     fit = fitted([None if size < 0 else int(size) for size in (wanted.shape if dynamic is None else dynamic)])
     results, names = session.run([np.zeros(fit.shape, wanted.dtype)]), _output_names(model, outputs)
