@@ -43,9 +43,9 @@ def original(name: str) -> Push:
     return lambda chunk: [word.process_streaming(x) for x in frames.process_streaming(chunk.tobytes())]
 
 
-def joined(name: str, rate: int = 16000, channels: int = 1) -> Model:
+def joined(name: str, rate: int = 16000, channels: int = 1, input_type: str = "float32") -> Model:
     front, samples, chain = WAKE_WORDS[name]
-    options = {"input_rate": rate, "channels": channels, "input_type": "int16"}
+    options = {"input_rate": rate, "channels": channels, "input_type": input_type}
     return join(convert(front, stream=samples * rate // 16000, **options), chain)
 
 
@@ -61,9 +61,10 @@ def wake_word_rows() -> Iterator[list[object]]:
         calls = {
             "ours": warm_call(Extractor(model).stream().push, chunk),
             "original": warm_call(original(name), chunk),
+            "int16": warm_call(Extractor(joined(name, input_type="int16")).stream().push, chunk),
             "stereo": warm_call(Extractor(joined(name, 48000, 2)).stream().push, pcm(48000, 3 * samples, 2)),
         }
-        times = race(calls, ROUNDS)
+        times = race(calls, 5 * ROUNDS)
         ratios = [f"{median_ratio(times[rival], times['ours']):.2f}" for rival in list(calls)[1:]]
         yield [
             name,
@@ -106,8 +107,16 @@ def hour_rows() -> Iterator[list[object]]:
 
 
 def main() -> None:
-    header = ["model", "a call", "kB", "ours, µs", "its own package", "ours from 48 kHz stereo"]
-    print_table("Wake words. The last two are how many times longer each takes.", header, wake_word_rows())
+    header = [
+        "model",
+        "a call",
+        "kB",
+        "ours, µs",
+        "its own package",
+        "ours with an int16 input",
+        "ours from 48 kHz stereo",
+    ]
+    print_table("Wake words. The last three are how many times longer each takes.", header, wake_word_rows())
     header = ["input Hz, channels", "kB", "ops", ".tflite, ms a second", "C, ms a second"]
     print_table("What resampling to 16 kHz adds", header, resampling_rows())
     if "--hour" in sys.argv:

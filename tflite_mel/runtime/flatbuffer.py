@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,10 +24,15 @@ class TensorInfo:
     scale: float | None = None
     zero_point: int = 0
 
+    @cached_property
+    def _codes(self) -> tuple[float, float]:
+        limits = np.iinfo(self.dtype)
+        return float(limits.min), float(limits.max)
+
     @property
     def full_scale(self) -> float | None:
         """The largest magnitude that integers around zero hold, to within a step. None for floats."""
-        return self.scale and -np.iinfo(self.dtype).min * self.scale
+        return self.scale and -self._codes[0] * self.scale
 
     def within_range(self, values: np.ndarray) -> np.ndarray:
         """Clipped to the tensor's full scale."""
@@ -35,11 +41,16 @@ class TensorInfo:
     def quantize(self, values: np.ndarray) -> np.ndarray:
         if not self.scale:
             return values
-        limits = np.iinfo(self.dtype)
-        return np.clip(np.rint(values / self.scale) + self.zero_point, limits.min, limits.max).astype(self.dtype)
+        (lowest, highest), steps = self._codes, np.rint(values / self.scale)
+        codes = steps + self.zero_point if self.zero_point else steps
+        # On a stream's few samples, np.clip takes longer than all the rest.
+        return np.minimum(np.maximum(codes, lowest), highest).astype(self.dtype)
 
     def dequantize(self, codes: np.ndarray) -> np.ndarray:
-        return (codes.astype(np.float32) - self.zero_point) * np.float32(self.scale) if self.scale else codes
+        if not self.scale:
+            return codes
+        steps = codes.astype(np.float32)
+        return (steps - self.zero_point if self.zero_point else steps) * float(self.scale)
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
         """The nearest values that the tensor can hold."""

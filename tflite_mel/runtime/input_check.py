@@ -18,6 +18,9 @@ class InputCheck:
         self._channels = math.prod(waveform.shape[2:])
 
     def __call__(self, block: ArrayLike) -> np.ndarray:
+        if isinstance(block, np.ndarray) and block.dtype == np.int16 and (self._limit or 1) >= 1:
+            # PCM cannot pass full scale, and a microphone's chunks are too short to repay a search for their peak.
+            return samples.as_channels(block, self._channels)
         audio = samples.checked_channels(block, self._channels)
         if self._limit and (highest := samples.peak(audio)) > self._limit:
             warn(
