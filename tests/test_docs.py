@@ -80,5 +80,5 @@ def test_page(page, tmp_path, monkeypatch):
             Path("pipeline.yaml").write_text(code)
         else:
             Spec(**yaml.safe_load(code))
-    links = [link.partition("#")[0] for link in re.findall(r"\]\(([^)]+)\)", text)]
+    links = [link.partition("#")[0] for link in re.findall(r"[^[]\]\(([^)]+)\)", text)]
     assert [link for link in links if not (page.parent / link).exists()] == []

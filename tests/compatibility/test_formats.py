@@ -94,3 +94,11 @@ def test_a_model_of_format_3_still_opens():
     assert (extractor.model.metadata["format"], extractor.spec) == (3, spec)
     for each in (extractor, Extractor(model(spec))):
         assert_same_in_range(each(STORED["audio"]), np.load(DATA / "format-3/features.npy"))
+
+
+@pytest.mark.parametrize("name", ["resampled", "joined"])
+def test_a_model_of_format_4_still_opens(name):
+    extractor = Extractor(DATA / f"format-4/{name}.tflite")
+    assert (extractor.model.metadata["format"], extractor.sample_rate, extractor.channels) == (4, 32000, 2)
+    stereo = np.stack([STORED["audio"], STORED["audio"][::-1]], 1).repeat(8, 0)
+    assert_same_in_range(extractor.stream().push(stereo), np.load(DATA / f"format-4/{name}.npy"))

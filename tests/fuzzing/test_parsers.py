@@ -50,7 +50,7 @@ def test_any_value_in_the_metadata_runs_or_is_refused(content):
             try:
                 extractor = Extractor(with_checksum(content[: span.start] + text + content[span.stop :]))
                 assert extractor.labels is None
-                assert np.isfinite(extractor(np.zeros(3000, np.float32))).all()
+                assert np.isfinite(extractor(np.zeros((3000, extractor.channels), np.float32))).all()
             except MelError:
                 refused += 1
         mapping[key] = original

@@ -80,8 +80,8 @@ def test_micro_wake_word(word, options):
     # pymicro-wakeword's interpreter has no XNNPACK, whose int8 kernels round in another way.
     kernels = {"experimental_op_resolver_type": interpreter.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES}
     plain = Extractor._on_session(joined, InterpreterSession(joined.content, interpreter, 1, **kernels))
-    expected = micro_wake_word_scores(word, pcm)
-    assert 0 <= len(expected) - len(got := plain(pcm)[:, 0]) <= 1
+    got, expected = plain(pcm)[:, 0], micro_wake_word_scores(word, pcm)
+    assert 0 <= len(expected) - len(got) <= 1
     np.testing.assert_array_equal(got, expected[: len(got)])
 
     frames = np.concatenate([*pymicro_wakeword.MicroWakeWordFeatures().process_streaming(pcm.tobytes())], 1)
