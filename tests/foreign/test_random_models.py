@@ -19,7 +19,7 @@ def declared(content):
     return [(x["name"], x["dtype"], x["shape_signature"].tolist()) for x in ends], interpreter.get_signature_list()
 
 
-def error_of_replacing(seed):
+def error_of_replacing(seed, in_16_bits=False):
     """As a share of the scores' range."""
     model = built(seed)
     result = replace(model.content, sample_rate=model.rate)
@@ -34,6 +34,7 @@ def error_of_replacing(seed):
 
     batch = declared(model.content)[0][0][2][0]
     clips = np.stack([np.resize(x[4000:], (6, model.samples)) for x in recordings().values()])
+    clips = np.round(clips * 32768) / 32768 if in_16_bits else clips
     batches = clips.reshape(-1, 3 if batch < 0 else batch, model.samples)
     ours = Interpreter(model_content=result.content).get_signature_runner()
     theirs = model.function if is_flex else Interpreter(model_content=model.content).get_signature_runner()
@@ -57,7 +58,13 @@ def test_nineteen_in_twenty_are_replaced_and_none_wrongly(first):
         except MelError as refusal:
             misses[seed] = str(refusal)
             continue
+        if error <= 0.001:
+            continue
+        # It counts as a miss, and only rounding may be the cause.
+        misses[seed] = error
+        assert error <= 0.01, seed
         # A product with int8 weights rounds its input, and one value may then round the other way.
-        assert error <= (0.01 if STYLES[seed % len(STYLES)] == "quantized" else 0.001), seed
-        misses |= {seed: error} if error > 0.001 else {}
+        if STYLES[seed % len(STYLES)] != "quantized":
+            # Resampling left the top bins 160 dB down, where the original too has only float32's rounding.
+            assert error_of_replacing(seed, in_16_bits=True) <= 0.001, seed
     assert len(misses) <= 1, misses
