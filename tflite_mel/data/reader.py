@@ -14,12 +14,12 @@ import tensorflow as tf
 from tflite_mel import Extractor
 from tflite_mel.audio import samples
 from tflite_mel.backends import tensorflow as back_end
-from tflite_mel.data.corpus import FORMAT_VERSION
+from tflite_mel.data import stored
 from tflite_mel.data.examples import items_of
 from tflite_mel.data.pipeline import Pipeline
 from tflite_mel.data.sources import Splitter, find_sources
 from tflite_mel.data.storage import LocalStorage
-from tflite_mel.errors import MelError, suggest, warn
+from tflite_mel.errors import MelError, warn
 from tflite_mel.files import tfrecord
 from tflite_mel.files.access import PathLike
 from tflite_mel.spec import Spec
@@ -92,12 +92,7 @@ def read_dataset(
         batch_size=batch_size, frames=frames, bucket_boundaries=bucket_boundaries, drop_remainder=drop_remainder
     )
     manifest = _read_json(directory, "manifest.json")
-    if manifest["format"] > FORMAT_VERSION:
-        raise MelError(f"{directory} has format {manifest['format']}, newer than this release. Upgrade tflite-mel.")
-    if split not in manifest["splits"]:
-        raise MelError(f"{directory} has no '{split}' split. {suggest(split, manifest['splits'])}")
-    spec = Spec(**manifest["spec"])
-    paths = [f"{os.fspath(directory)}/{name}" for name in manifest["splits"][split]["files"]]
+    paths, spec = stored.shard_paths(manifest, split, directory), Spec(**manifest["spec"])
     _check_whole(paths, manifest["splits"][split], directory)
     if shuffle and not skip:
         # Shards are in order of name, which is often that of label. Reading from all at once mixes them.
@@ -125,7 +120,7 @@ def _check_whole(paths: list[str], split: dict[str, Any], directory: PathLike) -
     except tf.errors.OpError:
         is_whole = False
     if not is_whole:
-        raise MelError(f"A shard in {directory} is missing or cut off. Run tflite-mel dataset again to mend it.")
+        raise stored.broken_shard(directory)
 
 
 def _count_records(path: str) -> int | None:
@@ -138,7 +133,7 @@ def _read_json(directory: PathLike, name: str) -> Any:
         with tf.io.gfile.GFile(f"{os.fspath(directory)}/{name}", "rb") as file:
             return json.loads(file.read())
     except (tf.errors.OpError, ValueError):
-        raise MelError(f"{directory} has no readable {name}. Run tflite-mel dataset to its end.") from None
+        raise stored.unreadable(directory, name) from None
 
 
 def _example_shape(spec: Spec) -> list[int | None]:

@@ -4,6 +4,7 @@ import gzip
 import struct
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import google_crc32c
@@ -65,6 +66,19 @@ def read_examples(file: BinaryIO, name: str) -> Iterator[Any]:
             yield Example.FromString(data)
     except (struct.error, ValueError, DecodeError, EOFError, zlib.error, gzip.BadGzipFile):
         raise MelError(f"{name} is cut off, damaged, or not a TFRecord file of tf.train.Example.") from None
+
+
+def starts(path: Path) -> Iterator[int]:
+    """Where each record starts, from the lengths alone. It stops at one that is cut off, or whose length is damaged."""
+    start, end = 0, path.stat().st_size
+    with path.open("rb") as file:
+        while len(header := file.read(_HEADER.size)) == _HEADER.size:
+            size, checksum = _HEADER.unpack(header)
+            following = start + _HEADER.size + size + 4
+            if checksum != _checksum(header[:8]) or following > end:
+                return
+            yield start
+            start = file.seek(following)
 
 
 def count_examples(file: BinaryIO, name: str) -> int | None:
