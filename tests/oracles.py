@@ -3,7 +3,9 @@
 import functools
 import importlib
 import os
+import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +33,23 @@ def imported(module):
 def torch_python():
     """The interpreter that has PyTorch and torchaudio."""
     return installed("../torch/bin/python").resolve()
+
+
+def pytest_with_pytorch(*arguments, **variables):
+    """Runs tests in that interpreter, where JAX can be imported too. All must pass, and it gives their report."""
+    # This environment's packages go first, and addsitedir reads the file that finds the checkout.
+    packages = sysconfig.get_path("purelib")
+    program = f"import site, sys, torchaudio, pytest; site.addsitedir({packages!r}); sys.exit(pytest.main())"
+    settings = {"PYTEST_ADDOPTS": "", "OMP_NUM_THREADS": "1", **variables}
+    result = subprocess.run(
+        [torch_python(), "-c", program, *arguments, "-v", "-p", "no:cacheprovider"],
+        cwd=ROOT,
+        env={**os.environ, "PYTHONPATH": f"{packages}{os.pathsep}{installed('../jax')}", **settings},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def clips(sample_rate, lengths=(), seconds=6):

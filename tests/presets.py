@@ -11,9 +11,10 @@ from tflite_mel.converters import verify
 ALL = [pytest.param(name, marks=() if name in BASELINES else pytest.mark.devices) for name in presets.names()]
 
 
+def within_float32(name, audio):
+    # One of seamless's values for the robin is 163 dB under the peak. docs/presets.md gives the error.
+    return {key: clip for key, clip in audio.items() if (name, key) != ("seamless", "robin")}
+
+
 def verify_on_recordings(name, converted, **options):
-    audio = recordings_for(converted)
-    if name == "seamless":
-        # One of its values is 163 dB under the peak, beyond float32. docs/presets.md gives the error.
-        audio.pop("robin", None)
-    return verify(converted, audio, **options)
+    return verify(converted, within_float32(name, recordings_for(converted)), **options)

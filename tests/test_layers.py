@@ -13,7 +13,7 @@ LAYERS = [
     "errors lazy signals files audio filters ir",
     "reference lowering stages importers spec presets plots",
     "runtime",
-    "backends graph",
+    "backends graph torch jax",
     "converters data",
     "cli __main__ __init__",
 ]

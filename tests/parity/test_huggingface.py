@@ -7,10 +7,7 @@ under the interpreter that has it, where every class is tried.
 import importlib.util
 import inspect
 import json
-import os
 import re
-import subprocess
-import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +15,8 @@ import pytest
 import transformers
 from huggingface_hub import hf_hub_download
 
-from tests.oracles import assert_same, clips, torch_python
-from tests.support import LN_MAGNITUDE, LN_POWER, ROOT, cli, recordings
+from tests.oracles import assert_same, clips, pytest_with_pytorch
+from tests.support import LN_MAGNITUDE, LN_POWER, cli, recordings
 from tests.whisper import WhisperTiny
 from tflite_mel import Extractor, MelError, Spec
 from tflite_mel.converters import convert
@@ -294,15 +291,5 @@ def test_whisper_tiny_gives_the_same_transcript_from_its_own_config(tmp_path):
 
 @pytest.mark.devices
 def test_every_class_with_pytorch():
-    # This environment's packages go first, and addsitedir reads the file that finds the checkout.
-    packages = sysconfig.get_path("purelib")
-    program = f"import site, sys, torchaudio, pytest; site.addsitedir({packages!r}); sys.exit(pytest.main())"
-    result = subprocess.run(
-        [torch_python(), "-c", program, __file__, "-v", "-p", "no:cacheprovider"],
-        cwd=ROOT,
-        env={**os.environ, "PYTHONPATH": packages, "PYTEST_ADDOPTS": "", "OMP_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert set(re.findall(r"equals_the_class\[(\w+)-0\] PASSED", result.stdout)) == CASES.keys()
+    report = pytest_with_pytorch(__file__)
+    assert set(re.findall(r"equals_the_class\[(\w+)-0\] PASSED", report)) == CASES.keys()

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from tflite_mel.backends.inputs import output_shape, wrong_type
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.micro_ops import microfrontends
 from tflite_mel.lowering.array_ops import Step
 from tflite_mel.lowering.floats import FloatLowering
+from tflite_mel.spec import Spec
 
 _UNARY = {
     "abs": tf.abs,
@@ -32,6 +34,18 @@ def features(audio: tf.Tensor, graph: Graph) -> tf.Tensor:
     with tf.device("/CPU:0") if microfrontends(graph.output.node) else contextlib.nullcontext():
         # TensorFlow has no gradient of a grouped convolution on the CPU, so the DFT is the compact one.
         return FloatLowering(TensorFlowOps(), [graph.output.node], audio, compact=True)(graph.output.node)
+
+
+def layer_features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
+    """As `features`, of any audio that a layer takes, and with every size that can be known."""
+    shape = output_shape(spec, tuple(audio.shape))
+    if not audio.dtype.is_floating and audio.dtype != tf.int16:
+        raise wrong_type(audio.dtype.name)
+    x = tf.cast(audio, tf.float32) / 32768 if audio.dtype == tf.int16 else tf.cast(audio, tf.float32)
+    x = x[None] if x.shape.rank == 1 else x[:, :, 0] if x.shape.rank == 3 else x
+    result = features(x, spec.graph)
+    result, sizes = (result[0], shape) if audio.shape.rank == 1 else (result, (size(x, 0), *shape[1:]))
+    return tf.reshape(result, [-1 if each is None else each for each in sizes])
 
 
 def size(x: tf.Tensor, axis: int) -> int | tf.Tensor:

@@ -2,7 +2,7 @@
 
 from tflite_mel.errors import require
 
-require("tensorflow", extra="convert", purpose="The Keras layer")
+require("keras", extra="convert", purpose="The Keras layer")
 
 from tflite_mel.backends.keras_layer import FrontEnd  # noqa: E402
 

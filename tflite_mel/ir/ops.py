@@ -269,7 +269,7 @@ class Smooth(Op):
     @property
     def memory(self) -> int:
         """The steps after which a step's weight is under 1e-20, which is 200 dB of power."""
-        return int(np.ceil(np.log(1e-20) / np.log1p(-self.share))) if self.share < 1 else 1
+        return math.ceil(math.log(1e-20) / math.log1p(-self.share)) if self.share < 1 else 1
 
     def grid(self, *grids: Grid) -> Grid:
         return replace(grids[0], history=grids[0].history + self.memory * grids[0].steps.hop)

@@ -1,5 +1,7 @@
 """Filters along time, in ops that have no loop."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tflite_mel.ir import ops
@@ -21,6 +23,13 @@ def emphasise(x: Tensor, previous: Tensor, coefficient: float, centred: Tensor |
     the low frequencies that it removes.
     """
     return (x - previous) * coefficient + (x if centred is None else centred) * (1 - coefficient)
+
+
+def preemphasis(xp: FloatOps, x: Tensor, op: ops.Preemphasis, before: Tensor = None) -> Tensor:
+    """Of [batch, samples]. The sample `before` the first is zero unless it is given."""
+    previous = delayed(xp, x, 1) if before is None else xp.concat([before, x])[:, :-1]
+    emphasised = emphasise(x, previous, op.coefficient)
+    return xp.concat([x[:, :1] * 3 - x[:, 1:2], emphasised[:, 1:]]) if op.extrapolates else emphasised
 
 
 def delayed(xp: FloatOps, x: Tensor, steps: int) -> Tensor:
@@ -66,12 +75,18 @@ def filter_by_shifts(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
     return total
 
 
+def block_matrix(op: ops.Filter) -> np.ndarray:
+    """From a run of steps to a block of the filter's outputs."""
+    block, hop = _OUTPUTS_PER_BLOCK, op.framing.hop
+    return np.stack([np.pad(op.taps, (hop * i, hop * (block - 1 - i))) for i in range(block)], 1)
+
+
 def filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter, costs: Costs) -> Tensor:
     """A convolution with one output would leave the vector lanes idle, so a matrix makes a block of outputs at once."""
     framing, block, hop = op.framing, _OUTPUTS_PER_BLOCK, op.framing.hop
     if framing.pad_mode != "zeros":
         x, framing = pad_edges(xp, x, framing.before, framing.after, framing.pad_mode), Framing(framing.length, hop)
-    matrix = np.stack([np.pad(op.taps, (hop * i, hop * (block - 1 - i))) for i in range(block)], 1)
+    matrix = block_matrix(op)
     blocks = Framing(len(matrix), hop * block, framing.before, framing.after + hop * (block - 1))
     rows = as_rows(xp, split_frames(xp, x, blocks))
     # Taken round the sums, an offset adds no rounding noise to them.
@@ -112,6 +127,15 @@ def high_pass_product(xp: FloatOps, x: Tensor, framing: Framing, matrix: np.ndar
     before = previous[:, : 1 - framing.length or None : framing.hop]
     product = matmul_in_runs(xp, steps, summed) + xp.matmul(xp.reshape(before, -1, 1), summed[:1])
     return xp.reshape_batched(product, x, matrix.shape[1])
+
+
+def pad(xp: FloatOps, x: Tensor, op: ops.Pad) -> Tensor:
+    """With the op's edges."""
+    framing, amount = op.framing, max(op.framing.before, op.framing.after)
+    if op.repeats and framing.pad_mode in ("reflect", "symmetric"):
+        x = mirror_repeatedly(xp, x, amount, framing.pad_mode)
+        framing = replace(framing, before=framing.before - amount, after=framing.after - amount)
+    return pad_edges(xp, x, framing.before, framing.after, framing.pad_mode)
 
 
 def mirror_repeatedly(xp: FloatOps, x: Tensor, amount: int, mode: PadMode) -> Tensor:

@@ -69,8 +69,8 @@ class FloatLowering:
             ops.Log: self._log,
             ops.Limit: lambda op, x: xp.at_most(x, op.steps),
             ops.Multiple: lambda op, x: lengths.pad_to_multiple(xp, x, op),
-            ops.Pad: self._pad,
-            ops.Preemphasis: self._preemphasis,
+            ops.Pad: lambda op, x: filtering.pad(xp, x, op),
+            ops.Preemphasis: lambda op, x, *before: filtering.preemphasis(xp, x, op, *before),
             ops.Reduce: lambda op, x: xp.reduce(op.function, x, range(1, len(x.shape) if op.over_bands else 2)),
             ops.Resize: lambda op, x: lengths.resize(xp, x, op),
             ops.Smooth: self._smooth,
@@ -193,18 +193,6 @@ class FloatLowering:
         if op.coefficient:
             centred = filtering.emphasise(rows, xp.concat([rows[:, :1], rows[:, :-1]]), op.coefficient, centred)
         return xp.reshape_batched(centred, frames, frames.shape[-1])
-
-    def _preemphasis(self, op: ops.Preemphasis, x: Tensor, before: Tensor = None) -> Tensor:
-        previous = filtering.delayed(self._xp, x, 1) if before is None else self._xp.concat([before, x])[:, :-1]
-        emphasised = filtering.emphasise(x, previous, op.coefficient)
-        return self._xp.concat([x[:, :1] * 3 - x[:, 1:2], emphasised[:, 1:]]) if op.extrapolates else emphasised
-
-    def _pad(self, op: ops.Pad, x: Tensor) -> Tensor:
-        framing, amount = op.framing, max(op.framing.before, op.framing.after)
-        if op.repeats and framing.pad_mode in ("reflect", "symmetric"):
-            x = filtering.mirror_repeatedly(self._xp, x, amount, framing.pad_mode)
-            framing = replace(framing, before=framing.before - amount, after=framing.after - amount)
-        return slicing.pad(self._xp, x, framing)
 
     def _frame(self, op: ops.Frame, x: Tensor) -> Tensor:
         framing = op.framing

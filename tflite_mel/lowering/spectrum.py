@@ -50,9 +50,9 @@ def as_rows(xp: FloatOps, x: Tensor) -> Tensor:
     return xp.reshape(x, -1, x.shape[-1])
 
 
-def matmul_in_runs(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
+def matmul_in_runs(xp: FloatOps, rows: Tensor, matrix: np.ndarray, terms: int = _RUN) -> Tensor:
     """A kernel adds terms one by one, and over a long run the rounding piles up. This adds short runs in pairs."""
-    runs = [slice(start, min(start + _RUN, len(matrix))) for start in range(0, len(matrix), _RUN)]
+    runs = [slice(start, min(start + terms, len(matrix))) for start in range(0, len(matrix), terms)]
     products = [xp.matmul(rows[:, run], matrix[run]) for run in runs]
     while len(products) > 1:
         products = [sum(products[i + 1 : i + 2], products[i]) for i in range(0, len(products), 2)]

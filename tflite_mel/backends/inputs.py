@@ -1,0 +1,36 @@
+"""What every training layer takes."""
+
+from typing import Any
+
+from tflite_mel import presets
+from tflite_mel.errors import MelError
+from tflite_mel.files.access import PathLike
+from tflite_mel.spec import Spec
+
+
+def as_spec(source: Spec | PathLike | dict[str, Any]) -> Spec:
+    """From a Spec, its keys, its file or a preset's name."""
+    return Spec(**source) if isinstance(source, dict) else presets.resolve(source)
+
+
+def check_mono(shape: tuple[int | None, ...]) -> None:
+    """Raises unless it is [batch, samples], [batch, samples, 1] or [samples]."""
+    if not shape or tuple(shape[2:]) not in ((), (1,)):
+        raise MelError(
+            f"FrontEnd takes mono audio, [batch, samples], not {list(shape)}. Drop or average the channel axis."
+        )
+
+
+def wrong_type(name: object) -> MelError:
+    """The error for audio of this type."""
+    return MelError(f"FrontEnd takes floats at full scale 1 or int16 PCM, not {name}.")
+
+
+def output_shape(spec: Spec, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+    """With None for a size that is not known yet."""
+    check_mono(input_shape)
+    *batch, samples = input_shape[:2]
+    if samples is None:
+        return (*batch, *spec.graph.shape_of_any_length())
+    spec.graph.timing.check_length(samples)
+    return (*batch, *spec.shape(samples))

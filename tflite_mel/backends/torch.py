@@ -1,0 +1,95 @@
+"""A Spec as a PyTorch module. Users import it from `tflite_mel.torch`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from tflite_mel.backends.forms import FrameworkOps
+from tflite_mel.backends.inputs import as_spec, wrong_type
+from tflite_mel.backends.program import Program
+from tflite_mel.files.access import PathLike
+from tflite_mel.spec import Spec
+
+
+class FrontEnd(torch.nn.Module):
+    """Computes a Spec's features. It has no parameters, and gradients pass through it.
+
+    It takes [batch, samples], [batch, samples, 1] or one clip's [samples]: floats at full scale 1, or int16 PCM.
+
+    >>> model = torch.nn.Sequential(FrontEnd("yamnet"), classifier)
+    """
+
+    def __init__(self, spec: Spec | PathLike | dict[str, Any]) -> None:
+        super().__init__()
+        self.spec = as_spec(spec)
+        self._program = Program(self.spec)
+        for number, values in enumerate(self._program.constants):
+            # They follow from the Spec, so a checkpoint need not hold them, and cannot change them.
+            self.register_buffer(f"constant_{number}", torch.from_numpy(values), persistent=False)
+
+    def forward(self, audio: torch.Tensor) -> torch.Tensor:
+        """float32 features, [batch, frames, bands] or the layout that the Spec asks for."""
+        audio = torch.as_tensor(audio)
+        if not audio.is_floating_point() and audio.dtype != torch.int16:
+            raise wrong_type(audio.dtype)
+        x = self._program.as_batch(audio.float() / 32768 if audio.dtype == torch.int16 else audio.float())
+        if self._program.needs_host:
+            features = self._on_host(x)
+        else:
+            # In half precision, a power spectrum would overflow.
+            with torch.autocast(x.device.type, enabled=False):
+                features = self._program.run(_OPS, x, [constant.to(x.device) for constant in self._buffers.values()])
+        return features[0] if audio.ndim == 1 else features
+
+    @torch.compiler.disable
+    def _on_host(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(self._program.run_on_host(x.numpy(force=True))).to(x.device)
+
+    def _apply(self, change: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> "FrontEnd":
+        """`half()` and `to()` come here. The constants may move, but keep their type."""
+
+        def moved(constant: torch.Tensor) -> torch.Tensor:
+            changed = change(constant)
+            return changed if changed.dtype == constant.dtype else constant.to(changed.device)
+
+        return super()._apply(moved, recurse)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A graph holds functions, which cannot be sent to a DataLoader's workers.
+        return {**super().__getstate__(), "spec": self.spec.to_dict(), "_program": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        spec = Spec(**state["spec"])
+        super().__setstate__({**state, "spec": spec, "_program": Program(spec)})
+
+
+class _TorchOps(FrameworkOps):
+    library = torch
+
+    def transpose(self, x: torch.Tensor, *order: int) -> torch.Tensor:
+        return x.permute(order)
+
+    def pad_time(self, x: torch.Tensor, before: int, after: int, value: float = 0.0) -> torch.Tensor:
+        if not before and not after:
+            return x
+        return torch.nn.functional.pad(x, [*[0, 0] * (x.ndim - 2), before, after], value=value)
+
+    def frames(self, x: torch.Tensor, length: int, hop: int) -> torch.Tensor:
+        return x.unfold(1, length, hop).movedim(-1, 2)
+
+    def clip(self, x: torch.Tensor, low: float | None, high: float | None) -> torch.Tensor:
+        return x if low is None and high is None else x.clamp(low, high)
+
+    def matmul(self, x: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
+        return x @ matrix
+
+    def power_spectrum(self, frames: torch.Tensor, n_fft: int) -> torch.Tensor:
+        squares = torch.view_as_real(torch.fft.rfft(frames, n_fft)).square()
+        return squares[..., 0] + squares[..., 1]
+
+    def as_indices(self, x: torch.Tensor) -> torch.Tensor:
+        return x.long()
+
+
+_OPS = _TorchOps()
