@@ -7,10 +7,10 @@ import jax
 import numpy as np
 import pytest
 
-from tests.examples import CLIPS
+from tests.examples import CLIPS, LOG_MEL
 from tests.frameworks import cases
 from tests.support import voice
-from tflite_mel import MelError, preset, presets
+from tflite_mel import MelError, Spec, preset, presets
 from tflite_mel.jax import FrontEnd
 from tflite_mel.reference.driver import reference_features
 
@@ -43,6 +43,13 @@ def test_gradients(name):
     weights = np.random.default_rng(0).standard_normal(layer.spec.shape(4000))
     gradient = jax.jit(jax.grad(lambda clip: (layer(clip) * weights).sum()))(voice(4000))
     cases.assert_is_the_gradient(np.asarray(gradient), layer.spec, voice(4000), weights)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_contrast_finds_its_peaks_when_compiled_in_full(power):
+    stages = [*LOG_MEL[:2], {"fourier": {"n_fft": 256, "power": power}}, {"contrast": {"octaves": 4, "quantile": 0.1}}]
+    spec = Spec(sample_rate=16000, stages=stages)
+    cases.assert_conforms(jax.jit(FrontEnd(spec))(CLIPS), CLIPS, spec)
 
 
 def test_vmap_a_channel_axis_pcm_and_another_length():

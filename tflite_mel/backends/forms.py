@@ -1,5 +1,6 @@
 """Each IR op in PyTorch and JAX. A form takes the ops to write in, the op, its inputs, and then its constants."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from tflite_mel.lowering.array_ops import Tensor
 class FrameworkOps:
     """The part of `ArrayOps` that a known length needs, and what the two frameworks spell alike.
 
-    Each adds `transpose`, `pad_time`, `frames`, `clip`, `matmul`, `power_spectrum` and `as_indices`.
+    Each adds `transpose`, `pad_time`, `frames`, `clip`, `largest`, `matmul`, `power_spectrum` and `as_indices`.
     """
 
     #: torch or jax.numpy
@@ -134,7 +135,9 @@ def _resize(xp: Any, op: ops.Resize, x: Tensor, centres: Tensor) -> Tensor:
 
 def _reduce(xp: Any, op: ops.Reduce, x: Tensor) -> Tensor:
     axes = tuple(range(1, x.ndim if op.over_bands else 2))
-    return (xp.library.amax if op.function == "max" else xp.library.mean)(x, axes, keepdims=True)
+    if op.function == "mean":
+        return x.mean(axes, keepdims=True)
+    return functools.reduce(xp.largest, reversed(axes), x)
 
 
 FORMS: dict[type[ops.Op], Callable[..., Tensor]] = {
@@ -152,7 +155,7 @@ FORMS: dict[type[ops.Op], Callable[..., Tensor]] = {
     ops.Flatten: lambda xp, op, x: x.reshape(*x.shape[:2], math.prod(x.shape[2:])),
     ops.Frame: _frame,
     ops.Gain: _gain,
-    ops.Largest: lambda xp, op, x: xp.library.amax(x, 2, keepdims=True),
+    ops.Largest: lambda xp, op, x: xp.largest(x, 2),
     ops.Limit: lambda xp, op, x: x[:, : op.steps],
     ops.Log: _log,
     ops.Matrix: _matrix,

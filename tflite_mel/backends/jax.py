@@ -64,6 +64,10 @@ class _JaxOps(FrameworkOps):
         x = x if low is None else jnp.where(x < low, low, x)
         return x if high is None else jnp.where(x > high, high, x)
 
+    def largest(self, x: jax.Array, axis: int) -> jax.Array:
+        # The gradient of jnp.max seeks values that equal it. XLA may work them out anew, find none, and give NaN.
+        return jnp.take_along_axis(x, x.argmax(axis, keepdims=True), axis)
+
     def matmul(self, x: jax.Array, matrix: jax.Array) -> jax.Array:
         # By default, a GPU or a TPU shortens the factors.
         return jnp.matmul(x, matrix, precision="highest")

@@ -81,6 +81,9 @@ class _TorchOps(FrameworkOps):
     def clip(self, x: torch.Tensor, low: float | None, high: float | None) -> torch.Tensor:
         return x if low is None and high is None else x.clamp(low, high)
 
+    def largest(self, x: torch.Tensor, axis: int) -> torch.Tensor:
+        return x.amax(axis, keepdim=True)
+
     def matmul(self, x: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
         return x @ matrix
 
