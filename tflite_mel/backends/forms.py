@@ -85,9 +85,7 @@ def _emphasize(xp: Any, op: ops.Emphasize, x: Tensor) -> Tensor:
 
 
 def _frame(xp: Any, op: ops.Frame, x: Tensor) -> Tensor:
-    framing = op.framing
-    if op.is_centred and framing.pad_mode == "reflect":
-        return xp.frames(filtering.mirror_repeatedly(xp, x, framing.before, "reflect"), framing.length, framing.hop)
+    x, framing = filtering.mirrored_if_centred(xp, x, op)
     return xp.frames(slicing.pad(xp, x, framing), framing.length, framing.hop)
 
 

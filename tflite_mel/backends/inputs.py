@@ -5,6 +5,7 @@ from typing import Any
 from tflite_mel import presets
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
+from tflite_mel.lowering.array_ops import Tensor
 from tflite_mel.spec import Spec
 
 
@@ -19,6 +20,12 @@ def check_mono(shape: tuple[int | None, ...]) -> None:
         raise MelError(
             f"FrontEnd takes mono audio, [batch, samples], not {list(shape)}. Drop or average the channel axis."
         )
+
+
+def as_batch(audio: Tensor) -> Tensor:
+    """[batch, samples], of audio in any of those shapes."""
+    check_mono(shape := tuple(audio.shape))
+    return audio[None] if len(shape) == 1 else audio[:, :, 0] if len(shape) == 3 else audio
 
 
 def wrong_type(name: object) -> MelError:

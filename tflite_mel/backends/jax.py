@@ -32,7 +32,8 @@ class FrontEnd:
         audio, program = jnp.asarray(audio), self._program
         if not jnp.issubdtype(audio.dtype, jnp.floating) and audio.dtype != jnp.int16:
             raise wrong_type(audio.dtype)
-        x = program.as_batch(audio.astype(jnp.float32) / (32768 if audio.dtype == jnp.int16 else 1))
+        x = program.as_batch(audio.astype(jnp.float32))
+        x = x / 32768 if audio.dtype == jnp.int16 else x
         if program.needs_host:
             result = jax.ShapeDtypeStruct((x.shape[0], *self.spec.shape(x.shape[1])), jnp.float32)
             features = jax.pure_callback(

@@ -61,8 +61,14 @@ def _in_torch(spec: Spec) -> Form:
 
     # Kept out of the layer's attributes, the module adds nothing to a saved model, which then opens in any backend.
     module = FrontEnd(spec)
-    # Keras works out shapes on the meta device, from which constants cannot come back.
-    return lambda audio: (module if audio.is_meta else module.to(audio.device))(audio)
+
+    def features(audio: Tensor) -> Tensor:
+        # Keras works out shapes on the meta device, from which constants cannot come back.
+        if not audio.is_meta and any(constant.device != audio.device for constant in module.buffers()):
+            module.to(audio.device)
+        return module(audio)
+
+    return features
 
 
 _FORMS = {"tensorflow": _in_tensorflow, "jax": _in_jax, "torch": _in_torch}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tflite_mel.backends.forms import FORMS, constants_of
-from tflite_mel.backends.inputs import check_mono
+from tflite_mel.backends.inputs import as_batch
 from tflite_mel.ir.micro_ops import microfrontends
 from tflite_mel.ir.ops import Op
 from tflite_mel.ir.timing import check_length
@@ -45,10 +45,8 @@ class Program:
             self._steps.append(_Step(node.op, arguments, spent))
 
     def as_batch(self, audio: Tensor) -> Tensor:
-        """[batch, samples], of audio in any of the shapes that a layer takes."""
-        shape = tuple(audio.shape)
-        check_mono(shape)
-        batch = audio[None] if len(shape) == 1 else audio[:, :, 0] if len(shape) == 3 else audio
+        """[batch, samples], of audio that is long enough."""
+        batch = as_batch(audio)
         check_length(batch.shape[1], self._least, self._rate)
         return batch
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tflite_mel.backends.inputs import output_shape, wrong_type
+from tflite_mel.backends.inputs import as_batch, output_shape, wrong_type
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.micro_ops import microfrontends
 from tflite_mel.lowering.array_ops import Step
@@ -42,8 +42,7 @@ def layer_features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
     if not audio.dtype.is_floating and audio.dtype != tf.int16:
         raise wrong_type(audio.dtype.name)
     x = tf.cast(audio, tf.float32) / 32768 if audio.dtype == tf.int16 else tf.cast(audio, tf.float32)
-    x = x[None] if x.shape.rank == 1 else x[:, :, 0] if x.shape.rank == 3 else x
-    result = features(x, spec.graph)
+    result = features(x := as_batch(x), spec.graph)
     result, sizes = (result[0], shape) if audio.shape.rank == 1 else (result, (size(x, 0), *shape[1:]))
     return tf.reshape(result, [-1 if each is None else each for each in sizes])
 

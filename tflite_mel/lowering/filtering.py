@@ -138,6 +138,13 @@ def pad(xp: FloatOps, x: Tensor, op: ops.Pad) -> Tensor:
     return pad_edges(xp, x, framing.before, framing.after, framing.pad_mode)
 
 
+def mirrored_if_centred(xp: FloatOps, x: Tensor, op: ops.Frame) -> tuple[Tensor, Framing]:
+    """With the framing that is then left to do. The mirror of centred frames may be longer than the clip."""
+    if not (op.is_centred and op.framing.pad_mode == "reflect"):
+        return x, op.framing
+    return mirror_repeatedly(xp, x, op.framing.before, "reflect"), Framing(op.framing.length, op.framing.hop)
+
+
 def mirror_repeatedly(xp: FloatOps, x: Tensor, amount: int, mode: PadMode) -> Tensor:
     """Pads both ends of a signal that may be shorter than the padding, which then mirrors it again and again."""
     repeats_end = int(mode == "symmetric")

@@ -7,7 +7,6 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -195,11 +194,7 @@ class FloatLowering:
         return xp.reshape_batched(centred, frames, frames.shape[-1])
 
     def _frame(self, op: ops.Frame, x: Tensor) -> Tensor:
-        framing = op.framing
-        if op.is_centred and framing.pad_mode == "reflect":
-            x = filtering.mirror_repeatedly(self._xp, x, framing.before, "reflect")
-            framing = replace(framing, before=0, after=0, pad_mode="zeros")
-        return slicing.split_steps(self._xp, x, framing)
+        return slicing.split_steps(self._xp, *filtering.mirrored_if_centred(self._xp, x, op))
 
     def _filter(self, op: ops.Filter, x: Tensor) -> Tensor:
         if len(x.shape) == 2:
