@@ -1,23 +1,19 @@
 """Each sample's converted file against the function itself, on recordings that the proof has never heard."""
 
 import inspect
-import re
 
 import numpy as np
 import pytest
 import soundfile
 
 from tests.functions import samples
+from tests.functions.checks import as_pcm, assert_refused_at_its_comment
 from tests.functions.samples import RATE, REFUSED, SAMPLES
 from tests.support import assert_same_in_range, recordings
 from tflite_mel import Extractor, MelError, Spec
 from tflite_mel.converters import convert
 
 pytestmark = pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
-
-
-def as_pcm(clip):
-    return (np.rint(clip * 32768).clip(-32768, 32767) / 32768).astype(np.float32)
 
 
 def features_of(sample, clip, folder):
@@ -45,16 +41,6 @@ def test_it_converts(name, tmp_path):
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_it_is_refused_at_the_line_that_is_the_cause(name):
-    function = samples.quieter_if_loud if name == "branch_in_a_helper" else REFUSED[name]
-    lines, first = inspect.getsourcelines(function)
-    [(number, code, phrase)] = [
-        (first + index, *line.strip().split("  # "))
-        for index, line in enumerate(lines)
-        if re.search("  # (?!noqa)", line)
-    ]
-    with pytest.raises(MelError) as caught:
-        Spec.from_function(REFUSED[name], sample_rate=RATE)
-    place, source, *rest = str(caught.value).splitlines()
-    assert f"samples.py:{number}: " in place
-    assert code in source
-    assert phrase in "\n".join([place, *rest])
+    assert_refused_at_its_comment(
+        REFUSED[name], RATE, samples.quieter_if_loud if name == "branch_in_a_helper" else None
+    )

@@ -7,7 +7,7 @@ import sys
 import uuid
 import warnings
 import wave
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError, suggest
-from tflite_mel.importers.functions.refusals import Line, at, is_users_file
+from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, at, is_users_file
 
 _RATE_NAMES = ("sr", "rate", "fs", "sample_rate", "samplerate", "sampling_rate", "samp_rate", "sampleRate")
 
@@ -37,7 +37,11 @@ def load_function(text: str) -> Callable[..., Any]:
     if not path.is_file():
         raise MelError(f"There is no file {path}. Name a function as FILE.py:NAME.")
     module = _imported(path.resolve())
-    functions = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
+    functions = [
+        key
+        for key, value in vars(module).items()
+        if getattr(value, "__module__", None) == module.__name__ or _is_layer(value)
+    ]
     if not name:
         example = f", as in {path}:{functions[-1]}" if functions else ""
         raise MelError(f"Name the function after a colon{example}.")
@@ -46,7 +50,16 @@ def load_function(text: str) -> Callable[..., Any]:
         if not hasattr(found, part):
             raise MelError(f"{path} has no '{name}'. {suggest(name, functions) if functions else ''}".strip())
         found = getattr(found, part)
-    return found
+    return _instance_of(found) if isinstance(found, type) else found
+
+
+def _instance_of(kind: type) -> Any:
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            return kind()
+    except Exception as error:
+        fix = f"Make one in the file, as in `front_end = {kind.__name__}(...)`, and name that."
+        raise MelError(at(Line.that_raised(error), f"{kind.__name__}() {raised(error)}", fix)) from None
 
 
 def _imported(path: Path) -> ModuleType:
@@ -84,6 +97,8 @@ class UsersFunction:
     sample_rate: int
     #: Where to put its WAV files, if it takes a path.
     folder: Path | None = None
+    #: Where it takes a PyTorch tensor: 1 for [samples], 2 for [1, samples] and 3 for [1, 1, samples].
+    tensor_axes: int = 0
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -95,9 +110,14 @@ class UsersFunction:
             raise MelError(at(self.line, cause, "Give each a default, or call it from a function of one argument."))
 
     @property
+    def definition(self) -> Callable[..., Any]:
+        """What holds its code."""
+        return self.function.forward if _is_layer(self.function) else self.function  # type: ignore[attr-defined]
+
+    @property
     def _parameters(self) -> list[inspect.Parameter]:
         try:
-            return list(inspect.signature(self.function).parameters.values())
+            return list(inspect.signature(self.definition).parameters.values())
         except ValueError:
             return [inspect.Parameter("audio", inspect.Parameter.POSITIONAL_ONLY)]
 
@@ -110,11 +130,33 @@ class UsersFunction:
     @property
     def line(self) -> Line | None:
         """Where it is defined."""
-        code = getattr(inspect.unwrap(getattr(self.function, "func", self.function)), "__code__", None)
+        code = getattr(inspect.unwrap(getattr(self.definition, "func", self.definition)), "__code__", None)
         return Line(code.co_filename, code.co_firstlineno) if code and is_users_file(code.co_filename) else None
+
+    @property
+    def offer_of_match(self) -> str:
+        """What to try where it cannot be traced."""
+        line, name = self.line, getattr(self.function, "__name__", "")
+        source = f"{Path(line.file).name}:{name}" if line and name.isidentifier() else "FILE.py:NAME"
+        return (
+            "Or search for a Spec that gives the same features, on built-in audio:\n"
+            f"    tflite-mel match {source} --sample-rate {self.sample_rate} -o spec.yaml"
+        )
+
+    def message_for(self, refusal: Refusal) -> str:
+        """At the line that is the cause, or else at its own first one."""
+        is_unknown = isinstance(refusal, Unknown)
+        fix = f"docs/functions.md lists what can. {self.offer_of_match}" if is_unknown else refusal.fix
+        return at(refusal.line or self.line, refusal.cause, "\n".join(filter(None, [fix, refusal.other_fix])))
+
+    def shaped(self, samples: np.ndarray) -> np.ndarray:
+        """With the axes that it takes."""
+        return samples[(None,) * (self.tensor_axes - 1)]
 
     def argument_for(self, audio: np.ndarray) -> Any:
         """A copy, or the path of a 16-bit file that holds it."""
+        if self.tensor_axes:
+            return sys.modules["torch"].tensor(self.shaped(audio))
         if not self.folder:
             return audio.copy()
         # The function may remember its results by their paths.
@@ -129,7 +171,8 @@ class UsersFunction:
         """It runs many times, so what it prints and warns is dropped."""
         first, *rates = self._required
         keywords = dict.fromkeys(rates, self.sample_rate)
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(), np.errstate(all="ignore"):
+        quietly = contextlib.redirect_stdout(io.StringIO())
+        with quietly, warnings.catch_warnings(), np.errstate(all="ignore"), _as_on_a_device(self.function):
             warnings.simplefilter("ignore")
             if self._parameters[0].kind is inspect.Parameter.KEYWORD_ONLY:
                 return self.function(**{first: argument}, **keywords)
@@ -141,3 +184,21 @@ class UsersFunction:
         if result is None:
             raise ValueError("it returned None")
         return np.asarray(result, np.float64)
+
+
+def _is_layer(function: object) -> bool:
+    return "torch" in sys.modules and isinstance(function, sys.modules["torch"].nn.Module)
+
+
+@contextlib.contextmanager
+def _as_on_a_device(function: Any) -> Iterator[None]:
+    """PyTorch runs with no gradients, and a module that is given itself runs in evaluation mode."""
+    modes = [(layer, layer.training) for layer in function.modules()] if _is_layer(function) else []
+    with sys.modules["torch"].no_grad() if "torch" in sys.modules else contextlib.nullcontext():
+        try:
+            for layer, _ in modes:
+                layer.training = False
+            yield
+        finally:
+            for layer, was_training in modes:
+                layer.training = was_training

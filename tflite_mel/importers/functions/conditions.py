@@ -1,5 +1,7 @@
 """Values that a model cannot hold: the result of a comparison, and a spectrum's phase."""
 
+import ast
+import linecache
 import re
 from typing import Any
 
@@ -14,6 +16,7 @@ from tflite_mel.importers.functions.traced import Symbol, Traced, has_symbol
 _MIRRORED = {"less": "greater", "greater": "less", "less_equal": "greater_equal", "greater_equal": "less_equal"}
 #: No sound gives a value between zero and this. As a power of two, it divides exactly.
 _LEAST = 2.0**-100
+_MESSAGE = re.compile(r"(print|(warnings\.)?warn|log(ging|ger)?\.(debug|info|warning|error))\(")
 
 
 class Unusable(Symbol):
@@ -60,15 +63,15 @@ class Condition(Unusable):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         if function in (np.any, np.all):
-            if _is_asserted():
-                return True
+            if _is_asserted() or _only_prints():
+                return _is_asserted()
             raise depends_on_values("This branches on the audio's values")
         return self.choice(*arguments[1:]) if function is np.where and arguments[0] is self else self.refuse()
 
     def __bool__(self) -> bool:
         """A peak or a deviation is zero only for silence. The proof checks that the model is right for that too."""
-        if _is_asserted():
-            return True
+        if _is_asserted() or _only_prints():
+            return _is_asserted()
         is_exact = self._is_about_zero() and self.comparison not in ("less", "greater_equal")
         if self.x.cells.size != 1 or not (is_exact or self._is_about_next_to_nothing):
             raise depends_on_values("This branches on the audio's values")
@@ -119,6 +122,18 @@ def _is_asserted() -> bool:
     return bool(
         line and line.text.startswith("assert ") and not re.search(r"\b(not|if)\b", line.text.partition('"')[0])
     )
+
+
+def _only_prints() -> bool:
+    """Whether the running line is an `if` that guards nothing but messages, as in `if peak > 1: print(peak)`."""
+    line = Line.running()
+    if not line or not line.text.startswith("if "):
+        return False
+    nodes = ast.walk(ast.parse("".join(linecache.getlines(line.file))))
+    branch = next((node for node in nodes if isinstance(node, ast.If) and node.lineno == line.number), None)
+    if not branch or branch.orelse:
+        return False
+    return all(isinstance(own, ast.Expr) and _MESSAGE.match(ast.unparse(own)) for own in branch.body)
 
 
 def _is_number(value: Any) -> bool:

@@ -160,6 +160,9 @@ def stand_in_for(target: Any, rule: Rule, name: str) -> Any:
         "__or__": lambda _, other: target | other,
         "__ror__": lambda _, other: other | target,
     }
+    if not issubclass(target, np.generic | int | float):
+        # PyTorch's tensor types cannot be subclassed in this way, and it knows them by their full names.
+        return type("StandIn", (type,), {**methods, "__getattr__": lambda _, key: getattr(target, key)})(name, (), {})
     dtype = {"dtype": np.dtype(target)}
     return type("StandIn", (type,), methods)(target.__name__, (target,), dtype)
 

@@ -58,6 +58,18 @@ def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None
     return Traced(cells_of(step if most is None else lengths.limited(step, most)))
 
 
+def resampled(audio: Traced, rate: float, target: float) -> Traced:
+    """Only where that does nothing. A function that loads its file is traced again at the other rate."""
+    if rate == target:
+        return audio
+    if current().has_loaded and rate == current().sample_rate:
+        raise OtherRate(int(target))
+    raise Refusal(
+        f"This resamples the audio from {rate:g} to {target:g} Hz, which a Spec cannot.",
+        f"Leave it out, and give {target:g} as the sample rate.",
+    )
+
+
 def as_integers(audio: Traced, dtype: str) -> Traced:
     """As a reader gives a 16-bit file's samples in this type."""
     scale = {"int16": 2.0**15, "int32": 2.0**31}.get(dtype, 1.0)

@@ -20,9 +20,12 @@ from tflite_mel.importers.functions.refusals import ChangesAlongTime, Refusal
 from tflite_mel.importers.functions.trace import Step, current
 from tflite_mel.stages.base import MAX_FFT
 from tflite_mel.stages.branches import MAX_PATHS, Join
+from tflite_mel.stages.fourier import Fourier
+from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frames import Frames
 from tflite_mel.stages.mfcc import Mfcc
 from tflite_mel.stages.pad import Pad
+from tflite_mel.stages.power import Power
 from tflite_mel.stages.waveform import Waveform
 
 Operation = Callable[[Step], Step]
@@ -142,6 +145,8 @@ def combined(join: Join, a: Cells, b: Cells) -> Cells:
     a, b = in_one_step(a), in_one_step(b)
     if join in ("difference", "sum") and (emphasised := _emphasised(join, a, b)) is not None:
         return emphasised
+    if join == "sum" and (power := summed_parts(a, b)) is not None:
+        return power
     if not _have_the_same_frames(a, b):
         a, b = aligned(a), aligned(b)
     if step_of(a).bands != step_of(b).bands or np.any(bands_of(a) != bands_of(b)):
@@ -157,6 +162,17 @@ def combined(join: Join, a: Cells, b: Cells) -> Cells:
         first, second = map(selection.selected, (first, second), np.divmod(pairs, second.bands))
         bands = places.reshape(bands.shape)
     return cells_at(idioms.combined(join, first, second), np.maximum(frames_of(a), frames_of(b)), bands)
+
+
+def summed_parts(real: Cells, imaginary: Cells) -> Cells | None:
+    """`re² + im²`, where the two parts were squared as one array."""
+    step = only_step(real)
+    parts = step.source.stage if step and step.stage == Power(exponent=2) else None
+    if not (step and isinstance(parts, FourierParts) and parts.parts == "both"):
+        return None
+    if real.shape != imaginary.shape or np.any(imaginary - real != step.bands // 2):
+        return None
+    return moved_to(formulas.power(step.source.source.then(Fourier, n_fft=parts.n_fft, power=1), 2), real)
 
 
 def _have_the_same_frames(a: Cells, b: Cells) -> bool:

@@ -1,5 +1,6 @@
 """Runs the real function and a Spec's reference on the same signals. A trace counts for nothing until they agree."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -91,11 +92,23 @@ class Proof:
         if got.shape != spec.shape(samples):
             return Difference(signal, samples, f"in shape: {got.shape} against {spec.shape(samples)}")
         with np.errstate(all="ignore"):
-            share = _excess(got, audio, spec)
+            share = _excess(got, audio, spec, self._own_rounding(signal, samples))
         return Difference(signal, samples, f"by {share:.2%} of their range") if share else None
 
+    def _own_rounding(self, signal: str, samples: int) -> Iterator[np.ndarray]:
+        """How far the function's values move with the audio's last bits, unless it is random as well.
 
-def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec) -> float:
+        In float32, its FFT has noise of its own, which the reference cannot show.
+        """
+        audio, got = self._results[signal, samples]
+        assert isinstance(got, np.ndarray)
+        with contextlib.suppress(Exception):
+            if np.array_equal(got, self._function.features(audio), equal_nan=True):
+                for shaken in _shaken(audio):
+                    yield np.nan_to_num(self._function.features(shaken.astype(np.float32)) - got, posinf=0, neginf=0)
+
+
+def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterator[np.ndarray]) -> float:
     """The largest error that is past its limit, as a share of the range. Zero if there is none."""
     plain = reference_features(audio, spec)
     expected, got = map(spec.graph.as_matrix, (nearest_reference(got, plain, audio, spec), got))
@@ -113,6 +126,8 @@ def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec) -> float:
     for shaken in _shaken(audio) if np.any(error > limit) else ():
         # Some values, such as the log of a deep notch, move further than that with float32's rounding alone.
         limit = limit + abs(spec.graph.as_matrix(reference_features(shaken, spec) - plain)).max(0)
+    for change in own_rounding if np.any(error > limit) else ():
+        limit = limit + abs(spec.graph.as_matrix(change)).max(0)
     return float(np.max(error, where=error > limit, initial=0) / (spread or peak or 1))
 
 

@@ -110,6 +110,16 @@ class Randomness(Refusal):
         )
 
 
+class InTraining(Refusal):
+    """A layer does not do what it would on a device."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This layer is in training mode, so it draws random numbers or uses the batch's own statistics.",
+            "Call .eval() on its module first.",
+        )
+
+
 class Restart(Refusal):
     """The trace has learnt something that it needed to know earlier."""
 
@@ -139,12 +149,14 @@ def _traced_frames() -> list[FrameType]:
 
 
 def _library_call() -> str | None:
-    """The library's function that the user's innermost line has called, if it is written in Python."""
+    """The library's function that the user's innermost line has called, if it is written in Python, or its layer."""
     called = None
     for frame in _traced_frames():
         module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         if is_users_file(frame.f_code.co_filename):
             break
+        if name == "forward" and "self" in frame.f_locals:
+            return f"{module.partition('.')[0]}'s {type(frame.f_locals['self']).__name__}"
         is_plumbing = name.startswith(("_", "<")) or any(word in name for word in ("wrap", "handler"))
         is_plumbing = is_plumbing or frame.f_code.co_filename == "<hook>"
         if not is_plumbing and not module.startswith((__package__ or "", "numpy.lib.mixins", "decorator")):

@@ -11,8 +11,9 @@ from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
 from tflite_mel.importers.functions.refusals import Line, Refusal, Restart, Unknown
+from tflite_mel.importers.functions.tensors import as_tensors
 from tflite_mel.importers.functions.trace import Step, Trace
-from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
+from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
 from tflite_mel.spec import Spec
 
 #: The hooks are on the libraries themselves, which all threads share.
@@ -56,9 +57,9 @@ def _output(function: UsersFunction, trace: Trace) -> Step:
     if function.folder:
         trace.path = str(argument := function.argument_for(np.zeros(trace.samples, np.float32)))
     else:
-        argument = Traced(cells_of(trace.clip))
-    with hooks.installed(LIBRARIES, function.function, BUILTINS):
-        result = function.call(argument)
+        argument = Traced(function.shaped(cells_of(trace.clip)))
+    with hooks.installed(LIBRARIES, function.definition, BUILTINS):
+        result = unwrapped(function.call(as_tensors(argument) if function.tensor_axes else argument))
     if result is None:
         raise ValueError("it returned None")
     if isinstance(result, dict) or (isinstance(result, tuple) and not _are_alike(result)):

@@ -1,19 +1,14 @@
 """Traces a function at several lengths, until one trace gives a Spec that the proof accepts."""
 
 import itertools
-import math
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from tflite_mel.errors import MelError, warn
 from tflite_mel.importers.functions.calling import UsersFunction, raised
-from tflite_mel.importers.functions.loading import OtherRate, TakesPath
+from tflite_mel.importers.functions.preparing import USUAL, checked_length, prepared
 from tflite_mel.importers.functions.proof import Difference, Proof, probe
 from tflite_mel.importers.functions.refusals import (
     ChangesAlongTime,
@@ -30,7 +25,7 @@ from tflite_mel.spec import Spec
 from tflite_mel.stages.base import MAX_SAMPLES
 
 #: In seconds. They are no round numbers, so that no rule gives the right count by chance.
-_USUAL, _SHORT, _LONG, _VERY_LONG = 2.3071, 0.4513, 4.7129, 33.0917
+_SHORT, _LONG, _VERY_LONG = 0.4513, 4.7129, 33.0917
 #: The longest clip, in seconds, near which a function may take another course.
 MAX_THRESHOLD = 300
 #: The seconds of audio after which the search gives up, and the readings that it tries at one length.
@@ -43,12 +38,12 @@ def from_function(
     """See `Spec.from_function`."""
     if seconds is not None and samples is not None:
         raise MelError("Give seconds or samples, not both.")
-    with _prepared(function, sample_rate) as own:
-        search = _Search(own, _checked_length(own.sample_rate, seconds, samples))
+    with prepared(function, sample_rate, seconds, samples) as own:
+        search = _Search(own, checked_length(own.sample_rate, seconds, samples))
         try:
             run = search.proved()
         except Refusal as refusal:
-            raise MelError(_message(refusal, own)) from None
+            raise MelError(own.message_for(refusal)) from None
         finally:
             Refusal.raised.clear()
     for warning in dict.fromkeys(run.warnings):
@@ -59,62 +54,13 @@ def from_function(
 
 def probed(function: Callable[..., Any], sample_rate: int | None) -> tuple[tuple[np.ndarray, np.ndarray], int]:
     """Built-in audio with the function's features of it, and their rate. They are what `match` takes."""
-    with _prepared(function, sample_rate) as own:
+    with prepared(function, sample_rate) as own:
         audio = probe("speech-like", own.sample_rate, int(_LONG * own.sample_rate))
         try:
             return (audio, own.features(audio)), own.sample_rate
         except (Exception, SystemExit) as error:
             cause = f"On {_LONG:.3g} s of mono audio, the function {raised(error)}"
             raise MelError(at(Line.that_raised(error) or own.line, cause)) from None
-
-
-@contextmanager
-def _prepared(function: Callable[..., Any], sample_rate: int | None) -> Iterator[UsersFunction]:
-    """With its rate, and with a file to give it if it takes a path. A first trace shows both."""
-    if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):
-        raise MelError(f"The sample rate must be a whole number of Hz, from 1 to 1,000,000, not {sample_rate!r}.")
-    own = UsersFunction(function, int(sample_rate or 16000))
-    with tempfile.TemporaryDirectory() as folder:
-        run = traced(own, int(_USUAL * own.sample_rate))
-        if not isinstance(run.outcome, Spec | Runaway):
-            with_path = replace(own, folder=Path(folder))
-            again = traced(with_path, run.trace.samples)
-            # It may also read the file in a way that is not known.
-            has_failed_to_trace = isinstance(run.outcome, Exception) and isinstance(again.outcome, Unknown)
-            if again.trace.has_loaded or isinstance(run.outcome, TakesPath) or has_failed_to_trace:
-                own, run = with_path, again
-        if isinstance(run.outcome, OtherRate) and sample_rate is None:
-            own = replace(own, sample_rate=run.outcome.sample_rate)
-        elif isinstance(run.outcome, OtherRate | Runaway):
-            raise MelError(_message(run.outcome, own))
-        elif sample_rate is None and not run.trace.names_its_rate:
-            raise MelError("Give the rate of the function's audio with --sample-rate (in Python, sample_rate=).")
-        yield own
-
-
-def _checked_length(rate: int, seconds: float | None, samples: int | None) -> int | None:
-    length = samples if seconds is None else seconds * rate if isinstance(seconds, int | float) else math.nan
-    if length is not None and not (isinstance(length, int | float) and 1 <= length <= MAX_SAMPLES):
-        raise MelError(
-            f"The length must come to 1 to {MAX_SAMPLES:,} samples, and {seconds or samples or 0!r} does not."
-        )
-    return None if length is None else round(length)
-
-
-def _message(refusal: Refusal, function: UsersFunction) -> str:
-    fix, line = refusal.fix, refusal.line or function.line
-    if isinstance(refusal, Unknown):
-        fix = f"docs/functions.md lists what can. {_offer_of_match(function)}"
-    return at(line, refusal.cause, "\n".join(filter(None, [fix, refusal.other_fix])))
-
-
-def _offer_of_match(function: UsersFunction) -> str:
-    line, name = function.line, getattr(function.function, "__name__", "")
-    source = f"{Path(line.file).name}:{name}" if line and name.isidentifier() else "FILE.py:NAME"
-    return (
-        "Or search for a Spec that gives the same features, on built-in audio:\n"
-        f"    tflite-mel match {source} --sample-rate {function.sample_rate} -o spec.yaml"
-    )
 
 
 class _Search:
@@ -140,7 +86,7 @@ class _Search:
         return run
 
     def _for_any_length(self) -> Run:
-        waiting, tried, [left] = self._seconds(_USUAL), set(), self._seconds(_MAX_TRACED)
+        waiting, tried, [left] = self._seconds(USUAL), set(), self._seconds(_MAX_TRACED)
         failed: list[Run] = []
         while waiting and left > 0:
             tried.add(samples := waiting.pop(0))
@@ -180,7 +126,7 @@ class _Search:
 
     def _lengths(self) -> list[int]:
         """At which to prove it. The shortest come first, since they are the quickest."""
-        lengths = self._seconds(_SHORT, _USUAL, _LONG, *[_VERY_LONG] * bool(self._length_read))
+        lengths = self._seconds(_SHORT, USUAL, _LONG, *[_VERY_LONG] * bool(self._length_read))
         reachable = sorted(n for n in self._thresholds if n <= self._seconds(MAX_THRESHOLD)[0])
         # A loop over the clip gives one for each round.
         for threshold in {*reachable[:3], *reachable[-3:]}:
@@ -213,10 +159,12 @@ class _Search:
         assert isinstance(error, BaseException)
         if isinstance(error, ChangesAlongTime) and not self._proof.is_repeatable(samples):
             return Randomness(error.line)
-        if isinstance(error, Refusal):
+        if _is_final(error):
             return error
         if isinstance(own := self._proof.result(samples), BaseException):
             return self._failure(own, samples)
+        if isinstance(error, NeedsLength):
+            return error
         # The real function works, so it has used the array in a way that the stand-in does not allow.
         unknown = Unknown()
         unknown.line = Line.that_raised(error)
@@ -236,10 +184,10 @@ class _Search:
             f"The function was traced, but on {difference.samples:,} samples of '{difference.signal}' its features "
             f"differ from the trace's {difference.amount}. So it was not converted.",
             "Look for an array that is changed in place, or an integer that overflows. "
-            + _offer_of_match(self._function),
+            + self._function.offer_of_match,
         )
 
 
-def _is_final(outcome: object) -> bool:
+def _is_final(outcome: object) -> TypeGuard[Refusal]:
     """Whether another length would not help."""
     return isinstance(outcome, Refusal) and not isinstance(outcome, NeedsLength)

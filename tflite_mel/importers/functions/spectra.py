@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import formulas, mapping
+from tflite_mel.importers.functions import formulas, lengths, mapping
 from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, step_of, time_axis
 from tflite_mel.importers.functions.gathering import settled
+from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.recognition import with_short_digits
-from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.refusals import Refusal, Unknown
 from tflite_mel.importers.functions.trace import Step, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.stages.deltas import Deltas
 from tflite_mel.stages.fourier import Fourier
 from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frames import Frames
+from tflite_mel.stages.pool import Pool
 from tflite_mel.stages.resize import Resize
+from tflite_mel.stages.waveform import Waveform
 
 
 def constant(value: Any) -> np.ndarray:
@@ -31,6 +34,13 @@ def framed(x: Any, axis: int = -1, **keys: Any) -> Traced:
     """[..., frames, length], by the keys of the `frames` stage."""
     x = as_traced(x)
     return x.holding(mapping.of_samples(x.real_cells, axis, lambda step: step.then(Frames, **keys)))
+
+
+def centred_frames(y: Any, length: int, hop: int, *, center: bool, pad_mode: Any, span: int | None = None) -> Traced:
+    """The same, by the arguments of librosa's `stft`."""
+    only("pad_mode", pad_mode if center else "constant", *lengths.PAD_MODES)
+    padding: dict[str, Any] = {"padding": "center", "pad_mode": lengths.PAD_MODES[pad_mode]} if center else {}
+    return framed(y, length=length, hop=hop, span=None if span == length else span, **padding)
 
 
 def rfft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
@@ -92,6 +102,16 @@ def times_matrix(x: Traced, axis: int, weights: np.ndarray) -> Traced:
     return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: formulas.product(step, weights)))
 
 
+def filtered(x: Traced, axis: int, b: Any, a: Any) -> Traced:
+    """By the coefficients of `lfilter`, where they are those of pre-emphasis."""
+    taps = constant(b).ravel() / np.ravel(a)[0]
+    if np.any(np.ravel(a)[1:]) or len(taps) != 2 or not 0 <= -taps[1] / taps[0] <= 1:
+        raise Unknown("A filter other than pre-emphasis")
+    coefficient = -taps[1] / taps[0]
+    cells = mapping.of_samples(x.real_cells, axis, lambda step: step.then(Waveform, preemphasis=coefficient))
+    return x.holding(np.moveaxis(cells[..., 0], -1, axis)) * taps[0]
+
+
 def deltas(x: Any, axis: int, *, order: int, **keys: Any) -> Traced:
     """The slopes of this order alone, by the keys of the `deltas` stage."""
     x = as_traced(x)
@@ -104,6 +124,23 @@ def deltas(x: Any, axis: int, *, order: int, **keys: Any) -> Traced:
     return x.holding(
         mapping.along_time(x.cells, axis, lambda s: s.then(Deltas, order=order, **keys), first_band=first_band)
     )
+
+
+def windows_along(x: Traced, axis: int, length: int, hop: int) -> Any:
+    """The axis counts the windows, and the one after it lies inside each."""
+    windows = np.lib.stride_tricks.sliding_window_view(x, length, axis)
+    return np.moveaxis(windows[(slice(None),) * axis + (slice(None, None, hop),)], -1, axis + 1)
+
+
+def pooled(x: Traced, axis: int, function: str, size: int, stride: int, padding: str = "valid") -> Traced:
+    """The "mean" or the "max" of each window along one axis."""
+    if size == stride == 1:
+        return x
+    if axis == time_axis(x.cells):
+        only("padding", padding.upper(), "VALID")
+        return getattr(windows_along(x, axis, size, stride), function)(axis + 1)
+    keys = {"size": size, "stride": None if stride == size else stride, "function": function, "padding": padding}
+    return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: step.then(Pool, **keys)))
 
 
 def resized(x: Traced, sizes: dict[int, int]) -> Traced:

@@ -26,6 +26,8 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
     if not axes:
         return mapping.with_constants(cells, 0.0) if statistic in ("std", "var") else cells
     cells = in_one_step(cells)
+    if statistic == "sum" and count == 2 and (power := mapping.summed_parts(*np.split(cells, 2, axes[0]))) is not None:
+        return power
     is_one_frame = not np.ptp(frames_of(cells), axes).any()
     is_loop_frame = mapping.is_run_of_samples(cells) and cells.size < step_of(cells).count - 1
     time = None if is_one_frame or is_loop_frame else time_axis(cells)

@@ -243,7 +243,14 @@ class Buffer(np.ndarray):
         return array if array is self else array.view(np.ndarray)[()]
 
 
-class _Filled(Buffer):
+class Holder:
+    """An array or a tensor of a library's own type, which stands for a traced one."""
+
+    __slots__ = ()
+    traced: Any
+
+
+class _Filled(Buffer, Holder):
     """It hands everything to its `traced`."""
 
     __array_ufunc__, __array_function__ = Symbol.__array_ufunc__, Symbol.__array_function__  # type: ignore[assignment]
@@ -266,16 +273,16 @@ def has_symbol(value: Any) -> bool:
     """Itself, or among its items."""
     if isinstance(value, list | tuple):
         return any(map(has_symbol, value))
-    return isinstance(value, Symbol | _Filled)
+    return isinstance(value, Symbol | Holder)
 
 
 def unwrapped(value: Any) -> Any:
-    """With each buffer that has been filled as the Traced that it holds."""
+    """With each Holder as what it holds."""
     if type(value) in (list, tuple):
         return type(value)(map(unwrapped, value))
     if type(value) is dict:
         return {key: unwrapped(item) for key, item in value.items()}
-    return value.traced if isinstance(value, _Filled) else value
+    return value.traced if isinstance(value, Holder) else value
 
 
 def as_traced(value: Any) -> Traced:

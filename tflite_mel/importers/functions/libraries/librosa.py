@@ -11,7 +11,6 @@ from tflite_mel.importers.functions.conditions import phase
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries import numpy_math
-from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.trace import Step, current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
 from tflite_mel.importers.librosa import pcen_smoothing
@@ -43,14 +42,7 @@ def load(path: Any, sr: Any, mono: bool, offset: float, duration: float | None, 
 @library.rule("librosa")
 def resample(y: Traced, orig_sr: float, target_sr: float, res_type: str) -> Traced:
     """Only where it does nothing."""
-    if orig_sr == target_sr:
-        return y
-    if current().has_loaded and orig_sr == current().sample_rate:
-        raise loading.OtherRate(int(target_sr))
-    raise Refusal(
-        f"This resamples the audio from {orig_sr:g} to {target_sr:g} Hz, which a Spec cannot.",
-        f"Leave it out, and give {target_sr:g} as the sample rate.",
-    )
+    return loading.resampled(y, orig_sr, target_sr)
 
 
 @library.rule("librosa")
@@ -79,18 +71,11 @@ library.refuse(
 )
 
 
-def centred_frames(y: Any, length: int, hop: int, *, center: bool, pad_mode: Any, span: int | None = None) -> Traced:
-    """[..., frames, length]"""
-    only("pad_mode", pad_mode if center else "constant", *lengths.PAD_MODES)
-    padding: dict[str, Any] = {"padding": "center", "pad_mode": lengths.PAD_MODES[pad_mode]} if center else {}
-    return spectra.framed(y, length=length, hop=hop, span=None if span == length else span, **padding)
-
-
 @library.rule("librosa")
 def stft(y: Any, n_fft: int, hop_length: Any, win_length: Any, window: Any, center: bool, pad_mode: Any) -> Traced:
     """[..., bins, frames]"""
     length = int(win_length or n_fft)
-    frames = centred_frames(y, length, hop_length or length // 4, center=center, pad_mode=pad_mode, span=n_fft)
+    frames = spectra.centred_frames(y, length, hop_length or length // 4, center=center, pad_mode=pad_mode, span=n_fft)
     weights = librosa().filters.get_window(window, length, fftbins=True)
     return spectra.rfft((frames * weights).astype(frames.dtype), n_fft).swapaxes(-1, -2)
 
@@ -205,7 +190,5 @@ def fix_length(data: Traced, size: int, axis: int, mode: str = "constant", const
 def frame(x: Traced, frame_length: int, hop_length: int, axis: int, writeable: bool, subok: bool) -> Traced:
     """With a negative axis the frames' own comes first, and with any other it comes second."""
     place = axis % x.ndim
-    windows = np.lib.stride_tricks.sliding_window_view(x, frame_length, place)[
-        (slice(None),) * place + (slice(None, None, hop_length),)
-    ]
-    return np.moveaxis(windows, -1, place + (axis >= 0))
+    windows = spectra.windows_along(x, place, frame_length, hop_length)
+    return windows if axis >= 0 else windows.swapaxes(place, place + 1)

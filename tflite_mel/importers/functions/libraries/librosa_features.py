@@ -6,7 +6,7 @@ import numpy as np
 
 from tflite_mel.importers.functions import mapping, spectra
 from tflite_mel.importers.functions.hooks import Library, only
-from tflite_mel.importers.functions.libraries.librosa import NORMS, centred_frames, librosa
+from tflite_mel.importers.functions.libraries.librosa import NORMS, librosa
 from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced
@@ -96,14 +96,14 @@ def rms(y: Any, S: Any, frame_length: int, hop_length: int, center: bool, pad_mo
     if y is None:
         return NotImplemented
     return _each_frame(
-        centred_frames(y, frame_length, hop_length, center=center, pad_mode=pad_mode).swapaxes(-1, -2), Rms
+        spectra.centred_frames(y, frame_length, hop_length, center=center, pad_mode=pad_mode).swapaxes(-1, -2), Rms
     )
 
 
 @library.rule(_FEATURE)
 def zero_crossing_rate(y: Any, frame_length: int, hop_length: int, center: bool, threshold: float = 1e-10) -> Traced:
     """It pads with the edges' values."""
-    frames = centred_frames(y, frame_length, hop_length, center=center, pad_mode="edge")
+    frames = spectra.centred_frames(y, frame_length, hop_length, center=center, pad_mode="edge")
     return _each_frame(frames.swapaxes(-1, -2), ZeroCrossings, threshold=threshold)
 
 

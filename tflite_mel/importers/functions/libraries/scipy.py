@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import loading, mapping, spectra
+from tflite_mel.importers.functions import loading, spectra
 from tflite_mel.importers.functions.conditions import phase
 from tflite_mel.importers.functions.hooks import Library, Rule, only
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
-from tflite_mel.stages.waveform import Waveform
 
 library = Library()
 _BOUNDARIES: dict[str | None, Any] = {None: "constant", "zeros": "constant", "even": "reflect", "constant": "edge"}
@@ -121,12 +120,7 @@ def welch(
 @library.rule("scipy.signal")
 def lfilter(b: Any, a: Any, x: Traced, axis: int) -> Traced:
     """Only pre-emphasis."""
-    taps = spectra.constant(b).ravel() / np.ravel(a)[0]
-    if np.any(np.ravel(a)[1:]) or len(taps) != 2 or not 0 <= -taps[1] / taps[0] <= 1:
-        raise Unknown("A filter other than pre-emphasis")
-    coefficient = -taps[1] / taps[0]
-    cells = mapping.of_samples(x.real_cells, axis, lambda step: step.then(Waveform, preemphasis=coefficient))
-    return x.holding(np.moveaxis(cells[..., 0], -1, axis)) * taps[0]
+    return spectra.filtered(x, axis, b, a)
 
 
 @library.rule("scipy.stats")

@@ -7,7 +7,7 @@ import numpy as np
 from tflite_mel.filters import windows
 from tflite_mel.filters.dct import dct_matrix, dct_scaling
 from tflite_mel.importers.functions import formulas, lengths, loading, mapping, spectra
-from tflite_mel.importers.functions.cells import cells_of, time_axis
+from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.libraries.tensorflow import tensor_rule, tf
 from tflite_mel.importers.functions.trace import Step, current
@@ -15,7 +15,6 @@ from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.ir.framing import enclosing_power_of_two
 from tflite_mel.stages.mel import Mel
 from tflite_mel.stages.mfcc import Mfcc
-from tflite_mel.stages.pool import Pool
 
 _AUDIO_OPS = "tensorflow.python.ops.gen_audio_ops"
 
@@ -52,10 +51,7 @@ def _frame(signal: Any, frame_length: int, frame_step: int, pad_end: bool, axis:
         return np.moveaxis(frames, (-2, -1), (place, place + 1))
     if pad_end:
         x = np.pad(x, [(0, (length - 1) * (own == place)) for own in range(x.ndim)])  # type: ignore[assignment]
-    windows = np.lib.stride_tricks.sliding_window_view(x, length, place)[
-        (slice(None),) * place + (slice(None, None, hop),)
-    ]
-    return np.moveaxis(windows, -1, place + 1)
+    return spectra.windows_along(x, place, length, hop)
 
 
 @tensor_rule("signal.stft")
@@ -128,19 +124,7 @@ def _pooled(x: Traced, function: str, sizes: Any, strides: Any, padding: Any) ->
         np.ravel(own)[1:-1] if np.size(own) == x.ndim else np.broadcast_to(own, inner) for own in (sizes, strides)
     )
     for axis, size, stride in zip(range(1, x.ndim - 1), sizes.tolist(), strides.tolist(), strict=True):
-        if size == stride == 1:
-            continue
-        if axis == time_axis(x.cells):
-            only("padding", padding, "VALID")
-            x = getattr(_frame(x, size, stride, False, axis), function)(axis + 1)
-        else:
-            keys = {
-                "size": size,
-                "stride": None if stride == size else stride,
-                "function": function,
-                "padding": padding.lower(),
-            }
-            x = x.holding(mapping.each_frame(x.real_cells, axis, lambda step, keys=keys: step.then(Pool, **keys)))  # type: ignore[misc]
+        x = spectra.pooled(x, axis, function, size, stride, padding.lower())
     return x
 
 

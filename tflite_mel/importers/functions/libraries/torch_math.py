@@ -1,0 +1,165 @@
+"""PyTorch's arithmetic, reductions and transforms, each as the NumPy that does the same."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tflite_mel.importers.functions import spectra
+from tflite_mel.importers.functions.conditions import Unusable
+from tflite_mel.importers.functions.hooks import only
+from tflite_mel.importers.functions.libraries import numpy_math
+from tflite_mel.importers.functions.libraries.torch_arrays import PAD_MODES, cast
+from tflite_mel.importers.functions.tensors import TORCH, TORCH_AS_GIVEN, as_arrays, torch, torch_rule
+from tflite_mel.importers.functions.traced import Traced
+
+
+def _of_one(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: function(x)
+
+
+def _of_two(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """With the names that PyTorch gives its arguments."""
+    return lambda x, other: function(x, other)
+
+
+_NAMED_ALIKE = (
+    "abs absolute sqrt square exp expm1 log log2 log10 log1p negative positive reciprocal floor ceil trunc real imag "
+    "conj angle isnan isinf isfinite"
+)
+TORCH |= {name: _of_one(getattr(np, name)) for name in _NAMED_ALIKE.split()}
+_OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
+    "mul multiply": np.multiply,
+    "true_divide": np.divide,
+    "floor_divide __floordiv__": np.floor_divide,
+    "maximum fmax": np.maximum,
+    "minimum fmin": np.minimum,
+    "hypot": np.hypot,
+    "matmul mm mv dot": numpy_math.matmul,
+    "lt less": operator.lt,
+    "le less_equal": operator.le,
+    "gt greater": operator.gt,
+    "ge greater_equal": operator.ge,
+    "eq __eq__": operator.eq,
+    "ne not_equal": operator.ne,
+    "__rsub__": lambda a, b: np.subtract(b, a),
+    "__rdiv__": lambda a, b: np.divide(b, a),
+    "__rpow__": lambda a, b: np.power(b, a),
+    "__rmatmul__": lambda a, b: numpy_math.matmul(b, a),
+}
+TORCH |= {name: _of_two(function) for names, function in _OF_TWO.items() for name in names.split()}
+
+torch_rule("add")(lambda x, other, alpha=1: np.add(x, other if alpha == 1 else other * alpha))
+torch_rule("sub", "subtract")(lambda x, other, alpha=1: np.subtract(x, other if alpha == 1 else other * alpha))
+torch_rule("pow", "__pow__", "__ipow__", "float_power")(lambda x, exponent: np.power(x, exponent))
+torch_rule("clamp", "clip")(lambda x, min=None, max=None: np.clip(x, min, max))
+TORCH |= {
+    "neg": lambda x: -x,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "round": lambda x, decimals=0: np.round(x, decimals),
+    "relu": lambda x: np.maximum(x, 0),
+    "clamp_min": lambda x, min: np.maximum(x, min),
+    "clamp_max": lambda x, max: np.minimum(x, max),
+    "nan_to_num": lambda x, *_, **__: x.copy(),
+    "masked_fill": lambda x, mask, value: np.where(mask, value, x),
+    "any": lambda x: np.any(x),
+    "all": lambda x: np.all(x),
+    "diff": lambda x, n=1, dim=-1: np.diff(x, n, dim),
+    "tensordot": lambda a, b, dims=2: numpy_math.tensordot(a, b, dims),
+    "einsum": lambda equation, *operands: numpy_math.einsum(equation, *(operands if operands[1:] else operands[0])),
+    "view_as_real": lambda x: np.stack([x.real, x.imag], -1),
+}
+torch_rule("argmax", "argmin", "nonzero", "count_nonzero")(lambda x, *_, **__: np.argmax(x))
+
+
+@torch_rule("div", "divide")
+def _divide(x: Any, other: Any, rounding_mode: str | None = None) -> Any:
+    quotient = np.divide(x, other)
+    return getattr(np, rounding_mode)(quotient) if rounding_mode else quotient
+
+
+def _where(function: Any, *arguments: Any, **keywords: Any) -> Any:
+    """The method has its condition second."""
+    first, second, other = as_arrays([*arguments, *keywords.values()])
+    return np.where(first, second, other) if function is torch().where else np.where(second, first, other)
+
+
+TORCH_AS_GIVEN["where"] = _where
+
+
+def _reduction(statistic: str) -> Callable[..., Traced]:
+    def rule(x: Traced, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Traced:
+        return numpy_math.reduced(statistic, cast(x, dtype), dim, keepdims=keepdim)
+
+    return rule
+
+
+def _spread(statistic: str) -> Callable[..., Traced]:
+    def rule(
+        x: Traced, dim: Any = None, unbiased: bool = True, keepdim: bool = False, *, correction: Any = None
+    ) -> Any:
+        dim, unbiased = (None, dim) if isinstance(dim, bool) else (dim, unbiased)
+        ddof = int(unbiased) if correction is None else correction
+        return numpy_math.reduced(statistic, x, dim, keepdims=keepdim, ddof=ddof)
+
+    return rule
+
+
+class _Extreme(NamedTuple):
+    values: Traced
+    indices: Unusable
+
+
+def _extreme(statistic: str, of_two: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    """Of a whole tensor, along an axis, or of two tensors."""
+
+    def rule(x: Any, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
+        if other is not None or isinstance(dim, np.ndarray):
+            return of_two(x, dim if other is None else other)
+        values = numpy_math.reduced(statistic, x, dim, keepdims=keepdim)
+        places = Unusable("No stage gives the place of a maximum or a minimum.", "Use its .values alone.")
+        return values if dim is None else _Extreme(values, places)
+
+    return rule
+
+
+TORCH |= {name: _reduction(name.removeprefix("a")) for name in ("mean", "sum", "amax", "amin")}
+TORCH |= {"std": _spread("std"), "var": _spread("var")}
+TORCH |= {"max": _extreme("max", np.maximum), "min": _extreme("min", np.minimum)}
+for _name in ("std", "var"):
+    TORCH[f"{_name}_mean"] = lambda x, dim=None, *, keepdim=False, _name=_name, **keywords: (
+        TORCH[_name](x, dim, keepdim=keepdim, **keywords),
+        TORCH["mean"](x, dim, keepdim),
+    )
+torch_rule("norm")(lambda x, p="fro", dim=None, keepdim=False, dtype=None: numpy_math.norm(x, p, dim, keepdim))
+torch_rule("linalg_norm", "linalg_vector_norm")(
+    lambda x, ord=None, dim=None, keepdim=False: numpy_math.norm(x, ord, dim, keepdim)
+)
+torch_rule("fft_rfft")(lambda x, n=None, dim=-1, norm=None: np.fft.rfft(x, n, dim, norm))
+torch_rule("fft_fft")(lambda x, n=None, dim=-1, norm=None: np.fft.fft(x, n, dim, norm))
+
+
+@torch_rule("stft")
+def _stft(
+    x: Traced,
+    n_fft: int,
+    hop_length: int | None = None,
+    win_length: int | None = None,
+    window: Any = None,
+    center: bool = True,
+    pad_mode: str = "reflect",
+    normalized: bool = False,
+    onesided: bool | None = None,
+    return_complex: bool | None = None,
+    align_to_window: bool | None = None,
+) -> Any:
+    """[..., bins, frames]"""
+    only("align_to_window", bool(align_to_window), False)
+    only("pad_mode", pad_mode if center else "constant", "constant", "reflect", "replicate")
+    only("onesided", onesided is not False, True)
+    length, hop = int(win_length or n_fft), int(hop_length or n_fft // 4)
+    frames = spectra.centred_frames(x, length, hop, center=center, pad_mode=PAD_MODES.get(pad_mode), span=n_fft)
+    windowed = frames * (1.0 if window is None else window) * (n_fft**-0.5 if normalized else 1.0)
+    spectrum = spectra.rfft(windowed.astype(x.dtype), n_fft).swapaxes(-1, -2)
+    return spectrum if return_complex else TORCH["view_as_real"](spectrum)
