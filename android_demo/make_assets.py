@@ -30,7 +30,8 @@ def reference_table(clip: np.ndarray, rate: int) -> np.ndarray:
 
 def keyword_model(rate: int) -> Model:
     front_end = convert(Spec.load(KEYWORDS / "front_end.yaml"), input_rate=rate, stream=rate * KEYWORDS_MS // 1000)
-    return join(front_end, KEYWORDS / "classifier.tflite", labels=KEYWORDS / "labels.txt")
+    # web_demo uses these models too, and LiteRT.js has no int8.
+    return join(front_end, KEYWORDS / "classifier.tflite", labels=KEYWORDS / "labels.txt", output_type="float32")
 
 
 def make_assets(folder: Path) -> None:

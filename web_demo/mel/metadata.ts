@@ -1,0 +1,116 @@
+// What a model says about itself. The project's docs/model-file.md describes each key.
+
+export const FORMAT = 4;
+
+export type PadMode = "zeros" | "reflect" | "symmetric" | "edge";
+
+/** A Spec, with the keys that docs/spec.md describes. */
+export interface Spec {
+  version: number;
+  sample_rate: number;
+  [key: string]: unknown;
+}
+
+/** The keys of the Spec's `output` stage. */
+export interface Axes {
+  bands_first?: boolean;
+  channel_axis?: boolean;
+  channels?: number;
+  channels_first?: boolean;
+  flatten?: boolean;
+  new_axes?: number[];
+}
+
+/** docs/streaming.md explains these. */
+export interface StreamLayout {
+  history: number;
+  warm_up_frames: number;
+  preemphasis: number;
+  extrapolates?: boolean;
+  overrun_index?: number | null;
+  resampler_index?: number | null;
+  warm_up_calls?: number | null;
+}
+
+export interface Metadata {
+  format: number;
+  spec: Spec & { output?: Axes | null; frames?: { hop: number } };
+  options: {
+    samples: number | null;
+    stream: number | null;
+    batch: number;
+    input_rate?: number | null;
+    channels?: number;
+  };
+  timing: {
+    sample_rate: number;
+    min_samples: number;
+    time_axis: number;
+    whole_clip: string[];
+    upset_by_silence: string[];
+    steps: { length: number; hop: number; before: number; after: number; pad_mode: PadMode };
+    samples_least?: number;
+    samples_multiple?: number;
+  };
+  stream?: StreamLayout | null;
+  layout?: Axes & { frame_hop: number; has_fixed_steps: boolean };
+  labels?: string[][] | null;
+}
+
+/** How lengths follow from each other: of the input, of the clip at the Spec's rate, and of its frames. */
+export class Lengths {
+  readonly inputRate: number;
+  readonly channels: number;
+  readonly resamples: boolean;
+  /** The shortest input that gives a frame or, from a joined stream, a row of scores. */
+  readonly least: number;
+  /** A model of any length works out its sizes in 32 bits. */
+  readonly most: number;
+  // So many resampled samples come from so many of the input.
+  private readonly up: number;
+  private readonly down: number;
+  private readonly timing: Metadata["timing"];
+
+  constructor({ options, timing, stream }: Metadata) {
+    this.timing = timing;
+    this.inputRate = options.input_rate ?? timing.sample_rate;
+    this.channels = options.channels ?? 1;
+    this.resamples = this.inputRate !== timing.sample_rate;
+    const divisor = greatestDivisor(this.inputRate, timing.sample_rate);
+    const [up, down] = ([this.up, this.down] = [timing.sample_rate / divisor, this.inputRate / divisor]);
+    const forAFrame = Math.max(Math.floor(((timing.min_samples - 1) * down) / up) + 1, Math.ceil(down / up));
+    this.least = stream?.warm_up_calls == null ? forAFrame : (stream.warm_up_calls + 1) * options.stream!;
+    this.most = Math.floor(2 ** 31 / up);
+  }
+
+  /** librosa rounds it up. */
+  resampled(samples: number): number {
+    return Math.ceil((samples * this.up) / this.down);
+  }
+
+  /** How many of those soxr gives, which rounds to the nearest. */
+  filtered(samples: number): number {
+    return Math.floor((samples * this.up + Math.floor(this.down / 2)) / this.down);
+  }
+
+  /** Once the Spec has padded so many resampled samples to its multiple. */
+  padded(samples: number): number {
+    const { samples_least: least = 0, samples_multiple: multiple = 1 } = this.timing;
+    return least + Math.ceil(Math.max(0, samples - least) / multiple) * multiple;
+  }
+
+  /** The frames, or patches, of so many padded samples. */
+  steps(samples: number): number {
+    const { before, after, length, hop } = this.timing.steps;
+    return Math.max(0, 1 + Math.floor((before + samples + after - length) / hop));
+  }
+
+  /** The same, of a whole clip of the input. */
+  stepsOfClip(samples: number): number {
+    return this.steps(this.padded(this.resampled(samples)));
+  }
+}
+
+function greatestDivisor(a: number, b: number): number {
+  return b ? greatestDivisor(b, a % b) : a;
+}

@@ -1,0 +1,57 @@
+// Where the labels of a spectrogram's axes go.
+
+import type { Spec } from "../mel/index.js";
+
+export interface Tick {
+  /** From 0 at the axis's start to 1 at its end. */
+  place: number;
+  label: string;
+}
+
+type Keys = Record<string, unknown>;
+
+/** These keep each band at its frequency. */
+const KEEP_BANDS =
+  "compression normalization length patches output log log1p db pcen scale clip power standard per_clip";
+const ROUND_HZ = [125, 250, 500, 1000, 2000, 4000, 8000, 16000];
+
+/** Round numbers, at most so many. */
+export function evenTicks(from: number, to: number, most: number): Tick[] {
+  const least = (to - from) / Math.max(1, most);
+  const unit = 10 ** Math.floor(Math.log10(least));
+  const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= least)!;
+  const ticks = [];
+  for (let count = Math.ceil(from / step); count * step <= to; count++) {
+    ticks.push({ place: (count * step - from) / (to - from), label: `${Number((count * step).toPrecision(6))}` });
+  }
+  return ticks;
+}
+
+/** In Hz where the bands are those of a mel bank or a spectrum, and otherwise by their numbers. */
+export function bandAxis(spec: Spec, bands: number): { title: string; ticks: Tick[] } {
+  const stages = (spec.stages as Record<string, Keys>[] | undefined)?.flatMap(Object.entries) ?? Object.entries(spec);
+  const last = stages.findLast(([name, keys]) => keys && !KEEP_BANDS.split(" ").includes(name));
+  const [name, keys] = (last ?? ["", {}]) as [string, Keys];
+  const nyquist = spec.sample_rate / 2;
+  if (name === "mel" && keys.bands === bands && !keys.sample_rate) {
+    const toMel = keys.scale === "htk" ? htk : slaney;
+    const [low, high] = [toMel((keys.fmin as number) ?? 0), toMel((keys.fmax as number) ?? nyquist)];
+    // The lowest and the highest frequency are the outer corners of the first and the last triangle.
+    const placeOf = (hz: number) => (((toMel(hz) - low) / (high - low)) * (bands + 1) - 0.5) / bands;
+    const ticks = ROUND_HZ.map((hz) => ({ place: placeOf(hz), label: `${hz}` }));
+    return { title: "Frequency (Hz)", ticks: ticks.filter(({ place }) => place >= 0 && place <= 1) };
+  }
+  if (["spectrum", "fourier"].includes(name) && keys.n_fft === 2 * (bands - 1)) {
+    const half = nyquist / (bands - 1) / 2;
+    return { title: "Frequency (Hz)", ticks: evenTicks(-half, nyquist + half, 6) };
+  }
+  return { title: "Band", ticks: evenTicks(-0.5, bands - 0.5, Math.min(6, bands)) };
+}
+
+function htk(hz: number): number {
+  return Math.log(1 + hz / 700);
+}
+
+function slaney(hz: number): number {
+  return hz < 1000 ? (3 * hz) / 200 : 15 + (27 * Math.log(hz / 1000)) / Math.log(6.4);
+}

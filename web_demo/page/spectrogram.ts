@@ -1,0 +1,104 @@
+import type { MelExtractor } from "../mel/index.js";
+import { type Analysis, LIVE_SECONDS } from "./analysis.js";
+import { bandAxis, evenTicks, type Tick } from "./axes.js";
+
+/** Evenly spaced colours of matplotlib's magma, which brightens steadily from black to pale yellow. */
+const STOPS = [0x000004, 0x1c1044, 0x4f127b, 0x812581, 0xb5367a, 0xe55064, 0xfb8761, 0xfec287, 0xfcfdbf];
+const COLORS = Array.from({ length: 256 }, (_, level) => {
+  const place = (level / 256) * (STOPS.length - 1);
+  const [from, to] = [STOPS[Math.floor(place)], STOPS[Math.floor(place) + 1]];
+  const mixed = (shift: number) => ((from >> shift) & 255) * (1 - (place % 1)) + ((to >> shift) & 255) * (place % 1);
+  return [mixed(16), mixed(8), mixed(0), 255];
+});
+const MARGIN = { left: 56, right: 50, top: 8, bottom: 38 };
+const KEY_WIDTH = 8;
+
+interface Box {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
+/** Draws the latest frames while listening, and afterwards all of them. */
+export function drawSpectrogram(canvas: HTMLCanvasElement, analysis: Analysis<MelExtractor>): void {
+  const { rows, model } = analysis;
+  const { clientWidth, clientHeight } = canvas;
+  [canvas.width, canvas.height] = [clientWidth * devicePixelRatio, clientHeight * devicePixelRatio];
+  const pen = canvas.getContext("2d")!;
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  const [width, height] = [clientWidth - MARGIN.left - MARGIN.right, clientHeight - MARGIN.top - MARGIN.bottom];
+  const plot = { x: MARGIN.left, y: MARGIN.top, width, height };
+  const key = { ...plot, x: plot.x + width + 8, width: KEY_WIDTH };
+
+  const isScrolling = !rows.length || (analysis.isLive && model.chunkSamples);
+  const span = isScrolling ? Math.ceil(LIVE_SECONDS * model.frameRate) : rows.length;
+  const shown = rows.slice(-span);
+  const start = analysis.start + (rows.length - shown.length) / model.frameRate;
+  const columns = pooled(shown, Math.ceil(width * devicePixelRatio));
+  const [low, high] = rangeOf(columns);
+
+  pen.imageSmoothingEnabled = false;
+  paint(pen, plot, [Float32Array.of(0)], 0, 1);
+  if (shown.length) paint(pen, { ...plot, width: (width * shown.length) / span }, columns, low, high);
+  paint(pen, key, [Float32Array.from(COLORS.keys())], 0, 255);
+
+  const bands = bandAxis(model.spec, model.bands);
+  pen.fillStyle = getComputedStyle(canvas).color;
+  pen.font = "12px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  labelUpright(pen, bands.ticks, plot, "left");
+  if (shown.length) labelUpright(pen, evenTicks(low, high, 6), key, "right");
+  pen.textAlign = "center";
+  for (const { place, label } of evenTicks(start, start + span / model.frameRate, width / 50)) {
+    pen.fillRect(plot.x + place * width - 0.5, plot.y + height, 1, 4);
+    pen.fillText(label, plot.x + place * width, plot.y + height + 13);
+  }
+  pen.fillText("Time (s)", plot.x + width / 2, clientHeight - 7);
+  pen.fillText("Value", key.x + 16, clientHeight - 7);
+  pen.rotate(-Math.PI / 2);
+  pen.fillText(bands.title, -plot.y - height / 2, 7);
+}
+
+/** At most so many columns. Each has the strongest of its frames, so that a click stays visible. */
+function pooled(frames: Float32Array[], most: number): Float32Array[] {
+  if (frames.length <= most) return frames;
+  return Array.from({ length: most }, (_, column) =>
+    frames
+      .slice(Math.floor((column * frames.length) / most), Math.floor(((column + 1) * frames.length) / most))
+      .reduce((strongest, frame) => strongest.map((value, band) => Math.max(value, frame[band]))),
+  );
+}
+
+function rangeOf(columns: Float32Array[]): [low: number, high: number] {
+  let [low, high] = [Infinity, -Infinity];
+  for (const column of columns) for (const value of column) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  // Silence differs from itself by rounding alone.
+  return high - low > 1e-4 * Math.abs(high) ? [low, high] : [low, low + Math.max(1, Math.abs(low))];
+}
+
+function paint(pen: CanvasRenderingContext2D, box: Box, columns: Float32Array[], low: number, high: number): void {
+  const image = new ImageData(columns.length, columns[0].length);
+  columns.forEach((column, x) =>
+    column.forEach((value, band) => {
+      const color = COLORS[Math.round(((value - low) / (high - low)) * 255)] ?? COLORS[0];
+      image.data.set(color, 4 * ((image.height - 1 - band) * image.width + x));
+    }),
+  );
+  const picture = new OffscreenCanvas(image.width, image.height);
+  picture.getContext("2d")!.putImageData(image, 0, 0);
+  pen.drawImage(picture, box.x, box.y, box.width, box.height);
+}
+
+/** Of ticks that would overlap, the higher one stays. */
+function labelUpright(pen: CanvasRenderingContext2D, ticks: Tick[], box: Box, side: "left" | "right"): void {
+  const [edge, outward] = side === "left" ? [box.x, -1] : [box.x + box.width, 1];
+  pen.textAlign = side === "left" ? "right" : "left";
+  let last = -Infinity;
+  for (const { place, label } of ticks.toReversed()) {
+    const y = box.y + (1 - place) * box.height;
+    if (y - last < 14) continue;
+    pen.fillRect(edge, (last = y) - 0.5, 4 * outward, 1);
+    pen.fillText(label, edge + 6 * outward, y);
+  }
+}
