@@ -114,8 +114,6 @@ class Check:
         """The features are other code's, of this one clip."""
         from .diagnosis.comparison import Comparison
 
-        if not self.model.input_format.is_plain:
-            raise MelError("--against takes a model that was converted without --input-rate and --channels.")
         if self.model.outputs[0].scale:
             # Those have not been through the output's rounding, so they cannot be exact.
             self._tolerances = self._usual_tolerances

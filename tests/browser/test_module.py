@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from android_demo.host import make_fixtures, parity_fixtures
-from tests.support import DATA, LN_MAGNITUDE, ROOT, assert_same_in_range, assert_same_levels, damaged, model, voice
+from tests.examples import EXAMPLES, example_spec, random_spec
+from tests.support import DATA, LN_MAGNITUDE, ROOT, assert_same_in_range, assert_same_levels, damaged, model
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert
 from tflite_mel.converters.verification import scoring
@@ -77,12 +78,21 @@ def audio():
     return speech[abs(speech[:-16000]).argmax() :][:16000]
 
 
+def has_no_rule_for_its_shape(converted):
+    grid, options = converted.spec.graph.output.node.grid, converted.options
+    is_open = not (options.samples or options.stream or grid.fixed)
+    return is_open and (len(grid.roundings) > bool(converted.timing.rounding) or converted.spec.graph.layout.flatten)
+
+
 def assert_as_in_python(page, converted, audio):
     pcm, lengths = parity_fixtures.as_recorded(audio, converted), parity_fixtures.clip_lengths(converted)
     lengths = lengths[:1] if converted.options.samples and converted.timing.upset_by_silence else lengths
     results = call(page, converted.content, EACH_CLIP.format(lengths), pcm)
     if unsupported := {tensor.dtype for tensor in converted.inputs + converted.outputs} - {"float32", "int32", "uint8"}:
         assert re.search(f"is ({'|'.join(unsupported)}), which LiteRT.js does not have", results["refusal"])
+        return
+    if has_no_rule_for_its_shape(converted):
+        assert "Convert it with --seconds" in results["refusal"]
         return
     assert isinstance(results, list), results
     extractor = Extractor(converted)
@@ -104,6 +114,19 @@ def assert_as_in_python(page, converted, audio):
 def test_edges_and_layouts(page, audio, name):
     case = make_fixtures.CASES[name]
     assert_as_in_python(page, convert(preset("yamnet").replace(case.changes), **case.options), audio)
+
+
+def test_the_shape_of_each_stages_features(page, subtests):
+    """LiteRT.js writes past an output whose shape it was told wrongly."""
+    lengths = [6007, 48999, 64000]
+    for number, spec in enumerate([*(example_spec(*each) for each in EXAMPLES), *map(random_spec, range(20))]):
+        with subtests.test(number):
+            converted = convert(spec)
+            shapes = call(page, converted.content, f"{lengths}.map((samples) => model.file.resultShape(samples))")
+            if has_no_rule_for_its_shape(converted):
+                assert "Convert it with --seconds" in shapes["refusal"]
+            else:
+                assert shapes == [list(spec.shape(samples)) for samples in lengths]
 
 
 def test_resampling_and_channels(page, audio, subtests):

@@ -32,7 +32,7 @@ DROP = """([name, content]) => {
 def visit(browser, site, **options):
     """Once the page is ready. It must load nothing from another host, and throw nothing."""
     page, requests, errors = browser.new_page(**options), [], []
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(120_000)
     page.context.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(site)

@@ -5,6 +5,7 @@ import random
 import librosa
 import numpy as np
 import pytest
+import soundfile
 
 from tests import random_specs
 from tests.c.machines import SANITIZED, Machine, features_on
@@ -147,3 +148,22 @@ def test_bad_options(options, message):
 def test_audio_in_another_shape_is_refused(shape, fix):
     with pytest.raises(MelError, match=rf"\[samples, 2\].*{fix}"):
         Extractor(model("yamnet", input_rate=44100, channels=2, stream=441)).stream().push(np.ones(shape))
+
+
+@pytest.mark.parametrize("options", [{}, {"stream": 960}, {"samples": 30000}])
+def test_a_devices_features_are_checked_and_explained(options, tmp_path):
+    audio, converted = speech(48000, 30000, 2), convert(mel_at(16000), input_rate=48000, channels=2, **options)
+    soundfile.write(path := tmp_path / "device.wav", audio, 48000, "FLOAT")
+
+    def by_librosa(channels, **changes):
+        clip = as_librosa_loads(channels, 48000, 16000)
+        mel = librosa.feature.melspectrogram(y=clip, sr=16000, n_fft=512, hop_length=160, n_mels=64, **changes)
+        return librosa.power_to_db(mel, top_db=None)
+
+    for source in (path, audio):
+        assert verify(converted, source, against=by_librosa(audio)).passed
+        assert verify(converted, source, against=by_librosa(audio, htk=True)).changes == {"mel.scale": "htk"}
+    assert "channel 1 alone" in verify(converted, path, against=by_librosa(audio[:, 1])).causes[0]
+    soundfile.write(path, audio, 44100)
+    with pytest.raises(MelError, match="is at 44100 Hz, and this model resamples from 48000 Hz"):
+        verify(converted, path, against=by_librosa(audio))

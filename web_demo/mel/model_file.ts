@@ -13,8 +13,8 @@ export interface TensorInfo {
   shape: number[];
   scale: number;
   zeroPoint: number;
-  /** Where its sizes lie in the file. */
-  shapePositions: number[];
+  /** Where its sizes lie in the file: in its shape, and in its signature if it has one. */
+  shapePositions: number[][];
 }
 
 /** A .tflite file that is known to be ours, whole, and of a kind that LiteRT.js runs. */
@@ -77,10 +77,11 @@ export class ModelFile {
   resized(samples: number): Uint8Array {
     const bytes = this.bytes.slice();
     const view = new DataView(bytes.buffer);
-    view.setInt32(this.inputs[0].shapePositions[1], samples, true);
-    this.resultShape(samples).forEach((size, axis) =>
-      view.setInt32(this.outputs[0].shapePositions[axis + 1], size, true),
-    );
+    const write = ({ shapePositions }: TensorInfo, shape: number[]) => {
+      for (const positions of shapePositions) positions.forEach((at, axis) => view.setInt32(at, shape[axis], true));
+    };
+    write(this.inputs[0], this.inputs[0].shape.with(1, samples));
+    write(this.outputs[0], [this.outputs[0].shape[0], ...this.resultShape(samples)]);
     return bytes;
   }
 }
@@ -128,6 +129,6 @@ function describe(tensor: Table, fix: string): TensorInfo {
     // A classifier may give plain integers, such as a class's index.
     scale: quantization?.floats(2)[0] || 1,
     zeroPoint: quantization?.ints(3, 8)[0] ?? 0,
-    shapePositions: tensor.positions(0, 4),
+    shapePositions: [tensor.positions(0, 4), tensor.positions(7, 4)],
   };
 }

@@ -17,6 +17,7 @@ export class Turns {
 export class Session {
   private readonly turns = new Turns();
   private isClosed = false;
+  private resizedTo?: number;
 
   private constructor(
     private readonly file: ModelFile,
@@ -60,11 +61,11 @@ export class Session {
   }
 
   private async resize(samples: number): Promise<void> {
-    const { name } = this.file.inputs[0];
-    if (this.compiled.getInputDetails().some((input) => input.name === name && input.shape[1] === samples)) return;
+    const { options } = this.file.metadata;
+    if (options.samples || options.stream || samples === this.resizedTo) return;
     const resized = await compile(this.file.resized(samples));
     this.compiled.delete();
-    this.compiled = resized;
+    [this.compiled, this.resizedTo] = [resized, samples];
   }
 }
 

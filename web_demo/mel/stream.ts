@@ -75,7 +75,7 @@ class Frames implements Pass {
   }
 
   async finish(): Promise<Float32Array[]> {
-    if (!this.due) return [];
+    if (this.feeder.received < this.file.lengths.least) return [];
     const padded = this.give(await this.feeder.padToMultiple());
     const missing = Math.max(0, this.due - this.given - this.held.length + this.toDrop);
     return padded.concat(this.give(await this.feeder.finish(Math.ceil(missing / this.layout.frames))));

@@ -43,8 +43,9 @@ export function show({ features, scores, names }: Shown): void {
 function showHeading(section: string, { model, millisecondsACall }: Analysis, name: string, note = ""): void {
   const { sampleRate, chunkSamples, clipSamples } = model;
   const seconds = (samples: number) => Number((samples / sampleRate).toPrecision(3));
-  const clip = clipSamples ? `one clip of ${seconds(clipSamples)} s` : "a whole clip";
+  const clip = clipSamples ? `${seconds(clipSamples)} s` : "a whole clip";
   const takes = chunkSamples ? `${Number((1000 * seconds(chunkSamples)).toFixed(1))} ms` : clip;
-  element(`${section} .model`).textContent = `${name}. A call takes ${takes} at ${sampleRate / 1000} kHz.${note}`;
+  element(`${section} .model`).textContent =
+    `${name}. Each call gets ${takes} of ${sampleRate / 1000} kHz audio.${note}`;
   element(`${section} .time strong`).textContent = millisecondsACall ? `${millisecondsACall.toFixed(2)} ms` : "–";
 }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.audio import samples
-from tflite_mel.audio.loading import load_audio
+from tflite_mel.audio.loading import load_audio, rate_and_channels
 from tflite_mel.errors import MelError
 from tflite_mel.files.features import Features, load_features
 from tflite_mel.runtime.extractor import Extractor
@@ -18,6 +18,7 @@ from tflite_mel.spec import Spec
 from tflite_mel.stages.waveform import Waveform
 
 from .. import scoring
+from ..clips import as_spec_takes_it
 from ..tolerances import Tolerances
 from ..trials import Trial, statistics
 
@@ -29,26 +30,25 @@ class Comparison:
     """`trial` holds the model's features to the user's. Other candidates can be held to them too."""
 
     def __init__(self, extractor: Extractor, audio: Any, features: Any, tolerances: Tolerances) -> None:
-        source, model = _one_clip(audio), extractor.model
+        source, model = _one_clip(audio, extractor.channels), extractor.model
         self.tolerances, self.given = tolerances, load_features(features)
         self.path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        # An array is at the model's rate, and no other is asked of it.
-        self.clip_at = functools.cache(
-            lambda rate: load_audio(source, rate) if self.path else samples.checked_mono(source)
-        )
-        self.clip: np.ndarray = self.clip_at(extractor.sample_rate)
+        clip = _as_input(source, self.path, model)
+        #: At the Spec's rate. No other is asked of an array.
+        self.clip = as_spec_takes_it(clip, model)
+        self.clip_at = functools.cache(lambda rate: load_audio(source, rate) if self.path else self.clip)
         #: What the model computes for this clip, with its cutting or padding.
-        self.spec, clip, fixed = model.spec, self.clip, model.options.samples
-        if fixed and not self._is_of_whole_clip(model):
-            self.spec, clip = _cut_to(self.spec, fixed), clip[:fixed]
+        self.spec, fixed = model.spec, model.input_format.resampled(model.options.samples or 0)
+        if fixed and not self._is_of_whole_clip(model, fixed):
+            self.spec, clip = _cut_to(self.spec, fixed), clip[: model.options.samples]
             shape = self.given.values.shape
             if shape == (-(-len(self.clip) // fixed), *self.spec.shape(fixed)):
                 # They are laid out as `extract` writes them, clip after clip.
                 self.given = replace(self.given, values=self.given.values[0], rounding=self.given.rounding[0])
         self.trial = self.with_features(extractor(clip), self.spec)
 
-    def _is_of_whole_clip(self, model: Model) -> bool:
-        is_longer = len(self.clip) > (model.options.samples or 0) and not model.timing.whole_clip
+    def _is_of_whole_clip(self, model: Model, fixed: int) -> bool:
+        is_longer = len(self.clip) > fixed and not model.timing.whole_clip
         return is_longer and self.given.values.size == np.prod(model.spec.shape(len(self.clip)))
 
     def with_features(self, got: np.ndarray, spec: Spec) -> Trial:
@@ -94,6 +94,19 @@ class Comparison:
         return trial
 
 
+def _as_input(source: Any, path: str | None, model: Model) -> np.ndarray:
+    takes = model.input_format
+    if not path:
+        return samples.checked_channels(source, takes.channels)
+    # Resampling it twice would change the highest bands, which the user's features would be blamed for.
+    if takes.resamples and (rate := rate_and_channels(path)[0]) != takes.rate:
+        raise MelError(
+            f"{path} is at {rate} Hz, and this model resamples from {takes.rate} Hz. "
+            "Give a recording at that rate, or a model that was converted without --input-rate."
+        )
+    return samples.in_each_channel(load_audio(path, takes.rate), takes.channels)
+
+
 def _cut_to(spec: Spec, samples: int) -> Spec:
     if spec.graph.output.node.grid.fixed_samples:
         return spec
@@ -102,8 +115,8 @@ def _cut_to(spec: Spec, samples: int) -> Spec:
     return Spec(sample_rate=spec.sample_rate, stages=[Waveform(samples=samples), *spec.stages])
 
 
-def _one_clip(audio: Any) -> Any:
-    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) == 1:
+def _one_clip(audio: Any, channels: int) -> Any:
+    if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) in (1, 1 + (channels > 1)):
         return audio
     clips = [] if audio is None else list(audio.values() if isinstance(audio, Mapping) else audio)
     if len(clips) != 1:
