@@ -8,7 +8,7 @@ import pytest
 
 from android_demo.host import make_fixtures, parity_fixtures
 from tests.examples import EXAMPLES, example_spec, random_spec
-from tests.support import DATA, LN_MAGNITUDE, ROOT, assert_same_in_range, assert_same_levels, damaged, model
+from tests.support import DATA, LN_MAGNITUDE, assert_same_in_range, assert_same_levels, damaged, model
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert
 from tflite_mel.converters.verification import scoring

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import soundfile
 from android_demo.keywords.digits import read_takes
 from android_demo.keywords.measure import CONDITIONS, dictation
 from android_demo.make_assets import ASSETS
+from tests import docs
 from tests.live.models import projection
 from tests.support import LN_MAGNITUDE, assert_same_levels, cli, model, voice
 from tflite_mel import Extractor, preset
@@ -153,3 +155,15 @@ def test_each_wrong_file_is_named_and_the_page_goes_on(page, tmp_path):
     page.set_input_files("#file", tmp_path / "voice.flac")
     wait_for(page, "#status", "voice.flac, 1.0 s")
     assert page.is_hidden("#error")
+
+
+def test_the_recipe(browser, site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    docs.follow(docs.TASKS / "browser.md")
+    page, logged = browser.new_page(), []
+    page.on("console", lambda message: logged.append(message.text))
+    page.route(re.compile(r"/(app\.js|mel\.tflite)$"), lambda route: route.fulfill(path=Path(route.request.url).name))
+    page.route(f"{site}own", lambda route: route.fulfill(body="", content_type="text/html"))
+    page.goto(f"{site}own")
+    page.evaluate("import('/app.js')")
+    assert logged[-2:] == ["98,64: 6272 values", "98 frames of 64 bands"]

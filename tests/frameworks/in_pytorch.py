@@ -6,10 +6,12 @@ import tarfile
 
 import numpy as np
 import pytest
+import soundfile
 import torch
 import torchaudio
 from torch import nn
 
+from tests import docs
 from tests.corpus import build, make_corpus, records
 from tests.examples import CLIPS
 from tests.frameworks import cases
@@ -128,6 +130,8 @@ def test_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     build(make_corpus(tmp_path, output_dir="features"))
     cases.run_snippets("pytorch-and-jax.md", "torch")
+    soundfile.write("speech.flac", voice(), 16000)
+    assert "passed    litert against trained_on.npy" in docs.follow(docs.TASKS / "pytorch.md")
 
 
 def test_a_model_trained_through_it_predicts_the_same_from_the_tflite(tmp_path):
