@@ -124,7 +124,7 @@ class Spec:
         seconds: float | None = None,
         samples: int | None = None,
     ) -> "Spec":
-        """The Spec of your own feature function, which takes mono audio or a path.
+        """The Spec of your own feature function, which takes mono audio or a path, or of a PyTorch module.
 
         It runs the function on a symbolic signal, and then checks the result against the function on real signals.
         `sample_rate` may be left out if the function loads a file at a rate that it names. Give `seconds` or `samples`

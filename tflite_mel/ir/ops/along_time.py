@@ -1,0 +1,102 @@
+"""Ops that look a bounded way along time."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.grid import Grid
+from tflite_mel.ir.ops.base import Op, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Windowed(Op):
+    """Step `t` comes from a window of the padded input's steps."""
+
+    framing: Framing
+    degree = 1
+
+    def grid(self, *grids: Grid) -> Grid:
+        return grids[0].filtered(self.framing)
+
+    def steps_needed(self, steps: int) -> int:
+        return self.framing.samples_for(steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Pad(Windowed):
+    """Windows of one step: the padded input itself."""
+
+    #: A mirror may show a short clip again and again.
+    repeats: bool = False
+
+    def steps_needed(self, steps: int) -> int:
+        return (replace(self.framing, pad_mode="zeros") if self.repeats else self.framing).samples_for(steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame(Windowed):
+    """The windows themselves, along a new axis."""
+
+    #: The window only serves a filter around its centre, and may be longer than the clip.
+    is_centred: bool = False
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return (self.framing.length, *shapes[0])
+
+    def grid(self, *grids: Grid) -> Grid:
+        return super().grid(*grids) if self.is_centred else grids[0].grouped(self.framing)
+
+    def steps_needed(self, steps: int) -> int:
+        return (replace(self.framing, pad_mode="zeros") if self.is_centred else self.framing).samples_for(steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(Windowed):
+    """A weighted sum over each window, band by band. The earliest step's weight comes first."""
+
+    taps: np.ndarray
+
+
+@dataclass(frozen=True)
+class Preemphasis(Op):
+    """`x[n] - coefficient * x[n - 1]`. The sample before the first is zero, or a second input."""
+
+    coefficient: float
+    #: Make the first result `3 * x[0] - x[1]`.
+    extrapolates: bool = False
+    degree = 1
+
+    def grid(self, *grids: Grid) -> Grid:
+        return replace(grids[0], history=grids[0].history + 1)
+
+    def steps_needed(self, steps: int) -> int:
+        return max(steps, 1 + self.extrapolates)
+
+
+@dataclass(frozen=True)
+class Smooth(Op):
+    """`m[t] = m[t - 1] + share * (x[t] - m[t - 1])`, from `m[-1] = initial`. None stands for the first step."""
+
+    share: float
+    initial: float | None
+
+    @property
+    def memory(self) -> int:
+        """The steps after which a step's weight is under 1e-20, which is 200 dB of power."""
+        return math.ceil(math.log(1e-20) / math.log1p(-self.share)) if self.share < 1 else 1
+
+    def grid(self, *grids: Grid) -> Grid:
+        return replace(grids[0], history=grids[0].history + self.memory * grids[0].steps.hop)
+
+
+@dataclass(frozen=True)
+class TrimLike(Op):
+    """The first input, without the steps at its end that the second lacks."""
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return shapes[0]
+
+    def grid(self, *grids: Grid) -> Grid:
+        return grids[1].looking_as_far_as(grids[0])
