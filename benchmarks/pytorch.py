@@ -1,5 +1,6 @@
-"""The PyTorch layer beside torchaudio's transform. Run it where both are installed: python -m benchmarks.pytorch"""
+"""The PyTorch layer beside torchaudio's transform. It needs both, and glibc: python -m benchmarks.pytorch"""
 
+import ctypes
 import statistics
 from collections.abc import Iterator
 from functools import partial
@@ -19,6 +20,14 @@ SIZES = [
     (16000, 512, 160, 64, 8, 10),
     (44100, 2048, 512, 128, 8, 5),
 ]
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def keep_freed_memory() -> None:
+    """Otherwise one rival may get fresh pages in every round and the other none, which doubles its time by chance."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_MMAP_MAX, 0)
+    libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def rows() -> Iterator[list[object]]:
@@ -35,6 +44,7 @@ def rows() -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     torch.set_num_threads(1)
     print_table(
         "The PyTorch layer", ["Front end", "Clips", "Ours, ms", "torchaudio takes so many times as long"], rows()

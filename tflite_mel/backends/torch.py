@@ -88,8 +88,9 @@ class _TorchOps(FrameworkOps):
         return x @ matrix
 
     def power_spectrum(self, frames: torch.Tensor, n_fft: int) -> torch.Tensor:
-        squares = torch.view_as_real(torch.fft.rfft(frames, n_fft)).square()
-        return squares[..., 0] + squares[..., 1]
+        real, imaginary = torch.view_as_real(torch.fft.rfft(frames, n_fft)).unbind(-1)
+        # In place, since a batch's time goes more to fresh memory than to arithmetic.
+        return (real * real).addcmul_(imaginary, imaginary)
 
     def as_indices(self, x: torch.Tensor) -> torch.Tensor:
         return x.long()
