@@ -89,6 +89,11 @@ SAMPLES |= {
 }
 
 
+@sample()
+def product_added(x):
+    return torch.addcmul(features := log_mel(x), features, torch.linspace(0, 1, len(features))[:, None], value=0.5)
+
+
 @sample(f"{SPECTRUM} mel log deltas output", version=1)
 def deltas(x):
     first = T.ComputeDeltas()(features := log_mel(x))

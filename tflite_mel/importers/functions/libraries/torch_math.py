@@ -52,6 +52,7 @@ TORCH |= {name: _of_two(function) for names, function in _OF_TWO.items() for nam
 
 torch_rule("add")(lambda x, other, alpha=1: np.add(x, other if alpha == 1 else other * alpha))
 torch_rule("sub", "subtract")(lambda x, other, alpha=1: np.subtract(x, other if alpha == 1 else other * alpha))
+torch_rule("addcmul")(lambda x, tensor1, tensor2, value=1: TORCH["add"](x, np.multiply(tensor1, tensor2), value))
 torch_rule("pow", "__pow__", "__ipow__", "float_power")(lambda x, exponent: np.power(x, exponent))
 torch_rule("clamp", "clip")(lambda x, min=None, max=None: np.clip(x, min, max))
 TORCH |= {
