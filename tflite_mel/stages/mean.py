@@ -2,12 +2,13 @@
 
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import Stage
+from tflite_mel.stages.base import ANY_VALUES, Stage
 
 
 class Mean(Stage, kind="mean"):
     """Each band's mean over the clip, as one frame: `[1, bands]`. It needs the whole clip."""
 
+    takes = ANY_VALUES
     examples = [{}]
 
     def build(self, x: Signal) -> Signal:
