@@ -159,6 +159,48 @@ def descriptors(y):
     return np.r_[tuple(rows)]
 
 
+@sample()
+def moments(y):
+    x = log_mel(y)
+    return np.concatenate([scipy.stats.skew(x, axis=1), scipy.stats.kurtosis(x, axis=1, fisher=False)])
+
+
+@sample()
+def means_of_the_samples(y):
+    return np.array([np.abs(y).mean(), np.mean(y**2) * 10, scipy.stats.kurtosis(y) / 100])
+
+
+@sample("decimate frames window fourier mel log output")
+def every_third_sample(y):
+    return log_mel(y[::3])
+
+
+@sample()
+def descriptors_at_half_the_rate(y):
+    y = y[1::2]
+    contrast = librosa.feature.spectral_contrast(y=y, sr=RATE, n_bands=3) / 30
+    chroma = librosa.feature.chroma_stft(y=y, sr=RATE // 2, tuning=0.0)
+    return np.vstack([librosa.feature.spectral_centroid(y=y, sr=RATE // 2) / 1000, contrast, chroma])
+
+
+@sample()
+def first_sample_emphasised_by_itself(y):
+    y *= 32768
+    y[1:] -= 0.95 * y[:-1]
+    y[0] *= 1 - 0.95
+    return np.abs(librosa.stft(y, n_fft=64, window="boxcar"))
+
+
+@sample()
+def delayed_by_hand(y):
+    return np.abs(librosa.stft(y - 0.9 * np.concatenate([y[:1], y[:-1]]), n_fft=64, window="boxcar"))
+
+
+@sample("limit frames window fourier mel db limit output")
+def trimmed_twice_in_half_precision(y):
+    return to_db(mel(y[:48000]))[:, :300].astype(np.float16)
+
+
 @sample("frames window fourier_parts output")
 def real_and_imaginary(y):
     spectrum = librosa.stft(y, n_fft=128)
@@ -450,6 +492,16 @@ def unknown_to_numpy(y):
 @refused
 def unknown_to_tensorflow(y):
     return tf.math.cumsum(tf.abs(tf.signal.stft(y, 256, 128)))  # cannot be converted
+
+
+@refused
+def unknown_inside_a_library(y):
+    return log_mel(librosa.effects.time_stretch(y, rate=1.2))  # time_stretch cannot be converted
+
+
+@refused
+def unknown_behind_a_decorator(y):
+    return scipy.stats.variation(mel(y), axis=1)  # This call cannot be converted
 
 
 @refused

@@ -180,12 +180,12 @@ def test_it_warns(function, warning):
         (log_mel, {"seconds": float("nan")}, "The length must"),
         (log_mel, {"seconds": 1, "samples": 5}, "not both"),
         (lambda y: None, {}, "returned None"),
-        (lambda y: (log_mel(y), RATE), {}, "returns 2 things"),
+        (lambda y: (log_mel(y), y), {}, "returns 2 things"),
+        (lambda y: (np.eye(3), y), {}, "returns 2 things"),
         (lambda y: y.std(), {}, "returns a number"),
         (librosa.stft, {}, "complex array"),
         (lambda y: np.ones(3), {}, "reads its audio"),
         (samples.read_by_hand, {}, "reads its audio.*\n.*\n.*\n.*tflite-mel match"),
-        (lambda y: log_mel(y[::2]), {}, "give 8000 as the rate"),
         (lambda y: log_mel(y * np.hanning(len(y))), {}, "changes along time"),
         (lambda y: sys.exit(3), {}, "raised SystemExit"),
     ],
@@ -193,6 +193,12 @@ def test_it_warns(function, warning):
 def test_bad_input(function, options, message):
     with pytest.raises(MelError, match=message):
         traced(function, **options)
+
+
+def test_results_that_do_not_depend_on_the_audio_are_left_out():
+    assert traced(lambda y: (log_mel(y), RATE)) == traced(log_mel)
+    with_axes = traced(lambda y: scipy.signal.spectrogram(y, RATE))
+    assert with_axes == traced(lambda y: scipy.signal.spectrogram(y, RATE)[2])
 
 
 @pytest.mark.parametrize("seed", range(12))

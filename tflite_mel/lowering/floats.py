@@ -197,6 +197,8 @@ class FloatLowering:
         return slicing.split_steps(self._xp, *filtering.mirrored_if_centred(self._xp, x, op))
 
     def _filter(self, op: ops.Filter, x: Tensor) -> Tensor:
+        if len(op.taps) == 1:
+            return self._affine(ops.Affine(op.taps[0]), slicing.pad(self._xp, x, op.framing)[:, :: op.framing.hop])
         if len(x.shape) == 2:
             return filtering.filter_samples(self._xp, x, op, self._costs)
         return (filtering.filter_by_shifts if self._costs.is_scalar else filtering.filter_bands)(self._xp, x, op)

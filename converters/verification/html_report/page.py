@@ -44,7 +44,7 @@ def html_page(model: Model, report: Report, findings: Findings) -> bytes:
 def _filterbank(spec: Spec) -> dict[str, Any]:
     for stage, x in zip(spec.stages, spec.graph.inputs, strict=True):
         if isinstance(stage, Mel):
-            weights = stage.matrix(spec.sample_rate, x.notes["n_fft"])
+            weights = stage.matrix(x.notes["sample_rate"], x.notes["n_fft"])
             picture = pictures.filterbank(weights, spec.sample_rate)
             return {"filterbank": picture, "bands": stage.bands, "empty_bands": int((~weights.any(0)).sum())}
     return {}

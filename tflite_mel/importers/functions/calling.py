@@ -183,7 +183,13 @@ class UsersFunction:
         result = self.call(self.argument_for(audio))
         if result is None:
             raise ValueError("it returned None")
-        return np.asarray(result, np.float64)
+        return np.asarray(main_item(result), np.float64)
+
+
+def main_item(result: Any) -> Any:
+    """Of a tuple such as `frequencies, times, spectrogram`, the one with the most axes. Anything else stays whole."""
+    axes = [getattr(item, "ndim", 0) for item in result] if isinstance(result, tuple) else []
+    return result[axes.index(max(axes))] if axes and axes.count(max(axes)) == 1 else result
 
 
 def _is_layer(function: object) -> bool:

@@ -72,6 +72,11 @@ def step_of(cells: Cells) -> Step:
     return step
 
 
+def rate_of(cells: Cells) -> float:
+    """Of the samples that they were made from."""
+    return step_of(cells.max()).sample_rate
+
+
 def constant_cells(values: Any) -> Cells:
     """Values that do not depend on the audio, such as padding."""
     return np.asarray(-1 - (np.asarray(values, np.float32) + np.float32(0)).view(np.uint32).astype(np.int64))

@@ -147,15 +147,15 @@ def exponential(step: Step) -> Step:
 
 def product(step: Step, weights: np.ndarray) -> Step:
     """Each frame times a matrix, [bands, columns]."""
-    signal, rate = step.signal, current().sample_rate
+    signal, rate = step.signal, step.sample_rate
     if not current().names_constants:
         return with_bands(step).then(Matrix, values=weights.astype(np.float64))
     is_spectrum = signal.content == "bins" and step.bands == signal.notes["n_fft"] // 2 + 1
     if is_spectrum and (bank := recognition.mel_bank(weights, rate, signal.notes["n_fft"])):
         result = step.then(Mel, **bank[0])
         if nominal := bank[0].get("sample_rate"):
-            cause = f"These mel bands are made for {nominal} Hz, but the audio has {rate} Hz. The model does the same."
-            current().warnings.setdefault(result, at(Line.running(), cause))
+            cause = f"These mel bands are made for {nominal} Hz, but the audio has {rate:g} Hz."
+            current().warnings.setdefault(result, at(Line.running(), f"{cause} The model does the same."))
         return affine(result, bank[1])
     if dct := recognition.dct(weights):
         return affine(step.then(Mfcc, **dct[0]), dct[1])

@@ -18,6 +18,7 @@ from tflite_mel.importers.functions.cells import (
     steps_of,
     time_axis,
 )
+from tflite_mel.importers.functions.formulas import as_affine
 from tflite_mel.importers.functions.refusals import NeedsLength
 from tflite_mel.importers.functions.trace import Step
 from tflite_mel.stages.base import MAX_FFT
@@ -132,14 +133,21 @@ def _without_constants(cells: Cells) -> Cells:
 
 
 def with_first_sample_emphasised(cells: Cells) -> Cells:
-    """Pre-emphasis leaves the first sample as it is, so code often takes that one from before it."""
+    """Code that emphasises `x[1:]` either leaves the first sample as it is, or takes it to follow itself."""
     if cells.size < 2 or cells.min() < 0:
         return cells
     first, last = (np.asarray(cells.flat[place]) for place in (0, -1))
     step = step_of(last)
-    is_emphasis = isinstance(step.stage, Waveform) and step.stage == Waveform(preemphasis=step.stage.preemphasis)
-    if is_emphasis and first == cells_at(step.source, 0, 0):
+    coefficient = step.stage.preemphasis if isinstance(step.stage, Waveform) else 0.0
+    if not coefficient or step.stage != Waveform(preemphasis=coefficient) or frames_of(first):
+        return cells
+    if first == cells_at(step.source, 0, 0):
         return np.where(cells == first, moved_to(step, first), cells)
+    (own, factor, shift), (plain, gain, _) = as_affine(step_of(first)), as_affine(step.source)
+    if not shift and own in (step, plain) and np.isclose(factor / (1 if own is step else gain), 1 - coefficient):
+        repeated = step.source.then(Pad, before=1, pad_mode="edge")
+        emphasised = repeated.then(Waveform, preemphasis=coefficient, preemphasis_start="dropped")
+        return np.where(is_from(step, cells) | (cells == first), moved_to(emphasised, cells), cells)
     return cells
 
 

@@ -8,6 +8,7 @@ from tflite_mel.importers.functions.cells import constant_of
 from tflite_mel.importers.functions.formulas import affine
 from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.stages.decimate import Decimate
 from tflite_mel.stages.frame_range import FrameRange
 from tflite_mel.stages.frames import Frames
 from tflite_mel.stages.length import Length
@@ -39,17 +40,12 @@ def retimed(step: Step, frames: np.ndarray) -> Step:
     if strides <= {1}:
         step = trimmed(step, int(own[0]), int(own[-1]) + 1)
     elif len(strides) == 1 and min(strides) > 0:
-        if step.is_samples:
-            rate = current().sample_rate / min(strides)
-            raise Refusal(
-                "This resamples the audio, which a Spec cannot.", f"Leave it out, and give {rate:g} as the rate."
-            )
         step = windowed(step, start=int(own[0]), length=1, hop=min(strides), count=len(own))
     elif step.is_samples and not before and not value and np.array_equal(own, np.arange(len(own)) % step.count):
         current().thresholds.add(len(frames))
         return step.then(Waveform, samples=len(frames), repeat="whole" if after else "fill")
     else:
-        step = _mirrored(step, own)
+        step = _mirrored(trimmed(step, 0, int(own.max()) + 1), own)
     return padded(step, before, after, value=value)
 
 
@@ -132,7 +128,10 @@ def windowed(step: Step, *, start: int, length: int, hop: int, count: int) -> St
     # `range(0, len(x) - length, hop)` leaves out a window that ends with the clip.
     end = 0 if step.is_fixed else current().choose(("last window", length, hop), [0, 1])
     step = shortened(step, start, end)
-    windows = step.then(Frames, length=length, hop=hop) if step.is_samples else step.then(Stack, frames=length, hop=hop)
+    if not step.is_samples:
+        windows = step.then(Stack, frames=length, hop=hop)
+    else:
+        windows = step.then(Frames, length=length, hop=hop) if length > 1 else step.then(Decimate, factor=hop)
     if count > windows.count:
         raise ValueError("the last window is not left out")
     return trimmed(windows, 0, count)

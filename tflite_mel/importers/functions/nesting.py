@@ -18,7 +18,7 @@ class _TooDeep(Exception):
 
 def spec_of(output: Step) -> Spec:
     """Of version 1, if that can hold it."""
-    rate = output.signal.notes["sample_rate"]
+    rate = int(output.spine[0].sample_rate)
     try:
         items = shortened(_path(output.spine[0], output, MAX_LEVELS))
         spec = Spec(sample_rate=rate, stages=_written(items))

@@ -80,7 +80,7 @@ def dct(weights: np.ndarray) -> tuple[Keys, float] | None:
     return min(found, key=lambda option: abs(option[1] - 1), default=None)
 
 
-def mel_bank(weights: np.ndarray, rate: int, n_fft: int) -> tuple[Keys, float] | None:
+def mel_bank(weights: np.ndarray, rate: float, n_fft: int) -> tuple[Keys, float] | None:
     """[bins, bands]"""
     if weights.min() < 0 or weights.any(0).sum() < 3 or weights.shape[1] > MAX_BANDS:
         return None
@@ -95,7 +95,7 @@ def mel_bank(weights: np.ndarray, rate: int, n_fft: int) -> tuple[Keys, float] |
     return None
 
 
-def _mel_guesses(weights: np.ndarray, rate: int, n_fft: int) -> Iterator[Keys]:
+def _mel_guesses(weights: np.ndarray, rate: float, n_fft: int) -> Iterator[Keys]:
     """The likeliest first."""
     bands, sums = weights.shape[1], weights.sum(0)
     # A band that the last bin cuts short has its centre elsewhere.
@@ -123,7 +123,7 @@ def _mel_guesses(weights: np.ndarray, rate: int, n_fft: int) -> Iterator[Keys]:
             yield from (keys | shape | option for option in options)
 
 
-def _snapped_limits(weights: np.ndarray, scale: str, limits: np.ndarray, rate: int, n_fft: int) -> Iterator[Keys]:
+def _snapped_limits(weights: np.ndarray, scale: str, limits: np.ndarray, rate: float, n_fft: int) -> Iterator[Keys]:
     """Snapping hides the exact limits, so round ones near them are tried: those that put the most peaks right."""
     reach, peaks = 3 * rate / n_fft, weights.argmax(0)
     lows, highs = (
@@ -150,7 +150,7 @@ def _round_limits(limits: np.ndarray, nyquist: float) -> Iterator[Keys]:
             yield {"fmin": low, "fmax": None if high == nyquist else high}
 
 
-def _refined(weights: np.ndarray, bank: Mel, limits: np.ndarray, rate: int, n_fft: int) -> np.ndarray | None:
+def _refined(weights: np.ndarray, bank: Mel, limits: np.ndarray, rate: float, n_fft: int) -> np.ndarray | None:
     """The `fmin` and `fmax` that give triangles of these shapes, by Gauss-Newton steps. None if none do."""
 
     def misfit(limits: np.ndarray) -> np.ndarray:

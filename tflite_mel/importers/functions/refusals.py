@@ -154,7 +154,9 @@ def _library_call() -> str | None:
     for frame in _traced_frames():
         module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         if is_users_file(frame.f_code.co_filename):
-            break
+            # Behind a decorator, the first name that shows may be a helper's, which would mean nothing to the user.
+            is_a_helper = called and called.split()[-1] not in "".join(linecache.getlines(frame.f_code.co_filename))
+            return "This call" if is_a_helper and linecache.getlines(frame.f_code.co_filename) else called
         if name == "forward" and "self" in frame.f_locals:
             return f"{module.partition('.')[0]}'s {type(frame.f_locals['self']).__name__}"
         is_plumbing = name.startswith(("_", "<")) or any(word in name for word in ("wrap", "handler"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.importers.functions import hooks, layouts, nesting
-from tflite_mel.importers.functions.calling import UsersFunction
+from tflite_mel.importers.functions.calling import UsersFunction, main_item
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
 from tflite_mel.importers.functions.refusals import Line, Refusal, Restart, Unknown
@@ -62,6 +62,8 @@ def _output(function: UsersFunction, trace: Trace) -> Step:
         result = unwrapped(function.call(as_tensors(argument) if function.tensor_axes else argument))
     if result is None:
         raise ValueError("it returned None")
+    if isinstance(result, tuple) and sum(map(has_symbol, result)) == 1 and has_symbol(main_item(result)):
+        result = main_item(result)
     if isinstance(result, dict) or (isinstance(result, tuple) and not _are_alike(result)):
         cause = f"The function returns {len(result)} things, and a model gives one array."
         raise Refusal(cause, "Return one of them, or join them into one array.", function.line)

@@ -1,6 +1,5 @@
 """Traces a function at several lengths, until one trace gives a Spec that the proof accepts."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeGuard
 
@@ -28,8 +27,8 @@ from tflite_mel.stages.base import MAX_SAMPLES
 _SHORT, _LONG, _VERY_LONG = 0.4513, 4.7129, 33.0917
 #: The longest clip, in seconds, near which a function may take another course.
 MAX_THRESHOLD = 300
-#: The seconds of audio after which the search gives up, and the readings that it tries at one length.
-_MAX_TRACED, _MAX_CHOICES = 600, 100
+#: The seconds of audio after which the search gives up, and the readings and questions that it tries at one length.
+_MAX_TRACED, _MAX_CHOICES, _MAX_QUESTIONS = 600, 100, 6
 
 
 def from_function(
@@ -117,12 +116,16 @@ class _Search:
         raise refusal
 
     def _readings(self, samples: int) -> Iterator[Run]:
-        """A trace for each way to answer its open questions, the likeliest first."""
-        yield (first := traced(self._function, samples))
-        if not _is_final(first.outcome):
-            counts = list(first.trace.questions.values())[:6]
-            for choices in sorted(itertools.product(*map(range, counts)), key=sum)[1:_MAX_CHOICES]:
-                yield traced(self._function, samples, choices=choices)
+        """A trace for each way to answer its open questions, the likeliest first. An answer may raise further ones."""
+        waiting: list[tuple[int, ...]] = [()]
+        for _ in range(_MAX_CHOICES):
+            choices = waiting.pop(0)
+            yield (run := traced(self._function, samples, choices=choices))
+            counts = list(run.trace.questions.values())[len(choices) : _MAX_QUESTIONS]
+            waiting += [(*choices, *[0] * place, n) for place, count in enumerate(counts) for n in range(1, count)]
+            waiting.sort(key=lambda answers: (sum(answers), answers))
+            if not waiting or (not choices and _is_final(run.outcome)):
+                return
 
     def _lengths(self) -> list[int]:
         """At which to prove it. The shortest come first, since they are the quickest."""

@@ -64,9 +64,10 @@ def _after_zeros(step: Step, zeros: int) -> Step:
     cut = next((own for own in (step, *reversed(step.spine)) if isinstance(own.stage, Frames)), None)
     if not zeros:
         return step
-    if not cut or cut.stage != Frames(length=cut.bands, hop=cut.signal.hop):
+    hop = cut.signal.hop // cut.source.signal.hop if cut else 0
+    if not cut or cut.stage != Frames(length=cut.bands, hop=hop):
         raise Refusal("These frames start with zeros.", "Pad them at their end, which gives the same magnitudes.")
-    keys = {"length": cut.bands, "hop": cut.signal.hop, "span": cut.bands + 2 * zeros, "padding": (zeros, zeros)}
+    keys = {"length": cut.bands, "hop": hop, "span": cut.bands + 2 * zeros, "padding": (zeros, zeros)}
     return step.replayed({cut: cut.source.then(Frames, **keys)})
 
 

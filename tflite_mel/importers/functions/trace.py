@@ -58,6 +58,11 @@ class Step:
         return 1 if self.is_samples else self.signal.bands
 
     @property
+    def sample_rate(self) -> float:
+        """Of the samples that it was made from. After `decimate` it is not the clip's."""
+        return self.signal.notes["sample_rate"]
+
+    @property
     def is_fixed(self) -> bool:
         """Whether every clip gives as many frames."""
         return self.signal.node.grid.fixed is not None

@@ -51,6 +51,8 @@ class Symbol(NDArrayOperatorsMixin):
         try:
             inspect.signature(NUMPY[function]).bind(*arguments, **keywords)
         except TypeError as error:
+            if not Line.calling():
+                raise Unknown(name) from None
             raise Refusal(f"{name} cannot be converted with these arguments: {error}.", "Leave it out.") from None
         result = NUMPY[function](*unwrapped(arguments), **unwrapped(keywords))
         return result if out is None else written_to(out, result)

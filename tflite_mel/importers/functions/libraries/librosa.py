@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import formulas, lengths, loading, mapping, spectra
-from tflite_mel.importers.functions.cells import time_axis
+from tflite_mel.importers.functions.cells import rate_of, time_axis
 from tflite_mel.importers.functions.conditions import phase
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.hooks import Library, only
@@ -97,7 +97,7 @@ def cqt(
     if tuning is None:
         librosa().estimate_tuning(y=y)
     only("pad_mode", pad_mode, "constant", "reflect")
-    lowest = (fmin or librosa().note_to_hz("C1")) * 2 ** ((tuning or 0) / bins_per_octave) * current().sample_rate / sr
+    lowest = (fmin or librosa().note_to_hz("C1")) * 2 ** ((tuning or 0) / bins_per_octave) * rate_of(y.cells) / sr
     keys = {"bands": n_bins, "fmin": lowest, "bands_per_octave": bins_per_octave, "filter_scale": filter_scale}
     keys |= {"sparsity": sparsity, "hop": hop_length, "pad_mode": lengths.PAD_MODES[pad_mode]}
     cells = mapping.of_samples(y.real_cells, -1, lambda step: step.then(ConstantQ, **keys))

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import mapping, spectra
+from tflite_mel.importers.functions.cells import rate_of
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries.librosa import NORMS, librosa
 from tflite_mel.importers.functions.refusals import Refusal
-from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced
 from tflite_mel.stages.bandwidth import Bandwidth
 from tflite_mel.stages.base import Stage
@@ -37,7 +37,7 @@ def _spectrum(y: Any, S: Any, stft: dict[str, Any], power: float = 1) -> Traced:
 
 def _in_hz(x: Traced, sr: float) -> Any:
     """librosa labels the bins by its `sr`, whatever the audio has."""
-    return x * (sr / current().sample_rate)
+    return x * (sr / rate_of(x.cells))
 
 
 @library.rule(_FEATURE, passes_on=_STFT)
@@ -67,7 +67,8 @@ def spectral_flatness(y: Any, S: Any, amin: float, power: float, **stft: Any) ->
 @library.rule(_FEATURE, passes_on=_STFT)
 def spectral_contrast(y: Any, sr: float, S: Any, fmin: float, n_bands: int, quantile: float, **stft: Any) -> Traced:
     """Its floor under the maximum needs the frames that are really there."""
-    x, lowest = _spectrum(y, S, stft), fmin * current().sample_rate / sr
+    x = _spectrum(y, S, stft)
+    lowest = fmin * rate_of(x.cells) / sr
     return _each_frame(x.holding(mapping.settled(x.cells)), Contrast, octaves=n_bands, fmin=lowest, quantile=quantile)
 
 
@@ -79,7 +80,7 @@ def chroma_stft(y: Any, sr: float, S: Any, norm: Any, tuning: float | None, n_ch
             "chroma_stft estimates the tuning from each clip's own peaks, which no fixed graph can do.",
             "Pass tuning=0.0, and train with that.",
         )
-    if sr != current().sample_rate or stft.keys() != set(_STFT) or norm not in (None, *NORMS):
+    if sr != rate_of((y if S is None else S).cells) or stft.keys() != set(_STFT) or norm not in (None, *NORMS):
         return NotImplemented
     return _each_frame(_spectrum(y, S, stft, 2), Chroma, bands=n_chroma, tuning=tuning, norm=NORMS.get(norm))
 

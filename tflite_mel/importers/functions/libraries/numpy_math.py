@@ -142,8 +142,8 @@ def rounded(x: Traced, toward: str, step: float = 1.0) -> Traced:
 @numpy_rule("astype")
 def _astype(x: Traced, dtype: Any) -> Traced:
     kind = np.dtype(getattr(dtype, "as_numpy_dtype", dtype))
-    if kind.kind not in "fiuc" or kind == np.float16 or (kind.kind == "c") != (x.dtype.kind == "c"):
-        raise Refusal(f"A cast from {x.dtype} to {kind} cannot be converted.", "Keep to float32, float64 and integers.")
+    if kind.kind not in "fiuc" or (kind.kind == "c") != (x.dtype.kind == "c"):
+        raise Refusal(f"A cast from {x.dtype} to {kind} cannot be converted.", "Keep to floats and integers.")
     return x.holding((rounded(x, "zero") if kind.kind in "iu" else x).cells.copy(), kind)
 
 

@@ -129,6 +129,18 @@ def zscore(a: Any, axis: int | None, ddof: int) -> Any:
     return (a - a.mean(axis, keepdims=True)) / a.std(axis, ddof=ddof, keepdims=True)
 
 
+@library.rule("scipy.stats")
+def skew(a: Any, axis: int | None, keepdims: bool = False) -> Any:
+    """The mean cube of the z-scores."""
+    return (zscore(a, axis, 0) ** 3).mean(axis, keepdims=keepdims)
+
+
+@library.rule("scipy.stats")
+def kurtosis(a: Any, axis: int | None, fisher: bool, keepdims: bool = False) -> Any:
+    """Fisher's is zero for a normal distribution."""
+    return (zscore(a, axis, 0) ** 4).mean(axis, keepdims=keepdims) - 3 * fisher
+
+
 @library.rule("scipy.fftpack")
 def dct(x: Any, type: int, n: int | None, axis: int, norm: str | None) -> Traced:
     """SciPy itself gives the matrix, so it may be of any type."""

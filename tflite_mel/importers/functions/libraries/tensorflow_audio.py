@@ -105,7 +105,7 @@ def mfcc(
     keys |= {"first_bin": int(1.5 + lower_frequency_limit * n_fft / rate)}
 
     def cepstra(step: Step) -> Step:
-        nominal = None if rate == current().sample_rate else rate
+        nominal = None if rate == step.sample_rate else rate
         bands = formulas.power(step, 0.5).then(
             Mel, scale="htk", triangles="mel", norm="peak", sample_rate=nominal, **keys
         )

@@ -11,7 +11,7 @@ import numpy as np
 from tflite_mel.errors import MelError
 from tflite_mel.importers import kaldi
 from tflite_mel.importers.functions import loading, mapping, spectra
-from tflite_mel.importers.functions.cells import step_of, time_axis
+from tflite_mel.importers.functions.cells import rate_of, step_of, time_axis
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.refusals import Randomness
 from tflite_mel.importers.functions.tensors import as_arrays, as_tensors, torch
@@ -128,7 +128,7 @@ def _kaldi(waveform: Traced, *, is_spectrogram: bool = False, **options: Any) ->
     if is_spectrogram:
         stages = [stage for stage in stages if not isinstance(stage, Mel)]
         stages = [own.model_copy(update={"replaces_first": True}) if isinstance(own, Energy) else own for own in stages]
-    elif rate != current().sample_rate:
+    elif rate != rate_of(samples.cells):
         return NotImplemented
 
     def features(step: Step) -> Step:
