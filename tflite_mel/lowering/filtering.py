@@ -12,8 +12,6 @@ from tflite_mel.lowering.slicing import pad_edges, split_frames
 from tflite_mel.lowering.spectrum import as_rows, matmul_in_runs
 
 _OUTPUTS_PER_BLOCK = 32
-#: Summing a column makes it about `rate / (2 pi f)` times as large. This is for an `f` of a 125th of the rate.
-_HIGH_PASS_GAIN = 20
 
 
 def emphasise(x: Tensor, previous: Tensor, coefficient: float, centred: Tensor | None = None) -> Tensor:
@@ -109,24 +107,6 @@ def _folded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
     even = matmul_in_runs(xp, front + back, (own + mirrored) * once)
     odd = matmul_in_runs(xp, front - back, own - mirrored)
     return xp.concat([even + odd, xp.reverse_time(even - odd)])
-
-
-def is_high_pass(matrix: np.ndarray, framing: Framing) -> bool:
-    """Whether every column leaves out the lowest frequencies, so that `high_pass_product` suits it."""
-    summed, own = (np.linalg.norm(each, axis=0) for each in (np.cumsum(matrix[::-1], 0), matrix))
-    return not (framing.before or framing.after) and bool(np.all(summed <= _HIGH_PASS_GAIN * own))
-
-
-def high_pass_product(xp: FloatOps, x: Tensor, framing: Framing, matrix: np.ndarray) -> Tensor:
-    """Each frame of the samples times the matrix, worked out from the steps between them.
-
-    Audio is strongest at low frequencies. In its steps they are faint, and so is the rounding noise that they cause.
-    """
-    summed, previous = np.cumsum(matrix[::-1], 0)[::-1], delayed(xp, x, 1)
-    steps = as_rows(xp, split_frames(xp, x - previous, framing))
-    before = previous[:, : 1 - framing.length or None : framing.hop]
-    product = matmul_in_runs(xp, steps, summed) + xp.matmul(xp.reshape(before, -1, 1), summed[:1])
-    return xp.reshape_batched(product, x, matrix.shape[1])
 
 
 def pad(xp: FloatOps, x: Tensor, op: ops.Pad) -> Tensor:

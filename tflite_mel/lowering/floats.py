@@ -12,7 +12,7 @@ import numpy as np
 
 from tflite_mel.ir import micro_ops, ops, stream_ops
 from tflite_mel.ir.node import Node, UnsupportedOp, in_order
-from tflite_mel.lowering import filtering, lengths, scalar_dft, slicing, spectrum
+from tflite_mel.lowering import filtering, framed_product, lengths, scalar_dft, slicing, spectrum
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.banded import in_order_of, plan_blocks
 from tflite_mel.lowering.cost import XNNPACK, Costs
@@ -138,8 +138,8 @@ class FloatLowering:
 
     def _matrix(self, node: Node, op: ops.Matrix) -> Tensor:
         xp, [source], matrix = self._xp, node.inputs, op.values()
-        if op.in_runs and isinstance(source.op, ops.Frame) and filtering.is_high_pass(matrix, source.op.framing):
-            return filtering.high_pass_product(xp, self(source.inputs[0]), source.op.framing, matrix)
+        if isinstance(source.op, ops.Frame) and framed_product.suits(op, source.op.framing):
+            return framed_product.framed_product(xp, self(source.inputs[0]), source.op.framing, op)
         x = self(source)
         if source in self.bins:
             # Reordering the matrix to match the bins costs nothing at run time.

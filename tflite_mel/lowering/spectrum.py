@@ -12,7 +12,8 @@ from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, fold_frame_steps, interleaved
 from tflite_mel.lowering.slicing import split_frames
 
-_RUN = 128
+#: The terms that one product may add up.
+RUN = 128
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,17 @@ def as_rows(xp: FloatOps, x: Tensor) -> Tensor:
     return xp.reshape(x, -1, x.shape[-1])
 
 
-def matmul_in_runs(xp: FloatOps, rows: Tensor, matrix: np.ndarray, terms: int = _RUN) -> Tensor:
+def matmul_in_runs(xp: FloatOps, rows: Tensor, matrix: np.ndarray, terms: int = RUN) -> Tensor:
     """A kernel adds terms one by one, and over a long run the rounding piles up. This adds short runs in pairs."""
     runs = [slice(start, min(start + terms, len(matrix))) for start in range(0, len(matrix), terms)]
-    products = [xp.matmul(rows[:, run], matrix[run]) for run in runs]
-    while len(products) > 1:
-        products = [sum(products[i + 1 : i + 2], products[i]) for i in range(0, len(products), 2)]
-    return products[0]
+    return sum_in_pairs([xp.matmul(rows[:, run], matrix[run]) for run in runs])
+
+
+def sum_in_pairs(terms: list[Tensor]) -> Tensor:
+    """Each goes through few additions."""
+    while len(terms) > 1:
+        terms = [sum(terms[i + 1 : i + 2], terms[i]) for i in range(0, len(terms), 2)]
+    return terms[0]
 
 
 def dense_power(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
