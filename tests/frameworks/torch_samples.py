@@ -280,6 +280,11 @@ class Speaker(nn.Module):
         return self.mask(x) if self.training else x
 
 
+@sample()
+def stored_in_half_precision(x):
+    return log_mel(x).half()
+
+
 @sample(takes=2)
 class Normalised(nn.Module):
     def __init__(self):
@@ -368,7 +373,8 @@ def companded(x):
 
 @refused
 def in_half_precision(x):
-    return log_mel(x).half()  # Keep to float32
+    power = MEL(x).half()  # Keep to float32
+    return (power.float() + 1e-9).log()
 
 
 SCRIPTED = torch.jit.script(MEL)

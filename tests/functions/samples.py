@@ -201,6 +201,11 @@ def trimmed_twice_in_half_precision(y):
     return to_db(mel(y[:48000]))[:, :300].astype(np.float16)
 
 
+@sample()
+def log_in_half_precision(y):
+    return np.log(mel(y) + 1e-6).astype(np.float16)
+
+
 @sample("frames window fourier_parts output")
 def real_and_imaginary(y):
     spectrum = librosa.stft(y, n_fft=128)
@@ -555,6 +560,12 @@ def own_error(y):
 def endless_arithmetic(y):
     while True:
         y = np.abs(y) - 0.1  # 1,000 different arrays
+
+
+@refused
+def power_in_half_precision(y):
+    power = mel(y / 100).astype(np.float16)  # Keep to float32
+    return np.log(power.astype(np.float32) + 1e-9)
 
 
 @refused

@@ -179,11 +179,12 @@ class UsersFunction:
             return self.function(argument, **keywords)
 
     def features(self, audio: np.ndarray) -> np.ndarray:
-        """What it really gives. It raises whatever the function does."""
+        """What it really gives, as float64 unless it is float16. It raises whatever the function does."""
         result = self.call(self.argument_for(audio))
         if result is None:
             raise ValueError("it returned None")
-        return np.asarray(main_item(result), np.float64)
+        features = np.asarray(main_item(result))
+        return features if features.dtype == np.float16 else features.astype(np.float64)
 
 
 def main_item(result: Any) -> Any:

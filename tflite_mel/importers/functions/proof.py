@@ -118,7 +118,8 @@ def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterat
         return np.inf
     if any(stage.magnifies_rounding for stage in spec.stages_by_key.values()) and len(expected) > 1:
         is_compared &= expected.any(0)
-    error = abs(np.where(is_compared, got - expected, 0))
+    # Features in float16 stand for any value that rounds to them.
+    error = np.where(is_compared, abs(got - expected) - np.spacing(abs(got)).astype(np.float64) / 2, 0)
     # A vector of unlike features has small ones beside large ones, so each band is held to its own size as well.
     peak = abs(expected).max()
     spread = np.ptp(expected) if expected.size > 1 else peak

@@ -99,7 +99,7 @@ class _Search:
                     continue
                 if difference := self._proof.at_other_lengths(run.outcome, [samples, *self._lengths()]):
                     if difference.samples == samples:
-                        raise self._differs(difference)
+                        raise self._differs(run, difference)
                     waiting.append(difference.samples)
                 elif sum(self._proof.covers(run.outcome, length) for length in {samples, *self._lengths()}) > 1:
                     return self._accepted(run)
@@ -155,7 +155,7 @@ class _Search:
             if guard and difference.signal == "silence":
                 fix = "Leave the branch out, and add a small number to what is divided by."
                 raise Refusal("This treats silence in a way of its own, which a fixed graph cannot.", fix, guard)
-            raise self._differs(difference)
+            raise self._differs(run, difference)
 
     def _refusal_of(self, run: Run) -> Refusal:
         error, samples = run.outcome, run.trace.samples
@@ -180,9 +180,16 @@ class _Search:
         )
         return Refusal(f"On {seconds:.3g} s of mono audio, the function {raised(error)}", fix, Line.that_raised(error))
 
-    def _differs(self, difference: Difference) -> Refusal:
+    def _differs(self, run: Run, difference: Difference) -> Refusal:
         if not self._proof.is_repeatable(difference.samples):
             return Randomness()
+        if run.trace.cast_to_half:
+            return Refusal(
+                f"After this cast to float16, the features of '{difference.signal}' differ from float32's "
+                f"{difference.amount}.",
+                "Keep to float32, or cast as the last step.",
+                run.trace.cast_to_half,
+            )
         return Refusal(
             f"The function was traced, but on {difference.samples:,} samples of '{difference.signal}' its features "
             f"differ from the trace's {difference.amount}. So it was not converted.",

@@ -115,6 +115,8 @@ class Trace:
         #: Where the user's code first looked at the clip's length, and where it first took the audio not to be silent.
         self.length_read: Line | None = None
         self.silence_excluded: Line | None = None
+        #: Where it first cast to float16, whose rounding no stage has.
+        self.cast_to_half: Line | None = None
         #: By the step whose use calls for it.
         self.warnings: dict[Step, str] = {}
         #: The file that holds the clip, if the function was given one.

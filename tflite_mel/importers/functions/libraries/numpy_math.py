@@ -9,8 +9,9 @@ import numpy as np
 from tflite_mel.importers.functions import formulas, mapping, spectra, statistics
 from tflite_mel.importers.functions.conditions import Condition, phase
 from tflite_mel.importers.functions.hooks import only
-from tflite_mel.importers.functions.refusals import Refusal, Unknown, depends_on_values
+from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, depends_on_values
 from tflite_mel.importers.functions.spectra import constant
+from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import NUMPY, Symbol, Traced, as_traced, has_symbol, numpy_rule
 from tflite_mel.stages.branches import Join
 from tflite_mel.stages.rounding import Round
@@ -144,6 +145,8 @@ def _astype(x: Traced, dtype: Any) -> Traced:
     kind = np.dtype(getattr(dtype, "as_numpy_dtype", dtype))
     if kind.kind not in "fiuc" or (kind.kind == "c") != (x.dtype.kind == "c"):
         raise Refusal(f"A cast from {x.dtype} to {kind} cannot be converted.", "Keep to floats and integers.")
+    if kind == np.float16:
+        current().cast_to_half = current().cast_to_half or Line.running()
     return x.holding((rounded(x, "zero") if kind.kind in "iu" else x).cells.copy(), kind)
 
 
