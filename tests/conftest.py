@@ -1,10 +1,18 @@
+import compileall
 import os
+from pathlib import Path
 
 import pytest
 
 # Each worker has one core to itself.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def pytest_sessionstart():
+    """Hundreds of tests start a Python. Where it may write no bytecode, each would compile the package anew."""
+    for package in ("tflite_mel", "converters"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,6 +1,7 @@
 """Specs that come from the registry of stages, so that a new stage is tested with no line written here."""
 
 import contextlib
+import functools
 import random
 
 import numpy as np
@@ -41,10 +42,12 @@ def placed(name, keys, stages):
 EXAMPLES = [(name, number) for name, stage in sorted(REGISTRY.items()) for number in range(len(stage.examples))]
 
 
+@functools.cache
 def example_spec(name, number):
     return Spec(sample_rate=16000, stages=placed(name, REGISTRY[name].examples[number], LOG_MEL))
 
 
+@functools.cache
 def random_spec(seed):
     """Several stages' examples, in an order that version 1 often cannot hold."""
     pick, stages = random.Random(seed), LOG_MEL
