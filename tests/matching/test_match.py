@@ -46,6 +46,7 @@ def test_a_random_front_end_is_recovered(seed):
     assert gives_the_same(found.spec, front_end, second)
 
 
+@pytest.mark.long_search
 def test_unusual_values_come_back_as_they_were_typed():
     options = {"n_fft": 700, "win_length": 613, "hop_length": 171, "window": "hamming", "pad_mode": "reflect"}
     features = np.log10(mel(AUDIO, **options, n_mels=47, fmin=37.5, fmax=6543, htk=True, power=1) + 3e-4)
@@ -98,7 +99,13 @@ def test_presets_are_found_at_their_own_rate_and_length(tmp_path):
     assert (found.preset, found.spec) == ("whisper", preset("whisper").replace({"waveform.samples": 160000}))
 
 
-@pytest.mark.parametrize("pin", [{}, {"sample_rate": 8000, "known": {"frames.hop": 80, "compression.floor": "1e-20"}}])
+@pytest.mark.parametrize(
+    "pin",
+    [
+        pytest.param({}, marks=pytest.mark.long_search),
+        {"sample_rate": 8000, "known": {"frames.hop": 80, "compression.floor": "1e-20"}},
+    ],
+)
 def test_the_rate_is_found_or_pinned(tmp_path, pin):
     soundfile.write(path := tmp_path / "a.wav", clips(11025)[0], 11025)
     features = np.log(mel(librosa.load(path, sr=8000)[0], sr=8000, n_fft=256, hop_length=80))
@@ -141,6 +148,7 @@ def test_linear_bands_beside_an_energy_are_no_match():
     assert not found.matched
 
 
+@pytest.mark.long_search
 def test_what_the_clip_does_not_show_is_named():
     quiet_ends = np.pad(AUDIO, 600)
     found = found_in(kaldi(quiet_ends, snip_edges=False).astype(np.float32), quiet_ends)
