@@ -53,6 +53,11 @@ def load_features(source: Any) -> Features:
     return _from_text(content, name)
 
 
+def storage_rounding(values: np.ndarray) -> np.ndarray:
+    """How far rounding to their float type may have moved each, as float64."""
+    return np.spacing(abs(values)).astype(np.float64) / 2
+
+
 def _past_times(values: np.ndarray, name: str) -> tuple[slice, ...]:
     """Tools such as openSMILE and Praat put each frame's time in a first column or row. No feature rises so evenly."""
 
@@ -81,7 +86,7 @@ def _from_array(given: Any, name: str) -> Features:
         hint = "Dequantize them first." if array.dtype.kind in "iu" else "Give real floats."
         raise MelError(f"{name} holds {array.dtype} values. {hint}")
     _check(array, name)
-    return Features(name, array.astype(np.float64), np.spacing(abs(array)).astype(np.float64) / 2)
+    return Features(name, array.astype(np.float64), storage_rounding(array))
 
 
 def _check(values: np.ndarray, name: str) -> None:

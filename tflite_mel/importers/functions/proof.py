@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel import signals
+from tflite_mel.files.features import storage_rounding
 from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.spec import Spec
@@ -119,7 +120,7 @@ def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterat
     if any(stage.magnifies_rounding for stage in spec.stages_by_key.values()) and len(expected) > 1:
         is_compared &= expected.any(0)
     # Features in float16 stand for any value that rounds to them.
-    error = np.where(is_compared, abs(got - expected) - np.spacing(abs(got)).astype(np.float64) / 2, 0)
+    error = np.where(is_compared, abs(got - expected) - storage_rounding(got), 0)
     # A vector of unlike features has small ones beside large ones, so each band is held to its own size as well.
     peak = abs(expected).max()
     spread = np.ptp(expected) if expected.size > 1 else peak
