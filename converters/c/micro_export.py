@@ -16,7 +16,7 @@ from tflite_mel.runtime.support import check_runs_on
 
 from ..tflite import operators, packing
 from .arena import estimated_arena, measured_arena
-from .text import C_TYPES, check_name, float_literal, listed, literals
+from .text import C_TYPES, check_name, float_literal, listed, literals, signed
 
 _TEMPLATES = ("model.h", "model.c", "ops.h", "test_vector.h", "example.cc")
 # Where MicroMutableOpResolver's method is not the op's name in camel case.
@@ -59,7 +59,8 @@ class MicroModel:
 
     def sources(self, name: str, templates: dict[str, str], values: dict[str, object]) -> dict[str, str]:
         """`templates` gives the template for the end of each file's name."""
-        return {f"{name}_{end}": filled(file, name, {**self.values, **values}) for end, file in templates.items()}
+        values = {**self.values, **values}
+        return signed({f"{name}_{end}": filled(file, name, values) for end, file in templates.items()})
 
 
 def filled(file: str, name: str, values: Mapping[str, object]) -> str:

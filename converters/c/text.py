@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -17,6 +17,11 @@ def check_name(name: str) -> None:
     """Raises unless it can start file names and identifiers."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
         raise MelError(f"'{name}' cannot start a C identifier. Give --name a letter, then letters, digits or _.")
+
+
+def signed(files: Mapping[str, str]) -> dict[str, str]:
+    """Starts each file with the line by which `export-c` knows that it may replace the file."""
+    return {name: f"/* Written by tflite-mel export-c. */\n{text}" for name, text in files.items()}
 
 
 def float_literal(x: float) -> str:

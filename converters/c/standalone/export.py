@@ -18,7 +18,7 @@ from ...verification.references import NUMPY
 from ...verification.report import Report
 from ...verification.verify import Check
 from ..classifier import Parts
-from ..text import check_name, float_literal, literals
+from ..text import check_name, float_literal, literals, signed
 from .code import filled, template
 from .program import c_for_model, output_run
 
@@ -115,4 +115,4 @@ def _test_files(
         "place": f"(i / {run} * steps + step) * {run} + i % {run}",
         "stream_example": template("stream_example.c") if model.options.stream else "",
     }
-    return {f"{name}_{file}": filled(template(file), values) for file in ("test_vector.h", "example.c")}
+    return signed({f"{name}_{file}": filled(template(file), values) for file in ("test_vector.h", "example.c")})

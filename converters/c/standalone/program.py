@@ -13,7 +13,7 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec
 
-from ..text import C_TYPES, float_literal, indented
+from ..text import C_TYPES, float_literal, indented, signed
 from .code import Code, filled, library_for, template
 from .fixed import FixedPoint
 from .floats import Floats
@@ -88,7 +88,8 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     }
     sizes = "\n".join(f"#define {macro} {value}" for macro, value in macros.items())
     source = "\n\n".join([template("source.c").rstrip(), sizes, *arithmetic.definitions(library), library, f"{own}\n"])
-    return {f"{interface.name}.h": filled(template("header.h"), values), f"{interface.name}.c": filled(source, values)}
+    texts = {"h": template("header.h"), "c": source}
+    return signed({f"{interface.name}.{ending}": filled(text, values) for ending, text in texts.items()})
 
 
 def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) -> dict[str, object]:

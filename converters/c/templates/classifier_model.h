@@ -1,4 +1,4 @@
-// The classifier of a joined model, for TFLite Micro, written by tflite-mel export-c --standalone.
+// The classifier of a joined model, for TFLite Micro.
 #ifndef ${NAME}_MODEL_H_
 #define ${NAME}_MODEL_H_
 

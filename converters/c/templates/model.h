@@ -1,4 +1,4 @@
-// An audio front end for TFLite Micro, written by tflite-mel export-c.
+// An audio front end for TFLite Micro.
 #ifndef ${NAME}_MODEL_H_
 #define ${NAME}_MODEL_H_
 

@@ -1,4 +1,4 @@
-/* An audio front end, written by tflite-mel export-c --standalone. Its stages are:
+/* An audio front end. Its stages are:
 
 $stages
 */
