@@ -88,7 +88,7 @@ class InTurn:
                 got.append(session.run(inputs))
                 return [result.copy() for result in got[-1]]
 
-        rows = len(Extractor._on_session(joined, Recording())(audio))
+        rows = len(Extractor._on_session(joined, Recording()).stream().push(audio))
         return got[-rows:], self.rows(audio)[:rows]
 
 

@@ -34,6 +34,8 @@ class JoinedModel(Model):
 
     #: The largest from the models run in turn, as a share of the scores' range.
     difference: float
+    #: What `join` had to assume, such as the order of a flat input's values. Each is one line.
+    notes: list[str]
 
 
 def join(
@@ -77,6 +79,7 @@ def join(
         wired = wiring.wire_for_clips(front, chain, float_scores=float_scores)
     joined = _packaged(wired, front, chain, stream, all_labels)
 
+    joined.notes = []
     joined.difference = in_turn.difference(joined)
     if not joined.difference <= (_FLOAT_TOLERANCE if all(each.is_float for each in chain) else _QUANTIZED_TOLERANCE):
         raise AccuracyError(
