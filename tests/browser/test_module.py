@@ -6,11 +6,12 @@ import re
 import numpy as np
 import pytest
 
-from android_demo.host import make_fixtures, parity_fixtures
+from android_demo.host import clip_fixtures, make_fixtures, parity_fixtures
 from tests.examples import EXAMPLES, example_spec, random_spec
+from tests.live.models import leaky_sum
 from tests.support import DATA, LN_MAGNITUDE, assert_same_in_range, assert_same_levels, damaged, model
 from tflite_mel import Extractor, preset
-from tflite_mel.converters import convert
+from tflite_mel.converters import convert, join
 from tflite_mel.converters.verification import scoring
 from tflite_mel.runtime.model import Model
 
@@ -42,17 +43,18 @@ EACH_CLIP = """{{
   }}
   return results;
 }}"""
+CLIPS = "[model.clipStep, (await model.clips(pcm)).map((clip) => (clip.shape ? clip.values : clip))]"
 # No push waits for the one before it, and another stream runs in between.
 IN_PIECES = """{
   const [stream, other, pushes] = [model.stream(), model.stream(), []];
   await stream.push(pcm);
-  await stream.reset();
+  await (stream.prime?.() ?? stream.reset());
   for (let start = 0, size = 0; start < pcm.length; start += size) {
     size = model.channels * [1, 0, 333, 2, 2000, 17][pushes.length % 6];
     pushes.push(stream.push(new Float32Array(pcm.subarray(start, start + size)).map((value) => value / 32768)));
     other.push(pcm.subarray(0, size));
   }
-  return (await Promise.all([...pushes, stream.flush(), other.flush().then(() => [])])).flat();
+  return (await Promise.all([...pushes, stream.drain?.() ?? stream.flush(), other.flush().then(() => [])])).flat();
 }"""
 
 
@@ -144,6 +146,58 @@ def test_joined_models(page, audio, subtests):
 @pytest.mark.parametrize("path", sorted(DATA.rglob("*.tflite")), ids=lambda path: str(path.relative_to(DATA)))
 def test_each_stored_format(page, audio, path):
     assert_as_in_python(page, Model(path.read_bytes()), audio)
+
+
+def test_a_joined_stream_waits_for_its_warm_up_unless_it_is_primed(page, audio):
+    converted = join(model("yamnet", stream=480), leaky_sum((1, 7, 64), 3))
+    pcm = parity_fixtures.as_recorded(audio, converted)
+    body = """{
+      const stream = model.stream();
+      await stream.prime();
+      const first = [await stream.push(pcm.subarray(0, 479)), await stream.push(pcm.subarray(479, 480))];
+      await stream.drain();
+      return [...first, await stream.push(pcm), await stream.flush()];
+    }"""
+    early, first, pushed, flushed = call(page, converted.content, body, pcm)
+    assert early == flushed == []
+    np.testing.assert_allclose(first, Extractor(converted)(pcm)[:1], atol=1e-3)
+    np.testing.assert_allclose(pushed, Extractor(converted).stream().push(pcm), atol=1e-3)
+
+
+def test_clips_cover_a_recording_with_or_without_a_step_in_the_file(page, subtests):
+    speech = make_fixtures.speech() / np.float32(32768)
+    for name, converted in clip_fixtures.clipped_models():
+        pcm, older = parity_fixtures.as_recorded(speech, converted), clip_fixtures.without_clip_keys(converted)
+        for samples in clip_fixtures.recording_lengths(converted):
+            with subtests.test(name, samples=samples):
+                step, clips = result = call(page, converted.content, CLIPS, pcm[:samples])
+                expected = Extractor(converted).clips(pcm[:samples])
+                assert (step, len(clips)) == (converted.clips.step, len(expected))
+                if converted.labels:
+                    np.testing.assert_allclose(np.reshape(clips, expected.shape), expected, atol=1e-3)
+                else:
+                    assert_same_levels(np.reshape(clips, expected.shape), expected, LN_MAGNITUDE)
+                if name not in clip_fixtures.NEED_THEIR_STEP:
+                    assert call(page, older, CLIPS, pcm[:samples]) == result
+                elif len(expected) > 1:
+                    assert "Convert it again" in call(page, older, CLIPS, pcm[:samples])["refusal"]
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_one_nan_does_not_reach_a_stream_that_never_forgets(page, audio, is_joined):
+    converted = convert(preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.025}}), stream=480)
+    converted = join(converted, leaky_sum((1, 3, 64), 3)) if is_joined else converted
+    body = """{
+      const [stream, floats] = [model.stream(), new Float32Array(pcm).map((value) => value / 32768)];
+      const first = await stream.push(floats.subarray(0, 1000));
+      const refusal = await stream.push(floats.subarray(1000).with(5000, NaN)).catch((error) => error.message);
+      return [refusal, [...first, ...(await stream.push(floats.subarray(1000)))], await model.stream().push(pcm)];
+    }"""
+    refusal, rows, clean = call(page, converted.content, body, parity_fixtures.as_recorded(audio, converted))
+    assert "NaN at index 5000" in refusal
+    assert rows == clean
+    assert np.isfinite(np.array(rows, float)).all()
+    assert len(rows) > 30
 
 
 def test_frames_have_their_bands_in_any_layout(page, audio):

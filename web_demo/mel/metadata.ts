@@ -11,6 +11,12 @@ export interface Spec {
   [key: string]: unknown;
 }
 
+/** Each stage's name and keys, in order, whether the Spec lists its stages or has a section for each. */
+export function stagesOf(spec: Spec): [name: string, keys: Record<string, unknown>][] {
+  const entries = (spec.stages as object[] | undefined)?.flatMap(Object.entries) ?? Object.entries(spec);
+  return entries.filter(([, keys]) => keys && typeof keys === "object");
+}
+
 /** The keys of the Spec's `output` stage. */
 export interface Axes {
   bands_first?: boolean;
@@ -55,6 +61,8 @@ export interface Metadata {
   stream?: StreamLayout | null;
   layout?: Axes & { frame_hop: number; has_fixed_steps: boolean };
   labels?: string[][] | null;
+  clip_step?: number | null;
+  clip_reach?: number | null;
 }
 
 /** How lengths follow from each other: of the input, of the clip at the Spec's rate, and of its frames. */
@@ -62,7 +70,7 @@ export class Lengths {
   readonly inputRate: number;
   readonly channels: number;
   readonly resamples: boolean;
-  /** The shortest input that gives a frame or, from a joined stream, a row of scores. */
+  /** The shortest input that gives a result. A joined stream hears even one sample, with silence around it. */
   readonly least: number;
   /** A model of any length works out its sizes in 32 bits. */
   readonly most: number;
@@ -79,16 +87,21 @@ export class Lengths {
     const divisor = greatestDivisor(this.inputRate, timing.sample_rate);
     const [up, down] = ([this.up, this.down] = [timing.sample_rate / divisor, this.inputRate / divisor]);
     const forAFrame = Math.max(Math.floor(((timing.min_samples - 1) * down) / up) + 1, Math.ceil(down / up));
-    this.least = stream?.warm_up_calls == null ? forAFrame : (stream.warm_up_calls + 1) * options.stream!;
+    this.least = stream?.warm_up_calls == null ? forAFrame : 1;
     this.most = Math.floor(2 ** 31 / up);
   }
 
-  /** librosa rounds it up. */
+  /** The length of a resampled clip. librosa rounds it up. */
   resampled(samples: number): number {
     return Math.ceil((samples * this.up) / this.down);
   }
 
-  /** How many of those soxr gives, which rounds to the nearest. */
+  /** The input that lasts no longer than so many resampled samples. */
+  inputFor(resampled: number): number {
+    return Math.floor((resampled * this.down) / this.up);
+  }
+
+  /** How many resampled samples soxr gives, which rounds to the nearest. */
   filtered(samples: number): number {
     return Math.floor((samples * this.up + Math.floor(this.down / 2)) / this.down);
   }

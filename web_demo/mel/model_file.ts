@@ -1,4 +1,5 @@
 import CRC32 from "crc-32";
+import { Clipping } from "./clipping.js";
 import { MelError } from "./error.js";
 import { type Axes, FORMAT, Lengths, type Metadata } from "./metadata.js";
 import { Table } from "./table.js";
@@ -21,6 +22,7 @@ export interface TensorInfo {
 export class ModelFile {
   readonly metadata: Metadata;
   readonly lengths: Lengths;
+  readonly clipping: Clipping | null;
   readonly axes: Axes;
   readonly inputs: TensorInfo[];
   readonly outputs: TensorInfo[];
@@ -35,6 +37,7 @@ export class ModelFile {
       throw new MelError(`This model takes ${options.batch} clips at once. Convert it without --batch.`);
     }
     this.lengths = new Lengths(this.metadata);
+    this.clipping = Clipping.of(this.metadata, this.lengths);
     // Format 1 has no layout of its own, but its Spec tells the same.
     this.axes = layout ?? spec.output ?? {};
     const graph = root.tables(2)[0];

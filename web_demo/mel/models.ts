@@ -1,16 +1,14 @@
 import { MelError } from "./error.js";
 import { Layout, rowsOf } from "./layout.js";
+import { bytesOf, type ModelSource } from "./loading.js";
 import type { Spec } from "./metadata.js";
 import { ModelFile } from "./model_file.js";
 import { type Audio, floatsOf, paddedTo } from "./samples.js";
 import { Session } from "./session.js";
-import { MelStream } from "./stream.js";
+import { MelStream, ScoreStream } from "./stream.js";
 
 /** The most values that one call may frame. That is 128 MB in each of the model's largest tensors. */
 const MAX_FRAMED_VALUES = 2 ** 25;
-
-/** A .tflite file's bytes, or its address. */
-export type ModelSource = Uint8Array | ArrayBuffer | Blob | URL | string;
 
 /** The features of one clip. */
 export interface Features {
@@ -34,26 +32,21 @@ abstract class MelModel {
   readonly chunkSamples: number | null;
   /** The clip length of a fixed-length model, and null for any other model. */
   readonly clipSamples: number | null;
+  /** The samples from one of `clips` to the next. Null if one call covers any recording, or the file does not tell. */
+  readonly clipStep: number | null;
 
   /** Get one from `open()`. */
   constructor(
-    protected readonly file: ModelFile,
-    private readonly session: Session,
+    /** The page reads this. It is no part of the module's interface. */
+    readonly file: ModelFile,
+    protected readonly session: Session,
   ) {
     this.spec = file.metadata.spec;
     this.sampleRate = file.lengths.inputRate;
     this.channels = file.lengths.channels;
     this.chunkSamples = file.metadata.options.stream;
     this.clipSamples = file.metadata.options.samples;
-  }
-
-  /** Starts a stream. Streams do not affect each other. */
-  stream(): MelStream {
-    if (!this.chunkSamples) {
-      const command = this.file.metadata.labels ? "Join" : "Convert";
-      throw new MelError(`This model has no state, so it cannot stream. ${command} it with --stream N.`);
-    }
-    return new MelStream(this.file, this.session);
+    this.clipStep = file.clipping?.step ?? null;
   }
 
   /** Frees its memory, once the calls that were already made have ended. */
@@ -75,9 +68,24 @@ abstract class MelModel {
     return (await this.session.run(values))[0];
   }
 
-  protected async streamed(values: Float32Array): Promise<Float32Array[]> {
-    const stream = this.stream();
-    return (await stream.push(values)).concat(await stream.flush());
+  /** Runs a job on each clip of a recording, in turn. */
+  protected async eachClip<Result>(recording: Audio, job: (clip: Audio) => Promise<Result>): Promise<Result[]> {
+    const { clipping, lengths } = this.file;
+    const values = floatsOf(recording, this.channels);
+    const samples = values.length / this.channels;
+    if (!clipping || samples < lengths.least) return [await job(values)];
+    const results = [];
+    for (const start of clipping.starts(samples)) {
+      const clip = values.subarray(start * this.channels, (start + clipping.length) * this.channels);
+      results.push(await job(paddedTo(clip, lengths.least * this.channels)));
+    }
+    return results;
+  }
+
+  protected checkStreams(): void {
+    if (this.chunkSamples) return;
+    const command = this.file.metadata.labels ? "Join" : "Convert";
+    throw new MelError(`This model has no state, so it cannot stream. ${command} it with --stream N.`);
   }
 
   private problemWith(samples: number): string | undefined {
@@ -87,7 +95,7 @@ abstract class MelModel {
     const framed = Math.max(samples * this.channels, lengths.stepsOfClip(samples) * metadata.timing.steps.length);
     if (samples < lengths.least) return `this model needs at least ${lengths.least}. Use a longer clip, or pad it.`;
     if (fixed && samples > fixed) {
-      return `this model takes at most ${fixed}. Cut the clip, or convert with no length or with --stream.`;
+      return `this model takes at most ${fixed}. Use clips(), or convert with no length or with --stream.`;
     }
     if (fixed && samples < fixed && upset) {
       const cause = `Padding with silence would change what the '${upset}' stage gives.`;
@@ -117,13 +125,29 @@ export class MelExtractor extends MelModel {
     return new Layout(this.file.outputs[0].shape.slice(1), this.file.axes).bands;
   }
 
-  /** The features of a whole clip. A fixed-length model pads a shorter one with silence. */
+  /** Starts a stream. Streams do not affect each other. */
+  stream(): MelStream {
+    this.checkStreams();
+    return new MelStream(this.file, this.session);
+  }
+
+  /** The features of one clip. A fixed-length model pads a shorter one with silence, and a Spec may cut a longer one. */
   async extract(clip: Audio): Promise<Features> {
     const audio = this.checked(clip);
     const shape = this.file.resultShape(audio.length / this.channels);
     const layout = () => new Layout(shape, this.file.axes);
     const values = this.chunkSamples ? layout().valuesOf(await this.streamed(audio)) : await this.run(audio);
     return { shape, values, frames: () => layout().framesOf(values) };
+  }
+
+  /** The features of all of a recording, clip by clip and with no gap. Clip `k` starts at `k * clipStep`. */
+  clips(recording: Audio): Promise<Features[]> {
+    return this.eachClip(recording, (clip) => this.extract(clip));
+  }
+
+  private async streamed(values: Float32Array): Promise<Float32Array[]> {
+    const stream = this.stream();
+    return (await stream.push(values)).concat(await stream.flush());
   }
 }
 
@@ -138,10 +162,24 @@ export class MelClassifier extends MelModel {
     return this.file.metadata.labels![0];
   }
 
-  /** The rows of a whole clip. A streaming model gives all that a new stream would. */
+  /** Starts a stream. Streams do not affect each other. Prime it, so that it hears its first samples. */
+  stream(): ScoreStream {
+    this.checkStreams();
+    return new ScoreStream(this.file, this.session);
+  }
+
+  /** The rows of one clip. A streaming model hears all of it, with silence on both sides. */
   async classify(clip: Audio): Promise<Float32Array[]> {
     const audio = this.checked(clip);
-    return this.chunkSamples ? this.streamed(audio) : rowsOf(await this.run(audio), this.file.outputs[0].shape);
+    if (!this.chunkSamples) return rowsOf(await this.run(audio), this.file.outputs[0].shape);
+    const stream = this.stream();
+    await stream.prime();
+    return (await stream.push(audio)).concat(await stream.drain());
+  }
+
+  /** The rows of all of a recording, clip by clip and with no gap. Clip `k` starts at `k * clipStep`. */
+  clips(recording: Audio): Promise<Float32Array[][]> {
+    return this.eachClip(recording, (clip) => this.classify(clip));
   }
 }
 
@@ -160,11 +198,4 @@ async function openAs<Model>(
   if (model instanceof kind) return model;
   await (model as MelModel).close();
   throw new MelError(`This model is ${other}.`);
-}
-
-async function bytesOf(source: ModelSource): Promise<Uint8Array> {
-  const isAddress = typeof source === "string" || source instanceof URL;
-  const response = isAddress ? await fetch(source) : new Response(source as BodyInit);
-  if (!response.ok) throw new MelError(`Fetching ${source} gave status ${response.status}. Check the address.`);
-  return new Uint8Array(await response.arrayBuffer());
 }

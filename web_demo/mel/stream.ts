@@ -4,8 +4,12 @@ import type { ModelFile } from "./model_file.js";
 import { type Audio, floatsOf } from "./samples.js";
 import { type Session, Turns } from "./session.js";
 
+/** A classifier may have a memory of its own, which its windows do not show. */
+const LEAST_SILENCE_SECONDS = 1.5;
+
 /** One clip's way through a streaming model. */
 interface Pass {
+  readonly feeder: Feeder;
   push(values: Float32Array): Promise<Float32Array[]>;
   finish(): Promise<Float32Array[]>;
 }
@@ -16,12 +20,12 @@ interface Pass {
  * Calls take effect in the order in which they are made, so one need not wait for the last.
  */
 export class MelStream {
-  private readonly turns = new Turns();
-  private pass: Pass;
+  protected readonly turns = new Turns();
+  protected pass: Pass;
 
   /** Get one from a model's `stream()`. */
   constructor(
-    private readonly file: ModelFile,
+    protected readonly file: ModelFile,
     private readonly session: Session,
   ) {
     this.pass = this.newPass();
@@ -43,8 +47,34 @@ export class MelStream {
     return this.turns.take(() => void (this.pass = this.newPass()));
   }
 
-  private newPass(): Pass {
+  protected newPass(): Pass {
     return new (this.file.metadata.labels ? Scores : Frames)(this.file, new Feeder(this.file, this.session));
+  }
+}
+
+/** Scores of audio that arrives in chunks. A whole recording is `prime()`, `push()` and `drain()`. */
+export class ScoreStream extends MelStream {
+  /** Starts afresh and hears silence, so that the model's very next call gives scores. */
+  prime(): Promise<void> {
+    return this.turns.take(async () => {
+      this.pass = this.newPass();
+      await this.pushSilence();
+    });
+  }
+
+  /** Gives the rows of the silence after a recording, in which its last samples are heard, and starts afresh. */
+  drain(): Promise<Float32Array[]> {
+    return this.turns.take(() => this.pushSilence().finally(() => (this.pass = this.newPass())));
+  }
+
+  /** Fills the call that has begun, and then goes on for as long as the model remembers. */
+  private pushSilence(): Promise<Float32Array[]> {
+    const { lengths, metadata } = this.file;
+    const chunk = metadata.options.stream!;
+    const least = Math.ceil((LEAST_SILENCE_SECONDS * lengths.inputRate) / chunk);
+    const { received } = this.pass.feeder;
+    const calls = Math.ceil(received / chunk) + Math.max(metadata.stream!.warm_up_calls!, least);
+    return this.pass.push(new Float32Array((calls * chunk - received) * lengths.channels));
   }
 }
 
@@ -61,7 +91,7 @@ class Frames implements Pass {
 
   constructor(
     private readonly file: ModelFile,
-    private readonly feeder: Feeder,
+    readonly feeder: Feeder,
   ) {
     const { options, timing, stream } = file.metadata;
     this.layout = new Layout(file.outputs[0].shape.slice(1), file.axes);
@@ -102,7 +132,7 @@ class Scores implements Pass {
 
   constructor(
     private readonly file: ModelFile,
-    private readonly feeder: Feeder,
+    readonly feeder: Feeder,
   ) {
     this.toDrop = file.metadata.stream!.warm_up_calls!;
   }

@@ -1,14 +1,14 @@
-// Where the labels of a spectrogram's axes go.
+// Where a spectrogram's frames and the labels of its axes go.
 
-import type { Spec } from "../mel/index.js";
+import type { MelExtractor, Spec } from "../mel/index.js";
+import { stagesOf } from "../mel/metadata.js";
+import type { Clip } from "./analysis.js";
 
 export interface Tick {
   /** From 0 at the axis's start to 1 at its end. */
   place: number;
   label: string;
 }
-
-type Keys = Record<string, unknown>;
 
 /** These keep each band at its frequency. */
 const KEEP_BANDS =
@@ -27,11 +27,22 @@ export function evenTicks(from: number, to: number, most: number): Tick[] {
   return ticks;
 }
 
+/** How long each of a clip's frames lasts, and when each starts, in seconds. Patches that overlap repeat times. */
+export function frameTimes(model: MelExtractor, clip: Clip): { duration: number; startOf(row: number): number } {
+  const stages = Object.fromEntries(stagesOf(model.spec));
+  const { frames = 1, hop = 1 } = (stages.patches ?? {}) as { frames?: number; hop?: number };
+  const frameOf = (row: number) => Math.floor(row / frames) * hop + (row % frames);
+  if (stages.summary || stages.resize?.frames) {
+    const duration = clip.seconds / (frameOf(clip.rows.length - 1) + 1);
+    return { duration, startOf: (row) => clip.start + frameOf(row) * duration };
+  }
+  const skipped = (stages.frame_range?.start as number) ?? 0;
+  return { duration: 1 / model.frameRate, startOf: (row) => clip.start + (skipped + frameOf(row)) / model.frameRate };
+}
+
 /** In Hz where the bands are those of a mel bank or a spectrum, and otherwise by their numbers. */
 export function bandAxis(spec: Spec, bands: number): { title: string; ticks: Tick[] } {
-  const stages = (spec.stages as Record<string, Keys>[] | undefined)?.flatMap(Object.entries) ?? Object.entries(spec);
-  const last = stages.findLast(([name, keys]) => keys && !KEEP_BANDS.split(" ").includes(name));
-  const [name, keys] = (last ?? ["", {}]) as [string, Keys];
+  const [name, keys] = stagesOf(spec).findLast(([name]) => !KEEP_BANDS.split(" ").includes(name)) ?? ["", {}];
   const nyquist = spec.sample_rate / 2;
   if (name === "mel" && keys.bands === bands && !keys.sample_rate) {
     const toMel = keys.scale === "htk" ? htk : slaney;

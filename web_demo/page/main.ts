@@ -1,124 +1,143 @@
 // What each button and each dropped file does.
 
-import { loadLiteRt, MelClassifier, MelError, MelExtractor, openModel } from "../mel/index.js";
+import { loadLiteRt, MelError } from "../mel/index.js";
 import { Turns } from "../mel/session.js";
-import { Analysis } from "./analysis.js";
-import { saveAudio, saveFeatures } from "./saving.js";
-import { decoded, deviceRate, MAX_SECONDS, Microphone } from "./sources.js";
-import { element, show, showError, type Shown, showStatus } from "./view.js";
+import { Bench, isModel, type Kind, kindOf, triedModel } from "./bench.js";
+import { save, wavOf } from "./saving.js";
+import { decoded, MAX_SECONDS, Microphone } from "./sources.js";
+import { clearErrors, element, show, showError, showRecordings, showStatus } from "./view.js";
 
-const READY = "Press Listen, or drop a file on the page.";
 const actions = new Turns();
-let shown: Shown;
+/** It is missing until the page's own models have loaded, and for good if they do not. */
+let bench: Bench;
 let microphone: Microphone | undefined;
-/** The audio file that is shown, which a new model then runs on. */
-let recording: File | undefined;
+/** A request for the microphone that is still unanswered, and still wanted. */
+let request: Promise<Microphone> | undefined;
 
-/** One at a time, and with its error shown. */
-function act(action: () => Promise<void>): void {
+/** One at a time, and with its errors shown. */
+function act(action: () => Promise<unknown>): void {
   void actions.take(async () => {
-    showError();
-    try {
-      await action();
-    } catch (error) {
-      closeMicrophone();
-      showStatus(shown ? READY : "");
-      showError(error);
-    }
-    if (!shown) return;
-    element("#listen").textContent = microphone ? "Stop" : "Listen";
-    element("#listen").disabled = element("#open").disabled = false;
-    element("#save-features").disabled = element("#save-audio").disabled = !!microphone || !shown.features.rows.length;
-    show(shown);
+    if (!bench) return;
+    clearErrors();
+    await attempt(action);
+    refresh();
   });
+}
+
+/** Whether the action succeeded. If not, its error is shown, under the name of the file that it was about. */
+async function attempt(action: () => Promise<unknown>, file?: File): Promise<boolean> {
+  try {
+    await action();
+    return true;
+  } catch (error) {
+    showError(error, file?.name);
+    return false;
+  }
+}
+
+function refresh(): void {
+  element("#listen").textContent = microphone ? "Stop" : request ? "Cancel" : "Listen";
+  element("#listen").disabled = element("#open").disabled = false;
+  showStatus(status());
+  showRecordings(microphone ? [] : bench.recordings, bench.recording);
+  show(bench);
+}
+
+function status(): string {
+  const { features, recording } = bench;
+  if (microphone) return `Listening, for up to ${MAX_SECONDS / 60} minutes.`;
+  if (request) return "Waiting for the microphone…";
+  if (!recording) return "Press Listen, or drop a file on the page.";
+  if (!features.clips.length) return `${recording.name} is kept, for another model.`;
+  return `${recording.name}, ${features.seconds.toFixed(1)} s.`;
 }
 
 async function load(): Promise<void> {
   await loadLiteRt("wasm/");
-  const rate = deviceRate() === 44100 ? 44100 : 48000;
-  const features = new Analysis(await MelExtractor.open(`models/mel-${rate}.tflite`));
-  shown = { features, scores: new Analysis(await MelClassifier.open(`models/keywords-${rate}.tflite`)), names: {} };
-  showStatus(READY);
+  bench = await Bench.withOwnModels();
+  refresh();
 }
 
-function startAfresh(isMicrophone = false): Analysis[] {
-  shown.features = new Analysis(shown.features.model, isMicrophone);
-  shown.scores = new Analysis(shown.scores.model, isMicrophone);
-  return [shown.features, shown.scores];
-}
-
-async function listen(): Promise<void> {
-  showStatus("Waiting for the microphone…");
-  const fail = (error: unknown) => act(() => stop().then(() => Promise.reject(error)));
-  const own = await Microphone.open(() => fail(new MelError("The microphone was lost. Press Listen to try again.")));
-  [microphone, recording] = [own, undefined];
-  for (const analysis of startAfresh(true)) {
-    await own.listen(analysis.model.sampleRate, (samples) => {
-      analysis.push(samples).catch(fail);
-      if (analysis.seconds >= MAX_SECONDS) act(stop);
+/** The prompt may never be answered, so no action waits for it. */
+function askForTheMicrophone(): void {
+  const own = (request = Microphone.open());
+  const ifStillWanted = (action: () => Promise<void>, otherwise?: () => void) => {
+    if (request !== own) return otherwise?.();
+    act(async () => {
+      if (request !== own) return otherwise?.();
+      request = undefined;
+      await action();
     });
-  }
-  showStatus(`Listening, for up to ${MAX_SECONDS / 60} minutes.`);
-  const animate = () => microphone === own && (show(shown), requestAnimationFrame(animate));
+  };
+  own.then(
+    (opened) =>
+      ifStillWanted(
+        () => listen(opened),
+        () => opened.close(),
+      ),
+    (error) => ifStillWanted(() => Promise.reject(error)),
+  );
+}
+
+async function listen(own: Microphone): Promise<void> {
+  let hasEnded = false;
+  const end = (error?: unknown) => {
+    if (hasEnded || microphone !== own) return;
+    hasEnded = true;
+    act(async () => {
+      if (error) showError(error);
+      if (microphone === own) await stop();
+    });
+  };
+  await own.start();
+  own.onEnd = end;
+  bench.follow((microphone = own), end);
+  const animate = () => microphone === own && (show(bench), requestAnimationFrame(animate));
   animate();
 }
 
-function closeMicrophone(): void {
-  microphone?.close();
-  microphone = undefined;
-}
-
 async function stop(): Promise<void> {
-  if (!microphone) return;
-  closeMicrophone();
-  showStatus(`Recorded ${shown.features.seconds.toFixed(1)} s.`);
-  await Promise.all([shown.features.finish(), shown.scores.finish()]);
+  const recorded = microphone?.close();
+  microphone = request = undefined;
+  if (recorded) await bench.finish(recorded);
 }
 
-async function analyse(file: File): Promise<void> {
-  showStatus(`Reading ${file.name}…`);
-  const clips: Float32Array[] = [];
-  for (const { model } of [shown.features, shown.scores]) clips.push(await decoded(file, model.sampleRate));
-  recording = file;
-  for (const [index, analysis] of startAfresh().entries()) {
-    const step = 5 * analysis.model.sampleRate;
-    for (let start = 0; start < clips[index].length; start += step) {
-      await analysis.push(clips[index].subarray(start, start + step));
-      show(shown);
-      await new Promise((resume) => setTimeout(resume));
-    }
-    await analysis.finish();
-  }
-  if (!shown.features.rows.length) throw new MelError(`${file.name} is too short to give a frame. Use a longer clip.`);
-  showStatus(`${file.name}, ${shown.features.seconds.toFixed(1)} s.`);
+function run(file: File): Promise<boolean> {
+  const showProgress = (share: number) =>
+    showStatus(`Reading ${file.name}…${share ? ` ${Math.round(100 * share)}%` : ""}`);
+  showProgress(0);
+  return attempt(() => bench.run(file, showProgress), file);
 }
 
-/** It takes the place of the page's model of the same kind. */
-async function useModel(file: File): Promise<void> {
-  let model;
-  try {
-    model = await openModel(file);
-    // A Spec that flattens its features has no bands to draw.
-    if (model instanceof MelExtractor) void model.bands;
-  } catch (error) {
-    await model?.close();
-    throw error instanceof MelError ? new MelError(`${file.name}: ${error.message}`) : error;
-  }
-  const kind = model instanceof MelExtractor ? "features" : "scores";
-  await shown[kind].model.close();
-  Object.assign(shown, { [kind]: new Analysis(model), names: { ...shown.names, [kind]: file.name } });
-  showStatus(`Loaded ${file.name}. ${READY}`);
-}
-
+/** Each file is used, or kept in the list of recordings, or named in an error. */
 async function open(files: File[]): Promise<void> {
-  await stop();
-  let audio = recording;
+  // A recording that the models refuse is run again below, where its error is shown if it still holds.
+  await stop().catch(() => {});
+  const [recordings, used]: [File[], Set<Kind>] = [[], new Set()];
   for (const file of files) {
-    const isModel = /\.tflite$/i.test(file.name) || (await file.slice(4, 8).text()) === "TFL3";
-    if (isModel) await useModel(file);
-    else audio = file;
+    await attempt(async () => ((await isModel(file)) ? useModel(file, used) : recordings.push(file)), file);
   }
-  if (audio) await analyse(audio);
+  let isShown = false;
+  for (const file of recordings) {
+    if (!isShown) isShown = await run(file);
+    else if (await attempt(() => decoded(file, bench.features.model.sampleRate), file)) bench.keep(file);
+  }
+  if (bench.recording && !bench.features.clips.length) await run(bench.recording);
+}
+
+/** `used` holds the kinds of the models that were dropped with this one. */
+async function useModel(file: File, used: Set<Kind>): Promise<void> {
+  showStatus(`Loading ${file.name}…`);
+  const model = await triedModel(file);
+  const kind = kindOf(model);
+  if (used.has(kind)) {
+    await model.close();
+    const name = kind === "features" ? "front end" : "classifier";
+    throw new MelError(`The page runs one ${name} at a time, and took ${bench.names[kind]}. Drop this one by itself.`);
+  }
+  used.add(kind);
+  await bench.use(model, file.name);
+  show(bench);
 }
 
 function openLater(list: FileList | null | undefined): void {
@@ -132,10 +151,19 @@ picker.onchange = () => {
   // The same file may be chosen again.
   picker.value = "";
 };
+const recordings = element<HTMLSelectElement>("#recordings");
+recordings.onchange = () => {
+  const file = bench.recordings[recordings.selectedIndex];
+  act(() => stop().then(() => run(file)));
+};
 element("#open").onclick = () => picker.click();
-element("#listen").onclick = () => act(() => (microphone ? stop() : listen()));
-element("#save-features").onclick = () => saveFeatures(shown.features.rows);
-element("#save-audio").onclick = () => saveAudio(shown.features.audio, shown.features.model.sampleRate);
+element("#listen").onclick = () => act(async () => (microphone || request ? stop() : askForTheMicrophone()));
+element("#save-features").onclick = () => save("features.npy", bench.features.npy);
+element("#save-audio").onclick = () => {
+  const { features, recording } = bench;
+  if (features.seconds) save("audio.wav", wavOf(features.audio, features.model.sampleRate));
+  else save(recording!.name, recording!);
+};
 for (const name of ["dragover", "dragleave", "drop"] as const) {
   window.addEventListener(name, (event) => {
     event.preventDefault();
@@ -143,5 +171,5 @@ for (const name of ["dragover", "dragleave", "drop"] as const) {
     if (name === "drop") openLater(event.dataTransfer?.files);
   });
 }
-new ResizeObserver(() => shown && show(shown)).observe(element("canvas"));
-act(load);
+new ResizeObserver(() => bench && show(bench)).observe(element("canvas"));
+void actions.take(async () => (await attempt(load)) || showStatus("The page could not start."));

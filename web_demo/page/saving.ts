@@ -1,14 +1,14 @@
 // Files that `tflite-mel verify MODEL audio.wav --against features.npy` takes.
 
-/** float32 [frames, bands] */
-export function saveFeatures(frames: Float32Array[]): void {
-  const fields = `{'descr': '<f4', 'fortran_order': False, 'shape': (${frames.length}, ${frames[0].length})}`;
+/** A .npy file of float32, whose values are those of the parts in a row. */
+export function npyOf(shape: number[], parts: Float32Array[]): Blob {
+  const fields = `{'descr': '<f4', 'fortran_order': False, 'shape': (${shape.join(", ")},)}`;
   const header = `${fields.padEnd(117)}\n`;
-  save("features.npy", [Uint8Array.of(0x93), "NUMPY", Uint8Array.of(1, 0, header.length, 0), header, ...frames]);
+  return blobOf([Uint8Array.of(0x93), "NUMPY", Uint8Array.of(1, 0, header.length, 0), header, ...parts]);
 }
 
-/** As floats, so that it holds the very samples that the model got. */
-export function saveAudio(mono: Float32Array, sampleRate: number): void {
+/** A WAV file of floats, so that it holds these very samples. */
+export function wavOf(mono: Float32Array, sampleRate: number): Blob {
   const [isFloat, channels, bytesASample] = [3, 1, 4];
   const format = [
     Uint16Array.of(isFloat, channels),
@@ -16,11 +16,15 @@ export function saveAudio(mono: Float32Array, sampleRate: number): void {
     Uint16Array.of(bytesASample, 8 * bytesASample),
   ];
   const header = ["RIFF", Uint32Array.of(36 + mono.byteLength), "WAVEfmt ", Uint32Array.of(16), ...format];
-  save("audio.wav", [...header, "data", Uint32Array.of(mono.byteLength), mono]);
+  return blobOf([...header, "data", Uint32Array.of(mono.byteLength), mono]);
 }
 
-function save(download: string, parts: (string | ArrayBufferView)[]): void {
-  const href = URL.createObjectURL(new Blob(parts as BlobPart[]));
+export function save(download: string, content: Blob): void {
+  const href = URL.createObjectURL(content);
   Object.assign(document.createElement("a"), { href, download }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function blobOf(parts: (string | ArrayBufferView)[]): Blob {
+  return new Blob(parts as BlobPart[]);
 }

@@ -1,6 +1,6 @@
 import type { MelExtractor } from "../mel/index.js";
 import { type Analysis, LIVE_SECONDS } from "./analysis.js";
-import { bandAxis, evenTicks, type Tick } from "./axes.js";
+import { bandAxis, evenTicks, frameTimes, type Tick } from "./axes.js";
 
 /** Evenly spaced colours of matplotlib's magma, which brightens steadily from black to pale yellow. */
 const STOPS = [0x000004, 0x1c1044, 0x4f127b, 0x812581, 0xb5367a, 0xe55064, 0xfb8761, 0xfec287, 0xfcfdbf];
@@ -12,6 +12,11 @@ const COLORS = Array.from({ length: 256 }, (_, level) => {
 });
 const MARGIN = { left: 56, right: 50, top: 8, bottom: 38 };
 const KEY_WIDTH = 8;
+/** With fewer frames than this, a column for each would move them visibly from their times. */
+const LEAST_FRAMES = 100;
+
+/** It is missing where no frame lies. */
+type Column = Float32Array | undefined;
 
 interface Box {
   x: number;
@@ -22,7 +27,7 @@ interface Box {
 
 /** Draws the latest frames while listening, and afterwards all of them. */
 export function drawSpectrogram(canvas: HTMLCanvasElement, analysis: Analysis<MelExtractor>): void {
-  const { rows, model } = analysis;
+  const { model, seconds } = analysis;
   const { clientWidth, clientHeight } = canvas;
   [canvas.width, canvas.height] = [clientWidth * devicePixelRatio, clientHeight * devicePixelRatio];
   const pen = canvas.getContext("2d")!;
@@ -31,16 +36,16 @@ export function drawSpectrogram(canvas: HTMLCanvasElement, analysis: Analysis<Me
   const plot = { x: MARGIN.left, y: MARGIN.top, width, height };
   const key = { ...plot, x: plot.x + width + 8, width: KEY_WIDTH };
 
-  const isScrolling = !rows.length || (analysis.isLive && model.chunkSamples);
-  const span = isScrolling ? Math.ceil(LIVE_SECONDS * model.frameRate) : rows.length;
-  const shown = rows.slice(-span);
-  const start = analysis.start + (rows.length - shown.length) / model.frameRate;
-  const columns = pooled(shown, Math.ceil(width * devicePixelRatio));
+  const span = analysis.isLive || !analysis.clips.length ? LIVE_SECONDS : seconds;
+  // A whole number of frames, so that the picture does not shimmer as it scrolls.
+  const start = analysis.isLive ? Math.floor(Math.max(0, seconds - span) * model.frameRate) / model.frameRate : 0;
+  const columns = columnsOf(analysis, start, span, Math.ceil(width * devicePixelRatio));
+  const isEmpty = !columns.some(Boolean);
   const [low, high] = rangeOf(columns);
 
   pen.imageSmoothingEnabled = false;
   paint(pen, plot, [Float32Array.of(0)], 0, 1);
-  if (shown.length) paint(pen, { ...plot, width: (width * shown.length) / span }, columns, low, high);
+  if (!isEmpty) paint(pen, plot, columns, low, high);
   paint(pen, key, [Float32Array.from(COLORS.keys())], 0, 255);
 
   const bands = bandAxis(model.spec, model.bands);
@@ -48,9 +53,9 @@ export function drawSpectrogram(canvas: HTMLCanvasElement, analysis: Analysis<Me
   pen.font = "12px system-ui, sans-serif";
   pen.textBaseline = "middle";
   labelUpright(pen, bands.ticks, plot, "left");
-  if (shown.length) labelUpright(pen, evenTicks(low, high, 6), key, "right");
+  if (!isEmpty) labelUpright(pen, evenTicks(low, high, 6), key, "right");
   pen.textAlign = "center";
-  for (const { place, label } of evenTicks(start, start + span / model.frameRate, width / 50)) {
+  for (const { place, label } of evenTicks(start, start + span, width / 50)) {
     pen.fillRect(plot.x + place * width - 0.5, plot.y + height, 1, 4);
     pen.fillText(label, plot.x + place * width, plot.y + height + 13);
   }
@@ -60,27 +65,37 @@ export function drawSpectrogram(canvas: HTMLCanvasElement, analysis: Analysis<Me
   pen.fillText(bands.title, -plot.y - height / 2, 7);
 }
 
-/** At most so many columns. Each has the strongest of its frames, so that a click stays visible. */
-function pooled(frames: Float32Array[], most: number): Float32Array[] {
-  if (frames.length <= most) return frames;
-  return Array.from({ length: most }, (_, column) =>
-    frames
-      .slice(Math.floor((column * frames.length) / most), Math.floor(((column + 1) * frames.length) / most))
-      .reduce((strongest, frame) => strongest.map((value, band) => Math.max(value, frame[band]))),
-  );
+/** At most so many columns. Each has the strongest of the frames at its time, so that a click stays visible. */
+function columnsOf(analysis: Analysis<MelExtractor>, start: number, span: number, most: number): Column[] {
+  const columns: Column[] = [];
+  for (const clip of analysis.clips) {
+    const { duration, startOf } = frameTimes(analysis.model, clip);
+    if (!columns.length)
+      columns.length = duration * LEAST_FRAMES > span ? most : Math.min(most, Math.round(span / duration));
+    const columnAt = (time: number) => Math.round(((time - start) / span) * columns.length);
+    clip.rows.forEach((frame, row) => {
+      const [time, first] = [startOf(row), columnAt(startOf(row))];
+      const end = Math.min(columns.length, Math.max(first + 1, columnAt(time + duration)));
+      for (let column = Math.max(0, first); column < end; column++) {
+        columns[column] = columns[column]?.map((value, band) => Math.max(value, frame[band])) ?? frame;
+      }
+    });
+  }
+  return columns;
 }
 
-function rangeOf(columns: Float32Array[]): [low: number, high: number] {
+function rangeOf(columns: Column[]): [low: number, high: number] {
   let [low, high] = [Infinity, -Infinity];
-  for (const column of columns) for (const value of column) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  for (const column of columns)
+    for (const value of column ?? []) [low, high] = [Math.min(low, value), Math.max(high, value)];
   // Silence differs from itself by rounding alone.
   return high - low > 1e-4 * Math.abs(high) ? [low, high] : [low, low + Math.max(1, Math.abs(low))];
 }
 
-function paint(pen: CanvasRenderingContext2D, box: Box, columns: Float32Array[], low: number, high: number): void {
-  const image = new ImageData(columns.length, columns[0].length);
+function paint(pen: CanvasRenderingContext2D, box: Box, columns: Column[], low: number, high: number): void {
+  const image = new ImageData(columns.length, columns.find(Boolean)!.length);
   columns.forEach((column, x) =>
-    column.forEach((value, band) => {
+    column?.forEach((value, band) => {
       const color = COLORS[Math.round(((value - low) / (high - low)) * 255)] ?? COLORS[0];
       image.data.set(color, 4 * ((image.height - 1 - band) * image.width + x));
     }),
