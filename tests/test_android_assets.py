@@ -3,6 +3,7 @@
 import functools
 import json
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -106,3 +107,13 @@ def test_a_real_change_is_stale_and_rounding_is_not(fresh, tmp_path, name, chang
 def test_the_measured_rule_reports_a_word_once_and_never_the_last_class():
     rows = np.eye(3)[["ab-".index(letter) for letter in "aa---aaaaa--aaa---aaabbb"]]
     assert spot(rows) == [(7, 0), (20, 0), (23, 1)]
+
+
+def test_the_app_takes_out_the_permissions_that_litert_adds():
+    manifest = ElementTree.parse(ASSETS.parent / "AndroidManifest.xml")
+    name, node = "{http://schemas.android.com/apk/res/android}name", "{http://schemas.android.com/tools}node"
+    assert {entry.get(name).split(".")[-1]: entry.get(node) for entry in manifest.iter("uses-permission")} == {
+        "RECORD_AUDIO": None,
+        "FOREGROUND_SERVICE": "remove",
+        "FOREGROUND_SERVICE_DATA_SYNC": "remove",
+    }

@@ -13,7 +13,7 @@ import soxr
 from tflite_mel import Extractor
 
 from ..keywords.digits import read_takes
-from ..keywords.measure import CONDITIONS, as_pcm, dictation, words_in
+from ..keywords.measure import CONDITIONS, PAUSE_SECONDS, as_pcm, dictation, words_in
 from ..make_assets import ASSETS, RATES
 
 
@@ -24,11 +24,12 @@ def write_microphone(folder: Path, speech: np.ndarray, speech_rate: int) -> None
     takes = [first_takes[6 * digit + digit % 6] for digit in range(10)] if archive else []
     folder.mkdir()
     for rate in RATES:
-        digits = dictation(takes, rate, *CONDITIONS["close, quiet room"])[0]
+        # The first digit starts with the first sample.
+        digits = dictation(takes, rate, *CONDITIONS["close, quiet room"])[0][PAUSE_SECONDS * rate :]
         pcm = np.concatenate([digits, as_pcm(soxr.resample(speech, speech_rate, rate))])
-        pcm = pcm[len(pcm) % (rate // 2) :]
+        pcm = pcm[: len(pcm) - len(pcm) % (rate // 2)]
         pcm.astype("<i2").tofile(folder / f"{rate}.s16le")
         extractor = Extractor(ASSETS / f"keywords-{rate}.tflite")
-        heard = [extractor.labels[digit] for _, digit in words_in(extractor, pcm)]
+        heard = [extractor.labels[digit] for sample, digit in words_in(extractor, pcm) if sample <= len(pcm)]
         spoken = [extractor.labels[take.digit] for take in takes]
         (folder / f"{rate}.json").write_text(json.dumps({"heard": heard, "spoken": spoken}))

@@ -25,6 +25,7 @@ from tflite_mel.converters.verification.tolerances import tolerances_for
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.model import Model
 
+from .clip_fixtures import write_clip_cases
 from .demo_fixtures import write_microphone
 from .parity_fixtures import write_parity_cases
 
@@ -176,6 +177,7 @@ def main(folder: Path) -> None:
     write_case(folder / "unflushable", UNFLUSHABLE, pcm)
     write_refused_models(folder)
     write_parity_cases(folder, pcm / np.float32(32768))
+    write_clip_cases(folder / "clips", pcm / np.float32(32768))
     write_microphone(folder / "microphone", pcm / np.float32(32768), RATE)
     pcm.tofile(folder / "speech.s16le")
 

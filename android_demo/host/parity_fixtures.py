@@ -94,7 +94,9 @@ def joined_models(features: np.ndarray) -> Iterator[tuple[str, Model]]:
     chain = [projection((1, 7, 64), 5), projection((1, 4, 5), 6), leaky_sum((1, 6), 3)]
     several, unsigned = several_outputs(), quantized(tf.uint8, features)
     loudest_band = converted_by_tensorflow(lambda x: tf.argmax(x[0, 0], output_type=tf.int32), [(1, 7, 64)])
-    per_clip = convert(YAMNET.replace({"normalization": {"kind": "per_clip"}}), samples=4080, **STEREO_48K)
+    # The window slides over silence, where the default epsilon would magnify each interpreter's own rounding.
+    normalized = YAMNET.replace({"normalization": {"kind": "per_clip", "epsilon": 0.01}})
+    per_clip = convert(normalized, samples=4080, **STEREO_48K)
     any_length = convert(YAMNET.replace({"length": {"frames": 7}}), **STEREO_44K)
     yield "stream-chain-44k-stereo", join(convert(YAMNET, stream=1323, **STEREO_44K), chain, labels=LABELS)
     yield "stream-stateful", join(live, leaky_sum((1, 3, 64), 3))
@@ -124,7 +126,8 @@ def clip_lengths(model: Model) -> list[int]:
     least, call = model.min_samples, model.options.stream or 441
     whole_calls = (least // call + 4) * call
     longest = model.input_format.rate * 3 // 4
-    return [longest, least, least + 1, *(whole_calls + offset for offset in (-2, -1, 0, 1, 2))]
+    shortest = [1] if model.silence_calls else []
+    return [longest, least, least + 1, *(whole_calls + offset for offset in (-2, -1, 0, 1, 2)), *shortest]
 
 
 def write_case(folder: Path, model: Model, pcm: np.ndarray, lengths: list[int], describe: Callable) -> None:
@@ -138,6 +141,9 @@ def write_case(folder: Path, model: Model, pcm: np.ndarray, lengths: list[int], 
         if not model.labels and not model.spec.graph.layout.flatten:
             model.spec.graph.as_matrix(result).astype("<f4").tofile(folder / f"{samples}.table")
         clips.append({"samples": samples, "shape": result.shape})
+    if model.silence_calls:
+        # Four times over, the clip is longer than any warm-up.
+        extractor.stream().push(np.tile(pcm[: lengths[0]], (4, 1))).astype("<f4").tofile(folder / "pushed.values")
     facts = {"sample_rate": extractor.sample_rate, "channels": extractor.channels, "least": model.min_samples}
     (folder / "case.json").write_text(json.dumps({"clips": clips, **facts, **describe(extractor, pcm[: lengths[0]])}))
 
@@ -159,9 +165,7 @@ def describe_scores(extractor: Extractor, pcm: np.ndarray, span: float | None = 
 
 def write_wake_word(folder: Path, speech: np.ndarray) -> None:
     words = os.environ.get("TFLITE_MEL_WORDS")
-    audio = np.concatenate(
-        [speech[: 2 * RATE], load_audio(Path(words, "alexa.wav"), RATE) if words else [], [0] * 8000]
-    )
+    audio = load_audio(Path(words, "alexa.wav"), RATE) if words else speech[: 2 * RATE]
     front_end = convert("openwakeword-input", stream=3840, **STEREO_48K)
     model = join(front_end, [OPEN_WAKE_WORD / "embedding_model.tflite", OPEN_WAKE_WORD / "alexa.tflite"])
     pcm = as_recorded(audio, model)

@@ -43,9 +43,7 @@ def dictation(takes: Sequence[Take], rate: int, peak_db: float, noise_db: float)
 
 def words_in(extractor: Extractor, pcm: np.ndarray) -> list[tuple[int, int]]:
     """The sample at which each word is reported, and its digit."""
-    model = extractor.model
-    rows = extractor.stream().push(pcm)
-    return [(model.min_samples + row * model.options.stream, digit) for row, digit in spot(rows)]
+    return [((row + 1) * extractor.model.options.stream, digit) for row, digit in spot(extractor(pcm))]
 
 
 def outcomes(extractor: Extractor, takes: Sequence[Take], peak_db: float, noise_db: float) -> Counter:
@@ -68,10 +66,7 @@ def measure(archive: Path, recordings: Path, rate: int) -> None:
     others = {path.stem: load_audio(path, rate) for path in sorted(recordings.iterdir())}
     others |= {f"white noise at {level} dB": white_noise(60 * rate, level) for level in (-np.inf, -70, -40)}
     for name, audio in others.items():
-        # The pauses let the window slide over both ends.
-        alarms = [
-            extractor.labels[digit] for _, digit in words_in(extractor, as_pcm(np.pad(audio, PAUSE_SECONDS * rate)))
-        ]
+        alarms = [extractor.labels[digit] for _, digit in words_in(extractor, as_pcm(audio))]
         print(f"{name}: {len(alarms)} false alarms in {len(audio) / rate:.0f} s", *alarms)
 
 

@@ -23,6 +23,7 @@ class AllocationTest {
     // The JVM itself allocates as it loads and compiles code. An allocation of ours would be in every round.
     private fun bytesAllocated(stream: MelStream): Long = List(4) {
         val before = threads.currentThreadAllocatedBytes
+        if (stream is ScoreStream) stream.prime()
         for (chunk in 0 until CHUNKS) {
             val offset = chunk * CHUNK_SAMPLES
             if (chunk % 2 == 0) {
@@ -31,6 +32,7 @@ class AllocationTest {
                 stream.push(floats, offset, CHUNK_SAMPLES)
             }
         }
+        if (stream is ScoreStream) stream.drain()
         stream.flush()
         threads.currentThreadAllocatedBytes - before
     }.min()

@@ -2,6 +2,7 @@ package tflite.mel
 
 import org.junit.Assert.assertArrayEquals
 import org.junit.Assert.assertEquals
+import org.junit.Assert.assertTrue
 import org.junit.Test
 import org.junit.runner.RunWith
 import org.junit.runners.Parameterized
@@ -25,7 +26,8 @@ class ScoreParityTest(private val case: PythonCase, private val runtime: Runtime
                 clip.values.zip(rows.joined()) { a, b -> abs(a - b) }.max()
             }
             File(setting("results"), "errors.txt").appendText("$case on $runtime, scores against Python: max $worst\n")
-            assertRefused("at least ${case.json.getInt("least")}", "scores") { classifier.classify(case.tooShort) }
+            val least = if (classifier.chunkSamples == null) case.json.getInt("least") else 1
+            assertRefused("at least $least", "scores") { classifier.classify(ShortArray((least - 1) * case.channels)) }
         }
     }
 
@@ -41,8 +43,7 @@ class ScoreStreamParityTest(private val case: PythonCase, private val runtime: R
     @Test
     fun `rows come after the warm-up whatever the chunks, and reset and flush each forget all`() {
         runtime.openJoined(case.model).use { classifier ->
-            val pcm = case.clips.first().pcm
-            val expected = classifier.classify(pcm).joined()
+            val pcm = case.clips.first().pcm.let { it + it + it + it }
             val collector = Collector()
             val stream = classifier.stream(collector)
             stream.push(case.tooShort)
@@ -51,7 +52,9 @@ class ScoreStreamParityTest(private val case: PythonCase, private val runtime: R
 
             case.push(stream, pcm, mostSamples = 1)
             stream.reset()
-            assertArrayEquals(expected, collector.take(), 0f)
+            val expected = collector.take()
+            val tolerance = case.json.getDouble("tolerance").toFloat()
+            assertArrayEquals(floatsIn(fixtures.resolve("scores/$case/pushed.values")), expected, tolerance)
 
             val half = pcm.size / case.channels / 2 * case.channels
             case.push(stream, pcm.copyOf(half), mostSamples = 3000)
@@ -60,6 +63,31 @@ class ScoreStreamParityTest(private val case: PythonCase, private val runtime: R
             stream.push(pcm, half)
             stream.flush()
             assertArrayEquals(expected, collector.take(), 0f)
+        }
+    }
+
+    @Test
+    fun `a primed stream scores its first call, and drained it gives the whole recording's rows and starts afresh`() {
+        runtime.openJoined(case.model).use { classifier ->
+            val pcm = case.clips.first().pcm
+            val call = classifier.chunkSamples!! * case.channels
+            val collector = Collector()
+            val stream = classifier.stream(collector)
+            stream.push(pcm)
+            collector.take()
+            stream.prime()
+            stream.push(pcm, 0, call - case.channels)
+            assertEquals(0, collector.take().size)
+            stream.push(pcm, call - case.channels, case.channels)
+            val first = collector.take()
+            assertTrue(first.isNotEmpty())
+
+            assertRefused("NaN") { stream.push(FloatArray(call).also { it[call - 1] = Float.NaN }) }
+            case.push(stream, pcm.copyOfRange(call, pcm.size), mostSamples = 3000)
+            stream.drain()
+            assertArrayEquals(classifier.classify(pcm).joined(), first + collector.take(), 0f)
+            stream.push(case.tooShort)
+            assertEquals(0, collector.take().size)
         }
     }
 

@@ -58,6 +58,20 @@ class StreamTest {
     }
 
     @Test
+    fun `one NaN does not reach a stream that never forgets`() {
+        val case = Case("stream-pcen")
+        val clip = case.clips.first()
+        case.open().use { extractor ->
+            val stream = extractor.stream(collector)
+            stream.push(clip.floats, 0, 1000)
+            assertRefused("NaN") { stream.push(clip.floats.clone().also { it[5000] = Float.NaN }, 1000) }
+            stream.push(clip.floats, 1000)
+            stream.flush()
+            case.tolerances.assertHold(collector.take(), clip.table, "after the NaN")
+        }
+    }
+
+    @Test
     fun `after its listener throws, a stream refuses audio until it is reset`() {
         var isFaulty = true
         val stream = extractor.stream { if (isFaulty) throw ArithmeticException() else collector.onFrame(it) }

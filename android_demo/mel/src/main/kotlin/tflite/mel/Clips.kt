@@ -1,6 +1,7 @@
 package tflite.mel
 
 import kotlin.math.max
+import kotlin.math.min
 
 /** The most values that one call may frame. That is 256 MB in each of the model's largest tensors. */
 private const val MAX_FRAMED_VALUES = 1L shl 26
@@ -19,6 +20,22 @@ internal class Clips(private val model: ModelFile, private val session: Session)
         val samples = metadata.input.samplesIn(clip.size)
         problemWith(samples)?.let { throw MelException("The clip has $samples samples, and $it") }
         return samples
+    }
+
+    /** Runs a job on each clip of a recording. */
+    fun <Result> each(recording: FloatArray, job: (FloatArray) -> Result): List<Result> {
+        val channels = metadata.input.channels
+        val samples = metadata.input.samplesIn(recording.size)
+        val clipping = metadata.clipping
+        if (clipping == null || samples < metadata.minInput) return listOf(job(recording))
+        checkFullScale(recording, 0, recording.size)
+        val least = metadata.minInput.toInt()
+        val length = metadata.fixedSamples ?: max(clipping.reach, least)
+        return clipping.starts(samples).map { start ->
+            val taken = min(length, samples - start)
+            val clip = FloatArray(max(taken, least) * channels)
+            job(recording.copyInto(clip, 0, start * channels, (start + taken) * channels))
+        }
     }
 
     fun run(clip: FloatArray): Output {
@@ -46,7 +63,7 @@ internal class Clips(private val model: ModelFile, private val session: Session)
             samples < metadata.minInput ->
                 "this front end needs at least ${metadata.minInput} to give $result. Use a longer clip, or pad it."
             fixed != null && samples > fixed ->
-                "this model takes at most $fixed. Cut the clip, or convert with no length or with --stream."
+                "this model takes at most $fixed. Use clips(), or convert with no length or with --stream."
             fixed != null && samples < fixed && upsetStage != null ->
                 "this model takes exactly $fixed. Padding with silence would change what the '$upsetStage' stage " +
                     "gives. Convert with no length instead."

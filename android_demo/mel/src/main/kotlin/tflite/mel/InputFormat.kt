@@ -22,6 +22,9 @@ internal class InputFormat(val rate: Int, val channels: Int, specRate: Int) {
     /** The shortest input that gives so many resampled samples, of which one is filtered. */
     fun inputFor(resampled: Int): Long = max((resampled - 1L) * down / up + 1, (down + up - 1L) / up)
 
+    /** The input that lasts no longer than so many resampled samples. */
+    fun inputWithin(resampled: Long): Long = resampled * down / up
+
     /** The input that lasts as long as so many resampled samples, if that is a whole number. */
     fun exactInputFor(resampled: Int): Int? = if (resampled % up == 0) resampled / up * down else null
 

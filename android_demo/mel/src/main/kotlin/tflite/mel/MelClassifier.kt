@@ -26,7 +26,7 @@ public class MelClassifier(model: ByteArray, openEngine: (ByteBuffer) -> Engine)
     )
 
     private val session = Session(this.model, openEngine)
-    private val clips = Clips(this.model, session)
+    private val runner = Clips(this.model, session)
 
     /** The rate that the audio must have, in Hz. */
     public val sampleRate: Int get() = metadata.input.rate
@@ -40,30 +40,49 @@ public class MelClassifier(model: ByteArray, openEngine: (ByteBuffer) -> Engine)
     /** The clip length of a fixed-length model, and null for any other model. */
     public val clipSamples: Int? get() = metadata.fixedSamples
 
+    /** The samples from one of [clips] to the next. Null if one call covers any recording, or the file does not tell. */
+    public val clipStep: Int? get() = metadata.clipping?.step
+
     /** As for floats, of a whole clip of 16-bit PCM. */
     public fun classify(clip: ShortArray): List<FloatArray> = classify(pcmToFloats(clip))
 
     /**
      * The rows of scores of a whole clip at full scale 1. A fixed-length model pads a shorter clip with silence.
-     * A streaming model gives all the rows that a new [stream] would.
+     * A streaming model hears all of the clip, with silence on both sides.
      */
     public fun classify(clip: FloatArray): List<FloatArray> {
-        clips.check(clip)
-        if (metadata.stream != null) return buildList { stream { add(it.clone()) }.push(clip) }
-        val scores = clips.run(clip).values
+        runner.check(clip)
+        if (metadata.stream != null) return throughStream(clip)
+        val scores = runner.run(clip).values
         val size = model.result.rowSize
         return List(scores.size / size) { scores.copyOfRange(it * size, (it + 1) * size) }
     }
 
+    /** As for floats, of a recording of 16-bit PCM. */
+    public fun clips(recording: ShortArray): List<List<FloatArray>> = clips(pcmToFloats(recording))
+
+    /**
+     * The rows of all of a recording, clip by clip and with no gap. Clip `k` starts at `k * clipStep`. Use it where
+     * [classify] would refuse a long recording, or the Spec would cut it.
+     */
+    public fun clips(recording: FloatArray): List<List<FloatArray>> = runner.each(recording) { classify(it) }
+
     /**
      * Starts a stream on a model that was joined as one. The listener gets the scores of each call, once the model's
-     * windows have filled. Streams do not affect each other.
+     * windows have filled, or from the first call after [ScoreStream.prime]. Streams do not affect each other.
      */
-    public fun stream(listener: FrameListener): MelStream {
+    public fun stream(listener: FrameListener): ScoreStream {
         session.checkOpen()
-        return MelStream(ScoreDriver(model, session, listener), session)
+        return ScoreStream(ScoreDriver(model, session, listener), session)
     }
 
     /** Frees the interpreter, once any call that is running has ended. */
     override fun close(): Unit = session.close()
+
+    private fun throughStream(clip: FloatArray): List<FloatArray> = buildList {
+        val stream = stream { add(it.clone()) }
+        stream.prime()
+        stream.push(clip)
+        stream.drain()
+    }
 }

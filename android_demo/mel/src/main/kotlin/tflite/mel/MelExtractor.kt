@@ -28,7 +28,7 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
     }
 
     private val session = Session(this.model, openEngine)
-    private val clips = Clips(this.model, session)
+    private val runner = Clips(this.model, session)
     private val layout by lazy { this.model.storedLayout() }
 
     /** The Spec that the model was made from, as JSON. */
@@ -58,15 +58,27 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
     /** The clip length of a fixed-length model, and null for any other model. */
     public val clipSamples: Int? get() = metadata.fixedSamples
 
+    /** The samples from one of [clips] to the next. Null if one call covers any recording, or the file does not tell. */
+    public val clipStep: Int? get() = metadata.clipping?.step
+
     /** The features of a whole clip of 16-bit PCM. A fixed-length model pads a shorter clip with silence. */
     public fun extract(clip: ShortArray): Features = extract(pcmToFloats(clip))
 
     /** The features of a whole clip at full scale 1. A fixed-length model pads a shorter clip with silence. */
     public fun extract(clip: FloatArray): Features {
-        val samples = clips.check(clip)
-        val output = if (metadata.stream == null) clips.run(clip) else throughStream(clip, samples)
+        val samples = runner.check(clip)
+        val output = if (metadata.stream == null) runner.run(clip) else throughStream(clip, samples)
         return Features(output.shape.drop(1), metadata.axes, output.values)
     }
+
+    /** As for floats, of a recording of 16-bit PCM. */
+    public fun clips(recording: ShortArray): List<Features> = clips(pcmToFloats(recording))
+
+    /**
+     * The features of all of a recording, clip by clip and with no gap. Clip `k` starts at `k * clipStep`. Use it where
+     * [extract] would refuse a long recording, or the Spec would cut it.
+     */
+    public fun clips(recording: FloatArray): List<Features> = runner.each(recording) { extract(it) }
 
     /** Starts a stream on a model converted with `--stream`. Streams do not affect each other. */
     public fun stream(listener: FrameListener): MelStream {

@@ -10,7 +10,7 @@ package tflite.mel
  *
  * It allocates nothing after it is made. Use it from one thread at a time.
  */
-public class MelStream internal constructor(private val driver: StreamDriver, private val session: Session) {
+public open class MelStream internal constructor(private val driver: StreamDriver, private val session: Session) {
     private var isInCall = false
     private var wasInterrupted = false
 
@@ -35,7 +35,7 @@ public class MelStream internal constructor(private val driver: StreamDriver, pr
 
     /**
      * Ends the clip, gives its last frames and starts afresh. A clip too short for a frame gives none. Nor does a
-     * classifier give scores for samples that do not fill a call.
+     * classifier give scores for samples that do not fill a call: [ScoreStream.drain] hears those.
      */
     public fun flush() {
         driver.checkCanFinish()
@@ -58,7 +58,7 @@ public class MelStream internal constructor(private val driver: StreamDriver, pr
     }
 
     /** A call that stops halfway has lost samples, which would shift every later frame with no sign of it. */
-    private inline fun guarded(action: () -> Unit) {
+    internal inline fun guarded(action: () -> Unit) {
         checkUsable()
         if (wasInterrupted) {
             throw MelException("An earlier call on this stream threw, so audio was lost. Call reset() first.")

@@ -26,7 +26,7 @@ internal class Metadata(json: JSONObject) {
     val input = InputFormat(options.intOrNull("input_rate") ?: specRate, options.optInt("channels", 1), specRate)
     val minSamples = timing.getInt("min_samples")
     val timeAxis = timing.getInt("time_axis")
-    private val wholeClipStages = timing.getJSONArray("whole_clip").strings()
+    val wholeClipStages = timing.getJSONArray("whole_clip").strings()
     val stagesUpsetBySilence = timing.getJSONArray("upset_by_silence").strings()
     val steps = with(timing.getJSONObject("steps")) {
         val padMode = PadMode.valueOf(getString("pad_mode").uppercase())
@@ -41,10 +41,12 @@ internal class Metadata(json: JSONObject) {
     /** Whether the output's shape follows from [stepsOf]. The metadata does not hold these stages' rules. */
     val tellsShape = !axes.isFlat && wholeClipStages.none { "multiple" in it || "limit" in it }
 
-    /** The shortest input that gives a frame or, from a joined stream, a row of scores. */
-    val minInput: Long = stream?.warmUpCalls?.let { (it + 1L) * stream.chunkSamples } ?: input.inputFor(minSamples)
+    /** The shortest input that gives a result. A joined stream hears even one sample, with silence around it. */
+    val minInput: Long = if (stream?.warmUpCalls != null) 1 else input.inputFor(minSamples)
 
-    /** What so many samples at the Spec's rate come to, once the Spec has padded them to its multiple. */
+    val clipping = clippingOf(json, this)
+
+    /** Rounds a length at the Spec's rate up to the multiple that the Spec pads to. */
     fun padded(samples: Long): Long =
         samplesLeast + (max(0, samples - samplesLeast) + samplesMultiple - 1) / samplesMultiple * samplesMultiple
 

@@ -1,15 +1,35 @@
 package tflite.mel
 
+import kotlin.math.ceil
+import kotlin.math.max
+
+/** A classifier may have a memory of its own, which its windows do not show. */
+private const val LEAST_SILENCE_SECONDS = 1.5
+
 /** Gives a joined model's scores, once its windows have filled. */
 internal class ScoreDriver(model: ModelFile, session: Session, private val listener: FrameListener) :
     StreamDriver(model, session) {
     private val row = FloatArray(model.result.rowSize)
     private val rowsPerCall = model.result.size / row.size
+    private val silenceCalls =
+        max(checkNotNull(layout.warmUpCalls), ceil(LEAST_SILENCE_SECONDS * input.rate / layout.chunkSamples).toInt())
     private var warmUpLeft = 0
 
     override fun reset() {
         super.reset()
         warmUpLeft = checkNotNull(layout.warmUpCalls)
+    }
+
+    /** Gives a stream that was just reset its silence, whose rows are dropped. */
+    fun prime() {
+        warmUpLeft = silenceCalls
+        receiveSilence()
+    }
+
+    /** Fills the call that has begun, and then goes on for as long as the model remembers. */
+    fun receiveSilence() {
+        val samples = (-edges.received).mod(layout.chunkSamples) + silenceCalls.toLong() * layout.chunkSamples
+        for (index in 0 until samples * input.channels) receive(0f)
     }
 
     override fun onCall() {

@@ -28,6 +28,7 @@ private fun showLive(
     val scoreboard = Scoreboard(classifier.labels, display::heard)
     val features = extractor.stream(spectrogram::add)
     val scores = classifier.stream(scoreboard::add)
+    scores.prime()
     val chunk = ShortArray(checkNotNull(extractor.chunkSamples))
     val meter = LiveMeter(chunkMs = 1000.0 * chunk.size / source.sampleRate)
     display.show(spectrogram, scoreboard, source.sampleRate)
