@@ -1,21 +1,26 @@
 """A joined model taken apart again, so that its front end can be C and its classifier run on TFLite Micro."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime import flatbuffer
+from tflite_mel.runtime.compiled import CompiledSession
 from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.sessions import open_session
 
 from ..editing.parts import classifiers_of, front_end_of
-from ..verification.clips import as_spec_takes_it
-from .micro_export import MicroModel, filled
+from .micro_export import MicroModel, filled, sample_check
+from .sounds import sounds_that_move_scores
 from .standalone.program import output_run
 from .text import C_TYPES, float_literal, listed, literals, string_literal
+from .vectors import reference_codes, rows_of, rules_out_constants, score_tolerance, steady_rows, warn_of_no_self_test
 
 _TEMPLATES = {"model.h": "classifier_model.h", "model.c": "model.c", "ops.h": "ops.h"}
+#: The glue copies at most this many samples at a time, on their way to the front end.
+_PIECE_SAMPLES = 512
 
 
 class Parts:
@@ -29,7 +34,8 @@ class Parts:
                 "The C keeps no sliding window of audio. Export the model that join gives without --stream, and call "
                 "its classify on your latest samples."
             )
-        self._joined, content = joined, classifiers_of(joined)
+        self._joined = joined
+        self._content = content = classifiers_of(joined)
         self._inputs, [self._scores, *_] = flatbuffer.inputs_and_outputs(content)
         if self._scores.dtype not in C_TYPES:
             raise MelError(f"The classifier's first output is {self._scores.dtype}. It must hold scores.")
@@ -39,25 +45,11 @@ class Parts:
             raise MelError(f"The classifier does not run on TFLite Micro. {error}") from None
         self.front_end = front_end_of(joined, self._inputs[0])
 
-    def sources(self, name: str, test_audio: np.ndarray, test_features: np.ndarray) -> dict[str, str]:
-        """The classifier as an array, the glue, and an example that expects the scores of the test vector."""
+    def sources(self, name: str, session: CompiledSession | None) -> dict[str, str]:
+        """The classifier as an array, the glue, and an example that tests both. `session` runs the front end's C."""
         joined, info, labels = self._joined, self._scores, (self._joined.labels or [[]])[0]
-        if layout := joined.stream_layout:
-            scores, prefix = self._first_scores(test_audio, layout.warm_up_frames), "live_"
-            values: dict[str, object] = {
-                "call_samples": joined.options.stream,
-                "call_frames": self._inputs[0].shape[1 + self.front_end.timing.time_axis],
-                "run": output_run(joined.spec.graph),
-                "warm_up_frames": layout.warm_up_frames,
-                "warm_up_calls": layout.warm_up_calls,
-                "state_size": self._inputs[1].shape[1],
-            }
-        else:
-            scores, prefix = self._classifier.session.run([test_features.reshape(self._inputs[0].shape)])[0], ""
-            values = {"clip_samples": joined.inputs[0].shape[1], "feature_count": test_features.size}
-        # Features and kernels round a little differently on a device, which a classifier magnifies.
-        span = max(float(abs(info.dequantize(scores).astype(float)).max()), 255 * (info.scale or 0), 1e-30)
-        values |= {
+        values: dict[str, object] = {
+            "is_sound": sample_check(name, joined.inputs[0]),
             "score_type": C_TYPES[info.dtype],
             "score_shape": list(info.shape),
             "score_count": math.prod(info.shape),
@@ -65,23 +57,69 @@ class Parts:
             "score_zero_point": info.zero_point,
             "label_count": len(labels),
             "labels": listed([*map(string_literal, labels), "nullptr"]),
-            "test_scores": literals(scores),
-            "test_tolerance": float_literal(0.05 * span / (info.scale or 1)),
         }
         values["scores"] = filled("scores.h", name, values).rstrip()
-        glue = {file: prefix + file for file in ("classifier.h", "classifier_example.cc")}
-        return self._classifier.sources(name, _TEMPLATES | glue, values)
+        if layout := joined.stream_layout:
+            values |= {
+                "call_samples": joined.options.stream,
+                "piece_samples": min(joined.inputs[0].shape[1], _PIECE_SAMPLES),
+                "call_frames": self._inputs[0].shape[1 + self.front_end.timing.time_axis],
+                "run": output_run(joined.spec.graph),
+                "warm_up_frames": layout.warm_up_frames,
+                "warm_up_calls": layout.warm_up_calls,
+                "silence_calls": joined.silence_calls,
+                "state_size": self._inputs[1].shape[1],
+            }
+        else:
+            samples = joined.inputs[0].shape[1]
+            values |= {"clip_samples": samples, "classify_step": joined.clips.step if joined.clips else samples}
+            values["feature_count"] = math.prod(self._inputs[0].shape)
+        glue = ["classifier.h"]
+        if vector := self._test_vector(session):
+            values |= vector
+            values["expected_scores"] = filled("expected_scores.h", name, self._classifier.values | vector).rstrip()
+            glue.append("classifier_example.cc")
+        else:
+            warn_of_no_self_test("scores", f"{name}_classifier_example.cc")
+        return self._classifier.sources(name, _TEMPLATES | {x: "live_" * bool(layout) + x for x in glue}, values)
 
-    def _first_scores(self, test_audio: np.ndarray, warm_up_frames: int) -> np.ndarray:
-        """Of a stream of the test vector, repeated."""
-        joined, (taken, kept), axis = self._joined, self._inputs, self.front_end.timing.time_axis
-        audio = np.resize(joined.inputs[0].dequantize(test_audio), (joined.min_samples, *test_audio.shape[1:]))
-        features = np.moveaxis(reference_features(as_spec_takes_it(audio, joined), joined.spec), axis, 0)
-        frames = np.concatenate([np.zeros((warm_up_frames, *features.shape[1:])), features])
-        state, count = np.zeros(kept.shape, kept.dtype), taken.shape[1 + axis]
-        for call in range(1 + (joined.warm_up_calls or 0)):
-            # The last call's frames may run past those that its scores come from, and so past the audio.
-            chunk = frames.take(range(call * count, (call + 1) * count), 0, mode="clip")
-            codes = taken.quantize(np.moveaxis(chunk, 0, axis)[None]).astype(taken.dtype)
-            scores, *_, state = self._classifier.session.run([codes, state])
-        return scores
+    def _test_vector(self, session: CompiledSession | None) -> dict[str, object]:
+        """The templates' values for a sound and two rows of scores that are far apart. Empty if no sound has them."""
+        joined, states, silence_calls = self._joined, self._inputs[1:], self._joined.silence_calls
+
+        def in_c(audio: np.ndarray) -> np.ndarray:
+            return session.run([audio[None]])[0][0] if session else self._reference(audio)
+
+        for sound in sounds_that_move_scores(joined, silence_calls):
+            rows = rows_of(self._classifier.new_session(), self._fed(sound, self._reference), states)[silence_calls:]
+            others = rows_of(open_session(self._content), self._fed(sound, in_c), states)[silence_calls:]
+            tolerance = score_tolerance(rows, self._scores)
+            steady = np.flatnonzero(steady_rows(rows, others, tolerance))
+            if rules_out_constants(rows[steady], tolerance):
+                widest = rows[steady, np.ptp(rows[steady].astype(float), axis=0).argmax()]
+                first, second = sorted(steady[[widest.argmin(), widest.argmax()]])
+                return {
+                    "test_sound": literals(sound),
+                    "test_calls": len(sound) // joined.inputs[0].shape[1],
+                    "first_row": first,
+                    "second_row": second,
+                    "test_scores": "\n".join(f"  {{\n{literals(rows[at])}\n  }}," for at in (first, second)),
+                    "test_tolerance": float_literal(tolerance),
+                }
+        return {}
+
+    def _reference(self, audio: np.ndarray) -> np.ndarray:
+        return reference_codes(audio, self.front_end)
+
+    def _fed(self, sound: np.ndarray, features_of: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
+        """The classifier's inputs in the example: for a sound and then silence, or for a stream between silences."""
+        joined, shape, axis = self._joined, self._inputs[0].shape, self.front_end.timing.time_axis
+        if not joined.stream_layout:
+            return [features_of(clip).reshape(shape) for clip in (sound, np.zeros_like(sound))]
+        chunk, count = joined.inputs[0].shape[1], shape[1 + axis]
+        silence = np.zeros((joined.silence_calls * chunk, *sound.shape[1:]), sound.dtype)
+        # The last call's frames must not meet the padding at the end of a clip.
+        frames = np.moveaxis(features_of(np.concatenate([silence, sound, silence, silence])), axis, 0)
+        before = np.zeros((joined.stream_layout.warm_up_frames, *frames.shape[1:]), frames.dtype)
+        frames, calls = np.concatenate([before, frames]), 2 * joined.silence_calls + len(sound) // chunk
+        return [np.moveaxis(frames[call * count :][:count], 0, axis)[None].copy() for call in range(calls)]

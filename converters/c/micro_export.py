@@ -1,24 +1,29 @@
 """A model as source files for TFLite Micro."""
 
+import functools
 import importlib.util
+import math
 from collections.abc import Mapping
 from importlib import resources
 from string import Template
 
 import numpy as np
 
-from tflite_mel import signals
-from tflite_mel.audio.samples import in_each_channel
+from tflite_mel.audio.samples import IMPOSSIBLE_PEAK
 from tflite_mel.errors import warn
+from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.sessions import Session, open_session
 from tflite_mel.runtime.support import check_runs_on
 
 from ..tflite import operators, packing
 from .arena import estimated_arena, measured_arena
-from .text import C_TYPES, check_name, float_literal, listed, literals, signed
+from .sounds import as_input, sounds_that_move_scores, stock_sounds
+from .text import C_TYPES, check_name, clip_macros, float_literal, listed, literals, signed
+from .vectors import rows_of, rules_out_constants, score_tolerance, steady_rows, warn_of_no_self_test
 
-_TEMPLATES = ("model.h", "model.c", "ops.h", "test_vector.h", "example.cc")
+_TEMPLATES, _TEST_TEMPLATES = ("model.h", "model.c", "ops.h"), ("test_vector.h", "example.cc")
 # Where MicroMutableOpResolver's method is not the op's name in camel case.
 _RESOLVER_NAMES = {
     "BATCH_MATMUL": "BatchMatMul",
@@ -37,7 +42,9 @@ class MicroModel:
 
     def __init__(self, content: bytes) -> None:
         has_micro = importlib.util.find_spec("tflite_micro") is not None
-        self.session = IsolatedSession(content, "micro" if has_micro else None)
+        self._start = functools.partial(IsolatedSession, content, "micro" if has_micro else None)
+        # A model that does not load is refused here, with the runtime's reason.
+        self._unused = [self._start()]
         arena = (measured_arena if has_micro else estimated_arena)(content)
         if not has_micro:
             warn(
@@ -57,6 +64,10 @@ class MicroModel:
             "add_ops": " &&\n         ".join(f"resolver.Add{method}() == kTfLiteOk" for method in methods),
         }
 
+    def new_session(self) -> Session:
+        """Returns a session that has not run yet, since a model may keep variables from call to call."""
+        return self._unused.pop() if self._unused else self._start()
+
     def sources(self, name: str, templates: dict[str, str], values: dict[str, object]) -> dict[str, str]:
         """`templates` gives the template for the end of each file's name."""
         values = {**self.values, **values}
@@ -69,41 +80,82 @@ def filled(file: str, name: str, values: Mapping[str, object]) -> str:
     return Template(text).substitute(values, name=name, NAME=name.upper())
 
 
+def sample_check(name: str, waveform: TensorInfo) -> str:
+    """Writes the function NAME_is_sound, with which the glue keeps broken samples away from a model."""
+    if waveform.scale:
+        return f"static inline int {name}_is_sound({C_TYPES[waveform.dtype]} sample) {{ return (void)sample, 1; }}"
+    return filled("is_sound.h", name, {"impossible_peak": float_literal(IMPOSSIBLE_PEAK)}).rstrip()
+
+
 def c_sources(model: Model, name: str) -> dict[str, str]:
     """File names and their text. `name` starts every file name and identifier."""
     check_name(name)
     check_runs_on(model, "micro")
-    micro, waveform, features = MicroModel(model.content), model.inputs[0], model.outputs[0]
-    calls = _STREAM_CALLS + (model.warm_up_calls or 0) if model.options.stream else 1
-    rate, channels = model.input_format.rate, model.input_format.channels
-    audio = in_each_channel(signals.speech_like(rate, calls * int(np.prod(waveform.shape[:2]))), channels)
-    inputs = waveform.quantize(audio * np.float32(model.options.calibrated_peak or 1)).reshape(calls, *waveform.shape)
-    state = [np.zeros(info.shape, info.dtype) for info in model.inputs[1:]]
-    outputs: list[np.ndarray] = []
-    for chunk in inputs:
-        results = micro.session.run([chunk, *state])
-        outputs, state = [*outputs, results[0]], results[-1:] if state else []
-
-    # Optimised kernels round differently from the reference kernels that made the vector.
-    tolerance = max(0.01 * float(np.ptp(np.ravel(outputs).astype(float))), 2.0 if features.scale else 1e-6)
+    micro, waveform, output = MicroModel(model.content), model.inputs[0], model.outputs[0]
     values: dict[str, object] = {
-        "sample_rate": rate,
-        "channels": channels,
+        "is_sound": sample_check(name, waveform),
+        "description": "An audio front end and its classifier" if model.labels else "An audio front end",
+        "result": (result := "score" if model.labels else "feature"),
+        "sample_rate": model.input_format.rate,
+        "channels": model.input_format.channels,
         "input_type": C_TYPES[waveform.dtype],
-        "input_count": inputs[0].size,
+        "input_count": math.prod(waveform.shape),
         "input_scale": float_literal(waveform.scale or 1.0),
-        "output_type": C_TYPES[features.dtype],
-        "output_shape": list(features.shape),
-        "output_count": outputs[0].size,
-        "output_scale": float_literal(features.scale or 1.0),
-        "output_zero_point": features.zero_point,
+        "clips": clip_macros(model.clips, name),
+        "output_type": C_TYPES[output.dtype],
+        "output_shape": list(output.shape),
+        "output_count": math.prod(output.shape),
+        "output_scale": float_literal(output.scale or 1.0),
+        "output_zero_point": output.zero_point,
         "is_streaming": int(bool(model.stream_layout)),
         "warm_up_frames": model.stream_layout.warm_up_frames if model.stream_layout else 0,
         "warm_up_calls": model.warm_up_calls or 0,
-        "state_bytes": sum(array.nbytes for array in state),
-        "test_calls": calls,
+        "silence_calls": model.silence_calls,
+        "state_bytes": sum(math.prod(info.shape) * np.dtype(info.dtype).itemsize for info in model.inputs[1:]),
+    }
+    vector = (_vector_of_scores if model.labels else _vector_of_features)(model, micro)
+    if not vector:
+        warn_of_no_self_test(f"{result}s", *(f"{name}_{file}" for file in _TEST_TEMPLATES))
+    files = (*_TEMPLATES, *_TEST_TEMPLATES * bool(vector))
+    return micro.sources(name, {file: file for file in files}, values | vector)
+
+
+def _vector_of_features(model: Model, micro: MicroModel) -> dict[str, object]:
+    """The templates' values for the first sound whose features no constant matches. Empty if there is none."""
+    waveform, calls = model.inputs[0], _STREAM_CALLS if model.options.stream else 1
+    for sound in stock_sounds(model.input_format.rate, calls * math.prod(waveform.shape[:2])):
+        # A result of one value shows that it follows the audio only once silence gives another.
+        for audio in (sound, np.pad(sound, (0, len(sound)))):
+            inputs = as_input(audio, model).reshape(-1, *waveform.shape)
+            rows = rows_of(micro.new_session(), inputs, model.inputs[1:])
+            # Optimised kernels round differently from the reference kernels that made the vector.
+            tolerance = max(0.01 * float(np.ptp(rows.astype(float))), 2.0 if model.outputs[0].scale else 1e-6)
+            if rules_out_constants(rows.ravel(), tolerance):
+                return _vector_values(inputs, rows, np.ones(len(rows), bool), tolerance)
+    return {}
+
+
+def _vector_of_scores(joined: Model, micro: MicroModel) -> dict[str, object]:
+    """The templates' values for silence and then a sound, whose scores differ. Empty if no sound's do."""
+    waveform, warm_up = joined.inputs[0], joined.warm_up_calls or 0
+    silence = np.zeros((warm_up + 1, *waveform.shape), waveform.dtype)
+    for sound in sounds_that_move_scores(joined, len(silence) if joined.options.stream else 0):
+        inputs = np.concatenate([silence, sound.reshape(-1, *waveform.shape)])
+        rows, others = (
+            rows_of(x, inputs, joined.inputs[1:]) for x in (micro.new_session(), open_session(joined.content))
+        )
+        tolerance = score_tolerance(rows[warm_up:], joined.outputs[0])
+        is_checked = steady_rows(rows, others, tolerance) & (np.arange(len(rows)) >= warm_up)
+        if rules_out_constants(rows[is_checked], tolerance):
+            return _vector_values(inputs, rows, is_checked, tolerance)
+    return {}
+
+
+def _vector_values(inputs: np.ndarray, rows: np.ndarray, is_checked: np.ndarray, tolerance: float) -> dict[str, object]:
+    return {
+        "test_calls": len(inputs),
         "test_input": literals(inputs),
-        "test_output": literals(np.ravel(outputs)),
+        "test_output": literals(rows),
+        "test_is_checked": literals(is_checked.astype(int)),
         "test_tolerance": float_literal(tolerance),
     }
-    return micro.sources(name, {file: file for file in _TEMPLATES}, values)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from tflite_mel.errors import MelError
+from tflite_mel.ir.timing import Clips
 
 C_TYPES = {"float32": "float", "int32": "int32_t", "int16": "int16_t", "int8": "int8_t", "uint8": "uint8_t"}
 _LINE_WIDTH = 120
@@ -55,6 +56,17 @@ def listed(items: Iterable[str]) -> str:
 def comment(text: str) -> str:
     """Of our own words, wrapped."""
     return textwrap.fill(f"/* {text} */", _LINE_WIDTH, subsequent_indent="   ", break_long_words=False)
+
+
+def clip_macros(clips: Clips | None, name: str) -> str:
+    """The lines of a header that say how to cover a long recording. They are empty if one call covers it all."""
+    if not clips:
+        return ""
+    return (
+        "/* A call covers only the first CLIP_REACH samples of a clip. To cover a longer recording, start one\n"
+        "   every CLIP_STEP samples. */\n"
+        f"#define {name.upper()}_CLIP_REACH {clips.reach}\n#define {name.upper()}_CLIP_STEP {clips.step}\n"
+    )
 
 
 def indented(lines: Iterable[str]) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-STRICT = "-std=c99 -Wall -Wextra -Wpedantic -Werror"
+WARNINGS = "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror"
+STRICT, STRICT_CPP = f"-std=c99 {WARNINGS}", f"-x c++ -std=c++11 {WARNINGS}"
 SANITIZED = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 CORES = {
     "Cortex-M4F": "-mthumb -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
@@ -25,7 +26,10 @@ class Machine:
     launcher: tuple[str, ...] = ()
     support: tuple[Path, ...] = ()
 
-    def build(self, folder, sources, flags=STRICT):
+    def build(self, folder, sources, flags=None):
+        """A compiler whose name ends in ++ takes every source as C++."""
+        if flags is None:
+            flags = STRICT_CPP if self.compiler.endswith("++") else STRICT
         command = [self.compiler, *self.flags.split(), *flags.split(), *sources, *self.support, "-lm", "-o", "program"]
         _run(command, folder)
 

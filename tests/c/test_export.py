@@ -10,8 +10,10 @@ import pytest
 from tests.c.conformance import FLOAT
 from tests.c.machines import Machine, features_on, write_files
 from tests.classifiers import TONES, front, tflite_classifier
+from tests.examples import LOG_MEL
 from tests.support import assert_same_levels, cli, damaged, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec, preset
+from tflite_mel.audio.samples import in_each_channel
 from tflite_mel.converters import c_for_model, export_standalone, join
 from tflite_mel.converters.c.standalone import arithmetic
 from tflite_mel.converters.c.standalone.program import Interface, write_c
@@ -41,8 +43,10 @@ def test_the_example_passes_and_notices_wrong_features(tmp_path, kind):
     export = export_standalone(converted(kind), "queue")
     assert set(export.files) == {"queue.h", "queue.c", "queue_test_vector.h", "queue_example.c"}
     assert export.report.passed
+    assert all("Written by tflite-mel" in text[:200] for text in export.files.values())
     write_files(tmp_path, export.files)
     GCC.build(tmp_path, ["queue_example.c", "queue.c"])
+    Machine("g++", "-fsyntax-only").build(tmp_path, ["queue_example.c", "queue.c"])
     assert "match" in GCC.run(tmp_path)
     write_files(
         tmp_path, {"queue.c": export.files["queue.c"].replace("position[0] += count * ", "position[0] += count * 2 * ")}
@@ -84,6 +88,61 @@ def test_a_nan_sample_spoils_its_own_frames_and_no_others(tmp_path, flags):
     [features] = features_on(Machine("gcc", flags), tmp_path, c_for_model(model("whisper"), "mel"), [(clip, 0)], "f")
     is_nan = np.isnan(features.reshape(80, -1))
     assert [*np.flatnonzero(is_nan.any(0))] == [*np.flatnonzero(is_nan.all(0))] == [50, 51]
+
+
+PCEN = preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.1}})
+
+
+@pytest.mark.parametrize(
+    ("spec", "options", "flags"),
+    [
+        (PCEN, {"stream": 160}, ""),
+        (PCEN.replace({"compression.initial": "first_frame"}), {"stream": 160}, "-DMEL_LANES=1"),
+        (PCEN, {"stream": 480, "input_rate": 48000, "channels": 2, "output_type": "int16"}, ""),
+        (preset("micro-wake-word"), {"stream": 480, "input_rate": 48000}, ""),
+    ],
+    ids=["PCEN", "PCEN from its first frame", "resampled PCEN", "a resampled microfrontend"],
+)
+def test_a_stream_gets_over_a_broken_sample(tmp_path, spec, options, flags):
+    converted = model(spec, **options)
+    rate, output = converted.input_format.rate, converted.outputs[0]
+    clips = [in_each_channel(voice(2 * rate), converted.input_format.channels).copy() for _ in range(6)]
+    for clip, sample in zip(clips, [0, np.nan, np.inf, -np.inf, 3e38, -1e15], strict=True):
+        clip[[9, rate // 4]] = sample
+    files, cases = c_for_model(converted, "mel"), [(clip, 999) for clip in clips]
+    results = features_on(Machine("gcc", f"-O1 {flags}"), tmp_path, files, cases, output.dtype)
+    clean, *others = (output.dequantize(x)[len(x) * 2 // 3 :] for x in results)
+    for features in others:
+        np.testing.assert_allclose(features, clean, atol=1e-3 * np.ptp(clean))
+
+
+def test_the_header_says_what_the_code_does():
+    header = c_for_model(model("micro-wake-word", stream=1440, input_rate=48000, channels=2), "mel")["mel.h"]
+    assert re.search(r"mix down +the mean of 2 channels\n +resample +from 48000 to 16000 Hz\n", header)
+    assert re.search(r"microfrontend +length=480", header)
+    assert "CLIP_STEP" not in header
+    cutting = preset("yamnet").replace({"waveform.samples": 8000})
+    assert "#define MEL_CLIP_STEP 8000\n" in c_for_model(model(cutting), "mel")["mel.h"]
+
+
+def test_a_single_feature_has_a_self_test_that_no_constant_passes(tmp_path):
+    spec = Spec(sample_rate=16000, stages=[LOG_MEL[0], "rms", {"summary": {"statistics": ["mean"]}}])
+    files = export_standalone(model(spec), "mel").files
+    write_files(tmp_path, files)
+    GCC.build(tmp_path, ["mel_example.c", "mel.c"])
+    assert "match" in GCC.run(tmp_path)
+    first = re.search(r"test_output\[.*\s+([^,]+)", files["mel_test_vector.h"])[1]
+    constant = f"size_t mel_run(mel_state *s, const float *x, size_t n, float *out) {{ return *out = {first}, 1; }}"
+    write_files(tmp_path, {"mel.c": f'#include "mel.h"\n{constant}'})
+    GCC.build(tmp_path, ["mel_example.c", "mel.c"], "-w")
+    with pytest.raises(AssertionError, match="FAILED"):
+        GCC.run(tmp_path)
+
+
+def test_features_that_never_change_get_no_self_test():
+    spec = Spec(sample_rate=16000, stages=[*LOG_MEL[:-1], {"log": {"floor": 1e30}}])
+    with pytest.warns(MelWarning, match="no mel_test_vector.h and no mel_example.c"):
+        assert set(export_standalone(model(spec), "mel").files) == {"mel.h", "mel.c"}
 
 
 def test_the_command_prints_its_check_or_says_that_it_made_none(tmp_path):

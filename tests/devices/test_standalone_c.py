@@ -1,4 +1,4 @@
-"""Standalone C under sanitizers, with both compilers and every number of lanes, and on emulated processors."""
+"""Standalone C under sanitizers, as C and as C++, with gcc and clang and every number of lanes, and on emulated processors."""
 
 import functools
 import re
@@ -25,6 +25,7 @@ CASES |= {f"awkward-{seed}": functools.partial(random_specs.anything, seed) for 
 # Each stage once, and the chains.
 IN_FIXED_POINT = [f"{name}-{number}" for name, number in dict(EXAMPLES).items()] + [*CASES][len(EXAMPLES) :]
 # Asked for more lanes than the processor has, a compiler splits each vector, so any computer can try them all.
+# The cases take these in turn. Each refuses any warning, and two of the four compilers take the code as C++.
 SANITIZERS = [
     Machine(compiler, f"{SANITIZED} {lanes}")
     for lanes in (
@@ -34,7 +35,7 @@ SANITIZERS = [
         "-DMEL_LANES=8 -march=native -Wno-psabi",
         "-DMEL_LANES=16 -march=native -Wno-psabi",
     )
-    for compiler in ("gcc", "clang")
+    for compiler in ("gcc", "clang", "g++", "clang++")
 ]
 ON_EVERY_PROCESSOR = {
     **{name: preset(name) for name in ("yamnet", "whisper", "kaldi-mfcc", "mlperf-kws", "nemo")},

@@ -1,28 +1,29 @@
 """`export-c --standalone`: the C, checked if there is a compiler, with a test vector and an example."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tflite_mel import signals
-from tflite_mel.audio.samples import in_each_channel
 from tflite_mel.errors import AccuracyError, MelError, warn
 from tflite_mel.ir.micro_ops import exact_sources
-from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.compiled import CompiledSession
 from tflite_mel.runtime.compiler import NoCompiler
 from tflite_mel.runtime.model import Model
 
-from ...verification.clips import as_spec_takes_it
 from ...verification.references import NUMPY
 from ...verification.report import Report
 from ...verification.verify import Check
 from ..classifier import Parts
+from ..sounds import as_input, stock_sounds
 from ..text import check_name, float_literal, literals, signed
+from ..vectors import reference_codes, rules_out_constants, warn_of_no_self_test
 from .code import filled, template
 from .program import c_for_model, output_run
 
 _TEST_STEPS = 12
+_TEST_FILES = ("test_vector.h", "example.c")
 #: A header of one of these names would hide the C library's from a compiler that is given its folder with -I.
 _SYSTEM_HEADERS = {
     "assert",
@@ -62,11 +63,8 @@ def export_standalone(model: Model, name: str) -> Export:
         warn(f"The C was not compiled or checked. {error}")
         session = None
     report = _checked(front, session) if session else None
-    audio, expected = _test_vector(front, is_whole=bool(parts and not model.options.stream))
-    files = (session.files if session else c_for_model(front, name)) | _test_files(
-        front, name, audio, expected, session
-    )
-    return Export(files | (parts.sources(name, audio, expected) if parts else {}), report)
+    files = (session.files if session else c_for_model(front, name)) | _test_files(front, name, session)
+    return Export(files | (parts.sources(name, session) if parts else {}), report)
 
 
 def _checked(model: Model, session: CompiledSession) -> Report:
@@ -78,41 +76,51 @@ def _checked(model: Model, session: CompiledSession) -> Report:
     return replace(report, hard_sounds=check.on_hard_sounds()) if model.options.precision == "int16x8" else report
 
 
-def _test_vector(model: Model, *, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Speech, and the reference's features of it, each in the model's type. It is short, to fit a device,
-    unless a classifier needs the model's whole length.
-    """
-    timing, options, waveform = model.timing, model.options, model.inputs[0]
+def _test_clips(model: Model) -> Iterator[np.ndarray]:
+    """Yields sets of clips to try, in the model's type. They are short, to fit a device."""
+    timing, audio = model.timing, model.input_format
     steps = 2 if model.spec.graph.has_patches else _TEST_STEPS
-    samples = model.input_format.input_for(max(timing.min_samples, timing.steps.samples_for(steps)))
-    if options.samples and (is_whole or options.samples < samples):
-        samples = options.samples
-    speech = signals.speech_like(model.input_format.rate, samples) * np.float32(options.calibrated_peak or 1)
-    audio = waveform.quantize(in_each_channel(speech, model.input_format.channels))
-    features = reference_features(as_spec_takes_it(waveform.dequantize(audio), model), model.spec)
-    return audio, model.outputs[0].quantize(features).astype(model.outputs[0].dtype)
+    short = audio.input_for(max(timing.min_samples, timing.steps.samples_for(steps)))
+    for samples in (min(short, model.options.samples or short), short + audio.rate):
+        for sound in stock_sounds(audio.rate, samples):
+            clip = as_input(sound, model)
+            yield clip[None]
+            # A result of one value shows that it follows the audio only once silence gives another.
+            yield np.stack([clip, np.zeros_like(clip)])
 
 
-def _test_files(
-    model: Model, name: str, audio: np.ndarray, expected: np.ndarray, session: CompiledSession | None
-) -> dict[str, str]:
-    tolerance = 1e-3 * float(np.ptp(expected.astype(float)) or abs(expected.astype(float)).max() or 1)
-    if exact_sources(model.spec.graph.output.node):
-        tolerance = 0.0
+def _tolerance(model: Model, clips: np.ndarray, expected: np.ndarray, session: CompiledSession | None) -> float:
+    tolerance = 0.0 if exact_sources(model.spec.graph.output.node) else 1e-3 * float(np.ptp(expected.astype(float)))
+    if not model.outputs[0].scale and tolerance:
+        # Features that hardly vary are not held to their own rounding.
+        tolerance = max(tolerance, 1e-6 * float(abs(expected).max()))
     if session:
         # Where a stage magnifies rounding, the check has allowed for that, and so must the example.
-        [[got]] = session.run([audio[None]])
+        [got] = session.run([clips])
         tolerance = max(tolerance, 4 * float(abs(got.astype(float) - expected).max()))
-    is_integer, run = bool(model.outputs[0].scale), output_run(model.spec.graph)
+    return math.ceil(tolerance) if model.outputs[0].scale else tolerance
+
+
+def _test_files(model: Model, name: str, session: CompiledSession | None) -> dict[str, str]:
+    """The first test vector that no constant output passes, and its example."""
+    for clips in _test_clips(model):
+        expected = np.stack([reference_codes(clip, model) for clip in clips])
+        if rules_out_constants(expected.ravel(), tolerance := _tolerance(model, clips, expected, session)):
+            break
+    else:
+        warn_of_no_self_test("features", *(f"{name}_{file}" for file in _TEST_FILES))
+        return {}
+    run = output_run(model.spec.graph)
     values: dict[str, object] = {
         "name": name,
         "NAME": name.upper(),
-        "samples": len(audio),
-        "size": expected.size,
-        "tolerance": int(np.ceil(tolerance)) if is_integer else float_literal(tolerance),
-        "audio": literals(audio),
+        "clips": len(clips),
+        "samples": clips.shape[1],
+        "size": expected[0].size,
+        "tolerance": tolerance if model.outputs[0].scale else float_literal(tolerance),
+        "audio": literals(clips),
         "features": literals(expected),
         "place": f"(i / {run} * steps + step) * {run} + i % {run}",
         "stream_example": template("stream_example.c") if model.options.stream else "",
     }
-    return signed({f"{name}_{file}": filled(template(file), values) for file in ("test_vector.h", "example.c")})
+    return signed({f"{name}_{file}": filled(template(file), values) for file in _TEST_FILES})

@@ -81,7 +81,7 @@ class FftWriter:
         radices = radices_of(size, self.largest_radix)
         assert radices
         lines = [self._first_pass(size, radices, window), *self._later_passes(size, radices)]
-        parameters = f"phasor *restrict z, const {'value' if window else 'phasor'} *restrict x"
+        parameters = f"phasor *RESTRICT z, const {'value' if window else 'phasor'} *RESTRICT x"
         about = f"An FFT of {size} points, by decimation in time: {' x '.join(map(str, radices))}."
         return self.code.function("static void", "fft", parameters, lines, about)
 

@@ -70,7 +70,7 @@ class FixedPoint(Arithmetic):
         )
 
     def number(self, x: float) -> str:
-        return "(value){{{}, {}}} /* {:.6g} */".format(*_parts_of(x), x)
+        return "NEW(value){{{}, {}}} /* {:.6g} */".format(*_parts_of(x), x)
 
     value = number
 

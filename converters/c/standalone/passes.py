@@ -53,13 +53,13 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
     lines += [*(_drop(plan, queue, state) for queue in plan.queues), "return moved;"]
     goals = (segment.goal.origin.title if segment.sink == "summary" else "the output" for segment in plan.ends)
     about = f"A pass over the clip, for {' and '.join(dict.fromkeys(goals))}."
-    function = state.arithmetic.code.function("static int", "pass", "job *job, int least", lines, about)
+    function = state.arithmetic.code.function("static int", "pass", "task *job, int least", lines, about)
 
     statements = [reduction.start for reduction in reductions.values()]
     if plan.audio:
         feed = f"feed(&job, {function}, audio, samples);"
         if state.input_words:
-            feed = f"feed_input(&job, {function}, audio, taken), end_input(&job, {function});"
+            feed = f"feed_converted(&job, {function}, audio, taken), end_converting(&job, {function});"
         statements += [_repeating(plan, plan.audio) + feed, "state->progress.queue[0].ended = 1;"]
     statements += [f"drain(&job, {function});", *(reduction.finish for reduction in reductions.values())]
     return WrittenPass(function, [*statements, "restart(state);"])

@@ -4,8 +4,10 @@ import math
 import textwrap
 from dataclasses import dataclass
 
+from tflite_mel.audio.samples import IMPOSSIBLE_PEAK
 from tflite_mel.errors import MelError
 from tflite_mel.ir import micro_ops, ops
+from tflite_mel.ir.clips import clips_of
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.ir.node import Node, Origin
@@ -13,7 +15,7 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec
 
-from ..text import C_TYPES, float_literal, indented, signed
+from ..text import C_TYPES, clip_macros, float_literal, indented, signed
 from .code import Code, filled, library_for, template
 from .fixed import FixedPoint
 from .floats import Floats
@@ -73,7 +75,7 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
 
     values = _interface_values(graph, interface, audio) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
     values |= converts.values if converts else PLAIN_INPUT
-    values |= {"stages": _stages(spec), "pass": written[-1].function}
+    values |= {"stages": _stages(spec, audio), "pass": written[-1].function}
     values["passes"] = "\n\n".join(indented(each.statements) for each in written)
     if interface.streams:
         values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, passes[-1], audio)}
@@ -84,12 +86,23 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     macros = {
         "RUN": output_run(graph),
         **(converts.macros if converts else {}),
+        **_broken_sample_macros(graph, interface.waveform),
         **{queue.capacity: queue.steps_with("LANES") for queue in state.queues.values()},
     }
     sizes = "\n".join(f"#define {macro} {value}" for macro, value in macros.items())
     source = "\n\n".join([template("source.c").rstrip(), sizes, *arithmetic.definitions(library), library, f"{own}\n"])
     texts = {"h": template("header.h"), "c": source}
     return signed({f"{interface.name}.{ending}": filled(text, values) for ending, text in texts.items()})
+
+
+def _broken_sample_macros(graph: Graph, waveform: TensorInfo) -> dict[str, object]:
+    """What stands in for a float sample that is no sound. A graph with no lasting memory need not look for one."""
+    kinds = {type(node.op) for node in graph.nodes}
+    if waveform.scale or not kinds & {ops.Smooth, micro_ops.MicroNoise}:
+        return {}
+    # The microfrontend's integers have no NaN.
+    stand_in = "0.0f" if micro_ops.MicroNoise in kinds else "NAN"
+    return {"IMPOSSIBLE_PEAK": float_literal(IMPOSSIBLE_PEAK), "BROKEN_SAMPLE": stand_in}
 
 
 def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) -> dict[str, object]:
@@ -101,6 +114,7 @@ def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) ->
         "sample_rate": audio.rate,
         "channels": audio.channels,
         "min_samples": audio.input_for(timing.min_samples),
+        "clips": clip_macros(clips_of(graph, None, audio), interface.name).rstrip(),
         "most_resampled": f"((samples) / {audio.down} + 1) * {audio.up}" if audio.resamples else "(samples)",
         "hop": timing.steps.hop,
         "frame_size": width_of(graph.output.node),
@@ -138,13 +152,21 @@ def _state_values(state: State, *, has_lanes: bool) -> dict[str, object]:
     }
 
 
-def _stages(spec: Spec) -> str:
+def _stages(spec: Spec, audio: InputFormat) -> str:
     """A line for each, with the keys that are not at their defaults. They hold only numbers and fixed words."""
-    lines = []
+    rows = [("mix down", f"the mean of {audio.channels} channels")] * (audio.channels > 1)
+    rows += [("resample", f"from {audio.rate} to {audio.spec_rate} Hz")] * audio.resamples
     for stage in spec.stages:
         keys = " ".join(f"{key}={value}" for key, value in stage.model_dump(exclude_defaults=True).items())
-        lines.append(f"     {stage.name:12}{textwrap.shorten(keys, 100)}".rstrip())
-    return "\n".join(lines)
+        rows.append((stage.name, keys))
+    width = max(len(title) for title, _ in rows) + 2
+    return "\n".join(
+        textwrap.fill(
+            keys, 120, initial_indent=f"     {title:{width}}", subsequent_indent=" " * (5 + width), max_lines=3
+        )
+        or f"     {title}"
+        for title, keys in rows
+    )
 
 
 def _held_frames(graph: Graph, only: Pass, audio: InputFormat) -> int:

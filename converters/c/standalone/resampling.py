@@ -48,8 +48,8 @@ class InputWriter:
             "input_filters": wrapped(indented(self._lines)),
             "fed_type": "float",
             "fed_scale": "1.0f",
-            "feed": "feed_input",
-            "end_input": "end_input(&job, $pass);",
+            "feed": "feed_converted",
+            "end_input": "end_converting(&job, $pass);",
             "resample_length": "const size_t taken = samples;\n  samples = resampled(taken);",
         }
 
@@ -63,7 +63,9 @@ class InputWriter:
             self._array(f"held_{number}", max(zeros, each.length) + most)
             most = (max(zeros - each.length, 0) + most + 1) * each.up // each.down + 2
             taps = self._table("taps", each.taps, f"Resampling by {each.up}/{each.down}: a row for each phase.")
-            shape = f"(polyphase){{{each.up}, {each.down}, {each.length}, {outputs.start % each.up}, {zeros}, {taps}}}"
+            shape = (
+                f"NEW(polyphase){{{each.up}, {each.down}, {each.length}, {outputs.start % each.up}, {zeros}, {taps}}}"
+            )
             filters.append((shape, f"input->held_{number}", f"&input->taken[{number}]", f"&input->turn[{number}]"))
             places.append(f"input->held_{number} + {f'{zeros} + ' * bool(zeros)}input->taken[{number}]")
         self._lines.append("input->taken[0] += count;")

@@ -41,7 +41,7 @@ class SegmentWriter:
             "for (int moved = 0;; moved = 1)", [*self._sources.count(), "", *body.lines, "", *self._sources.moves()]
         )
         lines = ["${name}_state *const state = job->state;", loop]
-        return self._math.code.function("static int", "segment", "job *job, int least", lines, self._about())
+        return self._math.code.function("static int", "segment", "task *job, int least", lines, self._about())
 
     def _own_nodes(self) -> list[Node]:
         """All but those that it takes from their own queues."""

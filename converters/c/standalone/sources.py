@@ -49,7 +49,9 @@ class Sources:
         f = reader.framing
         fields = {"length": f.length, "hop": f.hop, "before": f.before, "after": f.after, "least": reader.least}
         fields["is_padded"] = int(bool(reader.length) or max(f.before, f.after) > 0)
-        item = ", ".join(f".{key} = {value}" for key, value in {**fields, "mode": f"PAD_{f.pad_mode.upper()}"}.items())
+        item = ", ".join(
+            f"/* {key} */ {value}" for key, value in {**fields, "mode": f"PAD_{f.pad_mode.upper()}"}.items()
+        )
         return self._math.code.table("framing", "framing", [f"{{{item}}}"], "How a queue is cut into windows.")
 
     def _ready(self, reader: Reader) -> tuple[str, str]:

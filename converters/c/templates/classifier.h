@@ -2,14 +2,20 @@
 #ifndef ${NAME}_CLASSIFIER_H_
 #define ${NAME}_CLASSIFIER_H_
 
+#include <string.h>
+
 #include "${name}.h"
 #include "${name}_model.h"
 #include "${name}_ops.h"
 #include "tensorflow/lite/micro/micro_interpreter.h"
 
+// The samples in a clip. To hear all of a longer recording, start a clip every CLASSIFY_STEP samples.
 #define ${NAME}_CLIP_SAMPLES $clip_samples
+#define ${NAME}_CLASSIFY_STEP $classify_step
 
 $scores
+
+$is_sound
 
 // It holds all its memory, so make it static.
 class ${name}_classifier {
@@ -20,9 +26,12 @@ class ${name}_classifier {
   bool start() { return started_ = ${name}_add_ops(resolver_) && interpreter_.AllocateTensors() == kTfLiteOk; }
 
   // The scores, which last until the next call. A null pointer if it has not started, the clip gives another number
-  // of features than the classifier takes, or the classifier fails.
+  // of features than the classifier takes, a sample is NaN, infinite or huge, or the classifier fails.
   const ${name}_score_t* classify(const ${name}_sample_t* audio, size_t samples = ${NAME}_CLIP_SAMPLES) {
     if (!started_ || ${name}_output_size(samples) != $feature_count) return nullptr;
+    for (size_t i = 0; i < samples * ${NAME}_CHANNELS; ++i) {
+      if (!${name}_is_sound(audio[i])) return nullptr;
+    }
     ${name}_run(&state_, audio, samples, static_cast<${name}_feature_t*>(interpreter_.input(0)->data.data));
     if (interpreter_.Invoke() != kTfLiteOk) return nullptr;
     return static_cast<const ${name}_score_t*>(interpreter_.output(0)->data.data);

@@ -1,4 +1,4 @@
-// Runs the front end on its test vector. In your own program, the audio comes from the microphone.
+// Runs the model on its test vector. In your own program, the audio comes from the microphone.
 #include <math.h>
 #include <string.h>
 
@@ -20,8 +20,7 @@ int main() {
   if (interpreter.AllocateTensors() != kTfLiteOk) return 2;
 
   for (int call = 0; call < ${NAME}_TEST_CALLS; ++call) {
-    const ${name}_input_t* audio = ${name}_test_input + call * ${NAME}_INPUT_COUNT;
-    memcpy(interpreter.input(0)->data.data, audio, ${NAME}_INPUT_COUNT * sizeof *audio);
+    ${name}_copy_input(interpreter.input(0)->data.data, ${name}_test_input + call * ${NAME}_INPUT_COUNT);
 #if ${NAME}_IS_STREAMING
     memcpy(interpreter.input(1)->data.data, state, sizeof state);
 #endif
@@ -30,10 +29,11 @@ int main() {
     memcpy(state, interpreter.output(interpreter.outputs_size() - 1)->data.data, sizeof state);
 #endif
 
-    const auto* features = static_cast<const ${name}_output_t*>(interpreter.output(0)->data.data);
+    const auto* ${result}s = static_cast<const ${name}_output_t*>(interpreter.output(0)->data.data);
     const ${name}_output_t* expected = ${name}_test_output + call * ${NAME}_OUTPUT_COUNT;
-    for (int i = 0; i < ${NAME}_OUTPUT_COUNT; ++i) {
-      if (!(fabsf(static_cast<float>(features[i] - expected[i])) <= ${NAME}_TEST_TOLERANCE)) return 4;
+    for (int i = 0; ${name}_test_is_checked[call] && i < ${NAME}_OUTPUT_COUNT; ++i) {
+      const float error = static_cast<float>(${result}s[i]) - static_cast<float>(expected[i]);
+      if (!(fabsf(error) <= ${NAME}_TEST_TOLERANCE)) return 4;
     }
   }
   return 0;

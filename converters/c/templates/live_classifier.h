@@ -11,8 +11,12 @@
 
 // There is a row of scores for each so many samples, once the classifier's window is full.
 #define ${NAME}_CALL_SAMPLES $call_samples
+// The calls of silence that prime puts before a recording, and drain after it.
+#define ${NAME}_SILENCE_CALLS $silence_calls
 
 $scores
+
+$is_sound
 
 // It holds all its memory, so make it static.
 class ${name}_classifier {
@@ -25,34 +29,59 @@ class ${name}_classifier {
     return started_ = ${name}_add_ops(resolver_) && interpreter_.AllocateTensors() == kTfLiteOk;
   }
 
-  // Starts a new stream.
+  // Starts a new stream, which gives no row until the classifier's window is full.
   void reset() {
     ${name}_reset(&front_end_);
     memset(state_, 0, sizeof state_);
     memset(features_, 0, sizeof features_);
     // The classifier counts on frames from before the stream's start, which the C does not give.
+    const int skipped_calls = kWarmUpFrames / kFrames;
     filled_ = kWarmUpFrames % kFrames;
-    calls_ = kWarmUpFrames / kFrames;
-    state_[0] = static_cast<float>(calls_);
+    state_[0] = static_cast<float>(skipped_calls);
+    rows_to_drop_ = kWarmUpCalls - skipped_calls;
+    rows_owed_ = -skipped_calls;
+    silence_owed_ = 0;
+    left_in_call_ = 0;
+  }
+
+  // Starts a new stream that has heard silence, so that the first call gives a row. Use it when a microphone opens,
+  // and before a recording. It gives false if it has not started, or if the classifier fails.
+  bool prime() {
+    reset();
+    rows_to_drop_ += ${NAME}_SILENCE_CALLS - kWarmUpCalls;
+    rows_owed_ += silence_owed_ = ${NAME}_SILENCE_CALLS;
+    // A row can be complete before its call begins. The silence that would complete the first one waits for push.
+    for (; started_ && silence_owed_ > 0 && rows_to_drop_ > 0; --silence_owed_) {
+      if (!hear(nullptr, ${NAME}_CALL_SAMPLES, ignore)) return false;
+    }
+    return started_;
   }
 
   // Takes any number of samples, and calls `on_scores(const ${name}_score_t*)` for each row that they complete.
+  // A null pointer stands for silence, and so does a sample that is NaN, infinite or huge.
   // It gives false if it has not started, or if the classifier fails.
   template <typename Listener>
   bool push(const ${name}_sample_t* audio, size_t samples, Listener on_scores) {
-    for (size_t done = 0; started_ && done < samples; done += ${NAME}_CALL_SAMPLES) {
-      const size_t count = samples - done < ${NAME}_CALL_SAMPLES ? samples - done : ${NAME}_CALL_SAMPLES;
-      const size_t frames = ${name}_push(&front_end_, audio + done * ${NAME}_CHANNELS, count, frames_[0]);
-      for (size_t frame = 0; frame < frames; ++frame) {
-        for (int i = 0; i < ${NAME}_FRAME_SIZE; ++i) {
-          features_[(i / kRun * kFrames + filled_) * kRun + i % kRun] = frames_[frame][i];
-        }
-        if (++filled_ < kFrames) continue;
-        if (!classify()) return false;
-        if (calls_ > kWarmUpCalls) on_scores(static_cast<const ${name}_score_t*>(interpreter_.output(0)->data.data));
-      }
+    for (; started_ && silence_owed_ > 0; --silence_owed_) {
+      if (!hear(nullptr, ${NAME}_CALL_SAMPLES, on_scores)) return false;
+    }
+    for (size_t done = 0, count; started_ && done < samples; done += count) {
+      if (!left_in_call_) left_in_call_ = ${NAME}_CALL_SAMPLES, ++rows_owed_;
+      count = samples - done < left_in_call_ ? samples - done : left_in_call_;
+      left_in_call_ -= count;
+      if (!hear(audio ? audio + done * ${NAME}_CHANNELS : nullptr, count, on_scores)) return false;
     }
     return started_;
+  }
+
+  // Ends a recording. It gives the rows of the silence after it, in which its last samples are heard, and resets.
+  template <typename Listener>
+  bool drain(Listener on_scores) {
+    bool works = push(nullptr, left_in_call_, on_scores);
+    rows_owed_ += ${NAME}_SILENCE_CALLS;
+    while (works && rows_owed_ > 0) works = hear(nullptr, ${NAME}_CALL_SAMPLES, on_scores);
+    reset();
+    return works;
   }
 
   // For any other outputs.
@@ -61,10 +90,37 @@ class ${name}_classifier {
  private:
   // The frames in a call, and how many of a frame's values lie together in the classifier's input.
   enum { kFrames = $call_frames, kRun = $run, kWarmUpFrames = $warm_up_frames, kWarmUpCalls = $warm_up_calls };
+  // The samples that go to the front end at once.
+  enum { kPiece = $piece_samples };
+
+  static void ignore(const ${name}_score_t*) {}
+
+  // Takes up to a call's samples.
+  template <typename Listener>
+  bool hear(const ${name}_sample_t* audio, size_t samples, Listener& on_scores) {
+    for (size_t done = 0; done < samples; done += kPiece) {
+      const size_t count = samples - done < kPiece ? samples - done : size_t{kPiece};
+      // One broken sample would stay in a classifier's own memory for ever.
+      for (size_t i = 0, at = done * ${NAME}_CHANNELS; i < count * ${NAME}_CHANNELS; ++i, ++at) {
+        piece_[i] = audio && ${name}_is_sound(audio[at]) ? audio[at] : ${name}_sample_t{0};
+      }
+      const size_t frames = ${name}_push(&front_end_, piece_, count, frames_[0]);
+      for (size_t frame = 0; frame < frames; ++frame) {
+        for (int i = 0; i < ${NAME}_FRAME_SIZE; ++i) {
+          features_[(i / kRun * kFrames + filled_) * kRun + i % kRun] = frames_[frame][i];
+        }
+        if (++filled_ < kFrames) continue;
+        if (!classify()) return false;
+        if (rows_to_drop_ > 0) --rows_to_drop_;
+        else on_scores(static_cast<const ${name}_score_t*>(interpreter_.output(0)->data.data));
+      }
+    }
+    return true;
+  }
 
   bool classify() {
     filled_ = 0;
-    calls_ += calls_ <= kWarmUpCalls;
+    --rows_owed_;
     memcpy(interpreter_.input(0)->data.data, features_, sizeof features_);
     memcpy(interpreter_.input(1)->data.data, state_, sizeof state_);
     if (interpreter_.Invoke() != kTfLiteOk) return false;
@@ -74,11 +130,14 @@ class ${name}_classifier {
 
   alignas(16) uint8_t arena_[${NAME}_ARENA_BYTES];
   ${name}_state front_end_;
-  ${name}_feature_t frames_[${NAME}_MAX_FRAMES(${NAME}_CALL_SAMPLES)][${NAME}_FRAME_SIZE];
+  ${name}_sample_t piece_[kPiece * ${NAME}_CHANNELS];
+  ${name}_feature_t frames_[${NAME}_MAX_FRAMES(kPiece)][${NAME}_FRAME_SIZE];
   ${name}_feature_t features_[kFrames * ${NAME}_FRAME_SIZE];
   // It starts with a count of the calls.
   float state_[$state_size];
-  int filled_ = 0, calls_ = 0;
+  // A row is owed for each call that has begun, until the classifier has run for it. Silence is owed in calls.
+  int filled_ = 0, rows_to_drop_ = 0, rows_owed_ = 0, silence_owed_ = 0;
+  size_t left_in_call_ = 0;
   ${name}_resolver_t resolver_;
   tflite::MicroInterpreter interpreter_;
   bool started_ = false;

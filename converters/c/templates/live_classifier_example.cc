@@ -1,27 +1,22 @@
-// Streams the test vector again and again, and returns 0 if the first scores are right.
+// Hears a test sound from its first sample to its last, and returns 0 if the scores are right.
 // Build it with ${name}.c and ${name}_model.c.
-#include <math.h>
-
 #include "${name}_classifier.h"
-#include "${name}_test_vector.h"
 
-// What $kernels make of that audio's features.
-static const ${name}_score_t expected[${NAME}_SCORE_COUNT] = {
-$test_scores
-};
+$expected_scores
 
 int main() {
-  static ${name}_classifier classifier;
-  if (!classifier.start()) return 1;
-  int rows = 0, wrong = 0;
+  // The sound's length, and the rows at which those scores come.
+  enum { kCalls = $test_calls, kFirstRow = $first_row, kSecondRow = $second_row };
+  int rows = 0;
+  bool wrong = false;
   const auto check = [&](const ${name}_score_t* scores) {
-    for (int i = 0; !rows && i < ${NAME}_SCORE_COUNT; ++i) {
-      wrong |= !(fabsf(static_cast<float>(scores[i] - expected[i])) <= $test_tolerance);
-    }
+    if (rows == kFirstRow || rows == kSecondRow) wrong |= differ(scores, expected[rows == kSecondRow]);
     ++rows;
   };
-  while (!rows) {
-    if (!classifier.push(${name}_test_input, ${NAME}_TEST_SAMPLES, check)) return 2;
-  }
-  return wrong ? 3 : 0;
+
+  static ${name}_classifier classifier;
+  // A microphone's program starts in the same way, and then pushes for ever.
+  if (!classifier.start() || !classifier.prime()) return 1;
+  if (!classifier.push(sound, kCalls * ${NAME}_CALL_SAMPLES, check) || !classifier.drain(check)) return 2;
+  return wrong || rows != kCalls + ${NAME}_SILENCE_CALLS ? 3 : 0;
 }

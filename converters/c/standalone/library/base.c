@@ -14,4 +14,13 @@
 #define MAY_ALIAS
 #endif
 
+/* The same text is C99 and C++11. */
+#ifdef __cplusplus
+#define NEW(type) type
+#define RESTRICT __restrict
+#else
+#define NEW(type) (type)
+#define RESTRICT restrict
+#endif
+
 INLINE int smaller(int a, int b) { return a < b ? a : b; }

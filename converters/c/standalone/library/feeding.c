@@ -1,6 +1,6 @@
 //: feed
 /* Passes samples through the first queue. Lanes are left empty only if the queues have no room to wait for more. */
-static void feed(job *job, pass *advance, const $fed_type *audio, size_t samples) {
+static void feed(task *job, pass *advance, const $fed_type *audio, size_t samples) {
   ${name}_queue *const queue = &job->state->progress.queue[0];
   while (samples) {
     const size_t room = (size_t)(QUEUE_0_STEPS - queue->steps), count = samples < room ? samples : room;
@@ -12,6 +12,6 @@ static void feed(job *job, pass *advance, const $fed_type *audio, size_t samples
 
 //: drain
 /* Makes every step that can be made. */
-static void drain(job *job, pass *advance) {
+static void drain(task *job, pass *advance) {
   while ((LANES > 1 && advance(job, LANES)) || advance(job, 1)) continue;
 }

@@ -1,8 +1,8 @@
 //: plus minus turned
-INLINE phasor plus(phasor a, phasor b) { return (phasor){a.re + b.re, a.im + b.im}; }
-INLINE phasor minus(phasor a, phasor b) { return (phasor){a.re - b.re, a.im - b.im}; }
+INLINE phasor plus(phasor a, phasor b) { return NEW(phasor){a.re + b.re, a.im + b.im}; }
+INLINE phasor minus(phasor a, phasor b) { return NEW(phasor){a.re - b.re, a.im - b.im}; }
 /* Times -i. */
-INLINE phasor turned(phasor a) { return (phasor){a.im, -a.re}; }
+INLINE phasor turned(phasor a) { return NEW(phasor){a.im, -a.re}; }
 
 //: read_backwards
 /* A forward FFT, read backwards, is an inverse one. */

@@ -13,14 +13,14 @@ typedef struct MAY_ALIAS {
 #define FFT_PASS static
 #endif
 
-INLINE phasor reduced(phasor a, int bits) { return (phasor){a.re >> bits, a.im >> bits}; }
+INLINE phasor reduced(phasor a, int bits) { return NEW(phasor){a.re >> bits, a.im >> bits}; }
 /* The factor counts in steps of 2^-31. */
 INLINE phasor times(phasor a, int32_t factor) {
-  return (phasor){high_product(2 * a.re, factor), high_product(2 * a.im, factor)};
+  return NEW(phasor){high_product(2 * a.re, factor), high_product(2 * a.im, factor)};
 }
 /* The factor counts in steps of 2^-32. */
 INLINE phasor rotated(phasor a, int32_t re, int32_t im) {
-  return (phasor){high_product(a.re, re) - high_product(a.im, im), high_product(a.re, im) + high_product(a.im, re)};
+  return NEW(phasor){high_product(a.re, re) - high_product(a.im, im), high_product(a.re, im) + high_product(a.im, re)};
 }
 
 //: common_headroom
@@ -49,7 +49,7 @@ static int apply_window(word *to, const word *from, const int32_t *window, int s
 static int rotate_all(phasor *z, const int32_t *factors, int size) {
   const int bits = common_headroom((const word *)z, 2 * size);
   for (int i = 0; i < size; i++)
-    z[i] = rotated((phasor){shifted_up(z[i].re, bits), shifted_up(z[i].im, bits)}, factors[2 * i], factors[2 * i + 1]);
+    z[i] = rotated(NEW(phasor){shifted_up(z[i].re, bits), shifted_up(z[i].im, bits)}, factors[2 * i], factors[2 * i + 1]);
   return -bits;
 }
 
@@ -63,7 +63,7 @@ INLINE value power_of(word re, word im, int exponent) {
   exponent = 2 * (exponent - bits) + 32 + BIAS;
   if (sum >> 29 == 0) sum *= 2, exponent--;
   while (sum >> 30) sum /= 2, exponent++;
-  return sum && exponent > 0 ? (value){(int32_t)sum, exponent} : (value){0, 0};
+  return sum && exponent > 0 ? NEW(value){(int32_t)sum, exponent} : NEW(value){0, 0};
 }
 
 //: power_of_pairs
@@ -73,7 +73,7 @@ static void power_of_pairs(value *to, const phasor *z, int size, const int32_t *
   for (int k = 1; k <= size / 2; k++, twiddles += 2) {
     const phasor a = z[k], b = z[size - k];
     const phasor even = {(a.re + b.re) >> 1, (a.im - b.im) >> 1};
-    const phasor odd = rotated((phasor){a.im + b.im, b.re - a.re}, twiddles[0], twiddles[1]);
+    const phasor odd = rotated(NEW(phasor){a.im + b.im, b.re - a.re}, twiddles[0], twiddles[1]);
     to[k] = power_of(even.re + odd.re, even.im + odd.im, exponent);
     to[size - k] = power_of(even.re - odd.re, even.im - odd.im, exponent);
   }

@@ -120,7 +120,7 @@ static void finish_maxima(word *results, const value *maxima, int width, int ban
 
 //: store_quantized
 /* Writes one step of the output. It is already divided by its scale. */
-INLINE void store_quantized(const job *job, size_t step, const value *x, int count, int lowest, int highest) {
+INLINE void store_quantized(const task *job, size_t step, const value *x, int count, int lowest, int highest) {
   for (int i = 0; i < count * ${NAME}_FRAME_SIZE; i++) {
     const int bits = BIAS - 1 - x[i].exponent;
     const int32_t code = ((shifted_down(x[i].mantissa, bits < 0 ? 0 : bits) + 1) >> 1) + ${NAME}_OUTPUT_ZERO_POINT;

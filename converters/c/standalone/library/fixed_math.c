@@ -52,8 +52,8 @@ INLINE int headroom(int32_t size) {
 //: normalized
 INLINE value normalized(int32_t mantissa, int exponent) {
   const int bits = headroom(size_bits(mantissa));
-  if (!mantissa || exponent <= bits) return (value){0, 0};
-  return (value){shifted_up(mantissa, bits + 1) >> 1, exponent - bits};
+  if (!mantissa || exponent <= bits) return NEW(value){0, 0};
+  return NEW(value){shifted_up(mantissa, bits + 1) >> 1, exponent - bits};
 }
 
 //: add
@@ -64,7 +64,7 @@ static value add(value a, value b) {
 }
 
 //: subtract
-INLINE value subtract(value a, value b) { return add(a, (value){-b.mantissa, b.exponent}); }
+INLINE value subtract(value a, value b) { return add(a, NEW(value){-b.mantissa, b.exponent}); }
 
 //: multiply
 static value multiply(value a, value b) {
@@ -120,12 +120,12 @@ INLINE int32_t interpolated(const int32_t *curve, int32_t x) {
 //: square_root
 INLINE value square_root(value x) {
   const int exponent = x.exponent + 29 + BIAS;
-  if (x.mantissa <= 0) return (value){0, 0};
-  return (value){interpolated(square_roots[exponent & 1], x.mantissa - (1 << 29)), (exponent >> 1) - 29};
+  if (x.mantissa <= 0) return NEW(value){0, 0};
+  return NEW(value){interpolated(square_roots[exponent & 1], x.mantissa - (1 << 29)), (exponent >> 1) - 29};
 }
 
 //: reciprocal_root
-INLINE value reciprocal_root(value x) { return divide((value){1 << 29, BIAS - 29}, square_root(x)); }
+INLINE value reciprocal_root(value x) { return divide(NEW(value){1 << 29, BIAS - 29}, square_root(x)); }
 
 //: logarithm
 /* Of a positive number. It is worked out in steps of 2^-22, where ln 2 is 2907270. */

@@ -7,13 +7,13 @@ typedef struct {
 /* A pass of the FFT is written out for each of its sizes. */
 #define FFT_PASS INLINE
 
-INLINE phasor times(phasor a, float factor) { return (phasor){a.re * factor, a.im * factor}; }
-INLINE phasor rotated(phasor a, float re, float im) { return (phasor){a.re * re - a.im * im, a.re * im + a.im * re}; }
+INLINE phasor times(phasor a, float factor) { return NEW(phasor){a.re * factor, a.im * factor}; }
+INLINE phasor rotated(phasor a, float re, float im) { return NEW(phasor){a.re * re - a.im * im, a.re * im + a.im * re}; }
 
 //: windowed_pair
 /* Two real samples make one complex one, which halves the size of the FFT. */
 INLINE phasor windowed_pair(const value *x, const float *window, int i) {
-  return (phasor){x[2 * i] * window[2 * i], x[2 * i + 1] * window[2 * i + 1]};
+  return NEW(phasor){x[2 * i] * window[2 * i], x[2 * i + 1] * window[2 * i + 1]};
 }
 
 //: apply_window
@@ -36,7 +36,7 @@ static void power_of_pairs(value *to, const phasor *z, int size, const float *tw
   for (int k = 1; k <= size / 2; k++, twiddles += 2) {
     const phasor a = z[k], b = z[size - k];
     const phasor even = {a.re + b.re, a.im - b.im};
-    const phasor odd = rotated((phasor){a.im + b.im, b.re - a.re}, twiddles[0], twiddles[1]);
+    const phasor odd = rotated(NEW(phasor){a.im + b.im, b.re - a.re}, twiddles[0], twiddles[1]);
     const phasor low = {even.re + odd.re, even.im + odd.im}, high = {even.re - odd.re, even.im - odd.im};
     to[k] = low.re * low.re + low.im * low.im;
     to[size - k] = high.re * high.re + high.im * high.im;

@@ -1,13 +1,32 @@
+//: replace_broken
+/* NaN, infinity and samples too large to be sound must not reach a stage that remembers them. */
+INLINE void replace_broken(float *samples, size_t count) {
+#ifdef BROKEN_SAMPLE
+  size_t i = 0;
+  for (; LANES > 1 && i + LANES <= count; i += LANES) {
+    value x;
+    memcpy(&x, samples + i, sizeof x);
+    x = choose(absolute(x) < IMPOSSIBLE_PEAK, x, splat(BROKEN_SAMPLE));
+    memcpy(samples + i, &x, sizeof x);
+  }
+  for (; i < count; i++)
+    if (!(fabsf(samples[i]) < IMPOSSIBLE_PEAK)) samples[i] = BROKEN_SAMPLE;
+#else
+  (void)samples, (void)count;
+#endif
+}
+
 //: read_samples
 INLINE void read_samples(float *to, const $fed_type *audio, size_t count) {
   size_t i = 0;
   if (sizeof *audio == sizeof *to) {
     memcpy(to, audio, count * sizeof *to);
+    replace_broken(to, count);
     return;
   }
   /* A compiler makes vector code of a loop whose length it knows. */
   for (; i + 16 <= count; i += 16)
-    for (int j = 0; j < 16; j++) to[i + j] = audio[i + j] * $fed_scale;
+    for (size_t j = 0; j < 16; j++) to[i + j] = audio[i + j] * $fed_scale;
   for (; i < count; i++) to[i] = audio[i] * $fed_scale;
 }
 
@@ -86,7 +105,9 @@ static void smooth(value *to, const value *from, int width, int count, float sha
     for (int i = 0; i < width; i++) {
       const float next = memory[i] + share * (LANE(to[i], lane) - memory[i]);
       /* In silence it would sink into the denormal numbers, which are slow. */
-      LANE(to[i], lane) = memory[i] = fabsf(next) < 1e-37f ? 0.0f : next;
+      if (fabsf(next) < HUGE_VALF) LANE(to[i], lane) = memory[i] = fabsf(next) < 1e-37f ? 0.0f : next;
+      /* A frame that is not finite is passed over. If the memory started from one, it starts again. */
+      else if (!(fabsf(memory[i]) < HUGE_VALF)) memory[i] = LANE(to[i], lane);
     }
 }
 
@@ -135,7 +156,7 @@ static void finish_maxima(float *results, const value *maxima, int width, int ba
 
 //: store_features
 /* Writes `count` steps of the output, from `step` on. */
-INLINE void store_features(const job *job, size_t step, const value *x, int count) {
+INLINE void store_features(const task *job, size_t step, const value *x, int count) {
   if (job->step_stride != RUN) store_rows(job->out + place_of(job, step, 0), x, ${NAME}_FRAME_SIZE, count);
   else
     for (int i = 0; i < ${NAME}_FRAME_SIZE; i += RUN) store_rows(job->out + place_of(job, step, i), x + i, RUN, count);
@@ -143,7 +164,7 @@ INLINE void store_features(const job *job, size_t step, const value *x, int coun
 
 //: load_features
 /* Reads back what store_features wrote. */
-static void load_features(value *to, const job *job, size_t step, int count) {
+static void load_features(value *to, const task *job, size_t step, int count) {
 #if LANES > 1
   if (count == LANES) {
     for (int i = 0; i < ${NAME}_FRAME_SIZE; i += RUN) to_lanes(to + i, job->out + place_of(job, step, i), RUN, RUN);
@@ -158,7 +179,7 @@ static void load_features(value *to, const job *job, size_t step, int count) {
 
 //: store_quantized
 /* Writes `count` steps of the output, from `step` on. They are already divided by its scale. */
-INLINE void store_quantized(const job *job, size_t step, const value *x, int count, int lowest, int highest) {
+INLINE void store_quantized(const task *job, size_t step, const value *x, int count, int lowest, int highest) {
   for (int i = 0; i < ${NAME}_FRAME_SIZE; i++) {
     /* Counted from the lowest, a value rounds to the nearest by being cut off. */
     const value above = x[i] + ((float)(${NAME}_OUTPUT_ZERO_POINT - lowest) + 0.5f);

@@ -39,7 +39,7 @@ INLINE value from_bits(integers bits) { value x; memcpy(&x, &bits, sizeof x); re
 typedef float value __attribute__((vector_size(4 * LANES)));
 typedef int32_t integers __attribute__((vector_size(4 * LANES)));
 
-INLINE value splat(float x) { return x - (value){0}; }
+INLINE value splat(float x) { return x - NEW(value){0}; }
 INLINE value choose(integers condition, value yes, value no) {
   return (value)((condition & (integers)yes) | (~condition & (integers)no));
 }
@@ -68,7 +68,7 @@ INLINE slot *work_area(${name}_state *state) {
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (integers){__VA_ARGS__})
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, NEW(integers){__VA_ARGS__})
 #endif
 
 #define ZIP(i) i, LANES + i, i + 1, LANES + i + 1

@@ -38,7 +38,7 @@ INLINE int32_t restarted_peak(const whole *x, int length, int lane) {
 
 /* In place, with zeros up to `size`. It gives the gain that fills 16 bits, which is a power of two. */
 INLINE integers apply_micro_window(void *frame, const int16_t *window, int length, int size, int restarts_peak) {
-  whole *const x = frame;
+  whole *const x = (whole *)frame;
   /* The peak's leading one is that of all magnitudes together. */
   integers bits = {0}, gain = {0};
   for (int i = 0; i < length; i++) {
@@ -61,25 +61,25 @@ INLINE integers apply_micro_window(void *frame, const int16_t *window, int lengt
 INLINE integers rounded_product(integers product) { return (product + 16384) >> 15; }
 
 INLINE pair divided(pair z, int32_t radix) {
-  return (pair){rounded_product(as_int16(z.re) * (32767 / radix)), rounded_product(as_int16(z.im) * (32767 / radix))};
+  return NEW(pair){rounded_product(as_int16(z.re) * (32767 / radix)), rounded_product(as_int16(z.im) * (32767 / radix))};
 }
 
 INLINE pair twiddled(pair z, const int16_t *twiddle) {
   const int32_t cosine = twiddle[0], sine = twiddle[1];
-  return (pair){rounded_product(z.re * cosine - z.im * sine), rounded_product(z.re * sine + z.im * cosine)};
+  return NEW(pair){rounded_product(z.re * cosine - z.im * sine), rounded_product(z.re * sine + z.im * cosine)};
 }
 
 INLINE pair first_input(const pair *z, integers gain, int32_t radix) {
-  return divided((pair){z->re * gain, z->im * gain}, radix);
+  return divided(NEW(pair){z->re * gain, z->im * gain}, radix);
 }
 
 INLINE void butterfly_of_four(pair *to, int stride, pair a, pair b, pair c, pair d) {
   const pair sum = {a.re + c.re, a.im + c.im}, odd_sum = {b.re + d.re, b.im + d.im};
   const pair difference = {a.re - c.re, a.im - c.im}, turned = {b.im - d.im, d.re - b.re};
-  to[0] = (pair){sum.re + odd_sum.re, sum.im + odd_sum.im};
-  to[stride] = (pair){difference.re + turned.re, difference.im + turned.im};
-  to[2 * stride] = (pair){sum.re - odd_sum.re, sum.im - odd_sum.im};
-  to[3 * stride] = (pair){difference.re - turned.re, difference.im - turned.im};
+  to[0] = NEW(pair){sum.re + odd_sum.re, sum.im + odd_sum.im};
+  to[stride] = NEW(pair){difference.re + turned.re, difference.im + turned.im};
+  to[2 * stride] = NEW(pair){sum.re - odd_sum.re, sum.im - odd_sum.im};
+  to[3 * stride] = NEW(pair){difference.re - turned.re, difference.im - turned.im};
 }
 
 /* KISS FFT in int16. The first stage has this radix and needs no twiddles, and `order` says where its butterflies
@@ -90,7 +90,7 @@ INLINE void micro_fft(pair *to, const pair *from, integers gain, int points, int
   for (pair *z = to; z < to + points; z += radix) {
     const pair *const x = from + *order++;
     const pair a = first_input(x, gain, radix), b = first_input(x + step, gain, radix);
-    if (radix == 2) z[0] = (pair){a.re + b.re, a.im + b.im}, z[1] = (pair){a.re - b.re, a.im - b.im};
+    if (radix == 2) z[0] = NEW(pair){a.re + b.re, a.im + b.im}, z[1] = NEW(pair){a.re - b.re, a.im - b.im};
     else butterfly_of_four(z, 1, a, b, first_input(x + 2 * step, gain, 4), first_input(x + 3 * step, gain, 4));
   }
   for (int size = radix; size < points; twiddles += 6 * size, size *= 4) {
@@ -110,7 +110,7 @@ INLINE integers power_of_half(integers re, integers im) { return (re >> 1) * (re
 INLINE void micro_power(whole *power, const pair *z, int points, const int16_t *twiddles) {
   for (int k = 1; k <= points / 2; k++, twiddles += 2) {
     const pair a = divided(z[k], 2), b = divided(z[points - k], 2);
-    const pair even = {a.re + b.re, a.im - b.im}, wide = twiddled((pair){a.re - b.re, a.im + b.im}, twiddles);
+    const pair even = {a.re + b.re, a.im - b.im}, wide = twiddled(NEW(pair){a.re - b.re, a.im + b.im}, twiddles);
     const pair odd = {as_int16(wide.re), as_int16(wide.im)};
     power[k] = power_of_half(even.re + odd.re, even.im + odd.im);
     power[points - k] = power_of_half(even.re - odd.re, odd.im - even.im);
@@ -195,8 +195,8 @@ INLINE uint32_t micro_pcan(uint32_t x, uint32_t noise, const int16_t *curve, int
   const int16_t *const parabola = curve + 3 * length;
   const int32_t way = noise ? fraction_of(noise, length, 10) : 0;
   const int32_t slope = (parabola[2] * way >> 5) + 32 * parabola[1];
-  const int16_t gain = (int16_t)(parabola[0] + ((slope * way + 16384) >> 15));
-  const uint32_t ratio = (uint32_t)((uint64_t)x * (uint32_t)gain >> shift);
+  const uint32_t gain = (uint32_t)(int16_t)(parabola[0] + ((slope * way + 16384) >> 15));
+  const uint32_t ratio = (uint32_t)((uint64_t)x * gain >> shift);
   return ratio < 8192 ? ratio * ratio >> 20 : (ratio >> 6) - 64;
 }
 

@@ -6,10 +6,10 @@ typedef struct {
   ${name}_feature_t *out;
   /* A step of the output is runs of RUN values. The strides go from a step to the next, and from a run to the next. */
   size_t samples, written, step_stride, run_stride;
-} job;
+} task;
 
 /* Makes what steps it can, but only `least` or more at a time. It says whether anything moved. */
-typedef int pass(job *job, int least);
+typedef int pass(task *job, int least);
 
 typedef enum { PAD_ZEROS, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC } pad_mode;
 
@@ -22,7 +22,7 @@ typedef struct {
 
 //: place_of
 /* In the output, of a step's value. */
-INLINE size_t place_of(const job *job, size_t step, int i) {
+INLINE size_t place_of(const task *job, size_t step, int i) {
   return step * job->step_stride + (size_t)(i / RUN) * job->run_stride + (size_t)(i % RUN);
 }
 
@@ -118,7 +118,7 @@ static void copy_padded(word *to, const word *from, int steps, int step, int sto
 
 //: load_windows
 /* Puts one window in each of `count` lanes. The clip's edges are laid out in the work area, from `scratch` on. */
-INLINE void load_windows(void *to, const job *job, int scratch, const word *from, int steps, int width,
+INLINE void load_windows(void *to, const task *job, int scratch, const word *from, int steps, int width,
                          const framing *f, int position, int count, const word *filler) {
   const int first = position - f->before, stop = first + (count - 1) * f->hop + f->length;
   const int is_inside = !f->is_padded || (first >= 0 && stop <= steps);
@@ -129,11 +129,11 @@ INLINE void load_windows(void *to, const job *job, int scratch, const word *from
     copy_padded(padded, from, steps, first, stop, width, f->mode, filler);
     memset(padded + (stop - first) * width, 0, (size_t)((LANES - count) * f->hop * width) * sizeof(word));
   }
-  to_lanes(to, is_whole ? from + first * width : padded, f->length * width, f->hop * width);
+  to_lanes((value *)to, is_whole ? from + first * width : padded, f->length * width, f->hop * width);
 #else
   (void)job, (void)scratch;
   if (is_inside) memcpy(to, from + first * width, (size_t)(f->length * width) * sizeof(word));
-  else copy_padded(to, from, steps, first, stop, width, f->mode, filler);
+  else copy_padded((word *)to, from, steps, first, stop, width, f->mode, filler);
 #endif
 }
 

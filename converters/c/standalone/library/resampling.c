@@ -10,6 +10,7 @@ static void mix_down(float *to, const ${name}_sample_t *audio, int count) {
     for (int channel = 0; audio && channel < ${NAME}_CHANNELS; channel++) sum += audio[i * ${NAME}_CHANNELS + channel];
     to[i] = sum * (${NAME}_INPUT_SCALE / ${NAME}_CHANNELS);
   }
+  replace_broken(to, (size_t)count);
 }
 
 //: run_filter

@@ -15,6 +15,7 @@ typedef $sample_type ${name}_sample_t;
 #define ${NAME}_INPUT_SCALE $input_scale
 /* The shortest clip that has any features. */
 #define ${NAME}_MIN_SAMPLES $min_samples
+$clips
 
 /* A feature is (value - zero point) * scale. */
 typedef $feature_type ${name}_feature_t;

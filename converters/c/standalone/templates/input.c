@@ -1,6 +1,6 @@
 /* Mixes down and resamples up to INPUT_RUN samples, or as many zeros if there is no audio. `owed` is the clip's input
    that no output has stood for yet, in steps of 1 / UP sample. */
-static void feed_run(job *job, pass *advance, const ${name}_sample_t *audio, int count) {
+static void feed_some(task *job, pass *advance, const ${name}_sample_t *audio, int count) {
   ${name}_input *const input = &job->state->progress.input;
   float *const to = $input_place;
   mix_down(to, audio, count);
@@ -10,18 +10,18 @@ $input_filters
   feed(job, advance, input->output, (size_t)made);
 }
 
-static void feed_input(job *job, pass *advance, const ${name}_sample_t *audio, size_t samples) {
+static void feed_converted(task *job, pass *advance, const ${name}_sample_t *audio, size_t samples) {
   for (size_t done = 0; done < samples; done += INPUT_RUN) {
     const int count = samples - done < INPUT_RUN ? (int)(samples - done) : INPUT_RUN;
-    feed_run(job, advance, audio + done * ${NAME}_CHANNELS, count);
+    feed_some(job, advance, audio + done * ${NAME}_CHANNELS, count);
   }
 }
 
 /* The filters give the clip's length rounded to the nearest. A zero makes up the difference to rounding it up. */
-static void end_input(job *job, pass *advance) {
+static void end_converting(task *job, pass *advance) {
   ${name}_input *const input = &job->state->progress.input;
   const float zero = 0;
-  while (input->owed >= (DOWN + 1) / 2) feed_run(job, advance, NULL, INPUT_RUN);
+  while (input->owed >= (DOWN + 1) / 2) feed_some(job, advance, NULL, INPUT_RUN);
   if (input->owed > 0) feed(job, advance, &zero, 1);
   memset(input, 0, sizeof *input);
 }

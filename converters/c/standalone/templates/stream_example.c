@@ -5,7 +5,7 @@
   size_t step = 0;
   ${name}_reset(&state);
   for (size_t done = 0, samples = CHUNK; samples; done += samples) {
-    samples = ${NAME}_TEST_SAMPLES - done < CHUNK ? ${NAME}_TEST_SAMPLES - done : CHUNK;
+    samples = ${NAME}_TEST_SAMPLES - done < CHUNK ? ${NAME}_TEST_SAMPLES - done : (size_t)CHUNK;
     const ${name}_sample_t *const audio = ${name}_test_input + done * ${NAME}_CHANNELS;
     const size_t count = samples ? ${name}_push(&state, audio, samples, frames[0]) : ${name}_flush(&state, frames[0]);
     for (size_t frame = 0; frame < count; frame++, step++)
