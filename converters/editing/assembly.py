@@ -38,6 +38,16 @@ class Assembly(FloatBuilder):
         """Whole numbers, as floats."""
         return self._op("CAST", [self._stored(x)], x, dtype="float32")
 
+    def reshaped(self, x: Tensor, *shape: int) -> Tensor:
+        """Writes a RESHAPE op even if the shape is the stored one, so that a tensor of another size fails there."""
+        return self._op("RESHAPE", [x.index, self._integers(shape)], replace(x, sizes=shape, free_axis=None))
+
+    def weighted(self, x: Tensor, weights: Tensor) -> Tensor:
+        """Multiplies the last axis by [outputs, inputs] weights that the graph works out."""
+        result = replace(x, sizes=(*x.sizes[:-1], weights.sizes[0]))
+        options = schema.FullyConnectedOptionsT(keepNumDims=True)
+        return self._op("FULLY_CONNECTED", [self._stored(x), self._stored(weights), -1], result, options)
+
     def input_like(self, info: TensorInfo, *, free_axis: int | None = None) -> Tensor:
         """Adds an input of the graph."""
         x = self._add_tensor(Tensor(self, -1, info.shape, free_axis, info.scale or 0, info.zero_point), info.dtype)

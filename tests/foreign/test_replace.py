@@ -101,17 +101,6 @@ def test_a_model_of_any_length_takes_any_length_and_refuses_a_batch():
         run(new, audio=CLIPS)
 
 
-def test_a_rate_that_is_an_input_must_be_given_and_may_stay_unused():
-    def function(audio, rate):
-        spectrum = tf.raw_ops.AudioSpectrogram(input=audio, window_size=200, stride=80, magnitude_squared=True)
-        return {"scores": classified(tf.raw_ops.Mfcc(spectrogram=spectrum, sample_rate=rate))}
-
-    old = converted(function, [([SAMPLES, 1], tf.float32, "audio"), ([], tf.int32, "rate")], allow_custom_ops=True)
-    with pytest.raises(MelError, match=r"takes its rate as an input.*--sample-rate"):
-        replace(old)
-    assert_gives_the_same(replace(old, sample_rate=11025).content, old, audio=CLIPS[0][:, None], rate=np.int32(11025))
-
-
 def test_it_says_when_the_rate_is_a_guess_and_when_nothing_is_gained(monkeypatch):
     dft = np.fft.rfft(np.eye(16)).astype(np.complex64)
 

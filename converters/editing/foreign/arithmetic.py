@@ -10,7 +10,7 @@ from tflite_mel.importers.functions import spectra
 from tflite_mel.importers.functions.libraries import numpy_arrays, numpy_math, tensorflow_audio  # noqa: F401
 from tflite_mel.importers.functions.traced import Traced
 
-from . import products
+from . import mfcc_op, products
 from .moves import Rule, bounded, shape_of
 
 _ACTIVATIONS = {0: (None, None), 1: (0.0, None), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
@@ -30,9 +30,13 @@ def _binary(function: Callable[[Any, Any], Any]) -> Rule:
     return rule
 
 
-def _add(a: Any, b: Any) -> Any:
-    power = products.power_of_parts(a, b)
-    return a + b if power is None else power
+def _multiply(a: Any, b: Any) -> Any:
+    return products.square(a) if a is b else a * b
+
+
+def _power(x: Any, exponent: Any) -> Any:
+    is_square = not isinstance(exponent, Traced) and exponent.size == 1 and exponent.item() == 2
+    return products.square(x) if is_square and exponent.ndim <= x.ndim else x**exponent
 
 
 def _divide(a: Any, b: Any) -> Any:
@@ -43,7 +47,7 @@ def _reducing(function: Callable[..., Any]) -> Rule:
     def rule(options: Any, x: Any, axes: np.ndarray) -> Any:
         along, keeps = tuple(np.ravel(axes).tolist()), bool(getattr(options, "keepDims", False))
         if function is np.sum and len(along) == 1 and shape_of(x)[along[0]] == 2:
-            return _add(*(np.take(x, [index] if keeps else index, along[0]) for index in (0, 1)))
+            return products.add(*(np.take(x, [index] if keeps else index, along[0]) for index in (0, 1)))
         result = function(x, along, keepdims=keeps)
         return result if isinstance(result, Traced) else np.asarray(result, x.dtype)
 
@@ -69,9 +73,7 @@ def _audio_spectrogram(options: Any, x: Traced) -> Any:
 
 
 def _mfcc(options: Any, x: Traced, rate: np.ndarray) -> Any:
-    keys = {"upperFrequencyLimit": 4000, "lowerFrequencyLimit": 20, "filterbankChannelCount": 40}
-    keys["dctCoefficientCount"] = 13
-    return tensorflow_audio.mfcc(x, rate.item(), *(getattr(options, key, usual) for key, usual in keys.items()))
+    return tensorflow_audio.mfcc(x, rate.item(), *mfcc_op.settings_of(options))
 
 
 _UNARY: dict[str, Callable[[Any], Any]] = {
@@ -97,11 +99,11 @@ _UNARY: dict[str, Callable[[Any], Any]] = {
     "RSQRT": lambda x: x**-0.5,
     "SIN": np.sin,
     "SQRT": np.sqrt,
-    "SQUARE": np.square,
+    "SQUARE": products.square,
 }
 #: These combine two arrays value by value.
 BINARY: dict[str, Callable[[Any, Any], Any]] = {
-    "ADD": _add,
+    "ADD": products.add,
     "DIV": _divide,
     "EQUAL": np.equal,
     "FLOOR_DIV": np.floor_divide,
@@ -114,9 +116,9 @@ BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "LOGICAL_OR": np.logical_or,
     "MAXIMUM": np.maximum,
     "MINIMUM": np.minimum,
-    "MUL": operator.mul,
+    "MUL": _multiply,
     "NOT_EQUAL": np.not_equal,
-    "POW": operator.pow,
+    "POW": _power,
     "SQUARED_DIFFERENCE": lambda a, b: (a - b) ** 2,
     "SUB": operator.sub,
 }

@@ -1,7 +1,8 @@
 """Which of a model's inputs is the audio, at what rate, and how to feed it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +13,11 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from .. import metadata
 from .model import MAX_VALUES, ForeignModel
 
-_FEWEST_SAMPLES = 64
+FEWEST_SAMPLES = 64
+#: After an open axis that is not the batch, a shorter axis holds bands.
+_MOST_BANDS = 1025
+#: For a model of any length. They are no round numbers, so that no reading fits them all by chance.
+_PROBE_SECONDS = (2.3071, 1.1513, 3.7129)
 
 
 @dataclass(frozen=True)
@@ -22,21 +27,39 @@ class AudioInput:
     #: Among the model's inputs.
     place: int
     info: TensorInfo
-    #: None where the caller chooses.
+    #: The shape that the file declares, with None for an open size.
+    declared: tuple[int | None, ...]
+    #: The same, with None only for a batch or a length that the caller really chooses.
     sizes: tuple[int | None, ...]
     time_axis: int
+    #: A length at which the whole model runs, if its length is open but it does not run at every length.
+    runs_at: int | None = None
 
     @classmethod
     def of(cls, model: ForeignModel) -> "AudioInput | None":
-        """The first input with one long axis, and perhaps a batch before it."""
+        """Returns the likeliest of `options`."""
+        return next(cls.options(model), None)
+
+    @classmethod
+    def options(cls, model: ForeignModel) -> Iterator["AudioInput"]:
+        """Yields each way to read the first input that has one long axis, and perhaps a batch before it."""
         for place, (index, info) in enumerate(zip(model.graph.inputs, model.inputs, strict=True)):
-            sizes = tuple(model.sizes(index))
-            long = [axis for axis, size in enumerate(sizes) if size != 1]
-            is_mono = long[1:] == [] or (len(long) == 2 and long[0] == 0 and (sizes[0] or 1) < _FEWEST_SAMPLES)
+            declared = tuple(model.sizes(index))
             is_audio = info.dtype in ("float32", "int16") or info.scale
-            if long and is_mono and is_audio and _FEWEST_SAMPLES <= (sizes[long[-1]] or MAX_VALUES) <= MAX_VALUES:
-                return cls(place, info, sizes, long[-1])
-        return None
+            axes = [axis for axis in reversed(range(len(declared))) if is_audio and _can_be_time(declared, axis)]
+            for time in axes:
+                sizes = tuple(size if axis in (0, time) else 1 for axis, size in enumerate(declared))
+                yield cls(place, info, declared, sizes, time)
+            if axes:
+                return
+
+    def with_size(self, axis: int, size: int) -> "AudioInput":
+        """Returns the same input with one size filled in."""
+        return replace(self, sizes=(*self.sizes[:axis], size, *self.sizes[axis + 1 :]))
+
+    def lengths(self, rate: int) -> list[int]:
+        """Returns the lengths at which to run the whole model."""
+        return [length] if (length := self.samples or self.runs_at) else open_lengths(rate)
 
     @property
     def samples(self) -> int | None:
@@ -65,11 +88,32 @@ class AudioInput:
         return self.info if self.full_scale == 1 else TensorInfo("", (), "int16", 1 / self.full_scale)
 
 
+def _can_be_time(sizes: tuple[int | None, ...], time: int) -> bool:
+    samples, between, after = sizes[time] or MAX_VALUES, sizes[1:time], sizes[time + 1 :]
+    is_mono = {*between, *after} <= {1, None} and (not time or (sizes[0] or 1) < FEWEST_SAMPLES)
+    return is_mono and (_MOST_BANDS + 1 if None in between else FEWEST_SAMPLES) <= samples <= MAX_VALUES
+
+
+def open_lengths(rate: int) -> list[int]:
+    """Returns the lengths at which to try a model of any length. The first is the one that is traced."""
+    return [int(seconds * rate) for seconds in _PROBE_SECONDS]
+
+
 def rate_input(model: ForeignModel) -> int | None:
-    """The tensor of an input that gives Mfcc its sample rate, if there is one."""
-    inputs = {int(index) for index, info in zip(model.graph.inputs, model.inputs, strict=True) if info.dtype == "int32"}
-    sources = (_source(model, op.inputs[-1]) for op in model.ops if op.kind == "MFCC" and op.inputs)
-    return next((index for index in sources if index in inputs), None)
+    """Returns the tensor of an input that gives the sample rate: one number, from which a mel bank is made."""
+    inputs = set(map(int, model.graph.inputs))
+    for index in (int(index) for index in model.graph.inputs if set(model.sizes(index)) <= {1}):
+        from_it, from_others = {index}, inputs - {index}
+        for op in model.ops:
+            if op.kind == "MFCC" and from_it.intersection(op.inputs[1:]):
+                return index
+            if from_others.intersection(op.inputs) and op.kind != "SHAPE":
+                from_others.update(op.outputs)
+            elif from_it.intersection(op.inputs):
+                if op.kind in ("LOG", "LOG1P"):
+                    return index
+                from_it.update(op.outputs)
+    return None
 
 
 def stated_rate(model: ForeignModel) -> int | None:
@@ -84,11 +128,6 @@ def stated_rate(model: ForeignModel) -> int | None:
 def _metadata_rate(content: bytes) -> int | None:
     span = flatbuffer.metadata_span(content, metadata.ENTRY)
     return metadata.sample_rate_in(content[span]) if span else None
-
-
-def _source(model: ForeignModel, index: int) -> int:
-    maker = model.makers.get(index)
-    return maker.inputs[0] if maker and maker.inputs and maker.kind in ("RESHAPE", "SQUEEZE") else index
 
 
 def other_inputs(model: ForeignModel, rate: int, batch: int) -> list[np.ndarray]:

@@ -22,9 +22,10 @@ from tflite_mel.stages.branches import Branches
 
 from .. import metadata
 from . import portability
-from .audio_input import AudioInput, stated_rate
-from .finding import USUAL_RATE, Found, find_front_end, probe_lengths
+from .audio_input import open_lengths, stated_rate
+from .finding import USUAL_RATE, Found, find_front_end
 from .model import ForeignModel
+from .open_shapes import audio_as_it_runs
 from .probing import Prober, race
 from .recovery import NoFrontEnd
 
@@ -82,10 +83,10 @@ def inspect_any(source: PathLike | bytes, sample_rate: int | None = None) -> Ins
     except NoFrontEnd as error:
         found = str(error)
     with model.reading():
-        obstacles, audio = portability.obstacles(model), AudioInput.of(model)
-        prober, seconds = found.prober if isinstance(found, Found) else Prober(model, audio, USUAL_RATE), None
+        obstacles, seconds = portability.obstacles(model), None
+        prober = found.prober if isinstance(found, Found) else _prober(model, sample_rate or stated_rate(model))
         try:
-            inputs = prober.inputs(_noise(prober.rate, probe_lengths(audio, prober.rate)[0] if audio else 0))
+            inputs = prober.inputs(_noise(prober.rate, prober.audio.lengths(prober.rate)[0] if prober.audio else 0))
             prober.run(model.content, [inputs])
         except MelError as error:
             obstacles["litert"] = obstacles["litert"] or [str(error)]
@@ -109,9 +110,11 @@ def bench_any(
     if runtime == "c":
         raise MelError(f"The c runtime runs a Spec, and {model.name} has none. Get it with: replace --spec-out")
     with model.reading():
-        audio, rate = AudioInput.of(model), sample_rate or stated_rate(model)
-        samples = (audio.samples or round(seconds * (rate or USUAL_RATE))) if audio else 0
-        inputs = Prober(model, audio, rate or USUAL_RATE).inputs(_noise(rate or USUAL_RATE, samples))
+        rate = sample_rate or stated_rate(model)
+        prober = _prober(model, rate, seconds)
+        audio = prober.audio
+        samples = (audio.samples or audio.runs_at or round(seconds * prober.rate)) if audio else 0
+        inputs = prober.inputs(_noise(prober.rate, samples))
         reasons = portability.obstacles(model).get(runtime or "litert", [])
     try:
         IsolatedSession(model.content, runtime, waits_for_shapes=True).run(inputs)
@@ -119,6 +122,12 @@ def bench_any(
         raise MelError(f"{model.name} does not run. {'; '.join(reasons) or error}") from None
     duration = (audio.batch or 1) * samples / rate if audio and rate else None
     return partial(open_session(model.content, runtime, threads, waits_for_shapes=True).run, inputs), duration
+
+
+def _prober(model: ForeignModel, rate: int | None, seconds: float | None = None) -> Prober:
+    rate = rate or USUAL_RATE
+    lengths = open_lengths(rate)[:1] if seconds is None else [max(1, round(seconds * rate))]
+    return Prober(model, audio_as_it_runs(model, rate, lengths), rate)
 
 
 def _noise(rate: int, samples: int) -> np.ndarray:

@@ -9,17 +9,17 @@ from tflite_mel import signals
 from tflite_mel.errors import MelError
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
+from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.mel import Mel
 
-from .audio_input import AudioInput, rate_input, stated_rate
+from .audio_input import AudioInput, open_lengths, rate_input, stated_rate
 from .model import ForeignModel
+from .open_shapes import audio_as_it_runs
 from .probing import Prober
-from .recovery import FrontEnd, NoFrontEnd, readings, why_none
+from .recovery import TRANSFORMS, FrontEnd, NoFrontEnd, readings, why_none
 from .splicing import OUR_FEATURES
 
 USUAL_RATE = 16000
-#: For a model of any length. They are no round numbers, so that no reading fits them all by chance.
-PROBE_SECONDS = (2.3071, 1.1513, 3.7129)
 #: Of the features' range: at p99, or at the median where the original rounds.
 _EXACT, _APPROXIMATE = 1e-3, 0.02
 
@@ -28,7 +28,8 @@ _EXACT, _APPROXIMATE = 1e-3, 0.02
 class Found:
     """`whole` is all of the front end, with its windows and banks named.
 
-    `replaced` has the graph's very constants, and leaves out the ops that round. Scores can depend on both.
+    `replaced` has the graph's very constants, and leaves out the ops that round or that take a rate input.
+    Scores can depend on all of those.
     """
 
     prober: Prober
@@ -52,35 +53,64 @@ def find_front_end(model: ForeignModel, sample_rate: int | None) -> Found:
     if any(tensor.name == OUR_FEATURES.encode() for tensor in model.graph.tensors):
         raise NoFrontEnd(f"{model.name} has tflite-mel's front end already.")
     with model.reading():
-        audio, stated = AudioInput.of(model), stated_rate(model)
+        stated = stated_rate(model)
         if stated and sample_rate not in (None, stated):
             raise MelError(f"{model.name} says that it takes {stated} Hz. Leave out --sample-rate.")
-        prober, is_rate_known = (
-            Prober(model, audio, int(sample_rate or stated or USUAL_RATE)),
-            bool(sample_rate or stated),
-        )
-        if not audio:
-            raise why_none(model, audio, prober.rate)
-        first = _first_reading(prober, audio) if not is_rate_known and rate_input(model) is None else None
-        if first and (made_for := _rate_of_the_banks(first)):
-            prober, is_rate_known = replace(prober, rate=made_for), True
-        named, exact = (_best(prober, audio, exact=is_exact) for is_exact in (False, True))
-        if (whole := named or exact) and (replaced := exact or named):
-            return Found(prober, audio, whole[0], replaced[0], is_rate_known, replaced[1])
-        if not _first_reading(prober, audio):
-            raise why_none(model, audio, prober.rate)
+        rate, is_rate_known = int(sample_rate or stated or USUAL_RATE), bool(sample_rate or stated)
+        if not (audio := audio_as_it_runs(model, rate, open_lengths(rate))):
+            raise why_none(model, audio, rate)
+        # The front end itself may be what holds the model to one length.
+        options = [audio, audio.with_size(audio.time_axis, audio.runs_at)] if audio.runs_at else [audio]
+        for audio in options:
+            if found := _found(Prober(model, audio, rate), audio, is_rate_known=is_rate_known):
+                return found
+        if not _first_reading(Prober(model, audio, rate), audio):
+            raise why_none(model, audio, rate)
     raise NoFrontEnd(
         f"{model.name} has a front end, but the Spec that was read from it does not give the same features."
     )
 
 
-def probe_lengths(audio: AudioInput, rate: int) -> list[int]:
-    """The first is the one that is traced."""
-    return [audio.samples] if audio.samples else [int(seconds * rate) for seconds in PROBE_SECONDS]
+def keeps_clips_apart(found: Found) -> bool:
+    """Returns whether the front end gives a batch each clip's own features, one clip after the other."""
+    prober, audio, cuts = found.prober, found.audio, found.replaced.cuts
+    [clip, *_] = (signals.speech_like(prober.rate, length) for length in audio.lengths(prober.rate))
+    pair = prober.inputs(clip, 2)
+    singles = [prober.inputs(clip) for _ in range(2)]
+    for inputs, own in zip(singles, np.split(pair[audio.place], 2), strict=True):
+        inputs[audio.place] = own
+    results = prober.tried(prober.up_to([cut.tensor for cut in cuts]), [pair, *singles])
+    if isinstance(results, MelError):
+        return _first_reading(prober, audio.with_size(0, 2)) is not None
+    for together, *alone in zip(*results, strict=True):
+        expected = np.nan_to_num(np.concatenate([x.ravel() for x in alone]), posinf=0, neginf=0)
+        if together.size != expected.size:
+            return False
+        errors = abs(np.nan_to_num(together.ravel(), posinf=0, neginf=0) - expected)
+        if np.percentile(errors, 99) > _EXACT * np.ptp(expected):
+            return False
+    return True
+
+
+def _found(prober: Prober, audio: AudioInput, *, is_rate_known: bool) -> Found | None:
+    takes_rate = rate_input(prober.model) is not None
+    first = None if is_rate_known or takes_rate else _first_reading(prober, audio)
+    if first and (made_for := _rate_of_the_banks(first)):
+        prober, is_rate_known = replace(prober, rate=made_for), True
+    named, exact = (_best(prober, audio, exact=is_exact) for is_exact in (False, True))
+    # The named reading holds for one rate only.
+    if (whole := named or exact) and (replaced := exact if takes_rate else exact or named):
+        return Found(prober, audio, whole[0], replaced[0], is_rate_known, replaced[1])
+    return None
+
+
+def _probe_lengths(audio: AudioInput, rate: int) -> list[int]:
+    """Returns the lengths at which to run the front end alone. The first is the one that is traced."""
+    return [audio.samples] if audio.samples else open_lengths(rate)
 
 
 def _first_reading(prober: Prober, audio: AudioInput) -> FrontEnd | None:
-    return next(readings(prober.model, audio, prober.rate, probe_lengths(audio, prober.rate)[0], exact=False), None)
+    return next(readings(prober.model, audio, prober.rate, _probe_lengths(audio, prober.rate)[0], exact=False), None)
 
 
 def _rate_of_the_banks(front: FrontEnd) -> int | None:
@@ -92,7 +122,7 @@ def _rate_of_the_banks(front: FrontEnd) -> int | None:
 
 def _best(prober: Prober, audio: AudioInput, *, exact: bool) -> tuple[FrontEnd, bool] | None:
     """The first reading that fits, and whether the original could be run to see that."""
-    for front in readings(prober.model, audio, prober.rate, probe_lengths(audio, prober.rate)[0], exact=exact):
+    for front in readings(prober.model, audio, prober.rate, _probe_lengths(audio, prober.rate)[0], exact=exact):
         if (fits := _fits(prober, audio, front)) is not False:
             return front, bool(fits)
     return None
@@ -100,7 +130,7 @@ def _best(prober: Prober, audio: AudioInput, *, exact: bool) -> tuple[FrontEnd, 
 
 def _fits(prober: Prober, audio: AudioInput, front: FrontEnd) -> bool | None:
     """None if the original cannot be run."""
-    lengths = probe_lengths(audio, prober.rate)
+    lengths = _probe_lengths(audio, prober.rate)
     if not audio.samples:
         steps = front.cuts[0].spec.graph.timing.steps
         lengths += [steps.samples_for(steps.count(lengths[1]) + 1) - less for less in (0, 1)]
@@ -108,7 +138,7 @@ def _fits(prober: Prober, audio: AudioInput, front: FrontEnd) -> bool | None:
     clips = [each["noise"] for each in made] + [made[0]["speech-like"]] * (not front.is_approximate)
     results = prober.tried(prober.up_to([cut.tensor for cut in front.cuts]), map(prober.inputs, clips))
     if isinstance(results, MelError):
-        return _agrees_at_other_lengths(prober, audio, front, lengths[1:]) and None
+        return not _rests_on_phases(front) and _agrees_at_other_lengths(prober, audio, front, lengths[1:]) and None
     for clip, outputs in zip(map(audio.as_audio.rounded, clips), results, strict=True):
         for cut, got in zip(front.cuts, outputs, strict=True):
             if len(clip) < cut.spec.graph.timing.min_samples:
@@ -124,6 +154,12 @@ def _fits(prober: Prober, audio: AudioInput, front: FrontEnd) -> bool | None:
             if not np.isfinite(first_clip).any() or error > (_APPROXIMATE if front.is_approximate else _EXACT):
                 return False
     return True
+
+
+def _rests_on_phases(front: FrontEnd) -> bool:
+    """A dense DFT is read for its magnitudes. Only running it shows that its parts have the Spec's phases too."""
+    stages = (stage for cut in front.cuts for stage in cut.spec.stages_by_key.values())
+    return any(isinstance(x, FourierParts) for x in stages) and not any(op.kind in TRANSFORMS for op in front.ops)
 
 
 def _agrees_at_other_lengths(prober: Prober, audio: AudioInput, front: FrontEnd, lengths: Sequence[int]) -> bool:

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import formulas, recognition, spectra
-from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, only_step, step_of, steps_of
+from tflite_mel.importers.functions.cells import (
+    bands_of,
+    cells_at,
+    frames_of,
+    is_from,
+    moved_to,
+    only_step,
+    step_of,
+    steps_of,
+)
 from tflite_mel.importers.functions.trace import Step
 from tflite_mel.importers.functions.traced import Traced
 from tflite_mel.stages.fourier import Fourier
@@ -87,10 +96,25 @@ def _times(x: Traced, weights: np.ndarray, siblings: Iterable[np.ndarray]) -> Tr
         if not (dft := dense_dft(weights, siblings)):
             raise ValueError("its weights are not those of a DFT")
         return _transformed(x, dft)
+    if all(step.stage == Power(exponent=2) and _is_part(step.source) for step in steps_of(x.cells)):
+        x, weights = _with_parts_added(x, weights)
     is_spectrum = all(_is_spectrum(step) for step in steps_of(x.cells))
     if not ((is_spectrum and weights.min() >= 0) or recognition.dct(weights)):
         raise ValueError("its weights are neither a filterbank nor a DCT")
     return spectra.times_matrix(x, -1, weights)
+
+
+def _with_parts_added(squares: Traced, weights: np.ndarray) -> tuple[Traced, np.ndarray]:
+    """A filterbank may add each bin's squared parts itself, by having the same row for both."""
+    half = len(weights) // 2
+    for first, second in ((slice(half), slice(half, None)), (slice(0, None, 2), slice(1, None, 2))):
+        if np.array_equal(weights[first], weights[second]):
+            return add(*(squares.holding(squares.cells[..., part]) for part in (first, second))), weights[first]
+    return squares, weights
+
+
+def _is_part(step: Step) -> bool:
+    return any(isinstance(own.stage, FourierParts) for own in (*step.spine, step))
 
 
 def _is_spectrum(step: Step) -> bool:
@@ -102,14 +126,37 @@ def _transformed(x: Traced, dft: DenseDft) -> Traced:
     parts = "both" if len(kinds) > 1 else "imaginary" if True in kinds else "real"
     columns = dft.bins + (dft.n_fft // 2 + 1) * (dft.is_imaginary & (parts == "both"))
 
+    # The upper half of a whole DFT repeats the lower, but for signs that its magnitudes do not depend on.
+    known, first = np.unique(columns, return_index=True)
+    signs = np.full((dft.n_fft // 2 + 1) * len(kinds), dft.signs[0])
+    signs[known] = dft.signs[first]
+
     def transform(step: Step, used: slice) -> Step:
-        return formulas.affine(step, window[used]).then(FourierParts, n_fft=dft.n_fft, parts=parts)
+        spectrum = formulas.affine(step, window[used]).then(FourierParts, n_fft=dft.n_fft, parts=parts)
+        return formulas.affine(spectrum, signs)
 
-    spectrum = x.holding(spectra.transformed(x.real_cells, transform)[..., columns])
-    return spectrum * dft.signs.astype(np.float32)
+    return x.holding(spectra.transformed(x.real_cells, transform)[..., columns])
 
 
-def power_of_parts(a: Any, b: Any) -> Traced | None:
+def square(x: Any) -> Any:
+    """Parts that two matrices gave are squared apart, so that their sum is still seen to be the power."""
+    steps = steps_of(x.cells) if isinstance(x, Traced) and x.cells.min() >= 0 else []
+    if len(steps) < 2 or not all(map(_is_part, steps)):
+        return np.square(x)
+    cells = x.cells.copy()
+    for step in steps:
+        own = is_from(step, x.cells)
+        cells[own] = moved_to(formulas.power(step, 2), x.cells[own])
+    return x.holding(cells)
+
+
+def add(a: Any, b: Any) -> Any:
+    """Returns `a + b`, as a power spectrum if it is one."""
+    power = _power_of_parts(a, b)
+    return a + b if power is None else power
+
+
+def _power_of_parts(a: Any, b: Any) -> Traced | None:
     """`a + b`, if those are the squares of the real and the imaginary parts that one matrix gave."""
     if not (isinstance(a, Traced) and isinstance(b, Traced) and a.cells.shape == b.cells.shape):
         return None

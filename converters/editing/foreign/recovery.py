@@ -24,7 +24,7 @@ from .walking import Walk
 
 #: Where a graph can be read in several ways at one length, so many are tried.
 _MAX_READINGS = 9
-_TRANSFORMS = ("RFFT", "RFFT2D", "AUDIO_SPECTROGRAM")
+TRANSFORMS = ("RFFT", "RFFT2D", "AUDIO_SPECTROGRAM")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ class NoFrontEnd(MelError):
 def readings(model: ForeignModel, audio: AudioInput, rate: int, samples: int, *, exact: bool) -> Iterator[FrontEnd]:
     """Each fits clips of this length, and the likeliest comes first.
 
-    With `exact`, it keeps the graph's very constants, and ends before any op that rounds to integers.
+    With `exact`, it keeps the graph's very constants, and ends before any op that rounds to integers or that
+    depends on an input that gives the sample rate.
     """
 
     def read(*, is_fixed: bool = False, choices: Sequence[int] = ()) -> tuple[FrontEnd | None, bool, Trace]:
@@ -90,7 +91,7 @@ def why_none(model: ForeignModel, audio: AudioInput | None, rate: int) -> NoFron
     Refusal.raised.clear()
     op, reason = next(iter(stops.items()), (None, ""))
     place = f" The trace stops at op {model.ops.index(op)}, {op.name}: {reason.rstrip('.')}." if op else ""
-    if any(op.kind in _TRANSFORMS for op in model.ops):
+    if any(op.kind in TRANSFORMS for op in model.ops):
         return NoFrontEnd(f"{model.name} has a front end, but not one that a Spec can express.{place}")
     return NoFrontEnd(f"{model.name} has no front end that is known: no DFT of its input was found.{place}")
 
@@ -98,8 +99,10 @@ def why_none(model: ForeignModel, audio: AudioInput | None, rate: int) -> NoFron
 def _walked(model: ForeignModel, audio: AudioInput, trace: Trace) -> Walk:
     cells = audio.shaped(np.stack([cells_of(trace.clip)] * (audio.batch or 1)))
     given = {int(model.graph.inputs[audio.place]): Traced(cells) * audio.full_scale}
-    if (index := rate_input(model)) is not None:
-        given[index] = np.full(operators.info_of(model.graph.tensors[index]).shape, trace.sample_rate, np.int32)
+    # The ops that are replaced must not depend on the rate input, since the caller may give any rate.
+    if trace.names_constants and (index := rate_input(model)) is not None:
+        info = operators.info_of(model.graph.tensors[index])
+        given[index] = np.full(info.shape, trace.sample_rate, info.dtype)
     return Walk(model, given, audio.batch or 1)
 
 

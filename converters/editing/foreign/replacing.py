@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from dataclasses import replace as changed
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from ...verification.tolerances import check_tolerance
 from . import portability, splicing
 from .audio_input import rate_input
 from .describing import in_one_line
-from .finding import Found, find_front_end, probe_lengths
+from .finding import Found, find_front_end, keeps_clips_apart
 from .model import ForeignModel
 from .probing import Outputs, race
 from .static_shapes import make_static
@@ -36,6 +37,8 @@ FLOAT_TOLERANCE, QUANTIZED_TOLERANCE = 0.1, 10.0
 #: Of the calibration audio.
 _MAX_COMPARED_SAMPLES, _LONGEST_SECONDS = 1 << 26, 10
 _BATCHES = (1, 2, 3)
+#: A model that takes its rate as an input is also compared at these.
+_OTHER_RATES = (8000, 16000, 22050, 44100, 48000)
 #: Less than this is within the noise of timing.
 _FASTER = 1.03
 
@@ -94,11 +97,12 @@ def replace(
         content, batches = _rebuilt(found)
     clips = dict(_clips(found, representative_dataset))
     first = next(iter(clips.values()))
-    cases = {name: (clip, 1) for name, clip in clips.items()} | {f"a batch of {n}": (first, n) for n in batches[1:2]}
-    before, after = (
-        found.prober.tried(each, itertools.starmap(found.prober.inputs, cases.values()))
-        for each in (original.content, content)
-    )
+    cases = {name: found.prober.inputs(clip) for name, clip in clips.items()}
+    cases |= {f"a batch of {n}": found.prober.inputs(first, n) for n in batches[1:2]}
+    if rate_input(original) is not None:
+        others = (rate for rate in _OTHER_RATES if rate != found.prober.rate)
+        cases |= {f"a rate input of {rate}": changed(found.prober, rate=rate).inputs(first) for rate in others}
+    before, after = (found.prober.tried(each, cases.values()) for each in (original.content, content))
     result = ForeignModel(content)
     obstacles = [portability.obstacles(each) for each in (original, result)]
     for outcome, own, name in ((before, obstacles[0], original.name), (after, obstacles[1], "The new model")):
@@ -136,10 +140,15 @@ def _check_rate(found: Found, *, is_used: bool) -> None:
 def _rebuilt(found: Found) -> tuple[bytes, tuple[int, ...]]:
     """The new file, and the sizes of batch at which to try it."""
     original, audio = found.prober.model, found.audio
-    spliced = splicing.spliced(original, audio, found.replaced)
+    is_rest_as_declared = audio.sizes[1:] == audio.declared[1:]
+    any_batch = bool(not audio.batch and audio.samples and is_rest_as_declared and keeps_clips_apart(found))
+    spliced = splicing.spliced(original, audio, found.replaced, any_batch=any_batch)
     batches = _BATCHES if spliced.takes_any_batch else _BATCHES[:1]
     if not audio.batch and not spliced.takes_any_batch:
         warn("The original takes a batch of any size. The new model takes one clip a call.")
+    if not is_rest_as_declared or (audio.samples and not audio.declared[audio.time_axis]):
+        length = f" of {audio.samples} samples" if audio.samples else ""
+        warn(f"The original leaves its input's shape open. The new model takes only mono clips{length}.")
     if audio.samples:
         noise = signals.built_in(found.prober.rate, audio.samples)["noise"]
         # One that cannot be run here keeps its shapes as they are.
@@ -154,7 +163,7 @@ def _clips(found: Found, dataset: Any) -> Iterator[tuple[str, np.ndarray]]:
     stages = [stage for spec in specs for stage in spec.stages_by_key.values()]
     has_floor = all(getattr(stage, "floor", None) != TINY for stage in stages)
     takes_silence = has_floor and not any(stage.magnifies_rounding or stage.name == "branches" for stage in stages)
-    lengths = itertools.cycle(probe_lengths(found.audio, rate))
+    lengths = itertools.cycle(found.audio.lengths(rate))
     for name, length in zip(signals.built_in(rate, 1), lengths, strict=False):
         if name != "silence" or takes_silence:
             yield name, signals.built_in(rate, length)[name]
@@ -223,7 +232,9 @@ def _error(old: np.ndarray, new: np.ndarray) -> float:
 def _what_was_replaced(found: Found) -> Iterator[str]:
     yield from (f"found     {in_one_line(spec)}" for spec in found.specs)
     yield f"replaced  {len(found.replaced.ops)} of the model's {len(found.prober.model.ops)} ops"
-    if found.whole.is_approximate and (left := len(found.whole.ops) - len(found.replaced.ops)):
+    if rate_input(found.prober.model) is not None:
+        yield "rate      the new model makes its mel bank for the rate that each call gives, as the original does"
+    elif found.whole.is_approximate and (left := len(found.whole.ops) - len(found.replaced.ops)):
         yield f"kept      the front end's last {left} ops, which round to integers, so that the scores stay the same"
 
 

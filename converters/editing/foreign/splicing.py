@@ -15,10 +15,11 @@ from tflite_mel.runtime.model import Options
 from ...tflite import operators, packing
 from ...tflite.builder import Tensor
 from ..assembly import FLOAT, Assembly
+from . import mfcc_op
 from .any_batch import built, for_any_batch
 from .audio_input import AudioInput
-from .model import ForeignModel
-from .recovery import FrontEnd
+from .model import ForeignModel, Op
+from .recovery import Cut, FrontEnd
 
 #: The name of the tensor that our ops give, by which a replaced model is known.
 OUR_FEATURES = "tflite_mel/features"
@@ -33,11 +34,9 @@ class Spliced:
     takes_any_batch: bool
 
 
-def spliced(original: ForeignModel, audio: AudioInput, front: FrontEnd) -> Spliced:
-    """With the original's inputs, outputs, names and metadata."""
-    agnostic = (
-        [for_any_batch(cut.spec, audio.samples) for cut in front.cuts] if audio.samples and not audio.batch else []
-    )
+def spliced(original: ForeignModel, audio: AudioInput, front: FrontEnd, *, any_batch: bool) -> Spliced:
+    """With the original's inputs, outputs, names and metadata. With `any_batch`, it tries to leave the batch open."""
+    agnostic = [for_any_batch(cut.spec, audio.samples) for cut in front.cuts] if audio.samples and any_batch else []
     if agnostic and all(agnostic):
         model = _with_fronts(original, audio, front, [*filter(None, agnostic)], None)
         if not _has_old_front_end(model, front):
@@ -91,27 +90,53 @@ def _with_fronts(
     for cut, ours, (index, tensor) in zip(front.cuts, fronts, targets, strict=True):
         [features] = xp.run(ours, [waveform])
         features = xp.converted(xp.named(features, OUR_FEATURES), operators.info_of(tensor))
-        shape = [cut.shape[0] * batch if batch else -1, *cut.shape[1:]]
-        if not audio.samples and cut.time_axis is not None:
-            shape[cut.time_axis] = -1
-        target = operators.add_constant(model, np.array(shape, np.int32))
-        graph.operators.append(operators.new_operator(model, "RESHAPE", [features.index, target], index))
-    graph.operators += theirs
+        _reshape_into(model, features, _shape_of(cut, audio, batch), index)
+    cuts = {cut.tensor: cut for cut in front.cuts}
+    for stored, op in zip(theirs, original.ops, strict=True):
+        if op.kind == "MFCC" and op.inputs[0] in cuts and op.outputs[0] in stored.outputs:
+            _write_mfcc(xp, op, cuts[op.inputs[0]], _shape_of(cuts[op.inputs[0]], audio, batch))
+        else:
+            graph.operators.append(stored)
     return model
 
 
+def _shape_of(cut: Cut, audio: AudioInput, batch: int | None) -> list[int]:
+    """Returns the shape of the cut's tensor in the new model, with -1 for an open size."""
+    shape = [cut.shape[0] * batch if batch else -1, *cut.shape[1:]]
+    if not audio.samples and cut.time_axis is not None:
+        shape[cut.time_axis] = -1
+    return shape
+
+
+def _reshape_into(model: schema.ModelT, x: Tensor, shape: Sequence[int], index: int) -> None:
+    target = operators.add_constant(model, np.array(shape, np.int32))
+    model.subgraphs[0].operators.append(operators.new_operator(model, "RESHAPE", [x.index, target], index))
+
+
+def _write_mfcc(xp: Assembly, op: Op, spectrogram: Cut, shape: list[int]) -> None:
+    """Writes builtin ops in place of an Mfcc op that stays in the model because its rate is not a constant."""
+    # Converters store no shape for a custom op's result.
+    xp.model.subgraphs[0].tensors[spectrogram.tensor].shape = list(spectrogram.shape)
+    x = xp.existing(spectrogram.tensor, free_axis=shape.index(-1) if -1 in shape else None)
+    cepstra = mfcc_op.mfcc(xp, x, xp.existing(op.inputs[1]), op.options)
+    _reshape_into(xp.model, cepstra, [*shape[:-1], cepstra.sizes[-1]], op.outputs[0])
+
+
 def _waveform(xp: Assembly, index: int, audio: AudioInput, batch: int | None) -> Tensor:
-    """The input as float32 [batch, samples], at full scale 1."""
+    """Returns the input as float32 [batch, samples], at full scale 1. An input of any other shape fails to run."""
     free_axis = None if audio.samples and batch else audio.time_axis if batch else 0
     x = xp.existing(index, free_axis=free_axis)
+    if batch and audio.samples and None in audio.declared:
+        x = xp.reshaped(x, batch, audio.samples)
     x = xp.converted(x, FLOAT) if audio.full_scale == 1 else xp.cast(x) * (1 / audio.full_scale)
-    if audio.batch or not batch:
+    if batch and not audio.batch:
+        tensor = xp.model.subgraphs[0].tensors[index]
+        tensor.shapeSignature = [1, *tensor.shapeSignature[1:]]
+    if audio.samples or audio.declared.count(None) == 1:
         return x.reshape(batch or -1, audio.samples or -1)
     # A reshape would run a batch's clips together with no error. Joining them to one sample fails, as it should.
-    tensor = xp.model.subgraphs[0].tensors[index]
-    tensor.shapeSignature = [1, *tensor.shapeSignature[1:]]
-    longer = xp.concat([x, xp.zeros([1] * len(x.sizes))], audio.time_axis)
-    return longer.reshape(1, -1)[:, :-1]
+    longer = xp.concat([x, xp.zeros([batch or 1, *[1] * (len(x.sizes) - 1)])], audio.time_axis)
+    return longer.reshape(batch or 1, -1)[:, :-1]
 
 
 def _detach(model: schema.ModelT, index: int) -> schema.TensorT:

@@ -58,7 +58,7 @@ def _sizes_and_unsteady(model: schema.ModelT) -> tuple[list[int], set[int]]:
         name, outputs = operators.op_name(model, op), _indices(op.outputs)
         variable = set(_indices(op.inputs)) - constants - {-1}
         infos = [operators.info_of(graph.tensors[index]) for index in variable - set(sizes)]
-        takes_a_count = any(info.dtype in ("int32", "int64") and not info.scale for info in infos)
+        takes_a_count = name != "CAST" and any(info.dtype in ("int32", "int64") and not info.scale for info in infos)
         if name in _OPEN_ENDED or takes_a_count or unsteady & variable:
             unsteady.update(outputs)
         elif name in ("SHAPE", "RANK") or (variable and not infos):
