@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tests.support import model
 from tflite_mel import Extractor
+from tflite_mel.converters.editing.trained import converter_for
 
 LABELS = ["low", "middle", "high"]
 SAMPLES = 4000
@@ -40,4 +41,13 @@ def tflite_classifier(shape=(23, 64), dtype="float32"):
         converter.representative_dataset = lambda: ([Extractor(front())(tone).reshape(1, *shape)] for tone in TONES)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.as_dtype(dtype)
+    return converter.convert()
+
+
+def quantized(function, examples, takes_floats=False):
+    """The function in int8, calibrated on these inputs."""
+    converter = converter_for(function, [examples[0].shape])
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([np.float32(x)] for x in examples)
+    converter.inference_input_type = tf.float32 if takes_floats else tf.int8
     return converter.convert()

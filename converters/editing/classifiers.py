@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,10 @@ from tflite_mel.files.access import read_bytes
 from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
-from tflite_mel.runtime.model import MAX_MODEL_BYTES
+from tflite_mel.runtime.model import MAX_MODEL_BYTES, METADATA_ENTRY
 
 from ..tflite import packing
+from .inner_front_end import has_front_end
 from .shapes import Fit, Sizes
 
 
@@ -32,6 +34,8 @@ class Classifier:
     fit: Fit
     input: TensorInfo
     outputs: tuple[TensorInfo, ...]
+    #: Whether it was a Keras model or a SavedModel.
+    is_trained: bool
     #: What the values are multiplied by before they are quantized for it.
     gain: float = 1.0
 
@@ -68,18 +72,28 @@ def is_trained_model(source: Any) -> bool:
 
 
 def load_classifier(
-    source: Any, name: str, fitted: Callable[[Sizes], Fit], examples: Callable[[Fit], Iterable[np.ndarray]] | None
+    source: Any,
+    name: str,
+    fitted: Callable[[Sizes], Fit],
+    examples: Callable[[Fit], Iterable[np.ndarray]] | None,
+    *,
+    gets_features: bool,
 ) -> Classifier:
-    """`fitted` says how an input of those sizes is fed. With `examples` of it, a trained model is quantized."""
-    if is_trained_model(source):
+    """`fitted` says how an input of those sizes is fed. With `examples` of it, a trained model is quantized.
+
+    With `gets_features`, a model that has a front end of its own is refused.
+    """
+    if is_trained := is_trained_model(source):
         require("tensorflow", extra="convert", purpose="Converting a classifier")
         from .trained import to_tflite
 
-        content = to_tflite(source, fitted, examples)
+        content = to_tflite(source, name, fitted, examples, gets_features=gets_features)
     else:
         content = bytes(source) if isinstance(source, bytes | bytearray) else read_bytes(source, limit=MAX_MODEL_BYTES)
     if content[4:8] != b"TFL3":
         raise MelError(f"{name} is not a .tflite file, a .keras file or a SavedModel folder.")
+    if gets_features and not is_trained:
+        _check_takes_features(content, name)
     try:
         # The interpreter checks the file's structure, so it goes first.
         session = IsolatedSession(content)
@@ -94,7 +108,20 @@ def load_classifier(
     fit = fitted([None if size < 0 else int(size) for size in (wanted.shape if dynamic is None else dynamic)])
     results, names = session.run([np.zeros(fit.shape, wanted.dtype)]), _output_names(model, outputs)
     outputs = tuple(replace(info, name=n, shape=x.shape) for info, n, x in zip(outputs, names, results, strict=True))
-    return Classifier(name, content, fit, replace(wanted, shape=fit.shape), outputs)
+    return Classifier(name, content, fit, replace(wanted, shape=fit.shape), outputs, is_trained)
+
+
+def _check_takes_features(content: bytes, name: str) -> None:
+    with suppress(struct.error, ValueError):
+        if flatbuffer.metadata_span(content, METADATA_ENTRY):
+            raise MelError(
+                f"{name} is from tflite-mel, and takes audio. Give join one front end, and then the classifiers alone."
+            )
+    if has_front_end(content):
+        raise MelError(
+            f"{name} has a front end inside, so it takes audio and not features. It needs no join: run it as it is. "
+            "To see whether ours can take its front end's place, run: tflite-mel inspect"
+        )
 
 
 def _only_input(inputs: Sequence[TensorInfo], name: str) -> TensorInfo:

@@ -20,7 +20,10 @@ from ..tflite import packing
 from ..verification.clips import as_input
 from . import metadata, shapes, wiring
 from .classifiers import Classifier, is_trained_model, load_classifier
+from .first_layers import first_layers
 from .in_turn import InTurn
+from .levels import check_levels
+from .order import checked_order
 
 #: As shares of the scores' range. A quantized classifier may get a feature that was rounded the other way.
 _FLOAT_TOLERANCE, _QUANTIZED_TOLERANCE = 0.001, 0.03
@@ -55,6 +58,9 @@ def join(
     are quantized to int8. `labels`, a list or a file of lines, replaces those of the first output.
     `output_type="float32"` dequantizes the scores.
 
+    It raises a MelError if the features can be seen not to be the classifier's. The result's `notes` say in which order
+    a flat or a square input gets time and bands.
+
     Behind a streaming front end, the model keeps each classifier's window in its state, and gives a row of scores a
     call. With `stream=N`, a front end of a fixed length does the same, on a window of audio that moves by N samples.
 
@@ -70,6 +76,10 @@ def join(
         raise MelError("A .tflite classifier cannot be calibrated. Give the Keras model, or leave out --calibration.")
     in_turn = _loaded(front, sources, stream, representative_dataset)
     chain, float_scores = in_turn.chain, bool(output_type)
+    layers = first_layers(chain[0].static_model())
+    note = checked_order(front, chain[0], layers.shapes)
+    if not (chain[0].is_trained and representative_dataset is not None):
+        check_levels(front, chain[0].name, layers)
     if not stream:
         shapes.warn_of_frames_as_batch(front, chain[0].input.shape, chain[0].outputs[0].shape)
     all_labels = _labels(labels, chain[-1])
@@ -79,7 +89,7 @@ def join(
         wired = wiring.wire_for_clips(front, chain, float_scores=float_scores)
     joined = _packaged(wired, front, chain, stream, all_labels)
 
-    joined.notes = []
+    joined.notes = [note] if note else []
     joined.difference = in_turn.difference(joined)
     if not joined.difference <= (_FLOAT_TOLERANCE if all(each.is_float for each in chain) else _QUANTIZED_TOLERANCE):
         raise AccuracyError(
@@ -123,18 +133,24 @@ def _loaded(front: Model, sources: Sequence[Any], stream: int | None, dataset: A
             fitted = functools.partial(shapes.fit_to_results, in_turn.chain[-1].outputs, name, bool(stream))
         else:
             fitted = functools.partial(shapes.fit_to_front_end, front)
-        loaded = load_classifier(source, name, fitted, examples if clips else None)
-        takes_features_as_trained = number == 1 and not is_trained_model(source)
+        gets_features = number == 1 and not _gives_audio(front)
+        loaded = load_classifier(source, name, fitted, examples if clips else None, gets_features=gets_features)
+        takes_features_as_trained = number == 1 and not loaded.is_trained
         in_turn.chain.append(
             replace(loaded, gain=gain_for(front, loaded.input)) if takes_features_as_trained else loaded
         )
     return in_turn
 
 
+def _gives_audio(front: Model) -> bool:
+    """A Spec that only cuts audio into frames may stand before a model that has a front end inside."""
+    return not any(signal.content in ("bins", "bands") for signal in front.spec.graph.signals)
+
+
 def _calibration_audio(front: Model, stream: int | None, dataset: Any) -> list[np.ndarray]:
     """Whole inputs of the front end, or for a stream, all the clips as one recording."""
     sample, shape = sample_clips(dataset, front.spec, front.options), front.inputs[0].shape
-    clips = [as_input(clip, front) for clip in [*sample.fitted, *sample.held_out.values()]]
+    clips = [as_input(clip, front) for clip in sample.clips.values()]
     if stream:
         return [np.concatenate(clips)]
     return [np.stack([pad_to(clip, shape[1])[: shape[1]]] * shape[0]) for clip in clips]

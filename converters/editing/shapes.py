@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tflite_mel.errors import MelError, warn
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
+
+from . import advice
 
 #: A classifier's input shape, with None for a size that it leaves open.
 Sizes = Sequence[int | None]
@@ -26,12 +28,22 @@ class Fit:
 def fit_to_front_end(front: Model, wanted: Sizes) -> Fit:
     """Only axes of 1 may differ, or the input may be flat."""
     if front.options.stream:
-        return _fit_to_frames(front, front.options.stream, wanted)
+        return _fit_to_frames(front, wanted)
     features = front.outputs[0].shape
     if _has_fixed_shape(front) and (shape := _fitted(features, wanted)):
         return Fit(shape)
     gives = f"gives {list(features)}" if _has_fixed_shape(front) else "has no fixed length"
-    raise MelError(f"The front end {gives}, but the classifier takes {_shown(wanted)}. {_fix(front, wanted)}")
+    fix = advice.for_clips(front, wanted, lambda shape: _fitted(shape, wanted))
+    raise MelError(f"The front end {gives}, but the classifier takes {_shown(wanted)}. {_if_audio(front, wanted)}{fix}")
+
+
+def _if_audio(front: Model, wanted: Sizes) -> str:
+    """A network on raw samples has no front end inside to be found, and its input looks like flat features."""
+    [samples, *others] = without_ones(wanted) or [1]
+    is_clip = samples % front.spec.sample_rate == 0 or samples == front.input_format.resampled(
+        front.options.samples or 0
+    )
+    return "If those are samples of audio, it needs no front end. If they are features: " * (is_clip and not others)
 
 
 def fit_to_results(outputs: Sequence[TensorInfo], name: str, streams: bool, wanted: Sizes) -> Fit:
@@ -46,8 +58,8 @@ def fit_to_results(outputs: Sequence[TensorInfo], name: str, streams: bool, want
     raise MelError(f"{name} takes {_shown(wanted)}, but the model before it gives {gives}. {fix} Check their order.")
 
 
-def _fit_to_frames(front: Model, samples: int, wanted: Sizes) -> Fit:
-    features, axis, graph = front.outputs[0].shape, 1 + front.timing.time_axis, front.spec.graph
+def _fit_to_frames(front: Model, wanted: Sizes) -> Fit:
+    features, axis = front.outputs[0].shape, 1 + front.timing.time_axis
     new, steps = features[axis], _values(wanted) * features[axis] // math.prod(features)
     shape = _fitted((*features[:axis], steps, *features[axis + 1 :]), wanted) if steps else None
     if shape and None not in wanted[1:] and steps >= new:
@@ -55,19 +67,25 @@ def _fit_to_frames(front: Model, samples: int, wanted: Sizes) -> Fit:
     if None in wanted[1:]:
         fix = "A stream needs to know its window, so convert the classifier with a fixed number of frames."
     elif shape:
-        fix = f"It would miss some frames. Convert the front end with --stream {steps * samples / new:g} or less."
-    elif len(plane := _without_ones(wanted)) == 2 and graph.output.bands == plane[graph.layout.bands_first]:
-        fix = "A reshape would scramble time and bands. Convert the front end again, with --set output.bands_first="
-        fix += str(not graph.layout.bands_first).lower()
+        flags = advice.for_a_call_of(front, steps, or_fewer=True)
+        fix = f"It would miss some frames. Convert the front end with {flags}."
+    elif _fits_swapped(front, steps, wanted):
+        fix = f"A reshape would scramble time and bands. Convert the front end again, with {advice.other_order(front)}"
     else:
-        fix = f"Convert the Spec that the classifier was trained on: this one has {graph.output.bands} bands."
+        fix = advice.other_spec(front)
     raise MelError(f"The front end gives {list(features)} a call, but the classifier takes {_shown(wanted)}. {fix}")
+
+
+def _fits_swapped(front: Model, steps: int, wanted: Sizes) -> bool:
+    graph = front.spec.graph
+    swapped = replace(graph.layout, bands_first=not graph.layout.bands_first)
+    return bool(steps and _fitted((1, *swapped.shape((steps, *graph.output.node.shape))), wanted))
 
 
 def _fitted(given: Sequence[int], wanted: Sizes) -> tuple[int, ...] | None:
     """The wanted shape with its open sizes filled in, if it holds the given one's values in their order."""
     batch, flat = given[0], math.prod(given[1:])
-    options = [batch, *_without_ones(given[1:])], [batch, flat], [math.prod(given[:-2]), *given[-2:]]
+    options = [batch, *without_ones(given[1:])], [batch, flat], [math.prod(given[:-2]), *given[-2:]]
     return next(filter(None, (_aligned(wanted, sizes) for sizes in options)), None)
 
 
@@ -92,13 +110,13 @@ def warn_of_frames_as_batch(front: Model, taken: Sequence[int], scores: Sequence
         warn(
             f"The classifier takes the clip's {taken[0]} {rows} as a batch of {taken[0]} examples, so the model gives "
             f"{taken[0]} rows of scores, and not one for the clip. That is right only if it was trained on single "
-            f"{rows}. If it was trained on their mean over time, convert the front end with: --set mean={{}}"
+            f"{rows}. If it was trained on their mean over time, convert the front end with: {advice.MEAN_OVER_TIME}"
         )
 
 
 def _aligned(wanted: Sequence[int | None], sizes: Sequence[int]) -> tuple[int, ...] | None:
     if not wanted:
-        return None if _without_ones(sizes) else ()
+        return None if without_ones(sizes) else ()
     first, *rest = wanted
     if sizes and first in (None, sizes[0]) and (tail := _aligned(rest, sizes[1:])) is not None:
         return (sizes[0], *tail)
@@ -107,31 +125,6 @@ def _aligned(wanted: Sequence[int | None], sizes: Sequence[int]) -> tuple[int, .
     return _aligned(wanted, sizes[1:]) if sizes and sizes[0] == 1 else None
 
 
-def _without_ones(shape: Sequence[int | None]) -> list[int]:
+def without_ones(shape: Sequence[int | None]) -> list[int]:
+    """Returns the sizes that are known, and are not 1."""
     return [size for size in shape if size and size != 1]
-
-
-def _fix(front: Model, wanted: Sequence[int | None]) -> str:
-    graph, plane = front.spec.graph, _without_ones(wanted[1:])
-    bands, bands_first = graph.output.bands, graph.layout.bands_first
-    flags = []
-    if len(plane) == 2 and bands in plane:
-        if plane[0 if bands_first else 1] != bands:
-            bands_first = not bands_first
-            flags.append(f"--set output.bands_first={str(bands_first).lower()}")
-        frames = plane[1 if bands_first else 0]
-    elif len(plane) == 1 and plane[0] % bands == 0 and None not in wanted[1:]:
-        frames = plane[0] // bands
-    elif _has_fixed_shape(front):
-        return f"Convert the Spec that the classifier was trained on: this one has {bands} bands."
-    else:
-        return "Convert the front end again, with --seconds or --samples."
-    grid = graph.output.node.grid
-    if "length" in graph.timing.whole_clip:
-        flags += [f"--set length.frames={frames}"] * (frames != grid.fixed)
-    elif not grid.fixed and (not front.options.samples or frames != grid.count(front.options.samples)):
-        flags.append(f"--samples {grid.steps.samples_for(frames)} (or the length that you trained on)")
-    if wanted[0] not in (None, front.options.batch):
-        flags.append(f"--batch {wanted[0]}")
-    warning = "A reshape would scramble time and bands. " if bands_first != graph.layout.bands_first else ""
-    return f"{warning}Convert the front end again, with {' '.join(flags) or 'the Spec that you trained on'}."

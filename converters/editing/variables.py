@@ -22,6 +22,20 @@ class Variable:
     initial: np.ndarray
 
 
+def carries_variables(model: schema.ModelT) -> bool:
+    """Returns whether a call reads a variable that the call before it assigned."""
+    names: dict[int, Any] = {}
+    first_use: dict[Any, str] = {}
+    assigned: set[Any] = set()
+    for op in model.subgraphs[0].operators or []:
+        if (kind := operators.op_name(model, op)) == "VAR_HANDLE":
+            names[int(op.outputs[0])] = op.builtinOptions.container, op.builtinOptions.sharedName
+        elif kind in ("READ_VARIABLE", "ASSIGN_VARIABLE"):
+            first_use.setdefault(name := names.get(int(op.inputs[0])), kind)
+            assigned |= {name} if kind == "ASSIGN_VARIABLE" else set()
+    return any(first_use[name] == "READ_VARIABLE" for name in assigned)
+
+
 def lift_variables(model: schema.ModelT, name: str) -> list[Variable]:
     """Changes the model. Each variable becomes one more input, and one more output that holds its next value."""
     graph = model.subgraphs[0]

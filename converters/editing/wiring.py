@@ -17,9 +17,10 @@ from tflite_mel.runtime.model import Model
 
 from ..tflite import packing
 from ..tflite.builder import Tensor
+from . import advice
 from .assembly import FLOAT, Assembly
 from .classifiers import Classifier
-from .variables import Variable, lift_variables
+from .variables import Variable, carries_variables, lift_variables
 
 #: Where the classifiers' part of a stream starts and ends, besides at the features and the scores.
 CLASSIFIER_STATE, NEXT_CLASSIFIER_STATE = "classifier_state", "next_classifier_state"
@@ -40,6 +41,11 @@ def wire_for_clips(front: Model, chain: Sequence[Classifier], *, float_scores: b
     waveform = xp.input_like(front.inputs[0], free_axis=None if front.options.samples else 1)
     results = xp.run(packing.unpack(front.content), [xp.named(waveform, "waveform")])
     for classifier in chain:
+        if carries_variables(classifier.static_model()):
+            raise MelError(
+                f"{classifier.name} keeps state from call to call, so one clip's scores would depend on the clips "
+                f"before it. {advice.for_a_stream(front)}"
+            )
         results = xp.run(classifier.static_model(), [_fed(xp, results[classifier.fit.output], classifier)])
     xp.finish(*_scores(xp, results, chain[-1], float_scores))
     return Wired(xp.model)
@@ -132,8 +138,8 @@ def _stream_for(front: Model, first: Classifier, new_steps: int) -> str | None:
     """How to make the first classifier's windows follow each other, if they overlap."""
     if not front.options.stream or first.fit.steps == new_steps:
         return None
-    samples = first.fit.steps * front.options.stream / new_steps
-    return f"It takes {first.fit.steps} new frames a call, so convert the front end with --stream {samples:g}."
+    flags = advice.for_a_call_of(front, first.fit.steps)
+    return f"It takes {first.fit.steps} new frames a call, so convert the front end with {flags}."
 
 
 def _fed(xp: Assembly, x: Tensor, classifier: Classifier) -> Tensor:
