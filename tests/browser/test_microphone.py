@@ -31,7 +31,7 @@ SLOW_PROMPT = """{
   navigator.mediaDevices.getUserMedia = (wanted) =>
     new Promise((give) => (window.allow = async () => give((window.media = await ask(wanted)))));
 }"""
-# A device of this rate, in a browser that refuses its microphone at any other, as Firefox can.
+# A device of this rate, in a browser that refuses its microphone at any other, as older Firefox does.
 ONE_RATE = """window.AudioContext = class extends AudioContext {{
   constructor(options) {{ super({{ sampleRate: {0}, ...options }}); }}
   createMediaStreamSource(media) {{

@@ -8,7 +8,7 @@ import pytest
 
 from android_demo.host import clip_fixtures, make_fixtures, parity_fixtures
 from tests.examples import EXAMPLES, example_spec, random_spec
-from tests.live.models import leaky_sum
+from tests.live.models import leaky_sum, projection
 from tests.support import DATA, LN_MAGNITUDE, assert_same_in_range, assert_same_levels, damaged, model
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert, join
@@ -149,7 +149,7 @@ def test_each_stored_format(page, audio, path):
 
 
 def test_a_joined_stream_waits_for_its_warm_up_unless_it_is_primed(page, audio):
-    converted = join(model("yamnet", stream=480), leaky_sum((1, 7, 64), 3))
+    converted = join(model("yamnet", stream=480), [projection((1, 7, 64), 5), leaky_sum((1, 5), 3)])
     pcm = parity_fixtures.as_recorded(audio, converted)
     body = """{
       const stream = model.stream();

@@ -131,7 +131,7 @@ export class MelExtractor extends MelModel {
     return new MelStream(this.file, this.session);
   }
 
-  /** The features of one clip. A fixed-length model pads a shorter one with silence, and a Spec may cut a longer one. */
+  /** The features of one clip. A fixed-length model pads a shorter one with silence. A Spec may cut a longer one. */
   async extract(clip: Audio): Promise<Features> {
     const audio = this.checked(clip);
     const shape = this.file.resultShape(audio.length / this.channels);

@@ -10,7 +10,7 @@ const TABLE = Float32Array.from({ length: TABLE_STEPS + 2 }, (_, index) => {
   return sinc * (0.42 + 0.5 * Math.cos(angle) + 0.08 * Math.cos(2 * angle));
 });
 
-/** Resamples live audio. Not every browser will: Firefox can refuse a microphone on a context of another rate. */
+/** Resamples live audio. Not every browser will: older Firefox refuses a microphone on a context of another rate. */
 export class Resampler {
   /** The input samples on each side of an output sample that it is made from. */
   private readonly reach: number;

@@ -63,7 +63,8 @@ private fun firstCut(spec: JSONObject, metadata: Metadata): Cut {
     for ((index, stage) in stagesOf(spec).withIndex()) {
         val (name, keys) = stage
         val count = CUTS[name]?.let(keys::optLong) ?: 0
-        if (count > 0 && count * hop - added < cut.kept) cut = Cut(count * hop - added, index == 0 && name == "waveform")
+        val kept = count * hop - added
+        if (count > 0 && kept < cut.kept) cut = Cut(kept, isExact = index == 0 && name == "waveform")
         if (name == "pad") added += hop * max(0, keys.optLong("before"))
         hop *= keys.optLong("hop", 1)
     }

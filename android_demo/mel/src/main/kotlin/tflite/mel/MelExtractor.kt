@@ -58,7 +58,7 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
     /** The clip length of a fixed-length model, and null for any other model. */
     public val clipSamples: Int? get() = metadata.fixedSamples
 
-    /** The samples from one of [clips] to the next. Null if one call covers any recording, or the file does not tell. */
+    /** The samples from one of [clips] to the next. Null if one call covers any recording, or the file lacks it. */
     public val clipStep: Int? get() = metadata.clipping?.step
 
     /** The features of a whole clip of 16-bit PCM. A fixed-length model pads a shorter clip with silence. */
