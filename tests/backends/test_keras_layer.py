@@ -8,10 +8,12 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 from tests import random_specs
+from tests.frameworks import cases
 from tests.support import assert_same_in_range, voice
 from tflite_mel import MelError, preset
 from tflite_mel.graph.layer import FrontEnd
 from tflite_mel.reference.driver import reference_features
+from tflite_mel.runtime import flatbuffer
 
 CLIPS = np.stack([voice(14000, seed) for seed in range(3)])
 
@@ -51,6 +53,50 @@ def test_it_works_in_tf_data_on_single_clips_and_pcm():
     assert_same_in_range(np.stack(list(dataset)), expected(preset("yamnet")))
 
 
+PCM = (CLIPS * 32768).astype(np.int16)
+
+
+def test_audio_at_16_bit_scale_is_refused_with_advice_that_works():
+    layer = FrontEnd("yamnet")
+    model = keras.Sequential([keras.Input([14000]), layer])
+    for audio in (PCM, PCM // 300, -abs(CLIPS) * 32767):
+        with pytest.raises(MelError, match="divide by 32768"):
+            model(audio)
+        with pytest.raises(tf.errors.InvalidArgumentError, match="divide by 32768"):
+            model.predict(audio, verbose=0)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="divide by 32768"):
+        list(tf.data.Dataset.from_tensor_slices(CLIPS * 32768).map(layer))
+    assert_same_in_range(model.predict(PCM / 32768, verbose=0), expected(layer.spec))
+    assert_same_in_range(model.predict(CLIPS * 8, verbose=0), expected(layer.spec, CLIPS * 8))
+    for_pcm = keras.Sequential([keras.Input([14000], dtype="int16"), layer])
+    assert_same_in_range(for_pcm.predict(PCM, verbose=0), expected(layer.spec))
+
+
+def test_under_xla_audio_at_16_bit_scale_is_right_or_nan():
+    model = keras.Sequential([keras.Input([14000]), FrontEnd("yamnet")])
+    model.compile(jit_compile=True)
+    assert_same_in_range(model.predict(PCM, verbose=0), expected(preset("yamnet")))
+    assert_same_in_range(model.predict(CLIPS * 8, verbose=0), expected(preset("yamnet"), CLIPS * 8))
+    assert np.isnan(model.predict(CLIPS * 100, verbose=0)).all()
+
+
+def test_a_spec_that_divides_16_bit_values_takes_them():
+    layer = FrontEnd(preset("yamnet").replace({"waveform.gain": 1 / 32768}))
+    assert_same_in_range(layer(CLIPS * 32768).numpy(), expected(preset("yamnet")))
+
+
+def test_it_takes_a_function_and_saves_its_spec():
+    layer = keras.layers.deserialize(keras.layers.serialize(FrontEnd(cases.loudness, sample_rate=8000)))
+    assert layer.spec.sample_rate == 8000
+    assert_same_in_range(layer(CLIPS[0]).numpy(), cases.loudness(CLIPS[0]))
+
+
+@pytest.mark.parametrize(("source", "keys", "message"), cases.REFUSED_SOURCES)
+def test_a_wrong_source_is_refused(source, keys, message):
+    with pytest.raises(MelError, match=message):
+        FrontEnd(source, **keys)
+
+
 def test_it_saves_loads_and_converts(tmp_path):
     model = keras.Sequential([keras.Input([14000]), FrontEnd("whisper")])
     model.save(tmp_path / "m.keras")
@@ -65,6 +111,7 @@ np.save("keras.npy", keras.saving.load_model("m.keras")(clips))
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True)
     content = tf.lite.TFLiteConverter.from_saved_model(str(tmp_path / "saved")).convert()
+    assert not {"ABS", "IF", "GREATER"} & {op.name for op in flatbuffer.operators(content)}
     run = Interpreter(model_content=content).get_signature_runner("serving_default")
     [converted] = run(**dict.fromkeys(run.get_input_details(), CLIPS)).values()
     for got in (np.load(tmp_path / "saved.npy"), np.load(tmp_path / "keras.npy"), converted):

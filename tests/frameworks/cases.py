@@ -11,7 +11,7 @@ import pytest
 from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
 from tests.presets import within_float32
 from tests.support import ROOT, assert_same_in_range, recordings
-from tflite_mel import preset
+from tflite_mel import MelError, preset
 from tflite_mel.converters.verification.scoring import compare, unit_of
 from tflite_mel.reference.driver import nearest_reference, reference_features
 
@@ -26,6 +26,32 @@ REFUSED = [
     (np.zeros((2, 6007), np.int32), "int16 PCM, not .*int32"),
     (CLIPS[:, :399], "399 samples.*at least 400"),
 ]
+
+
+def loudness(audio):
+    frames = np.lib.stride_tricks.sliding_window_view(audio, 256)[::128]
+    return np.log(abs(np.fft.rfft(frames * np.hanning(256))) + 0.01)
+
+
+#: What no layer is made from, with its other arguments, and what the error says.
+REFUSED_SOURCES = [
+    (loudness, {}, "sample_rate"),
+    (3, {}, "not int"),
+    (None, {}, "not NoneType"),
+    ("yamnet", {"sample_rate": 8000}, "takes 16000 Hz"),
+]
+
+
+def assert_minds_full_scale(eager, compiled):
+    """Of two functions that give yamnet's features. Only the first can raise an error."""
+    spec = preset("yamnet")
+    with pytest.raises(MelError, match=r"peaks at .* divide by 32768"):
+        eager(CLIPS * 32767)
+    assert_conforms(eager(CLIPS * 8), CLIPS * 8, spec)
+    assert_conforms(compiled(CLIPS * 8), CLIPS * 8, spec)
+    assert_conforms(compiled(CLIPS * 30000), CLIPS * (30000 / 32768), spec)
+    for gain in (100, 2.0**31):
+        assert np.isnan(np.asarray(compiled(CLIPS * np.float32(gain)))).all()
 
 
 def spec_of(case):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.examples import CLIPS, LOG_MEL
 from tests.frameworks import cases
-from tests.support import voice
+from tests.support import assert_same_in_range, voice
 from tflite_mel import MelError, Spec, preset, presets
 from tflite_mel.jax import FrontEnd
 from tflite_mel.reference.driver import reference_features
@@ -67,6 +67,20 @@ def test_it_stays_float32_in_64_bit_mode():
 def test_wrong_audio_is_refused(audio, message):
     with pytest.raises(MelError, match=message):
         jax.jit(FrontEnd("yamnet"))(audio)
+
+
+def test_it_takes_a_function():
+    assert_same_in_range(np.asarray(FrontEnd(cases.loudness, sample_rate=8000)(CLIPS[0])), cases.loudness(CLIPS[0]))
+    for source, keys, message in cases.REFUSED_SOURCES:
+        with pytest.raises(MelError, match=message):
+            FrontEnd(source, **keys)
+
+
+def test_audio_at_16_bit_scale():
+    layer = FrontEnd("yamnet")
+    exported = jax.export.deserialize(jax.export.export(jax.jit(layer))(CLIPS).serialize())
+    for compiled in (jax.jit(layer), exported.call):
+        cases.assert_minds_full_scale(layer, compiled)
 
 
 def test_the_microfrontend_is_exact_under_jit_and_vmap():

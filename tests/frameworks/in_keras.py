@@ -45,3 +45,16 @@ def test_it_trains_and_stays_float32_under_mixed_precision():
 def test_wrong_audio_is_refused(audio, message):
     with pytest.raises(MelError, match=message):
         FrontEnd("yamnet")(audio)
+
+
+def test_pcm_that_the_model_casts_to_float_is_right_or_refused():
+    pcm = (CLIPS * 32768).astype(np.int16)
+    as_floats, as_pcm = (keras.Sequential([keras.Input([6007], dtype=x), FrontEnd("yamnet")]) for x in (None, "int16"))
+    cases.assert_conforms(as_pcm.predict(pcm, verbose=0), pcm / 32768, preset("yamnet"))
+    with pytest.raises(MelError, match="dtype='int16'"):
+        as_floats(pcm)
+    if keras.backend.backend() == "jax":
+        cases.assert_conforms(as_floats.predict(pcm, verbose=0), pcm / 32768, preset("yamnet"))
+    else:
+        with pytest.raises(MelError, match="dtype='int16'"):
+            as_floats.predict(pcm, verbose=0)

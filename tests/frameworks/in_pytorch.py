@@ -15,7 +15,7 @@ from tests import docs
 from tests.corpus import build, make_corpus, records
 from tests.examples import CLIPS
 from tests.frameworks import cases
-from tests.support import LN_POWER, assert_same_levels, voice
+from tests.support import LN_POWER, assert_same_in_range, assert_same_levels, voice
 from tflite_mel import Extractor, MelError, Spec, load_audio, preset, presets
 from tflite_mel.converters import convert
 from tflite_mel.data import FeatureDataset
@@ -98,6 +98,26 @@ def test_it_compiles_for_any_length(name):
 def test_it_compiles_to_native_code():
     torch.compiler.reset()
     cases.assert_conforms(torch.compile(FrontEnd("whisper"), fullgraph=True)(AUDIO), CLIPS, preset("whisper"))
+
+
+def test_it_takes_a_function():
+    assert_same_in_range(np.asarray(FrontEnd(cases.loudness, sample_rate=8000)(CLIPS[0])), cases.loudness(CLIPS[0]))
+    for source, keys, message in cases.REFUSED_SOURCES:
+        with pytest.raises(MelError, match=message):
+            FrontEnd(source, **keys)
+
+
+@pytest.mark.parametrize("way", ["compile", "export", "trace", "vmap"])
+def test_audio_at_16_bit_scale(way):
+    torch.compiler.reset()
+    layer = FrontEnd("yamnet")
+    compiled = {
+        "compile": lambda: torch.compile(layer, backend="aot_eager", fullgraph=True),
+        "export": lambda: torch.export.export(layer, (AUDIO,)).module(),
+        "trace": lambda: torch.jit.trace(layer, AUDIO),
+        "vmap": lambda: lambda x: torch.vmap(layer)(x[None])[0],
+    }[way]()
+    cases.assert_minds_full_scale(layer, lambda x: compiled(torch.tensor(x)))
 
 
 def test_the_microfrontend_is_exact():

@@ -4,14 +4,23 @@ from typing import Any
 
 from tflite_mel import presets
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import PathLike
 from tflite_mel.lowering.array_ops import Tensor
 from tflite_mel.spec import Spec
 
+LayerSource = presets.SpecSource | dict[str, Any]
 
-def as_spec(source: Spec | PathLike | dict[str, Any]) -> Spec:
-    """From a Spec, its keys, its file or a preset's name."""
-    return Spec(**source) if isinstance(source, dict) else presets.resolve(source)
+
+def as_spec(source: LayerSource, sample_rate: int | None = None) -> Spec:
+    """Returns the Spec that is given as itself, its keys, a file, a preset's name or a function of audio at a rate."""
+    if callable(source):
+        return presets.resolve(source, sample_rate)
+    spec = Spec(**source) if isinstance(source, dict) else presets.resolve(source)
+    if sample_rate not in (None, spec.sample_rate):
+        raise MelError(
+            f"This front end takes {spec.sample_rate} Hz, and a layer does not resample. Resample the audio to that "
+            "rate, and leave out sample_rate, which is for a function."
+        )
+    return spec
 
 
 def check_mono(shape: tuple[int | None, ...]) -> None:

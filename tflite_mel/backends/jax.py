@@ -6,25 +6,25 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from tflite_mel.backends import full_scale
 from tflite_mel.backends.forms import FrameworkOps
-from tflite_mel.backends.inputs import as_spec, wrong_type
+from tflite_mel.backends.inputs import LayerSource, as_spec, wrong_type
 from tflite_mel.backends.program import Program
-from tflite_mel.files.access import PathLike
 from tflite_mel.ir.framing import Framing
 from tflite_mel.lowering import slicing
-from tflite_mel.spec import Spec
 
 
 class FrontEnd:
     """Computes a Spec's features. It is a pure function, so it works under `jit`, `vmap` and `grad`.
 
     It takes [batch, samples], [batch, samples, 1] or one clip's [samples]: floats at full scale 1, or int16 PCM.
+    `spec` may also be a preset's name, a Spec file, or your own feature function with its `sample_rate`.
 
     >>> features = jax.jit(FrontEnd("yamnet"))(audio)
     """
 
-    def __init__(self, spec: Spec | PathLike | dict[str, Any]) -> None:
-        self.spec = as_spec(spec)
+    def __init__(self, spec: LayerSource, *, sample_rate: int | None = None) -> None:
+        self.spec = as_spec(spec, sample_rate)
         self._program = Program(self.spec)
 
     def __call__(self, audio: ArrayLike) -> jax.Array:
@@ -33,7 +33,10 @@ class FrontEnd:
         if not jnp.issubdtype(audio.dtype, jnp.floating) and audio.dtype != jnp.int16:
             raise wrong_type(audio.dtype)
         x = program.as_batch(audio.astype(jnp.float32))
-        x = x / 32768 if audio.dtype == jnp.int16 else x
+        if audio.dtype == jnp.int16:
+            x = x / full_scale.PCM_SCALE
+        elif program.checks_scale:
+            x = _at_full_scale(x)
         if program.needs_host:
             result = jax.ShapeDtypeStruct((x.shape[0], *self.spec.shape(x.shape[1])), jnp.float32)
             features = jax.pure_callback(
@@ -46,6 +49,14 @@ class FrontEnd:
     def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
         # A graph holds functions, which cannot be sent to another process.
         return type(self), (self.spec.to_dict(),)
+
+
+def _at_full_scale(x: jax.Array) -> jax.Array:
+    peak = abs(jax.lax.stop_gradient(x)).max(initial=0)
+    if isinstance(peak, jax.core.Tracer):
+        return x * full_scale.gain_in_compiled_code(peak, jnp.where)
+    full_scale.check_peak(float(peak))
+    return x
 
 
 class _JaxOps(FrameworkOps):

@@ -5,9 +5,8 @@ from typing import Any
 
 import keras
 
-from tflite_mel.backends.inputs import as_spec, output_shape
+from tflite_mel.backends.inputs import LayerSource, as_spec, output_shape
 from tflite_mel.errors import MelError, suggest
-from tflite_mel.files.access import PathLike
 from tflite_mel.ir.micro_ops import microfrontends
 from tflite_mel.lowering.array_ops import Tensor
 from tflite_mel.spec import Spec
@@ -20,16 +19,17 @@ class FrontEnd(keras.layers.Layer):
     """Computes a Spec's features in TensorFlow, JAX or PyTorch. It has no weights, and gradients pass through it.
 
     It takes [batch, samples], [batch, samples, 1] or one clip's [samples]: floats at full scale 1, or int16 PCM.
+    `spec` may also be a preset's name, a Spec file, or your own feature function with its `sample_rate`.
 
     >>> model = keras.Sequential([keras.Input([16000]), FrontEnd("yamnet"), classifier])
     """
 
-    def __init__(self, spec: Spec | PathLike | dict[str, Any], **options: Any) -> None:
+    def __init__(self, spec: LayerSource, *, sample_rate: int | None = None, **options: Any) -> None:
         if (framework := keras.backend.backend()) not in _FORMS:
             raise MelError(f"FrontEnd has no form in Keras's {framework} backend. {suggest(framework, _FORMS)}")
         # Under mixed precision, a power spectrum would overflow.
         super().__init__(**{**options, "dtype": "float32", "autocast": False})
-        self.spec = as_spec(spec)
+        self.spec = as_spec(spec, sample_rate)
         self._features = _FORMS[framework](self.spec)
         # XLA fuses products with sums, which changes the roundings that the microfrontend relies on.
         self.supports_jit = framework == "jax" or not microfrontends(self.spec.graph.output.node)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tflite_mel.backends import full_scale
 from tflite_mel.backends.forms import FORMS, constants_of
 from tflite_mel.backends.inputs import as_batch
 from tflite_mel.ir.micro_ops import microfrontends
@@ -31,6 +32,7 @@ class Program:
 
     def __init__(self, spec: Spec) -> None:
         self._spec, self._least, self._rate = spec, spec.graph.timing.min_samples, spec.sample_rate
+        self.checks_scale = full_scale.needs_check(spec)
         #: A compiler may reorder float arithmetic, which the microfrontend cannot bear. Call `run_on_host` for it.
         self.needs_host = bool(microfrontends(spec.graph.output.node))
         waveform, *nodes = spec.graph.nodes[:1] if self.needs_host else spec.graph.nodes

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from tflite_mel.audio.samples import SUSPECT_PEAK
+from tflite_mel.backends import full_scale
 from tflite_mel.backends.inputs import as_batch, output_shape, wrong_type
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.micro_ops import microfrontends
@@ -41,10 +43,27 @@ def layer_features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
     shape = output_shape(spec, tuple(audio.shape))
     if not audio.dtype.is_floating and audio.dtype != tf.int16:
         raise wrong_type(audio.dtype.name)
-    x = tf.cast(audio, tf.float32) / 32768 if audio.dtype == tf.int16 else tf.cast(audio, tf.float32)
+    x = tf.cast(audio, tf.float32)
+    if audio.dtype == tf.int16:
+        x = x / full_scale.PCM_SCALE
+    elif full_scale.needs_check(spec):
+        x = _at_full_scale(x)
     result = features(x := as_batch(x), spec.graph)
     result, sizes = (result[0], shape) if audio.shape.rank == 1 else (result, (size(x, 0), *shape[1:]))
     return tf.reshape(result, [-1 if each is None else each for each in sizes])
+
+
+def _at_full_scale(x: tf.Tensor) -> tf.Tensor:
+    peak = tf.reduce_max(tf.abs(tf.stop_gradient(x)))
+    if tf.executing_eagerly():
+        full_scale.check_peak(float(peak))
+    elif tf.__internal__.get_enclosing_xla_context():
+        return x * full_scale.gain_in_compiled_code(peak, tf.where)
+    else:
+        # TFLiteConverter drops this op. It would keep the branch that tf.debugging.Assert puts round it.
+        message = ["The audio peaks at", peak, full_scale.ADVICE]
+        tf.raw_ops.Assert(condition=tf.logical_not(peak > SUSPECT_PEAK), data=message)
+    return x
 
 
 def size(x: tf.Tensor, axis: int) -> int | tf.Tensor:

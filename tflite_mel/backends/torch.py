@@ -1,14 +1,16 @@
 """A Spec as a PyTorch module. Users import it from `tflite_mel.torch`."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
+from tflite_mel.backends import full_scale
 from tflite_mel.backends.forms import FrameworkOps
-from tflite_mel.backends.inputs import as_spec, wrong_type
+from tflite_mel.backends.inputs import LayerSource, as_spec, wrong_type
 from tflite_mel.backends.program import Program
-from tflite_mel.files.access import PathLike
+from tflite_mel.importers.functions.traced import Holder
 from tflite_mel.spec import Spec
 
 
@@ -16,13 +18,14 @@ class FrontEnd(torch.nn.Module):
     """Computes a Spec's features. It has no parameters, and gradients pass through it.
 
     It takes [batch, samples], [batch, samples, 1] or one clip's [samples]: floats at full scale 1, or int16 PCM.
+    `spec` may also be a preset's name, a Spec file, or your own feature function with its `sample_rate`.
 
     >>> model = torch.nn.Sequential(FrontEnd("yamnet"), classifier)
     """
 
-    def __init__(self, spec: Spec | PathLike | dict[str, Any]) -> None:
+    def __init__(self, spec: LayerSource, *, sample_rate: int | None = None) -> None:
         super().__init__()
-        self.spec = as_spec(spec)
+        self.spec = as_spec(spec, sample_rate)
         self._program = Program(self.spec)
         for number, values in enumerate(self._program.constants):
             # They follow from the Spec, so a checkpoint need not hold them, and cannot change them.
@@ -33,7 +36,12 @@ class FrontEnd(torch.nn.Module):
         audio = torch.as_tensor(audio)
         if not audio.is_floating_point() and audio.dtype != torch.int16:
             raise wrong_type(audio.dtype)
-        x = self._program.as_batch(audio.float() / 32768 if audio.dtype == torch.int16 else audio.float())
+        x = self._program.as_batch(audio.float())
+        if audio.dtype == torch.int16:
+            x = x / full_scale.PCM_SCALE
+        # The stand-in with which `Spec.from_function` traces this layer has no values.
+        elif self._program.checks_scale and not isinstance(x, Holder) and x.numel():
+            x = _at_full_scale(x)
         if self._program.needs_host:
             features = self._on_host(x)
         else:
@@ -62,6 +70,16 @@ class FrontEnd(torch.nn.Module):
     def __setstate__(self, state: dict[str, Any]) -> None:
         spec = Spec(**state["spec"])
         super().__setstate__({**state, "spec": spec, "_program": Program(spec)})
+
+
+def _at_full_scale(x: torch.Tensor) -> torch.Tensor:
+    peak = torch.maximum(x.detach().max(), -x.detach().min())
+    if not (torch.compiler.is_compiling() or torch.jit.is_tracing()):
+        # A tensor has no value to read under vmap, or on the meta device.
+        with contextlib.suppress(RuntimeError):
+            full_scale.check_peak(peak.item())
+            return x
+    return x * full_scale.gain_in_compiled_code(peak, torch.where)
 
 
 class _TorchOps(FrameworkOps):
