@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .c.standalone.program import c_for_model as c_for_model
     from .calibration.datasets import files_at as files_at
     from .conversion.convert import convert
+    from .conversion.options import traced_length as traced_length
     from .editing.foreign.describing import bench_any as bench_any
     from .editing.foreign.describing import inspect_any as inspect_any
     from .editing.foreign.replacing import replace
@@ -34,6 +35,7 @@ else:
             "join": "editing.joined",
             "match": "matching.search",
             "replace": "editing.foreign.replacing",
+            "traced_length": "conversion.options",
             "verify": "verification.verify",
         },
     )

@@ -9,6 +9,7 @@ from tests.support import model, voice
 from tflite_mel.data import corpus
 from tflite_mel.data.pipeline import Pipeline
 from tflite_mel.data.storage import LocalStorage
+from tflite_mel.runtime.model import Model
 
 SPEAKERS = ["ann", "bob", "cy", "dee"]
 CLIPS = {f"audio/{n % 3}_{SPEAKERS[n % 4]}_{n:02d}.wav": voice(1000 + 160 * n, n) for n in range(24)}
@@ -24,13 +25,14 @@ def make_corpus(folder, **keys):
     return folder / "pipeline.yaml"
 
 
-def build(path):
+def build(path, **options):
     pipeline = Pipeline.load(path)
 
     def in_process(job, shards):
         corpus.run_locally(job, shards, workers=1)
 
-    return corpus.build(pipeline, path.parent, model(pipeline.front_end(path.parent)), LocalStorage(), in_process)
+    front = Model.load(path.parent / pipeline.model) if pipeline.model else model(pipeline.front_end(path.parent))
+    return corpus.build(pipeline, path, front, LocalStorage(), in_process, **options)
 
 
 def records(folder, pattern="*.tfrecord"):

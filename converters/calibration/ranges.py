@@ -1,8 +1,12 @@
 """Chooses the scale and the zero point of an integer output."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
 from tflite_mel import signals
+from tflite_mel.audio.samples import peak
 from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
 from tflite_mel.reference.driver import reference_features
@@ -11,51 +15,77 @@ from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 
 from ..tflite.building import input_type
+from ..verification import scoring
+from ..verification.clips import speech_at_calibrated_level
 from ..verification.scoring import shrinks_with_the_sound
-from ..verification.tolerances import Tolerances
+from ..verification.tolerances import USUAL_INT8_STEP_DB, Tolerances
 from .sampling import clip_length
 
-#: An int8 output spans at most this much. Rounding alone then costs a mean of 0.13 dB, of the 0.15 allowed.
-_WIDEST_INT8_DB = 132
-_HEADROOM_DB = 6
+#: An int8 output of other features spans at most so many times the range of most clips, if that holds those clips.
+#: Half a step is then 0.7% of a clip's range, of the 1% allowed.
+_WIDEST_RANGES = 3.5
+#: Of other features, audio that is like the calibration audio may go this far beyond its range.
+_MARGIN = 0.1
+#: Of the 255, two mark clipping, and one goes to making zero a code.
+_USED_STEPS = 252
 #: In frames.
 _LONGEST_SILENCE = 5000
 
 
 def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: list[np.ndarray]) -> TensorInfo:
-    """One that covers the features of these clips."""
-    waveform = input_type(options)
+    """Returns an output type that holds the features of these clips, and as much else as its steps allow."""
+    length = clip_length(spec, options)
+    built_in = signals.built_in(spec.sample_rate, length)
+    extremes = [*built_in.values(), np.ones(length, np.float32)]
+    if any(isinstance(node.op, ops.Smooth) for node in spec.graph.nodes):
+        extremes += _onsets(spec, options)
+    if options.output_type == "int8":
+        # A square wave at a band's own frequency is the loudest that audio within full scale can be there.
+        return _int8_type(spec, options, tolerances, clips, [*extremes, np.sign(built_in["sweep"])])
+    # Sixteen bits can cover everything from silence to full scale, so nothing need ever clip.
+    largest = max(abs(_features(clip, spec, options)).max() for clip in [*extremes, *clips])
+    scale = 1.5 * (largest or 1.0) / 32767
+    if options.is_integer and shrinks_with_the_sound(spec):
+        # A shift by a whole number of steps adds no rounding, and leaves what it shifts the same room.
+        shift = float(abs(_features(np.zeros(length, np.float32), spec, options)).max())
+        scale += shift / 32767
+        scale = shift / (shift // scale) if shift > 2 * scale else scale
+    return TensorInfo("features", (), "int16", float(np.float32(scale)))
 
-    def reference(clip: np.ndarray, gain_db: float = 0) -> np.ndarray:
-        return reference_features(waveform.rounded(clip * np.float32(10 ** (gain_db / 20))), spec)
 
-    if options.output_type == "int16":
-        # Sixteen bits can cover everything from silence to full scale, so nothing need ever clip.
-        length = clip_length(spec, options)
-        extremes = [*signals.built_in(spec.sample_rate, length).values(), np.ones(length, np.float32)]
-        if any(isinstance(node.op, ops.Smooth) for node in spec.graph.nodes):
-            extremes += _onsets(spec, options)
-        largest = max(abs(reference(clip)).max() for clip in [*extremes, *clips])
-        scale = 1.5 * (largest or 1.0) / 32767
-        if options.is_integer and shrinks_with_the_sound(spec):
-            # A shift by a whole number of steps adds no rounding, and leaves what it shifts the same room.
-            shift = float(abs(reference(np.zeros(length, np.float32))).max())
-            scale += shift / 32767
-            scale = shift / (shift // scale) if shift > 2 * scale else scale
-        return TensorInfo("features", (), "int16", float(np.float32(scale)))
+def _features(clip: np.ndarray, spec: Spec, options: Options) -> np.ndarray:
+    return reference_features(input_type(options).rounded(clip), spec)
 
-    features = [reference(clip, gain) for clip in clips for gain in tolerances.gains_db]
-    low, high = min(each.min() for each in features), max(each.max() for each in features)
-    if per_db := _units_per_db(spec):
-        # The range need reach only as far under the quietest clip's peak as values are scored.
-        high += _HEADROOM_DB * per_db
-        needed = min(each.max() for each in features) - (tolerances.within_db + _HEADROOM_DB) * per_db
-        silence = reference(np.zeros_like(clips[0])).min()
-        low = max(min(low - _HEADROOM_DB * per_db, needed), min(silence, low), high - _WIDEST_INT8_DB * per_db)
+
+def _int8_type(
+    spec: Spec, options: Options, tolerances: Tolerances, clips: list[np.ndarray], extremes: list[np.ndarray]
+) -> TensorInfo:
+    """Holds every value that the check scores. What is left of the steps goes to loud sound, and then to silence."""
+    stand_in = speech_at_calibrated_level(options, spec.sample_rate, clip_length(spec, options))
+    spans = np.array([span for clip in [*clips, stand_in] for span in _scored_spans(clip, spec, options, tolerances)])
+    low, high = min(spans.min(), 0.0), max(spans.max(), 0.0)
+    if tolerances.unit == "dB":
+        widest = _USED_STEPS * USUAL_INT8_STEP_DB / float(np.max(scoring.decibels_per_unit(spec)))
     else:
-        margin = 0.1 * (high - low)
-        low, high = low - margin * (low != 0), high + margin
+        widest = _WIDEST_RANGES * float(np.percentile(np.ptp(spans, axis=1), 10))
+        low, high = low - _MARGIN * (high - low) * (low != 0), high + _MARGIN * (high - low)
+    reached = [_features(clip, spec, options) for clip in [*extremes, *clips]]
+    high = max(high, min(max(each.max() for each in reached), low + widest))
+    low = min(low, max(min(each.min() for each in reached), high - widest))
     return _int8_covering(float(low), float(high))
+
+
+def _scored_spans(clip: np.ndarray, spec: Spec, options: Options, limits: Tolerances) -> Iterator[tuple[float, float]]:
+    """Yields the lowest and the highest value that must not clip, for each gain at which the clip is checked."""
+    for gain_db in limits.gains_for(peak(clip)):
+        features = _features(clip * np.float32(10 ** (gain_db / 20)), spec, options)
+        matrix = spec.graph.as_matrix(features)
+        needed = scoring.compare(
+            features, features, spec, clip=clip, within_db=limits.within_db, unit=limits.unit
+        ).scored
+        if limits.unit == "dB" and not gain_db:
+            needed = needed | scoring.silent_frames(matrix, spec)
+        yield matrix[needed].min(), matrix[needed].max()
 
 
 def _onsets(spec: Spec, options: Options) -> list[np.ndarray]:
@@ -67,20 +97,11 @@ def _onsets(spec: Spec, options: Options) -> list[np.ndarray]:
     return [np.pad(loud[name], (length - len(loud[name]), 0)) for name in ("noise", "full scale")]
 
 
-def _units_per_db(spec: Spec) -> float | None:
-    """None where the features are not on one log scale."""
-    scale = spec.graph.output.scale
-    if not scale or not scale.is_logarithmic:
-        return None
-    steps = np.ravel(scale.decibels(np.ones(1)) - scale.decibels(np.zeros(1)))
-    return 1 / float(steps[0]) if np.allclose(steps, steps[0]) else None
-
-
 def _int8_covering(low: float, high: float) -> TensorInfo:
-    # TFLite needs zero to be one of the values.
-    low, high = min(low, 0.0), max(high, 0.0)
-    scale = float(np.float32((high - low) / 255 or 1.0))
-    return TensorInfo("features", (), "int8", scale, min(127, -128 + round(-low / scale)))
+    """The two outermost codes stay free, so that they mean clipping. Features that are never negative need only one."""
+    lowest = -127 if low else -128
+    scale = float(np.float32((high - low) / (125 - lowest) or 1.0))
+    return TensorInfo("features", (), "int8", scale, lowest + math.ceil(-low / scale))
 
 
 def fixed_output_type(options: Options, scale: float | None, zero_point: int | None) -> TensorInfo:

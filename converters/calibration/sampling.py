@@ -1,14 +1,16 @@
 """Samples clips from a representative dataset."""
 
 import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tflite_mel import signals
 from tflite_mel.audio import samples
-from tflite_mel.errors import MelError, warn
+from tflite_mel.errors import MelError
+from tflite_mel.ir.clips import clips_of
 from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 
@@ -17,16 +19,15 @@ from ..tflite.building import PCM16_STEP
 _MAX_CLIPS = 200
 _MAX_SAMPLES = 1 << 22
 _FEWEST_CLIPS = 8
-#: One clip in this many is kept back for the accuracy check.
-_HELD_OUT = 4
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Clips to choose ranges from, clips to check the result on, and the largest sample of all."""
+    """A sample of a dataset's clips by their names, and the largest sample of all its audio."""
 
-    fitted: list[np.ndarray]
-    held_out: dict[str, np.ndarray]
+    clips: dict[str, np.ndarray]
+    #: For each clip's name, that of its recording.
+    recordings: dict[str, str]
     peak: float
 
 
@@ -38,43 +39,48 @@ def sample_clips(dataset: Any, spec: Spec, options: Options, session: Any = None
     length = clip_length(spec, options)
     room = max(_FEWEST_CLIPS, min(_MAX_CLIPS, _MAX_SAMPLES // length))
     chooser, count, peak, is_empty = random.Random(0), 0, 0.0, True
-    kept: list[tuple[str, np.ndarray]] = []
+    kept: list[tuple[str, int, np.ndarray]] = []
+    seen: Counter[str] = Counter()
     for recording in datasets.recordings(dataset, spec.sample_rate, session):
-        for index, clip in enumerate(samples.recut(recording.blocks, length)):
-            clip_peak = samples.peak(clip, recording.name, first=index * length)
+        # The rows of one array come under one name.
+        seen[recording.name] += 1
+        name = recording.name + f" ({seen[recording.name]})" * (seen[recording.name] > 1)
+        for start, clip in _whole_clips(recording.blocks, length):
+            clip_peak = samples.peak(clip, recording.name, first=start)
             if clip_peak > samples.SUSPECT_PEAK:
                 raise MelError(f"{recording.name} peaks at {clip_peak:.0f}, but full scale is 1. Divide it by 32768.")
             is_empty &= len(clip) < shortest
-            is_scrap = len(clip) < (max(shortest, length // 2) if index else shortest)
-            if clip_peak >= PCM16_STEP and not is_scrap:
+            if clip_peak >= PCM16_STEP and len(clip) >= shortest:
                 peak, count = max(peak, clip_peak), count + 1
                 slot = count - 1 if count <= room else chooser.randrange(count)
                 if slot < room:
-                    kept[slot : slot + 1] = [
-                        (f"{recording.name} at {index * length / spec.sample_rate:g} s", clip.copy())
-                    ]
+                    kept[slot : slot + 1] = [(name, start, clip.copy())]
     if is_empty:
         raise MelError(f"The calibration set is empty, or has no recording of at least {shortest} samples.")
     if not kept:
         raise MelError("The calibration audio is all silence. Use recordings like those that the device will hear.")
     if options.precision == "int8":
         # Its tolerances hold near the calibrated peak. Far below it, 8-bit audio is mostly zeros.
-        loudest = max(samples.peak(clip) for _, clip in kept)
-        kept = [(name, clip) for name, clip in kept if samples.peak(clip) >= loudest / 4]
-    chooser.shuffle(kept)
-    clips = [samples.pad_to(clip, length if options.samples else 0) for _, clip in kept]
-    if len(kept) == 1:
-        warn("With one clip to calibrate on, none is left to check on, so a built-in signal is used. Give more audio.")
-        stand_in = signals.speech_like(spec.sample_rate, length) * np.float32(peak / signals.SPEECH_PEAK)
-        return Calibration(clips, {"speech-like": stand_in}, peak)
-    held = -(-len(kept) // _HELD_OUT)
-    return Calibration(clips[held:], {f"{kept[n][0]} (held out, {n + 1})": clips[n] for n in range(held)}, peak)
+        loudest = max(samples.peak(clip) for *_, clip in kept)
+        kept = [each for each in kept if samples.peak(each[2]) >= loudest / 4]
+    named = {name + f" at {start / spec.sample_rate:.6g} s" * bool(start): (name, clip) for name, start, clip in kept}
+    clips = {label: samples.pad_to(clip, length if options.samples else 0) for label, (_, clip) in named.items()}
+    return Calibration(clips, {label: name for label, (name, _) in named.items()}, peak)
+
+
+def _whole_clips(blocks: Iterable[np.ndarray], length: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Yields each clip with its first sample. The last overlaps the one before, so only a short recording is padded."""
+    previous = np.empty(0, np.float32)
+    for index, clip in enumerate(samples.recut(blocks, length)):
+        overlap = previous[len(clip) :]
+        yield index * length - len(overlap), np.concatenate([overlap, clip]) if len(overlap) else clip
+        previous = clip
 
 
 def clip_length(spec: Spec, options: Options) -> int:
     """That of the clips that a model is calibrated on, at the Spec's rate."""
     return (
         options.input_format(spec.sample_rate).resampled(options.samples or 0)
-        or spec.graph.output.node.grid.fixed_samples
+        or (clips.length if (clips := clips_of(spec.graph)) else 0)
         or max(spec.sample_rate, 2 * spec.graph.timing.min_samples)
     )

@@ -1,11 +1,11 @@
 """From a Spec to a verified model."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 from tflite_mel import presets
-from tflite_mel.errors import AccuracyError, MelError, warn
-from tflite_mel.files.access import PathLike
+from tflite_mel.errors import AccuracyError, MelError, MelWarning, warn
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model, Options, Precision, Target, TensorType
 from tflite_mel.runtime.support import check_runs_on
@@ -14,14 +14,15 @@ from tflite_mel.spec import Spec
 from ..calibration import ranges
 from ..calibration.sampling import Calibration, sample_clips
 from ..tflite import building
-from ..verification.clips import as_input
+from ..verification.clips import Clip, as_input, clips_for
 from ..verification.references import NUMPY
 from ..verification.report import Report
-from ..verification.scoring import shrinks_with_the_sound, unit_of
+from ..verification.scoring import unit_of
 from ..verification.tolerances import tolerances_for
 from ..verification.verify import Check
+from .advice import advice
 from .microfrontend import check_range, own_type
-from .options import Request, resolve
+from .options import Request, resolve, traced_length
 
 
 class VerifiedModel(Model):
@@ -33,8 +34,9 @@ class VerifiedModel(Model):
 
 
 def convert(
-    spec: Spec | PathLike,
+    spec: presets.SpecSource,
     *,
+    sample_rate: int | None = None,
     samples: int | None = None,
     seconds: float | None = None,
     stream: int | None = None,
@@ -51,9 +53,10 @@ def convert(
     target: Target = "cpu",
     tolerance: float | None = None,
 ) -> VerifiedModel:
-    """Builds a .tflite of builtin ops from a Spec, a preset's name or a Spec file, and checks its bytes.
+    """Builds a .tflite of builtin ops from a Spec, a preset's name, a Spec file or a function, and checks it.
 
-    It needs no TensorFlow: the check is against the NumPy reference.
+    It needs no TensorFlow: the check is against the NumPy reference. A function is traced as `Spec.from_function`
+    traces it, on audio at `sample_rate`.
 
     With no `samples`, `seconds` or `stream`, the model takes any length. An int8 output needs a
     `representative_dataset`, or a classifier's `output_scale` and `output_zero_point`, unless it is the
@@ -65,7 +68,6 @@ def convert(
 
     >>> convert("yamnet", seconds=1).save("mel.tflite")
     """
-    spec = presets.resolve(spec)
     request = Request.checked(
         samples=samples,
         seconds=seconds,
@@ -81,6 +83,7 @@ def convert(
         target=target,
         tolerance=tolerance,
     )
+    spec = presets.resolve(spec, sample_rate, **traced_length(request.seconds, request.samples, request.input_rate))
     options = resolve(spec, request)
     # This refuses a stage that has no form here, before a dataset is read.
     building.program_for(spec, options)
@@ -88,14 +91,31 @@ def convert(
         for warning in stage.warnings(x):
             warn(warning)
     clips = None if representative_dataset is None else sample_clips(representative_dataset, spec, options, session)
-    options = replace(options, calibrated_peak=clips.peak) if clips else options
-    model = building.build(spec, options, _output_type(spec, options, request, clips))
+    model, report = _built_and_checked(spec, request, clips)
+    if not report.passed:
+        fix = advice(model, request, report, lambda changes: _passes(spec, request.model_copy(update=changes), clips))
+        raise AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")
     if options.precision == "int8":
         warn(
             "int8 takes 8-bit audio, which keeps about 40 dB under the calibrated peak: quieter sound is lost. "
             "Use int16x8 unless the accelerator takes nothing else."
         )
-    return VerifiedModel(model.content, _accuracy_check(model, clips))
+    return VerifiedModel(model.content, report)
+
+
+def _built_and_checked(spec: Spec, request: Request, clips: Calibration | None) -> tuple[Model, Report]:
+    options = replace(resolve(spec, request), calibrated_peak=clips.peak if clips else None)
+    model = building.build(spec, options, _output_type(spec, options, request, clips))
+    return model, _accuracy_check(model, clips)
+
+
+def _passes(spec: Spec, request: Request, clips: Calibration | None) -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", MelWarning)
+        try:
+            return _built_and_checked(spec, request, clips)[1].passed
+        except MelError:
+            return False
 
 
 def _output_type(spec: Spec, options: Options, request: Request, clips: Calibration | None) -> TensorInfo | None:
@@ -110,34 +130,26 @@ def _output_type(spec: Spec, options: Options, request: Request, clips: Calibrat
     if given or options.output_type == "float32":
         return given
     tolerances = tolerances_for(options, unit_of(spec, options), options.tolerance)
-    return ranges.output_type(spec, options, tolerances, clips.fitted if clips else [])
+    return ranges.output_type(spec, options, tolerances, list(clips.clips.values()) if clips else [])
 
 
-def _accuracy_check(model: Model, clips: Calibration | None) -> Report:
+def _accuracy_check(model: Model, calibration: Calibration | None) -> Report:
+    """Checks the built-in signals, as `verify` does by default, and also every clip of the calibration audio."""
     target = None if model.options.target == "cpu" else model.options.target
     check_runs_on(model, target)
-    # Lossy recordings often peak a little over full scale, which a device's PCM never does.
-    audio = clips and {name: as_input(clip, model) for name, clip in clips.held_out.items()}
-    audio = audio and {name: model.inputs[0].within_range(clip) for name, clip in audio.items()}
+    clips = list(clips_for(model, None))
+    if calibration:
+        # Lossy recordings often peak a little over full scale, which a device's PCM never does.
+        audio = {name: model.inputs[0].within_range(as_input(clip, model)) for name, clip in calibration.clips.items()}
+        clips += [Clip(name, clip, calibration.recordings[name]) for name, clip in audio.items()]
     on_cpu = Check(model)
-    report = on_cpu.against_reference(NUMPY, audio)
+    report = on_cpu.on_clips(NUMPY, clips)
     if report.passed and target:
         try:
-            report = Check(model, target).against_reference(NUMPY, audio)
+            report = Check(model, target).on_clips(NUMPY, clips)
         except MelError as error:
             warn(f"The model was checked on the CPU only. On the target, run verify --runtime {target}. {error}")
-    if report.passed:
-        check_range(model, report)
-        return replace(report, hard_sounds=on_cpu.on_hard_sounds()) if model.options.precision == "int16x8" else report
-    if report.clipped_share > 0.001:
-        fix = "Features fall outside the output's range: calibrate on more varied audio, or use --output-type int16."
-    elif model.options.output_type != "float32" and shrinks_with_the_sound(model.spec):
-        fix = "Linear features span too much for integers: add a log or dB stage, or accept this with --tolerance."
-    elif model.input_format.rate < model.spec.sample_rate:
-        fix = (
-            f"Audio at {model.input_format.rate} Hz leaves only rounding noise in the bands over half that rate. "
-            "Use a higher --input-rate, or accept this error with --tolerance."
-        )
-    else:
-        fix = "Use a higher precision, or accept this error with --tolerance."
-    raise AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")
+    if not report.passed:
+        return report
+    check_range(model, report)
+    return replace(report, hard_sounds=on_cpu.on_hard_sounds()) if model.options.precision == "int16x8" else report

@@ -66,6 +66,11 @@ class Request(BaseModel):
             raise MelError(f"--{name.replace('_', '-')} must be {wanted}, not {given[name]!r}.") from None
 
 
+def traced_length(seconds: float | None, samples: int | None, input_rate: int | None) -> dict[str, Any]:
+    """Returns the length to trace a function at. It runs at its own rate, while `samples` counts the input's."""
+    return {"seconds": samples / input_rate} if samples and input_rate else {"seconds": seconds, "samples": samples}
+
+
 def resolve(spec: Spec, request: Request) -> Options:
     """Fills in the defaults, and checks that the options suit each other and the Spec."""
     if sum(value is not None for value in (request.samples, request.seconds, request.stream)) > 1:

@@ -10,6 +10,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from tflite_mel.ir.clips import clips_of
 from tflite_mel.ir.timing import StreamLayout
 from tflite_mel.runtime.model import CHECKSUM_ENTRY, METADATA_ENTRY, Model, Options, with_checksum
 from tflite_mel.spec import Spec
@@ -122,13 +123,17 @@ def describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[
     """In format 1 wherever a reader of that format would run the model rightly. docs/model-file.md has the keys."""
     graph = spec.graph
     is_score_stream = bool(stream and stream.warm_up_calls is not None)
-    is_format_4 = is_score_stream or not options.input_format(spec.sample_rate).is_plain
+    audio = options.input_format(spec.sample_rate)
+    is_format_4 = is_score_stream or not audio.is_plain
+    clips = None if options.stream else clips_of(graph, options.samples, audio)
     metadata: dict[str, Any] = {
         "format": 1,
         "spec": spec.to_dict(),
         "options": {key: value for key, value in asdict(options).items() if key not in _FORMAT_4_OPTIONS},
         "timing": {key: value for key, value in asdict(graph.timing).items() if key not in _FORMAT_3_TIMING_KEYS},
         "stream": stream and {key: value for key, value in asdict(stream).items() if key in _FORMAT_1_STREAM_KEYS},
+        "clip_step": clips and clips.step,
+        "clip_reach": clips and clips.reach,
     }
     is_new_stream = stream and (
         graph.has_patches or not stream.history or stream.extrapolates or stream.overrun_index is not None

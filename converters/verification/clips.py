@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,27 +10,40 @@ from tflite_mel import signals
 from tflite_mel.audio import samples
 from tflite_mel.errors import MelError
 from tflite_mel.ir.micro_ops import exact_sources
-from tflite_mel.runtime.model import Model
+from tflite_mel.ir.timing import Clips
+from tflite_mel.runtime.model import Model, Options
 
-#: A name, and the samples.
-Clip = tuple[str, np.ndarray]
 #: A model with no fixed length is tried on clips up to this long, which bounds the reference's memory.
 _LONGEST_CLIP = 1 << 19
+
+
+class Clip(NamedTuple):
+    """Audio of a length that the model takes. The errors of clips from one `recording` are judged together."""
+
+    name: str
+    samples: np.ndarray
+    recording: str
 
 
 def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
     """The recordings, or else the built-in signals, cut or padded to lengths that the model takes."""
     fixed = model.options.samples
     length = fixed or max(_LONGEST_CLIP, 2 * model.min_samples)
+    # Each built-in signal is one clip, which may be longer than the Spec keeps, so that its cut is tried too.
+    clips = model.clips if model.clips and audio is not None else Clips(length, length, length)
     for name, recording in _built_in_signals(model).items() if audio is None else _recordings(model, audio):
         try:
             model.check_length(len(recording))
         except MelError as error:
             raise MelError(f"{name}: {error}") from None
-        for index, clip in enumerate(samples.split_clips(recording, length)):
-            if len(clip) >= model.min_samples:
-                where = f" at {index * length / model.input_format.rate:.3g} s" if index else ""
-                yield name + where, samples.pad_to(clip, fixed or 0)
+        for start in clips.starts(len(recording)):
+            # The last clip of a long recording ends with it, so that the check adds no silence that the audio lacks.
+            start = min(start, max(0, len(recording) - clips.reach)) if model.clips else start
+            if len(clip := recording[start : start + clips.length]) >= model.min_samples:
+                where = f" at {start / model.input_format.rate:.4g} s" if start else ""
+                yield Clip(
+                    name + where, samples.pad_to(clip, fixed or 0), "the built-in signals" if audio is None else name
+                )
 
 
 def as_input(clip: np.ndarray, model: Model) -> np.ndarray:
@@ -54,7 +67,7 @@ def as_spec_takes_it(clip: np.ndarray, model: Model) -> np.ndarray:
     return resample(mono.astype(np.float32), audio.rate, audio.spec_rate)[: audio.resampled(len(mono))]
 
 
-def _recordings(model: Model, audio: Any) -> Iterator[Clip]:
+def _recordings(model: Model, audio: Any) -> Iterator[tuple[str, np.ndarray]]:
     from tflite_mel.audio.loading import load_audio  # `convert` does not wait for the decoders.
 
     rate, channels = model.input_format.rate, model.input_format.channels
@@ -84,12 +97,16 @@ def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
     return {name: np.multiply.outer(signal, gains) for name, signal in _mono_signals(model).items()}
 
 
+def speech_at_calibrated_level(options: Options, sample_rate: int, length: int) -> np.ndarray:
+    """The speech-like signal, as loud as the audio that the model was calibrated on."""
+    return signals.speech_like(sample_rate, length) * np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
+
+
 def _mono_signals(model: Model) -> dict[str, np.ndarray]:
     audio, options, length = model.input_format, model.options, _length(model)
     if options.output_type == "int8" and not exact_sources(model.spec.graph.output.node):
         # Eight bits are only meant to hold audio like the calibration set's.
-        gain = np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
-        return {"speech-like": model.inputs[0].within_range(signals.speech_like(audio.rate, length) * gain)}
+        return {"speech-like": model.inputs[0].within_range(speech_at_calibrated_level(options, audio.rate, length))}
     chosen = signals.built_in(audio.rate, length)
     if options.precision != "float32" and not model.spec.graph.output.scale:
         # MFCCs mix in bands far under the peak. In a tone or a click, fewer bits leave only their own noise there.

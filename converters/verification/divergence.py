@@ -58,7 +58,4 @@ def _excess(tensor: StageTensor, expected: np.ndarray, signal: Signal, model: Mo
 
 
 def _times_the_limit(errors: scoring.Errors, tolerances: Tolerances) -> float:
-    found = statistics([errors.values[errors.scored]])
-    if tolerances.is_exact:
-        return np.inf if found["max"] else 0.0
-    return max(error / limit for name, error in found.items() if (limit := getattr(tolerances, name)))
+    return tolerances.times_the_limit(statistics([errors.values[errors.scored]]))

@@ -12,7 +12,7 @@ from .tolerances import Tolerances
 class Report:
     """Errors are in `terms.unit`: dB, or percent of the reference's range for features on no linear or log scale.
 
-    With several gains, the mean and p99 are those of the worst gain.
+    Each recording must hold the limits by itself. The mean and p99 are those of all clips together, at the worst gain.
     """
 
     #: Whether the model holds its tolerances.
@@ -39,7 +39,7 @@ class Report:
     cells_left_out: int
     #: The largest error among those.
     left_out_max_error: float
-    #: The share of scored values that clipping changes, at an integer input or output.
+    #: The share of all values that clipping changes, at an integer input or at either end of an integer output.
     clipped_share: float
     #: Why it did not pass.
     failures: tuple[str, ...]
@@ -55,6 +55,8 @@ class Report:
     allowance: float = 0.0
     #: What is worth knowing whether or not it passed, such as audio that the input clips.
     notes: tuple[str, ...] = ()
+    #: The worst recording's or clip's error as a multiple of its limits. Over 1, the model fails.
+    times_the_limit: float = 0.0
     #: From `convert`, for an int16x8 model: the mean and p99 error on everyday sounds that it finds hard.
     hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 
@@ -119,7 +121,7 @@ class Report:
                 f"with errors up to {self.left_out_max_error:.2g} {unit}"
             )
         if self.terms.p99 or self.clipped_share:
-            lines.append(f"clipped   {self.clipped_share:.2%} of the scored values")
+            lines.append(f"clipped   {self.clipped_share:.2%} of the values")
         if not self.cells:
             del lines[1:]
         for name, (mean, p99) in self.hard_sounds.items():

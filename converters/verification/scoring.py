@@ -40,6 +40,18 @@ def decibels(matrix: np.ndarray, spec: Spec) -> np.ndarray:
     return spec.graph.output.scale.decibels(matrix)
 
 
+def decibels_per_unit(spec: Spec) -> np.ndarray:
+    """The decibels that a difference of 1 stands for, in each band of features on a log scale."""
+    zeros = np.zeros((1, spec.graph.output.node.shape[-1]))
+    return abs(decibels(zeros + 1, spec) - decibels(zeros, spec))
+
+
+def silent_frames(matrix: np.ndarray, spec: Spec) -> np.ndarray:
+    """Marks the frames that lie flat on a floor, as those of digital silence and of padding do: [frames, 1]."""
+    levels = decibels(matrix, spec)
+    return (np.ptp(levels, axis=1, keepdims=True) < 1e-6) & (matrix.shape[1] > 1)
+
+
 def amplitude_errors(got: np.ndarray, expected: np.ndarray, spec: Spec) -> np.ndarray:
     """In dB, for every value of two matrices. More than 80 dB down, an error counts by its amplitude.
 

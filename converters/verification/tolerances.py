@@ -20,13 +20,17 @@ class Tolerances:
     mean: float | None = None
     p99: float | None = None
     max: float | None = None
-    #: The audio is tried at each of these gains.
+    #: The audio is tried at each of these gains, unless it is quiet already.
     gains_db: tuple[int, ...] = (0,)
 
     @property
     def is_exact(self) -> bool:
         """Whether every value must be the reference's, or the nearest to it that an integer output holds."""
         return self.max == 0
+
+    def gains_for(self, peak: float) -> tuple[int, ...]:
+        """Returns the gains for a clip of this peak. None takes it far under a microphone's level for speech."""
+        return tuple(gain for gain in self.gains_db if not gain or peak * 10 ** (gain / 20) >= _QUIETEST_PEAK)
 
     def missed(self, errors: Mapping[str, float], excess: Mapping[str, float] | None = None) -> list[str]:
         """A sentence for each of the mean, p99 and max that is over its limit. If given, `excess` is what counts."""
@@ -35,6 +39,12 @@ class Tolerances:
             for name, error in errors.items()
             if (limit := getattr(self, name)) is not None and not (excess or errors)[name] <= limit
         ]
+
+    def times_the_limit(self, errors: Mapping[str, float]) -> float:
+        """Returns the largest of the mean, p99 and max, each as a multiple of its limit."""
+        if self.is_exact:
+            return math.inf if errors["max"] else 0.0
+        return max(error / limit for name, error in errors.items() if (limit := getattr(self, name)))
 
     def __str__(self) -> str:
         if self.is_exact:
@@ -46,6 +56,8 @@ class Tolerances:
 
 
 _QUIET = (0, -20, -40)
+#: A recording at half of full scale peaks here at the lowest gain.
+_QUIETEST_PEAK = 0.005
 _IN_DB = {
     "float32": Tolerances("dB", 80, max=0.01),
     "float16": Tolerances("dB", 60, mean=0.03, p99=0.3),
@@ -53,6 +65,8 @@ _IN_DB = {
     "int8 out": Tolerances("dB", 60, mean=0.15, p99=0.35, gains_db=_QUIET),
     "int8": Tolerances("dB", 40, mean=0.5, p99=2.5),
 }
+#: The limits on an int8 output allow for a step of this size, whose rounding alone costs a mean of 0.13 dB.
+USUAL_INT8_STEP_DB = 0.52
 #: Against soxr, whose own images and aliases are not copied.
 _RESAMPLED_DB = 0.15
 EXACT = Tolerances("%", 80, max=0.0)

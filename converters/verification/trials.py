@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tflite_mel.audio.samples import peak
 from tflite_mel.reference.driver import nearest_reference
 from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.spec import Spec
 
 from . import scoring
 from .clips import Clip, as_spec_takes_it
 from .references import Reference
-from .tolerances import Tolerances
+from .tolerances import USUAL_INT8_STEP_DB, Tolerances
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,18 @@ class Trial:
     clipped: np.ndarray | None = None
     #: The errors beyond what rounding explains, of stored features or at the output. The tolerances apply to these.
     excess: np.ndarray | None = None
-    #: Half a step of an integer output, in percent of the range, where that much is allowed for.
+    #: Half a step of an integer output, in the errors' unit.
     half_step: float | None = None
     #: What the user should know, whether or not it passes.
     note: str | None = None
     #: The samples that the model got, which it may mix down and resample.
     waveform: np.ndarray | None = None
+    #: What the clip is a part of.
+    recording: str = "the recording"
+
+    def at_gain(self, name: str) -> str:
+        """Returns the name of the clip or of its recording, with the gain if it was lowered."""
+        return name + f", at a gain of {self.gain_db} dB" * bool(self.gain_db)
 
     @property
     def worst_error(self) -> float:
@@ -63,14 +71,22 @@ def run_trials(
     batch = 1 if options.stream else options.batch
     for group in _groups(clips, batch):
         for gain_db in tolerances.gains_db:
-            scaled = [clip * np.float32(10 ** (gain_db / 20)) for _, clip in group]
+            if not (chosen := [clip for clip in group if gain_db in tolerances.gains_for(peak(clip.samples))]):
+                continue
+            scaled = [clip.samples * np.float32(10 ** (gain_db / 20)) for clip in chosen]
             results = extractor.batch(scaled) if batch > 1 else [extractor(scaled[0])]
-            for (name, _), clip, got in zip(group, scaled, results, strict=True):
-                yield replace(_trial(extractor, reference, (name, clip), got, tolerances), gain_db=gain_db)
+            for clip, audio, got in zip(chosen, scaled, results, strict=True):
+                trial = _trial(extractor, reference, clip.name, audio, got, tolerances)
+                trial = replace(trial, gain_db=gain_db, recording=clip.recording)
+                if tolerances.unit == "dB" and not gain_db and not trial.fault and not trial.note:
+                    trial = replace(trial, fault=_clipped_silence(trial, extractor.spec))
+                yield trial
 
 
-def _trial(extractor: Extractor, reference: Reference, named: Clip, got: np.ndarray, tolerances: Tolerances) -> Trial:
-    (name, clip), spec = named, extractor.spec
+def _trial(
+    extractor: Extractor, reference: Reference, name: str, clip: np.ndarray, got: np.ndarray, tolerances: Tolerances
+) -> Trial:
+    spec = extractor.spec
     waveform, output = extractor.model.inputs[0], extractor.model.outputs[0]
     # The reference gets the samples as the input rounds them, but not as it clips them: that loss is the model's.
     is_clipped = abs(clip) > (waveform.full_scale or math.inf)
@@ -82,7 +98,7 @@ def _trial(extractor: Extractor, reference: Reference, named: Clip, got: np.ndar
         return replace(trial, fault=f"{name} has shape {got.shape}, not {expected.shape}")
     if not np.isfinite(got).all():
         return replace(trial, fault=f"{name} gives NaN or infinity")
-    clipped = abs(output.rounded(expected) - expected) > (output.scale or 0)
+    clipped = abs(output.rounded(expected) - expected) > (output.scale or math.inf)
     if tolerances.is_exact and output.scale:
         # Within a ten-thousandth of a step of a tie, either neighbour is right.
         sides = (output.rounded(expected + side * 1e-4 * output.scale) for side in (-1, 1))
@@ -93,19 +109,44 @@ def _trial(extractor: Extractor, reference: Reference, named: Clip, got: np.ndar
         limit = f"the model's input holds up to {waveform.full_scale:.3g}"
         trial = replace(trial, note=f"{name} peaks at {abs(clip).max():.3g} and is clipped, since {limit}")
     errors = scoring.compare(got, trial.expected, spec, clip=fed, within_db=tolerances.within_db, unit=tolerances.unit)
-    if output.scale and tolerances.unit == "%" and not tolerances.is_exact and scoring.shrinks_with_the_sound(spec):
-        half_step = output.scale / 2 * errors.per_unit
-        # Features that are the same everywhere, as those of silence are, say nothing about the step.
-        share = float(np.max(half_step)) if np.ptp(expected) else None
-        trial = replace(trial, excess=np.maximum(errors.values - half_step, 0), half_step=share)
+    if output.scale and not tolerances.is_exact:
+        trial = _beyond_rounding(trial, errors, output.scale, spec)
     return replace(trial, errors=errors, clipped=spec.graph.as_matrix(clipped))
+
+
+def _beyond_rounding(trial: Trial, errors: scoring.Errors, step: float, spec: Spec) -> Trial:
+    """Adds the errors that remain once the rounding that an integer output cannot avoid is excused."""
+    if errors.depth is None:
+        # A step is a larger share of one clip's range than of another's, whatever the model does.
+        half_step = step / 2 * errors.per_unit
+        # Features that are the same everywhere, as those of silence are, say nothing about the step.
+        share = float(np.max(half_step)) if np.ptp(trial.expected) else None
+        return replace(trial, excess=np.maximum(errors.values - half_step, 0), half_step=share)
+    expected = spec.graph.as_matrix(trial.expected)
+    half_step = step / 2 * scoring.decibels_per_unit(spec)
+    # The limits allow for a usual step. A floor far down, or a classifier's own scale, can call for a coarser one.
+    excused = np.minimum(errors.values, half_step) * np.maximum(1 - USUAL_INT8_STEP_DB / 2 / half_step, 0)
+    # They also expect rounding errors to average out, while those of a floor or of padding are all the same.
+    _, places, counts = np.unique(expected.ravel(), return_inverse=True, return_counts=True)
+    excused = np.where(counts[places].reshape(expected.shape) > 1, np.minimum(errors.values, half_step), excused)
+    return replace(trial, excess=errors.values - excused, half_step=float(half_step.max()))
+
+
+def _clipped_silence(trial: Trial, spec: Spec) -> str | None:
+    """Silence lies too far down to be scored, but a classifier that was trained on padded clips depends on it."""
+    got, expected = spec.graph.as_matrix(trial.got), spec.graph.as_matrix(trial.expected)
+    if trial.clipped is None or not (wrong := trial.clipped & scoring.silent_frames(expected, spec)).any():
+        return None
+    return (
+        f"the output clips digital silence to {got[wrong][0]:.3g} in place of {expected[wrong][0]:.3g}, in {trial.name}"
+    )
 
 
 def _groups(clips: Iterable[Clip], size: int) -> Iterator[list[Clip]]:
     """Batches of clips of one length."""
     group: list[Clip] = []
     for clip in clips:
-        if len(group) == size or (group and len(clip[1]) != len(group[0][1])):
+        if len(group) == size or (group and len(clip.samples) != len(group[0].samples)):
             yield group
             group = []
         group.append(clip)

@@ -17,7 +17,7 @@ from tflite_mel.runtime.support import check_runs_on
 
 from ..matching.progress import Progress
 from . import scoring
-from .clips import clips_for, hard_sounds
+from .clips import Clip, clips_for, hard_sounds
 from .divergence import first_divergence
 from .html_report.findings import Findings
 from .references import NUMPY, Reference, fullest_reference
@@ -47,8 +47,8 @@ def verify(
     limit that the model was converted with. `python` runs the model under another Python, such as that of
     an environment with tflite-runtime.
 
-    `against` takes the reference's place: other code's features of one clip, as an array or a file. Where they
-    differ, the result's `causes` say why. The search for them ends after `time_limit` seconds, or at Ctrl-C.
+    `against` takes the reference's place: other code's features of one recording, as an array or a file. Where
+    they differ, the result's `causes` say why. The search for them ends after `time_limit` seconds, or at Ctrl-C.
     `report` is an HTML file to write.
     """
     if report is not None:
@@ -103,7 +103,11 @@ class Check:
 
     def against_reference(self, reference: Reference, audio: Any, findings: Findings | None = None) -> Report:
         """With no audio, on the built-in signals."""
-        trials = run_trials(self._extractor, reference, clips_for(self.model, audio), self._tolerances)
+        return self.on_clips(reference, clips_for(self.model, audio), findings)
+
+    def on_clips(self, reference: Reference, clips: Iterable[Clip], findings: Findings | None = None) -> Report:
+        """Holds the model to the reference on clips of a length that it takes."""
+        trials = run_trials(self._extractor, reference, clips, self._tolerances)
         report, worst = self._summarize(trials, reference.name, findings)
         # C keeps no stage's result to look at.
         if report.passed or worst.note or self._runtime == "c":
@@ -111,32 +115,36 @@ class Check:
         return replace(report, stage=first_divergence(self.model, worst, self._tolerances, self._open))
 
     def against_features(self, features: Any, audio: Any, progress: Progress, findings: Findings | None) -> Report:
-        """The features are other code's, of this one clip."""
-        from .diagnosis.comparison import Comparison
+        """The features are other code's, of this one recording."""
+        from .diagnosis.comparison import comparisons
 
         if self.model.outputs[0].scale:
             # Those have not been through the output's rounding, so they cannot be exact.
             self._tolerances = self._usual_tolerances
-        comparison = Comparison(self._extractor, audio, features, self._tolerances)
-        report, _ = self._summarize([comparison.trial], comparison.given.name, findings)
-        report = replace(report, against=comparison.given.name, allowance=comparison.allowance)
+        each = comparisons(self._extractor, audio, features, self._tolerances)
+        name = each[0].given.name
+        report, worst = self._summarize([comparison.trial for comparison in each], name, findings)
+        report = replace(report, against=name, allowance=max(comparison.allowance for comparison in each))
         if report.passed:
             return report
         from .diagnosis.causes import diagnose  # Only this needs SciPy, which is slow to load.
 
+        comparison = next(comparison for comparison in each if comparison.trial is worst)
         return replace(report, **vars(diagnose(comparison, progress)))
 
     def on_hard_sounds(self) -> dict[str, tuple[float, float]]:
         """The mean and p99 error on each."""
         tolerances, figures = replace(self._tolerances, gains_db=(0,)), {}
-        for clip in hard_sounds(self.model).items():
+        for name, sound in hard_sounds(self.model).items():
+            clip = Clip(name, sound, name)
             report, _ = self._summarize(run_trials(self._extractor, NUMPY, [clip], tolerances), NUMPY.name, None)
             figures[clip[0]] = report.mean_error, report.p99_error
         return figures
 
     def _summarize(self, trials: Iterable[Trial], reference: str, findings: Findings | None) -> tuple[Report, Trial]:
         watched = findings.watching(trials) if findings else trials
-        return summarize(watched, self._tolerances, self._runtime or default_runtime(), reference)
+        runtime, is_linear = self._runtime or default_runtime(), scoring.shrinks_with_the_sound(self.model.spec)
+        return summarize(watched, self._tolerances, runtime, reference, is_linear=is_linear)
 
     def _open(self, content: bytes) -> Session:
         # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.

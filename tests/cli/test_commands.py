@@ -60,9 +60,9 @@ def test_convert_is_quiet_and_says_what_it_wrote():
 
 
 def test_a_failed_gate_exits_1_and_writes_nothing(tmp_path):
-    (tmp_path / "m.tflite").write_text("old")
+    (tmp_path / "m.tflite").write_bytes(old := model("whisper").content)
     result = cli("convert", "yamnet", "--tolerance", "1e-9", "-o", "m.tflite")
-    assert (result.returncode, result.stdout, (tmp_path / "m.tflite").read_text()) == (1, "", "old")
+    assert (result.returncode, result.stdout, (tmp_path / "m.tflite").read_bytes()) == (1, "", old)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import soundfile
 import tensorflow as tf
 
 from tests.support import voice
-from tflite_mel import MelError, MelWarning, preset
+from tflite_mel import MelError, preset
 from tflite_mel.converters import convert
 from tflite_mel.converters.calibration.sampling import sample_clips
 from tflite_mel.runtime.model import Options
@@ -17,7 +17,7 @@ CLIPS = np.stack([voice(seed=seed) for seed in range(4)])
 
 def sampled(dataset, session=None):
     calibration = sample_clips(dataset, preset("yamnet"), Options(samples=16000), session)
-    return np.stack([*calibration.held_out.values(), *calibration.fitted])
+    return np.stack(list(calibration.clips.values()))
 
 
 def wav_bytes(clip):
@@ -76,14 +76,15 @@ def test_graph_mode_tensors_with_their_session():
         sampled(tensors)
 
 
-def test_the_gate_never_sees_a_calibration_clip():
-    calibration = sample_clips(CLIPS, preset("yamnet"), Options(samples=16000))
-    held_out, fitted = (
-        {clip.tobytes() for clip in clips} for clips in (calibration.held_out.values(), calibration.fitted)
-    )
-    assert (len(held_out), len(fitted), len(held_out | fitted)) == (1, 3, 4)
-    with pytest.warns(MelWarning, match="none is left to check on"):
-        assert sampled(CLIPS[:1]).shape == (2, 16000)
+def test_the_gate_sees_every_calibration_clip_and_the_built_in_signal():
+    np.testing.assert_array_equal(sampled(CLIPS), CLIPS)
+    assert convert("yamnet", seconds=1, output_type="int8", representative_dataset=CLIPS).report.clips == len(CLIPS) + 1
+
+
+def test_only_a_short_recording_is_padded_with_silence():
+    long, short = voice(40000), voice(9000)
+    expected = [long[:16000], long[16000:32000], long[-16000:], np.pad(short, (0, 7000))]
+    np.testing.assert_array_equal(sampled([long, short]), expected)
 
 
 def test_a_long_dataset_is_sampled_throughout_in_bounded_memory():

@@ -1,5 +1,7 @@
 """Integer models of features with no logarithm: plain spectrograms, linear bands and PCEN."""
 
+import re
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -78,7 +80,7 @@ def test_pcen_neither_drifts_nor_clips_in_a_long_stream():
 
 def test_the_report_says_when_the_outputs_step_loses_quiet_sound():
     converted = model(spectrogram(), samples=4000, precision="int16x8")
-    assert "the output's step loses quiet sound: at a gain of -20 dB" in str(converted.report)
+    assert re.search("the output's step loses quiet sound: half a step .* at a gain of -40 dB", str(converted.report))
     assert not convert(spectrogram({"db": {}}), samples=4000, precision="int16x8").report.notes
 
 

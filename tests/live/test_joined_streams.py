@@ -81,8 +81,22 @@ def test_variables_start_at_the_first_frame_and_each_stream_has_its_own():
     second.push(-AUDIO[::-1])
     assert_starts(np.concatenate([start, first.push(AUDIO[5000:])]), expected)
     second.reset()
-    np.testing.assert_array_equal(second.push(AUDIO), extractor(AUDIO))
+    np.testing.assert_array_equal(second.push(AUDIO), extractor.stream().push(AUDIO))
     assert not [op.name for op in extractor.model.operators if "VAR" in op.name]
+
+
+@pytest.mark.parametrize("length", [1, 479, 480, 3000])
+def test_a_recording_is_heard_as_if_silence_lay_on_both_sides(length):
+    extractor, audio = Extractor(join(model("yamnet", stream=480), projection((1, 7, 64), 5))), AUDIO[2000:][:length]
+    calls = -(-length // 480) + 50
+    frames = reference_features(np.pad(audio, (4800, 480 * calls)), YAMNET)
+    # The first call that hears the recording ends at sample 5280, where frame 30 is the latest to be complete.
+    expected = [projected(frames[24 + 3 * row :][:7], 5) for row in range(calls)]
+    np.testing.assert_allclose(extractor(audio), expected, atol=1e-3)
+
+    (live := extractor.stream()).prime()
+    assert len(first := live.push(np.pad(audio, (0, 480))[:480])) == 1
+    np.testing.assert_allclose(first[0], expected[0], atol=1e-3)
 
 
 def test_a_classifier_with_other_graphs():
@@ -167,11 +181,11 @@ def test_the_commands(tmp_path):
     assert "every 30 ms, after 6 calls of warm-up (0.18 s)" in cli("join", *arguments, cwd=tmp_path).stdout
     pcm = (np.stack([AUDIO, AUDIO[::-1]], 1) * 32768).astype("<i2")
     lines = cli("extract", "live.tflite", "-", input=pcm.tobytes(), cwd=tmp_path).stdout.splitlines()
-    assert re.fullmatch(r"0\.210 s\tlow \S+\tmiddle \S+\thigh \S+", lines[0])
+    assert re.fullmatch(r"0\.030 s\tlow \S+\tmiddle \S+\thigh \S+", lines[0])
     scores = [[float(part.split()[1]) for part in line.split("\t")[1:]] for line in lines]
     np.testing.assert_allclose(scores, Extractor(tmp_path / "live.tflite")(pcm), atol=1e-3)
-    with pytest.raises(MelError, match=r"needs at least 10080 .* to give scores"):
-        Extractor(tmp_path / "live.tflite")(pcm[:8000])
+    with pytest.raises(MelError, match=r"has 0 samples"):
+        Extractor(tmp_path / "live.tflite")(pcm[:0])
 
 
 _OWN_PROGRAM = """

@@ -80,7 +80,7 @@ def test_micro_wake_word(word, options):
     # pymicro-wakeword's interpreter has no XNNPACK, whose int8 kernels round in another way.
     kernels = {"experimental_op_resolver_type": interpreter.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES}
     plain = Extractor._on_session(joined, InterpreterSession(joined.content, interpreter, 1, **kernels))
-    got, expected = plain(pcm)[:, 0], micro_wake_word_scores(word, pcm)
+    got, expected = plain.stream().push(pcm)[:, 0], micro_wake_word_scores(word, pcm)
     assert 0 <= len(expected) - len(got) <= 1
     np.testing.assert_array_equal(got, expected[: len(got)])
 
@@ -90,6 +90,26 @@ def test_micro_wake_word(word, options):
     expected = [classifier.run([taken.quantize(x)])[0][0] / 256 for x in sliding(frames, 3, 3, 1)]
     np.testing.assert_array_equal(got := scores_of(joined, pcm), expected[: len(got)])
     assert_is_heard(got)
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize(
+    ("front", "chunk", "classifiers", "word"),
+    [
+        (
+            "openwakeword-input",
+            1280,
+            [OPEN_WAKE_WORD / "embedding_model.tflite", OPEN_WAKE_WORD / "alexa.tflite"],
+            "alexa",
+        ),
+        ("micro-wake-word", 480, [MICRO_WAKE_WORD / "hey_mycroft.tflite"], "hey_mycroft"),
+    ],
+)
+def test_a_word_at_either_end_of_a_recording_is_heard(front, chunk, classifiers, word):
+    extractor = Extractor(join(model(front, stream=chunk), classifiers))
+    audio = load_audio(Path(os.environ["TFLITE_MEL_WORDS"], f"{word}.wav"), 16000)
+    for padding in ((0, 0), (0, 48000), (48000, 0)):
+        assert extractor(np.pad(audio, padding)).max() > 0.9
 
 
 def test_micro_wake_word_from_48_khz_stereo():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.errors import warn
+from tflite_mel.errors import MelError, warn
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,18 @@ class Unnamed:
 def warn_of_damage(name: str, seconds: float) -> None:
     """Says that only a part of the recording could be read."""
     warn(f"{name} is cut off or damaged. {seconds:.2f} s of it were read.")
+
+
+def has_a_hole(name: str, seconds: float) -> MelError:
+    """The error for a recording that goes on after a part that is lost. All that follows would come too early."""
+    return MelError(
+        f"{name} is damaged at {seconds:.2f} s, and audio is missing there. Get a whole copy, or save what is left "
+        "with: ffmpeg -i FILE -af aresample=async=1 mended.wav"
+    )
+
+
+def holds_several(name: str) -> MelError:
+    """The error for files that were joined end to end, where that cannot be read as one recording."""
+    return MelError(
+        f"{name} is several files joined end to end, which cannot be read as one. Give each as its own file."
+    )

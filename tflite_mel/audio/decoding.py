@@ -14,16 +14,26 @@ import numpy as np
 import soundfile
 
 from tflite_mel.audio import wav
-from tflite_mel.audio.decoded import Decoded, Unnamed, warn_of_damage
-from tflite_mel.audio.pcm import Pcm
+from tflite_mel.audio.decoded import Decoded, Unnamed, holds_several, warn_of_damage
+from tflite_mel.audio.pcm import BLOCK_BYTES, Pcm, chunks
 from tflite_mel.errors import MelError, require, warn
 
-_BLOCK_BYTES = 1 << 16
 #: A pipe's format is looked for this far, which is past all but the largest cover pictures.
 _PROBE_BYTES = 1 << 21
 #: libsndfile stops at the length that these state or that it guesses, although more may follow. FLAC is lossless,
 #: so FFmpeg gives the same samples and may as well read all of it.
 _MAY_STOP_EARLY = ("MP3", "OGG", "FLAC")
+_SIZED_HEADERS = [
+    re.compile(header, re.DOTALL)
+    for header in (
+        rb"RIFF....WAVE",
+        rb"RF64....WAVE",
+        rb"FORM....AIF",
+        rb"\.snd\0\0\0",
+        rb"caff\0\x01\0\0",
+        rb"ftyp(?<=\0\0\0.ftyp)",
+    )
+]
 
 
 def decode(file: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
@@ -35,12 +45,12 @@ def decode(file: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
         warn(f"{name} is cut off: {layout.missing_bytes:,} bytes of audio are missing. The rest was read.")
     if layout and layout.pcm:
         file.seek(layout.data_start)
-        return _decode_pcm(_chunks(file, layout.data_bytes), name, layout.pcm, is_sized=True)
+        return _decode_pcm(wav.samples_in(file, name, layout.pcm, layout.data_bytes), name, layout.pcm, is_sized=True)
     if layout and layout.size_unknown and layout.data_start + layout.data_bytes >= 2**32:
         raise MelError(f"{name} is over 4 GB, which a WAV header cannot describe. Split it, or convert it to FLAC.")
     if raw and not layout and not _ffmpeg().recognises(Unnamed(file)):
         file.seek(0)
-        return _decode_pcm(_chunks(file), name, raw)
+        return _decode_pcm(chunks(file), name, raw)
     file.seek(0)
     return _decode_file(Unnamed(wav.WithTrueSizes(file, layout) if layout and layout.size_unknown else file), name)
 
@@ -56,13 +66,15 @@ def _ffmpeg() -> ModuleType:
 
 
 def _decode_file(file: Any, name: str) -> Decoded:
+    if _is_several_files(file):
+        raise holds_several(name)
     is_cut_off = _is_unfinished_ogg(file)
     sound = _open_with_libsndfile(file)
     if sound is not None and sound.format not in _MAY_STOP_EARLY:
-        return _decode_with_libsndfile(sound, name, is_cut_off)
+        return _decode_with_libsndfile(sound, file, name, is_cut_off)
     if sound is not None and sound.format != "FLAC" and _ffmpeg().ends_by(file, sound.frames / sound.samplerate):
         file.seek(0)
-        return _decode_with_libsndfile(_Sequential(file), name, is_cut_off)
+        return _decode_with_libsndfile(_Sequential(file), file, name, is_cut_off)
     if _ffmpeg().recognises(file):
         return _ffmpeg().decode(file, name, is_cut_off=is_cut_off)
     raise MelError(
@@ -84,20 +96,42 @@ def _open_with_libsndfile(file: Any) -> soundfile.SoundFile | None:
         return None
 
 
-def _decode_with_libsndfile(sound: soundfile.SoundFile, name: str, is_cut_off: bool) -> Decoded:
+def _decode_with_libsndfile(sound: soundfile.SoundFile, file: Any, name: str, is_cut_off: bool) -> Decoded:
     def blocks() -> Iterator[np.ndarray]:
         count, is_damaged = 0, is_cut_off or _overstates_its_size(sound)
         with sound:
             try:
-                while len(block := sound.read(max(1, _BLOCK_BYTES // 4 // sound.channels), "float32", always_2d=True)):
+                while len(block := sound.read(max(1, BLOCK_BYTES // 4 // sound.channels), "float32", always_2d=True)):
                     count += len(block)
                     yield block
             except soundfile.LibsndfileError:
                 is_damaged = True
             if is_damaged or count < sound.frames < 2**62:
+                if sound.format in _MAY_STOP_EARLY:
+                    # libsndfile does not say where the loss was.
+                    _ffmpeg().refuse_holes(file, name)
                 warn_of_damage(name, count / sound.samplerate)
+            elif sound.format in ("WAV", "WAVEX") and not wav.is_only_trailer(file.read(BLOCK_BYTES)):
+                raise MelError(
+                    f"{name} holds more than the size in its header says. Save all of it with: "
+                    "ffmpeg -ignore_length 1 -i FILE whole.wav"
+                )
 
     return Decoded(sound.samplerate, sound.channels, blocks())
+
+
+def _is_several_files(file: Any) -> bool:
+    """Whether the header comes again further on, in a format whose decoders stop at the first file's end."""
+    file.seek(0)
+    start = file.read(12)
+    if not (header := next((each for each in _SIZED_HEADERS if each.search(start)), None)):
+        return False
+    overlap = b""
+    while block := file.read(BLOCK_BYTES):
+        if header.search(overlap + block):
+            return True
+        overlap = block[-12:]
+    return False
 
 
 def _overstates_its_size(sound: soundfile.SoundFile) -> bool:
@@ -121,13 +155,13 @@ def _decode_pipe(pipe: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
     start = pipe.read(4)
     if start == b"RIFF":
         pcm, size = wav.read_piped_header(pipe, name)
-        return _decode_pcm(_chunks(pipe, size), name, pcm, is_sized=size is not None)
+        return _decode_pcm(wav.samples_in(pipe, name, pcm, size), name, pcm, is_sized=size is not None)
     if not raw:
         raise MelError(f"{name} is a pipe, which can carry only WAV or raw PCM. For raw PCM, give --raw FORMAT.")
-    return _decode_pcm(_headerless(_chunks(pipe, start=start), name), name, raw)
+    return _decode_pcm(_headerless(chunks(pipe, start=start), name), name, raw)
 
 
-def _headerless(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+def _headerless(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Live audio cannot wait until its format is certain, so the start is looked at again as it grows."""
     start, looked_at = b"", 0
 
@@ -138,7 +172,7 @@ def _headerless(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
                 "Give the file's name, or decode it on the way: ffmpeg -i - -f wav -"
             )
 
-    for chunk in chunks:
+    for chunk in pieces:
         if looked_at < _PROBE_BYTES and len(start := start + chunk) >= min(2 * looked_at, _PROBE_BYTES):
             refuse_a_file()
             looked_at = len(start)
@@ -147,18 +181,10 @@ def _headerless(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
         refuse_a_file()
 
 
-def _chunks(file: BinaryIO, size: int | None = None, start: bytes = b"") -> Iterator[bytes]:
-    # read1 gives what a pipe has now, where read would wait for a full block.
-    read, left = getattr(file, "read1", file.read), 2**63 if size is None else size
-    while data := start + read(min(left, _BLOCK_BYTES)):
-        left, start = left - len(data), b""
-        yield data
-
-
-def _decode_pcm(chunks: Iterator[bytes], name: str, pcm: Pcm, *, is_sized: bool = False) -> Decoded:
+def _decode_pcm(pieces: Iterator[bytes], name: str, pcm: Pcm, *, is_sized: bool = False) -> Decoded:
     def blocks() -> Iterator[np.ndarray]:
         rest = b""
-        for chunk in chunks:
+        for chunk in pieces:
             data = rest + chunk
             whole = len(data) - len(data) % pcm.frame_bytes
             rest = data[whole:]

@@ -1,13 +1,16 @@
 """Compressed audio, through PyAV."""
 
 import itertools
+import math
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import av
 import numpy as np
 
-from tflite_mel.audio.decoded import Decoded, warn_of_damage
+from tflite_mel.audio.decoded import Decoded, has_a_hole, warn_of_damage
 from tflite_mel.errors import MelError
 
 #: The demuxers that we allow. FFmpeg's others include playlists, which open the files and addresses in them.
@@ -98,6 +101,12 @@ def decode(file: Any, name: str, *, is_cut_off: bool = False) -> Decoded:
     return Decoded(first.sample_rate, len(first.layout.channels), blocks())
 
 
+def refuse_holes(file: Any, name: str) -> None:
+    """Decodes the file only to raise if its audio goes on after a damaged part."""
+    with suppress(av.FFmpegError, IndexError):
+        deque(_Track(_open(file), name).frames(), maxlen=0)
+
+
 def _sample_format(frame: av.AudioFrame) -> tuple[int, str, str]:
     return frame.sample_rate, frame.layout.name, frame.format.name
 
@@ -106,12 +115,24 @@ class _Track:
     def __init__(self, container: av.container.InputContainer, name: str) -> None:
         self._container, self._stream, self._name = container, container.streams.audio[0], name
         self.is_damaged = False
+        self._is_exact = self._stream.codec_context is not None and self._stream.codec_context.name == "flac"
+        if self._is_exact:
+            # Otherwise a frame whose checksum is wrong is decoded all the same.
+            self._stream.codec_context.options = {"err_detect": "crccheck+explode"}
 
     def frames(self) -> Iterator[av.AudioFrame]:
         stored, decoded, reached = self._stored_seconds(), 0.0, 0.0
+        next_time = math.inf
         with self._container:
             for packet in self._packets():
+                was_damaged = self.is_damaged
                 for frame in self._decoded(packet):
+                    slack = (frame.samples / 2 if self._is_exact else _SLACK_SAMPLES) / frame.sample_rate
+                    # A stream that was picked up in the middle may begin with a packet that cannot be decoded.
+                    if decoded and packet.size and (was_damaged or (frame.time or 0) > next_time + slack):
+                        raise has_a_hole(self._name, decoded)
+                    self.is_damaged &= bool(decoded)
+                    next_time = (next_time if frame.time is None else frame.time) + frame.samples / frame.sample_rate
                     decoded += frame.samples / frame.sample_rate
                     reached = max(decoded, frame.time or 0) + _SLACK_SAMPLES / frame.sample_rate
                     frame.pts = None
@@ -134,7 +155,7 @@ class _Track:
             return self._stream.decode(packet)
         except av.FFmpegError:
             # Where MP3 files were joined, the tags between them come as a packet.
-            self.is_damaged |= not bytes(packet).startswith((b"ID3", b"TAG"))
+            self.is_damaged |= not bytes(packet).startswith((b"ID3", b"TAG", b"APETAGEX"))
             return []
 
     def _stored_seconds(self) -> float:

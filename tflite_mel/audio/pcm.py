@@ -1,11 +1,14 @@
 """Headerless PCM, by ALSA's names for its sample formats."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import BinaryIO
 
 import numpy as np
 
 from tflite_mel.errors import MelError, suggest
 
+BLOCK_BYTES = 1 << 16
 # The type that a sample is stored as, its bytes, and the value of full scale.
 _FORMATS = {
     "u8": ("u1", 1, 2**7),
@@ -50,3 +53,12 @@ class Pcm:
             data = np.pad(np.frombuffer(data, "u1").reshape(-1, width)[:, :3], [(0, 0), (1, 0)]).tobytes()
         values = np.multiply(np.frombuffer(data, dtype), 1 / full_scale, dtype=np.float32)
         return (values - 1 if self.encoding == "u8" else values).reshape(-1, self.channels)
+
+
+def chunks(file: BinaryIO, size: int | None = None, start: bytes = b"") -> Iterator[bytes]:
+    """Yields `start`, and then the next `size` bytes of a file or a pipe, or all that is left, as they come."""
+    # read1 gives what a pipe has now, where read would wait for a full block.
+    read, left = getattr(file, "read1", file.read), (2**63 if size is None else size) + len(start)
+    while data := start + read(min(left - len(start), BLOCK_BYTES)):
+        left, start = left - len(data), b""
+        yield data

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tflite_mel.errors import MelError, warn
+from tflite_mel.ir.timing import Clips
 
 #: No recording at full scale 1 peaks this high, and nearly every one at 16-bit scale does.
 SUSPECT_PEAK = 16.0
@@ -115,6 +116,19 @@ def recut(blocks: Iterable[np.ndarray], samples: int) -> Iterator[np.ndarray]:
             yield from split_clips(audio[: len(audio) - count], samples)
     if count:
         yield np.concatenate(waiting)
+
+
+def cut_clips(blocks: Iterable[np.ndarray], clips: Clips) -> Iterator[np.ndarray]:
+    """Cuts a recording that comes in blocks at each of `clips.starts`. The last clips may be short."""
+    held: np.ndarray | None = None
+    for block in recut(blocks, clips.length):
+        held = block if held is None else np.concatenate([held, block])
+        # A sample past this clip's length proves that it is complete, and that another follows.
+        while len(held) > clips.length:
+            yield held[: clips.length]
+            held = held[clips.step :]
+    if held is not None:
+        yield from (held[start:] for start in clips.starts(len(held)))
 
 
 def joined(parts: Iterable[np.ndarray], axis: int = 0) -> np.ndarray:

@@ -1,12 +1,15 @@
 """WAV headers. libsndfile misreads some without a word: unwritten sizes, and 24 bits in four-byte slots."""
 
 import os
+import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from tflite_mel.audio.pcm import Pcm
-from tflite_mel.errors import MelError
+from tflite_mel.audio.decoded import holds_several
+from tflite_mel.audio.pcm import Pcm, chunks
+from tflite_mel.errors import MelError, warn
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 # By format tag, bits and bytes.
@@ -21,6 +24,12 @@ _ENCODINGS = {
 #: Recorders that cannot know the size write one from here up.
 _PLACEHOLDER_SIZE = 0x7FFF0000
 _MAX_CHUNKS = 10_000
+#: A chunk's name and a size under 64 MB, perhaps after the byte that makes the size of the one before even.
+_CHUNK_HEADER = re.compile(rb"\0?(RIFF|data|[A-Za-z_][\w -]{3}(?=...[\x00-\x03]))(....)", re.DOTALL)
+#: Taggers append these without making them a chunk.
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")
+#: Recorders pad a file with zeros to whole sectors, and some leave a few stray bytes.
+_PADDING_BYTES, _STRAY_BYTES = 1 << 15, 8
 
 
 @dataclass(frozen=True)
@@ -70,8 +79,12 @@ def survey(file: BinaryIO) -> WavLayout | None:
 
 def read_piped_header(pipe: BinaryIO, name: str) -> tuple[Pcm, int | None]:
     """Reads from just after "RIFF" up to the samples. Gives their format and, if the header knows it, their size."""
-    pcm = None
     pipe.read(8)
+    return _read_header(pipe, name)
+
+
+def _read_header(pipe: BinaryIO, name: str) -> tuple[Pcm, int | None]:
+    pcm = None
     while len(chunk := pipe.read(8)) == 8:
         kind, size = struct.unpack("<4sI", chunk)
         if kind == b"data" and pcm:
@@ -80,6 +93,39 @@ def read_piped_header(pipe: BinaryIO, name: str) -> tuple[Pcm, int | None]:
         if kind == b"fmt " and len(body) >= 16:
             pcm = _encoding(body)
     raise MelError(f"{name} starts like a WAV file, but not one of plain PCM or float32 samples.")
+
+
+def samples_in(file: BinaryIO, name: str, pcm: Pcm, size: int | None) -> Iterator[bytes]:
+    """Yields the `size` bytes of samples that start here, and then any more that the file or the pipe holds.
+
+    A recorder that is stopped leaves samples past the size that it last wrote, and `cat` leaves a second WAV there.
+    """
+    yield from chunks(file, size)
+    ahead = b""
+    while size is not None and len(ahead := ahead + file.read(9 - len(ahead))) > _STRAY_BYTES:
+        if not (header := _CHUNK_HEADER.match(ahead)):
+            if not is_only_trailer(ahead := ahead + file.read(_PADDING_BYTES)):
+                warn(f"{name} holds more than the size in its header says. All of it was read as audio.")
+                yield from chunks(file, start=ahead)
+            return
+        kind, length = header[1], int.from_bytes(header[2], "little")
+        ahead = ahead[header.end() :]
+        if kind == b"RIFF":
+            file.read(4 - len(ahead))
+            other, size = _read_header(file, name)
+            if other != pcm:
+                raise holds_several(name)
+            yield from chunks(file, size)
+            ahead = b""
+        else:
+            body, ahead = chunks(file, max(0, length - len(ahead)), ahead[:length]), ahead[length:]
+            yield from (data for data in body if kind == b"data")
+
+
+def is_only_trailer(tail: bytes) -> bool:
+    """Whether what follows the samples is another chunk, tags or padding, and so no audio."""
+    is_padding = len(tail) <= _STRAY_BYTES or (len(tail) <= _PADDING_BYTES and not any(tail))
+    return is_padding or tail.lstrip(b"\0").startswith(_TAGS) or bool(_CHUNK_HEADER.match(tail))
 
 
 def _encoding(fields: bytes) -> Pcm | None:

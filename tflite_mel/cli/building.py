@@ -3,15 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tflite_mel.cli import console
-from tflite_mel.errors import MelError
-
-if TYPE_CHECKING:
-    from tflite_mel import Spec
+from tflite_mel.cli import console, outputs
 
 Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")]
 SpecOut = Annotated[Path | None, Option(metavar="FILE", help="Also save the Spec, as YAML or JSON.")]
@@ -44,6 +40,7 @@ def convert(
     calibration: Calibration = None,
     target: Annotated[str, Option(metavar="NAME", help="cpu, gpu or micro: what must be able to run it.")] = "cpu",
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    force: outputs.Force = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Build a .tflite file, and verify it.
@@ -53,14 +50,16 @@ def convert(
     from tflite_mel import converters, presets
     from tflite_mel.cli.describing import summary
     from tflite_mel.files.access import write_together
+    from tflite_mel.importers.functions.calling import load_function, names_a_function
     from tflite_mel.runtime.support import GPU_NOTE
     from tflite_mel.spec import text
 
-    _check_outputs(output, spec_out, chain(_source_files(spec), _calibration_files(calibration)))
+    inputs = chain(_source_files(spec), _calibration_files(calibration))
+    outputs.claim([(output, outputs.FRONT_END), (spec_out, outputs.SPEC)], inputs, force=force)
     assignments = text.parse_changes(changes or [])
-    # A function is traced at its own rate.
-    traced_length = (samples / input_rate, None) if samples and input_rate else (seconds, samples)
-    front_end = _front_end(spec, sample_rate, *traced_length).replace(assignments)
+    source = load_function(spec) if names_a_function(spec) else spec
+    length = converters.traced_length(seconds, samples, input_rate)
+    front_end = presets.resolve(source, sample_rate, **length).replace(assignments)
     # The flags are plain text, which convert checks.
     choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
     choices["target"] = target
@@ -87,26 +86,11 @@ def convert(
         print(f"note      {shortfall}")
 
 
-def _source_files(source: str) -> list[Path]:
+def _source_files(source: str) -> Iterator[Path]:
     from tflite_mel.importers.functions.calling import file_of, names_a_function
 
-    path = file_of(source) if names_a_function(source) else Path(source)
-    return [path, *path.glob("*.json")]
-
-
-def _front_end(source: str, sample_rate: int | None, seconds: float | None, samples: int | None) -> "Spec":
-    from tflite_mel import Spec, presets
-    from tflite_mel.importers.functions.calling import load_function, names_a_function
-
-    if names_a_function(source):
-        return Spec.from_function(load_function(source), sample_rate=sample_rate, seconds=seconds, samples=samples)
-    spec = presets.resolve(source)
-    if sample_rate not in (None, spec.sample_rate):
-        raise MelError(
-            f"{source} takes {spec.sample_rate} Hz, and --sample-rate is only for a function. To resample in the "
-            f"model, use --input-rate {sample_rate}. For other features, use --set sample_rate={sample_rate}."
-        )
-    return spec
+    yield (path := file_of(source) if names_a_function(source) else Path(source))
+    yield from path.glob("*.json")
 
 
 def join(
@@ -121,6 +105,7 @@ def join(
     stream: Annotated[
         int | None, Option(metavar="N", help="Slide a fixed-length front end by N samples a call.")
     ] = None,
+    force: outputs.Force = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Make one model from waveform to scores.
@@ -131,16 +116,18 @@ def join(
     from tflite_mel import converters
     from tflite_mel.audio.folders import walk
     from tflite_mel.cli.describing import summary
-    from tflite_mel.files.access import refuse_overwriting
 
     files = (file for path in classifiers for file in (walk(path) if path.is_dir() else [path]))
-    refuse_overwriting([output], chain([front], files, filter(None, [labels]), _calibration_files(calibration)))
+    inputs = chain([front], files, filter(None, [labels]), _calibration_files(calibration))
+    outputs.claim([(output, outputs.JOINED_MODEL)], inputs, force=force)
     options: dict[str, Any] = {"labels": labels, "output_type": output_type, "stream": stream}
     model = converters.join(front, classifiers, representative_dataset=calibration or None, **options)
     model.save(output)
     print(summary(model, f"wrote     {output}"))
     parts = "two" if len(classifiers) == 1 else "models"
     print(f"passed    within {model.difference:.2%} of the scores' range of the {parts} run in turn")
+    for note in model.notes:
+        print(f"note      {note}")
     if model.options.stream:
         return
     if model.input_format.channels > 1:
@@ -160,6 +147,7 @@ def replace(
     spec_out: SpecOut = None,
     calibration: Calibration = None,
     tolerance: Annotated[float | None, Option(metavar="PERCENT", help="Another limit, of the scores' range.")] = None,
+    force: outputs.Force = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Swap the front end inside someone's model for ours.
@@ -167,27 +155,23 @@ def replace(
     The scores are compared with the original's, on built-in signals and on any --calibration audio.
     """
     from tflite_mel import converters
-    from tflite_mel.files.access import refuse_overwriting, write_together
+    from tflite_mel.files.access import write_together
     from tflite_mel.spec import text
 
-    _check_outputs(output, spec_out, chain([model], _calibration_files(calibration)))
+    def claim(specs: list[Path]) -> None:
+        wanted = [(output, outputs.REPLACED_MODEL), *((path, outputs.SPEC) for path in specs)]
+        outputs.claim(wanted, chain([model], _calibration_files(calibration)), force=force)
+
+    claim([spec_out] if spec_out else [])
     result = converters.replace(
         model, sample_rate=sample_rate, representative_dataset=calibration or None, tolerance=tolerance
     )
     numbers = range(1, len(result.specs) + 1)
     paths = [spec_out.with_stem(spec_out.stem + f"-{n}" * (n > 1)) for n in numbers] if spec_out else []
     specs = {path: text.content_for(path, spec.to_dict()) for path, spec in zip(paths, result.specs, strict=False)}
-    refuse_overwriting(specs, [model, output])
+    claim(paths)
     write_together({output: result.content, **specs})
     print(f"wrote     {output}", result.report, *(f"spec      {path}" for path in specs), sep="\n")
-
-
-def _check_outputs(output: Path, spec_out: Path | None, inputs: Iterator[Path]) -> None:
-    from tflite_mel.files.access import refuse_overwriting
-
-    if spec_out and spec_out.resolve() == output.resolve():
-        raise MelError(f"The model and the Spec would both be {output}. Give --spec-out another name.")
-    refuse_overwriting(filter(None, [output, spec_out]), inputs)
 
 
 def export_c(
@@ -195,6 +179,7 @@ def export_c(
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write into.")],
     name: Annotated[str, Option(metavar="WORD", help="Starts every file name and identifier.")] = "mel",
     standalone: Annotated[bool, Option("--standalone", help="Write plain C that needs no runtime.")] = False,
+    force: outputs.Force = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Write C sources, with a test vector and an example.
@@ -206,10 +191,12 @@ def export_c(
     from tflite_mel.files.access import refuse_overwriting, write_together
     from tflite_mel.runtime.model import Model
 
+    outputs.check_folder(output)
     export = converters.export_standalone(Model.load(model), name) if standalone else None
     sources = export.files if export else converters.c_sources(Model.load(model), name)
     files = {output / file: source.encode() for file, source in sources.items()}
     refuse_overwriting(files, [model])
+    outputs.claim_in_folder(files, lambda path: path.read_bytes() == files[path], force=force)
     write_together(files)
     print(*files, *([export.report] if export and export.report else []), sep="\n")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, cast
 import typer
 from typer import Argument, Option
 
-from tflite_mel.cli import console
+from tflite_mel.cli import console, outputs
 from tflite_mel.errors import MelError
 
 TimeLimit = Annotated[
@@ -30,6 +30,7 @@ def verify(
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page with pictures.")] = None,
     time_limit: TimeLimit = None,
     as_json: console.Json = False,
+    force: outputs.Force = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Compare a model with its Spec on a float64 reference, or with your own features."""
@@ -37,6 +38,7 @@ def verify(
     from tflite_mel.cli.extracting import audio_files
 
     files = audio_files(audio) if audio else None
+    outputs.claim([(report, outputs.PAGE)], [model, *filter(None, [against]), *(files or [])], force=force)
     result = converters.verify(
         model,
         files,
@@ -74,6 +76,7 @@ def match(
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
     time_limit: TimeLimit = None,
     as_json: console.Json = False,
+    force: outputs.Force = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Find the Spec that made some features.
@@ -81,14 +84,12 @@ def match(
     A function is run on built-in audio, and its features are matched.
     """
     from tflite_mel import converters
-    from tflite_mel.files.access import refuse_overwriting
     from tflite_mel.importers.functions.calling import file_of, load_function, names_a_function
     from tflite_mel.spec import text
 
     if names_a_function(audio) == bool(features):
         raise MelError("Give a recording and its features, or else only a function, as FILE.py:NAME.")
-    if output:
-        refuse_overwriting([output], [audio, features] if features else [file_of(audio)])
+    outputs.claim([(output, outputs.SPEC)], [audio, features] if features else [file_of(audio)], force=force)
     constraints = text.parse_changes(known or [])
     pair: tuple[Any, Any] = audio, features
     if not features:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from tflite_mel.cli import console
+from tflite_mel.cli import console, outputs
 from tflite_mel.errors import MelError, require
 
 #: The manifest lists them all.
@@ -19,6 +19,8 @@ def dataset(
     pipeline_file: Annotated[Path, Argument(metavar="PIPELINE", help="A YAML or JSON pipeline file.")],
     workers: Annotated[int | None, Option(metavar="N", min=1, help="Processes. By default, one for each core.")] = None,
     runner: Annotated[str | None, Option(metavar="NAME", help="Run on Apache Beam. Other options go to Beam.")] = None,
+    first_clip: Annotated[bool, Option("--first-clip", help="As first_clip: true in the pipeline file.")] = False,
+    force: outputs.Force = False,
     verbose: console.Verbose = False,
 ) -> None:
     """Compute features for a corpus, as sharded TFRecords.
@@ -26,12 +28,15 @@ def dataset(
     A run that was stopped resumes. If any recording is skipped, the exit status is 1.
     """
     from tflite_mel import converters
-    from tflite_mel.data.pipeline import Pipeline
+    from tflite_mel.data.pipeline import Pipeline, is_remote
     from tflite_mel.runtime.model import Model
 
     if context.args and not runner:
         raise MelError(f"There is no option {context.args[0]}. Beam's options need --runner.")
     pipeline, folder = Pipeline.load(pipeline_file), pipeline_file.absolute().parent
+    pipeline = pipeline.model_copy(update={"first_clip": pipeline.first_clip or first_clip})
+    if not is_remote(pipeline.output_dir):
+        outputs.check_folder(folder / pipeline.output_dir)
     spec = None if pipeline.model else pipeline.front_end(folder)
     from tflite_mel.data import corpus, storage
 
@@ -44,7 +49,7 @@ def dataset(
     else:
         files, run = storage.LocalStorage(), functools.partial(corpus.run_locally, workers=workers)
     model = converters.convert(spec) if spec else Model.load(folder / str(pipeline.model))
-    manifest = corpus.build(pipeline, folder, model, files, run)
+    manifest = corpus.build(pipeline, pipeline_file, model, files, run, force=force)
 
     for message in manifest["warnings"][:_MOST_NAMED]:
         console.note(f"warning: {message}")
@@ -52,6 +57,11 @@ def dataset(
         console.error(message if name in message else f"{name}: {message}")
     for split, entry in manifest["splits"].items():
         print(f"{split:12}{entry['records']:,} records in {len(entry['files'])} files")
+    if (cut := manifest.get("cut_recordings")) and model.clips:
+        print(
+            f"{'cut':12}{cut:,} long recordings, into a clip every {model.clips.step / model.input_format.rate:.6g} s"
+        )
+        print(f"{'':12}for the first clip of each alone, add --first-clip")
     print(f"{'skipped':12}{len(manifest['failures']):,}{', listed in manifest.json' if manifest['failures'] else ''}")
     print(f"{'wrote':12}{pipeline.output_dir}")
     if "normalized_spec" in manifest:

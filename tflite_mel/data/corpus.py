@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import io
+import itertools
 import json
 import multiprocessing
 import operator
@@ -12,26 +13,32 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from tflite_mel.data import statistics
+from tflite_mel.data.claim import claim_output
 from tflite_mel.data.pipeline import Pipeline, is_remote, located
 from tflite_mel.data.shards import Job, file_name, front_end, is_done, write_shard
 from tflite_mel.data.sources import Shard, Source, Splitter, deal, find_sources
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.model import Model
-from tflite_mel.spec import text
+from tflite_mel.runtime.sessions import Runtime
+from tflite_mel.spec import Spec, text
 
 FORMAT_VERSION = 1
 Runner = Callable[[Job, Sequence[Shard]], None]
 
 
-def build(pipeline: Pipeline, folder: Path, model: Model, storage: LocalStorage, runner: Runner) -> dict[str, Any]:
-    """Gives the manifest. `folder` is the pipeline file's."""
+def build(
+    pipeline: Pipeline, file: Path, model: Model, storage: LocalStorage, runner: Runner, *, force: bool = False
+) -> dict[str, Any]:
+    """Runs the pipeline that was read from `file`, and returns the manifest. `force` replaces another run's output."""
+    folder = file.absolute().parent
     if model.labels:
         raise MelError(f"{model.name} gives scores, not features. Name its front end as the pipeline's model.")
     output = located(pipeline.output_dir, str(folder)).rstrip("/")
@@ -39,17 +46,20 @@ def build(pipeline: Pipeline, folder: Path, model: Model, storage: LocalStorage,
         raise MelError(f"{output} is not on this machine. Add --runner to reach it through Apache Beam.")
     sources = find_sources(pipeline, folder, storage)
     splitter = Splitter.fitted(pipeline.split, sources)
-    job = Job(model.content, output, splitter, pipeline.audio_key, storage, "c" if pipeline.runtime == "c" else None)
+    runtime: Runtime | None = "c" if pipeline.runtime == "c" else None
+    job = Job(model.content, output, splitter, pipeline.audio_key, storage, runtime, pipeline.first_clip)
     if job.runtime:
         # Compiled here, it is in the cache for every worker, and a missing compiler stops the run before it writes.
         front_end(job.model, job.runtime)
-    _claim_output(job, _identity(pipeline, model, sources) | {"runtime": job.runtime})
+    named = [folder / name for name in (pipeline.spec, pipeline.model) if isinstance(name, str)]
+    inputs = itertools.chain([file, *named], (source.path for source in sources))
+    claim_output(job, _identity(pipeline, model, sources) | {"runtime": job.runtime}, inputs, force=force)
     shards = deal(sources, pipeline.shard_size)
     if missing := [shard for shard in shards if not is_done(shard, job)]:
         # Until the run ends, the manifest would vouch for shards that are being replaced.
         storage.remove(f"{output}/manifest.json")
         runner(job, missing)
-    return _sum_up(job, shards, model)
+    return _sum_up(job, shards, model, keeps_edits=not force and storage.exists(f"{output}/manifest.json"))
 
 
 def _identity(pipeline: Pipeline, model: Model, sources: list[Source]) -> dict[str, Any]:
@@ -61,19 +71,8 @@ def _identity(pipeline: Pipeline, model: Model, sources: list[Source]) -> dict[s
         "model": pipeline.model and hashlib.sha256(model.content).hexdigest(),
         "set of recordings": hashlib.sha256(listing.encode()).hexdigest(),
         "split or shard size": [pipeline.split.model_dump(), pipeline.shard_size, pipeline.audio_key],
+        "first_clip": pipeline.first_clip or None,
     }
-
-
-def _claim_output(job: Job, identity: dict[str, Any]) -> None:
-    path = f"{job.output}/receipts/run.json"
-    if job.storage.exists(path):
-        earlier = job.read_json(path)
-        if changed := [name for name, value in identity.items() if earlier.get(name) != value]:
-            raise MelError(f"{job.output} holds a run with another {changed[0]}. Delete it, or change output_dir.")
-    elif job.storage.match("*.tfrecord", job.output) or job.storage.exists(f"{job.output}/manifest.json"):
-        raise MelError(f"{job.output} holds a dataset from elsewhere. Change output_dir.")
-    else:
-        job.write_json(path, identity)
 
 
 def run_locally(job: Job, shards: Sequence[Shard], *, workers: int | None) -> None:
@@ -108,10 +107,10 @@ def _stop_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
+def _sum_up(job: Job, shards: Sequence[Shard], model: Model, *, keeps_edits: bool) -> dict[str, Any]:
     splits: dict[str, Any] = {}
     merged = statistics.BySpeaker()
-    columns, failures, notes = set(), {}, []
+    columns, failures, notes, cut = set(), {}, [], 0
     for shard in shards:
         receipt = job.read_json(job.receipt_path(shard))
         for split, count in receipt["records"].items():
@@ -124,6 +123,7 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
         columns.update(receipt["columns"])
         failures.update(receipt["failures"])
         notes += receipt["warnings"]
+        cut += receipt.get("cut_recordings", 0)
 
     manifest = {"format": FORMAT_VERSION, "spec": model.metadata["spec"], "options": model.metadata["options"]}
     manifest |= {
@@ -132,12 +132,23 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model) -> dict[str, Any]:
         "failures": failures,
         "warnings": notes,
     }
+    if cut:
+        manifest["cut_recordings"] = cut
     if speakers := merged.totals():
         overall = functools.reduce(operator.add, speakers.values())
         by_speaker = {name: found.to_json() for name, found in sorted(speakers.items()) if name}
+        normalized, path = statistics.normalizing_spec(model.spec, overall), f"{job.output}/normalized.yaml"
+        if keeps_edits and job.storage.exists(path):
+            _refuse_an_edited_spec(job, path, normalized)
         job.write_json(f"{job.output}/statistics.json", {"overall": overall.to_json(), "speakers": by_speaker})
-        normalized = text.to_yaml(statistics.normalizing_spec(model.spec, overall).to_dict())
         manifest["normalized_spec"] = "normalized.yaml"
-        job.storage.put(io.BytesIO(normalized.encode()), f"{job.output}/normalized.yaml")
+        job.storage.put(io.BytesIO(text.to_yaml(normalized.to_dict()).encode()), path)
     job.write_json(f"{job.output}/manifest.json", manifest, indent=2)
     return manifest
+
+
+def _refuse_an_edited_spec(job: Job, path: str, normalized: Spec) -> None:
+    with job.storage.open(path) as file, suppress(MelError):
+        if Spec(**text.parse_mapping(file.read(), path)) == normalized:
+            return
+    raise MelError(f"{path} has been edited. Move it, or add --force to replace it.")

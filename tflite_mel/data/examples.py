@@ -13,6 +13,10 @@ from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import is_record_file
 from tflite_mel.files.tfrecord import read_examples
+from tflite_mel.ir.clips import clips_of
+from tflite_mel.ir.timing import Clips
+from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,46 @@ class Item:
     columns: dict[str, str]
     #: Gives the audio at a sample rate, or raises a MelError that names this item.
     load: Callable[[int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """How a recording becomes examples, so that a front end that covers only so much in one call loses none of it."""
+
+    #: None where one example can hold any recording.
+    clips: Clips | None
+    sample_rate: int
+    min_samples: int
+    first_clip: bool
+
+    @classmethod
+    def for_model(cls, extractor: Extractor, *, first_clip: bool) -> "Cutting":
+        """Returns the cutting for a .tflite file."""
+        clips = extractor.model.clips if extractor.needs_clips else None
+        # Left whole, a recording is cut by the Spec itself. A fixed-length model would refuse it.
+        clips = None if first_clip and not extractor.samples else clips
+        return cls(clips, extractor.sample_rate, extractor.model.min_samples, first_clip)
+
+    @classmethod
+    def for_spec(cls, spec: Spec, *, first_clip: bool) -> "Cutting":
+        """Returns the cutting for a Spec that runs on clips of any length."""
+        clips = None if first_clip else clips_of(spec.graph)
+        return cls(clips, spec.sample_rate, spec.graph.timing.min_samples, first_clip)
+
+    def clips_of(self, name: str, audio: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Yields the id and the samples of each example. With several, an id ends in @ and its start in seconds."""
+        if not self.clips or self.first_clip or len(starts := self.clips.starts(len(audio))) == 1:
+            yield name, audio[: self.clips and self.clips.length]
+            return
+        for start in starts:
+            clip = audio[start : start + self.clips.length]
+            yield f"{name}@{start / self.sample_rate:.10g}", samples.pad_to(clip, self.min_samples)
+
+
+def features_and_frames(extractor: Extractor, clip: np.ndarray) -> tuple[np.ndarray, int]:
+    """Returns the features of a mono clip at the model's rate, and how many of their frames are not padding."""
+    frames = extractor.spec.graph.steps_from_audio(extractor.model.input_format.resampled(len(clip)))
+    return extractor(samples.in_each_channel(clip, extractor.channels)), frames
 
 
 def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> Iterator[Item]:

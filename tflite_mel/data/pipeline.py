@@ -38,6 +38,7 @@ class Pipeline(BaseModel):
     output_dir: str
     name_pattern: str | None = None
     audio_key: str | None = None
+    first_clip: bool = False
     split: Split = Split()
     shard_size: Annotated[int, Field(ge=1, le=1_000_000)] = 256
 

@@ -1,5 +1,6 @@
 """A corpus as a tf.data.Dataset, from its records or straight from its audio."""
 
+import functools
 import itertools
 import json
 import os
@@ -15,7 +16,7 @@ from tflite_mel import Extractor
 from tflite_mel.audio import samples
 from tflite_mel.backends import tensorflow as back_end
 from tflite_mel.data import stored
-from tflite_mel.data.examples import items_of
+from tflite_mel.data.examples import Cutting, features_and_frames, items_of
 from tflite_mel.data.pipeline import Pipeline
 from tflite_mel.data.sources import Splitter, find_sources
 from tflite_mel.data.storage import LocalStorage
@@ -25,6 +26,8 @@ from tflite_mel.files.access import PathLike
 from tflite_mel.spec import Spec
 
 Example = dict[str, tf.Tensor]
+#: From a clip to its features, and the number of their frames that are not padding.
+_Compute = Callable[[np.ndarray], tuple[np.ndarray, int]]
 _SHUFFLE_BUFFER = 4096
 
 
@@ -196,7 +199,7 @@ def read_audio(
         batch_size=batch_size, frames=frames, bucket_boundaries=bucket_boundaries, drop_remainder=drop_remainder
     )
     pipeline, folder, storage = Pipeline.load(pipeline_file), Path(pipeline_file).parent, LocalStorage()
-    spec, compute = _front_end(pipeline, folder)
+    spec, cutting, compute = _front_end(pipeline, folder)
     sources = find_sources(pipeline, folder, storage)
     splitter = Splitter.fitted(pipeline.split, sources)
     items = [item for source in sources for item in items_of(source, storage, pipeline.audio_key)]
@@ -206,16 +209,17 @@ def read_audio(
     columns, passes = sorted({name for item in items for name in item.columns}), itertools.count()
 
     def generate() -> Iterator[dict[str, Any]]:
-        random, reach = np.random.default_rng([seed, next(passes)]), round(jitter_seconds * spec.sample_rate)
+        random, reach = np.random.default_rng([seed, next(passes)]), round(jitter_seconds * cutting.sample_rate)
         for item in [items[index] for index in random.permutation(len(items))] if shuffle else items:
             try:
-                audio = item.load(spec.sample_rate)
-                features = compute(np.pad(audio, reach)[random.integers(2 * reach + 1) :][: len(audio)])
+                audio = item.load(cutting.sample_rate)
+                shifted = np.pad(audio, reach)[random.integers(2 * reach + 1) :][: len(audio)]
+                examples = [(name, *compute(clip)) for name, clip in cutting.clips_of(item.id, shifted)]
             except MelError as error:
                 warn(f"Skipped {item.id}: {error}")
                 continue
-            texts = {"id": item.id, **{name: item.columns.get(name, "") for name in columns}}
-            yield {**texts, "features": features, "frames": spec.graph.steps_from_audio(len(audio))}
+            texts = {name: item.columns.get(name, "") for name in columns}
+            yield from ({"id": name, **texts, "features": values, "frames": count} for name, values, count in examples)
 
     signature = {name: tf.TensorSpec([], tf.string) for name in ("id", *columns)}
     signature |= {"features": tf.TensorSpec(_example_shape(spec)), "frames": tf.TensorSpec([], tf.int64)}
@@ -223,17 +227,18 @@ def read_audio(
     return batching.apply(examples, spec).repeat(epochs).prefetch(tf.data.AUTOTUNE)
 
 
-def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, Callable[[np.ndarray], np.ndarray]]:
+def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, Cutting, _Compute]:
     if pipeline.model:
         extractor = Extractor(folder / pipeline.model)
-        return extractor.spec, extractor
+        cutting = Cutting.for_model(extractor, first_clip=pipeline.first_clip)
+        return extractor.spec, cutting, functools.partial(features_and_frames, extractor)
     spec = pipeline.front_end(folder)
     timing, signature = spec.graph.timing, [tf.TensorSpec([1, None])]
     graph = tf.function(lambda x: back_end.features(x, spec.graph)[0], signature, autograph=False)
 
-    def compute(audio: np.ndarray) -> np.ndarray:
+    def compute(audio: np.ndarray) -> tuple[np.ndarray, int]:
         timing.check_length(len(audio))
         samples.peak(audio)
-        return graph(audio[None]).numpy()
+        return graph(audio[None]).numpy(), spec.graph.steps_from_audio(len(audio))
 
-    return spec, compute
+    return spec, Cutting.for_spec(spec, first_clip=pipeline.first_clip), compute

@@ -9,13 +9,16 @@ import os
 import tempfile
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from tflite_mel import Extractor
 from tflite_mel.data import statistics
-from tflite_mel.data.examples import Item, items_of
+from tflite_mel.data.examples import Cutting, Item, features_and_frames, items_of
 from tflite_mel.data.pipeline import is_remote
 from tflite_mel.data.sources import Shard, Splitter
 from tflite_mel.data.storage import LocalStorage
@@ -35,6 +38,7 @@ class Job:
     audio_key: str | None
     storage: LocalStorage
     runtime: Runtime | None = None
+    first_clip: bool = False
 
     def receipt_path(self, shard: Shard) -> str:
         return f"{self.output}/receipts/{shard.number:05d}.json"
@@ -56,6 +60,8 @@ class _Receipt:
     bytes: dict[str, int] = field(default_factory=dict)
     columns: set[str] = field(default_factory=set)
     failures: dict[str, str] = field(default_factory=dict)
+    #: How many recordings became several records.
+    cut_recordings: int = 0
     speakers: statistics.BySpeaker = field(default_factory=statistics.BySpeaker)
 
 
@@ -96,8 +102,8 @@ def _write_records(shard: Shard, job: Job, receipt: _Receipt) -> None:
         for source in shard.sources:
             try:
                 for item in items_of(source, job.storage, job.audio_key):
-                    if record := _record(item, job, receipt):
-                        draft(record[0]).write(record[1])
+                    for split, record in _records(item, job, receipt):
+                        draft(split).write(record)
             except MelError as error:
                 receipt.failures[source.id] = str(error)
         for split in receipt.records:
@@ -113,6 +119,10 @@ def is_done(shard: Shard, job: Job) -> bool:
     receipt = job.read_json(job.receipt_path(shard))
     # A failure may have been a passing one.
     if receipt["failures"] or receipt["sizes"] != shard.sizes:
+        return False
+    # Receipts without this key come from code that kept only a first clip, and ignored a model's own input format.
+    extractor, _ = front_end(job.model, job.runtime)
+    if "cut_recordings" not in receipt and (extractor.needs_clips or not extractor.model.input_format.is_plain):
         return False
     for split, count in receipt["records"].items():
         if not job.storage.exists(path := f"{job.output}/{file_name(split, shard.number)}"):
@@ -138,16 +148,23 @@ def digest_of_sources(shard: Shard, storage: LocalStorage) -> str:
     return digest.hexdigest()
 
 
-def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None:
-    """The item's split and its record. A bad item goes on the receipt instead."""
+def _records(item: Item, job: Job, receipt: _Receipt) -> Iterator[tuple[str, bytes]]:
+    """Yields the split and the record of each of the item's clips. A bad item goes on the receipt instead."""
     extractor, spec = front_end(job.model, job.runtime)
     try:
-        split, audio = job.splitter(item.id, item.columns), item.load(spec.sample_rate)
-        features = extractor(audio)
+        split, audio = job.splitter(item.id, item.columns), item.load(extractor.sample_rate)
+        clips = Cutting.for_model(extractor, first_clip=job.first_clip).clips_of(item.id, audio)
+        examples = [(name, *features_and_frames(extractor, clip)) for name, clip in clips]
     except MelError as error:
         receipt.failures[item.id] = str(error)
-        return None
-    frames, data = spec.graph.steps_from_audio(len(audio)), features.astype("<f4").tobytes()
+        return
+    receipt.cut_recordings += len(examples) > 1
+    for name, features, frames in examples:
+        yield split, _record(replace(item, id=name), split, features, frames, spec, receipt)
+
+
+def _record(item: Item, split: str, features: np.ndarray, frames: int, spec: Spec, receipt: _Receipt) -> bytes:
+    data = features.astype("<f4").tobytes()
     receipt.records[split] += 1
     receipt.columns.update(item.columns)
     if split == "train":
@@ -161,4 +178,4 @@ def _record(item: Item, job: Job, receipt: _Receipt) -> tuple[str, bytes] | None
     fields["features"].bytes_list.value.append(data)
     fields["shape"].int64_list.value.extend(features.shape)
     fields["frames"].int64_list.value.append(features.size if spec.graph.layout.flatten else frames)
-    return split, tfrecord.as_record(example)
+    return tfrecord.as_record(example)

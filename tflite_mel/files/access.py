@@ -10,6 +10,8 @@ from typing import BinaryIO
 from tflite_mel.errors import MelError
 
 PathLike = str | os.PathLike[str]
+#: Files that have no other sign of their origin carry this, so that a later run knows that it may replace them.
+SIGNATURE = "Written by tflite-mel"
 
 
 def is_record_file(path: PathLike) -> bool:
@@ -78,12 +80,14 @@ def write_together(files: Mapping[Path, bytes]) -> None:
             file.flush()
 
 
-def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+def refuse_overwriting(
+    outputs: Iterable[PathLike], inputs: Iterable[PathLike], fix: str = "Choose another name for the output."
+) -> None:
     """Raises if an output is one of the inputs under any name. `inputs` is gone through only if an output exists."""
     existing = {identity: path for path in outputs if (identity := _identity(path))}
     for path in inputs if existing else ():
         if output := existing.get(_identity(path) or (0, 0)):
-            raise MelError(f"{output} is also an input. Choose another name for the output.")
+            raise MelError(f"{output} is also an input. {fix}")
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:

@@ -47,6 +47,22 @@ def check_length(samples: int, least: int, sample_rate: int, needed_for: str = "
 
 
 @dataclass(frozen=True)
+class Clips:
+    """How a recording is cut for a model that hears only so much in one call. Sizes count input samples."""
+
+    #: The distance from one clip's start to the next one's, which leaves no gap between their features.
+    step: int
+    #: A clip's features cover it up to this sample. A recording that is no longer is one clip.
+    reach: int
+    #: The samples that the model is given for a clip.
+    length: int
+
+    def starts(self, samples: int) -> range:
+        """Returns the first sample of each clip of a recording of this length."""
+        return range(0, max(0, samples - self.reach) + self.step, self.step)
+
+
+@dataclass(frozen=True)
 class StreamLayout:
     """What a caller of a streaming model must know about its state. docs/streaming.md explains it."""
 

@@ -6,10 +6,18 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError, require
-from tflite_mel.files.access import PathLike, whole_file
+from tflite_mel.files.access import SIGNATURE, PathLike, whole_file
 from tflite_mel.spec import Spec
 
-_FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
+_JPEG = {"pil_kwargs": {"comment": SIGNATURE}}
+#: The formats, each with the options that sign a picture.
+_FORMATS: dict[str, dict[str, Any]] = {
+    "png": {"metadata": {"Software": SIGNATURE}},
+    "jpg": _JPEG,
+    "jpeg": _JPEG,
+    "svg": {"metadata": {"Creator": SIGNATURE}},
+    "pdf": {"metadata": {"Creator": SIGNATURE}},
+}
 _MAX_COLUMNS = 4000
 
 
@@ -35,8 +43,9 @@ def save_spectrogram(path: PathLike, features: np.ndarray, spec: Spec, title: st
     figure.colorbar(draw(axes, matrix, spec, cmap="magma"), label=label)
     # A file's name may hold bytes that are no text.
     axes.set_title(title.encode(errors="replace").decode(), parse_math=False)
+    kind = Path(path).suffix.lower()[1:]
     with whole_file(path) as file:
-        figure.savefig(file, format=Path(path).suffix.lower()[1:], dpi=120)
+        figure.savefig(file, format=kind, dpi=120, **_FORMATS[kind])
 
 
 def displayed(matrix: np.ndarray, spec: Spec) -> tuple[np.ndarray, str]:

@@ -4,8 +4,11 @@ Its first line describes it, and a line `# use: ...` names its group in the list
 input names the preset that goes all the way, in a line `# full: ...`.
 """
 
+import os
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from tflite_mel.errors import MelError, suggest
 from tflite_mel.files.access import PathLike
@@ -13,6 +16,7 @@ from tflite_mel.importers.functions.calling import names_a_function
 from tflite_mel.spec import Spec
 
 _FOLDER = Path(__file__).parent
+SpecSource = Spec | PathLike | Callable[..., Any]
 
 
 def names() -> list[str]:
@@ -60,10 +64,28 @@ def shortfall(name: str) -> str | None:
     return full and f"{name.lower()} stops short of the tensor that the published model takes. For that, use {full}."
 
 
-def resolve(source: Spec | PathLike) -> Spec:
-    """A Spec, given as itself, as a preset's name, as a file or as a Hugging Face checkpoint's folder."""
-    if isinstance(source, Spec):
-        return source
+def resolve(
+    source: SpecSource, sample_rate: int | None = None, *, seconds: float | None = None, samples: int | None = None
+) -> Spec:
+    """Returns the Spec that is given as itself, a preset's name, a file, a checkpoint's folder or a function.
+
+    A function is traced on audio at `sample_rate`, and at the length that `seconds` or `samples` fixes.
+    """
+    if callable(source):
+        return Spec.from_function(source, sample_rate=sample_rate, seconds=seconds, samples=samples)
+    spec = source if isinstance(source, Spec) else _load(source)
+    if sample_rate not in (None, spec.sample_rate):
+        raise MelError(
+            f"{'This Spec' if spec is source else source} takes {spec.sample_rate} Hz, and --sample-rate is only for a "
+            f"function. To resample in the model, use --input-rate {sample_rate}. For other features, use "
+            f"--set sample_rate={sample_rate}."
+        )
+    return spec
+
+
+def _load(source: PathLike) -> Spec:
+    if not isinstance(source, str | os.PathLike):
+        raise MelError(f"A front end is a Spec, a preset's name, a file or a function, not {type(source).__name__}.")
     path = Path(source)
     if names_a_function(str(source)):
         raise MelError(

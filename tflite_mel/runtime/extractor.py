@@ -88,24 +88,37 @@ class Extractor:
         """Those of a model from `join`, which gives its first output's scores in place of features."""
         return (self._model.labels or [[]])[0] or None
 
+    @property
+    def time_axis(self) -> int:
+        """The axis along which the results of `parts` are joined."""
+        return 0 if self._model.labels else self._model.timing.time_axis
+
+    @functools.cached_property
+    def needs_clips(self) -> bool:
+        """Whether only `clips` covers a long recording, since one call would cut it or refuse it."""
+        return bool(self._model.clips) and not pieces.Pieces(self._model).can_split(self._piece)
+
     def __call__(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
         """The features of one recording: [frames, bands], or the layout that the Spec asks for.
 
         A fixed-length model pads a shorter recording with silence. A longer one gets all its frames, unless
-        a stage needs the whole clip. A model converted with `batch=N` also takes [N, samples], as `batch` does.
+        a stage needs the whole clip. A Spec that cuts its clip does so here too, and `clips` covers the rest.
+        A joined stream hears the recording with silence on both sides. A model converted with `batch=N` also
+        takes [N, samples], as `batch` does.
         """
         array = samples.as_array(audio)
         if array.ndim == len(self._model.inputs[0].shape) and 1 < len(array) == self._model.options.batch:
             return self.batch(array, raw=raw)
         clip = self._checked(array)
         if self._model.options.stream or len(clip) > (self.samples or self._piece):
-            return samples.joined(
-                self._parts(samples.split_clips(clip, self._piece), raw), self._model.timing.time_axis
-            )
+            return samples.joined(self._parts(samples.split_clips(clip, self._piece), raw), self.time_axis)
         return self._finished(self._run_one(self._fitted(clip)), raw)
 
     def clips(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
-        """Cuts a recording into a fixed-length model's clips, the last padded with silence: [clips, frames, bands]."""
+        """The features of all of a recording, for a fixed-length model or a Spec that cuts: [clips, frames, bands].
+
+        Clip `k` starts at sample `k * model.clips.step`, so that no audio falls between two. The last is padded.
+        """
         return samples.joined(self.parts([samples.as_channels(audio, self.channels)], raw=raw, by_clip=True))
 
     def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> np.ndarray:
@@ -122,7 +135,8 @@ class Extractor:
     def stream(self, *, raw: bool = False) -> Stream:
         """Starts a stream on a model converted with `--stream`. Streams do not affect each other.
 
-        That of a joined model gives rows of scores in place of frames.
+        That of a joined model gives rows of scores in place of frames. Its `prime()` lets a live source be heard at
+        once, and its `drain()` hears a recording to its end.
         """
         if own_stream := getattr(self._session, "stream", None):
             return own_stream(raw=raw)
@@ -136,9 +150,24 @@ class Extractor:
         """
         if not by_clip:
             return self._parts(self._checked_blocks(blocks), raw)
-        if not self.samples:
-            raise MelError("Only a fixed-length model has clips. Call the Extractor itself, or convert with --seconds.")
-        return self._run_all(map(self._fitted, samples.recut(self._checked_blocks(blocks), self.samples)), raw)
+        if not (clips := self._model.clips):
+            raise MelError(
+                "This model takes a recording whole, so it has no clips. Call the Extractor itself, or convert with "
+                "--seconds."
+            )
+        cut = samples.cut_clips(self._checked_blocks(blocks), clips)
+        if self.samples:
+            return self._run_all((self._padded(clip, clips.length) for clip in cut), raw)
+        return self._clips_of_any_length(cut, clips.length, raw)
+
+    def _clips_of_any_length(self, clips: Iterable[np.ndarray], length: int, raw: bool) -> Iterator[np.ndarray]:
+        """The Spec pads the last clip in its own way. If it only limits the length, silence fills that clip up."""
+        shape = None
+        for clip in clips:
+            features = self._run_batch(samples.pad_to(clip, self._model.min_samples)[None])
+            if features.shape != (shape := shape or features.shape):
+                features = self._run_batch(self._padded(clip, length)[None])
+            yield self._finished(features, raw)
 
     def _checked(self, audio: ArrayLike) -> np.ndarray:
         [clip] = self._checked_blocks([audio])
@@ -153,16 +182,17 @@ class Extractor:
         self._model.check_length(length)
 
     def _fitted(self, clip: np.ndarray) -> np.ndarray:
-        timing = self._model.timing
-        if not self.samples or len(clip) >= self.samples:
-            return clip
-        if timing.upset_by_silence:
+        return self._padded(clip, self.samples or 0)
+
+    def _padded(self, clip: np.ndarray, length: int) -> np.ndarray:
+        if len(clip) < length and (stages := self._model.timing.upset_by_silence):
+            fix = "Convert with no length instead" + ", and join that front end" * bool(self._model.labels)
             raise MelError(
-                f"This model takes exactly {self.samples} samples, and a clip has {len(clip)}. Padding it with silence "
-                f"would change what the '{timing.upset_by_silence[0]}' stage gives. Convert with no length instead"
-                f"{', and join that front end' if self._model.labels else ''}."
+                f"This model takes {'exactly' if self.samples else 'clips of'} {length} samples, and a clip has "
+                f"{len(clip)}. Padding it with silence would change what the '{stages[0]}' stage gives. "
+                f"{fix if self.samples else 'Use tflite-mel dataset, whose clips may differ in length'}."
             )
-        return samples.pad_to(clip, self.samples)
+        return samples.pad_to(clip, length)
 
     def _parts(self, blocks: Iterable[np.ndarray], raw: bool) -> Iterator[np.ndarray]:
         cutting = pieces.Pieces(self._model)

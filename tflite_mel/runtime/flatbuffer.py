@@ -30,6 +30,12 @@ class TensorInfo:
         return float(limits.min), float(limits.max)
 
     @property
+    def value_range(self) -> tuple[float, float]:
+        """The lowest and the highest value that an integer tensor holds."""
+        low, high = ((code - self.zero_point) * (self.scale or 1) for code in self._codes)
+        return low, high
+
+    @property
     def full_scale(self) -> float | None:
         """The largest magnitude that integers around zero hold, to within a step. None for floats."""
         return self.scale and -self._codes[0] * self.scale

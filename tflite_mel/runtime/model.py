@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import struct
 import zlib
 from dataclasses import MISSING, dataclass, fields
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, read_bytes, write_bytes
+from tflite_mel.files.endings import MODEL_ENDINGS, check_ending
 from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, InputFormat
-from tflite_mel.ir.timing import StreamLayout, Timing, check_length
+from tflite_mel.ir.timing import Clips, StreamLayout, Timing, check_length
 from tflite_mel.runtime import flatbuffer
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ CHECKSUM_ENTRY = "tflite_mel_crc32"
 MAX_MODEL_BYTES = 2**31 - 2**24
 _LARGEST_NUMBER = 2**40
 _LONGEST_PADDING = 2**26
+#: A classifier may have a memory of its own, which its windows do not show. microWakeWord's is this long.
+_LEAST_SILENCE_SECONDS = 1.5
 _DAMAGE = (struct.error, ValueError, TypeError, LookupError, RecursionError)
 
 Precision = Literal["float32", "float16", "int16x8", "int8"]
@@ -94,6 +98,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Writes the file, whole or not at all."""
+        check_ending(path, "a TFLite model", MODEL_ENDINGS)
         write_bytes(path, self.content)
 
     @property
@@ -107,6 +112,25 @@ class Model:
         return self.stream_layout.warm_up_calls if self.stream_layout else None
 
     @property
+    def silence_calls(self) -> int:
+        """The calls of silence that a joined stream hears before a recording, and again after it. Otherwise 0."""
+        if not self.options.stream or self.warm_up_calls is None:
+            return 0
+        return max(self.warm_up_calls, math.ceil(_LEAST_SILENCE_SECONDS * self.input_format.rate / self.options.stream))
+
+    @functools.cached_property
+    def clips(self) -> Clips | None:
+        """How a long recording is cut into clips. It is None for a model that takes any recording whole."""
+        if self.options.stream:
+            return None
+        if "clip_step" not in self.metadata:
+            from tflite_mel.ir.clips import clips_of
+
+            return clips_of(self.spec.graph, self.options.samples, self.input_format)
+        step, reach = self.metadata["clip_step"], self.metadata["clip_reach"]
+        return step and Clips(step, reach, self.options.samples or max(reach, self.min_samples))
+
+    @property
     def min_samples(self) -> int:
         """The shortest input that gives a result."""
         if self.options.stream and self.warm_up_calls is not None:
@@ -114,8 +138,9 @@ class Model:
         return self.input_format.input_for(self.timing.min_samples)
 
     def check_length(self, samples: int) -> None:
-        """Raises if a recording is too short for that."""
-        check_length(samples, self.min_samples, self.input_format.rate, "scores" if self.labels else "a frame")
+        """Raises if a recording is too short to give a result. A joined stream hears even one sample."""
+        least = 1 if self.silence_calls else self.min_samples
+        check_length(samples, least, self.input_format.rate, "scores" if self.labels else "a frame")
 
     @functools.cached_property
     def spec(self) -> "Spec":
@@ -174,8 +199,17 @@ class Model:
             or not (audio.rate > 0 and 1 <= audio.channels <= MAX_CHANNELS and max(audio.up, audio.down) <= MAX_CYCLE)
             or (stream and (stream.warm_up_calls is None) != (self.labels is None))
             or not 0 <= (self.warm_up_calls or 0) <= _LONGEST_PADDING
+            or not self._has_valid_clips()
         ):
             raise ValueError("the metadata holds what no Spec gives")
+
+    def _has_valid_clips(self) -> bool:
+        if "clip_step" not in self.metadata:
+            return True
+        step, reach, samples = self.metadata["clip_step"], self.metadata["clip_reach"], self.options.samples
+        if step is None:
+            return not samples
+        return _has_type(step, int) and _has_type(reach, int) and 1 <= step <= reach <= (samples or reach)
 
     def _check_against_graph(self) -> None:
         batch, samples, *channels = self.inputs[0].shape

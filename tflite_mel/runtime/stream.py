@@ -177,6 +177,26 @@ class ScoreStream(Stream):
         self.reset()
         return self._give(self._no_frames)
 
+    def prime(self) -> None:
+        """Resets the stream and lets it hear silence, so that the very next call gives a row of scores."""
+        self.reset()
+        self._push_silence(self._model.silence_calls * self._chunk)
+
+    def drain(self) -> np.ndarray:
+        """Gives the rows of the silence after a recording, in which its last samples are heard, and resets."""
+        rows = self._push_silence(-self._received % self._chunk + self._model.silence_calls * self._chunk)
+        self.reset()
+        return rows
+
+    def run(self, chunks: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
+        """Hears a recording from its first sample to its last: it primes, pushes each chunk as it comes, and drains."""
+        self.prime()
+        yield from map(self.push, chunks)
+        yield self.drain()
+
+    def _push_silence(self, length: int) -> np.ndarray:
+        return self.push(np.zeros((length, *self._audio.sample_shape), np.int16))
+
     def _frames_in(self, output: np.ndarray) -> np.ndarray:
         return output if output.ndim > 1 and len(output) == 1 else np.atleast_1d(output)[None]
 

@@ -12,12 +12,14 @@ from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.node import Node, Origin
 from tflite_mel.ir.signal import Signal
 from tflite_mel.stages import Stage
-from tflite_mel.stages.base import SampleRate, Settings
+from tflite_mel.stages.base import REGISTRY, SampleRate, Settings
 from tflite_mel.stages.listing import build_chain, entry, every_stage, keys_of
 
 MAX_STAGES = 64
 #: With those inside branches.
 MAX_STAGES_IN_ALL = 128
+#: The stages that lead up to the bands, in the only order that makes sense.
+_LEADING = ("waveform", "decimate", "frames", "window", "fourier", "mel")
 
 
 class StageList(Settings):
@@ -29,7 +31,7 @@ class StageList(Settings):
 
 
 def with_changes(fields: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """By dotted key. None removes a stage. One that the list lacks goes at its end, but before `output`."""
+    """By dotted key. None removes a stage. One that the list lacks takes its usual place."""
     own = {key: value for key, value in changes.items() if key in StageList.model_fields}
     others = {key: value for key, value in changes.items() if key not in own}
     return {**fields, "stages": _changed(copy.deepcopy(fields["stages"]), others), **own}
@@ -49,10 +51,23 @@ def _changed(stages: list[Any], changes: Mapping[str, Any]) -> list[Any]:
                 )
             values["paths"][int(number) - 1] = _changed(values["paths"][int(number) - 1], {inner: value})
             continue
+        if key not in items:
+            places = list(items.items())
+            places.insert(_usual_place(name, [known for known, _ in items.values()]), (key, (name, values)))
+            items = dict(places)
         items[key] = name, values | {option: value} if dot else dict(value) if isinstance(value, Stage) else value
         if items[key][1] is None:
             del items[key]
-    return [{name: values} for name, values in sorted(items.values(), key=lambda item: item[0] == "output")]
+    return [{name: values} for name, values in items.values()]
+
+
+def _usual_place(name: str, names: list[str]) -> int:
+    """Returns where a new stage goes in a list of these. That is as late as it can be, unless it is a leading one."""
+    if name in _LEADING and name not in names:
+        earlier = _LEADING[: _LEADING.index(name)]
+        return max((place + 1 for place, known in enumerate(names) if known in earlier), default=0)
+    later = ("output",) if "patches" in REGISTRY[name].takes else ("patches", "output")
+    return next((place for place, known in enumerate(names) if known in later), len(names))
 
 
 def build_graph(sample_rate: int, stages: Sequence[tuple[Origin, Stage]]) -> Graph:

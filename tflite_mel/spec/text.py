@@ -11,6 +11,7 @@ import yaml
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, decode_text, read_bytes, write_bytes
+from tflite_mel.files.endings import SPEC_ENDINGS, check_ending
 
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 16
@@ -97,6 +98,7 @@ def to_yaml(mapping: Mapping[str, Any]) -> str:
 
 def write_mapping(path: PathLike, mapping: Mapping[str, Any]) -> None:
     """As JSON if the name ends in .json, and as YAML otherwise."""
+    check_ending(path, "a Spec", SPEC_ENDINGS)
     write_bytes(path, content_for(path, mapping))
 
 

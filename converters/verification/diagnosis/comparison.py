@@ -26,39 +26,65 @@ from ..trials import Trial, statistics
 _DEEP_ALLOWANCE = 10
 
 
-class Comparison:
-    """`trial` holds the model's features to the user's. Other candidates can be held to them too."""
+def comparisons(extractor: Extractor, audio: Any, features: Any, tolerances: Tolerances) -> list["Comparison"]:
+    """Holds the model to the user's features of one recording: whole, or clip by clip if that is how they come."""
+    source, model, given = _one_clip(audio, extractor.channels), extractor.model, load_features(features)
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    recording, clips, rate = _as_input(source, path, model), model.clips, model.input_format.rate
+    compare = functools.partial(Comparison, model, tolerances, path or "the clip")
+    whole_shape = model.spec.shape(model.input_format.resampled(len(recording)))
+    is_long = bool(clips and len(recording) > clips.length)
+    if not clips or (is_long and not extractor.needs_clips and given.values.size == np.prod(whole_shape)):
+        return [compare(recording, extractor(recording), given, model.spec, path)]
 
-    def __init__(self, extractor: Extractor, audio: Any, features: Any, tolerances: Tolerances) -> None:
-        source, model = _one_clip(audio, extractor.channels), extractor.model
-        self.tolerances, self.given = tolerances, load_features(features)
-        self.path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        clip = _as_input(source, self.path, model)
+    fixed = model.input_format.resampled(model.options.samples or 0)
+    spec, starts = _cut_to(model.spec, fixed) if fixed else model.spec, clips.starts(len(recording))
+    shape = spec.shape(model.input_format.resampled(clips.length))
+    if len(starts) > 1 and (parts := _clip_by_clip(given, len(starts), shape, spec)):
+        return [
+            # Only the first clip can be read again from the file's start, as a diagnosis may want to.
+            compare(recording[start : start + clips.length], got, part, spec, None if start else path, start / rate)
+            for start, got, part in zip(starts, extractor.clips(recording), parts, strict=True)
+        ]
+    first = compare(recording, extractor(recording[: model.options.samples]), given, spec, path)
+    if len(starts) > 1:
+        note = f"the recording makes {len(starts)} clips, and only its first {clips.reach / rate:.4g} s are compared"
+        first.trial = replace(first.trial, note=note)
+    return [first]
+
+
+class Comparison:
+    """`trial` holds the model's features of one clip to the user's. Other candidates can be held to them too."""
+
+    def __init__(
+        self,
+        model: Model,
+        tolerances: Tolerances,
+        name: str,
+        clip: np.ndarray,
+        got: np.ndarray,
+        given: Features,
+        spec: Spec,
+        path: str | None,
+        start_seconds: float = 0.0,
+    ) -> None:
+        self.tolerances, self.given, self.path = tolerances, given, path
+        self._name = name + f" at {start_seconds:.4g} s" * bool(start_seconds)
         #: At the Spec's rate. No other is asked of an array.
         self.clip = as_spec_takes_it(clip, model)
-        self.clip_at = functools.cache(lambda rate: load_audio(source, rate) if self.path else self.clip)
+        self.clip_at = functools.cache(lambda rate: load_audio(path, rate) if path else self.clip)
         #: What the model computes for this clip, with its cutting or padding.
-        self.spec, fixed = model.spec, model.input_format.resampled(model.options.samples or 0)
-        if fixed and not self._is_of_whole_clip(model, fixed):
-            self.spec, clip = _cut_to(self.spec, fixed), clip[: model.options.samples]
-            shape = self.given.values.shape
-            if shape == (-(-len(self.clip) // fixed), *self.spec.shape(fixed)):
-                # They are laid out as `extract` writes them, clip after clip.
-                self.given = replace(self.given, values=self.given.values[0], rounding=self.given.rounding[0])
-        self.trial = self.with_features(extractor(clip), self.spec)
-
-    def _is_of_whole_clip(self, model: Model, fixed: int) -> bool:
-        is_longer = len(self.clip) > fixed and not model.timing.whole_clip
-        return is_longer and self.given.values.size == np.prod(model.spec.shape(len(self.clip)))
+        self.spec = spec
+        self.trial = self.with_features(got, spec)
 
     def with_features(self, got: np.ndarray, spec: Spec) -> Trial:
         """Holds these features to the user's, in whichever layout suits better."""
-        trials = [self._trial(got, theirs, spec) for theirs in _laid_out(self.given, got.shape)]
+        trials = [self._trial(got, theirs, spec) for theirs in _laid_out(self.given, got.shape, spec)]
         if not trials:
             fault = (
                 f"{self.given.name} has shape {list(self.given.values.shape)}, and the model gives {list(got.shape)}"
             )
-            return Trial(self.path or "the clip", 0, self.clip, got, self.given.values, fault=fault)
+            return Trial(self._name, 0, self.clip, got, self.given.values, fault=fault)
         return min(trials, key=lambda trial: trial.errors.values.mean() if trial.errors else np.inf)
 
     def passes(self, trial: Trial) -> bool:
@@ -73,7 +99,7 @@ class Comparison:
         return float((errors.values - excess)[errors.scored].max()) if errors and excess is not None else 0.0
 
     def _trial(self, got: np.ndarray, theirs: Features, spec: Spec) -> Trial:
-        name = self.path or "the clip"
+        name = self._name
         if not np.isfinite(got).all():
             return Trial(name, 0, self.clip, got, theirs.values, fault=f"{name} gives NaN or infinity")
         expected = np.clip(got, theirs.values - theirs.rounding, theirs.values + theirs.rounding)
@@ -124,8 +150,27 @@ def _one_clip(audio: Any, channels: int) -> Any:
     return clips[0]
 
 
-def _laid_out(given: Features, shape: tuple[int, ...]) -> Iterator[Features]:
-    """Time or bands may come first. Axes of size 1 are ignored, and a flat array is read both ways."""
+def _clip_by_clip(given: Features, count: int, shape: tuple[int, ...], spec: Spec) -> list[Features] | None:
+    """Splits features that are `count` clips of this shape, one after another along their first or their last axis."""
+    for axis in (0, -1) if given.values.size == count * np.prod(shape) else ():
+        if given.values.shape[axis] % count == 0:
+            pairs = zip(np.split(given.values, count, axis), np.split(given.rounding, count, axis), strict=True)
+            parts = [replace(given, values=values, rounding=rounding) for values, rounding in pairs]
+            if any(_laid_out(parts[0], shape, spec)):
+                return parts
+    return None
+
+
+def _laid_out(given: Features, shape: tuple[int, ...], spec: Spec) -> Iterator[Features]:
+    """Time or bands may come first. Axes of size 1 are ignored, and a flat array is read both ways.
+
+    Patches and channels may also come as one frame a row, which is how `extract` prints them.
+    """
+    graph = spec.graph
+    if given.values.size == np.prod(shape) and given.values.shape[1:] == graph.output.node.shape[-1:]:
+        pair = (graph.layout.arranged(x.reshape(-1, *graph.output.node.shape)) for x in (given.values, given.rounding))
+        if (as_rows := Features(given.name, *pair)).values.shape == shape and len(shape) > 2:
+            yield as_rows
     wanted = [size for size in shape if size > 1]
     swapped, own = [*wanted[:-2], *wanted[:-3:-1]], [size for size in given.values.shape if size > 1]
     is_flat = own == [np.prod(wanted)]

@@ -1,0 +1,112 @@
+"""The one rule for replacing files, which every command follows.
+
+Without --force, a command replaces only its own kind of output, and in a folder only an equal result. It never
+replaces one of its inputs.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from tflite_mel.errors import MelError
+from tflite_mel.files.access import SIGNATURE, PathLike, read_bytes, reading, refuse_overwriting
+from tflite_mel.files.endings import MODEL_ENDINGS, SPEC_ENDINGS, check_ending
+
+Force = Annotated[bool, Option("--force", help="Replace files that this command would otherwise refuse to.")]
+#: A picture or a page is signed within so many bytes of its start or its end.
+_SIGNED_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of file that a command writes."""
+
+    name: str
+    endings: tuple[str, ...]
+    #: Tells whether an existing file is of this kind. A MelError means that it is not.
+    recognises: Callable[[Path], bool]
+
+
+def _has_classifier(path: Path) -> bool:
+    from tflite_mel.runtime.model import Model
+
+    return Model.load(path).labels is not None
+
+
+def _is_replaced_model(path: Path) -> bool:
+    from tflite_mel.runtime.model import MAX_MODEL_BYTES
+
+    content = read_bytes(path, limit=MAX_MODEL_BYTES)
+    return content[4:8] == b"TFL3" and SIGNATURE.encode() in content
+
+
+def _is_spec(path: Path) -> bool:
+    from tflite_mel.spec import Spec, text
+
+    # Spec.load would also take a Hugging Face config.
+    return bool(Spec(**text.read_mapping(path)))
+
+
+def _is_array(path: Path) -> bool:
+    with reading(path) as file:
+        return file.read(6) == b"\x93NUMPY"
+
+
+def _is_signed(path: Path) -> bool:
+    with reading(path) as file:
+        start = file.read(_SIGNED_BYTES)
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _SIGNED_BYTES))
+        return SIGNATURE.encode() in start + file.read()
+
+
+FRONT_END = Kind("a front end from convert", MODEL_ENDINGS, lambda path: not _has_classifier(path))
+JOINED_MODEL = Kind("a model from join", MODEL_ENDINGS, _has_classifier)
+REPLACED_MODEL = Kind("a model from replace", MODEL_ENDINGS, _is_replaced_model)
+SPEC = Kind("a Spec", SPEC_ENDINGS, _is_spec)
+ARRAY = Kind("a NumPy array", (".npy",), _is_array)
+PLOT = Kind("a plot from extract", (".png", ".jpg", ".jpeg", ".svg", ".pdf"), _is_signed)
+PAGE = Kind("a report from verify", (".html", ".htm"), _is_signed)
+
+
+def claim(outputs: Iterable[tuple[Path | None, Kind]], inputs: Iterable[PathLike], *, force: bool) -> None:
+    """Raises unless each of the named files may be written. An output that is None was not asked for."""
+    named = [(path, kind) for path, kind in outputs if path]
+    if len({path.resolve() for path, _ in named}) < len(named):
+        raise MelError(f"Two outputs would both be {named[-1][0]}. Give each its own name.")
+    refuse_overwriting([path for path, _ in named], inputs)
+    for path, kind in named:
+        check_ending(path, kind.name, kind.endings)
+        if not force and _holds_anything(path) and not _is_of_kind(path, kind):
+            raise MelError(f"{path} exists, and is not {kind.name}. Choose another name, or add --force to replace it.")
+
+
+def check_folder(folder: Path) -> None:
+    """Raises if this cannot be a folder of results."""
+    if folder.is_file():
+        raise MelError(f"{folder} is a file, and the results need a folder. Choose another name.")
+    if not folder.exists():
+        check_ending(folder, "a folder of results", ())
+
+
+def claim_in_folder(paths: Iterable[Path], is_equal: Callable[[Path], bool], *, force: bool) -> None:
+    """Raises if a result would replace a file that differs. `is_equal` compares a file with its new result."""
+    if different := [str(path) for path in paths if not force and _holds_anything(path) and not is_equal(path)]:
+        raise MelError(
+            f"{', '.join(different)} exist{'s' * (len(different) == 1)} already, with other content. "
+            f"Choose another folder, or add --force to replace {'it' if len(different) == 1 else 'them'}."
+        )
+
+
+def _holds_anything(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _is_of_kind(path: Path, kind: Kind) -> bool:
+    try:
+        return kind.recognises(path)
+    except MelError:
+        return False

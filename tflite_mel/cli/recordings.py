@@ -1,0 +1,104 @@
+"""One recording on its way through `extract`: all of it is covered, and the user is told how."""
+
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from tflite_mel.audio.samples import joined
+from tflite_mel.cli import console
+from tflite_mel.runtime.extractor import Extractor
+
+#: With more labels than a line has room for, only the best few are printed.
+_MOST_LABELS, _BEST = 12, 5
+#: A tail that fills no frame is worth a word from this length on. Only patches and long hops leave one.
+_NOTED_SECONDS = 0.1
+
+
+class Recording:
+    """Runs a model on the `blocks` of one recording, which can be read only once."""
+
+    def __init__(
+        self, extractor: Extractor, name: str, blocks: Iterable[np.ndarray], *, integers: bool, first_clip: bool
+    ) -> None:
+        self._extractor, self._model, self._name, self._blocks = extractor, extractor.model, name, blocks
+        self._integers, self._first_clip, self._samples = integers, first_clip, 0
+        self._by_clip = bool(extractor.samples or (self._model.clips and not first_clip))
+
+    def features(self) -> np.ndarray:
+        """Returns what `extract` saves. It has an axis of clips for a fixed-length model, or if there are several."""
+        features = joined(self._parts(), 0 if self._by_clip else self._extractor.time_axis)
+        return features[0] if self._by_clip and not self._extractor.samples and len(features) == 1 else features
+
+    def print(self) -> None:
+        """Prints one frame or one row of scores a line, as soon as it is known."""
+        if self._model.warm_up_calls is not None:
+            self._print_scores()
+            return
+        if not self._model.options.stream and not self._extractor.samples:
+            console.note(self._lateness())
+        for part in self._parts():
+            is_scores = self._model.labels
+            matrix = part.reshape(-1, part.shape[-1]) if is_scores else self._model.spec.graph.as_matrix(part)
+            np.savetxt(sys.stdout, matrix, "%.8g")
+            sys.stdout.flush()
+
+    def _print_scores(self) -> None:
+        """Prints the time at the end of each call, and then each label with its score."""
+        labels, step = self._extractor.labels, self._model.options.stream or 1
+        for end, row in zip(itertools.count(step, step), itertools.chain.from_iterable(self._parts())):
+            scores = row.ravel()
+            texts = [str(score) if self._integers else f"{score:.3f}" for score in scores]
+            if labels:
+                shown = np.argsort(-scores.astype(float))[:_BEST] if len(scores) > _MOST_LABELS else range(len(scores))
+                texts = [f"{labels[index % len(labels)]} {texts[index]}" for index in shown]
+            print(f"{end / self._extractor.sample_rate:.3f} s", *texts, sep="\t", flush=True)
+
+    def _parts(self) -> Iterator[np.ndarray]:
+        parts = map(np.atleast_1d, self._extractor.parts(self._counted(), raw=self._integers, by_clip=self._by_clip))
+        if self._first_clip and self._by_clip:
+            yield next(parts)[:1]
+            return
+        yield from parts
+        if note := self._coverage():
+            console.note(f"{self._name}: {note}")
+
+    def _counted(self) -> Iterator[np.ndarray]:
+        for block in self._blocks:
+            self._samples += len(block)
+            yield block
+
+    def _coverage(self) -> str | None:
+        """Says how the recording was cut, or what is left over at its end, where the user may not expect it."""
+        clips, timing, audio = self._model.clips, self._model.timing, self._model.input_format
+        if clips:
+            count = len(clips.starts(self._samples))
+            if count == 1 or self._first_clip or clips.step == self._extractor.samples:
+                return None
+            return (
+                f"one call covers only {clips.reach / audio.rate:.4g} s, so its {self._samples / audio.rate:.4g} s "
+                f"became {count} clips, one every {clips.step / audio.rate:.6g} s. "
+                "For the first alone, add --first-clip."
+            )
+        steps, length = timing.steps, audio.resampled(self._samples)
+        tail = (length - steps.start(steps.count(length) - 1) - steps.length) / audio.spec_rate
+        if tail < _NOTED_SECONDS or timing.rounding or self._model.silence_calls:
+            return None
+        return f"the Spec leaves out its last {tail:.2f} s, which fill no whole frame or patch."
+
+    def _lateness(self) -> str:
+        """Says why results do not come live, and which conversion changes that."""
+        timing, audio = self._model.timing, self._model.input_format
+        if self._model.clips and self._by_clip:
+            return f"This model gives its results once in {self._model.clips.step / audio.rate:.4g} s of audio."
+        if timing.whole_clip:
+            seconds = -(-self._model.min_samples // audio.rate)
+            return (
+                f"'{timing.whole_clip[0]}' needs the whole clip, so the results come when the audio ends. "
+                f"To get them clip by clip, convert the model again with --seconds {seconds}."
+            )
+        return (
+            "This model gives its frames late, or when the audio ends. To get them live, convert the model again "
+            f"with --stream {audio.whole_hops(timing.steps.hop)}."
+        )
