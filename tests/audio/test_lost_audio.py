@@ -74,6 +74,7 @@ def test_joined_files_that_cannot_be_read_whole_are_refused(files):
 
 
 def test_a_compressed_wav_with_audio_past_its_size_is_refused():
-    assert len(load((content := saved(OTHER, subtype="ULAW")) + chunk(b"LIST", b"INFO" * 9))) == len(OTHER)
+    content = saved(OTHER, subtype="ULAW")
+    assert len(load(content + chunk(b"LIST", b"INFO" * 9))) == len(OTHER)
     with pytest.raises(MelError, match="more than the size in its header"):
         load(content + content[-5000:])

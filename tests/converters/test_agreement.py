@@ -72,7 +72,7 @@ def test_quiet_audio_is_not_lowered_further_and_a_failure_names_its_gain():
     assert verify(converted, [voice() / 30]).passed
     converted = convert("kaldi-fbank", seconds=1, output_type="int8", representative_dataset=[voice(32000) / 30])
     assert verify(converted, [voice(16000, 5) / 30]).passed
-    with pytest.raises(MelError, match="over the limit .* at a gain of -40 dB"):
+    with pytest.raises(MelError, match=r"over the limit .* at a gain of -40 dB"):
         convert("yamnet", seconds=1, output_type="int8", output_scale=0.03, output_zero_point=-20)
 
 

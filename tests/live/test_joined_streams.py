@@ -95,8 +95,7 @@ def test_a_recording_is_heard_as_if_silence_lay_on_both_sides(length):
     np.testing.assert_allclose(extractor(audio), expected, atol=1e-3)
 
     (live := extractor.stream()).prime()
-    assert len(first := live.push(np.pad(audio, (0, 480))[:480])) == 1
-    np.testing.assert_allclose(first[0], expected[0], atol=1e-3)
+    np.testing.assert_allclose(live.push(np.pad(audio, (0, 480))[:480]), expected[:1], atol=1e-3)
 
 
 def test_a_classifier_with_other_graphs():

@@ -48,6 +48,15 @@ def decode(file: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
         return _decode_pcm(wav.samples_in(file, name, layout.pcm, layout.data_bytes), name, layout.pcm, is_sized=True)
     if layout and layout.size_unknown and layout.data_start + layout.data_bytes >= 2**32:
         raise MelError(f"{name} is over 4 GB, which a WAV header cannot describe. Split it, or convert it to FLAC.")
+    if _is_several_files(file):
+        raise holds_several(name)
+    if layout and not layout.size_unknown:
+        file.seek(layout.data_start + layout.data_bytes)
+        if not wav.is_only_trailer(file.read(BLOCK_BYTES)):
+            raise MelError(
+                f"{name} holds more than the size in its header says. Save all of it with: "
+                "ffmpeg -ignore_length 1 -i FILE whole.wav"
+            )
     if raw and not layout and not _ffmpeg().recognises(Unnamed(file)):
         file.seek(0)
         return _decode_pcm(chunks(file), name, raw)
@@ -66,8 +75,6 @@ def _ffmpeg() -> ModuleType:
 
 
 def _decode_file(file: Any, name: str) -> Decoded:
-    if _is_several_files(file):
-        raise holds_several(name)
     is_cut_off = _is_unfinished_ogg(file)
     sound = _open_with_libsndfile(file)
     if sound is not None and sound.format not in _MAY_STOP_EARLY:
@@ -111,11 +118,6 @@ def _decode_with_libsndfile(sound: soundfile.SoundFile, file: Any, name: str, is
                     # libsndfile does not say where the loss was.
                     _ffmpeg().refuse_holes(file, name)
                 warn_of_damage(name, count / sound.samplerate)
-            elif sound.format in ("WAV", "WAVEX") and not wav.is_only_trailer(file.read(BLOCK_BYTES)):
-                raise MelError(
-                    f"{name} holds more than the size in its header says. Save all of it with: "
-                    "ffmpeg -ignore_length 1 -i FILE whole.wav"
-                )
 
     return Decoded(sound.samplerate, sound.channels, blocks())
 

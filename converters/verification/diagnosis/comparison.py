@@ -32,20 +32,27 @@ def comparisons(extractor: Extractor, audio: Any, features: Any, tolerances: Tol
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     recording, clips, rate = _as_input(source, path, model), model.clips, model.input_format.rate
     compare = functools.partial(Comparison, model, tolerances, path or "the clip")
-    whole_shape = model.spec.shape(model.input_format.resampled(len(recording)))
-    is_long = bool(clips and len(recording) > clips.length)
-    if not clips or (is_long and not extractor.needs_clips and given.values.size == np.prod(whole_shape)):
+    if not clips:
         return [compare(recording, extractor(recording), given, model.spec, path)]
 
     fixed = model.input_format.resampled(model.options.samples or 0)
     spec, starts = _cut_to(model.spec, fixed) if fixed else model.spec, clips.starts(len(recording))
+    readings = []
+    whole_size = np.prod(model.spec.shape(model.input_format.resampled(len(recording))))
+    if len(recording) > clips.length and not extractor.needs_clips and given.values.size == whole_size:
+        readings.append([compare(recording, extractor(recording), given, model.spec, path)])
     shape = spec.shape(model.input_format.resampled(clips.length))
     if len(starts) > 1 and (parts := _clip_by_clip(given, len(starts), shape, spec)):
-        return [
-            # Only the first clip can be read again from the file's start, as a diagnosis may want to.
-            compare(recording[start : start + clips.length], got, part, spec, None if start else path, start / rate)
-            for start, got, part in zip(starts, extractor.clips(recording), parts, strict=True)
-        ]
+        each = zip(starts, extractor.clips(recording), parts, strict=True)
+        # Only the first clip can be read again from the file's start, as a diagnosis may want to.
+        readings.append(
+            [
+                compare(recording[start:][: clips.length], got, part, spec, None if start else path, start / rate)
+                for start, got, part in each
+            ]
+        )
+    if readings:
+        return min(readings, key=lambda reading: max(comparison.trial.worst_error for comparison in reading))
     first = compare(recording, extractor(recording[: model.options.samples]), given, spec, path)
     if len(starts) > 1:
         note = f"the recording makes {len(starts)} clips, and only its first {clips.reach / rate:.4g} s are compared"
