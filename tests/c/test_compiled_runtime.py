@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests import presets
 from tests.classifiers import front, tflite_classifier
 from tests.examples import CLIPS, LOG_MEL, example_spec
-from tests.support import DATA, assert_same_in_range, cli, model, streamed, voice
+from tests.support import DATA, assert_same_in_range, cli, model, recordings_for, streamed, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec
 from tflite_mel.converters import convert, join, verify
 from tflite_mel.presets import names
@@ -42,7 +41,7 @@ def folder(tmp_path):
     "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.devices) for name in names()]
 )
 def test_a_preset_holds_the_float_limits(name):
-    report = presets.verify_on_recordings(name, model(name), runtime="c")
+    report = verify(model(name), recordings_for(model(name)), runtime="c")
     assert (report.passed, report.runtime) == (True, "c"), report
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
-from tests.presets import within_float32
 from tests.support import ROOT, assert_same_in_range, recordings
 from tflite_mel import MelError, preset
 from tflite_mel.converters.verification.scoring import compare, unit_of
@@ -69,7 +68,7 @@ def assert_holds_its_limit(name, layer):
     """A preset on the start of each recording, within 0.01 dB or 0.1% of its range."""
     spec = preset(name)
     samples = max(spec.sample_rate, spec.graph.timing.min_samples)
-    clips = np.stack([np.resize(x, samples) for x in within_float32(name, recordings(spec.sample_rate)).values()])
+    clips = np.stack([np.resize(x, samples) for x in recordings(spec.sample_rate).values()])
     for got, clip in zip(np.asarray(layer(clips)), clips, strict=True):
         expected = nearest_reference(got, reference_features(clip, spec), clip, spec)
         errors = compare(got, expected, spec, clip=clip, within_db=80, unit=unit_of(spec))

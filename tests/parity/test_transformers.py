@@ -11,8 +11,7 @@ from transformers import (
 from tests.oracles import assert_preset_matches
 from tests.support import LN_MAGNITUDE, LN_POWER, assert_same_in_range, assert_same_levels, model, recordings
 from tests.whisper import WhisperTiny
-from tflite_mel import Extractor, preset
-from tflite_mel.reference.driver import reference_features
+from tflite_mel import Extractor
 
 
 @pytest.mark.parametrize(("name", "bands"), [("whisper", 80), ("whisper-128", 128)])
@@ -79,9 +78,8 @@ def test_gemma_preset(name, kind):
 
 def test_seamless_preset():
     oracle, whole = SeamlessM4TFeatureExtractor(), recordings()
-    for name, audio in [*whole.items(), *((n, whole["speech-1"][16000:][:n]) for n in (1039, 1040, 1200, 16000))]:
-        # The robin has a value 163 dB under its peak, beyond float32, so there only the definition can be checked.
-        got = reference_features(audio, preset("seamless")) if name == "robin" else Extractor(model("seamless"))(audio)
+    for audio in [*whole.values(), *(whole["speech-1"][16000:][:n] for n in (1039, 1040, 1200, 16000))]:
+        got = Extractor(model("seamless"))(audio)
         assert_same_in_range(got, oracle(audio, sampling_rate=16000).input_features[0])
 
 

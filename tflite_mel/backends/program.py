@@ -12,9 +12,11 @@ from tflite_mel.backends import full_scale
 from tflite_mel.backends.forms import FORMS, constants_of
 from tflite_mel.backends.inputs import as_batch
 from tflite_mel.ir.micro_ops import microfrontends
+from tflite_mel.ir.node import in_order
 from tflite_mel.ir.ops import Op
 from tflite_mel.ir.timing import check_length
 from tflite_mel.lowering.array_ops import Tensor
+from tflite_mel.lowering.weak_bass import with_precise_spectra
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
 
@@ -35,7 +37,8 @@ class Program:
         self.checks_scale = full_scale.needs_check(spec)
         #: A compiler may reorder float arithmetic, which the microfrontend cannot bear. Call `run_on_host` for it.
         self.needs_host = bool(microfrontends(spec.graph.output.node))
-        waveform, *nodes = spec.graph.nodes[:1] if self.needs_host else spec.graph.nodes
+        output = spec.graph.nodes[0] if self.needs_host else with_precise_spectra(spec.graph.output.node)
+        waveform, *nodes = in_order(output)
         own = [constants_of(node.op) for node in nodes]
         self.constants = [np.array(each, np.float32, order="C") for group in own for each in group]
         places = {node: len(self.constants) + number for number, node in enumerate([waveform, *nodes])}

@@ -18,6 +18,7 @@ from tflite_mel.lowering.banded import in_order_of, plan_blocks
 from tflite_mel.lowering.cost import XNNPACK, Costs
 from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, bins_used_by, cheapest_plan
 from tflite_mel.lowering.microfrontend import bands, features, noise
+from tflite_mel.lowering.weak_bass import precise_spectra
 
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
 
@@ -89,6 +90,7 @@ class FloatLowering:
         for node in nodes:
             if type(node.op) not in {*self._forms, *self._patterns}:
                 raise UnsupportedOp(node, xp.name)
+        self._precise = precise_spectra(nodes)
         self._wanted_bins = _bins_that_matrices_want(nodes)
 
     def __call__(self, node: Node) -> Tensor:
@@ -105,6 +107,8 @@ class FloatLowering:
         return self.tensors[node]
 
     def _power_spectrum(self, node: Node, op: ops.PowerSpectrum) -> Tensor:
+        if node in self._precise:
+            return self(self._precise[node])
         xp, steps = self._xp, spectrum.FrameSteps.before(node)
         wanted = self._wanted_bins.get(node, range(op.n_fft // 2 + 1))
         plan, source = self._plan(op.n_fft, len(steps.window), wanted), steps.source

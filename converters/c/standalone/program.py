@@ -11,6 +11,7 @@ from tflite_mel.ir.clips import clips_of
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.ir.node import Node, Origin
+from tflite_mel.lowering.weak_bass import with_precise_spectra
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec
@@ -63,7 +64,7 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     """NAME.h and NAME.c, with their text."""
     graph, features, code = spec.graph, interface.features, Code()
     check_supported(graph.nodes)
-    output = graph.output.node
+    output = graph.output.node if interface.is_fixed_point else with_precise_spectra(graph.output.node)
     if features.scale:
         output = Node.of(ops.Affine(1 / features.scale), [output], Origin("output", "scaled output"))
     passes = plan_passes(output, can_save=not features.scale)
