@@ -22,6 +22,8 @@ _WITH_LENGTH = {"flac", "mov", "matroska", "mp3"}
 #: A lossy stream's stored length is right to about a packet or two.
 _SLACK_SAMPLES = 4608
 _BLOCK_SAMPLES = 1 << 14
+#: Before version 19, which needs Python 3.12, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 def recognises(file: Any) -> bool:
@@ -53,7 +55,7 @@ def _looks_like(file: Any, demuxers: str) -> bool:
 
 def _open(file: Any, demuxers: str = f"{_WITH_HEADER},{_BARE_FRAMES}") -> av.container.InputContainer:
     file.seek(0)
-    return av.open(file, "r", container_options={"format_whitelist": demuxers}, metadata_errors="replace")
+    return av.open(file, "r", container_options={"format_whitelist": demuxers}, **_ANY_TAGS)
 
 
 def ends_by(file: Any, seconds: float) -> bool:
