@@ -254,12 +254,14 @@ def flat(x):
 @sample(takes="path")
 def from_a_file(path):
     audio, rate = soundfile.read(path, dtype="float32")
+    assert (rate, audio.ndim) == (RATE, 1)
     return torch.Tensor(librosa.power_to_db(T.MelSpectrogram(rate, n_mels=20)(torch.as_tensor(audio)).numpy()))
 
 
 @sample(f"waveform {SPECTRUM} mel log output", takes="path")
 def loaded_by_torchaudio(path):
     waveform, rate = torchaudio.load(path)
+    assert rate == RATE
     return log_mel(torchaudio.functional.resample(waveform, rate, RATE).mean(0) * 2)
 
 

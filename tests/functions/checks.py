@@ -6,8 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
-from tflite_mel import MelError, Spec
+from tests.support import assert_same_in_range, recordings
+from tflite_mel import Extractor, MelError, Spec
+from tflite_mel.converters import convert
+
+RATE = 16000
 
 
 def as_pcm(clip):
@@ -28,3 +33,31 @@ def assert_refused_at_its_comment(function, rate, culprit=None):
     assert f"{Path(inspect.getfile(function)).name}:{number}: " in place
     assert code in source
     assert phrase in "\n".join([place, *rest])
+
+
+def noise(samples, gain=1.0):
+    """It grows louder, so that one part of it cannot stand for another."""
+    values = np.random.default_rng(samples).uniform(-0.5, 0.5, samples) * np.linspace(0.3, 1, samples)
+    return as_pcm(values) * np.float32(gain)
+
+
+def features_of(sample, clip, folder):
+    if sample.takes_path:
+        soundfile.write(path := folder / "clip.wav", (clip * 32768).astype(np.int16), RATE)
+        return sample.function(path if inspect.get_annotations(sample.function) else str(path))
+    rate = {"sr": RATE} if "sr" in inspect.signature(sample.function).parameters else {}
+    return sample.function(clip.copy(), **rate)
+
+
+def assert_converts(sample, tmp_path):
+    """Its converted file must equal it on a recording, which the proof has never heard."""
+    if sample.seconds:
+        with pytest.raises(MelError, match="--seconds"):
+            Spec.from_function(sample.function, sample_rate=RATE)
+    spec = Spec.from_function(sample.function, sample_rate=RATE, seconds=sample.seconds)
+    assert sample.stages in (None, " ".join(stage.name for stage in spec.stages))
+    assert sample.version in (None, spec.version)
+    extractor = Extractor(convert(Spec(**spec.to_dict())))
+    for length in [int(sample.seconds * RATE)] if sample.seconds else [9001, 40000, 7 * RATE]:
+        clip = as_pcm(np.resize(recordings()["speech-2"][RATE:], length))
+        assert_same_in_range(extractor(clip), np.asarray(features_of(sample, clip, tmp_path), float))

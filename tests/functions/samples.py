@@ -1,6 +1,5 @@
 """Feature functions as people write them, each with what is expected of its Spec."""
 
-import functools
 import math
 import wave
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ import scipy.io.wavfile
 import scipy.signal
 import scipy.stats
 import soundfile
-import tensorflow as tf
 from librosa import power_to_db as to_db
 from librosa.feature import melspectrogram
 from numpy import array, zeros
@@ -85,6 +83,22 @@ def welch(y):
 @sample("frames window fourier mel db output", version=1)
 def imported_names(y):
     return to_db(mel(y), ref=np.max)
+
+
+@sample()
+def decibels_of_channels(y):
+    """librosa 0.11 takes one maximum for them all, and 1.1 one for each."""
+    return to_db(np.stack([mel(y), mel(librosa.to_mono(y[None])) ** 0.5]), top_db=40)
+
+
+@sample()
+def slopes_alone(y):
+    return librosa.feature.delta(log_mel(y))
+
+
+@sample()
+def no_preemphasis(y):
+    return psf.logfbank(librosa.util.fix_length(y, size=RATE), winlen=0.128, winstep=0.05, nfft=2048, preemph=0)
 
 
 @sample("frames window fourier", version=1)
@@ -271,8 +285,8 @@ def repeated_when_short(y):
 
 
 @sample(seconds=1.5)
-def centred_in_two_seconds(y):
-    return log_mel(librosa.util.pad_center(y, size=32000) if len(y) < 32000 else y[len(y) // 2 - 16000 :][:32000])
+def centred_in_twice_its_length(y):
+    return log_mel(librosa.util.pad_center(y, size=2 * len(y)))
 
 
 @sample(seconds=1)
@@ -348,40 +362,6 @@ def scipy_stft(y):
     return scipy.fft.dct(np.log(np.abs(spectrum.T) @ BANK.T + 1e-4))[:, :10]
 
 
-# TensorFlow
-
-
-@sample("waveform frames window fourier mel log mfcc output", version=1)
-@tf.function
-def tf_signal(waveform):
-    waveform = waveform[:16000]
-    waveform = tf.concat([tf.cast(waveform, tf.float32), tf.zeros([16000] - tf.shape(waveform))], 0)
-    window = functools.partial(tf.signal.hamming_window, periodic=False)
-    magnitude = tf.abs(tf.signal.stft(waveform, 480, 160, window_fn=window))
-    bank = tf.signal.linear_to_mel_weight_matrix(30, magnitude.shape[-1], RATE, 80.0, 7600.0)
-    bands = tf.tensordot(magnitude, bank, 1)
-    bands.set_shape(magnitude.shape[:-1].concatenate(bank.shape[-1:]))
-    return tf.expand_dims(tf.signal.mfccs_from_log_mel_spectrograms(tf.math.log(bands + 1e-6))[..., :13], -1)
-
-
-@sample()
-def tf_picture(waveform):
-    x = tf.math.pow(tf.abs(tf.signal.stft(tf.convert_to_tensor(waveform), 256, 128, pad_end=True)), 0.5)
-    first = x
-    x -= tf.reduce_mean(x, 1, keepdims=True)
-    x = tf.constant(0.5) * x / (tf.math.reduce_std(first) + 1e-6)
-    return tf.image.grayscale_to_rgb(tf.image.resize(tf.transpose(x)[..., tf.newaxis], (32, 40))).numpy()
-
-
-@sample("frames window fourier pool log output")
-def tf_audio_op(y):
-    power = tf.raw_ops.AudioSpectrogram(
-        input=tf.reshape(y, [-1, 1]), window_size=320, stride=160, magnitude_squared=True
-    )
-    pooled = tf.nn.pool(tf.expand_dims(power, -1), [1, 6], "AVG", strides=[1, 6], padding="SAME")
-    return tf.math.log(tf.squeeze(pooled, 0) + 1e-6)
-
-
 # Files
 
 
@@ -397,23 +377,16 @@ def part_of_a_file(path):
 
 @sample("waveform frames window fourier mel log output", version=1, takes_path=True)
 def file_by_soundfile(path: Path):
-    y, _ = soundfile.read(path.with_suffix(".wav"), dtype="float32", always_2d=True)
-    return log_mel(librosa.util.fix_length(y.mean(axis=1), size=RATE))
+    y, rate = soundfile.read(path.with_suffix(".wav"), dtype="float32", always_2d=True)
+    y = librosa.resample(y.mean(axis=1), orig_sr=rate, target_sr=RATE)
+    return log_mel(librosa.util.fix_length(y, size=RATE))
 
 
 @sample("frames window fourier mel log output", version=1, takes_path=True)
 def file_by_scipy(name):
-    _, y = scipy.io.wavfile.read(name)
+    rate, y = scipy.io.wavfile.read(name)
+    assert (rate, y.ndim) == (RATE, 1)
     return log_mel(y.astype(np.float32) / (np.iinfo(y.dtype).max + 1))
-
-
-@sample("waveform frames window fourier mel log mfcc output", version=1, takes_path=True)
-def file_by_tensorflow(name):
-    decoded = tf.audio.decode_wav(tf.io.read_file(name), desired_channels=1, desired_samples=RATE)
-    power = tf.raw_ops.AudioSpectrogram(input=decoded.audio, window_size=640, stride=320, magnitude_squared=True)
-    return tf.reshape(
-        tf.raw_ops.Mfcc(spectrogram=power, sample_rate=decoded.sample_rate, dct_coefficient_count=10), [-1]
-    )
 
 
 # Each of these must be refused at the line that has a comment, with a message that holds the comment.
@@ -428,6 +401,10 @@ def refused(function):
 
 def quieter_if_loud(y):
     return y / 2 if y.std() > 0.1 else y  # branches on the audio's values
+
+
+#: The helpers that hold that line.
+CULPRITS = {"branch_in_a_helper": quieter_if_loud}
 
 
 @refused
@@ -495,11 +472,6 @@ def unknown_to_numpy(y):
 
 
 @refused
-def unknown_to_tensorflow(y):
-    return tf.math.cumsum(tf.abs(tf.signal.stft(y, 256, 128)))  # cannot be converted
-
-
-@refused
 def unknown_inside_a_library(y):
     return log_mel(librosa.effects.time_stretch(y, rate=1.2))  # time_stretch cannot be converted
 
@@ -535,6 +507,12 @@ def other_rate(path):
 def depends_on_the_length(y):
     middle = len(y) // 2  # --seconds
     return log_mel(y[middle:])
+
+
+@refused
+def centred_in_two_seconds(y):
+    y = librosa.util.pad_center(y, size=32000) if len(y) < 32000 else y[len(y) // 2 - 16000 :][:32000]  # fix_length
+    return log_mel(y)
 
 
 @refused

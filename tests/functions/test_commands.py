@@ -14,6 +14,7 @@ from tests.support import assert_same_in_range, recordings, voice
 from tflite_mel import Extractor, MelError, Spec, preset
 from tflite_mel.cli import app
 from tflite_mel.converters import convert
+from tflite_mel.importers.functions.calling import file_of
 
 FEATURES = """\
 import numpy as np
@@ -76,8 +77,9 @@ def test_the_match_that_an_unknown_call_offers_finds_the_spec(monkeypatch):
     [
         ("my code/features.py", [], "Name the function after a colon, as in my code/features.py:"),
         ("my code/features.py:extrct", [], "Did you mean 'extract'"),
-        ("my code/features.py:HOP", [], "A function is needed"),
+        ("my code/features.py:HOP", [], "or a function, not int"),
         ("missing.py:extract", [], "There is no file missing.py"),
+        ("missing.module:extract", [], "There is no module missing.module"),
         ("syntax.py:f", [], "syntax.py:2: This is not valid Python"),
         (
             "absent.py:f",
@@ -85,7 +87,7 @@ def test_the_match_that_an_unknown_call_offers_finds_the_spec(monkeypatch):
             "absent.py:1: Importing absent.py raised ModuleNotFoundError(.|\n)*Install no_such_library",
         ),
         ("my code/features.py:extract", ["--spec-out", "my code/features.py"], "is also an input"),
-        ("my code/features.py:extract", ["--spec-out", "a.tflite"], "another name"),
+        ("my code/features.py:extract", ["--spec-out", "a.tflite"], "its own name"),
         ("my code/features.py:extract", ["--spec-out", "my code"], "is a folder"),
         ("yamnet", [], "takes 16000 Hz, and --sample-rate is only for a function"),
     ],
@@ -120,3 +122,43 @@ def test_the_recipes():
         assert convert(Spec.from_function(function, sample_rate=rate)).content == Path("a.tflite").read_bytes()
         for clip in recordings(rate).values():
             assert_same_in_range(Extractor("a.tflite")(clip[: 6 * rate]), np.asarray(function(clip[: 6 * rate])))
+
+
+PACKAGE = {
+    "__init__.py": "open('ran', 'w').close()\n",
+    "sizes.py": "HOP = 100\n",
+    "inner/__init__.py": "",
+    "inner/relative.py": FEATURES.replace("from neighbour", "from ..sizes"),
+    "inner/absolute.py": FEATURES.replace("from neighbour", "from sounds.sizes"),
+    "loose/relative.py": FEATURES.replace("from neighbour", "from ..sizes"),
+    "limited.py": "from .inner.relative import extract as whole\nextract = lambda y: whole(y[: min(len(y), 8000)])\n",
+}
+
+
+@pytest.fixture
+def _package():
+    for folder in ("sounds", "site-packages/installed_sounds"):
+        for name, text in PACKAGE.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(text)
+    sys.path.append(str(Path("site-packages").resolve()))
+    yield
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("sounds", "installed_sounds")]:
+        del sys.modules[name]
+
+
+@pytest.mark.usefixtures("_package")
+@pytest.mark.parametrize(
+    ("source", "file"),
+    [
+        *((f"sounds/{name}.py",) * 2 for name in ("inner/relative", "inner/absolute", "loose/relative")),
+        ("sounds.inner.relative", "sounds/inner/relative.py"),
+        ("sounds.loose.relative", "sounds/loose/relative.py"),
+        ("installed_sounds.limited", "site-packages/installed_sounds/limited.py"),
+    ],
+)
+def test_a_function_in_a_package(source, file):
+    assert file_of(f"{source}:extract").samefile(file)
+    assert not Path("ran").exists()
+    run("convert", f"{source}:extract", "--sample-rate", "8000", "-o", "a.tflite")
+    assert Extractor("a.tflite")(voice()).shape == (78 if "limited" in source else 158, 129)

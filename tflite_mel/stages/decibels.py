@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import PositiveFloat32, Stage
+from tflite_mel.stages.nonzero import Nonzero, ZeroKey, without_zeros
 
 
 class Decibels(Stage, kind="db"):
@@ -22,6 +23,7 @@ class Decibels(Stage, kind="db"):
     unit_range: tuple[float, float] | None = Field(
         default=None, description="`[low, high]`: map these dB to 0 and 1, and clip the rest."
     )
+    zero: ZeroKey = None
 
     takes = ("bins", "bands")
     examples = [
@@ -38,7 +40,7 @@ class Decibels(Stage, kind="db"):
         return self
 
     def build(self, x: Signal) -> Signal:
-        factor, logs = self.multiplier / math.log(10), x.log(floor=self.floor)
+        factor, logs = self.multiplier / math.log(10), without_zeros(x, self.zero).log(floor=self.floor)
         if self.reference == "max":
             decibels = logs * factor
             decibels = decibels - decibels.for_key("reference").max(over_bands=True)
@@ -58,6 +60,7 @@ class Decibels(Stage, kind="db"):
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         xp.notes["log_unit"] = 0 if self.unit_range else self.multiplier / math.log(10)
+        x = Nonzero(value=self.zero).compute_reference(x, xp) if self.zero else x
         x = self.multiplier * xp.log(xp.maximum(x, self.floor) / self._reference_level(x, xp)) / math.log(10)
         if self.top_db:
             x = xp.maximum(x, xp.max(x) - self.top_db)

@@ -29,7 +29,9 @@ class Output(Stage, kind="output"):
         "come from `branches`, `deltas` or `copies`.",
     )
     channels_first: bool = Field(default=False, description="Put the channel axis before the frames and the bands.")
-    flatten: bool = Field(default=False, description="Make one axis of them all. This needs the whole clip.")
+    flatten: bool = Field(
+        default=False, description="Make one axis of them all. With several bands, this needs the whole clip."
+    )
     new_axes: tuple[Annotated[int, Field(ge=-_MAX_AXES, lt=_MAX_AXES)], ...] = Field(
         default=(), description="Where the result has further axes of size 1, as in `np.expand_dims`."
     )
@@ -56,7 +58,7 @@ class Output(Stage, kind="output"):
             raise MelError(f"The output would have {rank} axes, and can have {_MAX_AXES}. Use fewer {key}.new_axes.")
         if len({axis % rank for axis in self.new_axes if -rank <= axis < rank}) < len(self.new_axes):
             raise MelError(f"{key}.new_axes must be different places among the result's {rank} axes.")
-        arranged = (x.for_key("flatten") if self.flatten else x).then(ops.Arrange(layout))
+        arranged = (x.for_key("flatten") if self.flatten else x).then(ops.Arrange(layout, x.node.shape == (1,)))
         return arranged.like(x).described(content="the output")
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:

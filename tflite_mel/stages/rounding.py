@@ -17,12 +17,24 @@ class Round(Stage, kind="round"):
     toward: Literal["nearest", "down", "zero"] = Field(
         default="nearest", description="With `nearest`, a tie goes to the even one. `zero` is a cast to an integer."
     )
+    wraps_as: Literal["int8", "uint8", "int16", "uint16"] | None = Field(
+        default=None, description="A number of steps that this type cannot hold wraps around, as in NumPy's cast to it."
+    )
 
     takes = ANY_VALUES
-    examples = [{"step": 0.25}, {"toward": "down"}, {"step": 0.5, "toward": "zero"}]
+    examples = [
+        {"step": 0.25},
+        {"toward": "down"},
+        {"step": 0.5, "toward": "zero"},
+        {"step": 0.125, "wraps_as": "uint8"},
+    ]
 
     def build(self, x: Signal) -> Signal:
-        return (self._whole(x / self.step) * self.step).described(unit=x.unit).noting(has_jumps=True)
+        whole = self._whole(x / self.step)
+        if self.wraps_as:
+            limits = np.iinfo(self.wraps_as)
+            whole = whole - ((whole - limits.min) / 2**limits.bits).apply("floor") * 2**limits.bits
+        return (whole * self.step).described(unit=x.unit).noting(has_jumps=True)
 
     def _whole(self, steps: Signal) -> Signal:
         if self.toward == "zero":
@@ -38,4 +50,5 @@ class Round(Stage, kind="round"):
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         steps = np.asarray(x) / self.step
         whole: Any = {"nearest": np.round, "down": np.floor, "zero": np.trunc}[self.toward]
-        return xp.array(whole(steps + xp.nudge * min(0.1, 2e-4 * abs(steps).max())) * self.step)
+        steps = whole(steps + xp.nudge * min(0.1, 2e-4 * abs(steps).max()))
+        return xp.array((steps.astype(np.int64).astype(self.wraps_as) if self.wraps_as else steps) * self.step)

@@ -6,37 +6,50 @@ import io
 import sys
 import uuid
 import warnings
-import wave
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from tflite_mel.errors import MelError, suggest
-from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, at, is_users_file
+from tflite_mel.importers.functions import finding
+from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, at, count_as_the_users, is_users_file
 
 _RATE_NAMES = ("sr", "rate", "fs", "sample_rate", "samplerate", "sampling_rate", "samp_rate", "sampleRate")
 
 
 def names_a_function(text: str) -> bool:
-    """Whether it is `FILE.py:NAME`, or such a file alone."""
+    """Whether it is `FILE.py:NAME`, such a file alone, or `PACKAGE.MODULE:NAME`."""
+    return _names_a_file(text) or finding.is_a_module_name(text)
+
+
+def _names_a_file(text: str) -> bool:
     return text.lower().endswith(".py") or text.rpartition(":")[0].lower().endswith(".py")
 
 
+def _module_and_name(text: str) -> tuple[str, str]:
+    module, _, name = (text, "", "") if text.lower().endswith(".py") else text.rpartition(":")
+    return module, name
+
+
 def file_of(text: str) -> Path:
-    """Of `FILE.py:NAME`."""
-    return Path(text if text.lower().endswith(".py") else text.rpartition(":")[0])
+    """The file that holds the function which the text names. It runs none of the user's code."""
+    module, _ = _module_and_name(text)
+    if _names_a_file(text):
+        return Path(module)
+    return finding.file_of_module(module) or Path(f"{module.replace('.', '/')}.py")
 
 
 def load_function(text: str) -> Callable[..., Any]:
-    """Runs the file as a module, as `import` would. Only a command's own argument may come here."""
-    path, name = file_of(text), text[len(str(text).rpartition(":")[0]) + 1 :] * (not text.lower().endswith(".py"))
+    """Runs the function's module, as `import` would. Only a command's own argument may come here."""
+    (place, name), path = _module_and_name(text), file_of(text)
     if not path.is_file():
-        raise MelError(f"There is no file {path}. Name a function as FILE.py:NAME.")
-    module = _imported(path.resolve())
+        missing = f"file {path}" if _names_a_file(text) else f"module {place}, in this folder or installed"
+        raise MelError(f"There is no {missing}. Name a function as FILE.py:NAME or PACKAGE.MODULE:NAME.")
+    with _importing(path):
+        module = finding.imported_from(path.resolve()) if _names_a_file(text) else finding.imported_by_name(place)
     functions = [
         key
         for key, value in vars(module).items()
@@ -62,18 +75,14 @@ def _instance_of(kind: type) -> Any:
         raise MelError(at(Line.that_raised(error), f"{kind.__name__}() {raised(error)}", fix)) from None
 
 
-def _imported(path: Path) -> ModuleType:
-    # Its neighbours can be imported, as when it is run.
-    sys.path.insert(0, str(path.parent))
-    name = path.stem if path.stem.isidentifier() and path.stem not in sys.modules else "_features"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
+@contextlib.contextmanager
+def _importing(path: Path) -> Iterator[None]:
     arguments, sys.argv = sys.argv, [str(path)]
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+            yield
     except SyntaxError as error:
-        line = Line(error.filename or str(path), error.lineno or 1)
+        line = Line(str(error.filename or path), error.lineno or 1)
         raise MelError(at(line, f"This is not valid Python: {error.msg}.")) from None
     except (Exception, SystemExit) as error:
         fix = "Put the code that is not needed for the features under `if __name__ == '__main__':`."
@@ -81,7 +90,6 @@ def _imported(path: Path) -> ModuleType:
         raise MelError(at(Line.that_raised(error), f"Importing {path.name} {raised(error)}", fix)) from None
     finally:
         sys.argv = arguments
-    return module
 
 
 def raised(error: BaseException) -> str:
@@ -99,10 +107,13 @@ class UsersFunction:
     folder: Path | None = None
     #: Where it takes a PyTorch tensor: 1 for [samples], 2 for [1, samples] and 3 for [1, 1, samples].
     tensor_axes: int = 0
+    #: Whether it reads its file as 16-bit integers, so that it can be given no other audio.
+    reads_integers: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise MelError(f"A function is needed, not a {type(self.function).__name__}.")
+        count_as_the_users(getattr(getattr(self.definition, "func", self.definition), "__module__", None) or "")
         if not self._parameters:
             raise MelError(at(self.line, "This function has no argument for the audio.", "Give it one."))
         if others := [name for name in self._required[1:] if name not in _RATE_NAMES]:
@@ -154,16 +165,22 @@ class UsersFunction:
         return samples[(None,) * (self.tensor_axes - 1)]
 
     def argument_for(self, audio: np.ndarray) -> Any:
-        """A copy, or the path of a 16-bit file that holds it."""
+        """A copy, or the path of a file that holds it."""
         if self.tensor_axes:
             return sys.modules["torch"].tensor(self.shaped(audio))
-        if not self.folder:
-            return audio.copy()
+        return self._file_for(audio, self.sample_rate) if self.folder else audio.copy()
+
+    def _file_for(self, frames: np.ndarray, rate: int) -> str | Path:
+        """It has 16 bits if those hold the audio, or if the function reads no others."""
+        import soundfile
+
+        assert self.folder
         # The function may remember its results by their paths.
-        path = self.folder / f"clip-{uuid.uuid4().hex}.wav"
-        with wave.open(str(path), "wb") as file:
-            file.setparams((1, 2, self.sample_rate, 0, "NONE", ""))
-            file.writeframes(np.rint(audio * 32768).clip(-32768, 32767).astype("<i2").tobytes())
+        path, pcm = self.folder / f"clip-{uuid.uuid4().hex}.wav", np.rint(frames * 32768).clip(-32768, 32767)
+        if self.reads_integers or np.array_equal(pcm, frames * 32768):
+            soundfile.write(path, pcm.astype(np.int16), rate)
+        else:
+            soundfile.write(path, frames, rate, "FLOAT")
         annotation = str(self._parameters[0].annotation)
         return path if "Path" in annotation and "str" not in annotation else str(path)
 
@@ -178,13 +195,24 @@ class UsersFunction:
                 return self.function(**{first: argument}, **keywords)
             return self.function(argument, **keywords)
 
+    def results(self, audio: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+        """What it really gives: its features, and any other results. It raises whatever the function does."""
+        return self._results_of(self.argument_for(audio))
+
     def features(self, audio: np.ndarray) -> np.ndarray:
-        """What it really gives, as float64 unless it is float16. It raises whatever the function does."""
-        result = self.call(self.argument_for(audio))
-        if result is None:
+        """Its features alone, as float64 unless they are float16."""
+        return self.results(audio)[0]
+
+    def features_of_a_file(self, frames: np.ndarray, rate: int) -> np.ndarray:
+        """Its features of a file that holds these [samples, channels] at this rate."""
+        return self._results_of(self._file_for(frames, rate))[0]
+
+    def _results_of(self, argument: Any) -> tuple[np.ndarray, list[Any]]:
+        if (result := self.call(argument)) is None:
             raise ValueError("it returned None")
-        features = np.asarray(main_item(result))
-        return features if features.dtype == np.float16 else features.astype(np.float64)
+        features = np.asarray(main := main_item(result))
+        others = [] if main is result else [item for item in result if item is not main]
+        return features if features.dtype == np.float16 else features.astype(np.float64), others
 
 
 def main_item(result: Any) -> Any:

@@ -1,22 +1,21 @@
 """Values that a model cannot hold: the result of a comparison, and a spectrum's phase."""
 
-import ast
-import linecache
-import re
 from typing import Any
 
 import numpy as np
 
+from tflite_mel.importers.functions import mapping, source
 from tflite_mel.importers.functions.cells import only_step, step_of
-from tflite_mel.importers.functions.formulas import is_never_negative
+from tflite_mel.importers.functions.formulas import TINY, is_never_negative
+from tflite_mel.importers.functions.recognition import with_short_digits
 from tflite_mel.importers.functions.refusals import Line, Refusal, depends_on_values
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Symbol, Traced, has_symbol
+from tflite_mel.stages.nonzero import Nonzero
 
 _MIRRORED = {"less": "greater", "greater": "less", "less_equal": "greater_equal", "greater_equal": "less_equal"}
 #: No sound gives a value between zero and this. As a power of two, it divides exactly.
 _LEAST = 2.0**-100
-_MESSAGE = re.compile(r"(print|(warnings\.)?warn|log(ging|ger)?\.(debug|info|warning|error))\(")
 
 
 class Unusable(Symbol):
@@ -63,19 +62,21 @@ class Condition(Unusable):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         if function in (np.any, np.all):
-            if _is_asserted() or _only_prints():
-                return _is_asserted()
+            if source.is_asserted() or source.only_prints():
+                return source.is_asserted()
             raise depends_on_values("This branches on the audio's values")
         return self.choice(*arguments[1:]) if function is np.where and arguments[0] is self else self.refuse()
 
     def __bool__(self) -> bool:
         """A peak or a deviation is zero only for silence. The proof checks that the model is right for that too."""
-        if _is_asserted() or _only_prints():
-            return _is_asserted()
+        if source.is_asserted() or source.only_prints():
+            return source.is_asserted()
         is_exact = self._is_about_zero() and self.comparison not in ("less", "greater_equal")
         if self.x.cells.size != 1 or not (is_exact or self._is_about_next_to_nothing):
             raise depends_on_values("This branches on the audio's values")
         current().silence_excluded = current().silence_excluded or Line.running()
+        if self.limit > _LEAST:
+            current().faint_guards[step_of(self.x.cells)] = float(np.ravel(self.limit)[0]), Line.running()
         return self.comparison in ("greater", "greater_equal", "not_equal")
 
     def _is_about_zero(self, most: float = 0.0) -> bool:
@@ -108,32 +109,22 @@ class Condition(Unusable):
             return self.refuse()
         if self.comparison in ("less", "greater_equal"):
             return high * 1
-        # Zeros are replaced to keep a log finite, by a number that real sound stays above.
-        if _is_same(high, self.x) and _is_number(low) and 0 < low <= 1e-12:
-            return np.maximum(self.x, low)
+        if _is_same(high, self.x) and _is_number(low) and TINY <= low <= 1 / TINY:
+            value = float(with_short_digits(np.asarray(low)).item())
+            return self.x.holding(mapping.each_value(self.x.cells, lambda step: step.then(Nonzero, value=value)))
         low = 0 if _is_same(low, self.x) else low
         is_positive = np.minimum(self.x, _LEAST) / _LEAST
         return high * is_positive + low * (1 - is_positive) if has_symbol(low) or np.any(low) else high * is_positive
 
 
-def _is_asserted() -> bool:
-    """An `assert` changes no feature. The proof runs the real function, and with it the check."""
-    line = Line.running()
-    return bool(
-        line and line.text.startswith("assert ") and not re.search(r"\b(not|if)\b", line.text.partition('"')[0])
-    )
-
-
-def _only_prints() -> bool:
-    """Whether the running line is an `if` that guards nothing but messages, as in `if peak > 1: print(peak)`."""
-    line = Line.running()
-    if not line or not line.text.startswith("if "):
-        return False
-    nodes = ast.walk(ast.parse("".join(linecache.getlines(line.file))))
-    branch = next((node for node in nodes if isinstance(node, ast.If) and node.lineno == line.number), None)
-    if not branch or branch.orelse:
-        return False
-    return all(isinstance(own, ast.Expr) and _MESSAGE.match(ast.unparse(own)) for own in branch.body)
+def as_divisor(x: Traced) -> Traced:
+    """After `if peak > 1e-6`, a division by that peak divides fainter audio by 1."""
+    step = only_step(x.cells)
+    if not step or not step.is_samples or step not in current().faint_guards:
+        return x
+    limit, _ = current().faint_guards[step]
+    is_faint = 1 - np.floor(np.minimum(x / limit, 1))
+    return np.maximum(x, is_faint)  # type: ignore[return-value]
 
 
 def _is_number(value: Any) -> bool:

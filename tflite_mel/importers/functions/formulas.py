@@ -18,6 +18,7 @@ from tflite_mel.stages.log1p import Log1p
 from tflite_mel.stages.matrix import Matrix
 from tflite_mel.stages.mel import Mel
 from tflite_mel.stages.mfcc import Mfcc
+from tflite_mel.stages.nonzero import Nonzero
 from tflite_mel.stages.per_clip import PerClip
 from tflite_mel.stages.pool import Pool
 from tflite_mel.stages.power import Power
@@ -81,7 +82,7 @@ def is_never_negative(step: Step) -> bool:
         return True
     if isinstance(stage, Matrix):
         return np.min(stage.values) >= 0 and is_never_negative(step.source)
-    return isinstance(stage, Absolute | Exponential) or bool(scale and not scale.is_logarithmic)
+    return isinstance(stage, Absolute | Exponential | Nonzero) or bool(scale and not scale.is_logarithmic)
 
 
 def _is_centred(step: Step) -> bool:
@@ -121,6 +122,8 @@ def power(step: Step, exponent: float) -> Step:
 def logarithm(step: Step, base: float | None = None) -> Step:
     """It takes in a floor and an offset before it."""
     floor, offset = None, 0.0
+    if isinstance(step.stage, Nonzero) and not step.is_samples:
+        return step.source.then(Log, zero=step.stage.value, floor=TINY, base=base)
     if isinstance(limits := step.stage, Clip) and limits.min and limits.min > 0:
         step, floor = clipped(step.source, high=limits.max), max(limits.min, TINY)
     if isinstance(linear := step.stage, ScaleAndShift) and isinstance(linear.shift, float) and linear.shift > 0:

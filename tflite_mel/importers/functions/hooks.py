@@ -9,13 +9,14 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
 
 from tflite_mel.importers.functions.refusals import Refusal, is_users_file
+from tflite_mel.importers.functions.sizes import sizes_in
 from tflite_mel.importers.functions.trace import running
 from tflite_mel.importers.functions.traced import has_symbol, unwrapped
 
@@ -42,17 +43,26 @@ class Rule:
     takes_arguments_as_given: bool = False
     #: Leave the function as it is for libraries, even if it is written in Python.
     only_for_the_user: bool = False
+    #: The handler takes the library's own function first.
+    takes_function: bool = False
+    #: What it does instead where it gets a size and no audio.
+    on_sizes: "Rule | None" = None
 
     def apply(self, name: str, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """NotImplemented if it does not handle this call."""
-        trace = running()
-        if not trace or not (self.always or has_symbol([*arguments, *keywords.values()])):
+        if not (trace := running()):
             return NotImplemented
+        first = [function] * self.takes_function
+        if not has_symbol([*arguments, *keywords.values()]):
+            if self.on_sizes and sizes_in([arguments, keywords]):
+                return self.on_sizes.apply(name, function, arguments, keywords)
+            if not self.always:
+                return NotImplemented
         trace.count_operation()
         parameters = inspect.signature(self.handler).parameters.values()
         wanted = {*self.passes_on, *(parameter.name for parameter in parameters)}
         if self.takes_arguments_as_given or any(own.kind is own.VAR_POSITIONAL for own in parameters):
-            return self.handler(*unwrapped(arguments), **unwrapped(keywords))
+            return self.handler(*first, *unwrapped(arguments), **unwrapped(keywords))
         signature = inspect.signature(function)
         bound = signature.bind(*arguments, **keywords)
         bound.apply_defaults()
@@ -63,7 +73,10 @@ class Rule:
             is_default = value is default or (type(value) in (int, float, str, bool) and value == default)
             if key not in wanted and key not in _HARMLESS and not is_default:
                 raise Refusal(f"{name} cannot be converted with this {key}.", f"Leave {key} out.")
-        return self.handler(**{key: unwrapped(value) for key, value in given.items() if key in wanted})
+        return self.handler(*first, **{key: unwrapped(value) for key, value in given.items() if key in wanted})
+
+
+_LEFT_TO_THE_LIBRARY = Rule(lambda *_, **__: NotImplemented)
 
 
 @dataclass
@@ -72,6 +85,8 @@ class Library:
 
     #: By "module:function".
     rules: dict[str, Rule] = field(default_factory=dict)
+    #: By the same names, those for calls that get a size and no audio.
+    size_rules: dict[str, Rule] = field(default_factory=dict)
     #: By module. Each gives a context that is entered for the time of a trace.
     contexts: dict[str, Callable[[], AbstractContextManager[Any]]] = field(default_factory=dict)
 
@@ -84,6 +99,11 @@ class Library:
 
         return register
 
+    def size_rule(self, module: str, *names: str, handler: Callable[..., Any], takes_function: bool = False) -> None:
+        """For calls that get a size and no audio. The handler takes the arguments as they were given."""
+        rule = Rule(handler, always=True, takes_arguments_as_given=True, takes_function=takes_function)
+        self.size_rules |= {f"{module}:{name}": rule for name in names}
+
     def refuse(self, module: str, *names: str, cause: str, fix: str) -> None:
         """For functions that no fixed graph can do."""
 
@@ -94,7 +114,7 @@ class Library:
 
     def loaded_modules(self) -> set[str]:
         """Of those that it has rules for."""
-        return {name.partition(":")[0] for name in (*self.rules, *self.contexts)} & sys.modules.keys()
+        return {name.partition(":")[0] for name in (*self.rules, *self.size_rules, *self.contexts)} & sys.modules.keys()
 
 
 def only(name: str, value: Any, *allowed: Any) -> None:
@@ -113,14 +133,14 @@ def installed(libraries: list[Library], function: Any, builtins: dict[str, Any])
         for library in libraries:
             for module in library.loaded_modules() & library.contexts.keys():
                 stack.enter_context(library.contexts[module]())
-            for owner, attribute, name, rule in _found(library):
-                target = getattr(owner, attribute)
-                if isinstance(target, FunctionType) and not rule.only_for_the_user:
-                    if target.__code__.co_filename != "<hook>":
-                        stack.enter_context(_with_other_code(target, name, rule))
-                elif isinstance(owner, ModuleType):
-                    stand_in = stand_ins.setdefault(id(target), stand_in_for(target, rule, name))
-                    attributes.setdefault(owner, {})[attribute] = stand_in
+        for owner, attribute, name, rule in _found(libraries):
+            target = getattr(owner, attribute)
+            if isinstance(target, FunctionType) and not rule.only_for_the_user:
+                if target.__code__.co_filename != "<hook>":
+                    stack.enter_context(_with_other_code(target, name, rule))
+            elif isinstance(owner, ModuleType):
+                stand_in = stand_ins.setdefault(id(target), stand_in_for(target, rule, name))
+                attributes.setdefault(owner, {})[attribute] = stand_in
         for owner, own in attributes.items():
             stack.enter_context(_with_other_attributes(owner, own))
         for names in _users_namespaces(function):
@@ -132,9 +152,12 @@ def installed(libraries: list[Library], function: Any, builtins: dict[str, Any])
         yield
 
 
-def _found(library: Library) -> Iterator[tuple[Any, str, str, Rule]]:
-    """Each function that this version of the library has: what holds it, its name there and in full, and its rule."""
-    for key, rule in library.rules.items():
+def _found(libraries: list[Library]) -> Iterator[tuple[Any, str, str, Rule]]:
+    """Each function that the installed libraries have: what holds it, its name there and in full, and its rule."""
+    rules = {key: rule for library in libraries for key, rule in library.rules.items()}
+    for key, on_sizes in (item for library in libraries for item in library.size_rules.items()):
+        rules[key] = replace(rules.get(key, _LEFT_TO_THE_LIBRARY), on_sizes=on_sizes)
+    for key, rule in rules.items():
         module, _, path = key.partition(":")
         *parents, attribute = path.split(".")
         owner = functools.reduce(lambda owner, name: getattr(owner, name, None), parents, sys.modules.get(module))

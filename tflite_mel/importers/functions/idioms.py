@@ -100,7 +100,8 @@ def _as_decibels(step: Step) -> tuple[Step, Decibels, float] | None:
     if isinstance(stage, Decibels) and factor == 1:
         return inner.source, stage, shift
     if isinstance(stage, Log) and stage.floor and not stage.offset and factor > 0:
-        return inner.source, Decibels(multiplier=factor / math.log10(stage.base or math.e), floor=stage.floor), shift
+        multiplier = factor / math.log10(stage.base or math.e)
+        return inner.source, Decibels(multiplier=multiplier, floor=stage.floor, zero=stage.zero), shift
     return None
 
 

@@ -108,7 +108,8 @@ def padded(step: Step, before: int, after: int, mode: str = "zeros", value: floa
     count, readings = step.count + after, ["add"]
     if not before and mode in ("zeros", "edge"):
         readings = ["fit"] * (mode == "zeros") + ["at least"]
-        readings.insert(len(readings) if step.is_fixed or current().length_read else 0, "add")
+        may_follow_the_length = current().length_read and after not in current().lengths.constant_padding
+        readings.insert(len(readings) if step.is_fixed or may_follow_the_length else 0, "add")
     reading = readings[0] if step.is_fixed else current().choose(("pad", count, after, mode), readings)
     if reading == "fit":
         return fitted(step, count, value)

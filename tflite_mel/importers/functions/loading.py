@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tflite_mel.importers.functions import lengths
+from tflite_mel.importers.functions import lengths, sizes
 from tflite_mel.importers.functions.cells import cells_of
-from tflite_mel.importers.functions.refusals import Refusal
+from tflite_mel.importers.functions.refusals import Line, Refusal
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced
 
@@ -46,10 +46,19 @@ def is_its_content(content: Any) -> bool:
     return bool(path and content == Path(path).read_bytes())
 
 
+def length_of_the_file() -> Any:
+    """Its samples, as its header gives them."""
+    trace = current()
+    trace.length_read = trace.length_read or Line.running()
+    return sizes.Size(trace.samples, lambda samples: samples) if trace.follows_sizes else trace.samples
+
+
 def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None) -> Traced:
     """The clip, from one sample on, and no longer than `most`."""
     trace = current()
     trace.has_loaded, trace.names_its_rate = True, trace.names_its_rate or bool(rate)
+    trace.loaded_at = trace.loaded_at or Line.running()
+    start, most = int(start), None if most is None else int(most)
     if rate and rate != trace.sample_rate:
         raise OtherRate(int(rate))
     if start:
@@ -61,6 +70,7 @@ def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None
 def resampled(audio: Traced, rate: float, target: float) -> Traced:
     """Only where that does nothing. A function that loads its file is traced again at the other rate."""
     if rate == target:
+        current().resampled_at = Line.running()
         return audio
     if current().has_loaded and rate == current().sample_rate:
         raise OtherRate(int(target))
@@ -73,4 +83,5 @@ def resampled(audio: Traced, rate: float, target: float) -> Traced:
 def as_integers(audio: Traced, dtype: str) -> Traced:
     """As a reader gives a 16-bit file's samples in this type."""
     scale = {"int16": 2.0**15, "int32": 2.0**31}.get(dtype, 1.0)
+    current().reads_integers |= scale != 1
     return audio.holding((audio * scale).cells, dtype)

@@ -187,8 +187,10 @@ def _emphasised(join: Join, now: Cells, before: Cells) -> Cells | None:
         x is same and x.is_samples and now.shape == before.shape and np.all(frames_of(now) == frames_of(before) + 1)
     )
     coefficient = (factor if join == "difference" else -factor) / (gain or np.inf)
-    if not is_delayed or not np.isclose(shift * factor, other_shift * gain, atol=0) or not 0 < coefficient <= 1:
+    if not is_delayed or not np.isclose(shift * factor, other_shift * gain, atol=0) or not 0 <= coefficient <= 1:
         return None
+    if not coefficient and not other_shift:
+        return now
     if x.stage == Pad(before=1) and not shift:
         emphasised = formulas.affine(x.source, gain).then(Waveform, preemphasis=coefficient)
         return moved_to(emphasised, before)

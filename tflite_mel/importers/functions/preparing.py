@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tflite_mel.errors import MelError
+from tflite_mel.importers.functions import source
 from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.importers.functions.loading import OtherRate, TakesPath
 from tflite_mel.importers.functions.proof import Proof
@@ -29,6 +30,7 @@ def prepared(
     """With its rate, and with a folder for its files if it takes a path."""
     if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):
         raise MelError(f"The sample rate must be a whole number of Hz, from 1 to 1,000,000, not {sample_rate!r}.")
+    source.forget()
     own = UsersFunction(function, int(sample_rate or 16000))
     with tempfile.TemporaryDirectory() as folder:
         run = traced(own, int(USUAL * own.sample_rate))
@@ -47,7 +49,7 @@ def prepared(
             raise MelError(own.message_for(run.outcome))
         elif sample_rate is None and not run.trace.names_its_rate:
             raise MelError("Give the rate of the function's audio with --sample-rate (in Python, sample_rate=).")
-        yield own
+        yield replace(own, reads_integers=run.trace.reads_integers)
 
 
 def _with_tensors_if_needed(function: UsersFunction, first: Run, length: int | None) -> tuple[UsersFunction, Run]:

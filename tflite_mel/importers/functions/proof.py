@@ -1,14 +1,18 @@
 """Runs the real function and a Spec's reference on the same signals. A trace counts for nothing until they agree."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tflite_mel import signals
 from tflite_mel.files.features import storage_rounding
+from tflite_mel.importers.functions import source
 from tflite_mel.importers.functions.calling import UsersFunction
+from tflite_mel.importers.functions.refusals import LostResult
+from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.spec import Spec
 
@@ -16,7 +20,11 @@ from tflite_mel.spec import Spec
 TOLERANCE = 1e-3
 #: Of a value. float32's own error is a few times less.
 _ROUNDING = 2e-6
-SIGNALS = ("speech-like", "sweep", "noise", "quiet speech", "speech with a gap", "full scale", "silence")
+#: The gains of speech that no 16-bit file holds.
+_LEVELS = {"very quiet speech": 1e-5, "speech over full scale": 4.0}
+#: Those that show a guard, a floor or a limit.
+EXTREMES = (*_LEVELS, "speech with a gap")
+SIGNALS = ("speech-like", "sweep", "noise", "quiet speech", "full scale", *EXTREMES, "silence")
 
 
 @dataclass(frozen=True)
@@ -30,9 +38,13 @@ class Difference:
 
 
 def probe(name: str, sample_rate: int, samples: int) -> np.ndarray:
-    """One of SIGNALS. A 16-bit file holds it exactly."""
+    """One of SIGNALS. A 16-bit file holds it exactly, unless it is very quiet or over full scale."""
+    if name in _LEVELS:
+        return probe(SIGNALS[0], sample_rate, samples) * np.float32(_LEVELS[name])
+    if name == "silence":
+        return np.zeros(samples, np.float32)
     if "speech" not in name:
-        return signals.built_in(sample_rate, samples)[name]
+        return np.resize(signals.built_in(sample_rate, min(samples, 3 * sample_rate))[name], samples)
     # Making speech is slow, so a long clip repeats it, ever louder.
     speech = np.resize(signals.speech_like(sample_rate, min(samples, 3 * sample_rate)), samples)
     speech = speech * np.linspace(0.5, 1, samples) / (40 if name == "quiet speech" else 1)
@@ -48,16 +60,27 @@ class Proof:
     def __init__(self, function: UsersFunction) -> None:
         self._function = function
         self._results: dict[tuple[str, int], tuple[np.ndarray, np.ndarray | BaseException]] = {}
+        self._other_results: list[np.ndarray] | None = None
 
     def result(self, samples: int, signal: str = SIGNALS[0]) -> np.ndarray | BaseException:
         """The function's features, or its error."""
         if (signal, samples) not in self._results:
             audio = probe(signal, self._function.sample_rate, samples)
             try:
-                self._results[signal, samples] = audio, self._function.features(audio)
+                features, others = self._function.results(audio)
             except (Exception, SystemExit) as error:
                 self._results[signal, samples] = audio, error
+            else:
+                self._results[signal, samples] = audio, features
+                self._check_other_results(list(_numbers_in(others)))
         return self._results[signal, samples][1]
+
+    def _check_other_results(self, others: list[np.ndarray]) -> None:
+        """A model leaves them out, so they must be the same for every clip, or be the times of its frames."""
+        first = self._other_results = others if self._other_results is None else self._other_results
+        pairs = zip(first, others, strict=False)
+        if len(first) != len(others) or not all(np.array_equal(a, b) or _are_times(a, b) for a, b in pairs):
+            raise LostResult(source.last_return(self._function.line))
 
     def is_repeatable(self, samples: int) -> bool:
         """Whether the function gives the same again."""
@@ -71,8 +94,21 @@ class Proof:
     def at_one_length(self, spec: Spec, samples: int, *, with_silence: bool) -> Difference | None:
         """On every signal. Of silence, a function that normalises gives nothing but its own rounding."""
         is_magnified = any(stage.magnifies_rounding or "branches" in key for key, stage in spec.stages_by_key.items())
-        names = SIGNALS if with_silence or not is_magnified else SIGNALS[:-1]
+        return self.on_signals(spec, samples, SIGNALS if with_silence or not is_magnified else SIGNALS[:-1])
+
+    def on_signals(self, spec: Spec, samples: int, names: Sequence[str]) -> Difference | None:
+        """On those of these signals that the function can be given."""
+        names = [name for name in names if name not in _LEVELS or not self._function.reads_integers]
         return next(filter(None, (self.difference(spec, samples, name) for name in names)), None)
+
+    def agrees_under(self, spec: Spec, samples: int, peak: float) -> bool:
+        """Whether they agree on speech that stays under this peak. They do if the function raises an error for it."""
+        audio = probe(SIGNALS[0], self._function.sample_rate, samples) * np.float32(peak / 2)
+        try:
+            got = self._function.features(audio)
+        except (Exception, SystemExit):
+            return True
+        return self._function.reads_integers or not amount_of_difference(got, audio, spec)
 
     def at_other_lengths(self, spec: Spec, lengths: list[int]) -> Difference | None:
         """And on each side of a length at which the Spec gives one frame more."""
@@ -90,11 +126,8 @@ class Proof:
             return None
         audio, got = self._results[signal, samples]
         assert isinstance(got, np.ndarray)
-        if got.shape != spec.shape(samples):
-            return Difference(signal, samples, f"in shape: {got.shape} against {spec.shape(samples)}")
-        with np.errstate(all="ignore"):
-            share = _excess(got, audio, spec, self._own_rounding(signal, samples))
-        return Difference(signal, samples, f"by {share:.2%} of their range") if share else None
+        amount = amount_of_difference(got, audio, spec, self._own_rounding(signal, samples))
+        return Difference(signal, samples, amount) if amount else None
 
     def _own_rounding(self, signal: str, samples: int) -> Iterator[np.ndarray]:
         """How far the function's values move with the audio's last bits, unless it is random as well.
@@ -109,7 +142,36 @@ class Proof:
                     yield np.nan_to_num(self._function.features(shaken.astype(np.float32)) - got, posinf=0, neginf=0)
 
 
-def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterator[np.ndarray]) -> float:
+def _numbers_in(value: Any) -> Iterator[np.ndarray]:
+    if isinstance(value, dict | list | tuple):
+        yield from (
+            array for item in (value.values() if isinstance(value, dict) else value) for array in _numbers_in(item)
+        )
+    elif (array := np.asarray(value)).dtype.kind in "biuf":
+        yield np.nan_to_num(array)
+
+
+def _are_times(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether one rises evenly, and the other is its start."""
+    short, long = sorted((a, b), key=np.size)
+    if long.ndim != 1 or long.dtype.kind != "f" or short.ndim != 1 or not len(short) < len(long) > 1:
+        return False
+    steps = np.diff(long)
+    return bool(steps[0] > 0 and np.allclose(steps, steps[0], 0.01) and np.allclose(long[: len(short)], short))
+
+
+def amount_of_difference(
+    got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterable[np.ndarray] = ()
+) -> str | None:
+    """How far the function's features are from the Spec's, as the end of a sentence. It is None if they agree."""
+    if got.shape != spec.shape(len(audio)):
+        return f"in shape: {got.shape} against {spec.shape(len(audio))}"
+    with np.errstate(all="ignore"):
+        share = _excess(got, audio, spec, own_rounding)
+    return "by more than their whole range" if share > 1 else f"by {share:.2%} of their range" if share else None
+
+
+def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterable[np.ndarray]) -> float:
     """The largest error that is past its limit, as a share of the range. Zero if there is none."""
     plain = reference_features(audio, spec)
     expected, got = map(spec.graph.as_matrix, (nearest_reference(got, plain, audio, spec), got))
@@ -125,12 +187,25 @@ def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterat
     peak = abs(expected).max()
     spread = np.ptp(expected) if expected.size > 1 else peak
     limit = TOLERANCE * np.minimum(spread, abs(expected).max(0)) + _ROUNDING * peak
+    # On very quiet audio a log barely leaves its floor, and a mean of such logs is off by many of their last bits.
+    logs = _ShakenLogs(5e-6 if 0 < abs(audio).max() < 1e-4 else 2e-7)
     for shaken in _shaken(audio) if np.any(error > limit) else ():
         # Some values, such as the log of a deep notch, move further than that with float32's rounding alone.
-        limit = limit + abs(spec.graph.as_matrix(reference_features(shaken, spec) - plain)).max(0)
+        limit = limit + abs(spec.graph.as_matrix(reference_features(shaken, spec, logs) - plain)).max(0)
     for change in own_rounding if np.any(error > limit) else ():
         limit = limit + abs(spec.graph.as_matrix(change)).max(0)
     return float(np.max(error, where=error > limit, initial=0) / (spread or peak or 1))
+
+
+class _ShakenLogs(Arrays):
+    """Moves the last bits of each log as well. Slopes of a steady sound hold nothing else, whatever the audio's do."""
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self._share, self._random = share, np.random.default_rng(0)
+
+    def log(self, x: Array) -> Array:
+        return np.log(x) * (1 + self._share * self._random.standard_normal(np.shape(x)))
 
 
 def _has_silence(audio: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ import linecache
 import sys
 import sysconfig
 import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -13,10 +14,29 @@ _PACKAGE = Path(__file__).parents[2]
 _NOT_THE_USERS = (_PACKAGE, _PACKAGE.parent / "converters", Path(sysconfig.get_path("stdlib")))
 
 
+#: The libraries whose code is traced through. What they do with a shape of their own reading holds for any length.
+KNOWN_LIBRARIES = (
+    "cv2", "jax", "keras", "librosa", "numpy", "python_speech_features", "scipy", "sklearn", "soundfile",
+    "tensorflow", "tflite_mel", "torch", "torchaudio",
+)  # fmt: skip
+_users_packages: set[Path] = set()
+
+
+def count_as_the_users(module: str) -> None:
+    """Counts this module's package as the user's code, even if it is installed, unless it is a known library."""
+    name = module.partition(".")[0]
+    if name not in (*KNOWN_LIBRARIES, *sys.stdlib_module_names) and (package := sys.modules.get(name)):
+        places = getattr(package, "__path__", None) or filter(None, [getattr(package, "__file__", None)])
+        _users_packages.update(map(Path, places))
+        is_users_file.cache_clear()
+
+
 @functools.cache
 def is_users_file(name: str) -> bool:
-    """Whether it belongs neither to Python, nor to an installed package, nor to this one."""
+    """Whether it is in the function's own package, or else is not Python's, an installed package's or ours."""
     path = Path(name)
+    if any(map(path.is_relative_to, _users_packages)):
+        return True
     is_installed = {"site-packages", "dist-packages"} & set(path.parts) or name.startswith(("<frozen", "<hook"))
     return not is_installed and not any(map(path.is_relative_to, _NOT_THE_USERS))
 
@@ -31,8 +51,13 @@ class Line:
     @classmethod
     def running(cls) -> "Line | None":
         """The innermost that runs inside the trace."""
-        frames = (frame for frame in _traced_frames() if is_users_file(frame.f_code.co_filename))
-        return next((cls(frame.f_code.co_filename, frame.f_lineno) for frame in frames), None)
+        return next(cls.stack(), None)
+
+    @classmethod
+    def stack(cls) -> Iterator["Line"]:
+        """All that run inside the trace, from the innermost out."""
+        frames = (frame for frame in traced_frames() if is_users_file(frame.f_code.co_filename))
+        return (cls(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
 
     @property
     def text(self) -> str:
@@ -42,7 +67,7 @@ class Line:
     @classmethod
     def calling(cls) -> "Line | None":
         """The same, if it is the user's own code that has called the tracer, and not a library."""
-        files = (frame.f_code.co_filename for frame in _traced_frames())
+        files = (frame.f_code.co_filename for frame in traced_frames())
         outside = next((file for file in files if file != "<hook>" and not Path(file).is_relative_to(_PACKAGE)), None)
         return cls.running() if outside and is_users_file(outside) else None
 
@@ -89,6 +114,31 @@ class NeedsLength(Refusal):
         super().__init__("What this computes depends on the clip's length.", fix, line)
 
 
+class OwnPadding(Refusal):
+    """The function brings clips to one length, and not as a model of that length would."""
+
+    def __init__(self, sample_rate: int, length: int, other: int, line: Line | None) -> None:
+        verb = "pads" if other < length else "crops"
+        super().__init__(
+            f"This {verb} a clip of {other / sample_rate:.3g} s in a way that no stage does. A model of "
+            f"{length / sample_rate:.3g} s pads with zeros and trims, both at the end, so its features would differ.",
+            f"Use librosa.util.fix_length(audio, size={length}) in its place, and train with that. Or leave it out of "
+            "the function, and do it in the app.",
+            line,
+        )
+
+
+class LostResult(Refusal):
+    """Beside its features, the function returns something that changes from clip to clip."""
+
+    def __init__(self, line: Line | None) -> None:
+        super().__init__(
+            "One of these results depends on the clip's length, and a model gives the features alone.",
+            "Return only the features, and work out a mask or a length in the app.",
+            line,
+        )
+
+
 class ChangesAlongTime(Refusal):
     """It may be noise from a generator that the tracer did not see."""
 
@@ -131,27 +181,33 @@ class Runaway(Refusal):
     """The trace is past one of its limits."""
 
 
+class DependsOnValues(Refusal):
+    """The code's course follows the audio."""
+
+
 def depends_on_values(what: str) -> Refusal:
     """For code whose course follows the audio."""
-    return Refusal(
+    return DependsOnValues(
         f"{what}, and a fixed graph does the same for all audio.",
         "Do it for every clip or for none, or use np.maximum, np.minimum or np.clip. Or move it out of the function, "
         "and do it in the app.",
     )
 
 
-def _traced_frames() -> list[FrameType]:
+def traced_frames() -> list[FrameType]:
     """From the innermost out to the call of the user's function."""
-    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
-    names = [(frame.f_globals.get("__name__"), frame.f_code.co_name) for frame in frames]
-    start = (f"{__package__}.calling", "call")
-    return frames[: names.index(start)] if start in names else []
+    frames: list[FrameType] = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame and (frame.f_code.co_name != "call" or frame.f_globals.get("__name__") != f"{__package__}.calling"):
+        frames.append(frame)
+        frame = frame.f_back
+    return frames if frame else []
 
 
 def _library_call() -> str | None:
     """The library's function that the user's innermost line has called, if it is written in Python, or its layer."""
     called = None
-    for frame in _traced_frames():
+    for frame in traced_frames():
         module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         if is_users_file(frame.f_code.co_filename):
             # Behind a decorator, the first name that shows may be a helper's, which would mean nothing to the user.

@@ -1,7 +1,9 @@
 """One run of the user's function on a symbolic clip, from the hooks to the Spec."""
 
+import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +12,7 @@ from tflite_mel.importers.functions import hooks, layouts, nesting
 from tflite_mel.importers.functions.calling import UsersFunction, main_item
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
-from tflite_mel.importers.functions.refusals import Line, Refusal, Restart, Unknown
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Unknown
 from tflite_mel.importers.functions.tensors import as_tensors
 from tflite_mel.importers.functions.trace import Step, Trace
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
@@ -27,6 +29,8 @@ class Run:
     trace: Trace
     outcome: Spec | BaseException
     warnings: Sequence[str] = ()
+    #: The steps that the Spec was made from.
+    steps: frozenset[Step] = frozenset()
 
 
 def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, choices: Sequence[int] = ()) -> Run:
@@ -34,7 +38,9 @@ def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, cho
     loops: set[Line] = set()
     while True:
         loaded = [library.loaded_modules() for library in LIBRARIES]
-        run = _once(function, Trace(function.sample_rate, samples, is_fixed=is_fixed, choices=choices, loops=loops))
+        trace = Trace(function.sample_rate, samples, is_fixed=is_fixed, choices=choices, loops=loops)
+        trace.follows_sizes = not is_fixed
+        run = _once(function, trace)
         # A module that was imported on the way had no hooks.
         if not isinstance(run.outcome, Restart) and loaded == [library.loaded_modules() for library in LIBRARIES]:
             return run
@@ -46,9 +52,12 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
         try:
             output = _output(function, trace)
             used = _steps_before(output)
-            run = Run(trace, nesting.spec_of(output), [text for step, text in trace.warnings.items() if step in used])
+            warnings = [text for step, text in trace.warnings.items() if step in used]
+            run = Run(trace, nesting.spec_of(output), warnings, frozenset(used))
         except (Refusal, Exception, SystemExit) as error:
             run = Run(trace, error)
+        if trace.lengths.has_escaped and not Refusal.raised:
+            run = Run(trace, NeedsLength(trace.lengths.escape))
         refusals = [Refusal.raised.pop(0) for _ in list(Refusal.raised)]
     return Run(trace, refusals[0]) if refusals else run
 
@@ -58,7 +67,7 @@ def _output(function: UsersFunction, trace: Trace) -> Step:
         trace.path = str(argument := function.argument_for(np.zeros(trace.samples, np.float32)))
     else:
         argument = Traced(function.shaped(cells_of(trace.clip)))
-    with hooks.installed(LIBRARIES, function.definition, BUILTINS):
+    with hooks.installed(LIBRARIES, function.definition, BUILTINS), _restoring_the_trace_function():
         result = unwrapped(function.call(as_tensors(argument) if function.tensor_axes else argument))
     if result is None:
         raise ValueError("it returned None")
@@ -74,6 +83,16 @@ def _output(function: UsersFunction, trace: Trace) -> Step:
         fix = "Return its abs, or stack its .real and .imag." if features.ndim else "Return np.array([value])."
         raise Refusal(f"The function returns {'a complex array' if features.ndim else 'a number'}.", fix, function.line)
     return layouts.arranged(features.cells)
+
+
+@contextmanager
+def _restoring_the_trace_function() -> Iterator[None]:
+    """`sizes.counted` takes the place of a debugger's, to learn which of the user's functions run."""
+    before = sys.gettrace()
+    try:
+        yield
+    finally:
+        sys.settrace(before)
 
 
 def _are_alike(parts: tuple[object, ...]) -> bool:

@@ -1,18 +1,24 @@
 """Traces a function at several lengths, until one trace gives a Spec that the proof accepts."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, TypeGuard
 
 import numpy as np
 
 from tflite_mel.errors import MelError, warn
+from tflite_mel.importers.functions import recordings
 from tflite_mel.importers.functions.calling import UsersFunction, raised
+from tflite_mel.importers.functions.courses import MAX_SECONDS, Courses
 from tflite_mel.importers.functions.preparing import USUAL, checked_length, prepared
-from tflite_mel.importers.functions.proof import Difference, Proof, probe
+from tflite_mel.importers.functions.proof import EXTREMES, SIGNALS, Difference, Proof, probe
 from tflite_mel.importers.functions.refusals import (
     ChangesAlongTime,
+    DependsOnValues,
     Line,
+    LostResult,
     NeedsLength,
+    OwnPadding,
     Randomness,
     Refusal,
     Runaway,
@@ -20,15 +26,16 @@ from tflite_mel.importers.functions.refusals import (
     at,
 )
 from tflite_mel.importers.functions.running import Run, traced
+from tflite_mel.importers.functions.trace import Step
 from tflite_mel.spec import Spec
-from tflite_mel.stages.base import MAX_SAMPLES
+from tflite_mel.stages.resize import Resize
 
 #: In seconds. They are no round numbers, so that no rule gives the right count by chance.
 _SHORT, _LONG, _VERY_LONG = 0.4513, 4.7129, 33.0917
-#: The longest clip, in seconds, near which a function may take another course.
-MAX_THRESHOLD = 300
 #: The seconds of audio after which the search gives up, and the readings and questions that it tries at one length.
-_MAX_TRACED, _MAX_CHOICES, _MAX_QUESTIONS = 600, 100, 6
+_MAX_TRACED, _MAX_CHOICES, _MAX_QUESTIONS = 900, 100, 6
+#: The courses that are traced, and the fewest samples that are worth a trace.
+_MAX_COURSES, _FEWEST = 64, 64
 
 
 def from_function(
@@ -65,8 +72,14 @@ def probed(function: Callable[..., Any], sample_rate: int | None) -> tuple[tuple
 class _Search:
     def __init__(self, function: UsersFunction, length: int | None) -> None:
         self._function, self._length, self._proof = function, length, Proof(function)
-        self._thresholds: set[int] = set()
+        self._courses = Courses(function.sample_rate)
+        #: The lengths that were traced because the function takes a course of its own for them.
+        self._explored: list[int] = []
+        self._runs: dict[tuple[int, tuple[int, ...]], Run] = {}
         self._length_read: Line | None = None
+        self._from_the_end: Line | None = None
+        #: For each Spec that failed, the length of its trace and the one at which it differed.
+        self._failures: list[tuple[int, int]] = []
 
     def _seconds(self, *lengths: float) -> list[int]:
         return [max(1, int(seconds * self._function.sample_rate)) for seconds in lengths]
@@ -76,13 +89,13 @@ class _Search:
         try:
             return self._for_any_length()
         except Refusal as refusal:
-            if not self._length or isinstance(refusal, Runaway):
+            if isinstance(refusal, Runaway | LostResult):
                 raise
-        run = traced(self._function, self._length, is_fixed=True)
-        if not isinstance(run.outcome, Spec):
-            raise self._refusal_of(run)
-        self._check(run)
-        return run
+            if self._length:
+                return self._for_one_length(self._length)
+            if isinstance(refusal, NeedsLength):
+                self._try_the_advice()
+            raise
 
     def _for_any_length(self) -> Run:
         waiting, tried, [left] = self._seconds(USUAL), set(), self._seconds(_MAX_TRACED)
@@ -92,58 +105,153 @@ class _Search:
             for run in self._readings(samples):
                 if (left := left - samples) < 0 and failed:
                     break
-                self._thresholds |= run.trace.thresholds
-                self._length_read = self._length_read or run.trace.length_read or run.trace.first_question
                 if not isinstance(run.outcome, Spec):
                     failed.append(run)
                     continue
-                if difference := self._proof.at_other_lengths(run.outcome, [samples, *self._lengths()]):
+                if difference := self._difference_at_any_length(run.outcome, samples):
                     if difference.samples == samples:
                         raise self._differs(run, difference)
                     waiting.append(difference.samples)
+                    self._failures.append((samples, difference.samples))
                 elif sum(self._proof.covers(run.outcome, length) for length in {samples, *self._lengths()}) > 1:
                     return self._accepted(run)
-                failed.append(Run(run.trace, NeedsLength(self._length_read)))
-            if any(_is_final(run.outcome) for run in failed):
+                failed.append(Run(run.trace, NeedsLength(self._culprit)))
+            if any(_is_final(run.outcome) or run.trace.lengths.has_escaped for run in failed):
                 break
-            waiting = [n for n in dict.fromkeys([*waiting, *self._lengths()]) if n not in tried]
-        worst = min(failed, key=lambda run: (not _is_final(run.outcome), isinstance(run.outcome, Exception)))
+            further = (n for n in self._lengths() if all(abs(n - other) > n / 10 for other in tried))
+            waiting = [n for n in dict.fromkeys(waiting) if n not in tried] or [*further][:1]
+        worst = min(
+            failed,
+            key=lambda run: (
+                not _is_final(run.outcome),
+                not run.trace.lengths.has_escaped,
+                isinstance(run.outcome, Exception),
+            ),
+        )
         refusal = self._refusal_of(worst)
-        if _is_final(worst.outcome) and isinstance(failed[0].outcome, NeedsLength):
-            seconds = worst.trace.samples / self._function.sample_rate
+        if isinstance(refusal, NeedsLength) and not worst.trace.lengths.has_escaped and self._failures:
+            refusal.line = self._culprit
+        raise self._for_some_lengths(refusal, worst) if isinstance(failed[0].outcome, NeedsLength) else refusal
+
+    def _for_some_lengths(self, refusal: Refusal, run: Run) -> Refusal:
+        if _is_final(run.outcome):
+            seconds = run.trace.samples / self._function.sample_rate
             refusal.cause += f" It comes here for a clip of {seconds:.3g} s, but not for every length."
             refusal.other_fix = NeedsLength().fix.replace("Give", "Or give")
-        raise refusal
+        return refusal
+
+    @property
+    def _culprit(self) -> Line | None:
+        """The line that most likely makes the features depend on the length."""
+        return self._from_the_end or self._courses.line_between(self._failures) or self._length_read
 
     def _readings(self, samples: int) -> Iterator[Run]:
         """A trace for each way to answer its open questions, the likeliest first. An answer may raise further ones."""
         waiting: list[tuple[int, ...]] = [()]
         for _ in range(_MAX_CHOICES):
             choices = waiting.pop(0)
-            yield (run := traced(self._function, samples, choices=choices))
+            yield (run := self._traced(samples, choices))
             counts = list(run.trace.questions.values())[len(choices) : _MAX_QUESTIONS]
             waiting += [(*choices, *[0] * place, n) for place, count in enumerate(counts) for n in range(1, count)]
             waiting.sort(key=lambda answers: (sum(answers), answers))
             if not waiting or (not choices and _is_final(run.outcome)):
                 return
 
+    def _traced(self, samples: int, choices: tuple[int, ...]) -> Run:
+        if (samples, choices) not in self._runs:
+            run = self._runs[samples, choices] = traced(self._function, samples, choices=choices)
+            self._courses.learn(trace := run.trace)
+            trace.lengths.frames.clear()
+            self._length_read = self._length_read or trace.length_read or trace.first_question
+            self._from_the_end = self._from_the_end or trace.lengths.from_the_end
+        return self._runs[samples, choices]
+
+    def _explore(self, fewest: int) -> Iterator[Run]:
+        """Traces each course that no trace has taken, since there may be further bounds on it."""
+        while samples := self._courses.next_to_trace():
+            if len(self._explored) == _MAX_COURSES:
+                raise NeedsLength(self._culprit)
+            if samples >= max(fewest, _FEWEST):
+                self._explored.append(samples)
+                complete = (run for run in self._readings(samples) if not isinstance(run.outcome, NeedsLength))
+                yield next(complete, self._traced(samples, ()))
+
+    def _difference_at_any_length(self, spec: Spec, traced_length: int) -> Difference | None:
+        known = self._lengths()
+        if difference := self._proof.at_other_lengths(spec, [traced_length, *known]):
+            return difference
+        for run in self._explore(spec.graph.timing.min_samples):
+            if isinstance(run.outcome, DependsOnValues | Randomness | Unknown):
+                raise self._for_some_lengths(run.outcome, run)
+            if run.trace.lengths.has_escaped:
+                raise NeedsLength(run.trace.lengths.escape)
+        further = (samples for samples in self._lengths() if samples not in known)
+        return next(filter(None, (self._proof.difference(spec, samples) for samples in further)), None)
+
     def _lengths(self) -> list[int]:
         """At which to prove it. The shortest come first, since they are the quickest."""
-        lengths = self._seconds(_SHORT, USUAL, _LONG, *[_VERY_LONG] * bool(self._length_read))
-        reachable = sorted(n for n in self._thresholds if n <= self._seconds(MAX_THRESHOLD)[0])
-        # A loop over the clip gives one for each round.
-        for threshold in {*reachable[:3], *reachable[-3:]}:
-            lengths += [int(0.83 * threshold) + 1, threshold, int(1.19 * threshold) + self._seconds(0.2)[0]]
-        return sorted({*lengths, *filter(None, [self._length])})
+        usual = self._seconds(_SHORT, USUAL, _LONG, *[_VERY_LONG] * bool(self._length_read))
+        return sorted({*usual, *self._courses.lengths, *filter(None, [self._length])})
 
     def _accepted(self, run: Run) -> Run:
-        spec, longest = run.outcome, self._seconds(MAX_THRESHOLD)[0]
+        spec = run.outcome
         assert isinstance(spec, Spec)
-        is_given_length_left_out = self._length and not self._proof.covers(spec, self._length)
-        if is_given_length_left_out or any(longest < n <= MAX_SAMPLES for n in self._thresholds):
-            raise NeedsLength(self._length_read)
+        if self._length and not self._proof.covers(spec, self._length):
+            raise NeedsLength(self._culprit)
+        for samples, line in self._courses.out_of_reach.items():
+            refusal = NeedsLength(line)
+            refusal.cause = (
+                f"This has a bound near {samples / self._function.sample_rate:,.0f} s, and the proof takes clips of up "
+                f"to {MAX_SECONDS} s."
+            )
+            raise refusal
         self._check(run)
+        for samples in {*self._seconds(USUAL), *self._explored} - {run.trace.samples}:
+            if difference := self._proof.on_signals(spec, samples, EXTREMES):
+                raise self._differs(run, difference)
         return run
+
+    def _for_one_length(self, length: int) -> Run:
+        run = traced(self._function, length, is_fixed=True)
+        if not isinstance(run.outcome, Spec):
+            raise self._refusal_of(run)
+        self._check(run)
+        self._check_own_padding(run)
+        return run
+
+    def _try_the_advice(self) -> None:
+        """Raises what the user would meet next, if giving a length would not help."""
+        lengths = [samples for samples in self._courses.branches if samples >= self._seconds(0.1)[0]]
+        for length in lengths[:2] or self._seconds(2):
+            if isinstance((run := traced(self._function, length, is_fixed=True)).outcome, Spec):
+                self._check_own_padding(run)
+
+    def _check_own_padding(self, run: Run) -> None:
+        """Where the function itself brings a clip to the Spec's frames, it must do so as the Spec does."""
+        spec, length = run.outcome, run.trace.samples
+        assert isinstance(spec, Spec)
+        with contextlib.suppress(NeedsLength):
+            list(self._explore(_FEWEST))
+        has_escaped = any(own.trace.lengths.has_escaped for own in self._runs.values())
+        longest = self._seconds(MAX_SECONDS if has_escaped else _VERY_LONG)[0]
+        for samples in sorted({*self._lengths(), length // 2, length + length // 2, longest} - {0, length}):
+            got = self._proof.result(samples)
+            if isinstance(got, BaseException) or got.shape != spec.shape(length):
+                continue
+            is_different = self._proof.on_signals(spec, samples, [SIGNALS[0], *EXTREMES * (samples < length)])
+            bounds = [(samples, self._culprit)] if is_different else [*self._courses.out_of_reach.items()]
+            is_in_doubt = is_different or (bounds and samples == longest)
+            if is_in_doubt and self._proof.is_repeatable(samples) and self._has_the_same_frames(run, samples):
+                raise OwnPadding(self._function.sample_rate, length, *bounds[0])
+
+    def _has_the_same_frames(self, run: Run, samples: int) -> bool:
+        """For a clip of this other length. A mean over time, or a resizing, gives one shape without any padding."""
+        apart = abs(samples - run.trace.samples)
+        own = {step.count for step in _last_along_time(run) if step.signal.hop <= apart}
+        if not own:
+            return False
+        other = traced(self._function, min(samples, 3 * run.trace.samples), is_fixed=True)
+        return not isinstance(other.outcome, Spec) or any(step.count in own for step in _last_along_time(other))
 
     def _check(self, run: Run) -> None:
         """On every signal, at the length of the trace."""
@@ -156,6 +264,12 @@ class _Search:
                 fix = "Leave the branch out, and add a small number to what is divided by."
                 raise Refusal("This treats silence in a way of its own, which a fixed graph cannot.", fix, guard)
             raise self._differs(run, difference)
+        for limit, line in run.trace.faint_guards.values():
+            if not self._proof.agrees_under(spec, samples, limit):
+                cause = f"This treats audio under {limit:g} in a way of its own, which a fixed graph cannot."
+                raise Refusal(cause, "Compare with 0.", line)
+        if self._function.folder:
+            recordings.check_other_files(self._function, spec, run.trace)
 
     def _refusal_of(self, run: Run) -> Refusal:
         error, samples = run.outcome, run.trace.samples
@@ -168,6 +282,9 @@ class _Search:
             return self._failure(own, samples)
         if isinstance(error, NeedsLength):
             return error
+        if run.trace.follows_sizes and isinstance(traced(self._function, samples, is_fixed=True).outcome, Spec):
+            # It works with ordinary numbers, so it has handed a Size to code that cannot take one.
+            return NeedsLength(Line.that_raised(error))
         # The real function works, so it has used the array in a way that the stand-in does not allow.
         unknown = Unknown()
         unknown.line = Line.that_raised(error)
@@ -196,6 +313,13 @@ class _Search:
             "Look for an array that is changed in place, or an integer that overflows. "
             + self._function.offer_of_match,
         )
+
+
+def _last_along_time(run: Run) -> list[Step]:
+    """The steps whose frames are summed up or resized, and the output if it has frames of its own."""
+    ends = [step for step in run.steps if step.is_single or (isinstance(step.stage, Resize) and step.stage.frames)]
+    steps = [own for step in ends for own in step.inputs] + [max(run.steps, key=lambda step: step.number)]
+    return [step for step in steps if not step.is_single and not step.signal.node.grid.is_resized]
 
 
 def _is_final(outcome: object) -> TypeGuard[Refusal]:

@@ -17,7 +17,21 @@ class Item(NamedTuple):
 
 
 #: These work on each frame alone, so frames can as well be dropped before them.
-_PER_FRAME = {"window", "fourier", "power", "mel", "matrix", "log", "log1p", "scale", "clip", "bands", "mfcc", "abs"}
+_PER_FRAME = {
+    "window",
+    "fourier",
+    "power",
+    "mel",
+    "matrix",
+    "log",
+    "log1p",
+    "scale",
+    "clip",
+    "bands",
+    "mfcc",
+    "abs",
+    "nonzero",
+}
 _Merge = Callable[[dict[str, Any], dict[str, Any]], list[Item] | None]
 _MERGES: dict[tuple[str, str], _Merge] = {}
 
@@ -150,7 +164,7 @@ def _decibels(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
     if a.get("base") != 10 or "offset" in a or b.get("factor") not in (10, 20):
         return None
     shift = [Item("scale", {"shift": b["shift"]})] if "shift" in b else []
-    return [Item("db", {"multiplier": b["factor"], "floor": a["floor"]}), *shift]
+    return [Item("db", {"multiplier": b["factor"], **{key: a[key] for key in ("floor", "zero") if key in a}}), *shift]
 
 
 @_merge("clip", "db")

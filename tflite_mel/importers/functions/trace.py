@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tflite_mel.errors import MelError
+from tflite_mel.importers.functions.bounds import LengthNotes
 from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Runaway
 from tflite_mel.ir import ops
 from tflite_mel.ir.node import Node, Origin
@@ -96,7 +97,7 @@ class Trace:
     def __init__(
         self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int], loops: set[Line]
     ) -> None:
-        self.sample_rate, self.samples, self._is_fixed = sample_rate, samples, is_fixed
+        self.sample_rate, self.samples, self.is_fixed = sample_rate, samples, is_fixed
         start = Origin("waveform", "the input")
         signal = Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate})
         self.steps = [Step(0, None, (), (), signal, samples)]
@@ -110,19 +111,29 @@ class Trace:
         #: The plain numbers at which slices have stopped. They hint at the answers.
         self.stops: set[int] = set()
         self.first_question: Line | None = None
-        #: The clip's lengths near which the function may take another course.
+        #: With True, a shape holds a Size for the axis that grows with the clip, and `lengths` notes its uses.
+        self.follows_sizes = False
+        self.lengths = LengthNotes()
+        #: The clip's lengths near which one of its stages starts to pad or to trim.
         self.thresholds: set[int] = set()
         #: Where the user's code first looked at the clip's length, and where it first took the audio not to be silent.
         self.length_read: Line | None = None
         self.silence_excluded: Line | None = None
+        #: The values that it took to be above a small limit, as in `if peak > 1e-6`, with that limit and the line.
+        self.faint_guards: dict[Step, tuple[float, Line | None]] = {}
         #: Where it first cast to float16, whose rounding no stage has.
         self.cast_to_half: Line | None = None
         #: By the step whose use calls for it.
         self.warnings: dict[Step, str] = {}
         #: The file that holds the clip, if the function was given one.
         self.path: str | None = None
-        #: Whether it has read that file, and whether at a rate that it gave itself.
-        self.has_loaded = self.names_its_rate = False
+        #: Whether it has read that file, whether at a rate that it gave itself, and whether as integers.
+        self.has_loaded = self.names_its_rate = self.reads_integers = False
+        #: Where it first read the file, and where it would resample a file of another rate.
+        self.loaded_at: Line | None = None
+        self.resampled_at: Line | None = None
+        #: The offset and the duration, in seconds, of a reader that cuts the file before it resamples it.
+        self.part_loaded: tuple[float, float | None] | None = None
         #: With False, windows and matrices keep their very values, where they would get a stage's name.
         self.names_constants = True
         #: The modules whose random numbers it has seeded.
@@ -140,7 +151,7 @@ class Trace:
     @property
     def clip(self) -> Step:
         """The function's audio."""
-        return self.steps[0].then(Waveform, samples=self.samples) if self._is_fixed else self.steps[0]
+        return self.steps[0].then(Waveform, samples=self.samples) if self.is_fixed else self.steps[0]
 
     def step(self, stage: Stage, inputs: tuple[Step, ...]) -> Step:
         """It refuses a stage that does not suit its inputs."""

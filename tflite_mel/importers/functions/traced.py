@@ -1,18 +1,28 @@
 """What the user's function gets in the place of audio, and of everything that it computes from that."""
 
 import inspect
+import math
+import operator
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tflite_mel.importers.functions import sizes
+from tflite_mel.importers.functions import extents, sizes
 from tflite_mel.importers.functions.cells import Cells, constant_cells, step_of, steps_of, time_axis
 from tflite_mel.importers.functions.gathering import joined, with_first_sample_emphasised
 from tflite_mel.importers.functions.mapping import sliced
-from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Unknown, depends_on_values
-from tflite_mel.importers.functions.trace import current
+from tflite_mel.importers.functions.refusals import (
+    KNOWN_LIBRARIES,
+    Line,
+    NeedsLength,
+    Refusal,
+    Unknown,
+    depends_on_values,
+)
+from tflite_mel.importers.functions.trace import current, running
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 #: What each of NumPy's functions and ufuncs does here. The `numpy` modules in libraries/ fill it.
@@ -33,6 +43,9 @@ def numpy_rule(*functions: Any) -> Callable[[Handler], Handler]:
 
 class Symbol(NDArrayOperatorsMixin):
     """NumPy hands every call that has one among its arguments to the table."""
+
+    #: A Size leaves arithmetic with such a value to that value.
+    stands_for_audio = True
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
         if method != "__call__" or ufunc not in NUMPY or options.keys() - {"dtype", "casting"}:
@@ -92,6 +105,41 @@ class Shape(tuple[Any, ...]):
         part = super().__getitem__(key)
         return Shape(part) if isinstance(key, slice) else part
 
+    def numel(self) -> Any:
+        """The product of the sizes."""
+        return math.prod(self)
+
+    num_elements = numel
+
+
+class SizeTensor(tuple[Any, ...]):
+    """What `tf.shape` gives. Its arithmetic works on each size."""
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        if not sizes.sizes_in(part):
+            return sys.modules["tensorflow"].constant(part, "int32" if isinstance(key, slice) else None)
+        return SizeTensor(part) if isinstance(key, slice) else part
+
+    def numpy(self) -> "SizeTensor":
+        """Its values."""
+        return self
+
+
+def _on_each_size(function: Callable[[Any, Any], Any]) -> Callable[[SizeTensor, Any], SizeTensor]:
+    def method(self: SizeTensor, other: Any) -> SizeTensor:
+        others = other if sizes.sizes_in(other) else np.asarray(other).tolist()
+        others = others if isinstance(others, list | tuple) else [others] * len(self)
+        return SizeTensor(map(function, self, others))
+
+    return method
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv"):
+    _operator = getattr(operator, _name)
+    setattr(SizeTensor, f"__{_name}__", _on_each_size(_operator))
+    setattr(SizeTensor, f"__r{_name}__", _on_each_size(lambda a, b, function=_operator: function(b, a)))  # type: ignore[misc]
+
 
 class Traced(Symbol):
     """An array, or a TensorFlow tensor. Of a complex one, the cells are those of its magnitude."""
@@ -119,17 +167,16 @@ class Traced(Symbol):
 
     @property
     def shape(self) -> Shape:
-        """Its size along time notes what it is compared with."""
-        trace, shape = current(), list(self.cells.shape)
+        """Along time it has a Size."""
+        trace = current()
         trace.count_operation()
-        if growing := self.cells.size and [step for step in steps_of(self.cells) if not step.is_fixed]:
+        if self.cells.size and not all(step.is_fixed for step in steps_of(self.cells)):
             trace.length_read = trace.length_read or Line.running()
-            if (axis := time_axis(self.cells)) is not None:
-                shape[axis] = sizes.size(shape[axis], 1 / growing[0].signal.hop)
-        return Shape(shape)
+        return Shape(extents.shape_of(self.cells))
 
     ndim = property(lambda self: self.cells.ndim)
-    size = property(lambda self: self.shape[0] if self.ndim == 1 else int(np.prod(self.shape)))
+    size = property(lambda self: self.shape[0] if self.ndim == 1 else math.prod(self.shape))
+    nbytes = property(lambda self: self.size * self.itemsize)
     itemsize = property(lambda self: self.dtype.itemsize)
     strides = property(lambda self: tuple(stride // 8 * self.itemsize for stride in self.cells.strides))
     T = property(np.transpose)
@@ -139,7 +186,10 @@ class Traced(Symbol):
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("len() of a single value")
-        return int(self.shape[0])
+        # The user's own `len` gives the Size, and does not come here. Python asks as it makes a list.
+        if sizes.caller() not in ("", *KNOWN_LIBRARIES) and sizes.sizes_in(self.shape[0]):
+            sizes.note_escape()
+        return sizes.counted(self.shape[0])
 
     def __iter__(self) -> Iterator["Traced"]:
         return (self[index] for index in range(len(self)))
@@ -164,13 +214,10 @@ class Traced(Symbol):
         slices = [part for part in key if isinstance(part, slice)]
         if any(isinstance(part, Symbol) for part in (*key, *(end for s in slices for end in (s.start, s.stop)))):
             raise depends_on_values("This picks values by the audio's own")
-        stops = [part.stop for part in slices if part.stop is not None and not sizes.slope_of(part.stop)]
+        stops = [part.stop for part in slices if part.stop is not None and not sizes.sizes_in(part.stop)]
         current().stops.update(map(int, stops))
-        if stops and (axis := time_axis(self.cells)) is not None:
-            # A slice that reaches past the end of this clip would trim a longer one.
-            hop = steps_of(self.cells)[0].signal.hop
-            current().thresholds.update(int(stop) * hop for stop in stops if stop >= self.cells.shape[axis])
-        return tuple(part if isinstance(part, slice) or not hasattr(part, "numpy") else part.numpy() for part in key)
+        extents.note_slices(self.cells, key)
+        return tuple(map(_as_index, key))
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> "Traced":
         """To an integer type, it rounds toward zero."""
@@ -231,11 +278,19 @@ class Traced(Symbol):
         return f"<traced array of {self.cells.shape}>"
 
 
+def _as_index(part: Any) -> Any:
+    if isinstance(part, slice):
+        return slice(*sizes.escaped((part.start, part.stop, part.step)))
+    return part.numpy() if hasattr(type(part), "numpy") else sizes.escaped(part)
+
+
 class Buffer(np.ndarray):
     """What `np.zeros` gives the user's code: an ordinary array, until something traced is written into it."""
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if not has_symbol(value):
+            if running():
+                extents.note_slices(np.broadcast_to(-1, self.shape), key if isinstance(key, tuple) else (key,))
             return super().__setitem__(key, value)
         self.traced, self.__class__ = Traced(constant_cells(self), self.dtype), _Filled
         self.traced[key] = value
@@ -249,6 +304,7 @@ class Holder:
     """An array or a tensor of a library's own type, which stands for a traced one."""
 
     __slots__ = ()
+    stands_for_audio = True
     traced: Any
 
 

@@ -54,6 +54,9 @@ class Multiple(OverClip):
     def steps_needed(self, steps: int) -> int:
         return self.rounding.steps_for(steps)
 
+    def is_upset_by_silence(self, shape: Shape) -> bool:
+        return bool(self.rounding.least) and (bool(shape) or self.pad_mode != "zeros")
+
 
 @dataclass(frozen=True)
 class Limit(OverClip):

@@ -151,7 +151,9 @@ class Arrange(Op):
     """The layout of the output. Time need not come first after it, so nothing may follow."""
 
     layout: Layout
+    #: Whether a step has one value. Flattening then only drops an axis of size 1, and time keeps its own.
+    has_one_band: bool = False
 
     @property
     def needs_whole_clip(self) -> bool:
-        return self.layout.flatten
+        return self.layout.flatten and not self.has_one_band

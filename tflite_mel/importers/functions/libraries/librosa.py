@@ -1,5 +1,7 @@
 """librosa's loading, spectra, decibels and utilities. `melspectrogram` and `mfcc` are traced through."""
 
+import functools
+import math
 import sys
 from typing import Any
 
@@ -36,6 +38,8 @@ def load(path: Any, sr: Any, mono: bool, offset: float, duration: float | None, 
         return NotImplemented
     rate = current().sample_rate
     most = None if duration is None else int(duration * rate)
+    if offset or duration:
+        current().part_loaded = float(offset or 0), None if duration is None else float(duration)
     return loading.loaded(rate=sr, start=int((offset or 0) * rate), most=most), sr or rate
 
 
@@ -45,13 +49,27 @@ def resample(y: Traced, orig_sr: float, target_sr: float, res_type: str) -> Trac
     return loading.resampled(y, orig_sr, target_sr)
 
 
+@library.rule("librosa", always=True)
+def get_duration(
+    y: Any, sr: float, S: Any, n_fft: int, hop_length: int, center: bool, path: Any, filename: Any = None
+) -> Any:
+    """It stays a size. Before librosa 1.0, `path` may be called `filename`."""
+    if any(loading.is_the_clip(file) for file in (path, filename)):
+        return loading.length_of_the_file() / current().sample_rate
+    if has_symbol(y):
+        return y.shape[-1] / sr
+    return (hop_length * (S.shape[-1] - 1) + (n_fft % 2 if center else n_fft)) / sr if has_symbol(S) else NotImplemented
+
+
 @library.rule("librosa")
-def get_duration(y: Any, sr: float) -> Any:
-    """It stays a size."""
-    return y.shape[-1] / sr
+def to_mono(*signals: Any, y: Any = None, norm: bool = True, pad: bool = True, out: Any = None) -> Any:
+    """Since librosa 1.0 it mixes any number of signals."""
+    only("out", out, None)
+    combine = np.mean if norm else np.sum
+    parts = [x if x.ndim == 1 else combine(x, tuple(range(x.ndim - 1))) for x in signals or [y]]
+    return functools.reduce(np.add, parts) / len(parts) if norm and parts[1:] else functools.reduce(np.add, parts)
 
 
-library.rule("librosa", "to_mono")(lambda y: y if y.ndim == 1 else y.mean(tuple(range(y.ndim - 1))))
 library.rule("librosa.util", "valid_audio")(lambda *_, **__: True)
 library.rule("librosa.util", "abs2")(lambda x: abs(x) ** 2)
 library.rule("librosa", "magphase")(lambda D, power: (abs(D) ** power, phase()))
@@ -104,12 +122,16 @@ def cqt(
     return y.holding(cells.swapaxes(-1, -2), np.complex64)
 
 
-def _decibels(x: Traced, multiplier: int, ref: Any, amin: float, top_db: float | None) -> Traced:
-    ref = ref(x) if callable(ref) else ref
-    is_peak = has_symbol(ref) and np.array_equal(as_traced(ref).cells, np.max(x).cells)
-    if has_symbol(ref) and not is_peak:
+def _decibels(x: Traced, multiplier: int, ref: Any, amin: float, top_db: float | None, axes: Any) -> Traced:
+    """Since librosa 1.0, the reference and the floor are taken over `axes`, which are by default the last two."""
+    axes = tuple(range(x.ndim))[-2:] if isinstance(axes, str) else axes
+    is_over_all = axes is None or math.prod(x.cells.shape[axis] for axis in np.ravel(axes)) == x.cells.size
+    if callable(ref):
+        ref = ref(x) if axes is None else ref(x, axis=axes, keepdims=True)
+    is_peak = has_symbol(ref) and np.array_equal(as_traced(ref).cells.ravel(), np.max(x).cells.ravel())
+    if (has_symbol(ref) and not is_peak) or (top_db is not None and not is_over_all):
         decibels = multiplier * (np.log10(np.maximum(x, amin)) - np.log10(np.maximum(abs(ref), amin)))
-        return decibels if top_db is None else np.maximum(decibels, decibels.max() - top_db)
+        return decibels if top_db is None else np.maximum(decibels, decibels.max(axes, keepdims=True) - top_db)
     reference = "max" if is_peak else max(abs(float(ref)), amin)
 
     def to_decibels(step: Step) -> Step:
@@ -121,16 +143,16 @@ def _decibels(x: Traced, multiplier: int, ref: Any, amin: float, top_db: float |
 
 
 @library.rule("librosa")
-def power_to_db(S: Any, ref: Any, amin: float, top_db: float | None) -> Traced:
+def power_to_db(S: Any, ref: Any, amin: float, top_db: float | None, axes: Any = None) -> Traced:
     """The reference may be any function that can be traced."""
     x = as_traced(S)
-    return _decibels(abs(x) if x.dtype.kind == "c" else x, 10, ref, amin, top_db)
+    return _decibels(abs(x) if x.dtype.kind == "c" else x, 10, ref, amin, top_db, axes)
 
 
 @library.rule("librosa")
-def amplitude_to_db(S: Any, ref: Any, amin: float, top_db: float | None) -> Traced:
+def amplitude_to_db(S: Any, ref: Any, amin: float, top_db: float | None, axes: Any = None) -> Traced:
     """Likewise."""
-    return _decibels(abs(as_traced(S)), 20, ref, amin, top_db)
+    return _decibels(abs(as_traced(S)), 20, ref, amin, top_db, axes)
 
 
 @library.rule("librosa")

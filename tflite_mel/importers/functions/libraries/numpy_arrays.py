@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from tflite_mel.importers.functions import extents, sizes
 from tflite_mel.importers.functions.cells import constant_cells, time_axis
 from tflite_mel.importers.functions.gathering import aligned, in_one_step
 from tflite_mel.importers.functions.hooks import Library, only
-from tflite_mel.importers.functions.refusals import Unknown
+from tflite_mel.importers.functions.refusals import Line, Unknown
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import (
     NUMPY,
@@ -28,7 +29,7 @@ _JOINS = ("concatenate", "stack", "hstack", "vstack", "dstack", "column_stack")
 
 @numpy_rule(np.full_like)
 def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> np.ndarray:
-    return np.full(a.cells.shape, fill_value, dtype or a.dtype).view(Buffer)
+    return sizes.making(np.full, extents.shape_of(a.cells), fill_value, dtype or a.dtype).view(Buffer)
 
 
 def _moving(function: Callable[..., Any], *, keeps_padding: bool = True) -> Callable[..., Any]:
@@ -39,7 +40,11 @@ def _moving(function: Callable[..., Any], *, keeps_padding: bool = True) -> Call
         if has_symbol([others, [*keywords.values()]]):
             raise Unknown(f"np.{function.__name__} by values of the audio")
         x = as_traced(first)
-        moved = function(x.cells if keeps_padding else without_padding(x.cells), *others, **keywords)
+        moved = function(
+            x.cells if keeps_padding else without_padding(x.cells), *sizes.escaped(others), **sizes.escaped(keywords)
+        )
+        if isinstance(moved, list) or function is np.delete:
+            extents.note_cuts(x.cells, [*others, *keywords.values()], moved)
         return type(moved)(map(x.holding, moved)) if isinstance(moved, list | tuple) else x.holding(moved)
 
     return rule
@@ -98,12 +103,15 @@ def pad(array: Traced, pad_width: Any, mode: Any = "constant", constant_values: 
     only("mode", mode, "constant", "edge", "reflect", "symmetric", "wrap")
     if has_symbol(constant_values):
         return pad(array - constant_values, pad_width) + constant_values
-    widths = np.broadcast_to(np.asarray(pad_width), (array.ndim, 2))
+    sizes.note_signs(pad_width)
+    widths = np.broadcast_to(np.asarray(sizes.escaped(pad_width)), (array.ndim, 2))
     current().count_operation(int(np.prod(widths.sum(1) + array.cells.shape, dtype=float)))
     values = {"constant_values": constant_cells(constant_values)} if mode == "constant" else {}
     cells = without_padding(array.cells)
     is_time = (np.arange(array.ndim) == time_axis(cells))[:, None]
     if np.any(widths * is_time):
+        if not sizes.sizes_in(pad_width) and Line.calling():
+            current().lengths.constant_padding.add(int(np.sum(widths[:, 1:] * is_time)))
         cells = aligned(in_one_step(np.pad(aligned(in_one_step(cells)), widths * is_time, mode, **values)))
     return array.holding(np.pad(cells, widths * ~is_time, mode, **values))
 
@@ -130,7 +138,7 @@ for _name in ("zeros", "empty", "ones", "full"):
     # `np.empty` would leave values that differ from run to run.
     _make = getattr(np, _name.replace("empty", "zeros"))
     library.rule("numpy", _name, always=True, only_for_the_user=True)(
-        lambda *a, _make=_make, **k: _as_buffer(_make(*a, **k))
+        lambda *a, _make=_make, **k: _as_buffer(sizes.making(_make, *a, **k))
     )
 
 

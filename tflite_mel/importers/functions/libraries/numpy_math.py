@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import formulas, mapping, spectra, statistics
-from tflite_mel.importers.functions.conditions import Condition, phase
+from tflite_mel.importers.functions.cells import step_of
+from tflite_mel.importers.functions.conditions import Condition, as_divisor, phase
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, depends_on_values
 from tflite_mel.importers.functions.spectra import constant
@@ -78,7 +79,7 @@ def _divide(first: Any, second: Any) -> Traced:
         quotient = _multiply(a, 1 / b)
         return quotient.holding(quotient.cells, _floating(result(quotient.cells)))
     numerator = a.real_cells if isinstance(a, Traced) else mapping.with_constants(b.real_cells, 0.0, a)
-    quotient = result(mapping.combined("quotient", numerator, b.real_cells))
+    quotient = result(mapping.combined("quotient", numerator, as_divisor(b).real_cells))
     return quotient.holding(quotient.cells, _floating(quotient))
 
 
@@ -147,6 +148,9 @@ def _astype(x: Traced, dtype: Any) -> Traced:
         raise Refusal(f"A cast from {x.dtype} to {kind} cannot be converted.", "Keep to floats and integers.")
     if kind == np.float16:
         current().cast_to_half = current().cast_to_half or Line.running()
+    if kind.kind in "iu" and x.dtype.kind == "f" and kind.itemsize <= 2 and step_of(x.cells.max()).is_samples:
+        # Audio over full scale does not fit.
+        return _each(x, lambda step: step.then(Round, toward="zero", wraps_as=kind.name), kind)
     return x.holding((rounded(x, "zero") if kind.kind in "iu" else x).cells.copy(), kind)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tflite_mel.importers.functions import sizes
 from tflite_mel.importers.functions.hooks import Library, Rule, stand_in_for
 from tflite_mel.importers.functions.refusals import Line, Randomness
-from tflite_mel.importers.functions.sizes import size, slope_of
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
 
@@ -21,13 +21,19 @@ def _len(value: Any) -> Any:
 
 
 def _float(value: Any = 0.0) -> Any:
-    if slope_of(value):
-        return value * 1.0
+    if type(value) is sizes.Size:
+        return sizes.derived(float, value)
     return as_traced(value).reshape(()).astype(np.float64) if has_symbol(value) else NotImplemented
 
 
 def _int(value: Any = 0, *_: Any, **__: Any) -> Any:
-    return size(int(value), slope_of(value)) if slope_of(value) else NotImplemented
+    if type(value) is not sizes.Size:
+        return NotImplemented
+    return value if isinstance(value.value, int) else sizes.rounded(int, value)
+
+
+def _range(*arguments: Any) -> Any:
+    return sizes.making(range, *arguments) if sizes.sizes_in(arguments) else NotImplemented
 
 
 def _extreme(builtin: Callable[..., Any], reduction: Callable[..., Any], pair: Callable[..., Any]) -> Any:
@@ -50,6 +56,7 @@ BUILTINS = {
     "len": _len,
     "float": stand_in_for(float, Rule(_float, always=True, takes_arguments_as_given=True), "float"),
     "int": stand_in_for(int, Rule(_int, always=True), "int"),
+    "range": stand_in_for(range, Rule(_range, always=True), "range"),
     "max": _extreme(max, np.max, np.maximum),
     "min": _extreme(min, np.min, np.minimum),
     "sum": _sum,

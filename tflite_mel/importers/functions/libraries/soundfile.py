@@ -1,4 +1,4 @@
-"""soundfile's reader."""
+"""soundfile's readers."""
 
 from typing import Any
 
@@ -18,3 +18,14 @@ def read(file: Any, frames: int, start: int, stop: int | None, dtype: str, alway
     audio = loading.loaded(start=start, most=most) if start >= 0 else loading.loaded()[start:][:most]
     audio = loading.as_integers(audio[:stop] if (stop or 0) < 0 else audio, getattr(dtype, "__name__", str(dtype)))
     return audio[:, None] if always_2d else audio, current().sample_rate
+
+
+@library.rule("soundfile", always=True, takes_function=True)
+def info(function: Any, file: Any, verbose: bool) -> Any:
+    """The header's frames and duration are sizes."""
+    if not loading.is_the_clip(file):
+        return NotImplemented
+    header = function(file, verbose)
+    header.frames = loading.length_of_the_file()
+    header.duration = header.frames / header.samplerate
+    return header

@@ -1,6 +1,7 @@
 """TensorFlow's arithmetic and array ops, each as the NumPy that does the same."""
 
 import functools
+import itertools
 import operator
 import sys
 from collections.abc import Callable, Iterator
@@ -9,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from tflite_mel.importers.functions import sizes, source
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries import numpy_math
 from tflite_mel.importers.functions.libraries.python import add_random_rules
-from tflite_mel.importers.functions.trace import current
-from tflite_mel.importers.functions.traced import Symbol, Traced, as_traced
+from tflite_mel.importers.functions.refusals import depends_on_values
+from tflite_mel.importers.functions.traced import SizeTensor, Symbol, Traced, as_traced
 
 library = Library()
 
@@ -26,6 +28,8 @@ def tf() -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if type(value) is sizes.Size:
+        return value
     if isinstance(value, tf().TensorShape):
         return value.as_list()
     return value.numpy() if not isinstance(value, Symbol) and tf().is_tensor(value) else value
@@ -76,9 +80,9 @@ _OF_ONE: dict[str, Callable[[Any], Any]] = {
     "stop_gradient": np.copy,
     "debugging.check_numerics": np.copy,
     "rank": lambda x: tf().constant(x.ndim),
-    "size": lambda x: tf().constant(int(x.size)),
-    "zeros_like": lambda x: tf().zeros(x.cells.shape, x.dtype),
-    "ones_like": lambda x: tf().ones(x.cells.shape, x.dtype),
+    "size": lambda x: SizeTensor([x.size])[0],
+    "zeros_like": lambda x: tf().constant(np.zeros_like(x)),
+    "ones_like": lambda x: tf().constant(np.ones_like(x)),
 }
 _OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
     **{f"math.{name}": getattr(np, name) for name in ("add", "subtract", "multiply", "divide", "maximum", "minimum")},
@@ -143,18 +147,26 @@ _MOVES: dict[str, Callable[..., Any]] = {
 }
 for _name, _move in _MOVES.items():
     tensor_rule(_name)(_move)
-# The proof runs the real function, and with it these checks.
+
+
+def _check(*_: Any, **__: Any) -> None:
+    """The proof runs the real function, and with it the check."""
+    if source.is_caught():
+        raise depends_on_values("This check is caught, so it branches on the audio")
+
+
 for _name in ("rank", "rank_at_least", "shapes", "equal", "less", "less_equal", "greater", "greater_equal", "type"):
-    tensor_rule(f"debugging.assert_{_name}")(lambda *_, **__: None)
+    tensor_rule(f"debugging.assert_{_name}")(_check)
+    library.size_rule("tensorflow", f"debugging.assert_{_name}", handler=_check)
 tensor_rule("debugging.assert_all_finite")(_of_first(np.copy, 1))
 tensor_rule("einsum")(lambda equation, *inputs, **_: numpy_math.einsum(equation, *inputs))
 
 
 @tensor_rule()
 def shape(input: Any, out_type: Any) -> Any:
-    """A tensor of sizes does not note what they are compared with, so the proof tries a long clip too."""
-    current().count_operation()
-    return tf().constant([int(size) for size in as_traced(input).shape], out_type or tf().int32)
+    """It is a real tensor only if none of its sizes follows the clip's length."""
+    own = as_traced(input).shape
+    return SizeTensor(own) if sizes.sizes_in(own) else tf().constant(own, out_type or tf().int32)
 
 
 @tensor_rule()
@@ -181,9 +193,9 @@ def _slice(input_: Traced, begin: Any, size: Any) -> Traced:
 def split(value: Any, num_or_size_splits: Any, axis: int, num: Any) -> Any:
     """Into equal parts, or parts of these sizes."""
     is_count = np.ndim(num_or_size_splits) == 0
-    return np.split(value, num_or_size_splits if is_count else np.cumsum(num_or_size_splits)[:-1], axis)
+    return np.split(value, num_or_size_splits if is_count else [*itertools.accumulate(num_or_size_splits)][:-1], axis)
 
 
-@tensor_rule("cond")
+@library.rule("tensorflow", "cond")
 def _cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:
     return true_fn() if pred else false_fn()

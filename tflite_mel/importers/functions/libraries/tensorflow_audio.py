@@ -35,7 +35,7 @@ def _decode_wav(contents: Any, desired_channels: int, desired_samples: int) -> A
         raise loading.TakesPath
     if not loading.is_its_content(contents):
         return NotImplemented
-    audio = loading.loaded()
+    audio, current().reads_integers = loading.loaded(), True
     if desired_samples > 0:
         audio = audio.holding(cells_of(lengths.fitted(current().clip, int(desired_samples))))
     channels = Traced(np.stack([audio.cells] * max(1, desired_channels), 1), is_tensor=True)

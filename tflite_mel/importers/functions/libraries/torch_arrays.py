@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tflite_mel.importers.functions import extents, sizes
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries.python import add_random_rules
 from tflite_mel.importers.functions.refusals import Randomness, Refusal, Unknown
@@ -55,6 +56,7 @@ def _like(value: Any) -> Any:
 
 
 def _on_a_likeness(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    arguments, keywords = sizes.counted((arguments, keywords))
     return function(*map(_like, arguments), **{key: _like(value) for key, value in keywords.items()})
 
 
@@ -71,7 +73,13 @@ def _moving(*, keeps_padding: bool) -> Callable[..., Any]:
             raise Unknown(f"PyTorch's {function.__name__} by values of the audio")
         cells = x.cells if keeps_padding else without_padding(x.cells)
         is_shareable = cells.flags.writeable and min(cells.strides, default=0) >= 0
-        moved = function(torch().from_numpy(cells if is_shareable else cells.copy()), *arguments, **keywords)
+        moved = function(
+            torch().from_numpy(cells if is_shareable else cells.copy()),
+            *sizes.escaped(arguments),
+            **sizes.escaped(keywords),
+        )
+        if type(moved) is tuple:
+            extents.note_cuts(x.cells, [*arguments, *keywords.values()], moved)
         return tuple(x.holding(part.numpy()) for part in moved) if type(moved) is tuple else x.holding(moved.numpy())
 
     return rule
@@ -115,9 +123,9 @@ TORCH |= {
     "copy": lambda x, src, **_: np.broadcast_to(as_traced(src), np.shape(x)),
     "expand_as": lambda x, other: np.broadcast_to(x, np.shape(other)),
     "stack": lambda tensors, dim=0: np.stack(tensors, dim),
-    "zeros_like": lambda x, **_: np.zeros(x.cells.shape, x.dtype),
-    "ones_like": lambda x, **_: np.ones(x.cells.shape, x.dtype),
-    "full_like": lambda x, fill_value, **_: np.full(x.cells.shape, fill_value, x.dtype),
+    "zeros_like": lambda x, **_: np.asarray(np.zeros_like(x)),
+    "ones_like": lambda x, **_: np.asarray(np.ones_like(x)),
+    "full_like": lambda x, fill_value, **_: np.asarray(np.full_like(x, fill_value)),
 }
 
 
@@ -154,4 +162,9 @@ def _pad(x: Traced, pad: Any, mode: str = "constant", value: Any = None) -> Any:
         if before < 0 or after < 0:
             x = along(x, axis, slice(max(-before, 0), x.shape[axis] + min(after, 0)))
     fill: Any = PAD_MODES[mode]
-    return np.pad(x, np.maximum(widths, 0), fill, constant_values=0 if value is None else value)
+    return np.pad(
+        x,
+        [(max(before, 0), max(after, 0)) for before, after in widths],
+        fill,
+        constant_values=0 if value is None else value,
+    )

@@ -1,0 +1,169 @@
+"""No length, level or kind of file may make a converted function differ from its model."""
+
+import inspect
+import os
+import runpy
+
+import librosa
+import numpy as np
+import pytest
+import soundfile
+
+from tests.functions.bound_samples import MINUTE, RATE, REFUSED, RIGHT, load, logs, power
+from tests.functions.checks import assert_refused_at_its_comment, noise
+from tests.support import assert_same_in_range, recordings
+from tflite_mel import Extractor, MelError, Spec, load_audio
+from tflite_mel.converters import convert
+
+pytestmark = pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
+
+
+#: These run with the quick tests, and the other samples in CI's second run.
+QUICK = "limit_by_numpy limit_on_a_list last_minute with_a_mask left_channel zeros_replaced assertion_that_is_caught"
+
+
+def cases(names):
+    return [pytest.param(name, marks=[] if name in QUICK.split() else pytest.mark.long_search) for name in names]
+
+
+def extractor_of(function, rate=RATE, **options):
+    return Extractor(convert(Spec.from_function(function, sample_rate=rate, **options)))
+
+
+@pytest.mark.parametrize("name", cases(RIGHT))
+def test_it_is_right_on_clips_that_the_proof_did_not_use(name, tmp_path):
+    function, extractor = RIGHT[name], extractor_of(RIGHT[name])
+    if "path" in inspect.signature(function).parameters:
+        for rate, channels, seconds in [(RATE, 1, 3), (RATE, 1, 77), (32000, 2, 3)]:
+            frames = noise(seconds * rate * channels).reshape(channels, -1).T
+            soundfile.write(path := str(tmp_path / "clip.wav"), frames, rate)
+            assert_same_in_range(extractor(load_audio(path, RATE)), function(path))
+        return
+    with_a_gap = noise(3333) * (np.arange(3333) > 999)
+    for clip in (noise(777), noise(MINUTE + 17017), with_a_gap, noise(3333, 3e-8), noise(3333, 3)):
+        expected = np.asarray(function(clip.copy()))
+        np.testing.assert_allclose(extractor(clip), expected, atol=1e-3 * np.ptp(expected), rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", cases(REFUSED))
+def test_it_is_refused_at_the_line_that_is_the_cause(name):
+    assert_refused_at_its_comment(REFUSED[name], RATE)
+
+
+@pytest.mark.parametrize(
+    "name", cases(["length_as_an_ordinary_number", "gain_for_each_minute", "bound_past_any_model"])
+)
+def test_the_advice_to_give_a_length_works(name):
+    assert_same_in_range(extractor_of(REFUSED[name], seconds=2)(noise(2 * RATE)), REFUSED[name](noise(2 * RATE)))
+
+
+@pytest.mark.long_search
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda y: np.pad(y, (max(0, 2 * RATE - len(y)), 0))[: 2 * RATE],
+        lambda y: np.pad(y, (0, max(0, 2 * RATE - len(y))))[-2 * RATE :],
+        lambda y: y[(len(y) - 2 * RATE) // 2 :][: 2 * RATE],
+    ],
+    ids=["left padding", "the end", "the middle"],
+)
+@pytest.mark.parametrize("ending", [lambda x: x, lambda x: x.mean(0)], ids=["frames", "their mean"])
+def test_a_given_length_does_not_hide_the_functions_own_padding_or_cropping(fit, ending):
+    with pytest.raises(MelError, match=r"fix_length\(audio, size=2000\)"):
+        Spec.from_function(lambda y: ending(logs(fit(y))), sample_rate=RATE, seconds=2)
+
+
+def test_the_advice_to_pad_at_the_end_works():
+    def function(y):
+        return logs(librosa.util.fix_length(y, size=2 * RATE))
+
+    extractor = extractor_of(function, seconds=2)
+    for clip in (noise(777), noise(5555)):
+        assert_same_in_range(extractor(clip), function(clip))
+
+
+@pytest.mark.long_search
+def test_a_function_with_no_padding_of_its_own_takes_a_given_length():
+    def function(y):
+        return logs(y[len(y) // 2 :]).mean(0)
+
+    assert_same_in_range(extractor_of(function, seconds=2)(noise(2 * RATE)), function(noise(2 * RATE)))
+
+
+def test_a_model_of_one_length_does_not_put_silence_in_the_place_of_other_padding():
+    spec = Spec.from_function(lambda y: logs(np.pad(y, (0, max(0, RATE - len(y))), "edge")), sample_rate=RATE)
+    with pytest.raises(MelError, match="Padding it with silence would change"):
+        Extractor(convert(spec, seconds=1))(noise(500))
+
+
+@pytest.mark.long_search
+def test_the_advice_on_files_and_on_guards_works():
+    def asserted(path):
+        y, rate = soundfile.read(path)
+        assert y.ndim == 1
+        assert rate == RATE
+        return logs(y)
+
+    def compared_with_zero(y):
+        peak = abs(y).max()
+        return power(0.5 * y / peak if peak > 0 else y)
+
+    for function in (asserted, lambda path: logs(load(path))):
+        assert_same_in_range(extractor_of(function)(noise(777)), logs(noise(777)))
+    assert_same_in_range(extractor_of(compared_with_zero)(noise(777)), compared_with_zero(noise(777)))
+
+
+def test_one_value_for_each_frame_can_stream():
+    def level(y):
+        return 10 * np.log10(power(y) @ np.linspace(0, 1, 17) + 1e-20)
+
+    stream = Extractor(convert(Spec.from_function(level, sample_rate=RATE), stream=50)).stream()
+    assert_same_in_range(np.concatenate([stream.push(noise(2222)), stream.flush()]), level(noise(2222)))
+
+
+@pytest.fixture(scope="module")
+def failing():
+    return runpy.run_path(f"{os.environ['TFLITE_MEL_FAILING']}/functions.py")
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize(
+    ("name", "seconds", "line"),
+    [
+        ("last_ten_seconds", None, 1),
+        ("last_ten_seconds", 10, 1),
+        ("padded_on_the_left", None, 1),
+        ("padded_on_the_left", 2, 1),
+        ("left_channel", None, 1),
+        ("at_the_files_rate", None, 1),
+        ("quick_resampler", None, 1),
+        ("guard_by_assertion", None, 2),
+        ("with_a_mask", None, 2),
+        ("with_a_mask", 2, 2),
+    ],
+)
+def test_a_function_that_once_converted_wrongly_is_refused(failing, name, seconds, line):
+    with pytest.raises(MelError, match=f"functions.py:{failing[name].__code__.co_firstlineno + line}: "):
+        Spec.from_function(failing[name], sample_rate=16000, seconds=seconds)
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize(
+    "name",
+    ["first_minute", "limit_from_the_header", "zeros_replaced", "deltas_alone", "long_frames", "keras_layer"],
+)
+def test_a_function_that_was_once_wrong_or_refused_is_right(failing, name, tmp_path):
+    function, extractor = failing[name], extractor_of(failing[name], 16000)
+    for clip in (recordings()["robin"], np.resize(recordings()["speech-2"], 67 * 16000)):
+        soundfile.write(path := str(tmp_path / "clip.wav"), clip, 16000, "FLOAT")
+        assert_same_in_range(extractor(clip), np.asarray(function(path if "header" in name else clip)))
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize(("name", "hop", "step"), [("rounded", 256, 1 / 128), ("sound_level", 1000, 0.01)])
+def test_a_function_that_was_once_refused_streams(failing, name, hop, step):
+    clip, spec = recordings()["speech-2"], Spec.from_function(failing[name], sample_rate=16000)
+    stream = Extractor(convert(spec, stream=hop)).stream()
+    for got in (Extractor(convert(spec))(clip), np.concatenate([stream.push(clip), stream.flush()])):
+        np.testing.assert_allclose(got, failing[name](clip), atol=step * 1.001)
+        assert np.mean(abs(got - failing[name](clip)) > step / 2) < 0.01

@@ -1,0 +1,84 @@
+"""The size of an array of cells along time, and the bounds that a slice of it has."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions import sizes
+from tflite_mel.importers.functions.cells import Cells, frames_of, steps_of, time_axis
+from tflite_mel.importers.functions.refusals import Line
+from tflite_mel.importers.functions.trace import current
+
+#: A slice that leaves out fewer samples, as `x[1:]` does, has no bound that is worth a proof.
+_FEWEST = 16
+
+
+def shape_of(cells: Cells) -> list[Any]:
+    """The array's shape, with a Size for the axis that grows with the clip."""
+    trace, shape = current(), list[Any](cells.shape)
+    growing = [step for step in steps_of(cells) if not step.is_fixed] if cells.size and trace.follows_sizes else []
+    if not growing:
+        return shape
+    step, axis = growing[0], time_axis(cells)
+    if axis is None:
+        # Frames and bands lie along one axis, or the clip is so short that it has one frame.
+        frames = frames_of(cells)
+        spreads = [np.ptp(frames, own).max() for own in range(cells.ndim)]
+        if not max(spreads, default=0):
+            return shape
+        axis = int(np.argmax(spreads))
+    elif trace.loops and np.ptp(frames_of(cells[cells >= 0])) < step.count / 2:
+        # It is the frame of one round of a loop.
+        return shape
+    now, count = shape[axis], step.signal.node.grid.count
+    each = 1 if abs(now - step.count) < step.count / 4 else now / step.count
+    shape[axis] = sizes.Size(now, lambda samples: now + int((count(samples) - step.count) * each))
+    return shape
+
+
+def note_slices(cells: Cells, key: tuple[Any, ...]) -> None:
+    """A slice ends with the array, so one that reaches past this clip's end would cut a longer clip."""
+    if not current().follows_sizes:
+        return
+    parts = [part for part in key if part is not None]
+    ellipsis = next((place for place, part in enumerate(parts) if part is ...), len(parts))
+    ends = [
+        (place if place < ellipsis else place - len(parts), end, end is part.start)
+        for place, part in enumerate(parts)
+        if isinstance(part, slice)
+        for end in (part.start, part.stop)
+        if end is not None
+    ]
+    shape = shape_of(cells) if ends and len(parts) - (ellipsis < len(parts)) <= cells.ndim else []
+    for axis, end, is_start in ends if shape else ():
+        note_end(shape[axis], end)
+        if is_start and type(shape[axis]) is sizes.Size and sizes.plain(end) < 0:
+            current().lengths.from_the_end = current().lengths.from_the_end or Line.running()
+
+
+def note_end(length: Any, end: Any) -> None:
+    """Notes where an index meets either end of an axis of this length."""
+    if type(end) is not sizes.Size:
+        end = operator.index(end)
+        is_samples = type(length) is sizes.Size and length.value > current().samples / 2
+        if not end or (is_samples and abs(end) < _FEWEST):
+            return
+    sizes.note_branch(lambda size, index: (index > 0, index < 0, abs(index) > size), length, end)
+
+
+def note_cuts(cells: Cells, places: Any, parts: Any) -> None:
+    """For a call that cuts an array at these places, as `np.split` does. How many parts it gave may be a count."""
+    for length in sizes.sizes_in(shape_of(cells)):
+        for place in _numbers_in(places):
+            note_end(length, place)
+        if isinstance(parts, list | tuple):
+            sizes.counted(length, len(parts))
+
+
+def _numbers_in(value: Any) -> list[Any]:
+    if isinstance(value, slice):
+        return _numbers_in([value.start, value.stop])
+    if isinstance(value, list | tuple | np.ndarray) and np.iterable(value):
+        return [number for item in (*value[:8], *value[8:][-8:]) for number in _numbers_in(item)]
+    return [value] if isinstance(value, int | np.integer) and abs(sizes.plain(value)) > 3 else []
