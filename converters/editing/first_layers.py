@@ -20,15 +20,15 @@ class FirstLayers:
     shapes: list[tuple[int, ...]]
     #: The first integer type that the features are rounded to, if they get there unchanged.
     quantization: TensorInfo | None
-    #: Whether the next op takes their logarithm.
-    takes_log: bool
+    #: The name of the op that comes after those, if there is just one.
+    next_op: str | None
 
 
 def first_layers(model: schema.ModelT) -> FirstLayers:
     """Follows the input of a model with static shapes, for as long as one op at a time takes it."""
     graph = model.subgraphs[0]
     ops = [(operators.op_name(model, op), op) for op in graph.operators or [] if op.inputs is not None]
-    index, is_unchanged, takes_log = int(graph.inputs[0]), True, False
+    index, is_unchanged, next_op = int(graph.inputs[0]), True, None
     shapes, quantization = [], None
     for _ in range(len(ops) + 1):
         info = operators.info_of(graph.tensors[index])
@@ -40,7 +40,7 @@ def first_layers(model: schema.ModelT) -> FirstLayers:
         [(name, op)] = takers
         variables = [i for i in op.inputs if i >= 0 and not packing.buffer_size(model, graph.tensors[i].buffer)]
         if name not in _KEEPING_VALUES and not (name in _WITH_A_CONSTANT and variables == [index]):
-            takes_log = name == "LOG"
+            next_op = name
             break
         index, is_unchanged = int(op.outputs[0]), is_unchanged and name in _KEEPING_VALUES
-    return FirstLayers(shapes, quantization, takes_log)
+    return FirstLayers(shapes, quantization, next_op)

@@ -51,7 +51,7 @@ def _ignores_phase(model: ForeignModel, audio: AudioInput) -> bool:
     pulses = 0.5 * np.maximum(np.sin(0.86 * np.arange(samples)), 0) ** 4 + random.normal(0, 0.02, samples)
     # With equal peaks both ways, a division by the largest sample is the same for either sign.
     pulses[samples // 2 : samples // 2 + 2] = 0.9, -0.9
-    clips = np.float32([pulses, -pulses, np.roll(pulses, 1), random.permutation(pulses)])
+    clips = np.array([pulses, -pulses, np.roll(pulses, 1), random.permutation(pulses)], np.float32)
     prober = Prober(model, audio, PROBE_SAMPLES)
     start = between(packing.unpack(model.content), model.graph.inputs, tensors)
     for results in zip(*prober.run(packing.serialize(start), map(prober.inputs, clips)), strict=True):

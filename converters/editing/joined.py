@@ -77,7 +77,7 @@ def join(
     in_turn = _loaded(front, sources, stream, representative_dataset)
     chain, float_scores = in_turn.chain, bool(output_type)
     layers = first_layers(chain[0].static_model())
-    note = checked_order(front, chain[0], layers.shapes)
+    note = checked_order(front, chain[0], layers)
     if not (chain[0].is_trained and representative_dataset is not None):
         check_levels(front, chain[0].name, layers)
     if not stream:

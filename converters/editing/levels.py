@@ -34,7 +34,7 @@ _FIX = "Convert the Spec that the classifier was trained on, with the same gain,
 def check_levels(front: Model, name: str, layers: FirstLayers) -> None:
     """Raises if the first layers of the classifier of this name were made for other values than the front end's."""
     scale = front.spec.graph.output.scale
-    if layers.takes_log and scale and scale.is_logarithmic:
+    if layers.next_op == "LOG" and scale and scale.is_logarithmic:
         raise MelError(
             f"{name} takes the logarithm of its input, but the front end's features are logarithms already. "
             "Convert the Spec without its log or dB stage."

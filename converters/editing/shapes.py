@@ -40,10 +40,13 @@ def fit_to_front_end(front: Model, wanted: Sizes) -> Fit:
 def _if_audio(front: Model, wanted: Sizes) -> str:
     """A network on raw samples has no front end inside to be found, and its input looks like flat features."""
     [samples, *others] = without_ones(wanted) or [1]
-    is_clip = samples % front.spec.sample_rate == 0 or samples == front.input_format.resampled(
-        front.options.samples or 0
-    )
-    return "If those are samples of audio, it needs no front end. If they are features: " * (is_clip and not others)
+    may_be_audio = not others and is_length_of_a_clip(front, samples)
+    return "If those are samples of audio, it needs no front end. If they are features: " if may_be_audio else ""
+
+
+def is_length_of_a_clip(front: Model, size: int) -> bool:
+    """Returns whether so many samples are whole seconds of audio, or the front end's own clip."""
+    return size % front.spec.sample_rate == 0 or size == front.input_format.resampled(front.options.samples or 0)
 
 
 def fit_to_results(outputs: Sequence[TensorInfo], name: str, streams: bool, wanted: Sizes) -> Fit:

@@ -98,8 +98,9 @@ def _check_takes_features(classify: Classify, taken: tf.TensorSpec, name: str) -
     if not may_be_audio(sizes := tuple(taken.shape)):
         return
     shape = [size or (PROBE_SAMPLES if axis or len(sizes) == 1 else 1) for axis, size in enumerate(sizes)]
+    full_scale = 32767 if taken.dtype.is_integer else 1
     try:
-        converter = converter_for(lambda x: classify(tf.cast(x, taken.dtype)), [shape])
+        converter = converter_for(lambda x: classify(tf.cast(x * full_scale, taken.dtype)), [shape])
         converter.allow_custom_ops = True
         content = converter.convert()
     except Exception:  # If it does not convert for the features either, that error says why.

@@ -21,6 +21,7 @@ from tflite_mel.graph.layer import FrontEnd
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Options
+from tflite_mel.runtime.sessions import open_session
 
 YAMNET, BANDS_FIRST = preset("yamnet"), {"output.bands_first": True}
 slow = pytest.mark.long_search
@@ -40,7 +41,7 @@ def calibrated_on_yamnet(takes_floats):
     return quantized(lambda x: tf.reshape(x, [1, -1]) @ weights(1472, 3), features, takes_floats=takes_floats)
 
 
-@pytest.mark.parametrize(("options", "takes_floats"), [(CLIP, False), (STREAM, True)])
+@pytest.mark.parametrize(("options", "takes_floats"), [(CLIP, False), pytest.param(STREAM, True, marks=slow)])
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -52,6 +53,11 @@ def calibrated_on_yamnet(takes_floats):
 def test_values_that_the_input_was_not_quantized_for(options, takes_floats, changes, message):
     with pytest.raises(MelError, match=f"quantized for values from -6.* to .*{message}"):
         join(convert(YAMNET.replace(changes), **dict([options])), calibrated_on_yamnet(takes_floats))
+
+
+@slow
+@pytest.mark.parametrize(("options", "takes_floats"), [(CLIP, False), (STREAM, True)])
+def test_the_values_that_it_was_quantized_for(options, takes_floats):
     assert join(changed("yamnet", options), calibrated_on_yamnet(takes_floats)).difference <= 0.03
 
 
@@ -70,12 +76,13 @@ def test_a_range_that_was_calibrated_on_a_presets_own_features_is_never_refused(
             step = float(high - low) / 255
             wanted = TensorInfo("", (), "int8", step, round(-128 - low / step))
             try:
-                check_levels(front_end, "It", FirstLayers([], wanted, takes_log=False))
+                check_levels(front_end, "It", FirstLayers([], wanted, None))
             except MelError as error:
                 refused[sound, gain] = str(error)
     assert refused == {}
 
 
+@slow
 def test_only_a_microfrontend_fits_the_range_of_one():
     kaldi = changed("kaldi-fbank", ("stream", 480), **{"mel.bands": 40})
     with pytest.raises(MelError, match=r"range of TFLite Micro's microfrontend.*micro-wake-word"):
@@ -90,6 +97,7 @@ def test_only_a_microfrontend_fits_the_range_of_one():
     assert join(kaldi, quantized(lambda x: tf.reshape(x, [1, -1]) @ weights(120, 2), examples)).difference <= 0.03
 
 
+@slow
 def test_a_logarithm_is_not_taken_twice():
     classifier = converted_by_tensorflow(lambda x: tf.math.log(tf.maximum(x, 1e-3)) @ weights(64, 2), [(1, 23, 64)])
     with pytest.raises(MelError, match=r"logarithms already.*without its log"):
@@ -104,27 +112,36 @@ def reshaping(*plane):
     )
 
 
-@pytest.mark.parametrize("options", [CLIP, STREAM])
+@pytest.mark.parametrize("options", [CLIP, pytest.param(STREAM, marks=slow)])
 def test_the_first_reshape_shows_a_flat_inputs_order(options):
     fronts = {False: changed("yamnet", options), True: changed("yamnet", options, **BANDS_FIRST)}
     for is_first, classifier in ((False, reshaping(23, 64)), (True, reshaping(64, 23))):
         with pytest.raises(MelError, match=f"scramble.*--set output.bands_first={str(is_first).lower()}"):
             join(fronts[not is_first], classifier)
         [note] = join(fronts[is_first], classifier).notes
-        assert note.endswith(f"{'bands' if is_first else 'time'} first, as its first layers reshape it.")
-    with pytest.raises(MelError, match=r"reshapes its flat input to \[32, 46\].*23 frames of 64 bands"):
-        join(fronts[False], reshaping(32, 46))
+        assert f"order used is {'bands' if is_first else 'time'} first" in note
+        assert note.endswith("as its first layers reshape it.")
+    with pytest.raises(MelError, match=r"reshapes its flat input to \[46, 32\].*23 frames of 64 bands"):
+        join(fronts[False], reshaping(46, 32))
 
 
+@slow
+def test_a_reshape_may_undo_the_stacking_of_frames():
+    stacked = convert(YAMNET.replace({"stack": {"frames": 2, "hop": 2}}), samples=SAMPLES)
+    assert "11 frames of 128 bands" in join(stacked, reshaping(22, 64)).notes[0]
+
+
+@slow
 def test_an_order_that_cannot_be_seen_is_named():
     [note] = join(front(), projection((1, 1472), 2)).notes
-    assert "flat. It gets 23 frames of 64 bands, time first" in note
+    assert "flat. The order used is time first: 23 frames of 64 bands" in note
     assert note.endswith("--set output.bands_first=true")
     [note] = join(changed("yamnet", STREAM, **BANDS_FIRST), projection((1, 64, 64), 2)).notes
-    assert "square. It gets 64 bands of 64 frames, bands first" in note
+    assert "square. The order used is bands first: 64 bands of 64 frames" in note
     assert join(front(), projection((1, 23, 64), 2)).notes == []
 
 
+@slow
 def test_a_keyword_preset_keeps_its_own_order_unless_the_classifier_shows_another():
     swapped = changed("ml-kws", ("samples", 2560), **BANDS_FIRST)
     with pytest.raises(MelError, match=r"ml-kws with its order changed.*bands_first=false.*a reshape to \[10, 7\]"):
@@ -133,8 +150,8 @@ def test_a_keyword_preset_keeps_its_own_order_unless_the_classifier_shows_anothe
     assert "bands first" in join(swapped, reshaping(10, 7)).notes[0]
 
 
-def whole_model(front_end):
-    return keras.Sequential([keras.Input([SAMPLES]), front_end, keras_classifier()])
+def sequential():
+    return keras.Sequential([keras.Input([SAMPLES]), FrontEnd(YAMNET), keras_classifier()])
 
 
 def functional():
@@ -142,15 +159,9 @@ def functional():
     return keras.Model(audio, keras_classifier()(FrontEnd(YAMNET, name="mel")(audio)))
 
 
-@pytest.mark.parametrize(
-    ("make", "is_saved"),
-    [
-        (lambda: whole_model(FrontEnd(YAMNET)), True),
-        (functional, False),
-        pytest.param(lambda: whole_model(FrontEnd(YAMNET)), False, marks=slow),
-        pytest.param(functional, True, marks=slow),
-    ],
-)
+@slow
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("make", [sequential, functional])
 def test_the_advice_for_a_keras_model_with_our_layer_leads_to_its_scores(tmp_path, monkeypatch, make, is_saved):
     monkeypatch.chdir(tmp_path)
     (whole := make()).save("whole.keras")
@@ -184,10 +195,10 @@ def ours(name):
     [
         (by_tf_signal, "tflite"),
         (by_learned_filters, "int8"),
-        (ours("yamnet"), "SavedModel"),
         *(
             pytest.param(*case, marks=slow)
             for case in [
+                (ours("yamnet"), "SavedModel"),
                 (by_tf_signal, "SavedModel"),
                 (by_tf_signal, "Keras"),
                 (by_learned_filters, "tflite"),
@@ -220,11 +231,30 @@ def test_a_front_end_inside_is_refused_even_where_the_sizes_fit(tmp_path, featur
             join(changed("yamnet", options), source)
 
 
+@slow
+def test_a_saved_model_of_pcm_is_refused_and_converts_whole(tmp_path):
+    whole = keras.Sequential([keras.Input([SAMPLES], dtype="int16"), FrontEnd(YAMNET), keras_classifier()])
+    whole.export(tmp_path, verbose=False)
+    with pytest.raises(MelError, match=r"has a front end inside.*convert all of it with tf\.lite\.TFLiteConverter"):
+        join(front(), tmp_path)
+    pcm, content = np.int16(TONES * 32767), tf.lite.TFLiteConverter.from_saved_model(str(tmp_path)).convert()
+    np.testing.assert_allclose(open_session(content).run([pcm])[0], whole(pcm), atol=1e-4)
+
+
+@slow
+def test_a_network_on_raw_samples_is_refused_even_where_the_sizes_fit():
+    kernel = weights(80, 1, 2)
+    classifier = converted_by_tensorflow(lambda x: tf.nn.relu(tf.nn.conv1d(x, kernel, 16, "VALID")), [(1, 16000, 1)])
+    with pytest.raises(MelError, match="takes samples of audio"):
+        join(changed("yamnet", STREAM), classifier)
+
+
 def test_our_own_model_is_no_classifier():
     with pytest.raises(MelError, match="from tflite-mel, and takes audio"):
         join(front(), model("yamnet", samples=1472).content)
 
 
+@slow
 @pytest.mark.parametrize(
     "layers",
     [
@@ -237,6 +267,7 @@ def test_a_classifier_of_flat_features_is_not_taken_for_a_front_end(layers):
     assert join(front(), converted_by_tensorflow(layers, [(1, 1472)])).difference <= 0.001
 
 
+@slow
 def test_a_joined_model_has_its_front_ends_clip_step():
     assert join(front(), tflite_classifier()).metadata["clip_step"] == front().metadata["clip_step"]
     assert join(front(), tflite_classifier(), stream=800).metadata["clip_step"] is None
@@ -271,7 +302,7 @@ def test_right_joins_of_published_models():
     yes = load_audio(Path(os.environ["TFLITE_MEL_WORDS"], "yes.wav"), 16000)
     joined = join(model("micro-speech", seconds=1), published("micro_speech_quantized"))
     assert Extractor(joined)(yes)[2] > 0.99
-    assert "49 frames of 40 bands, time first, as its first layers" in joined.notes[0]
+    assert "time first: 49 frames of 40 bands, as its first layers" in joined.notes[0]
     means = Spec.from_librosa(sr=22050, n_mels=128).with_db().with_mfcc(40).replace({"mean": {}})
     keywords = ROOT / "android_demo/keywords"
     for front_end, classifier, options in [

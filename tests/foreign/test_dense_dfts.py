@@ -11,7 +11,7 @@ from tflite_mel.converters import replace
 from tflite_mel.converters.editing.foreign.dense_dft import dense_dft
 from tflite_mel.runtime.sessions import open_session
 
-QUICK = (13, 52, 77)
+QUICK = (52,)
 
 
 @pytest.mark.parametrize(

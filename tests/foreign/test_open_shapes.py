@@ -46,12 +46,12 @@ def of_23_frames(x):
     ("function", "declared", "taken", "refused"),
     [
         (lambda x: log_mel(tf.reshape(x, [2000])), [None, 2000], [(1, 2000)], [(2, 2000)]),
-        (lambda x: log_mel(tf.reshape(x, [1, 2000])), [None, None], [(1, 2000)], [(2, 2000), (1, 2080)]),
-        (under_the_batchs_peak, [None, 2000], [(1, 2000)], [(2, 2000)]),
-        (spectrogram, [None, None], [(2000, 1), (777, 1)], [(2000, 2)]),
         *(
             pytest.param(*case, marks=slow)
             for case in [
+                (lambda x: log_mel(tf.reshape(x, [1, 2000])), [None, None], [(1, 2000)], [(2, 2000), (1, 2080)]),
+                (under_the_batchs_peak, [None, 2000], [(1, 2000)], [(2, 2000)]),
+                (spectrogram, [None, None], [(2000, 1), (777, 1)], [(2000, 2)]),
                 (lambda x: tf.reshape(log_mel(x), [1, 460]), [None, 2000], [(1, 2000)], [(2, 2000)]),
                 (lambda x: log_mel(tf.reshape(x, [1, -1])), [None, 2000], [(1, 2000)], [(2, 2000)]),
                 (lambda x: log_mel(tf.reshape(x, [1, 2000])), [None], [(2000,)], [(4000,)]),
@@ -78,6 +78,7 @@ def test_a_shape_gets_the_originals_result_or_fails(function, declared, taken, r
             run(result.content, shape)
 
 
+@slow
 def test_inspect_and_bench_find_the_length_at_which_a_model_runs():
     old = converted(of_23_frames, [([None, None],)])
     seen = inspect_any(old)

@@ -12,9 +12,10 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 from tests.foreign.models import classified, converted
+from tests.live.models import projection
 from tests.support import assert_same_in_range, cli, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec
-from tflite_mel.converters import convert, inspect_any, replace
+from tflite_mel.converters import bench_any, convert, inspect_any, join, replace
 from tflite_mel.converters.editing import metadata
 from tflite_mel.converters.editing.foreign import finding, replacing
 from tflite_mel.converters.tflite import packing
@@ -69,7 +70,7 @@ def test_inputs_outputs_labels_and_metadata_stay():
     assert zipfile.ZipFile(io.BytesIO(new)).read("labels.txt").decode().split() == labels[0]
     for name in (metadata.ENTRY, "theirs", "min_runtime_version"):
         assert new[flatbuffer.metadata_span(new, name)] == old[flatbuffer.metadata_span(old, name)]
-    with pytest.raises(MelError, match="says that it takes 22050 Hz"):
+    with pytest.raises(MelError, match=r"says that it takes 22050 Hz\. Leave out --sample-rate"):
         replace(old, sample_rate=16000)
     with pytest.raises(MelError, match="has tflite-mel's front end already"):
         replace(new)
@@ -109,8 +110,24 @@ def test_it_says_when_the_rate_is_a_guess_and_when_nothing_is_gained(monkeypatch
         return {"scores": classified((frames @ dft.real) ** 2 + (frames @ dft.imag) ** 2)}
 
     monkeypatch.setattr(replacing, "race", lambda contents, inputs: [[1.0], [1.0]])
-    with pytest.warns(MelWarning, match="does not say its sample rate"):
-        assert "neither faster nor more portable" in replace(converted(function, [([1, SAMPLES],)])).report
+    old = converted(function, [([1, SAMPLES],)])
+    with pytest.warns(MelWarning, match=r"does not say its sample rate.*give --sample-rate"):
+        assert "neither faster nor more portable" in replace(old).report
+    with pytest.raises(MelError, match=r"reading the audio needs\. Give it with --sample-rate"):
+        replace(old, representative_dataset=CLIPS)
+    assert replace(old, sample_rate=8000, representative_dataset=CLIPS).spec.sample_rate == 8000
+
+
+@pytest.mark.long_search
+def test_the_advice_for_the_c_runtime_and_for_a_model_of_features_works():
+    with pytest.raises(MelError, match=r"Leave out --runtime.*replace --spec-out, and convert"):
+        bench_any(plain(), "c", 1, None, 1.0)
+    assert bench_any(plain(), None, 1, None, 1.0)[0]()[0].shape == (1, 4)
+    front = convert(replace(plain()).spec, samples=SAMPLES)
+    assert_same_in_range(Extractor(front, runtime="c")(CLIPS[0]), log_mel(CLIPS[0]).numpy())
+    with pytest.raises(MelError, match="use convert and join"):
+        replace(projection((1, 23, 20), 2))
+    assert Extractor(join(front, projection((1, 23, 20), 2)))(CLIPS[0]).shape == (2,)
 
 
 def test_a_wrong_reading_is_caught_at_the_cut_and_again_by_the_scores(monkeypatch):
@@ -156,9 +173,10 @@ def test_the_commands(tmp_path):
 
     np.save(tmp_path / "clips.npy", CLIPS)
     arguments = ["replace", "old.tflite", "-o", "new.tflite", "--spec-out", "spec.yaml", "--calibration", "clips.npy"]
-    assert cli(*arguments, "--tolerance", "1e-12", cwd=tmp_path).returncode == 1
+    refused = cli(*arguments, "--tolerance", "1e-12", cwd=tmp_path)
+    assert refused.returncode == 1
     assert {path.name for path in tmp_path.iterdir()} == {"old.tflite", "clips.npy"}
-    printed = cli(*arguments, cwd=tmp_path).stdout
+    printed = cli(*arguments, *refused.stderr.split()[-2:], cwd=tmp_path).stdout
     assert all(words in printed for words in ("on 9 clips", "ms before", "kB after", "in the way of micro"))
     assert Spec.load(tmp_path / "spec.yaml").frames.hop == 80
     assert inspect_any(tmp_path / "new.tflite").obstacles["micro"] == []

@@ -108,7 +108,10 @@ def bench_any(
     """One call on noise, and the seconds of audio in it if that is known."""
     model = ForeignModel(source)
     if runtime == "c":
-        raise MelError(f"The c runtime runs a Spec, and {model.name} has none. Get it with: replace --spec-out")
+        raise MelError(
+            f"The c runtime runs a Spec, and {model.name} has none. Leave out --runtime. To time only a front end "
+            "that is inside it, save that with replace --spec-out, and convert the Spec."
+        )
     with model.reading():
         rate = sample_rate or stated_rate(model)
         prober = _prober(model, rate, seconds)

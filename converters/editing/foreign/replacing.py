@@ -207,10 +207,15 @@ def _compared(original: ForeignModel, results: dict[str, tuple[Outputs, Outputs]
         worst = max(worst, *((_error(old[place], new[place]) / span, name) for name, (old, new) in results.items()))
     share, name = worst
     line = f"within {100 * share:.2g}% of their range, on {len(results)} clips" + f" (worst: {name})" * bool(share)
-    if not 100 * share <= limit:
+    if not math.isfinite(share):
+        raise AccuracyError(
+            f"On {name}, the new model's scores are not finite or have another shape, so it was not written. "
+            "Keep the original."
+        )
+    if 100 * share > limit:
         raise AccuracyError(
             f"The new model's scores differ from the original's by {100 * share:.3g}% of their range, on {name}. The "
-            f"limit is {limit:g}%, so it was not written. To accept that, raise --tolerance."
+            f"limit is {limit:g}%, so it was not written. To accept that, add --tolerance {110 * share:.2g}"
         )
     if (original.outputs[0].dtype == "float32" or original.outputs[0].scale) and _has_classes(results[name][0][0]):
         same = sum(np.array_equal(old[0].argmax(-1), new[0].argmax(-1)) for old, new in results.values())
