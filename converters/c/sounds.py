@@ -68,7 +68,7 @@ class _Listener:
     def __init__(self, joined: Model, silence_calls: int) -> None:
         model = packing.unpack(joined.content)
         graph, self.activation = model.subgraphs[0], ""
-        logits = []
+        logits: list[int] = []
         for op in graph.operators:
             if (name := operators.op_name(model, op)) in ("LOGISTIC", "SOFTMAX"):
                 is_last = math.prod(graph.tensors[op.inputs[0]].shape) == math.prod(joined.outputs[0].shape)

@@ -48,8 +48,10 @@ static int apply_window(word *to, const word *from, const int32_t *window, int s
 /* It fills the words again first, and returns what that adds to the exponent. */
 static int rotate_all(phasor *z, const int32_t *factors, int size) {
   const int bits = common_headroom((const word *)z, 2 * size);
-  for (int i = 0; i < size; i++)
-    z[i] = rotated(NEW(phasor){shifted_up(z[i].re, bits), shifted_up(z[i].im, bits)}, factors[2 * i], factors[2 * i + 1]);
+  for (int i = 0; i < size; i++) {
+    const phasor filled = {shifted_up(z[i].re, bits), shifted_up(z[i].im, bits)};
+    z[i] = rotated(filled, factors[2 * i], factors[2 * i + 1]);
+  }
   return -bits;
 }
 

@@ -8,7 +8,9 @@ typedef struct {
 #define FFT_PASS INLINE
 
 INLINE phasor times(phasor a, float factor) { return NEW(phasor){a.re * factor, a.im * factor}; }
-INLINE phasor rotated(phasor a, float re, float im) { return NEW(phasor){a.re * re - a.im * im, a.re * im + a.im * re}; }
+INLINE phasor rotated(phasor a, float re, float im) {
+  return NEW(phasor){a.re * re - a.im * im, a.re * im + a.im * re};
+}
 
 //: windowed_pair
 /* Two real samples make one complex one, which halves the size of the FFT. */

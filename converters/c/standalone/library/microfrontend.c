@@ -61,7 +61,8 @@ INLINE integers apply_micro_window(void *frame, const int16_t *window, int lengt
 INLINE integers rounded_product(integers product) { return (product + 16384) >> 15; }
 
 INLINE pair divided(pair z, int32_t radix) {
-  return NEW(pair){rounded_product(as_int16(z.re) * (32767 / radix)), rounded_product(as_int16(z.im) * (32767 / radix))};
+  const int32_t factor = 32767 / radix;
+  return NEW(pair){rounded_product(as_int16(z.re) * factor), rounded_product(as_int16(z.im) * factor)};
 }
 
 INLINE pair twiddled(pair z, const int16_t *twiddle) {
