@@ -1,5 +1,6 @@
 """Compressed audio, through PyAV."""
 
+import errno
 import itertools
 import math
 from collections import deque
@@ -47,7 +48,7 @@ def _looks_like(file: Any, demuxers: str) -> bool:
         try:
             _open(file, allowed).close()
         except (av.FFmpegError, OSError) as error:
-            return isinstance(error, av.ArgumentError)
+            return error.errno == errno.EINVAL
         return False
 
     return is_refused("none") and not is_refused(demuxers)
