@@ -251,6 +251,16 @@ def flat(x):
     return log_mel(x.view(1, 8000)).flatten(1)
 
 
+@sample(f"limit {SPECTRUM} mel log output")
+def limited_by_tensors(x):
+    return log_mel(x[: torch.minimum(torch.tensor(x.shape[-1]), torch.tensor(35 * RATE)).item()])
+
+
+@sample(f"waveform {SPECTRUM} mel log output")
+def repeated_when_short(x):
+    return log_mel(x.repeat(-(-20000 // len(x)))[:20000])
+
+
 @sample(takes="path")
 def from_a_file(path):
     audio, rate = soundfile.read(path, dtype="float32")
@@ -339,6 +349,29 @@ def with_noise(x):
 @refused
 def resampled(x):
     return log_mel(T.Resample(RATE, 8000)(x))  # give 8000 as the sample rate
+
+
+@refused
+def resampled_by_torchaudio(path):
+    waveform, rate = torchaudio.load(path)
+    return log_mel(torchaudio.functional.resample(waveform.mean(0), rate, RATE))  # On a file at 44100 Hz
+
+
+@refused
+def first_channel(path):
+    waveform, _ = torchaudio.load(path)  # On a stereo file
+    return log_mel(waveform[0])
+
+
+@refused
+def padded_on_the_left(x):
+    return log_mel(F.pad(x, (RATE - len(x), 0)))  # pads a clip
+
+
+@refused
+def length_in_an_ordinary_tensor(x):
+    is_long = torch.Tensor([len(x)])[0] > 60 * RATE  # --seconds
+    return log_mel(x * 2 if is_long else x)
 
 
 @refused

@@ -14,6 +14,7 @@ from pathlib import Path
 import librosa
 import numpy as np
 import scipy.io.wavfile
+import scipy.signal
 import soundfile
 import tensorflow as tf
 
@@ -84,6 +85,19 @@ def limit_by_a_condition(y):
 def limit_on_the_times(y):
     times = np.arange(len(y)) / RATE
     return logs(y[times < 60])
+
+
+@right
+def limit_on_the_times_of_librosa(y):
+    x = logs(y).T
+    times = librosa.times_like(x, sr=RATE, hop_length=50)
+    return x[:, times < 60]
+
+
+@right
+def limit_on_the_times_of_scipy(y):
+    _, times, x = scipy.signal.spectrogram(y, RATE, nperseg=50, noverlap=0)
+    return x[:, times < 60]
 
 
 @right

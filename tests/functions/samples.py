@@ -92,6 +92,11 @@ def decibels_of_channels(y):
 
 
 @sample()
+def log_of_one_more(y):
+    return np.log(1 + np.abs(librosa.stft(y, n_fft=128)))
+
+
+@sample()
 def slopes_alone(y):
     return librosa.feature.delta(log_mel(y))
 
@@ -473,7 +478,7 @@ def unknown_to_numpy(y):
 
 @refused
 def unknown_inside_a_library(y):
-    return log_mel(librosa.effects.time_stretch(y, rate=1.2))  # time_stretch cannot be converted
+    return librosa.lpc(y, order=4)  # lpc cannot be converted
 
 
 @refused

@@ -9,6 +9,7 @@ import cv2
 import librosa
 import numpy as np
 import pytest
+import python_speech_features
 import scipy.fft
 import tensorflow as tf
 
@@ -36,6 +37,12 @@ def test_it_has_the_integer_and_streaming_forms_of_a_preset():
     assert convert(spec, precision="int16x8", seconds=1).report.passed
     stream = Extractor(convert(spec, stream=160)).stream()
     assert_same_in_range(np.concatenate([stream.push(clip), stream.flush()]), log_mel(clip).T)
+
+
+def test_replaced_zeros_are_a_floor_in_an_integer_model():
+    spec = traced(lambda y: python_speech_features.logfbank(y * 32768))
+    assert spec.compression.zero == np.finfo(float).eps
+    assert convert(spec, precision="int16x8", seconds=1).report.passed
 
 
 def is_real(y):

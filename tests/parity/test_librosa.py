@@ -188,7 +188,8 @@ def test_fmax_above_nyquist():
 
 def defaults(function):
     parameters = inspect.signature(function).parameters.values()
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
+    # The old name of a renamed argument has a marker in the place of a default.
+    return {p.name: p.default for p in parameters if p.default is not p.empty and "DEPRECATED" not in repr(p.default)}
 
 
 def test_every_argument_is_taken_at_its_own_default():

@@ -1,4 +1,4 @@
-"""librosa 0.10 and 0.11."""
+"""librosa 0.10 to 1.1."""
 
 import math
 from typing import Any

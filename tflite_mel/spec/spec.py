@@ -208,11 +208,13 @@ class Spec:
         amin: float | None = None,
         top_db: float | None = 80.0,
         stype: Literal["power", "magnitude", "amplitude"] | None = None,
+        axes: Literal["auto"] | None = "auto",
     ) -> "Spec":
         """Adds decibels, with librosa's names and defaults.
 
         `stype="power"` is `power_to_db` (10 log10, `amin` 1e-10) and `"magnitude"` is `amplitude_to_db`
-        (20 log10, `amin` 1e-5). By default it follows the spectrum. `ref` may be `np.max`.
+        (20 log10, `amin` 1e-5). By default it follows the spectrum. `ref` may be `np.max`. A maximum is always
+        the whole clip's, as with these two values of librosa 1's `axes`.
         torchaudio's `AmplitudeToDB(stype)` is `with_db(stype=stype, amin=1e-10, top_db=None)`.
         """
         is_power = stype == "power" if stype else self._power == 2
@@ -232,6 +234,7 @@ class Spec:
         hop_length: PositiveInt | None = None,
         max_size: int = 1,
         ref: None = None,
+        S_ref: None = None,
         axis: Literal[-1] = -1,
         max_axis: int | None = None,
         zi: None = None,

@@ -124,7 +124,7 @@ def as_divisor(x: Traced) -> Traced:
         return x
     limit, _ = current().faint_guards[step]
     is_faint = 1 - np.floor(np.minimum(x / limit, 1))
-    return np.maximum(x, is_faint)  # type: ignore[return-value]
+    return np.maximum(x, is_faint)
 
 
 def _is_number(value: Any) -> bool:

@@ -85,7 +85,7 @@ class Courses:
                 is_far = abs(other - bound.samples) > self._sample_rate // 20
                 if self._prove_around(min(same, other), bound.line, with_margins=is_far):
                     self.lengths |= {same, other, beyond}
-                    if is_far:
+                    if is_far and other > self._sample_rate // 50:
                         # A bound lies between two lengths, of which the code most likely names the even one.
                         self.branches.setdefault(other if same % 2 else same, bound.line)
                     self._untaken[other_course] = beyond

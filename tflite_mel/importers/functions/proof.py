@@ -205,7 +205,8 @@ class _ShakenLogs(Arrays):
         self._share, self._random = share, np.random.default_rng(0)
 
     def log(self, x: Array) -> Array:
-        return np.log(x) * (1 + self._share * self._random.standard_normal(np.shape(x)))
+        # Near 1, it is the input's last bits that count.
+        return np.log(x) + (1 + abs(np.log(x))) * self._share * self._random.standard_normal(np.shape(x))
 
 
 def _has_silence(audio: np.ndarray) -> bool:

@@ -100,6 +100,7 @@ class _Search:
     def _for_any_length(self) -> Run:
         waiting, tried, [left] = self._seconds(USUAL), set(), self._seconds(_MAX_TRACED)
         failed: list[Run] = []
+        [shortest] = self._seconds(0.1)
         while waiting and left > 0:
             tried.add(samples := waiting.pop(0))
             for run in self._readings(samples):
@@ -118,7 +119,7 @@ class _Search:
                 failed.append(Run(run.trace, NeedsLength(self._culprit)))
             if any(_is_final(run.outcome) or run.trace.lengths.has_escaped for run in failed):
                 break
-            further = (n for n in self._lengths() if all(abs(n - other) > n / 10 for other in tried))
+            further = (n for n in self._lengths() if n >= shortest and all(abs(n - other) > n / 10 for other in tried))
             waiting = [n for n in dict.fromkeys(waiting) if n not in tried] or [*further][:1]
         worst = min(
             failed,

@@ -96,7 +96,7 @@ class Size:
         return rounded(lambda x: round(x, digits), self)
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other  # type: ignore[operator]
+        return self // other, self % other
 
     def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
         return other // self, other % self
@@ -219,9 +219,12 @@ def escaped(value: Any) -> Any:
     trace, parts = running(), sizes_in(value)
     if trace and parts and not source.changes_no_feature():
         trace.lengths.bounds += [own for part in parts for own in part.roundings]
-        is_a_librarys_own = not any(part.is_users for part in parts) and caller() in KNOWN_LIBRARIES
-        if not is_a_librarys_own and not is_in_a_rule():
-            note_escape()
+        if is_in_a_rule():
+            return plain(value)
+        if not any(part.is_users for part in parts) and caller() in KNOWN_LIBRARIES:
+            # It may make an array of that length for the user, as librosa.times_like does.
+            return counted(value)
+        note_escape()
     return plain(value)
 
 

@@ -123,6 +123,6 @@ def last_return(definition: Line | None) -> Line | None:
     if not definition:
         return None
     functions = (node for node in ast.walk(tree_of(definition.file)) if isinstance(node, ast.FunctionDef))
-    own = (node for node in functions if definition.number in [first.lineno for first in (node, *node.decorator_list)])
+    own = (node for node in functions if definition.number in [node.lineno, *(x.lineno for x in node.decorator_list)])
     numbers = [node.lineno for function in own for node in ast.walk(function) if isinstance(node, ast.Return)]
     return Line(definition.file, max(numbers, default=definition.number))

@@ -2,8 +2,6 @@
 
 import inspect
 import math
-import operator
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -22,6 +20,7 @@ from tflite_mel.importers.functions.refusals import (
     Unknown,
     depends_on_values,
 )
+from tflite_mel.importers.functions.shapes import Shape
 from tflite_mel.importers.functions.trace import current, running
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -83,62 +82,6 @@ class Symbol(NDArrayOperatorsMixin):
         )
 
     __index__ = __int__ = __float__
-
-
-class Shape(tuple[Any, ...]):
-    """With what TensorFlow's shapes have as well."""
-
-    @property
-    def rank(self) -> int:
-        """The number of axes."""
-        return len(self)
-
-    def as_list(self) -> list[int]:
-        """The sizes."""
-        return list(self)
-
-    def concatenate(self, other: Any) -> "Shape":
-        """With the other's sizes after its own."""
-        return Shape((*self, *other))
-
-    def __getitem__(self, key: Any) -> Any:
-        part = super().__getitem__(key)
-        return Shape(part) if isinstance(key, slice) else part
-
-    def numel(self) -> Any:
-        """The product of the sizes."""
-        return math.prod(self)
-
-    num_elements = numel
-
-
-class SizeTensor(tuple[Any, ...]):
-    """What `tf.shape` gives. Its arithmetic works on each size."""
-
-    def __getitem__(self, key: Any) -> Any:
-        part = super().__getitem__(key)
-        if not sizes.sizes_in(part):
-            return sys.modules["tensorflow"].constant(part, "int32" if isinstance(key, slice) else None)
-        return SizeTensor(part) if isinstance(key, slice) else part
-
-    def numpy(self) -> "SizeTensor":
-        """Its values."""
-        return self
-
-
-def _on_each_size(function: Callable[[Any, Any], Any]) -> Callable[[SizeTensor, Any], SizeTensor]:
-    def method(self: SizeTensor, other: Any) -> SizeTensor:
-        others = other if sizes.sizes_in(other) else np.asarray(other).tolist()
-        others = others if isinstance(others, list | tuple) else [others] * len(self)
-        return SizeTensor(map(function, self, others))
-
-    return method
-
-
-for _name in ("add", "sub", "mul", "truediv", "floordiv"):
-    _operator = getattr(operator, _name)
-    setattr(SizeTensor, f"__{_name}__", _on_each_size(_operator))
-    setattr(SizeTensor, f"__r{_name}__", _on_each_size(lambda a, b, function=_operator: function(b, a)))  # type: ignore[misc]
 
 
 class Traced(Symbol):

@@ -39,7 +39,7 @@ def _escaping(file_of: Callable[..., Any]) -> Callable[..., Any]:
     return rule
 
 
-_READS = "__len__ seek read buffer_read buffer_read_into blocks extra_info.fget"
+_READS = "__len__ seek read buffer_read buffer_read_into extra_info.fget"
 library.rule("soundfile", *(f"SoundFile.{name}" for name in _READS.split()), always=True)(_escaping(lambda x: x.name))
 library.rule("wave", "Wave_read.readframes", always=True)(_escaping(lambda reader: reader.getfp().file))
 for _module, _name in {"os.path": "getsize", "av": "open", "torchaudio": "info"}.items():

@@ -93,9 +93,11 @@ def tonnetz(*_: Any, chroma: Any = None, **__: Any) -> Any:
 
 @library.rule(_FEATURE)
 def rms(y: Any, S: Any, frame_length: int, hop_length: int, center: bool, pad_mode: Any) -> Any:
-    """That of a spectrum is traced through."""
+    """In a spectrum, each bin that has a mirror image counts twice."""
     if y is None:
-        return NotImplemented
+        bins = np.arange(frame_length // 2 + 1)[:, None]
+        power = abs(S) ** 2 * np.where((bins == 0) | (2 * bins == frame_length), 1, 2)
+        return np.sqrt(power.sum(-2, keepdims=True)).astype(np.float32) / frame_length
     return _each_frame(
         spectra.centred_frames(y, frame_length, hop_length, center=center, pad_mode=pad_mode).swapaxes(-1, -2), Rms
     )

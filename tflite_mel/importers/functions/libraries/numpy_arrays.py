@@ -29,7 +29,7 @@ _JOINS = ("concatenate", "stack", "hstack", "vstack", "dstack", "column_stack")
 
 @numpy_rule(np.full_like)
 def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> np.ndarray:
-    return sizes.making(np.full, extents.shape_of(a.cells), fill_value, dtype or a.dtype).view(Buffer)
+    return np.full(sizes.counted(extents.shape_of(a.cells)), fill_value, dtype or a.dtype).view(Buffer)
 
 
 def _moving(function: Callable[..., Any], *, keeps_padding: bool = True) -> Callable[..., Any]:

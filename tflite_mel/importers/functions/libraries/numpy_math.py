@@ -178,9 +178,9 @@ NUMPY |= {
     np.imag: lambda val: spectra.part_of(val, "imaginary") if val.dtype.kind == "c" else val * 0,
     np.angle: lambda z, deg=False: phase(),
     # A model's values are always finite.
-    np.isfinite: lambda x: np.ones(x.cells.shape, bool),
-    np.isnan: lambda x: np.zeros(x.cells.shape, bool),
-    np.isinf: lambda x: np.zeros(x.cells.shape, bool),
+    np.isfinite: lambda x: np.asarray(np.ones_like(x, bool)),
+    np.isnan: lambda x: np.asarray(np.zeros_like(x, bool)),
+    np.isinf: lambda x: np.asarray(np.zeros_like(x, bool)),
     np.nan_to_num: lambda x, copy=True, nan=0.0, posinf=None, neginf=None: x.copy(),
     np.iscomplexobj: lambda x: x.dtype.kind == "c",
     np.isrealobj: lambda x: x.dtype.kind != "c",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import loading, spectra
+from tflite_mel.importers.functions import extents, loading, sizes, spectra
 from tflite_mel.importers.functions.conditions import phase
 from tflite_mel.importers.functions.hooks import Library, Rule, only
 from tflite_mel.importers.functions.refusals import Unknown
@@ -40,7 +40,7 @@ def _spectrum(x: Any, axis: int, weights: np.ndarray, hop: int, nfft: Any, detre
 
 def _results(spectrum: Any, axis: int, fs: float, nfft: int, first: float, hop: int) -> tuple[Any, Any, Any]:
     """The frequencies, the times, and the spectrum with its bins in the place of the samples."""
-    times = (first + hop * np.arange(spectrum.cells.shape[-2])) / fs
+    times = (first + hop * np.arange(sizes.counted(extents.shape_of(spectrum.cells)[-2]))) / fs
     return np.fft.rfftfreq(nfft, 1 / fs), times, np.moveaxis(spectrum, -1, axis - (axis < 0))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions.hooks import Library
+from tflite_mel.importers.functions.shapes import SizeTensor
 from tflite_mel.importers.functions.sizes import (
     ON_SIZES,
     OPERATORS,
@@ -20,7 +21,6 @@ from tflite_mel.importers.functions.sizes import (
     rounded,
     sizes_in,
 )
-from tflite_mel.importers.functions.traced import SizeTensor
 
 library = Library()
 
@@ -45,9 +45,7 @@ def _each(function: Callable[..., Any], count: int) -> Callable[..., Any]:
     def rule(*arguments: Any, **keywords: Any) -> Any:
         given = [*arguments, *keywords.values()]
         options = dict(list(keywords.items())[max(0, count - len(arguments)) :])
-        operands = [
-            x.numpy().tolist() if hasattr(type(x), "numpy") and getattr(x, "ndim", 0) else x for x in given[:count]
-        ]
+        operands = [x.numpy().tolist() if hasattr(type(x), "numpy") and np.ndim(x) else x for x in given[:count]]
         if lists := [x for x in operands if isinstance(x, list | tuple)]:
             columns = (x if isinstance(x, list | tuple) else [x] * len(lists[0]) for x in operands)
             results = [rule(*row, *arguments[count:], **options) for row in zip(*columns, strict=True)]
@@ -138,7 +136,8 @@ library.size_rule(
 )
 for _name in ("float32", "float64", "int32", "int64"):
     library.size_rule("numpy", _name, handler=functools.partial(cast, dtype=_name))
-for _name, _function in {"min": min, "max": max, "prod": math.prod, "sum": sum}.items():
+_OF_ALL: dict[str, Callable[..., Any]] = {"min": min, "max": max, "prod": math.prod, "sum": sum}
+for _name, _function in _OF_ALL.items():
     library.size_rule("numpy", _name, handler=_of_all(_function))
     library.size_rule("tensorflow", f"math.reduce_{_name}", handler=_of_all(_function))
 library.size_rule("numpy", "arange", "linspace", "tile", handler=making, takes_function=True)

@@ -15,7 +15,8 @@ from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries import numpy_math
 from tflite_mel.importers.functions.libraries.python import add_random_rules
 from tflite_mel.importers.functions.refusals import depends_on_values
-from tflite_mel.importers.functions.traced import SizeTensor, Symbol, Traced, as_traced
+from tflite_mel.importers.functions.shapes import SizeTensor
+from tflite_mel.importers.functions.traced import Symbol, Traced, as_traced
 
 library = Library()
 
