@@ -59,10 +59,6 @@ def sample_clips(dataset: Any, spec: Spec, options: Options, session: Any = None
         raise MelError(f"The calibration set is empty, or has no recording of at least {shortest} samples.")
     if not kept:
         raise MelError("The calibration audio is all silence. Use recordings like those that the device will hear.")
-    if options.precision == "int8":
-        # Its tolerances hold near the calibrated peak. Far below it, 8-bit audio is mostly zeros.
-        loudest = max(samples.peak(clip) for *_, clip in kept)
-        kept = [each for each in kept if samples.peak(each[2]) >= loudest / 4]
     named = {name + f" at {start / spec.sample_rate:.6g} s" * bool(start): (name, clip) for name, start, clip in kept}
     clips = {label: samples.pad_to(clip, length if options.samples else 0) for label, (_, clip) in named.items()}
     return Calibration(clips, {label: name for label, (name, _) in named.items()}, peak)

@@ -95,11 +95,6 @@ def convert(
     if not report.passed:
         fix = advice(model, request, report, lambda changes: _passes(spec, request.model_copy(update=changes), clips))
         raise AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")
-    if options.precision == "int8":
-        warn(
-            "int8 takes 8-bit audio, which keeps about 40 dB under the calibrated peak: quieter sound is lost. "
-            "Use int16x8 unless the accelerator takes nothing else."
-        )
     return VerifiedModel(model.content, report)
 
 
@@ -122,7 +117,7 @@ def _output_type(spec: Spec, options: Options, request: Request, clips: Calibrat
     is_given = request.output_scale is not None or request.output_zero_point is not None
     given = ranges.fixed_output_type(options, request.output_scale, request.output_zero_point) if is_given else None
     given = given or own_type(spec, options)
-    if not clips and (options.precision == "int8" or (options.output_type == "int8" and not given)):
+    if not clips and options.output_type == "int8" and not given:
         raise MelError(
             "An int8 range must be calibrated. Add --calibration (in Python, representative_dataset=) with "
             "recordings like those that the device will hear."

@@ -19,7 +19,7 @@ MAX_BATCH = 4096
 #: In one tensor. At four bytes each, TFLite can still address them.
 MAX_TENSOR_VALUES = 2**28
 
-_INNER_TYPE: dict[str, TensorType] = {"float32": "float32", "float16": "float32", "int16x8": "int16", "int8": "int8"}
+_INNER_TYPE: dict[str, TensorType] = {"float32": "float32", "float16": "float32", "int16x8": "int16", "int8": "int16"}
 # A type may also be given as NumPy's or TensorFlow's own.
 _ByName = BeforeValidator(lambda x: x.lower() if isinstance(x, str) else getattr(x, "name", getattr(x, "__name__", x)))
 
@@ -81,15 +81,18 @@ def resolve(spec: Spec, request: Request) -> Options:
         request = Request.checked(**dict(request) | {"seconds": None, "samples": samples})
     precision, inner = request.precision, _INNER_TYPE[request.precision]
     inputs = ("float32", "int16") if inner == "float32" else (inner,)
-    outputs = {"float32": get_args(TensorType), "int16": ("int16", "int8"), "int8": ("int8",)}[inner]
+    # The first is the default.
+    outputs = {"int16x8": ("int16", "int8"), "int8": ("int8",)}.get(precision, get_args(TensorType))
     for flag, value, choices in (("input", request.input_type, inputs), ("output", request.output_type, outputs)):
         if value and value not in choices:
             raise MelError(f"With {precision}, --{flag}-type cannot be {value}. Use {' or '.join(choices)}.")
     options = Options(
-        **request.model_dump(include={"samples", "stream", "batch", "channels", "precision", "target", "tolerance"}),
+        **request.model_dump(include={"samples", "stream", "batch", "channels", "target", "tolerance"}),
+        # Eight bits cannot hold audio or a spectrum, so int8 means int8 features from the 16-bit core.
+        precision="int16x8" if precision == "int8" else precision,
         input_rate=audio.rate if audio.resamples else None,
         input_type=request.input_type or inner,
-        output_type=request.output_type or inner,
+        output_type=request.output_type or outputs[0],
     )
     _check_input(audio, options)
     microfrontend.check_options(spec, options)

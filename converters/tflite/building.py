@@ -1,5 +1,6 @@
 """From a Spec and its options to the bytes of a model, which are not yet checked."""
 
+from tflite_mel.errors import MelError
 from tflite_mel.ir.streaming import streamed
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model, Options
@@ -14,13 +15,13 @@ PCM16_STEP = 2.0**-15
 
 def input_type(options: Options) -> TensorInfo:
     """The type and scale of the model's first input."""
-    if options.input_type == "int8":
-        return TensorInfo("waveform", (), "int8", min(options.calibrated_peak or 1.0, 1.0) / 127)
     return TensorInfo("waveform", (), options.input_type, PCM16_STEP if options.input_type == "int16" else None)
 
 
 def program_for(spec: Spec, options: Options) -> Program:
     """It raises a MelError if a stage has no form in this kind of model."""
+    if options.precision == "int8":
+        raise MelError("This model takes 8-bit audio, which is no longer built. Convert it again.")
     audio, stream, resampler = options.input_format(spec.sample_rate), None, None
     if options.stream and audio.resamples:
         resampler = StreamResampler(audio, options.stream)

@@ -1,5 +1,6 @@
 """Turns a graph into the bytes that we ship: small, aligned, named, and carrying its Spec."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Sequence
@@ -43,6 +44,40 @@ class _AlignedBuffer(schema.BufferT):
         if self.data:
             schema.BufferAddData(builder, vector)
         return schema.BufferEnd(builder)
+
+
+class _SharedTable:
+    """A table that is written once, however many tensors or ops have one like it."""
+
+    def __init__(self, table: Any, offsets: dict[Any, int]) -> None:
+        self._table, self._offsets = table, offsets
+
+    def Pack(self, builder: flatbuffers.Builder) -> int:
+        if (key := _contents(self._table)) not in self._offsets:
+            self._offsets[key] = self._table.Pack(builder)
+        return self._offsets[key]
+
+
+def _contents(value: Any) -> Any:
+    """Returns a key that is equal for equal tables."""
+    if isinstance(value, _SharedTable):
+        return _contents(value._table)
+    if isinstance(value, list | tuple | np.ndarray):
+        return tuple(map(_contents, value))
+    return (type(value), *map(_contents, vars(value).values())) if hasattr(value, "Pack") else value
+
+
+def _with_shared_tables(graph: schema.SubGraphT, offsets: dict[Any, int]) -> schema.SubGraphT:
+    def sharing(owner: Any, key: str) -> Any:
+        owner = copy.copy(owner)
+        if table := getattr(owner, key):
+            setattr(owner, key, _SharedTable(table, offsets))
+        return owner
+
+    shared = copy.copy(graph)
+    shared.tensors = graph.tensors and [_SharedTable(sharing(x, "quantization"), offsets) for x in graph.tensors]
+    shared.operators = graph.operators and [sharing(op, "builtinOptions") for op in graph.operators]
+    return shared
 
 
 def unpack(content: bytes) -> schema.ModelT:
@@ -104,7 +139,9 @@ def serialize(model: schema.ModelT) -> bytes:
     tensors = sum(len(graph.tensors or []) for graph in model.subgraphs)
     size = sum(len(data) for _, data in found.values()) + 1024 * (1 + tensors)
     builder = flatbuffers.Builder(min(size, flatbuffers.Builder.MAX_BUFFER_SIZE - 16) // 16 * 16)
-    builder.Finish(model.Pack(builder), b"TFL3")
+    shared, offsets = copy.copy(model), dict[Any, int]()
+    shared.subgraphs = [_with_shared_tables(graph, offsets) for graph in model.subgraphs]
+    builder.Finish(shared.Pack(builder), b"TFL3")
     return bytes(memoryview(builder.Bytes)[builder.head :])
 
 

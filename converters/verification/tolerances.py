@@ -63,7 +63,6 @@ _IN_DB = {
     "float16": Tolerances("dB", 60, mean=0.03, p99=0.3),
     "int16": Tolerances("dB", 60, mean=0.05, p99=0.25, gains_db=_QUIET),
     "int8 out": Tolerances("dB", 60, mean=0.15, p99=0.35, gains_db=_QUIET),
-    "int8": Tolerances("dB", 40, mean=0.5, p99=2.5),
 }
 #: The limits on an int8 output allow for a step of this size, whose rounding alone costs a mean of 0.13 dB.
 USUAL_INT8_STEP_DB = 0.52
@@ -72,7 +71,6 @@ _RESAMPLED_DB = 0.15
 EXACT = Tolerances("%", 80, max=0.0)
 #: A resampled sample may be truncated to the next PCM step, and a microfrontend's value then jumps by a third.
 RESAMPLED_INTEGERS = Tolerances("%", 80, mean=0.5)
-_PERCENT_AT_P99 = {"float16": 1.0, "int16": 1.0, "int8 out": 1.0, "int8": 10.0}
 
 
 def check_tolerance(tolerance: float | None) -> None:
@@ -88,7 +86,7 @@ def tolerances_for(options: Options, unit: Unit, tolerance: float | None) -> Tol
     if options.input_rate and limits.max:
         limits = replace(limits, max=_RESAMPLED_DB)
     if unit == "%":
-        limit = {"max": 0.1} if kind == "float32" else {"p99": _PERCENT_AT_P99[kind]}
+        limit = {"max": 0.1} if kind == "float32" else {"p99": 1.0}
         limits = Tolerances("%", limits.within_db, gains_db=limits.gains_db, **limit)
     if tolerance is None:
         return limits
@@ -98,8 +96,6 @@ def tolerances_for(options: Options, unit: Unit, tolerance: float | None) -> Tol
 
 
 def _kind(options: Options) -> str:
-    if options.precision == "int8":
-        return "int8"
     if options.output_type == "int8":
         return "int8 out"
     return "int16" if options.precision == "int16x8" or options.output_type == "int16" else options.precision

@@ -9,12 +9,15 @@ import numpy as np
 from tflite_mel.audio.samples import peak
 from tflite_mel.reference.driver import nearest_reference
 from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.spec import Spec
 
 from . import scoring
 from .clips import Clip, as_spec_takes_it
 from .references import Reference
 from .tolerances import USUAL_INT8_STEP_DB, Tolerances
+
+_PCM = TensorInfo("waveform", (), "int16", 2.0**-15)
 
 
 @dataclass(frozen=True)
@@ -88,9 +91,9 @@ def _trial(
 ) -> Trial:
     spec = extractor.spec
     waveform, output = extractor.model.inputs[0], extractor.model.outputs[0]
-    # The reference gets the samples as the input rounds them, but not as it clips them: that loss is the model's.
+    # An integer input stands for 16-bit PCM. Any coarser rounding, and clipping, are the model's own loss.
     is_clipped = abs(clip) > (waveform.full_scale or math.inf)
-    unmixed = np.where(is_clipped, clip, waveform.rounded(clip))
+    unmixed = np.where(is_clipped, clip, _PCM.rounded(clip)) if waveform.scale else clip
     fed = as_spec_takes_it(unmixed, extractor.model)
     expected = nearest_reference(got, reference.features(fed, spec), fed, spec)
     trial = Trial(name, 0, fed, got, expected, waveform=unmixed)

@@ -45,6 +45,7 @@ class Options:
     samples: int | None = None
     stream: int | None = None
     batch: int = 1
+    #: Only a file from an earlier release has "int8", and it takes 8-bit audio.
     precision: Precision = "float32"
     input_type: TensorType = "float32"
     output_type: TensorType = "float32"

@@ -22,22 +22,22 @@ def _activation(relu: bool) -> int:
 
 
 class IntegerBuilder(Builder):
-    """For int8 throughout. `Int16Builder` writes some of these in other ops."""
+    """Writes the int16 ops that stand for themselves. `Int16Builder` makes the rest of the arithmetic from them."""
 
     #: TFLite Micro joins no more.
     max_joined = 10
 
-    def __init__(self, dtype: str) -> None:
-        super().__init__(dtype)
-        #: The integer that stands for full scale.
-        self.full = -float(np.iinfo(dtype).min)
+    #: The integer that stands for full scale.
+    full = 32768.0
 
-    def constant(self, values: ArrayLike, scale: float | None = None, zero_point: int = 0) -> Tensor:
+    def __init__(self) -> None:
+        super().__init__("int16")
+
+    def constant(self, values: ArrayLike, scale: float | None = None) -> Tensor:
         """By default a single value is held exactly, and several as finely as the type allows."""
         values = np.atleast_1d(values)
         scale = scale or float(abs(values).max()) / (self.full / 2 if values.size == 1 else self.full - 1) or 2.0**-20
-        codes = np.clip(np.rint(values / scale) + zero_point, -self.full, self.full - 1).astype(self.dtype)
-        return self._constant(codes, scale, zero_point)
+        return self._constant(np.clip(np.rint(values / scale), -self.full, self.full - 1).astype(self.dtype), scale)
 
     def _join(self, parts: Sequence[Tensor], axis: int, result: Tensor) -> Tensor:
         stored = [self._as_stored(part) for part in parts]
@@ -66,34 +66,21 @@ class IntegerBuilder(Builder):
         result = self.dense(x.reshape(-1, 1), [[factor]], top, step=abs(factor) / 127, bias=[shift], relu=relu)
         return result.reshape(*x.shape)
 
-    def abs(self, x: Tensor) -> Tensor:
-        return self._op("ABS", [x.index], self._as_stored(x)).viewed_as(x)
+    def add(self, a: Tensor, b: Tensor, top: float | None = None, *, relu: bool = False) -> Tensor:
+        return self._binary("ADD", a, b, top, schema.AddOptionsT(_activation(relu), potScaleInt16=False))
 
-    def add(self, a: Tensor, b: Tensor, top: float | None = None, *, zero_point: int = 0, relu: bool = False) -> Tensor:
-        return self._binary("ADD", a, b, top, zero_point, schema.AddOptionsT(_activation(relu), potScaleInt16=False))
-
-    def add_constant(self, x: Tensor, values: ArrayLike, top: float, *, zero_point: int = 0) -> Tensor:
+    def add_constant(self, x: Tensor, values: ArrayLike, top: float) -> Tensor:
         """Where there is a value for each of x's, they take the shape that x is stored in."""
         values = np.asarray(values)
-        if not values.any() and (math.isclose(top, x.top), zero_point) == (True, x.zero_point):
+        if not values.any() and math.isclose(top, x.top):
             return x
         if values.size != x.size or values.shape != x.shape[len(x.shape) - values.ndim :]:
-            return self.add(x, self.constant(values), top, zero_point=zero_point)
+            return self.add(x, self.constant(values), top)
         shape = self._stored_shape(x)
-        total = self.add(x.reshape(*shape), self.constant(values.reshape(shape)), top, zero_point=zero_point)
-        return total.reshape(*x.shape)
-
-    def sub(self, a: Tensor, b: Tensor) -> Tensor:
-        return self._binary("SUB", a, b, None, 0, schema.SubOptionsT(potScaleInt16=False))
+        return self.add(x.reshape(*shape), self.constant(values.reshape(shape)), top).reshape(*x.shape)
 
     def mul(self, a: Tensor, b: Tensor, top: float | None = None) -> Tensor:
-        return self._binary("MUL", a, b, top, 0, schema.MulOptionsT())
-
-    def maximum(self, a: Tensor, b: Tensor | float) -> Tensor:
-        return self._binary("MAXIMUM", a, self._comparable(b, a), None, a.zero_point, None)
-
-    def minimum(self, a: Tensor, b: Tensor | float) -> Tensor:
-        return self._binary("MINIMUM", a, self._comparable(b, a), None, a.zero_point, None)
+        return self._binary("MUL", a, b, top, schema.MulOptionsT())
 
     def row_max(self, x: Tensor) -> Tensor:
         """The last axis becomes 1."""
@@ -105,10 +92,6 @@ class IntegerBuilder(Builder):
         options = schema.Pool2DOptionsT(schema.Padding.VALID, 1, 1, width, height, _activation(relu))
         result = replace(picture, sizes=(1, rows - height + 1, columns - width + 1, channels))
         return self._op("AVERAGE_POOL_2D" if average else "MAX_POOL_2D", [self._stored(picture)], result, options)
-
-    def matmul(self, x: Tensor, matrix: np.ndarray, top: float, *, step: float | None = None) -> Tensor:
-        """`x @ matrix`, with weights about as wide as the activations."""
-        return self.dense(x, matrix, top, step=step or float(abs(matrix).max()) / 127 or 1.0)
 
     def dense(
         self,
@@ -147,18 +130,18 @@ class IntegerBuilder(Builder):
     # Writing
 
     def _bias(self, values: ArrayLike, scale: float) -> int:
-        codes = np.rint(np.divide(values, scale)).astype(np.int64 if self.dtype == "int16" else np.int32)
+        codes = np.rint(np.divide(values, scale)).astype(np.int64)
         return self._constant(codes, scale).index
 
     def _comparable(self, b: Tensor | float, a: Tensor) -> Tensor:
-        """MAXIMUM and MINIMUM compare raw integers."""
-        b = b if isinstance(b, Tensor) else self.constant(b, a.scale, a.zero_point)
-        assert (a.scale, a.zero_point) == (b.scale, b.zero_point)
+        """A pool compares raw integers."""
+        b = b if isinstance(b, Tensor) else self.constant(b, a.scale)
+        assert a.scale == b.scale
         return b
 
-    def _binary(self, name: str, a: Tensor, b: Tensor, top: float | None, zero_point: int, options: Any) -> Tensor:
+    def _binary(self, name: str, a: Tensor, b: Tensor, top: float | None, options: Any) -> Tensor:
         shape, scale = np.broadcast_shapes(a.shape, b.shape), top / self.full if top else a.scale
-        if name in ("ADD", "SUB") and max(a.scale, b.scale) >= 2**14 * scale:
+        if name == "ADD" and max(a.scale, b.scale) >= 2**14 * scale:
             # The interpreter would abort the process on this.
             raise MelError("These features are too far from their output scale for integers. Use a larger scale.")
         stored = [self._stored_shape(a), self._stored_shape(b)]
@@ -168,10 +151,10 @@ class IntegerBuilder(Builder):
             inputs, result = [a.index, b.index], np.broadcast_shapes(*stored)
         else:
             inputs, result = [self._stored(a), self._stored(b)], shape
-        return self._op(name, inputs, self._result(result, scale, zero_point), options).reshape(*shape)
+        return self._op(name, inputs, self._result(result, scale), options).reshape(*shape)
 
     def _stored_shape(self, x: Tensor) -> tuple[int, ...]:
         return self._as_stored(x).sizes
 
-    def _result(self, shape: Sequence[int], scale: float, zero_point: int = 0) -> Tensor:
-        return Tensor(self, -1, tuple(int(n) for n in shape), None, scale, zero_point)
+    def _result(self, shape: Sequence[int], scale: float) -> Tensor:
+        return Tensor(self, -1, tuple(int(n) for n in shape), None, scale)

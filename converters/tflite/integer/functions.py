@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..builder import Tensor
-from .builder import IntegerBuilder
+from .int16_builder import Int16Builder
 
 Function = Callable[[np.ndarray], np.ndarray]
 #: Past this many nats apart, the smaller of two terms adds nothing that matters to their sum.
@@ -14,7 +14,7 @@ NEGLIGIBLE = 7.0
 _SQUARINGS = 6
 
 
-def piecewise(g: IntegerBuilder, x: Tensor, function: Function, low: float, high: float, tolerance: float) -> Tensor:
+def piecewise(g: Int16Builder, x: Tensor, function: Function, low: float, high: float, tolerance: float) -> Tensor:
     """The function by straight lines, and constant outside its range. That holds zero, where it may have a kink."""
     probes = np.linspace(low, high, 4001)
 
@@ -52,7 +52,7 @@ def piecewise(g: IntegerBuilder, x: Tensor, function: Function, low: float, high
     return g.dense(ramps, weights[:, None], top, step=step / 2, bias=[heights[-1] - weights.sum()]).reshape(*x.shape)
 
 
-def add_logs(g: IntegerBuilder, a: Tensor, b: Tensor) -> Tensor:
+def add_logs(g: Int16Builder, a: Tensor, b: Tensor) -> Tensor:
     """`ln(exp(a) + exp(b))`: the larger of the two, plus a bump of up to ln 2 where they are close."""
     end = math.log1p(math.exp(-NEGLIGIBLE))
     distance = g.abs(g.sub(a, b))
@@ -60,7 +60,7 @@ def add_logs(g: IntegerBuilder, a: Tensor, b: Tensor) -> Tensor:
     return g.add(g.maximum(a, b), bump)
 
 
-def with_offset(g: IntegerBuilder, x: Tensor, offset: float) -> Tensor:
+def with_offset(g: Int16Builder, x: Tensor, offset: float) -> Tensor:
     """`ln(exp(x) + exp(offset))`, within 0.005. The eighth power of a triangle is a cheap likeness of the bump."""
     reach = 10.65
     rising, falling = (g.affine(x, sign / reach, 1 - sign * offset / reach, 1.0, relu=True) for sign in (1, -1))
@@ -70,7 +70,7 @@ def with_offset(g: IntegerBuilder, x: Tensor, offset: float) -> Tensor:
     return g.add(g.maximum(x, offset), g.scaled(bump, math.log(2)))
 
 
-def exp(g: IntegerBuilder, x: Tensor, shift: float, top: float) -> Tensor:
+def exp(g: Int16Builder, x: Tensor, shift: float, top: float) -> Tensor:
     """`exp(x + shift)`, within 0.4%. It is rounded to the scale of `top` only once.
 
     A parabola gives the 64th root, which is then squared six times.

@@ -74,18 +74,33 @@ def _power(g: Int16Builder, z: Tensor, gain: float) -> Tensor:
     return g.mul(g.pool(g.mul(z, z, 1 / gain), 1, 2, average=True), g.constant(2 * gain), 1.0)
 
 
-def band_sums(g: Int16Builder, x: Tensor, matrix: np.ndarray, ratio: int) -> tuple[Tensor, np.ndarray]:
-    """[rows, slices, bins] to [rows, slices, bands, parts], and what each band was divided by so that none overflows.
+def band_sums(g: Int16Builder, x: Tensor, matrices: list[np.ndarray], ratio: int) -> tuple[list[Tensor], np.ndarray]:
+    """Takes [rows, slices, bins] through each matrix to [rows, slices, bands, parts].
 
-    A second part is at the next slice's scale. It takes the weights' low bits, and the small weights: a loud tone at
-    a triangle's foot would otherwise come out as a few coarse steps.
+    It also returns [matrices, bands]: what each band was divided by, so that none overflows. A second part is at the
+    next slice's scale. It takes the weights' low bits, and the small weights: a loud tone at a triangle's foot would
+    otherwise come out as a few coarse steps.
     """
+    weights = [_in_two_parts(matrix, ratio) for matrix in matrices]
+    count = 2 if any(parts[..., 1].max() > 0.5 for parts, _ in weights) else 1
+    results = [
+        _sums(g, x, matrix, parts[..., :count], peaks) for matrix, (parts, peaks) in zip(matrices, weights, strict=True)
+    ]
+    return [sums for sums, _ in results], np.array([divisors for _, divisors in results])
+
+
+def _in_two_parts(matrix: np.ndarray, ratio: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the weights as [bins, bands, 2] codes, and the weight of each band that a code of 127 stands for."""
     peaks = np.where(matrix.any(0), matrix.max(0), matrix.max() or 1.0)
     codes = matrix / peaks * 127
     least = 127 * np.where(codes.sum(0) * _LEAST_SHARE > 127 / ratio, _FOOT, 1 / ratio)
     high = np.where(codes < least, 0, np.floor(codes + 1e-9))
-    parts = np.stack([high, (codes - high) * ratio], -1)
-    parts = parts if parts[..., 1].max() > 0.5 else parts[..., :1]
+    return np.stack([high, (codes - high) * ratio], -1), peaks
+
+
+def _sums(
+    g: Int16Builder, x: Tensor, matrix: np.ndarray, parts: np.ndarray, peaks: np.ndarray
+) -> tuple[Tensor, np.ndarray]:
     rows, sums, divisors = x.reshape(-1, x.shape[2]), [], peaks / 127
     for block in plan_blocks(matrix, CMSIS_INT16):
         bins, weights = rows[:, block.rows], parts[block.rows, block.bands]

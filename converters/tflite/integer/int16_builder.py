@@ -33,7 +33,7 @@ class Int16Builder(IntegerBuilder):
     """Subtraction is a negation and a sum, and a comparison is a pool over two rows."""
 
     def __init__(self) -> None:
-        super().__init__("int16")
+        super().__init__()
         self._codes: dict[int, np.ndarray] = {}
 
     def finish(self, *outputs: Tensor) -> dict[int, int]:
@@ -125,7 +125,7 @@ class Int16Builder(IntegerBuilder):
         self._codes[constant.index] = values
         return constant
 
-    def _binary(self, name: str, a: Tensor, b: Tensor, top: float | None, zero_point: int, options: Any) -> Tensor:
+    def _binary(self, name: str, a: Tensor, b: Tensor, top: float | None, options: Any) -> Tensor:
         shape = np.broadcast_shapes(a.shape, b.shape)
         full = [x for x in (a, b) if x.size == math.prod(shape) and x.index not in self._codes]
         stored = self._stored_shape(full[0]) if full else shape
@@ -134,7 +134,7 @@ class Int16Builder(IntegerBuilder):
             stored = shape
         a, b = (self._expanded(x, shape, stored) for x in (a, b))
         a, b = (replace(x, index=self._stored(x)) for x in (a, b))
-        return super()._binary(name, a, b, top, zero_point, options).reshape(*shape)
+        return super()._binary(name, a, b, top, options).reshape(*shape)
 
     def _expanded(self, x: Tensor, shape: tuple[int, ...], stored: tuple[int, ...]) -> Tensor:
         """Broadcast to `shape` by copying, and then seen in the shape `stored`."""

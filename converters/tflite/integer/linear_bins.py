@@ -18,7 +18,8 @@ def linear_bins(g: Int16Builder, bins: LinearBands, top: float) -> Tensor:
     spectrum = int16_spectrum(g, bins.frames, window, bins.n_fft, range(count), ranges=1)
     x = int16_bands.zone_by_zone(g, int16_bands.magnitudes(g, spectrum.values))
     # A matrix of ones and zeros puts the bins in order.
-    x, _ = int16_bands.band_sums(g, x.reshape(-1, 1, x.shape[1]), in_order_of(spectrum.bins, np.eye(count)), ratio=1)
+    in_order = in_order_of(spectrum.bins, np.eye(count))
+    [x], _ = int16_bands.band_sums(g, x.reshape(-1, 1, x.shape[1]), [in_order], ratio=1)
     x = x.reshape(-1, count)
 
     rest, twos = frame_gain.inverse_gain(g, spectrum.gains)

@@ -1,7 +1,6 @@
 """From frames to the natural logarithm of their bands: the part of an integer graph that is written in one piece."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,25 +9,20 @@ from tflite_mel.lowering.banded import in_order_of
 from tflite_mel.lowering.dft_plans import bins_used_by
 
 from ..builder import Tensor
-from . import frame_gain, int8_bands, int16_bands
-from .builder import IntegerBuilder
+from . import difference, frame_gain, int16_bands
+from .flags import gated
 from .functions import NEGLIGIBLE, with_offset
-from .int8_spectrum import int8_spectrum
 from .int16_builder import Int16Builder
-from .int16_spectrum import int16_spectrum
+from .int16_spectrum import Spectrum, int16_spectrum
 from .values import LinearBands, Logs, Peak
 
 
-def log_of_bands(g: IntegerBuilder, bands: LinearBands, log: ops.Log, *, is_finer: bool = False) -> Logs:
-    """[batch, frames, bands]. `is_finer` lessens the error of int16's logarithm, at the cost of more ramps."""
-    return _in_int16(g, bands, log, is_finer) if isinstance(g, Int16Builder) else _in_int8(g, bands, log)
-
-
-def _in_int16(g: Int16Builder, bands: LinearBands, log: ops.Log, is_finer: bool) -> Logs:
+def log_of_bands(g: Int16Builder, bands: LinearBands, log: ops.Log, *, is_finer: bool = False) -> Logs:
+    """[batch, frames, bands]. `is_finer` lessens the error of the logarithm, at the cost of more ramps."""
     frames, power, bank, (window, gain) = bands.frames, bands.power, bands.filterbank, bands.frames.unit_window
-    spectrum = int16_spectrum(g, frames, window, bands.n_fft, bins_used_by(bank))
-    x, ratio = int16_bands.slices(g, spectrum.values, power), int16_bands.SLICE_RATIOS[power]
-    x, divisors = int16_bands.band_sums(g, x, in_order_of(spectrum.bins, bank), ratio)
+    spectrum = int16_spectrum(g, frames, window, bands.n_fft, bins_used_by(bank), differences=difference.helps(bands))
+    ratio = int16_bands.SLICE_RATIOS[power]
+    x, divisors = _band_sums(g, spectrum, bands)
     x = int16_bands.logarithm(g, x, ratio, int16_bands.DEPTHS[power], is_finer=is_finer)
 
     # The logarithm of each band's full scale. The result counts from the floor or the offset, whichever is higher.
@@ -41,56 +35,34 @@ def _in_int16(g: Int16Builder, bands: LinearBands, log: ops.Log, is_finer: bool)
         peak = int16_bands.logarithm(g, _peak(g, bands.peak).reshape(-1, 1, 1, 1), ratio, math.log(g.full))
         x = g.add(x.reshape(frames.batch, -1), g.scaled(peak, -power), top).reshape(*x.shape)
         ceilings -= power * math.log(bands.peak.x.top)
-    gains = frame_gain.log_gain(g, spectrum.gains, power, top)
-    ceilings = g.dense(gains, -np.ones((1, len(ceilings))), top, step=1, bias=np.where(bank.any(0), ceilings, -top))
-    x = g.add(ceilings, x, top, relu=not log.offset).reshape(frames.batch, -1, len(divisors))
+    gains, ones = frame_gain.log_gain(g, spectrum.gains, power, top), np.ones((1, bank.shape[1]))
+    rises = g.dense(gains, -ones, top, step=1, bias=np.where(bank.any(0), ceilings[0], -top))
+    if spectrum.choice:
+        rises = g.add(rises, g.mul(spectrum.choice.is_differenced, g.constant(ceilings[1] - ceilings[0]), top))
+    x = g.add(rises, x, top, relu=not log.offset).reshape(frames.batch, -1, bank.shape[1])
     if log.offset:
         x = with_offset(g, x, math.log(log.offset) - lowest)
         x = g.relu(x) if (log.floor or 0) > log.offset else x
     return Logs(x, lowest)
 
 
-def _in_int8(g: IntegerBuilder, bands: LinearBands, log: ops.Log) -> Logs:
-    frames, power, bank, (window, gain) = bands.frames, bands.power, bands.filterbank, bands.frames.unit_window
-    spectrum, ladder = int8_spectrum(g, frames, window, bands.n_fft, bins_used_by(bank)), int8_bands.LADDERS[power]
-    matrix = in_order_of(spectrum.bins, bank) * spectrum.bin_scales[:, None] ** power
-    areas = matrix.sum(0)
-    is_empty = areas == 0
-    areas[is_empty] = areas.max() or 1.0
-    levels = int8_bands.whole_levels(g, int8_bands.mel_slices(g, spectrum, power, matrix / areas, ladder), ladder)
-
-    # The logarithm of each band's full scale, and the range that the result must hold.
-    ceilings = np.log(areas) + power * math.log(spectrum.top * gain)
-    highest = ceilings.max() + (power * math.log(g.full) if bands.peak else 0)
-    lowest = max(math.log(max(log.floor or 0, log.offset)) - 3 * bool(log.offset), ceilings.min() - ladder.span - 1)
-    top = max(highest - lowest, 1.0) / 2
-    shift = highest - top
-
-    x, constant = int8_bands.logarithm(g, levels, ladder)
-    peak, peak_constant = _int8_log_of_peak(g, bands.peak, power) if bands.peak else (None, 0.0)
-    x = g.add_constant(x, ceilings + constant - shift - peak_constant, top)
-    if peak:
-        x = g.sub(x.reshape(frames.batch, -1), peak).reshape(-1, len(areas))
-    if is_empty.any():
-        x = g.minimum(x, g.constant(np.where(is_empty, -top, top), x.scale))
-    x = x.reshape(frames.batch, -1, len(areas))
-    if log.offset:
-        x = int8_bands.add_in_log(g, x, math.log(log.offset) - shift)
-    return Logs(g.maximum(x, math.log(log.floor) - shift) if log.floor else x, float(shift))
+def _band_sums(g: Int16Builder, spectrum: Spectrum, bands: LinearBands) -> tuple[Tensor, np.ndarray]:
+    """Returns [rows, slices, bands, parts], and each band's divisor for a plain frame and for a differenced one."""
+    slices, ratio = int16_bands.slices(g, spectrum.values, bands.power), int16_bands.SLICE_RATIOS[bands.power]
+    banks = [bands.filterbank, *([difference.undoing_filterbank(bands)] if spectrum.choice else [])]
+    sums, divisors = int16_bands.band_sums(g, slices, [in_order_of(spectrum.bins, bank) for bank in banks], ratio)
+    if not spectrum.choice:
+        return sums[0], divisors
+    flags = spectrum.choice.is_plain, spectrum.choice.is_differenced
+    plain, differenced = (gated(g, x.reshape(x.shape[0], -1), flag) for x, flag in zip(sums, flags, strict=True))
+    # One of the two is zero and neither is negative, and a maximum costs less than a sum.
+    return g.maximum(plain, differenced).reshape(*sums[0].shape), divisors
 
 
-def _peak(g: IntegerBuilder, of: Peak) -> Tensor:
+def _peak(g: Int16Builder, of: Peak) -> Tensor:
     """[batch, 1], as a share of the samples' full scale. A peak of zero divides nothing, so it counts as 1."""
     signal = of.x
     peak = g.abs(g.row_max(signal)) if of.is_signed else g.row_max(g.abs(signal))
     is_zero = g.affine(peak, -1, peak.scale, peak.top, relu=True)
     terms = g.concat([peak, g.mul(is_zero, g.constant(g.full / 4))])
     return g.dense(terms, np.array([[1], [4]]) / signal.top, 1.0, step=1 / signal.top)
-
-
-def _int8_log_of_peak(g: IntegerBuilder, of: Peak, power: int) -> tuple[Tensor, float]:
-    """Dividing the clip by its peak is subtracting this, [batch, 1], and a constant, from the logarithm."""
-    ladder = replace(int8_bands.LADDERS[1], slices=1, extra_levels=3)
-    levels = int8_bands.whole_levels(g, _peak(g, of).reshape(-1, 1, 1), ladder)
-    logs, constant = int8_bands.logarithm(g, levels, ladder)
-    return g.scaled(logs.reshape(-1, 1), power), power * (constant + math.log(of.x.top))

@@ -17,7 +17,6 @@ from .. import io_quantization
 from ..builder import Tensor
 from ..program import Lowered, Probe, Program
 from . import functions, pcen
-from .builder import IntegerBuilder
 from .int16_builder import Int16Builder
 from .linear_bins import linear_bins
 from .log_bands import log_of_bands
@@ -42,7 +41,7 @@ def check_supported(program: Program) -> None:
 
 def _stages_in_one_piece(program: Program) -> dict[Origin, int]:
     """The index of each PCEN stage. Its ops would each need more than 16 bits, so they are not written one by one."""
-    stages = enumerate(program.spec.stages) if program.options.precision == "int16x8" else ()
+    stages = enumerate(program.spec.stages)
     return {program.graph.inputs[index].origin: index for index, stage in stages if isinstance(stage, Pcen)}
 
 
@@ -81,7 +80,7 @@ class _Lowering:
     def __init__(self, program: Program, waveform: TensorInfo, features: TensorInfo) -> None:
         assert waveform.scale
         self._program, self._features, self._batch = program, features, program.options.batch
-        self.g = Int16Builder() if waveform.dtype == "int16" else IntegerBuilder(waveform.dtype)
+        self.g = Int16Builder()
         self.values: dict[Node | None, Any] = {}
         self._waveform = self.g.input([self._batch, program.samples], waveform.scale)
         self._in_one_piece = _stages_in_one_piece(program)
@@ -148,7 +147,8 @@ class _Lowering:
             return None
         frames = rows(samples.x)
         previous = rows(self.g.pad_time(samples.x, 1, 0)[:, :-1]) if samples.preemphasis else None
-        return Frames(frames, previous, samples.preemphasis, self._batch)
+        graph = self._program.graph
+        return Frames(frames, previous, samples.preemphasis, self._batch, graph.sample_rate, not graph.output.scale)
 
     def emphasize(self, op: ops.Emphasize, frames: Frames) -> Frames:
         if frames.preemphasis:
@@ -173,11 +173,10 @@ class _Lowering:
     def divided_by_peak(self, op: ops.Gain, bands: LinearBands, peak: Peak) -> LinearBands | None:
         return replace(bands, peak=peak) if peak.power == -bands.power and not bands.peak else None
 
-    def log(self, op: ops.Log, bands: LinearBands) -> Logs | None:
+    def log(self, op: ops.Log, bands: LinearBands) -> Logs:
         # Where the strongest value is subtracted, its error goes into every other.
         is_finer = any(node.op == ops.Combine("subtract") for node in self._program.graph.nodes)
-        is_possible = bands.matrix is not None or self.g.dtype == "int16"
-        return log_of_bands(self.g, bands, op, is_finer=is_finer) if is_possible else None
+        return log_of_bands(self.g, bands, op, is_finer=is_finer)
 
     def amplified(self, op: ops.Gain, bands: LinearBands) -> LinearBands:
         window = bands.frames.window * op.factor ** (1 / bands.power)
@@ -185,7 +184,7 @@ class _Lowering:
 
     def as_values(self, value: Any, node: Node) -> Any:
         """Linear bands or PCEN, at the scale that the ops after this node need. Anything else stays as it is."""
-        if not isinstance(value, LinearBands | Exponential) or not isinstance(self.g, Int16Builder):
+        if not isinstance(value, LinearBands | Exponential):
             return value
         later = [each for each in in_order(self._program.features) if node in in_order(*each.inputs)]
         changes = [each.op for each in later if not isinstance(each.op, _MOVES)]
@@ -202,7 +201,7 @@ class _Lowering:
     def _pcen(self, index: int) -> None:
         """Gives values to the stage's result, and to its parts of a stream's next state."""
         program, stage = self._program, self._program.spec.stages[index]
-        assert isinstance(stage, Pcen) and isinstance(self.g, Int16Builder)
+        assert isinstance(stage, Pcen)
         source, result = (signal.node for signal in program.graph.signals[index : index + 2])
         carried, delay, parts = None, 0, []
         if stream := program.stream:
@@ -264,7 +263,7 @@ class _Lowering:
             x = x if bound is None else limit(x, float((bound - logs.shift) / logs.factor))
         return replace(logs, x=x)
 
-    def _applied(self, logs: Logs, limits: np.ndarray, top: float, zero_point: int = 0) -> Tensor:
+    def _applied(self, logs: Logs, limits: np.ndarray, top: float) -> Tensor:
         """The values themselves. Those outside the limits may saturate."""
         g, x, shift = self.g, logs.x, np.array(logs.shift)
         if logs.matrix is not None:
@@ -274,7 +273,7 @@ class _Lowering:
         if logs.steps:
             room = float(abs(limits[:, None] - logs.padding).max())
             x, shift = slicing.fit(g, g.add_constant(x, shift - logs.padding, room), logs.steps), np.array(logs.padding)
-        return g.add_constant(x, shift, top, zero_point=zero_point)
+        return g.add_constant(x, shift, top)
 
     # The output
 
@@ -293,8 +292,7 @@ class _Lowering:
     def as_features(self, value: Logs | Features) -> Features:
         if isinstance(value, Features):
             return value
-        zero_point = self._features.zero_point if self._features.dtype == self.g.dtype else 0
-        return Features(self._applied(value, self._output_limits, self._output_top, zero_point))
+        return Features(self._applied(value, self._output_limits, self._output_top))
 
     def patches(self, op: ops.Frame, logs: Logs) -> Features:
         return Features(slicing.split_steps(self.g, self.as_features(logs).x, op.framing))
