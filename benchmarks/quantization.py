@@ -31,7 +31,6 @@ OURS = {
     "float core, int8 out": {"input_type": "int16", "output_type": "int8"},
     "int16x8": {"precision": "int16x8"},
     "int16x8, int8 out": {"precision": "int16x8", "output_type": "int8"},
-    "int8": {"precision": "int8"},
 }
 STOCK = {
     "stock, dynamic range": None,

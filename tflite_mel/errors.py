@@ -19,9 +19,13 @@ class MelWarning(UserWarning):
     """The result is usable, but may not be what was meant."""
 
 
-def warn(message: str) -> None:
+class ClippedFeatures(MelWarning):
+    """Some features lie outside the range of the model's integer output."""
+
+
+def warn(message: str, category: type[MelWarning] = MelWarning) -> None:
     """Issues a MelWarning."""
-    warnings.warn(message, MelWarning, stacklevel=3)
+    warnings.warn(message, category, stacklevel=3)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

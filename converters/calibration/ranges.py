@@ -28,20 +28,17 @@ _WIDEST_RANGES = 3.5
 _MARGIN = 0.1
 #: Of the 255, two mark clipping, and one goes to making zero a code.
 _USED_STEPS = 252
+#: A value that lies within so many steps of a code may come out as that code.
+_ROUNDING_STEPS = 0.99
 #: In frames.
 _LONGEST_SILENCE = 5000
 
 
 def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: list[np.ndarray]) -> TensorInfo:
     """Returns an output type that holds the features of these clips, and as much else as its steps allow."""
-    length = clip_length(spec, options)
-    built_in = signals.built_in(spec.sample_rate, length)
-    extremes = [*built_in.values(), np.ones(length, np.float32)]
-    if any(isinstance(node.op, ops.Smooth) for node in spec.graph.nodes):
-        extremes += _onsets(spec, options)
     if options.output_type == "int8":
-        # A square wave at a band's own frequency is the loudest that audio within full scale can be there.
-        return _int8_type(spec, options, tolerances, clips, [*extremes, np.sign(built_in["sweep"])])
+        return _int8_type(spec, options, tolerances, clips)
+    length, extremes = clip_length(spec, options), _extreme_sounds(spec, options)
     # Sixteen bits can cover everything from silence to full scale, so nothing need ever clip.
     largest = max(abs(_features(clip, spec, options)).max() for clip in [*extremes, *clips])
     scale = 1.5 * (largest or 1.0) / 32767
@@ -53,13 +50,35 @@ def output_type(spec: Spec, options: Options, tolerances: Tolerances, clips: lis
     return TensorInfo("features", (), "int16", float(np.float32(scale)))
 
 
+def clipped_codes(spec: Spec, options: Options, output: TensorInfo) -> tuple[int, ...]:
+    """Returns the outermost codes, but for one that the features themselves end at, as they do at a floor."""
+    limits, ends = np.iinfo(output.dtype), _reach(spec, options, [])
+    codes = zip((int(limits.min), int(limits.max)), output.value_range, ends, strict=True)
+    return tuple(code for code, value, end in codes if abs(value - end) > (output.scale or 0) * _ROUNDING_STEPS)
+
+
+def _extreme_sounds(spec: Spec, options: Options) -> list[np.ndarray]:
+    """Returns the sounds within full scale that give the lowest and the highest features."""
+    length = clip_length(spec, options)
+    sounds = signals.built_in(spec.sample_rate, length)
+    # A square wave at a band's own frequency is the loudest that audio can be there.
+    extremes = [*sounds.values(), np.ones(length, np.float32), np.sign(sounds["sweep"])]
+    has_smoother = any(isinstance(node.op, ops.Smooth) for node in spec.graph.nodes)
+    return extremes + _onsets(spec, options) if has_smoother else extremes
+
+
+def _reach(spec: Spec, options: Options, clips: list[np.ndarray]) -> tuple[float, float]:
+    """Returns the lowest and the highest feature of these clips and of the extreme sounds."""
+    features = (_features(clip, spec, options) for clip in [*_extreme_sounds(spec, options), *clips])
+    lows, highs = zip(*((each.min(), each.max()) for each in features), strict=True)
+    return float(min(lows)), float(max(highs))
+
+
 def _features(clip: np.ndarray, spec: Spec, options: Options) -> np.ndarray:
     return reference_features(input_type(options).rounded(clip), spec)
 
 
-def _int8_type(
-    spec: Spec, options: Options, tolerances: Tolerances, clips: list[np.ndarray], extremes: list[np.ndarray]
-) -> TensorInfo:
+def _int8_type(spec: Spec, options: Options, tolerances: Tolerances, clips: list[np.ndarray]) -> TensorInfo:
     """Holds every value that the check scores. What is left of the steps goes to loud sound, and then to silence."""
     stand_in = speech_at_calibrated_level(options, spec.sample_rate, clip_length(spec, options))
     spans = np.array([span for clip in [*clips, stand_in] for span in _scored_spans(clip, spec, options, tolerances)])
@@ -69,9 +88,9 @@ def _int8_type(
     else:
         widest = _WIDEST_RANGES * float(np.percentile(np.ptp(spans, axis=1), 10))
         low, high = low - _MARGIN * (high - low) * (low != 0), high + _MARGIN * (high - low)
-    reached = [_features(clip, spec, options) for clip in [*extremes, *clips]]
-    high = max(high, min(max(each.max() for each in reached), low + widest))
-    low = min(low, max(min(each.min() for each in reached), high - widest))
+    lowest, highest = _reach(spec, options, clips)
+    high = max(high, min(highest, low + widest))
+    low = min(low, max(lowest, high - widest))
     return _int8_covering(float(low), float(high))
 
 

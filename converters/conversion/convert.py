@@ -100,7 +100,11 @@ def convert(
 
 def _built_and_checked(spec: Spec, request: Request, clips: Calibration | None) -> tuple[Model, Report]:
     options = replace(resolve(spec, request), calibrated_peak=clips.peak if clips else None)
-    model = building.build(spec, options, _output_type(spec, options, request, clips))
+    output = _output_type(spec, options, request, clips)
+    if output and (output.dtype == "int8" or request.output_scale):
+        is_own = output == own_type(spec, options)
+        options = replace(options, clipped_codes=() if is_own else ranges.clipped_codes(spec, options, output))
+    model = building.build(spec, options, output)
     return model, _accuracy_check(model, clips)
 
 
@@ -137,14 +141,12 @@ def _accuracy_check(model: Model, calibration: Calibration | None) -> Report:
         # Lossy recordings often peak a little over full scale, which a device's PCM never does.
         audio = {name: model.inputs[0].within_range(as_input(clip, model)) for name, clip in calibration.clips.items()}
         clips += [Clip(name, clip, calibration.recordings[name]) for name, clip in audio.items()]
-    on_cpu = Check(model)
-    report = on_cpu.on_clips(NUMPY, clips)
+    report = Check(model).on_clips(NUMPY, clips)
     if report.passed and target:
         try:
             report = Check(model, target).on_clips(NUMPY, clips)
         except MelError as error:
             warn(f"The model was checked on the CPU only. On the target, run verify --runtime {target}. {error}")
-    if not report.passed:
-        return report
-    check_range(model, report)
-    return replace(report, hard_sounds=on_cpu.on_hard_sounds()) if model.options.precision == "int16x8" else report
+    if report.passed:
+        check_range(model, report)
+    return report

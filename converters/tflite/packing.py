@@ -163,10 +163,11 @@ def describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[
     audio = options.input_format(spec.sample_rate)
     is_format_4 = is_score_stream or not audio.is_plain
     clips = None if options.stream else clips_of(graph, options.samples, audio)
+    chosen = {key: value for key, value in asdict(options).items() if key != "clipped_codes" or value is not None}
     metadata: dict[str, Any] = {
         "format": 1,
         "spec": spec.to_dict(),
-        "options": {key: value for key, value in asdict(options).items() if key not in _FORMAT_4_OPTIONS},
+        "options": {key: value for key, value in chosen.items() if key not in _FORMAT_4_OPTIONS},
         "timing": {key: value for key, value in asdict(graph.timing).items() if key not in _FORMAT_3_TIMING_KEYS},
         "stream": stream and {key: value for key, value in asdict(stream).items() if key in _FORMAT_1_STREAM_KEYS},
         "clip_step": clips and clips.step,
@@ -186,7 +187,7 @@ def describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[
     if is_format_3:
         metadata |= {"format": 3, "timing": asdict(graph.timing)}
     if is_format_4:
-        metadata |= {"format": 4, "options": asdict(options), "stream": stream and asdict(stream)}
+        metadata |= {"format": 4, "options": chosen, "stream": stream and asdict(stream)}
     return metadata
 
 

@@ -23,6 +23,8 @@ class Clip(NamedTuple):
     name: str
     samples: np.ndarray
     recording: str
+    #: Whether it tries an integer core alone: at its own level, and without the values that the output cannot hold.
+    is_hard_sound: bool = False
 
 
 def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
@@ -44,6 +46,8 @@ def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
                 yield Clip(
                     name + where, samples.pad_to(clip, fixed or 0), "the built-in signals" if audio is None else name
                 )
+    if audio is None and model.options.is_integer:
+        yield from (Clip(name, sound, name, is_hard_sound=True) for name, sound in _hard_sounds(model).items())
 
 
 def as_input(clip: np.ndarray, model: Model) -> np.ndarray:
@@ -119,16 +123,16 @@ def _mono_signals(model: Model) -> dict[str, np.ndarray]:
     return chosen
 
 
-def hard_sounds(model: Model) -> dict[str, np.ndarray]:
-    """Everyday sounds that int16x8 finds hard.
-
-    In the first two, the loudest thing lies under the bands. In the last, the samples have only a few bits.
-    """
+def _hard_sounds(model: Model) -> dict[str, np.ndarray]:
+    """Everyday sounds that are hard for integers: low sound far over the speech, and samples of only a few bits."""
     rate, length = model.timing.sample_rate, _length(model)
     speech = signals.speech_like(rate, length) / signals.SPEECH_PEAK
+    hum = {hz: np.sin(2 * np.pi * hz / rate * np.arange(length)) for hz in (50, 60, 120)}
     sounds = {
-        "strong 50 Hz hum over quiet speech": 0.5 * np.sin(2 * np.pi * 50 / rate * np.arange(length)) + 0.005 * speech,
-        "a large DC offset under quiet speech": 0.5 + 0.005 * speech,
+        "speech 40 dB under 50 Hz hum": 0.5 * hum[50] + 0.005 * speech,
+        "speech 40 dB under 120 Hz hum": 0.5 * hum[120] + 0.005 * speech,
+        "speech 40 dB under an offset": 0.5 + 0.005 * speech,
+        "speech 40 dB under 60 Hz hum and an offset": 0.45 + 0.45 * hum[60] + 0.0045 * speech,
         "speech that peaks at 10 steps of int16": 10 / 32768 * speech,
     }
     return {name: sound.astype(np.float32) for name, sound in sounds.items()}

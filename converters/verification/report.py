@@ -57,7 +57,7 @@ class Report:
     notes: tuple[str, ...] = ()
     #: The worst recording's or clip's error as a multiple of its limits. Over 1, the model fails.
     times_the_limit: float = 0.0
-    #: From `convert`, for an int16x8 model: the mean and p99 error on everyday sounds that it finds hard.
+    #: For an integer model, the mean and p99 error on each of the built-in signals with hum, an offset or few bits.
     hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
@@ -124,9 +124,6 @@ class Report:
             lines.append(f"clipped   {self.clipped_share:.2%} of the values")
         if not self.cells:
             del lines[1:]
-        for name, (mean, p99) in self.hard_sounds.items():
-            verdict = "OVER the limit" if self.terms.missed({"mean": mean, "p99": p99}) else "within the limit"
-            lines.append(f"hard      {name}: mean {mean:.2g}, p99 {p99:.2g} {unit}, {verdict}")
         lines += [f"note      {note}" for note in self.notes]
         lines += [f"cause     {cause}" for cause in self.remarks]
         return "\n".join([*lines, *[f"to match  convert with {self.flags}"] * bool(self.changes)])

@@ -1,10 +1,12 @@
 """Reads each stage's result out of a model, on the runtime that it failed on."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from tflite_mel.errors import ClippedFeatures
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
@@ -84,7 +86,9 @@ def _recorded(
     graph.outputs, file.signatureDefs = list(dict.fromkeys([*map(int, graph.outputs), *tensors])), None
     recorder = _Recorder(open_session(packing.serialize(file)), len(model.outputs))
     if model.options.stream:
-        Extractor._on_session(model, recorder)(model.inputs[0].within_range(clip))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ClippedFeatures)
+            Extractor._on_session(model, recorder)(model.inputs[0].within_range(clip))
     else:
         recorder.run([model.inputs[0].quantize(np.stack([clip] * model.options.batch))])
     return dict(zip(graph.outputs, zip(*recorder.calls, strict=True), strict=True))

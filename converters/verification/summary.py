@@ -56,6 +56,7 @@ def summarize(
     """
     pools: dict[tuple[int, str], _Pool] = defaultdict(_Pool)
     half_steps: list[tuple[float, str]] = []
+    hard_sounds: dict[str, tuple[float, float]] = {}
     faults, notes, largest = [], [], (-1.0, "")
     worst: tuple[_Verdict, Trial] | None = None
     clips, clipped, left_out, left_out_max = 0, 0, 0, 0.0
@@ -73,7 +74,10 @@ def summarize(
         left_out += int((~trial.errors.scored).sum())
         left_out_max = max(left_out_max, trial.errors.values[~trial.errors.scored].max(initial=0))
         clipped += 0 if trial.clipped is None else int(trial.clipped.sum())
-        if trial.half_step is not None:
+        if trial.is_hard_sound:
+            figures = statistics([trial.errors.values[trial.errors.scored]])
+            hard_sounds[trial.name] = figures["mean"], figures["p99"]
+        elif trial.half_step is not None:
             half_steps.append((trial.half_step, where))
     assert worst
     verdicts = [worst[0], *(pool.verdict(tolerances, where) for (_, where), pool in pools.items())]
@@ -105,6 +109,7 @@ def summarize(
         failures=failures,
         notes=_first_few(notes),
         times_the_limit=verdict.times_the_limit,
+        hard_sounds=hard_sounds,
     )
     return report, worst[1]
 

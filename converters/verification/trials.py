@@ -1,12 +1,14 @@
 """Runs a model and a reference on clips, and compares each pair of results."""
 
 import math
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tflite_mel.audio.samples import peak
+from tflite_mel.errors import ClippedFeatures
 from tflite_mel.reference.driver import nearest_reference
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.flatbuffer import TensorInfo
@@ -46,6 +48,7 @@ class Trial:
     waveform: np.ndarray | None = None
     #: What the clip is a part of.
     recording: str = "the recording"
+    is_hard_sound: bool = False
 
     def at_gain(self, name: str) -> str:
         """Returns the name of the clip or of its recording, with the gain if it was lowered."""
@@ -73,35 +76,41 @@ def run_trials(
     options = extractor.model.options
     batch = 1 if options.stream else options.batch
     for group in _groups(clips, batch):
+        gains = [(0,) if clip.is_hard_sound else tolerances.gains_for(peak(clip.samples)) for clip in group]
         for gain_db in tolerances.gains_db:
-            if not (chosen := [clip for clip in group if gain_db in tolerances.gains_for(peak(clip.samples))]):
+            if not (chosen := [clip for clip, own in zip(group, gains, strict=True) if gain_db in own]):
                 continue
-            scaled = [clip.samples * np.float32(10 ** (gain_db / 20)) for clip in chosen]
-            results = extractor.batch(scaled) if batch > 1 else [extractor(scaled[0])]
-            for clip, audio, got in zip(chosen, scaled, results, strict=True):
-                trial = _trial(extractor, reference, clip.name, audio, got, tolerances)
-                trial = replace(trial, gain_db=gain_db, recording=clip.recording)
+            scaled = [clip._replace(samples=clip.samples * np.float32(10 ** (gain_db / 20))) for clip in chosen]
+            with warnings.catch_warnings():
+                # The report counts them.
+                warnings.simplefilter("ignore", ClippedFeatures)
+                audio = [clip.samples for clip in scaled]
+                results = extractor.batch(audio) if batch > 1 else [extractor(audio[0])]
+            for clip, got in zip(scaled, results, strict=True):
+                trial = replace(_trial(extractor, reference, clip, got, tolerances), gain_db=gain_db)
                 if tolerances.unit == "dB" and not gain_db and not trial.fault and not trial.note:
                     trial = replace(trial, fault=_clipped_silence(trial, extractor.spec))
                 yield trial
 
 
-def _trial(
-    extractor: Extractor, reference: Reference, name: str, clip: np.ndarray, got: np.ndarray, tolerances: Tolerances
-) -> Trial:
-    spec = extractor.spec
+def _trial(extractor: Extractor, reference: Reference, given: Clip, got: np.ndarray, tolerances: Tolerances) -> Trial:
+    name, clip, spec = given.name, given.samples, extractor.spec
     waveform, output = extractor.model.inputs[0], extractor.model.outputs[0]
     # An integer input stands for 16-bit PCM. Any coarser rounding, and clipping, are the model's own loss.
     is_clipped = abs(clip) > (waveform.full_scale or math.inf)
     unmixed = np.where(is_clipped, clip, _PCM.rounded(clip)) if waveform.scale else clip
     fed = as_spec_takes_it(unmixed, extractor.model)
     expected = nearest_reference(got, reference.features(fed, spec), fed, spec)
-    trial = Trial(name, 0, fed, got, expected, waveform=unmixed)
+    trial = Trial(
+        name, 0, fed, got, expected, waveform=unmixed, recording=given.recording, is_hard_sound=given.is_hard_sound
+    )
     if got.shape != expected.shape:
         return replace(trial, fault=f"{name} has shape {got.shape}, not {expected.shape}")
     if not np.isfinite(got).all():
         return replace(trial, fault=f"{name} gives NaN or infinity")
     clipped = abs(output.rounded(expected) - expected) > (output.scale or math.inf)
+    if given.is_hard_sound:
+        got, clipped = np.where(clipped, expected, got), np.zeros_like(clipped)
     if tolerances.is_exact and output.scale:
         # Within a ten-thousandth of a step of a tie, either neighbour is right.
         sides = (output.rounded(expected + side * 1e-4 * output.scale) for side in (-1, 1))

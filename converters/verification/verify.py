@@ -17,7 +17,7 @@ from tflite_mel.runtime.support import check_runs_on
 
 from ..matching.progress import Progress
 from . import scoring
-from .clips import Clip, clips_for, hard_sounds
+from .clips import Clip, clips_for
 from .divergence import first_divergence
 from .html_report.findings import Findings
 from .references import NUMPY, Reference, fullest_reference
@@ -131,15 +131,6 @@ class Check:
 
         comparison = next(comparison for comparison in each if comparison.trial is worst)
         return replace(report, **vars(diagnose(comparison, progress)))
-
-    def on_hard_sounds(self) -> dict[str, tuple[float, float]]:
-        """The mean and p99 error on each."""
-        tolerances, figures = replace(self._tolerances, gains_db=(0,)), {}
-        for name, sound in hard_sounds(self.model).items():
-            clip = Clip(name, sound, name)
-            report, _ = self._summarize(run_trials(self._extractor, NUMPY, [clip], tolerances), NUMPY.name, None)
-            figures[clip[0]] = report.mean_error, report.p99_error
-        return figures
 
     def _summarize(self, trials: Iterable[Trial], reference: str, findings: Findings | None) -> tuple[Report, Trial]:
         watched = findings.watching(trials) if findings else trials

@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 
 from tests import random_specs
-from tests.accuracy_table import DB_PER_UNIT, MODES, assert_holds
-from tests.support import level_errors, loud_seconds, model, voice
-from tflite_mel import Extractor, MelError, MelWarning, preset, signals
+from tests.accuracy_table import DB_PER_UNIT, MODES, assert_holds, assert_holds_under_hum
+from tests.support import DATA, level_errors, loud_seconds, model, voice
+from tflite_mel import Extractor, MelError, preset
 from tflite_mel.converters import convert, verify
 from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.tflite.integer import difference
 from tflite_mel.reference.driver import reference_features
-
-pytestmark = pytest.mark.filterwarnings("ignore:int8 takes 8-bit audio")
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -51,12 +50,10 @@ def test_digital_silence_gives_the_floor(name):
     assert level_errors(got, reference_features(np.zeros(16000), preset(name)), DB_PER_UNIT[name]).max() < 0.02
 
 
-@pytest.mark.parametrize(
-    ("precision", "types"), [("int16x8", {"int16", "int8", "int32", "int64"}), ("int8", {"int8", "int32"})]
-)
-def test_an_integer_model_has_no_other_tensor(precision, types):
+@pytest.mark.parametrize("precision", ["int16x8", "int8"])
+def test_an_integer_model_has_no_other_tensor(precision):
     graph = packing.unpack(model("whisper", seconds=1, precision=precision).content)
-    assert {operators.type_name(tensor) for tensor in graph.subgraphs[0].tensors} == types
+    assert {operators.type_name(tensor) for tensor in graph.subgraphs[0].tensors} == {"int16", "int8", "int32", "int64"}
 
 
 def test_op_versions_are_those_that_brought_int16():
@@ -87,9 +84,45 @@ def test_a_range_that_clips_fails_the_gate():
         convert("yamnet", seconds=1, output_type="int8", output_scale=0.005)
 
 
-def test_int8_says_what_it_loses():
-    with pytest.warns(MelWarning, match="quieter sound is lost"):
-        convert("yamnet", seconds=1, precision="int8", representative_dataset=[signals.speech_like(16000, 64000)])
+def test_int8_is_the_16_bit_core_between_pcm_and_int8_features():
+    converted = model("yamnet", seconds=1, precision="int8")
+    assert (converted.inputs[0].dtype, converted.outputs[0].dtype) == ("int16", "int8")
+    assert converted.content == model("yamnet", seconds=1, precision="int16x8", output_type="int8").content
+    assert convert("yamnet", seconds=1, precision="int8", output_scale=0.05, output_zero_point=20).report.passed
+
+
+def test_a_stored_model_with_8_bit_audio_runs_and_no_longer_passes():
+    path, audio = DATA / "released/int8/model.tflite", np.load(DATA / "released/features.npz")["audio"]
+    extractor = Extractor(path)
+    assert (
+        abs(extractor(audio) - np.load(DATA / "released/int8/features.npy")).max()
+        <= 2 * extractor.model.outputs[0].scale
+    )
+    assert not verify(path).passed
+
+
+@pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "float16"])
+@pytest.mark.parametrize("name", ["yamnet", "whisper", "kaldi-fbank", "mlperf-kws"])
+def test_speech_under_hum_and_offsets(name, mode):
+    extractor = Extractor(model(name, seconds=1, **MODES[mode][0]))
+    assert_holds_under_hum(extractor, name, mode)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"frames.remove_mean": True}, {"frames.preemphasis": 0.3}, {"window.kind": "hamming"}]
+)
+def test_hum_behind_other_frames(changes):
+    assert_holds_under_hum(
+        Extractor(model(preset("yamnet").replace(changes), seconds=1, precision="int16x8")), "yamnet", "int16x8"
+    )
+
+
+def test_a_model_that_fails_on_a_hard_sound_is_refused_with_flags_that_pass(monkeypatch):
+    monkeypatch.setattr(difference, "helps", lambda bands: False)
+    with pytest.raises(
+        MelError, match=r"(?s)over the limit .* hum.*passes with --precision float32 --input-type int16"
+    ):
+        convert("yamnet", samples=4000, precision="int16x8")
 
 
 @pytest.mark.parametrize(

@@ -73,11 +73,8 @@ def test_int16x8_holds_its_limits_on_speech_of_a_few_steps():
         assert errors.mean() <= 0.05 and np.percentile(errors, 99) <= 0.25
 
 
-@pytest.mark.parametrize(
-    ("name", "missed"),
-    [("yamnet", [True, False, False]), ("mlperf-kws", [True, True, False]), ("kaldi-fbank", [False] * 3)],
-)
-def test_convert_says_which_hard_sounds_int16x8_misses(name, missed):
-    lines = [line for line in str(model(name, seconds=1, precision="int16x8").report).splitlines() if "hard  " in line]
-    assert [word in line for word, line in zip(["hum", "DC", "10 steps"], lines, strict=True)] == [True] * 3
-    assert ["OVER the limit" in line for line in lines] == missed
+@pytest.mark.parametrize("name", ["yamnet", "mlperf-kws", "kaldi-fbank"])
+def test_the_hard_sounds_are_a_part_of_the_check(name):
+    report = model(name, seconds=1, precision="int16x8").report
+    assert len(report.hard_sounds) == 5 and "hard  " not in str(report)
+    assert max(p99 for _, p99 in report.hard_sounds.values()) <= report.terms.p99

@@ -91,7 +91,11 @@ def write_shard(shard: Shard, job: Job) -> int:
                 f"{error.strerror or error}. Make room, and run the pipeline again to resume."
             ) from None
     speakers = {speaker: found.to_json() for speaker, found in receipt.speakers.totals().items()}
-    extras = {"columns": sorted(receipt.columns), "speakers": speakers, "warnings": [str(w.message) for w in caught]}
+    extras = {
+        "columns": sorted(receipt.columns),
+        "speakers": speakers,
+        "warnings": list(dict.fromkeys(str(w.message) for w in caught)),
+    }
     job.write_json(job.receipt_path(shard), {**vars(receipt), **extras, "sizes": shard.sizes, "sources_sha256": digest})
     return len(shard.sources)
 

@@ -112,7 +112,7 @@ class Extractor:
         clip = self._checked(array)
         if self._model.options.stream or len(clip) > (self.samples or self._piece):
             return samples.joined(self._parts(samples.split_clips(clip, self._piece), raw), self.time_axis)
-        return self._finished(self._run_one(self._fitted(clip)), raw)
+        return self._model.features_from(self._run_one(self._fitted(clip)), raw=raw)
 
     def clips(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
         """The features of all of a recording, for a fixed-length model or a Spec that cuts: [clips, frames, bands].
@@ -167,7 +167,7 @@ class Extractor:
             features = self._run_batch(samples.pad_to(clip, self._model.min_samples)[None])
             if features.shape != (shape := shape or features.shape):
                 features = self._run_batch(self._padded(clip, length)[None])
-            yield self._finished(features, raw)
+            yield self._model.features_from(features, raw=raw)
 
     def _checked(self, audio: ArrayLike) -> np.ndarray:
         [clip] = self._checked_blocks([audio])
@@ -199,9 +199,11 @@ class Extractor:
         if self._model.options.stream:
             yield from self.stream(raw=raw).run(blocks)
         elif cutting.can_split(self._piece):
-            yield from (self._finished(part, raw) for part in cutting.run(blocks, self._piece, self._run_one))
+            yield from (
+                self._model.features_from(part, raw=raw) for part in cutting.run(blocks, self._piece, self._run_one)
+            )
         else:
-            yield self._finished(self._run_one(self._fitted(self._whole_clip(blocks))), raw)
+            yield self._model.features_from(self._run_one(self._fitted(self._whole_clip(blocks))), raw=raw)
 
     def _whole_clip(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         limit = min(MAX_CLIP_SAMPLES, self._model.input_format.longest_clip)
@@ -224,16 +226,13 @@ class Extractor:
             )
         return clip
 
-    def _finished(self, codes: np.ndarray, raw: bool) -> np.ndarray:
-        return codes if raw else self._model.outputs[0].dequantize(codes)
-
     def _run_one(self, clip: np.ndarray) -> np.ndarray:
         return self._run_batch(clip[None])[0]
 
     def _run_all(self, clips: Iterable[np.ndarray], raw: bool) -> Iterator[np.ndarray]:
         waiting = iter(clips)
         batches = iter(lambda: list(itertools.islice(waiting, self._model.options.batch)), [])
-        return (self._finished(self._run_batch(np.stack(batch)), raw) for batch in batches)
+        return (self._model.features_from(self._run_batch(np.stack(batch)), raw=raw) for batch in batches)
 
     def _run_batch(self, clips: np.ndarray) -> np.ndarray:
         full = samples.pad_to(clips, self._model.options.batch)

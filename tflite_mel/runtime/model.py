@@ -8,7 +8,7 @@ import zlib
 from dataclasses import MISSING, dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
-from tflite_mel.errors import MelError
+from tflite_mel.errors import ClippedFeatures, MelError, warn
 from tflite_mel.files.access import PathLike, read_bytes, write_bytes
 from tflite_mel.files.endings import MODEL_ENDINGS, check_ending
 from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, InputFormat
@@ -16,6 +16,8 @@ from tflite_mel.ir.timing import Clips, StreamLayout, Timing, check_length
 from tflite_mel.runtime import flatbuffer
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from tflite_mel.spec import Spec
 
 FORMAT_VERSION = 4
@@ -56,6 +58,8 @@ class Options:
     #: Those of the input, which the model resamples and mixes down. `samples` and `stream` count its samples.
     input_rate: int | None = None
     channels: int = 1
+    #: The codes of an integer output that mean that a value was clipped. Only a file whose output can clip has them.
+    clipped_codes: tuple[int, ...] | None = None
 
     def input_format(self, spec_rate: int) -> InputFormat:
         """For a Spec of this rate."""
@@ -111,6 +115,28 @@ class Model:
     def warm_up_calls(self) -> int | None:
         """In a joined stream, the calls that pass before its scores mean anything. None for any other model."""
         return self.stream_layout.warm_up_calls if self.stream_layout else None
+
+    @property
+    def clipped_codes(self) -> tuple[int, ...]:
+        """The codes of an integer output that mean that a feature lay outside its range."""
+        if self.labels is not None:
+            return ()
+        if self.options.clipped_codes is not None:
+            return self.options.clipped_codes
+        # Files without the key kept room above their calibration audio, but none under a floor.
+        return (127,) if self.options.output_type == "int8" and self.options.calibrated_peak else ()
+
+    def features_from(self, codes: "np.ndarray", *, raw: bool) -> "np.ndarray":
+        """Returns the first output's values, or with `raw` its own codes. It warns if any was clipped."""
+        for code in self.clipped_codes:
+            if (codes == code).any():
+                low, high = self.outputs[0].value_range
+                warn(
+                    f"Some features lie {'above' if code > 0 else 'below'} the output's range of {low:.4g} to "
+                    f"{high:.4g}, and were clipped. Calibrate on audio like this, or use --output-type int16.",
+                    ClippedFeatures,
+                )
+        return codes if raw else self.outputs[0].dequantize(codes)
 
     @property
     def silence_calls(self) -> int:
@@ -266,7 +292,11 @@ def _has_type(value: Any, kind: Any) -> bool:
         # A later release may add a precision or a target, which running a model does not depend on.
         return value in get_args(kind) or (isinstance(value, str) and kind in (Precision, Target))
     if get_origin(kind) is tuple:
-        return isinstance(value, list) and all(isinstance(item, str) for item in value)
-    if value is None or kind is bool:
+        return isinstance(value, list) and all(_has_type(item, get_args(kind)[0]) for item in value)
+    if isinstance(value, list):
+        return any(get_origin(each) is tuple and _has_type(value, each) for each in get_args(kind))
+    if type(None) in get_args(kind):
+        return value is None or _has_type(value, get_args(kind)[0])
+    if value is None or kind in (bool, str):
         return isinstance(value, kind)
     return type(value) in ((int, float) if isinstance(0.5, kind) else (int,)) and abs(value) < _LARGEST_NUMBER

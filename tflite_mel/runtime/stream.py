@@ -134,7 +134,7 @@ class Stream:
         if frames.shape[self._axis] > allowed:
             frames, self._ready = np.split(frames, [allowed], self._axis)
         self._given += frames.shape[self._axis]
-        return frames if self._raw else self._model.outputs[0].dequantize(frames)
+        return self._model.features_from(frames, raw=self._raw)
 
     def _pad_start(self) -> None:
         """Puts what comes before the clip where the state holds the past."""
@@ -202,7 +202,7 @@ class ScoreStream(Stream):
 
     def _give(self, frames: np.ndarray) -> np.ndarray:
         rows, self._to_drop = frames[self._to_drop :], max(0, self._to_drop - len(frames))
-        return rows if self._raw else self._model.outputs[0].dequantize(rows)
+        return self._model.features_from(rows, raw=self._raw)
 
 
 def _mono(audio: np.ndarray) -> np.ndarray:

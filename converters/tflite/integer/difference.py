@@ -12,20 +12,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tflite_mel.lowering.dft_plans import bins_used_by
+
 from ..builder import Tensor
 from . import flags
-from .emphasis import Prepared, row_peak
+from .emphasis import Prepared, ignores_offset, row_peak
 from .int16_builder import Int16Builder
 from .values import LinearBands
 
 #: A frame is differenced if that makes its peak so many times smaller, as it does for a tone under 300 Hz at 16 kHz.
 _LEAST_BENEFIT = 8
-#: Mains hum with its first harmonic, and an offset, in Hz.
-_LOW_SOUNDS = (40, 80, 120, 0)
+_HUM_HZ = (40, 80, 120)
 #: A pre-emphasis from this coefficient on lowers them about as much as the difference would.
 _STRONG_EMPHASIS = 0.9
 #: A sound lies inside the bands if it gives this share of the power that the strongest band can get from a tone.
-_INSIDE = 0.1
+_INSIDE = 0.5
 
 
 def helps(bands: LinearBands) -> bool:
@@ -37,7 +38,8 @@ def helps(bands: LinearBands) -> bool:
         return True
     window, _ = frames.unit_window
     # A sound inside the bands sets the strongest value itself, so its rounding noise lies under all that count.
-    phases = np.outer(_LOW_SOUNDS[: -1 if frames.emphasis.remove_mean else None], np.arange(len(window)))
+    loses_offset = frames.emphasis.remove_mean or ignores_offset(window, bands.n_fft, bins_used_by(bank))
+    phases = np.outer(_HUM_HZ if loses_offset else (0, *_HUM_HZ), np.arange(len(window)))
     spectra = abs(np.fft.rfft(np.cos(2 * np.pi * phases / frames.sample_rate) * window, bands.n_fft))
     levels = (spectra**bands.power @ bank).max(1) / bank.max() / (window.sum() / 2) ** bands.power
     return bool(levels.min() ** (2 / bands.power) < _INSIDE)

@@ -10,7 +10,7 @@ from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, interl
 from ..builder import Tensor
 from . import frame_gain
 from .difference import Choice, difference, reached_samples
-from .emphasis import prepare
+from .emphasis import ignores_offset, prepare, without_offset
 from .int16_builder import BYTE_RATIO, Int16Builder, in_two_bytes
 from .values import Frames
 
@@ -50,6 +50,10 @@ def int16_spectrum(
     places = reached_samples(window) if differences else range(len(window))
     frames, plan, emphasis = source.rows, _cheapest_plan(n_fft, len(places), wanted, ranges), source.emphasis
     previous = g.concat([frames[:, :1], frames[:, :-1]]) if emphasis.coefficient else source.previous
+    if previous is None and not emphasis.remove_mean and ignores_offset(window, n_fft, wanted):
+        prepared = without_offset(g, frames)
+    else:
+        prepared = prepare(g, frames, previous, source.preemphasis or emphasis.coefficient, emphasis.remove_mean)
     columns = plan.columns if isinstance(plan, FactoredDft) else 1
     window = np.pad(window, (0, plan.width))[places.start :][: plan.width]
     column_limit = max(float(abs(window).reshape(-1, columns).sum(0).max()), 1.0) / frame_gain.HEADROOM
@@ -57,7 +61,6 @@ def int16_spectrum(
     last = _last_stage(plan)
     unit = column_limit if isinstance(plan, FactoredDft) else 1.0
 
-    prepared = prepare(g, frames, previous, source.preemphasis or emphasis.coefficient, emphasis.remove_mean)
     parts = difference(g, prepared, places) if differences else None
     amplified = frame_gain.amplify(g, parts or prepared, window.reshape(-1, columns), column_limit)
     x, peaks = amplified.frames, amplified.row_weights
