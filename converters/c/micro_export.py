@@ -20,7 +20,7 @@ from tflite_mel.runtime.support import check_runs_on
 from ..tflite import operators, packing
 from .arena import estimated_arena, measured_arena
 from .sounds import as_input, sounds_that_move_scores, stock_sounds
-from .text import C_TYPES, check_name, clip_macros, float_literal, listed, literals, signed
+from .text import C_TYPES, check_name, clip_macros, clipping_counter, float_literal, listed, literals, signed
 from .vectors import rows_of, rules_out_constants, score_tolerance, steady_rows, warn_of_no_self_test
 
 _TEMPLATES, _TEST_TEMPLATES = ("model.h", "model.c", "ops.h"), ("test_vector.h", "example.cc")
@@ -107,6 +107,7 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
         "output_count": math.prod(output.shape),
         "output_scale": float_literal(output.scale or 1.0),
         "output_zero_point": output.zero_point,
+        "count_clipped": "" if model.labels else f"\n{clipping_counter(name, f'{name}_output_t', model.clipped_codes)}",
         "is_streaming": int(bool(model.stream_layout)),
         "warm_up_frames": model.stream_layout.warm_up_frames if model.stream_layout else 0,
         "warm_up_calls": model.warm_up_calls or 0,

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -67,6 +67,21 @@ def clip_macros(clips: Clips | None, name: str) -> str:
         "   every CLIP_STEP samples. */\n"
         f"#define {name.upper()}_CLIP_REACH {clips.reach}\n#define {name.upper()}_CLIP_STEP {clips.step}\n"
     )
+
+
+def clipping_counter(name: str, value_type: str, clipped_codes: Sequence[int]) -> str:
+    """The lines of a header that define NAME_count_clipped. `clipped_codes` are the codes that clipping gives."""
+    head = f"static inline size_t {name}_count_clipped(const {value_type} *features, size_t count)"
+    if not clipped_codes:
+        about = "Counts the features that the output clipped. This output holds every feature, so there are none."
+        return f"{comment(about)}\n{block(head, ['(void)features, (void)count;', 'return 0;'])}"
+    about = (
+        "Counts how many of `count` features lie at an end of the output's range that clips. If many do, the audio is "
+        "louder or quieter than the model was calibrated for."
+    )
+    is_clipped = " || ".join(f"features[i] == {code}" for code in clipped_codes)
+    lines = ["size_t clipped = 0;", f"for (size_t i = 0; i < count; i++) clipped += (size_t)({is_clipped});"]
+    return f"{comment(about)}\n{block(head, [*lines, 'return clipped;'])}"
 
 
 def indented(lines: Iterable[str]) -> str:

@@ -11,10 +11,10 @@ from tests.c.conformance import FLOAT
 from tests.c.machines import Machine, features_on, write_files
 from tests.classifiers import TONES, front, tflite_classifier
 from tests.examples import LOG_MEL
-from tests.support import assert_same_levels, cli, damaged, model, voice
+from tests.support import DATA, assert_same_levels, cli, damaged, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec, preset
 from tflite_mel.audio.samples import in_each_channel
-from tflite_mel.converters import c_for_model, export_standalone, join
+from tflite_mel.converters import c_for_model, c_sources, export_standalone, join
 from tflite_mel.converters.c.standalone import arithmetic
 from tflite_mel.converters.c.standalone.program import Interface, write_c
 from tflite_mel.errors import AccuracyError
@@ -148,7 +148,7 @@ def test_features_that_never_change_get_no_self_test():
 def test_the_command_prints_its_check_or_says_that_it_made_none(tmp_path):
     converted("a fixed-point stream").save(tmp_path / "m.tflite")
     result = cli("export-c", "m.tflite", "--standalone", "-o", "checked", cwd=tmp_path)
-    assert re.search(r"checked/mel.c\n.*passed    c against.*hum.*within the limit", result.stdout, re.DOTALL)
+    assert re.search(r"checked/mel.c\n.*passed    c against.*\nerror +mean", result.stdout, re.DOTALL)
     result = cli("export-c", "m.tflite", "--standalone", "-o", "bare", cwd=tmp_path, env={**os.environ, "CC": "none"})
     assert (result.returncode, "passed" in result.stdout) == (0, False)
     assert "The C was not compiled or checked" in result.stderr
@@ -160,6 +160,16 @@ def test_wrong_c_is_refused(monkeypatch):
     monkeypatch.setattr(arithmetic, "roots", lambda numerators, size: roots(numerators + 1, size))
     with pytest.raises(AccuracyError, match="The C fails its accuracy check"):
         export_standalone(model("yamnet"), "mel")
+
+
+@pytest.mark.filterwarnings("ignore:tflite-micro is not installed")
+def test_a_stored_model_of_8_bit_audio_is_exported_for_micro_but_not_as_standalone_c():
+    stored = Model.load(DATA / "released/int8/model.tflite")
+    assert "typedef int8_t mel_input_t;" in c_sources(stored, "mel")["mel_model.h"]
+    with pytest.raises(MelError, match=r"takes 8-bit audio.*Convert it again"):
+        export_standalone(stored, "mel")
+    again = model(stored.spec, samples=stored.options.samples, precision="int8")
+    assert "typedef int16_t mel_sample_t;" in export_standalone(again, "mel").files["mel.h"]
 
 
 def test_bad_names_and_changed_models():

@@ -1,4 +1,4 @@
-"""Standalone C under sanitizers, as C and as C++, with gcc and clang and every number of lanes, and on emulated processors."""
+"""Standalone C under sanitizers, as C and C++, with gcc, clang and every number of lanes, and on emulated processors."""
 
 import functools
 import re
@@ -9,6 +9,7 @@ import pytest
 from tests import random_specs
 from tests.c.conformance import assert_conforms_on
 from tests.c.counting import SPEECH, cost_of_model
+from tests.c.everyday_sounds import STREAMING_STEPS, WHOLE_CLIP_STEPS
 from tests.c.machines import ARM64, SANITIZED, WEBASSEMBLY, Machine, cortex_m
 from tests.examples import EXAMPLES, LOG_MEL, example_spec, random_spec
 from tests.support import model
@@ -40,6 +41,8 @@ SANITIZERS = [
 ON_EVERY_PROCESSOR = {
     **{name: preset(name) for name in ("yamnet", "whisper", "kaldi-mfcc", "mlperf-kws", "nemo")},
     "pcen and deltas": preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.04}, "deltas": {}}),
+    "everyday steps in a stream": Spec(sample_rate=16000, stages=STREAMING_STEPS),
+    "everyday steps over a clip": Spec(sample_rate=16000, stages=WHOLE_CLIP_STEPS),
     "a prime": preset("yamnet").replace({"spectrum.n_fft": 401}),
 }
 

@@ -93,4 +93,4 @@ class CompiledStream(Stream):
 
     def _frames(self, room: np.ndarray, count: int) -> np.ndarray:
         frames = np.moveaxis(room[:count], 0, self._axis) if self._axis else room[:count]
-        return frames if self._raw else self._model.outputs[0].dequantize(frames)
+        return self._model.features_from(frames, raw=self._raw)

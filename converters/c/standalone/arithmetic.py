@@ -76,6 +76,10 @@ class Arithmetic(ABC):
         """`x @ matrix`"""
 
     @abstractmethod
+    def taps(self, values: np.ndarray, about: str) -> list[object]:
+        """Returns the arguments with which the library's `filter` takes these taps."""
+
+    @abstractmethod
     def power_spectrum(self, body: Body, frame: Array, window: np.ndarray, n_fft: int) -> Array:
         """The frame has `frame_room` slots."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -53,6 +53,11 @@ def export_standalone(model: Model, name: str) -> Export:
     check_name(name)
     if not model.is_intact:
         raise MelError(f"{model.name} has changed since it was converted. Copy it again, or convert it again.")
+    if model.inputs[0].dtype == "int8":
+        raise MelError(
+            f"{model.name} takes 8-bit audio, which loses quiet sound. Convert it again: --precision int8 now takes "
+            "16-bit audio, and still gives int8 features."
+        )
     if name.lower() in _SYSTEM_HEADERS:
         warn(f"The C library has a {name.lower()}.h too, so do not give this folder to -I. Or choose another --name.")
     parts = Parts(model) if model.labels else None
@@ -68,12 +73,11 @@ def export_standalone(model: Model, name: str) -> Export:
 
 
 def _checked(model: Model, session: CompiledSession) -> Report:
-    check = Check(model, "c", session=session)
-    report = check.against_reference(NUMPY, None)
+    report = Check(model, "c", session=session).against_reference(NUMPY, None)
     if not report.passed:
         fix = "Convert the model with a higher precision, or accept this error with convert's --tolerance."
         raise AccuracyError(f"The C fails its accuracy check, so it was not written.\n{report}\n{fix}")
-    return replace(report, hard_sounds=check.on_hard_sounds()) if model.options.precision == "int16x8" else report
+    return report
 
 
 def _test_clips(model: Model) -> Iterator[np.ndarray]:

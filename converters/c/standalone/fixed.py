@@ -132,13 +132,22 @@ class FixedPoint(Arithmetic):
         return result
 
     def multiply(self, body: Body, x: Array, matrix: np.ndarray, about: str) -> Array:
-        x, bits = self.as_values(body, x), _bits_to_fill(float(abs(matrix).sum(0).max()), 31)
-        runs, codes = self.runs(_codes(matrix, bits), about)
-        weights = self.code.table("int32_t", "weights", codes, f"For {about}, in steps of 2^{-bits}.")
+        x = self.as_values(body, x)
         product = self.new(body, about, matrix.shape[1])
-        body.call("multiply_banded", product, x, product.width, runs, weights, 32 - bits, int(matrix.min() < 0))
+        if product.width == 1 and len(matrix) < 2**16 and len(np.unique(matrix[matrix != 0])) > 1:
+            body.call("weighted_sum", product, x, len(matrix), *self.taps(matrix.ravel(), about))
+        else:
+            bits = _bits_to_fill(float(abs(matrix).sum(0).max()), 31)
+            runs, codes = self.runs(_codes(matrix, bits), about)
+            weights = self.code.table("int32_t", "weights", codes, f"For {about}, in steps of 2^{-bits}.")
+            body.call("multiply_banded", product, x, product.width, runs, weights, 32 - bits, int(matrix.min() < 0))
         body.release(x)
         return product
+
+    def taps(self, values: np.ndarray, about: str) -> list[object]:
+        bits = _bits_to_fill(float(abs(values).max()), 31)
+        table = self.code.table("int32_t", "taps", _codes(values, bits), f"For {about}, in steps of 2^{-bits}.")
+        return [table, 32 - bits]
 
     def power_spectrum(self, body: Body, frame: Array, window: np.ndarray, n_fft: int) -> Array:
         frame, is_paired = self._as_words(body, frame, self.frame_room(n_fft)), n_fft % 2 == 0

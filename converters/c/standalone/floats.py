@@ -74,6 +74,9 @@ class Floats(Arithmetic):
         body.release(x)
         return product
 
+    def taps(self, values: np.ndarray, about: str) -> list[object]:
+        return [self.numbers("taps", values, f"For {about}.")]
+
     def power_spectrum(self, body: Body, frame: Array, window: np.ndarray, n_fft: int) -> Array:
         is_paired = n_fft % 2 == 0
         size, about = n_fft >> is_paired, f"The window{', at half its height' * is_paired}."

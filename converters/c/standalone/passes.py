@@ -46,7 +46,8 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
             reductions[segment] = _Reduction(segment.goal, segment.goal.op, slots, state)
             slots += reductions[segment].slots
 
-    lines = ["${name}_state *const state = job->state;"] * bool(plan.queues) + ["int moved = 0;"]
+    lines = ["${name}_state *const state = job->state;"] * bool(plan.queues) + _early_exit(plan, state)
+    lines.append("int moved = 0;")
     for segment in plan.segments:
         sums = reductions[segment].sums if segment in reductions else None
         lines.append(f"moved |= {SegmentWriter(segment, plan, state, slots, sums).write(features)}(job, least);")
@@ -63,6 +64,15 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
         statements += [_repeating(plan, plan.audio) + feed, "state->progress.queue[0].ended = 1;"]
     statements += [f"drain(&job, {function});", *(reduction.finish for reduction in reductions.values())]
     return WrittenPass(function, [*statements, "restart(state);"])
+
+
+def _early_exit(plan: Pass, state: State) -> list[str]:
+    """Once a pass that wants only first steps has them, it drops the other samples without computing their frames."""
+    wants_first_steps = all(end.sink == "summary" and isinstance(end.goal.op, ops.Fit) for end in plan.ends)
+    if not wants_first_steps or plan.saves or not plan.audio:
+        return []
+    has_them = " && ".join(state.counter("made", end) for end in plan.ends)
+    return [block(f"if ({has_them})", [f"{state.queues[plan.audio].progress}.steps = 0;", "return 0;"])]
 
 
 def _repeating(plan: Pass, audio: Node) -> str:

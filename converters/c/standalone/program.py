@@ -16,7 +16,7 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec
 
-from ..text import C_TYPES, clip_macros, float_literal, indented, signed
+from ..text import C_TYPES, clip_macros, clipping_counter, float_literal, indented, signed
 from .code import Code, filled, library_for, template
 from .fixed import FixedPoint
 from .floats import Floats
@@ -44,12 +44,15 @@ class Interface:
     streams: bool = False
     #: None stands for mono audio at the Spec's rate.
     audio: InputFormat | None = None
+    #: The output's codes that mean that a feature was clipped.
+    clipped_codes: tuple[int, ...] = ()
 
 
 def c_for_model(model: Model, name: str) -> dict[str, str]:
     """Of its Spec, with its types and scales."""
     ends, streams = (model.inputs[0], model.outputs[0]), bool(model.options.stream)
-    return write_c(model.spec, Interface(name, *ends, _is_fixed_point(model), streams, model.input_format))
+    interface = Interface(name, *ends, _is_fixed_point(model), streams, model.input_format, model.clipped_codes)
+    return write_c(model.spec, interface)
 
 
 def _is_fixed_point(model: Model) -> bool:
@@ -125,6 +128,7 @@ def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) ->
         "input_scale": float_literal(waveform.scale or 1),
         "output_scale": float_literal(features.scale or 1),
         "zero_point": features.zero_point,
+        "count_clipped": clipping_counter(interface.name, f"{interface.name}_feature_t", interface.clipped_codes),
         "steps": steps_of(graph.output.node.grid, "samples" if audio.is_plain else "resampled(samples)"),
         "strides": _STRIDES * (output_run(graph) < width_of(graph.output.node)),
         "stream_calls": "",

@@ -148,9 +148,9 @@ class Sources:
             return self._between(node, math.as_values(body, windows), self._sizes(reader, op))
         if not isinstance(op, ops.Filter):
             return windows
-        windows, taps = math.as_values(body, windows), math.numbers("taps", op.taps, f"For {node.origin.title}.")
+        windows, taps = math.as_values(body, windows), math.taps(op.taps, node.origin.title)
         x = math.new(body, "filtered", width_of(node), room)
-        body.call("filter", x, windows, x.width, len(op.taps), taps, math.number(round(float(op.taps.sum()), 12)))
+        body.call("filter", x, windows, x.width, len(op.taps), *taps, math.number(round(float(op.taps.sum()), 12)))
         body.release(windows)
         return x
 

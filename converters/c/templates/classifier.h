@@ -32,10 +32,14 @@ class ${name}_classifier {
     for (size_t i = 0; i < samples * ${NAME}_CHANNELS; ++i) {
       if (!${name}_is_sound(audio[i])) return nullptr;
     }
-    ${name}_run(&state_, audio, samples, static_cast<${name}_feature_t*>(interpreter_.input(0)->data.data));
+    ${name}_feature_t* const features = static_cast<${name}_feature_t*>(interpreter_.input(0)->data.data);
+    clipped_ = ${name}_count_clipped(features, ${name}_run(&state_, audio, samples, features));
     if (interpreter_.Invoke() != kTfLiteOk) return nullptr;
     return static_cast<const ${name}_score_t*>(interpreter_.output(0)->data.data);
   }
+
+  // How many of the last clip's $feature_count features were clipped on their way into the classifier.
+  size_t clipped() const { return clipped_; }
 
   // For any other outputs.
   tflite::MicroInterpreter& interpreter() { return interpreter_; }
@@ -45,6 +49,7 @@ class ${name}_classifier {
   ${name}_state state_;
   ${name}_resolver_t resolver_;
   tflite::MicroInterpreter interpreter_;
+  size_t clipped_ = 0;
   bool started_ = false;
 };
 

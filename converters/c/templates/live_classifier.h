@@ -42,6 +42,7 @@ class ${name}_classifier {
     rows_owed_ = -skipped_calls;
     silence_owed_ = 0;
     left_in_call_ = 0;
+    clipped_ = 0;
   }
 
   // Starts a new stream that has heard silence, so that the first call gives a row. Use it when a microphone opens,
@@ -84,6 +85,9 @@ class ${name}_classifier {
     return works;
   }
 
+  // How many features were clipped on their way into the classifier, since the stream began.
+  size_t clipped() const { return clipped_; }
+
   // For any other outputs.
   tflite::MicroInterpreter& interpreter() { return interpreter_; }
 
@@ -106,6 +110,7 @@ class ${name}_classifier {
       }
       const size_t frames = ${name}_push(&front_end_, piece_, count, frames_[0]);
       for (size_t frame = 0; frame < frames; ++frame) {
+        clipped_ += ${name}_count_clipped(frames_[frame], ${NAME}_FRAME_SIZE);
         for (int i = 0; i < ${NAME}_FRAME_SIZE; ++i) {
           features_[(i / kRun * kFrames + filled_) * kRun + i % kRun] = frames_[frame][i];
         }
@@ -137,7 +142,7 @@ class ${name}_classifier {
   float state_[$state_size];
   // A row is owed for each call that has begun, until the classifier has run for it. Silence is owed in calls.
   int filled_ = 0, rows_to_drop_ = 0, rows_owed_ = 0, silence_owed_ = 0;
-  size_t left_in_call_ = 0;
+  size_t left_in_call_ = 0, clipped_ = 0;
   ${name}_resolver_t resolver_;
   tflite::MicroInterpreter interpreter_;
   bool started_ = false;

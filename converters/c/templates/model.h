@@ -30,6 +30,7 @@ static inline void ${name}_copy_input(void* input, const ${name}_input_t* audio)
 #define ${NAME}_OUTPUT_SCALE $output_scale
 #define ${NAME}_OUTPUT_ZERO_POINT ($output_zero_point)
 typedef $output_type ${name}_output_t;
+$count_clipped
 
 // A streaming model has its state as input 1, which starts as zeros, and the next state as its last output.
 // Drop its first frames, which lie before the start of the audio, or if it has a classifier, its first calls' scores.

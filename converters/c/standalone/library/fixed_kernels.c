@@ -56,14 +56,37 @@ INLINE void multiply_banded(value *to, const value *from, int columns, const uin
   }
 }
 
+//: weighted_sum
+/* For one long column of unequal weights, which count in steps of 2^(exponent - 32). In 32 bits, a strong term with a
+   small weight would drown the weak terms. Each product drops 16 bits, which leaves room for 2^16 of them. */
+static void weighted_sum(value *to, const value *from, int length, const int32_t *weights, int exponent) {
+  int highest = 0;
+  for (int i = 0; i < length; i++)
+    if (weights[i] && from[i].exponent > highest) highest = from[i].exponent;
+  int64_t sum = 0;
+  for (int i = 0; i < length; i++)
+    if (weights[i]) sum += (int64_t)from[i].mantissa * weights[i] >> smaller(16 + highest - from[i].exponent, 63);
+  *to = narrowed(sum, highest + exponent - 16);
+}
+
 //: filter
-/* A weighted sum over a window of steps, band by band, taken round the middle step. `gain` is the sum of the taps. */
-static void filter(value *to, const value *from, int width, int length, const value *taps, value gain) {
+/* A weighted sum over a window of steps, band by band. It is taken round the middle step, so that a steady band adds
+   no rounding noise. A tap counts in steps of 2^(exponent - 32), and `gain` is the sum of the taps. */
+static void filter(value *to, const value *from, int width, int length, const int32_t *taps, int exponent, value gain) {
   for (int band = 0; band < width; band++, from++) {
     const value middle = from[length / 2 * width];
-    value sum = {0, 0};
-    for (int i = 0; i < length; i++) sum = add(sum, multiply(subtract(from[i * width], middle), taps[i]));
-    to[band] = add(sum, multiply(middle, gain));
+    /* The steps that count get one gain, so that their sum is normalized only once. */
+    int highest = middle.exponent;
+    for (int i = 0; i < length; i++)
+      if (taps[i] && from[i * width].exponent > highest) highest = from[i * width].exponent;
+    const int32_t centre = shifted_down(middle.mantissa, highest - middle.exponent);
+    int64_t sum = 0;
+    for (int i = 0; i < length; i++) {
+      const value x = from[i * width];
+      if (taps[i]) sum += high_product(shifted_down(x.mantissa, highest - x.exponent) - centre, taps[i]);
+    }
+    to[band] = narrowed(sum, highest + exponent);
+    if (gain.mantissa) to[band] = add(to[band], multiply(middle, gain));
   }
 }
 

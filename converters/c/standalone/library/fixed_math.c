@@ -56,6 +56,12 @@ INLINE value normalized(int32_t mantissa, int exponent) {
   return NEW(value){shifted_up(mantissa, bits + 1) >> 1, exponent - bits};
 }
 
+//: narrowed
+static value narrowed(int64_t mantissa, int exponent) {
+  for (; mantissa < INT32_MIN || mantissa > INT32_MAX; mantissa >>= 1) exponent++;
+  return normalized((int32_t)mantissa, exponent);
+}
+
 //: add
 static value add(value a, value b) {
   const int exponent = a.exponent > b.exponent ? a.exponent : b.exponent;

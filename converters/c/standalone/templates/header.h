@@ -23,6 +23,8 @@ typedef $feature_type ${name}_feature_t;
 #define ${NAME}_OUTPUT_SCALE $output_scale
 #define ${NAME}_OUTPUT_ZERO_POINT ($zero_point)
 
+$count_clipped
+
 $lanes
 typedef struct {
   int steps, ended;
