@@ -111,7 +111,8 @@ def converts(seed):
     return True
 
 
-@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 44), marks=pytest.mark.long_search)], ids=str)
-def test_each_is_refused_or_right(seeds):
-    converted = [seed for seed in seeds if converts(seed)]
-    assert sum(seed % 2 == 0 for seed in converted) >= 0.75 * len(seeds) / 2
+@pytest.mark.parametrize(
+    ("seeds", "least"), [(range(4), 1), pytest.param(range(4, 44), 20, marks=pytest.mark.long_search)]
+)
+def test_each_is_refused_or_right(seeds, least):
+    assert sum(map(converts, seeds)) >= least

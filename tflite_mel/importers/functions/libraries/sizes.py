@@ -45,7 +45,10 @@ def _each(function: Callable[..., Any], count: int) -> Callable[..., Any]:
     def rule(*arguments: Any, **keywords: Any) -> Any:
         given = [*arguments, *keywords.values()]
         options = dict(list(keywords.items())[max(0, count - len(arguments)) :])
-        operands = [x.numpy().tolist() if hasattr(type(x), "numpy") and np.ndim(x) else x for x in given[:count]]
+        operands = [
+            x.numpy().tolist() if hasattr(type(x), "numpy") and len(getattr(x, "shape", ())) else x
+            for x in given[:count]
+        ]
         if lists := [x for x in operands if isinstance(x, list | tuple)]:
             columns = (x if isinstance(x, list | tuple) else [x] * len(lists[0]) for x in operands)
             results = [rule(*row, *arguments[count:], **options) for row in zip(*columns, strict=True)]
