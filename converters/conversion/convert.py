@@ -15,9 +15,11 @@ from ..calibration import ranges
 from ..calibration.sampling import Calibration, sample_clips
 from ..tflite import building
 from ..verification.clips import Clip, as_input, clips_for
+from ..verification.half_precision import float16_advice, with_float16
 from ..verification.references import NUMPY
 from ..verification.report import Report
 from ..verification.scoring import unit_of
+from ..verification.simulated_gpu import SimulatedGpu
 from ..verification.tolerances import tolerances_for
 from ..verification.verify import Check
 from .advice import advice
@@ -93,7 +95,11 @@ def convert(
     clips = None if representative_dataset is None else sample_clips(representative_dataset, spec, options, session)
     model, report = _built_and_checked(spec, request, clips)
     if not report.passed:
-        fix = advice(model, request, report, lambda changes: _passes(spec, request.model_copy(update=changes), clips))
+
+        def passes(changes: dict[str, Any]) -> bool:
+            return _passes(spec, request.model_copy(update=changes), clips)
+
+        fix = float16_advice(report, passes) if report.in_float16 else advice(model, request, report, passes)
         raise AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")
     return VerifiedModel(model.content, report)
 
@@ -147,6 +153,8 @@ def _accuracy_check(model: Model, calibration: Calibration | None) -> Report:
             report = Check(model, target).on_clips(NUMPY, clips)
         except MelError as error:
             warn(f"The model was checked on the CPU only. On the target, run verify --runtime {target}. {error}")
+            if target == "gpu":
+                report = with_float16(report, model, NUMPY, clips, SimulatedGpu, "a simulated GPU")
     if report.passed:
         check_range(model, report)
     return report

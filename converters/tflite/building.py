@@ -4,6 +4,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.ir.streaming import streamed
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model, Options
+from tflite_mel.runtime.support import FLOAT16_ENTRY
 from tflite_mel.spec import Spec
 
 from . import float_model, integer, io_quantization, packing
@@ -32,6 +33,8 @@ def program_for(spec: Spec, options: Options) -> Program:
     program = Program(spec, options, stream, resampler)
     if options.is_integer:
         integer.check_supported(program)
+    if options.target == "gpu" and stream:
+        float_model.check_counts_fit_float16(program, stream)
     return program
 
 
@@ -53,4 +56,7 @@ def lower(program: Program, features: TensorInfo | None) -> Lowered:
 def build(spec: Spec, options: Options, features: TensorInfo | None = None) -> Model:
     """The model, with its metadata."""
     program = program_for(spec, options)
-    return packing.package(lower(program, features).model, spec, options, program.stream_layout)
+    model = lower(program, features).model
+    if options.target == "gpu":
+        packing.add_metadata(model, FLOAT16_ENTRY, b"1")
+    return packing.package(model, spec, options, program.stream_layout)

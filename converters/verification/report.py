@@ -57,6 +57,8 @@ class Report:
     notes: tuple[str, ...] = ()
     #: The worst recording's or clip's error as a multiple of its limits. Over 1, the model fails.
     times_the_limit: float = 0.0
+    #: For a GPU, the same check in float16: on loud audio, and then on quiet audio. The figures above are float32's.
+    in_float16: tuple["Report", ...] = ()
     #: For an integer model, the mean and p99 error on each of the built-in signals with hum, an offset or few bits.
     hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 
@@ -124,6 +126,9 @@ class Report:
             lines.append(f"clipped   {self.clipped_share:.2%} of the values")
         if not self.cells:
             del lines[1:]
+        for half in self.in_float16:
+            errors = f"mean {half.mean_error:.2g}, p99 {half.p99_error:.2g} {unit}"
+            lines.append(f"float16   {errors} on {half.runtime} (limit: {half.terms})")
         lines += [f"note      {note}" for note in self.notes]
         lines += [f"cause     {cause}" for cause in self.remarks]
         return "\n".join([*lines, *[f"to match  convert with {self.flags}"] * bool(self.changes)])

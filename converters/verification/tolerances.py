@@ -71,6 +71,9 @@ _RESAMPLED_DB = 0.15
 EXACT = Tolerances("%", 80, max=0.0)
 #: A resampled sample may be truncated to the next PCM step, and a microfrontend's value then jumps by a third.
 RESAMPLED_INTEGERS = Tolerances("%", 80, mean=0.5)
+#: For a GPU that computes in float16: near full scale, and at this gain.
+_IN_FLOAT16 = Tolerances("dB", 60, mean=0.1, p99=0.5), Tolerances("dB", 60, mean=0.2, p99=1.5)
+QUIET_GAIN_IN_FLOAT16_DB = -26
 
 
 def check_tolerance(tolerance: float | None) -> None:
@@ -93,6 +96,14 @@ def tolerances_for(options: Options, unit: Unit, tolerance: float | None) -> Tol
     if limits.p99 is None:
         return replace(limits, max=tolerance)
     return replace(limits, p99=tolerance, mean=limits.mean and limits.mean * tolerance / limits.p99)
+
+
+def tolerances_in_float16(unit: Unit, tolerance: float | None, *, is_quiet: bool) -> Tolerances:
+    """Returns the limits for a GPU that computes in float16. A tolerance can raise that on p99, and never lowers it."""
+    limits = _IN_FLOAT16[is_quiet] if unit == "dB" else Tolerances("%", 60, p99=1.0)
+    assert limits.p99
+    factor = max(1, (tolerance or 0) / limits.p99)
+    return replace(limits, p99=limits.p99 * factor, mean=limits.mean and limits.mean * factor)
 
 
 def _kind(options: Options) -> str:

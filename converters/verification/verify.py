@@ -1,5 +1,6 @@
 """Holds a serialized model to a reference, or to a user's own features."""
 
+import functools
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,8 +20,9 @@ from ..matching.progress import Progress
 from . import scoring
 from .clips import Clip, clips_for
 from .divergence import first_divergence
+from .half_precision import with_float16
 from .html_report.findings import Findings
-from .references import NUMPY, Reference, fullest_reference
+from .references import Reference, fullest_reference
 from .report import Report
 from .summary import summarize
 from .tolerances import EXACT, RESAMPLED_INTEGERS, check_tolerance, tolerances_for
@@ -89,7 +91,7 @@ class Check:
         check_runs_on(model, runtime)
         if python and runtime == "c":
             raise MelError("The c runtime needs no other Python. Leave out --python. CC names another compiler.")
-        self.model, self._runtime, self._python = model, runtime, python
+        self.model, self._runtime, self._python, self._tolerance = model, runtime, python, tolerance
         self._tolerances = tolerances_for(
             model.options, scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
         )
@@ -106,7 +108,16 @@ class Check:
         return self.on_clips(reference, clips_for(self.model, audio), findings)
 
     def on_clips(self, reference: Reference, clips: Iterable[Clip], findings: Findings | None = None) -> Report:
-        """Holds the model to the reference on clips of a length that it takes."""
+        """Holds the model to the reference on clips of a length that it takes, and on a GPU in both precisions."""
+        clips = list(clips) if self._runtime == "gpu" else clips
+        report = self.in_one_precision(reference, clips, findings)
+        if self._runtime != "gpu" or not report.passed:
+            return report
+        in_float16 = functools.partial(IsolatedSession, runtime="gpu", python=self._python, in_float16=True)
+        return with_float16(report, self.model, reference, list(clips), in_float16, "gpu", self._tolerance)
+
+    def in_one_precision(self, reference: Reference, clips: Iterable[Clip], findings: Findings | None = None) -> Report:
+        """Does as `on_clips` does, but leaves a GPU's float16 out."""
         trials = run_trials(self._extractor, reference, clips, self._tolerances)
         report, worst = self._summarize(trials, reference.name, findings)
         # C keeps no stage's result to look at.

@@ -51,7 +51,6 @@ def convert(
     from tflite_mel.cli.describing import summary
     from tflite_mel.files.access import write_together
     from tflite_mel.importers.functions.calling import load_function, names_a_function
-    from tflite_mel.runtime.support import GPU_NOTE
     from tflite_mel.spec import text
 
     inputs = chain(_source_files(spec), _calibration_files(calibration))
@@ -80,8 +79,6 @@ def convert(
     saved_spec = {spec_out: text.content_for(spec_out, front_end.to_dict())} if spec_out else {}
     write_together({output: model.content, **saved_spec})
     print(summary(model, f"wrote     {output}"), model.report, *(f"spec      {path}" for path in saved_spec), sep="\n")
-    if model.options.target == "gpu":
-        print(f"gpu       {GPU_NOTE}")
     if shortfall := presets.shortfall(spec):
         print(f"note      {shortfall}")
 

@@ -104,7 +104,7 @@ def _inspect_ours(model: "Model", *, as_json: bool) -> None:
         console.print_json({"bytes": len(model.content), **tensors, "ops": ops, "runtimes": runtimes, **model.metadata})
         return
     print(summary(model, f"model     {model.name}"))
-    _print_ops_and_runtimes(ops, obstacles, {"gpu": f"yes; {support.GPU_NOTE}"})
+    _print_ops_and_runtimes(ops, obstacles, {"gpu": "yes, in float16 and in float32"})
     if model.labels:
         print(f"{'':10}(for the front end's ops; a runtime may still refuse the classifier's)")
         print(f"labels    {textwrap.shorten(', '.join(model.labels[0]), 100) or 'none'}")
@@ -124,6 +124,7 @@ def _inspect_foreign(path: Path, sample_rate: int | None, *, as_json: bool) -> N
             shape = ", ".join("any" if size is None else str(size) for size in sizes)
             print(f"{role:10}{console.printable(info.name)}: {info.dtype} [{shape}]{_quantization(info)}")
     untried = dict.fromkeys(("tflite-runtime", "micro", "gpu"), "likely. It has all the ops, but was not tried")
+    untried["gpu"] += ". A spectrum in it may overflow a GPU's default float16"
     _print_ops_and_runtimes(seen.ops, seen.obstacles, untried)
     if seen.labels:
         print(f"labels    {console.printable(textwrap.shorten(', '.join(seen.labels), 100))}")

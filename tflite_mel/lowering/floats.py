@@ -152,12 +152,12 @@ class FloatLowering:
             # LiteRT's GPU backend holds bands in fours. The log of a spare lane is -inf, which a product makes NaN.
             x = xp.binary("maximum", x, -1e30)
         rows = spectrum.as_rows(xp, x)
-        if op.in_runs:
-            product = spectrum.matmul_in_runs(xp, rows, matrix)
-        else:
-            blocks = plan_blocks(matrix, self._costs)
-            product = xp.concat([xp.matmul(rows[:, b.rows], matrix[b.rows, b.bands]) for b in blocks])
+        product = spectrum.matmul_in_runs(xp, rows, matrix) if op.in_runs else self._in_blocks(rows, matrix)
         return xp.reshape_batched(product, x, *node.shape)
+
+    def _in_blocks(self, rows: Tensor, matrix: np.ndarray) -> Tensor:
+        xp, blocks = self._xp, plan_blocks(matrix, self._costs)
+        return xp.concat([xp.matmul(rows[:, b.rows], matrix[b.rows, b.bands]) for b in blocks])
 
     def _affine(self, op: ops.Affine, x: Tensor) -> Tensor:
         x = x * op.factor if np.any(op.factor != 1) else x

@@ -109,9 +109,14 @@ def _sum_and_difference(window: np.ndarray) -> list[np.ndarray]:
 def _power_of_branches(xp: FloatOps, branches: list[Tensor], plan: FactoredDft) -> Tensor:
     powers = []
     for branch, residues in zip(branches, plan.branches, strict=True):
-        power = _sum_of_squares(xp, (_across_compact if plan.compact else _across_grouped)(xp, branch, residues, plan))
+        power = _sum_of_squares(xp, parts(xp, branch, residues, plan))
         powers.append(xp.reshape(power, -1, len(residues), len(plan.zones)))
     return xp.reshape(xp.transpose(xp.concat(powers, 1), 0, 2, 1), -1, len(plan.bins))
+
+
+def parts(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft) -> Iterator[Tensor]:
+    """Yields the real and the imaginary parts of these residues' bins. Each holds [frames, residues, zones]."""
+    return (_across_compact if plan.compact else _across_grouped)(xp, frames, residues, plan)
 
 
 def _down(xp: FloatOps, frames: Tensor, matrix: np.ndarray, plan: FactoredDft) -> Tensor:

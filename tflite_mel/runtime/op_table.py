@@ -14,7 +14,7 @@ class Builtin:
     code: int
     #: The first version that takes this type as its first input of data. For any other type it is 1.
     versions: Mapping[str, int] = field(default_factory=dict)
-    #: Besides the two interpreters.
+    #: Besides the two interpreters. The GPU is LiteRT's accelerator: the older delegate lacks REVERSE_V2 and ROUND.
     runtimes: tuple[str, ...] = ("micro", "gpu")
 
 
@@ -30,7 +30,7 @@ BUILTINS = {
     "DEQUANTIZE": Builtin(6, {"int8": 2, "int16": 3, "float16": 3}),
     "DIV": Builtin(42),
     "EXP": Builtin(47),
-    "EXPAND_DIMS": Builtin(70),
+    "EXPAND_DIMS": Builtin(70, runtimes=("micro",)),
     "FLOOR": Builtin(8),
     "FLOOR_MOD": Builtin(95),
     "FULLY_CONNECTED": Builtin(9, {"int8": 4, "int16": 7}),
@@ -50,7 +50,7 @@ BUILTINS = {
     "RELU_0_TO_1": Builtin(152, runtimes=("gpu",)),
     "RESHAPE": Builtin(22),
     "REVERSE_V2": Builtin(105, {"int8": 3}),
-    "ROUND": Builtin(116, runtimes=("micro",)),
+    "ROUND": Builtin(116),
     "RSQRT": Builtin(76),
     "SHAPE": Builtin(77, runtimes=("micro",)),
     "SLICE": Builtin(65),

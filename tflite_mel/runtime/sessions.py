@@ -32,11 +32,12 @@ def open_session(
     arena_bytes: int = AMPLE_ARENA,
     waits_for_shapes: bool = False,
     shows_shapes: bool = False,
+    in_float16: bool = False,
 ) -> Session:
-    """Loads a model in this process. `arena_bytes` is for TFLite Micro, and the last two for an interpreter.
+    """Loads a model in this process. `arena_bytes` is for TFLite Micro, and `in_float16` for a GPU.
 
-    With `waits_for_shapes`, it allocates at the first call, since a model's stored shapes need not be valid. With
-    `shows_shapes`, a call gives all the tensors' shapes end to end, then their ranks, and then the outputs.
+    With `waits_for_shapes`, an interpreter allocates at the first call, since stored shapes need not be valid.
+    With `shows_shapes`, a call gives all the tensors' shapes end to end, then their ranks, and then the outputs.
     """
     runtime = runtime or default_runtime()
     if runtime not in get_args(Runtime):
@@ -53,7 +54,7 @@ def open_session(
         if runtime == "micro":
             return MicroSession(content, arena_bytes)
         if runtime == "gpu":
-            return GpuSession(content)
+            return GpuSession(content, in_float16=in_float16)
         if shows_shapes:
             return _ShowingSession(content, _interpreter_module(runtime))
         return InterpreterSession(content, _interpreter_module(runtime), threads, allocates=not waits_for_shapes)
@@ -143,16 +144,15 @@ class MicroSession:
 
 
 class GpuSession:
-    """LiteRT's GPU accelerator, with no op left to the CPU."""
+    """LiteRT's GPU accelerator, with no op left to the CPU. Only a model made for it is right `in_float16`."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, *, in_float16: bool = False) -> None:
         _interpreter_module("litert")
         from ai_edge_litert.compiled_model import CompiledModel
         from ai_edge_litert.hardware_accelerator import HardwareAccelerator
         from ai_edge_litert.options import GpuOptions, Options
 
-        # In half precision a power spectrum overflows, and a floor of 1e-10 becomes zero.
-        gpu = GpuOptions(enforce_f32=True)
+        gpu = GpuOptions(enforce_f32=not in_float16)
         options = Options(hardware_accelerators=HardwareAccelerator.GPU, gpu_options=gpu)
         try:
             self._model = CompiledModel.from_buffer(content, options=options)

@@ -3,19 +3,33 @@
 from typing import get_args
 
 from tflite_mel.errors import MelError
-from tflite_mel.runtime.flatbuffer import OpInfo
+from tflite_mel.runtime.flatbuffer import OpInfo, metadata_span
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.op_table import BUILTINS
 from tflite_mel.runtime.sessions import Runtime
 
-GPU_NOTE = "float32 is required: turn off the GPU's default half precision"
+#: A file has a metadata entry of this name if it is in the form that float16 can compute.
+FLOAT16_ENTRY = "tflite_mel_float16"
+_ONLY_IN_FLOAT32 = "it was not made for a GPU's default float16 (convert with --target gpu, or set the GPU to float32)"
 MICROFRONTEND_ON_A_GPU = "the 'microfrontend' stage is exact only in a CPU's arithmetic (run it on the CPU)"
 _LONG_MICROFRONTEND = (
     "WHILE: over 256 frames, the 'microfrontend' stage needs a loop (use --stream, or export-c --standalone)"
 )
 
 
+def is_made_for_float16(model: Model) -> bool:
+    """Whether `--target gpu` wrote it for both precisions. Earlier releases wrote a form for float32 alone."""
+    return metadata_span(model.content, FLOAT16_ENTRY) is not None
+
+
 def obstacles(model: Model) -> dict[Runtime, list[str]]:
+    """For each runtime as it is by default, why it cannot run this model rightly."""
+    found = _obstacles_to_loading(model)
+    found["gpu"] = found["gpu"] or [_ONLY_IN_FLOAT32] * (not is_made_for_float16(model))
+    return found
+
+
+def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
     """For each runtime, why it cannot run this model. Only a front end's ops are known: a classifier's may fail too."""
     found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
     if model.labels:
@@ -41,7 +55,7 @@ def obstacles(model: Model) -> dict[Runtime, list[str]]:
 
 def check_runs_on(model: Model, runtime: Runtime | None) -> None:
     """Raises if the runtime is known not to take the model."""
-    if runtime in ("micro", "gpu", "c") and (reasons := obstacles(model)[runtime]):
+    if runtime in ("micro", "gpu", "c") and (reasons := _obstacles_to_loading(model)[runtime]):
         raise MelError(f"The {runtime} runtime cannot run this model. {'; '.join(reasons)}.")
 
 

@@ -1,0 +1,53 @@
+"""Runs of IR ops that lean on float32's range or precision, and so need a form of their own."""
+
+import numpy as np
+
+from tflite_mel.ir import ops, stream_ops
+from tflite_mel.ir.node import Node
+
+#: The ops whose results can overflow where their inputs do not.
+PRODUCTS = (
+    ops.Combine("multiply"), ops.Combine("divide"), ops.Apply("square"), ops.Apply("rsqrt"),
+    ops.Apply("reciprocal_or_one"),
+)  # fmt: skip
+
+
+def smooth_sqrt_of(node: Node) -> Node | None:
+    """Returns `x`, if the node is `x * rsqrt(x + tiny)`, as `Signal.smooth_sqrt` writes it."""
+    if node.op != ops.Combine("multiply") or node.inputs[1].op != ops.Apply("rsqrt"):
+        return None
+    x, [shifted] = node.inputs[0], node.inputs[1].inputs
+    return x if isinstance(shifted.op, ops.Affine) and shifted.inputs == (x,) else None
+
+
+def stand_in_for_zero(node: Node) -> float | None:
+    """Returns the value, if the node replaces the zeros of its first input as `without_zeros` does."""
+    if node.op != ops.Combine("add"):
+        return None
+    x, step = node.inputs
+    value = step.op.factor if isinstance(step.op, ops.Affine) else 1.0
+    step = step.inputs[0] if isinstance(step.op, ops.Affine) else step
+    for wanted in (ops.Apply("floor"), ops.Affine, ops.Clip, ops.Apply("abs")):
+        if wanted not in (step.op, type(step.op)):
+            return None
+        [step] = step.inputs
+    return float(value) if step is x else None
+
+
+def is_infinite_mask(node: Node) -> bool:
+    """Whether the node turns a padded run of ones into a number that stands for infinity."""
+    if not isinstance(node.op, ops.Affine) or not isinstance(node.inputs[0].op, ops.Pad):
+        return False
+    return node.inputs[0].inputs[0].op == ops.Clip(1, 1) and np.array_equal(node.op.factor, 1e30)
+
+
+def whole_hops_of(floor: Node) -> tuple[Node, int, int] | None:
+    """Returns `overrun`, `samples` and `hop`, if the node is a stream's `(samples - overrun) // hop`."""
+    [quotient] = floor.inputs
+    if not isinstance(op := quotient.op, ops.Affine):
+        return None
+    [overrun] = quotient.inputs
+    if not isinstance(overrun.op, stream_ops.State) or overrun.shape:
+        return None
+    hop = round(-1 / float(op.factor))
+    return overrun, round(float(op.shift) * hop - 0.5), hop
