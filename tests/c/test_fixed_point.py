@@ -1,4 +1,4 @@
-"""Fixed-point C holds the int16x8 limits, also on the sounds on which the .tflite misses them."""
+"""Fixed-point C holds the int16x8 limits, also on sounds that are harder than those of the check."""
 
 import numpy as np
 import pytest
@@ -46,10 +46,12 @@ def test_hard_sounds(name):
                 assert np.percentile(abs(got - expected), 99) <= 0.01 * np.ptp(expected), sound
 
 
-@pytest.mark.parametrize("n_fft", [401, 509, 2 * 521, 1155])
+@pytest.mark.parametrize("n_fft", [401, 509, 2 * 521, 1155, 8192])
 def test_awkward_sizes_on_the_built_in_signals(n_fft):
     spec = preset("yamnet").replace({"spectrum.n_fft": n_fft})
-    assert verify(convert(spec, samples=2000, precision="int16x8"), runtime="c").passed
+    # The C is held to the usual limits, whether or not the 16 bits of the .tflite hold them at this size.
+    converted = convert(spec, samples=2000, precision="int16x8", tolerance=1)
+    assert verify(converted, runtime="c", tolerance=0.25).passed
 
 
 def test_silence_gives_exactly_the_floor():

@@ -1,4 +1,4 @@
-"""Standalone C under sanitizers, as C and C++, with gcc, clang and every number of lanes, and on emulated processors."""
+"""Standalone C under sanitizers, as C and C++, with gcc, clang and any number of lanes, and on emulated processors."""
 
 import functools
 import re

@@ -14,6 +14,11 @@ from .body import Array, Body
 from .code import Code
 from .fft import Chirp, FftWriter, parts, roots
 
+#: Multiplies the array of this name by a table, which the text describes.
+Rotation = Callable[[str, np.ndarray, str], None]
+#: Writes the FFT of an array of so many phasors.
+Transform = Callable[[Body, Array, int], Array]
+
 
 class Arithmetic(ABC):
     """A method that takes an array releases it, and one that gives an array holds it."""
@@ -97,13 +102,13 @@ class Arithmetic(ABC):
         body.release(x)
         return z
 
-    def _by_chirp(self, body: Body, x: Array, chirp: Chirp, rotate: Callable[[str, np.ndarray, str], None]) -> Array:
-        """The DFT of phasors that are padded to the chirp's size. `rotate` multiplies an array by a table."""
+    def _by_chirp(self, body: Body, x: Array, chirp: Chirp, rotate: Rotation, fft: Transform) -> Array:
+        """The DFT of phasors that are padded to the chirp's size."""
         about = f"The chirp that makes a DFT of {chirp.size} points a convolution."
         rotate(f"(phasor *){x}", chirp.factors(), about)
-        z = self._fft(body, x, chirp.padded)
+        z = fft(body, x, chirp.padded)
         rotate(z.name, chirp.spectrum(), "The spectrum of that convolution's kernel.")
-        backwards, z = self._fft(body, z, chirp.padded), body.array("bins", "phasor", chirp.size, 2 * chirp.size)
+        backwards, z = fft(body, z, chirp.padded), body.array("bins", "phasor", chirp.size, 2 * chirp.size)
         body.call("read_backwards", z, backwards, chirp.size, chirp.padded)
         body.release(backwards)
         rotate(z.name, chirp.factors(), about)

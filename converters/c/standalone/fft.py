@@ -85,6 +85,17 @@ class FftWriter:
         about = f"An FFT of {size} points, by decimation in time: {' x '.join(map(str, radices))}."
         return self.code.function("static void", "fft", parameters, lines, about)
 
+    def refilling_function(self, size: int) -> str:
+        """As `function`, for integers that are shifted up between passes. It returns what that adds to the exponent."""
+        radices = radices_of(size, self.largest_radix)
+        assert radices
+        lines = ["int exponent = 0;", self._first_pass(size, radices, None)]
+        for later in self._later_passes(size, radices):
+            lines += [f"exponent += {call('refill', 'z', size)};", later]
+        parameters = "phasor *RESTRICT z, const phasor *RESTRICT x"
+        about = f"An FFT of {size} points, with a new gain for each pass: {' x '.join(map(str, radices))}."
+        return self.code.function("static int", "fft", parameters, [*lines, "return exponent;"], about)
+
     def _first_pass(self, size: int, radices: list[int], window: str | None) -> str:
         radix, starts, stride = radices[0], np.zeros(1, int), 1
         for later in reversed(radices[1:]):

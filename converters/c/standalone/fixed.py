@@ -170,7 +170,16 @@ class FixedPoint(Arithmetic):
             table = self.code.table("int32_t", "chirp", _codes(parts(factors), bits), about)
             body.lines.append(f"{exponent} += {_plus(call('rotate_all', z, table, len(factors)), 32 - bits)};")
 
-        z = self._by_chirp(body, x, chirp, rotate) if chirp else self._fft(body, x, size)
+        def refilling_fft(body: Body, x: Array, size: int) -> Array:
+            z = body.array("bins", "phasor", size, 2 * size)
+            body.lines.append(f"{exponent} += {call(self.fft.refilling_function(size), z, f'(const phasor *){x}')};")
+            body.release(x)
+            return z
+
+        # A chirp spreads a loud tone over all the bins, and an odd size or a short frame leaves most words zero.
+        # Dividing by the size would then leave too few bits for quiet speech beside that tone.
+        fft = refilling_fft if chirp or not is_paired or 2 * frame.width < n_fft else self._fft
+        z = self._by_chirp(body, x, chirp, rotate, fft) if chirp else fft(body, x, size)
         return self._power(body, z, n_fft, exponent)
 
     def definitions(self, text: str) -> list[str]:

@@ -95,7 +95,8 @@ class Floats(Arithmetic):
         def rotate(z: str, factors: np.ndarray, about: str) -> None:
             body.call("rotate_all", z, self.numbers("chirp", parts(factors), about), len(factors))
 
-        return self._power(body, self._by_chirp(body, x, chirp, rotate) if chirp else self._fft(body, x, size), n_fft)
+        z = self._by_chirp(body, x, chirp, rotate, self._fft) if chirp else self._fft(body, x, size)
+        return self._power(body, z, n_fft)
 
 
 def _shares(coefficient: float) -> tuple[str, str]:

@@ -44,6 +44,16 @@ static int apply_window(word *to, const word *from, const int32_t *window, int s
   return -bits;
 }
 
+//: refill
+/* Shifts phasors up between two passes, and returns what that adds to the exponent. It leaves two bits spare, since a
+   pass may use room that an earlier one left. */
+static int refill(phasor *z, int size) {
+  const int bits = common_headroom((const word *)z, 2 * size) - 2;
+  if (bits <= 0) return 0;
+  for (int i = 0; i < size; i++) z[i] = NEW(phasor){shifted_up(z[i].re, bits), shifted_up(z[i].im, bits)};
+  return -bits;
+}
+
 //: rotate_all
 /* It fills the words again first, and returns what that adds to the exponent. */
 static int rotate_all(phasor *z, const int32_t *factors, int size) {
