@@ -26,6 +26,9 @@ from .advice import advice
 from .microfrontend import check_range, own_type
 from .options import Request, resolve, traced_length
 
+#: One step of a 16-bit sample gives a band about a million times this power.
+_UNDER_ANY_PCM = 1e-15
+
 
 class VerifiedModel(Model):
     """What `convert` gives. `content` is the file's bytes, `report` its check, and `save(path)` writes it."""
@@ -87,6 +90,8 @@ def convert(
     )
     spec = presets.resolve(spec, sample_rate, **traced_length(request.seconds, request.samples, request.input_rate))
     options = resolve(spec, request)
+    if options.is_integer:
+        spec = _with_zeros_as_floors(spec)
     # This refuses a stage that has no form here, before a dataset is read.
     building.program_for(spec, options)
     for stage, x in zip(spec.stages, spec.graph.inputs, strict=True):
@@ -99,9 +104,18 @@ def convert(
         def passes(changes: dict[str, Any]) -> bool:
             return _passes(spec, request.model_copy(update=changes), clips)
 
-        fix = float16_advice(report, passes) if report.in_float16 else advice(model, request, report, passes)
+        is_for_float16 = options.target == "gpu" and passes({"target": "cpu"})
+        fix = float16_advice(report, passes) if is_for_float16 else advice(model, request, report, passes)
         raise AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")
     return VerifiedModel(model.content, report)
+
+
+def _with_zeros_as_floors(spec: Spec) -> Spec:
+    """Integers have no exact zero before a logarithm. A tiny stand-in for one is a floor, to 16-bit audio."""
+    for key, stage in spec.stages_by_key.items():
+        if (zero := getattr(stage, "zero", None)) and zero < _UNDER_ANY_PCM:
+            spec = spec.replace({f"{key}.zero": None, f"{key}.floor": zero})
+    return spec
 
 
 def _built_and_checked(spec: Spec, request: Request, clips: Calibration | None) -> tuple[Model, Report]:

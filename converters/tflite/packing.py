@@ -46,6 +46,19 @@ class _AlignedBuffer(schema.BufferT):
         return schema.BufferEnd(builder)
 
 
+class _SharingBuilder(flatbuffers.Builder):
+    """Writes each distinct array once, however many tensors have it as their shape."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self._arrays: dict[tuple[str, bytes], int] = {}
+
+    def CreateNumpyVector(self, x: np.ndarray) -> int:
+        if (key := (x.dtype.str, x.tobytes())) not in self._arrays:
+            self._arrays[key] = super().CreateNumpyVector(x)
+        return self._arrays[key]
+
+
 class _SharedTable:
     """A table that is written once, however many tensors or ops have one like it."""
 
@@ -70,6 +83,8 @@ def _contents(value: Any) -> Any:
 def _with_shared_tables(graph: schema.SubGraphT, offsets: dict[Any, int]) -> schema.SubGraphT:
     def sharing(owner: Any, key: str) -> Any:
         owner = copy.copy(owner)
+        if getattr(owner, "shape", None) is not None:
+            owner.shape = np.asarray(owner.shape, np.int32)
         if table := getattr(owner, key):
             setattr(owner, key, _SharedTable(table, offsets))
         return owner
@@ -138,7 +153,7 @@ def serialize(model: schema.ModelT) -> bytes:
     # With room from the start, it need not grow by copying.
     tensors = sum(len(graph.tensors or []) for graph in model.subgraphs)
     size = sum(len(data) for _, data in found.values()) + 1024 * (1 + tensors)
-    builder = flatbuffers.Builder(min(size, flatbuffers.Builder.MAX_BUFFER_SIZE - 16) // 16 * 16)
+    builder = _SharingBuilder(min(size, flatbuffers.Builder.MAX_BUFFER_SIZE - 16) // 16 * 16)
     shared, offsets = copy.copy(model), dict[Any, int]()
     shared.subgraphs = [_with_shared_tables(graph, offsets) for graph in model.subgraphs]
     builder.Finish(shared.Pack(builder), b"TFL3")

@@ -95,6 +95,11 @@ def test_clips_cover_what_a_call_cuts(options):
     assert_same_in_range(extractor.clips(audio), expected)
 
 
+def test_a_spec_that_pads_its_own_waveform_takes_a_short_last_clip():
+    spec, audio = CUT.replace({"normalization": {"kind": "per_clip"}}), voice(12000)
+    assert_same_in_range(Extractor(model(spec, samples=8000)).clips(audio)[1], reference_features(audio[8000:], spec))
+
+
 def test_clips_count_the_samples_of_a_resampled_input():
     assert model(CUT, input_rate=48000, channels=2).clips == Clips(24000, 24000, 24000)
 

@@ -41,7 +41,7 @@ def _is_replaced_model(path: Path) -> bool:
     from tflite_mel.runtime.model import MAX_MODEL_BYTES
 
     content = read_bytes(path, limit=MAX_MODEL_BYTES)
-    return content[4:8] == b"TFL3" and SIGNATURE.encode() in content
+    return content[4:8] == b"TFL3" and f"{SIGNATURE} replace".encode() in content
 
 
 def _is_spec(path: Path) -> bool:

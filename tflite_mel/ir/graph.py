@@ -64,7 +64,9 @@ class Graph:
                 # A signal of one step serves all the steps of the one that it is combined with.
                 is_broadcast = source.grid.fixed == 1 != node.grid.fixed and len(node.inputs) > 1
                 needed[source] = max(needed.get(source, 1), 1 if is_broadcast else node.op.steps_needed(needed[node]))
-        upset = (node for node in self.nodes if node.inputs and node.op.is_upset_by_silence(node.inputs[0].shape))
+        # After a stage that pads the waveform itself, silence that a caller adds changes nothing.
+        unpadded = (node for node in self.nodes if node.inputs and not node.inputs[0].grid.fixed_samples)
+        upset = (node for node in unpadded if node.op.is_upset_by_silence(node.inputs[0].shape))
         whole = (node for node in self.nodes if node.op.needs_whole_clip and node is not self.end_padding)
         grid, padding = self.output.node.grid, self.end_padding and self.end_padding.op
         rounding = padding.rounding if isinstance(padding, ops.Multiple) else Rounding(1)

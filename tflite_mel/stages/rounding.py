@@ -50,5 +50,6 @@ class Round(Stage, kind="round"):
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         steps = np.asarray(x) / self.step
         whole: Any = {"nearest": np.round, "down": np.floor, "zero": np.trunc}[self.toward]
-        steps = whole(steps + xp.nudge * min(0.1, 2e-4 * abs(steps).max()))
+        # What is rounded may be off by as much as any float32 result: a thousandth of its range.
+        steps = whole(steps + xp.nudge * min(0.1, max(2e-4 * abs(steps).max(), 1e-3 * np.ptp(steps))))
         return xp.array((steps.astype(np.int64).astype(self.wraps_as) if self.wraps_as else steps) * self.step)

@@ -14,7 +14,7 @@ import numpy as np
 from tflite_mel import signals
 from tflite_mel.audio import samples
 from tflite_mel.errors import AccuracyError, MelError, warn
-from tflite_mel.files.access import PathLike, write_bytes
+from tflite_mel.files.access import SIGNATURE, PathLike, write_bytes
 from tflite_mel.importers.functions.formulas import TINY
 from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.model import METADATA_ENTRY
@@ -154,6 +154,8 @@ def _rebuilt(found: Found) -> tuple[bytes, tuple[int, ...]]:
         # One that cannot be run here keeps its shapes as they are.
         with suppress(MelError):
             make_static(spliced.model, [found.prober.inputs(noise, batch) for batch in batches])
+    # By this a later run knows its own output, which it may replace.
+    spliced.model.description = f"{SIGNATURE} replace. ".encode() + (spliced.model.description or b"")
     return splicing.with_attached_files(packing.serialize(splicing.pruned(spliced.model)), original), batches
 
 

@@ -1,4 +1,4 @@
-"""Keeps hum and an offset from filling the sixteen bits of a frame.
+"""Keeps hum from filling the sixteen bits of a frame.
 
 The first difference of the windowed frame `y` has the spectrum of `y` times `1 - exp(-iw)`, which is small for low
 sound, and which the filterbank divides out again. It must be formed before anything is rounded:
@@ -8,6 +8,7 @@ sound, and which the filterbank divides out again. It must be formed before anyt
 The division lifts the rounding noise in the lowest bands. So only a frame whose loudest sound is low is differenced.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,33 +17,47 @@ from tflite_mel.lowering.dft_plans import bins_used_by
 
 from ..builder import Tensor
 from . import flags
-from .emphasis import Prepared, ignores_offset, row_peak
+from .emphasis import Prepared, row_peak
 from .int16_builder import Int16Builder
+from .offset import leaks_weakly
 from .values import LinearBands
 
 #: A frame is differenced if that makes its peak so many times smaller, as it does for a tone under 300 Hz at 16 kHz.
 _LEAST_BENEFIT = 8
+#: And if the rest of the frame is no more than so many times smaller than an offset that can be set aside.
+_OFFSET_BENEFIT = 15
 _HUM_HZ = (40, 80, 120)
-#: A pre-emphasis from this coefficient on lowers them about as much as the difference would.
-_STRONG_EMPHASIS = 0.9
+#: A pre-emphasis from this coefficient on lowers hum about as much as the difference would.
+_STRONG_EMPHASIS = 0.95
 #: A sound lies inside the bands if it gives this share of the power that the strongest band can get from a tone.
 _INSIDE = 0.5
+#: Under this share it lies so far outside that even a pre-emphasis leaves it the loudest sound by far.
+_FAR_OUTSIDE = 1e-4
 
 
 def helps(bands: LinearBands) -> bool:
     """Whether hum or an offset could drown values that count, and the filterbank can undo the difference."""
     frames, bank = bands.frames, bands.filterbank
-    if max(frames.preemphasis, frames.emphasis.coefficient) >= _STRONG_EMPHASIS or bank[0].max() > 1e-9 * bank.max():
+    if bank[0].max() > 1e-9 * bank.max():
         return False
-    if frames.needs_weak_bands:
+    is_emphasised = max(frames.preemphasis, frames.emphasis.coefficient) >= _STRONG_EMPHASIS
+    if frames.needs_weak_bands and not is_emphasised:
         return True
     window, _ = frames.unit_window
     # A sound inside the bands sets the strongest value itself, so its rounding noise lies under all that count.
-    loses_offset = frames.emphasis.remove_mean or ignores_offset(window, bands.n_fft, bins_used_by(bank))
-    phases = np.outer(_HUM_HZ if loses_offset else (0, *_HUM_HZ), np.arange(len(window)))
-    spectra = abs(np.fft.rfft(np.cos(2 * np.pi * phases / frames.sample_rate) * window, bands.n_fft))
-    levels = (spectra**bands.power @ bank).max(1) / bank.max() / (window.sum() / 2) ** bands.power
-    return bool(levels.min() ** (2 / bands.power) < _INSIDE)
+    if min(_level(bands, window, hz) for hz in _HUM_HZ) < (_FAR_OUTSIDE if is_emphasised else _INSIDE):
+        return True
+    if is_emphasised or frames.emphasis.remove_mean or leaks_weakly(window, bands.n_fft, bins_used_by(bank)):
+        return False
+    # An offset reaches only the lowest band, while the widest one sums the noise of many bins.
+    return _level(bands, window, 0) * (bank.max() / bank.sum(0).max()) ** (2 / bands.power) < _INSIDE
+
+
+def _level(bands: LinearBands, window: np.ndarray, hz: float) -> float:
+    """Returns the power that a tone gives its strongest band, as a share of the most that any tone can give one."""
+    tone = np.cos(2 * np.pi * hz / bands.frames.sample_rate * np.arange(len(window)))
+    bins = abs(np.fft.rfft(tone * window, bands.n_fft)) / (window.sum() / 2)
+    return float((bins**bands.power @ bands.filterbank).max() / bands.filterbank.max()) ** (2 / bands.power)
 
 
 def undoing_filterbank(bands: LinearBands) -> np.ndarray:
@@ -63,8 +78,9 @@ class Choice:
 class Difference:
     """The parts of a differenced frame, over the samples that `reached_samples` gives."""
 
-    #: `x[n]`, `x[n] - x[n - 1]` and `x[n - 1]`. The second may have saturated where it is not used.
-    later: Prepared
+    #: What is used where a frame is not differenced.
+    plain: Prepared
+    #: `x[n] - x[n - 1]` and `x[n - 1]`. The first may have saturated where it is not used.
     steps: Prepared
     earlier: Prepared
     choice: Choice
@@ -75,21 +91,26 @@ def reached_samples(window: np.ndarray) -> range:
     return range(int(window[0] == 0), len(window) + int(window[-1] != 0))
 
 
-def difference(g: Int16Builder, frames: Prepared, places: range) -> Difference:
-    """Returns the parts of the frames' difference at these places, and which frames gain from it."""
+def difference(g: Int16Builder, frames: Prepared, plain: Prepared, places: range) -> Difference:
+    """Returns the parts of the frames' difference at these places, and which frames gain from it over `plain`."""
 
-    def parts(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        # Past either end the window is zero, and a copy of the nearest sample keeps the difference zero there too.
-        later = g.concat([x[:, places.start :], *[x[:, -1:]] * (places.stop - x.shape[1])])
-        earlier = g.concat([*[x[:, :1]] * (1 - places.start), x[:, : places.stop - 1]])
-        return later, g.sub(later, earlier), earlier
+    # Past either end the window is zero, and a copy of the nearest sample keeps the difference zero there too.
+    def later(x: Tensor) -> Tensor:
+        return g.concat([x[:, places.start :], *[x[:, -1:]] * (places.stop - x.shape[1])])
 
-    corrections = parts(frames.correction) if frames.correction else (None, None, None)
-    later, steps, earlier = (
-        replace(frames, main=main, correction=correction)
-        for main, correction in zip(parts(frames.main), corrections, strict=True)
-    )
+    def earlier(x: Tensor) -> Tensor:
+        return g.concat([*[x[:, :1]] * (1 - places.start), x[:, : places.stop - 1]])
+
+    def each_part(of: Prepared, function: Callable[[Tensor], Tensor]) -> Prepared:
+        return replace(of, main=function(of.main), correction=of.correction and function(of.correction))
+
+    if places.start and frames.correction:
+        # The window is zero on the first sample, which pre-emphasis leaves out of line with the others.
+        frames = each_part(frames, lambda x: g.concat([x[:, 1:2], x[:, 1:]]))
+    steps = each_part(frames, lambda x: g.sub(later(x), earlier(x)))
     steps = replace(steps, peak=row_peak(g, steps.main))
-    margin = np.array([[1, -1], [-_LEAST_BENEFIT, _LEAST_BENEFIT]])
-    choice = flags.is_at_most(g, g.concat([frames.peak, steps.peak]), margin, np.array([0, -1]))
-    return Difference(later, steps, earlier, Choice(*g.split(choice, 2)))
+    # An offset that the plain frame is rid of would stay in the differenced one, as a part of the window's slope.
+    weights = np.array([_OFFSET_BENEFIT, -_OFFSET_BENEFIT * _LEAST_BENEFIT, -1 * (frames.peak != plain.peak)])
+    peaks = g.concat([plain.peak, steps.peak, frames.peak])
+    choice = flags.is_at_most(g, peaks, np.outer(weights, [1, -1]), np.array([0, -1]))
+    return Difference(each_part(plain, later), steps, each_part(frames, earlier), Choice(*g.split(choice, 2)))

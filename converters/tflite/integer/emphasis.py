@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 
 from ..builder import Tensor
-from .flags import gated, is_at_most
 from .int16_builder import Int16Builder
 
 #: The range of a correction that holds what a first, rounded result lost.
@@ -53,24 +52,10 @@ def prepare(
         rest = g.dense(g.concat([frames, means]), weights, max(_FINE, abs(share) / 100), step=abs(share))
         correction = g.add(correction, rest)
     # With its mean removed, a frame is silent if its highest value and minus its lowest add up to zero.
-    return Prepared(main, 2, correction, row_peak(g, main), _extremes(g, frames))
+    return Prepared(main, 2, correction, row_peak(g, main), extremes_of(g, frames))
 
 
-def without_offset(g: Int16Builder, frames: Tensor) -> Prepared:
-    """Takes the mean, to the nearest step, off each frame that stays on one side of zero. That cannot overflow."""
-    extremes, length = _extremes(g, frames), frames.shape[1]
-    is_one_sided = g.row_max(is_at_most(g, extremes, np.eye(2), np.zeros(2)))
-    minus_offset = gated(g, g.dense(frames, np.full((length, 1), -1 / length), 1.0, step=1 / length), is_one_sided)
-    peak = g.row_max(g.dense(g.concat([extremes, minus_offset]), [[1, 0], [0, 1], [1, -1]], 1.0, step=1))
-    return Prepared(g.add(frames, minus_offset), 1, None, peak, peak)
-
-
-def ignores_offset(window: np.ndarray, n_fft: int, wanted: range) -> bool:
-    """Whether an offset reaches none of the wanted bins, as from bin 2 on under a Hann window of `n_fft` samples."""
-    return bool(abs(np.fft.rfft(window, n_fft))[wanted].max() < 1e-9 * abs(window).sum())
-
-
-def _extremes(g: Int16Builder, x: Tensor) -> Tensor:
+def extremes_of(g: Int16Builder, x: Tensor) -> Tensor:
     """Returns each row's highest value and minus its lowest, as [rows, 2]."""
     rows, length = x.shape
     return g.row_max(g.concat([x, g.scaled(x, -1)]).reshape(rows, 2, length)).reshape(rows, 2)

@@ -61,13 +61,13 @@ def add_logs(g: Int16Builder, a: Tensor, b: Tensor) -> Tensor:
 
 
 def with_offset(g: Int16Builder, x: Tensor, offset: float) -> Tensor:
-    """`ln(exp(x) + exp(offset))`, within 0.005. The eighth power of a triangle is a cheap likeness of the bump."""
-    reach = 10.65
+    """`ln(exp(x) + exp(offset))`, within 0.003. The eighth power of a triangle is a cheap likeness of the bump."""
+    reach, height = 10.55, 0.6955
     rising, falling = (g.affine(x, sign / reach, 1 - sign * offset / reach, 1.0, relu=True) for sign in (1, -1))
     bump = g.mul(rising, falling)
     for _ in range(3):
         bump = g.mul(bump, bump, 1.0)
-    return g.add(g.maximum(x, offset), g.scaled(bump, math.log(2)))
+    return g.add(g.maximum(x, offset), g.scaled(bump, height))
 
 
 def exp(g: Int16Builder, x: Tensor, shift: float, top: float) -> Tensor:

@@ -1,6 +1,6 @@
 """The DFT in int16. It gives a coarse result, and a fine one that saturates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, interl
 from ..builder import Tensor
 from . import frame_gain
 from .difference import Choice, difference, reached_samples
-from .emphasis import ignores_offset, prepare, without_offset
+from .emphasis import Prepared, prepare
 from .int16_builder import BYTE_RATIO, Int16Builder, in_two_bytes
+from .offset import Leakage, Offset, leaks_weakly, separate
 from .values import Frames
 
 #: From the coarse range to the fine one.
@@ -48,21 +49,24 @@ def int16_spectrum(
     With `differences`, a frame whose loudest sound is low gives the DFT of its first difference.
     """
     places = reached_samples(window) if differences else range(len(window))
-    frames, plan, emphasis = source.rows, _cheapest_plan(n_fft, len(places), wanted, ranges), source.emphasis
-    previous = g.concat([frames[:, :1], frames[:, :-1]]) if emphasis.coefficient else source.previous
-    if previous is None and not emphasis.remove_mean and ignores_offset(window, n_fft, wanted):
-        prepared = without_offset(g, frames)
-    else:
-        prepared = prepare(g, frames, previous, source.preemphasis or emphasis.coefficient, emphasis.remove_mean)
+    frames, plan = source.rows, _cheapest_plan(n_fft, len(places), wanted, ranges)
+    whole, plain, offset = _prepared(g, source, sets_offset_aside=leaks_weakly(window, n_fft, wanted))
     columns = plan.columns if isinstance(plan, FactoredDft) else 1
     window = np.pad(window, (0, plan.width))[places.start :][: plan.width]
     column_limit = max(float(abs(window).reshape(-1, columns).sum(0).max()), 1.0) / frame_gain.HEADROOM
-    # [residues, inputs, zones]
-    last = _last_stage(plan)
+    # [residues, inputs, zones], and the raw bin of each output, [residues, zones].
+    last, bins = _last_stage(plan)
     unit = column_limit if isinstance(plan, FactoredDft) else 1.0
+    is_wanted = np.isin(np.minimum(bins, n_fft - bins), plan.wanted)
+    of_offset = np.fft.fft(np.bincount(np.arange(plan.width) % n_fft, window, n_fft))[bins] * is_wanted
+    leakage = Leakage.of(of_offset / unit, frame_gain.HEADROOM)
 
-    parts = difference(g, prepared, places) if differences else None
-    amplified = frame_gain.amplify(g, parts or prepared, window.reshape(-1, columns), column_limit)
+    if abs(of_offset).max() < 1e-9 * abs(window).sum() and offset:
+        # It reaches no wanted bin, as from bin 2 on under a Hann window of `n_fft` samples.
+        whole = plain = replace(plain, activity=plain.peak)
+        offset = None
+    parts = difference(g, whole, plain, places) if differences else None
+    amplified = frame_gain.amplify(g, parts or plain, offset, leakage.scale, window.reshape(-1, columns), column_limit)
     x, peaks = amplified.frames, amplified.row_weights
     if isinstance(plan, FactoredDft):
         x = _first_stage(g, x, plan, peaks / unit)
@@ -70,11 +74,15 @@ def int16_spectrum(
         x, last = x.reshape(frames.shape[0], 1, -1, 1), last * peaks
 
     # A row of x and a smaller copy meets both bytes of the weights. The same row over RATIO gives the coarse range.
-    rows, top = x.shape[0], columns * column_limit
+    rows, top = x.shape[0], columns * column_limit + (abs(of_offset).max() / leakage.scale if offset else 0)
     x = g.concat(g.split(x, len(last)), 1)
     factors = [1 / RATIO, 1 / RATIO / BYTE_RATIO, 1, 1 / BYTE_RATIO][-2 * ranges :]
     words = g.concat([g.times(x, factor) for factor in factors], 2).reshape(rows, len(last), ranges, -1)
     codes = np.concatenate(in_two_bytes(_side_by_side(last) * 127), 1)
+    if amplified.offset:
+        inputs = leakage.inputs(g, amplified.offset, factors[::2], x.top)
+        words = g.concat([words, g.broadcast(inputs, (*words.shape[:3], inputs.shape[3]))])
+        codes = np.concatenate([codes, leakage.weights()], 1)
 
     step = unit * RATIO ** (ranges - 1) / top / 127 / x.top
     # The twiddles are folded in, a matrix for each residue, since a rotation of its own would round once more.
@@ -84,6 +92,16 @@ def int16_spectrum(
     return Spectrum(
         z.reshape(rows, ranges, len(matrices), 2, -1), top, plan.bins, amplified.gains, parts.choice if parts else None
     )
+
+
+def _prepared(g: Int16Builder, source: Frames, *, sets_offset_aside: bool) -> tuple[Prepared, Prepared, Offset | None]:
+    """Returns the frames after their linear steps, the same without any offset that is set aside, and that offset."""
+    frames, emphasis = source.rows, source.emphasis
+    previous = g.concat([frames[:, :1], frames[:, :-1]]) if emphasis.coefficient else source.previous
+    if previous is None and not emphasis.remove_mean and sets_offset_aside:
+        return separate(g, frames)
+    prepared = prepare(g, frames, previous, source.preemphasis or emphasis.coefficient, emphasis.remove_mean)
+    return prepared, prepared, None
 
 
 def _cheapest_plan(n_fft: int, length: int, wanted: range, ranges: int) -> DftPlan:
@@ -112,12 +130,12 @@ def _first_stage(g: Int16Builder, frames: Tensor, plan: FactoredDft, row_weights
     return g.down_columns(words, np.vstack(in_two_bytes(matrix / step))[:, None], 1.0, step=step)
 
 
-def _last_stage(plan: DftPlan) -> np.ndarray:
+def _last_stage(plan: DftPlan) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(plan, DenseDft):
-        return plan.matrix()[None]
+        return plan.matrix()[None], plan.bins[None]
     [residues] = plan.branches
     across = plan.across(residues).swapaxes(1, 2)
-    return across.reshape(len(residues), 2 * plan.columns, -1)
+    return across.reshape(len(residues), 2 * plan.columns, -1), plan.unfolded_bins(residues)
 
 
 def _side_by_side(matrix: np.ndarray) -> np.ndarray:
