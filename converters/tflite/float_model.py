@@ -51,8 +51,10 @@ def lower(program: Program) -> Lowered:
 
 def check_counts_fit_float16(program: Program, stream: StreamingGraph) -> None:
     """Raises if a stream must count further than float16 can, to find where its recording starts or ends."""
-    layout, audio = stream.layout, program.input_format
-    overrun = audio.resampled(program.samples) + layout.delay + program.graph.timing.steps.hop
+    layout, audio, hop = stream.layout, program.input_format, program.graph.timing.steps.hop
+    beyond = (layout.delay or 0) + hop
+    overrun, longest = audio.resampled(program.samples) + beyond, (_MOST_COUNTED - beyond) // hop * hop
+    shorter = f"--stream {longest} or " * (0 < longest < program.samples and not audio.resamples)
     for node in in_order(program.features, *program.next_state):
         if isinstance(node.op, stream_ops.State) and node.op.offset == layout.overrun_index:
             count = overrun
@@ -63,8 +65,7 @@ def check_counts_fit_float16(program: Program, stream: StreamingGraph) -> None:
         if count > _MOST_COUNTED:
             raise MelError(
                 f"In this stream, '{node.origin.key}' must count to {count:,} to pad a recording's ends, and a GPU's "
-                f"float16 counts only to {_MOST_COUNTED:,}. Convert with --seconds in place of --stream, or leave out "
-                "--target gpu."
+                f"float16 counts only to {_MOST_COUNTED:,}. Convert with {shorter}--seconds, or leave out --target gpu."
             )
 
 

@@ -20,7 +20,7 @@ from . import scoring
 from .clips import Clip
 from .references import Reference
 from .report import Report
-from .stage_tensors import OpenSession, stage_tensors
+from .stage_tensors import OpenSession, StageTensor, stage_tensors
 from .summary import summarize
 from .tolerances import QUIET_GAIN_IN_FLOAT16_DB, tolerances_in_float16
 from .trials import Trial, run_trials, statistics
@@ -29,8 +29,9 @@ from .trials import Trial, run_trials, statistics
 _EXTREME_GAINS_DB = (0, 20, 60, -60, -100)
 #: Audio that peaks under this is quiet as it is.
 _QUIET_PEAK = 0.1
-#: MFCCs mix in bands far under the peak. In these signals, a float16 input leaves only its own rounding there.
-_WITHOUT_WEAK_BANDS = ("sweep", "clicks", "full scale")
+#: The limits on loud audio are for speech, so these built-in signals must hold those on quiet audio. MFCCs are not
+#: scored on them, since they mix in bands far under the peak, where a float16 input leaves only its own rounding.
+_UNLIKE_SPEECH = ("sweep", "clicks", "full scale")
 _NOT_MADE_FOR_IT = (
     "it holds on a GPU that is set to float32, but was not made for a GPU's default float16. "
     "Convert it again with --target gpu"
@@ -49,7 +50,7 @@ def with_float16(
     """Returns a report that passed in float32, with the verdict of sessions that compute in float16 added."""
     extractor = Extractor._on_session(model, open_session(model.content))
     unit, tolerance = scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
-    scored = [clip for clip in clips if unit == "dB" or clip.name not in _WITHOUT_WEAK_BANDS]
+    scored = [clip for clip in clips if unit == "dB" or clip.name not in _UNLIKE_SPEECH]
     results = []
     for is_quiet, group in enumerate(_loud_and_quiet(scored)):
         if group:
@@ -76,13 +77,13 @@ def with_float16(
 
 
 def float16_advice(report: Report, passes: Callable[[dict[str, Any]], bool]) -> str:
-    """Returns what to do about a model that holds in float32 alone. `passes` converts again with other options."""
+    """Returns what to do about a model that fails only in its form for a GPU. `passes` converts it again."""
     text = (
-        f"The '{report.stage}' stage cannot hold in float16, which a GPU computes in by default. Leave out --target "
-        "gpu, and run the model on the CPU or on a GPU that is set to float32."
+        f"A GPU computes in float16 by default, in which {report.stage or 'this Spec'} cannot hold. "
+        "Leave out --target gpu, and run the model on the CPU or on a GPU that is set to float32."
     )
-    needed = max(half.times_the_limit * (half.terms.p99 or 0) for half in report.in_float16)
-    if report.times_the_limit < np.inf and passes({"tolerance": (tolerance := float(f"{1.1 * needed:.2g}"))}):
+    needed = max((half.times_the_limit * (half.terms.p99 or 0) for half in report.in_float16), default=np.inf)
+    if needed + report.times_the_limit < np.inf and passes({"tolerance": (tolerance := float(f"{1.1 * needed:.2g}"))}):
         text += f" To accept this error, add --tolerance {tolerance:g}."
     return text
 
@@ -92,7 +93,7 @@ def _loud_and_quiet(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
     loud = {clip.recording for clip in clips if peak(clip.samples) >= _QUIET_PEAK}
     gain, suffix = np.float32(10 ** (QUIET_GAIN_IN_FLOAT16_DB / 20)), f", at a gain of {QUIET_GAIN_IN_FLOAT16_DB} dB"
     quiet = [Clip(x.name + suffix, x.samples * gain, x.recording + suffix) if x.recording in loud else x for x in clips]
-    return [clip for clip in clips if clip.recording in loud], quiet
+    return [clip for clip in clips if clip.recording in loud and clip.name not in _UNLIKE_SPEECH], quiet
 
 
 def _not_finite(extractor: Extractor) -> Iterator[Trial]:
@@ -113,30 +114,37 @@ def _features(extractor: Extractor, waveform: np.ndarray) -> np.ndarray:
         return extractor(waveform)
 
 
-def _stage_that_cannot_hold(model: Model, trial: Trial, open_session: OpenSession) -> str:
-    """Returns the key of the stage from which on no result holds. Earlier ones may be off where it does not count."""
-    graph = model.spec.graph
-    keys = [signal.origin.key for signal in graph.inputs]
+def _stage_that_cannot_hold(model: Model, trial: Trial, open_session: OpenSession) -> str | None:
+    """Returns the stage after the last one that holds. An earlier one may be off where that does not count."""
     try:
         tensors = stage_tensors(model, trial.clip if trial.waveform is None else trial.waveform, open_session)
     except (MelError, LookupError, ValueError):
-        return keys[-1]
-    blamed = keys[-1]
-    stages = zip(keys, graph.signals[1:], tensors, stage_results(trial.clip, model.spec), strict=True)
-    for key, signal, candidates, expected in reversed([*stages][:-1]):
-        for tensor in candidates:
-            expected = expected if tensor.bins is None else expected[:, tensor.bins]
-            if (got := tensor.values.ravel()[: expected.size]).size == expected.size:
-                if _holds(got.reshape(expected.shape), expected, signal.scale):
-                    return blamed
-                blamed = key
+        return None
+    graph, blamed, group = model.spec.graph, None, []
+    # The layout changes no value.
+    final = graph.signals[-2 if graph.output.content == "the output" else -1]
+    stages = zip(graph.inputs, graph.signals[1:], tensors, stage_results(trial.clip, model.spec), strict=True)
+    for before, after, candidates, expected in stages:
+        group.append(before.origin.key)
+        # A spectrum is wider than float16 until a later stage needs its plain values, so it is judged with that stage.
+        is_spectrum = after.scale and not after.scale.is_logarithmic and after.content != "frames"
+        if after is final or (candidates and not is_spectrum):
+            holds = after is not final and _holds(candidates[0], expected, after.scale)
+            *others, last = group
+            name = f"{last} (computed together with {', '.join(others)})" if others else last
+            blamed, group = None if holds else blamed or name, []
+        if after is final:
+            break
     return blamed
 
 
-def _holds(got: np.ndarray, expected: np.ndarray, scale: Scale | None) -> bool:
-    if not np.isfinite(got).all():
+def _holds(tensor: StageTensor, expected: np.ndarray, scale: Scale | None) -> bool:
+    expected = expected if tensor.bins is None else expected[:, tensor.bins]
+    got = tensor.values.ravel()[: expected.size]
+    if got.size < expected.size or not np.isfinite(got).all():
         return False
-    limits = tolerances_in_float16("dB" if scale else "%", None, is_quiet=True)
+    got = got.reshape(expected.shape)
+    limits = tolerances_in_float16("dB" if scale else "%", None, is_quiet=False)
     errors = (
         scoring.errors_in_db(got, expected, scale, limits.within_db)
         if scale

@@ -62,7 +62,7 @@ def _windows(options: Any, x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     spans = (kernel.shape[1] - 1) * options.dilationHFactor + 1, kernel.shape[2]
     if options.padding == schema.Padding.SAME:
         x = np.pad(x, [(0, 0), *(((span - 1) // 2, span // 2) for span in spans), (0, 0)])
-    windows = np.lib.stride_tricks.sliding_window_view(x, spans, (1, 2))  # type: ignore[call-overload]
+    windows = np.lib.stride_tricks.sliding_window_view(x, spans, (1, 2))
     return windows[:, :: options.strideH, :: options.strideW, :, :: options.dilationHFactor]
 
 

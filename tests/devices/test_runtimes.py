@@ -119,4 +119,4 @@ def test_arm64(name, options, runtime):
 )
 def test_gpu(software_gpu, spec, options):
     """The built-in signals include silence and full scale, and a GPU session refuses any op left to the CPU."""
-    assert convert(spec, **options, target="gpu").report.runtime == "gpu"
+    assert convert(spec, **options, target="gpu").report.in_float16[0].runtime == "gpu"

@@ -10,6 +10,9 @@ from tests.examples import EXAMPLES, example_spec
 from tests.support import model, voice
 from tflite_mel import MelError, Spec
 from tflite_mel.converters.c.arena import estimated_arena
+from tflite_mel.converters.verification.clips import clips_for
+from tflite_mel.converters.verification.references import NUMPY
+from tflite_mel.converters.verification.verify import Check
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.stages import REGISTRY
 
@@ -40,11 +43,12 @@ def test_tuned_for_micro(name):
 
 
 @pytest.mark.parametrize("name", REGISTRY)
-def test_on_the_gpu(software_gpu, name):
+def test_on_a_gpu_that_is_set_to_float32(software_gpu, name):
     refused = pytest.raises(MelError, match="'microfrontend' stage is exact only")
     for converted in static_models(example_spec(name, -1)):
         with refused if name == "microfrontend" else contextlib.nullcontext():
-            assert_passes(converted, "gpu", audio=[voice(6007)])
+            report = Check(converted, "gpu").in_one_precision(NUMPY, clips_for(converted, [voice(6007)]))
+            assert report.passed, report
 
 
 @pytest.mark.parametrize("name", BASELINES)

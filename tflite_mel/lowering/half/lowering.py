@@ -40,6 +40,8 @@ class HalfLowering(FloatLowering):
             return xp.unary("sqrt", xp.binary("maximum", self(squared), 0.0))
         if op == ops.Apply("floor") and (count := idioms.whole_hops_of(node)):
             return self._whole_hops(*count)
+        if value := idioms.stand_in_for_zero(node):
+            return self(node.inputs[0]) + self._is_zero(self(node.inputs[0])) * value
         if idioms.is_infinite_mask(node):
             return self(node.inputs[0]) * LARGEST
         result = super().__call__(node)
@@ -48,9 +50,9 @@ class HalfLowering(FloatLowering):
 
     def _whole_hops(self, overrun: Node, samples: int, hop: int) -> Tensor:
         """Returns `(samples - overrun) // hop`. A quotient in float16 is too coarse to round down by itself."""
-        xp, left = self._xp, samples - self(overrun)
+        xp, left = self._xp, samples % hop - self(overrun)
         nearest = xp.unary("floor", left * (1 / hop) + 0.5)
-        return nearest + self._clip(ops.Clip(-1, 0), left - nearest * hop)
+        return nearest + self._clip(ops.Clip(-1, 0), left - nearest * hop) + samples // hop
 
     def _matrix(self, node: Node, op: ops.Matrix) -> Tensor:
         xp, [source] = self._xp, node.inputs
@@ -78,11 +80,14 @@ class HalfLowering(FloatLowering):
         return super()._combine(op, a, self._zero_as_one(b) if is_guarded else b)
 
     def _zero_as_one(self, x: Tensor) -> Tensor:
+        return x + self._is_zero(x)
+
+    def _is_zero(self, x: Tensor) -> Tensor:
         xp, root = self._xp, self._xp.unary("abs", x)
         # Three roots let a factor that float16 holds lift anything over 1e-33 to 1.
         for _ in range(3):
             root = xp.unary("sqrt", root)
-        return x + (1 - xp.binary("minimum", root * 2.0**14, 1.0))
+        return 1 - xp.binary("minimum", root * 2.0**14, 1.0)
 
     def _keep_bins(self, node: Node) -> None:
         if node.inputs[0] in self.bins:
