@@ -62,4 +62,5 @@ def assert_holds_under_hum(extractor, name, mode):
                 errors = level_errors(got, expected, DB_PER_UNIT[name], 60)
                 assert errors.mean() <= MODES[mode][1] and np.percentile(errors, 99) <= MODES[mode][2], (hz, level)
             else:
-                assert np.percentile(abs(got - expected), 99) <= 0.01 * np.ptp(expected), (hz, level)
+                beyond_rounding = abs(got - expected) - extractor.model.outputs[0].scale / 2
+                assert np.percentile(beyond_rounding, 99) <= 0.01 * np.ptp(expected), (hz, level)

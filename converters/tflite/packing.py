@@ -81,17 +81,23 @@ def _contents(value: Any) -> Any:
 
 
 def _with_shared_tables(graph: schema.SubGraphT, offsets: dict[Any, int]) -> schema.SubGraphT:
-    def sharing(owner: Any, key: str) -> Any:
-        owner = copy.copy(owner)
-        if getattr(owner, "shape", None) is not None:
-            owner.shape = np.asarray(owner.shape, np.int32)
-        if table := getattr(owner, key):
-            setattr(owner, key, _SharedTable(table, offsets))
-        return owner
+    def sharing(table: Any, **fields: Any) -> Any:
+        """Works on a copy, so that the model stays as it is. Lists become arrays, which the builder shares."""
+        table = copy.copy(table)
+        vars(table).update(fields)
+        for key, dtype in (("shape", np.int32), ("zeroPoint", np.int64)):
+            if isinstance(getattr(table, key, None), list):
+                setattr(table, key, np.array(getattr(table, key), dtype))
+        return _SharedTable(table, offsets)
+
+    def operator(op: schema.OperatorT) -> schema.OperatorT:
+        op = copy.copy(op)
+        op.builtinOptions = op.builtinOptions and sharing(op.builtinOptions)
+        return op
 
     shared = copy.copy(graph)
-    shared.tensors = graph.tensors and [_SharedTable(sharing(x, "quantization"), offsets) for x in graph.tensors]
-    shared.operators = graph.operators and [sharing(op, "builtinOptions") for op in graph.operators]
+    shared.tensors = [sharing(x, quantization=x.quantization and sharing(x.quantization)) for x in graph.tensors or []]
+    shared.operators = [operator(op) for op in graph.operators or []]
     return shared
 
 

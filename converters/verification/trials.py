@@ -138,9 +138,10 @@ def _beyond_rounding(trial: Trial, errors: scoring.Errors, step: float, spec: Sp
     half_step = step / 2 * scoring.decibels_per_unit(spec)
     # The limits allow for a usual step. A floor far down, or a classifier's own scale, can call for a coarser one.
     excused = np.minimum(errors.values, half_step) * np.maximum(1 - USUAL_INT8_STEP_DB / 2 / half_step, 0)
-    # They also expect rounding errors to average out, while those of a floor or of padding are all the same.
+    # They also expect rounding errors to average out, while those of a floor, of padding or of hum are alike.
     _, places, counts = np.unique(expected.ravel(), return_inverse=True, return_counts=True)
-    excused = np.where(counts[places].reshape(expected.shape) > 1, np.minimum(errors.values, half_step), excused)
+    is_steady = trial.is_hard_sound | (counts[places].reshape(expected.shape) > 1)
+    excused = np.where(is_steady, np.minimum(errors.values, half_step), excused)
     return replace(trial, excess=errors.values - excused, half_step=float(half_step.max()))
 
 

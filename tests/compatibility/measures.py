@@ -22,9 +22,12 @@ MODES = {
 # 4aef12b's models instead, and to these multiples of the released bytes and arena.
 TUNED = {
     "micro": {"bytes": 1.01, "arena": 1.05},
-    "int16x8": {"bytes": 1.75},
-    "int16x8 stream": {"bytes": 1.45, "arena": 2.2},
+    "int16x8": {"bytes": 1.45},
+    "int16x8 stream": {"bytes": 1.35, "arena": 2.2},
 }
+# To hold under hum, these choose for each frame whether to difference it. That takes so many times the instructions
+# and the arena on top.
+DIFFERENCED = dict.fromkeys(("clap", "mlperf-kws", "openwakeword", "panns", "tacotron2", "vggish", "yamnet"), 1.33)
 UNTUNED_WORK = json.loads((DATA / "released/untuned-work.json").read_text())
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.compatibility.instructions import instructions, products, work
-from tests.compatibility.measures import BASELINES, TUNED, UNTUNED_WORK, measures, options_for
+from tests.compatibility.measures import BASELINES, DIFFERENCED, TUNED, UNTUNED_WORK, measures, options_for
 from tests.support import DATA, model
 from tflite_mel import Spec, preset, signals
 from tflite_mel.reference.driver import reference_features
@@ -72,5 +72,6 @@ def test_an_int16x8_model_keeps_to_the_ops_of_cmsis_nn(name, mode):
     if converted.spec.graph.layout.bands_first:
         kernels.remove("TRANSPOSE")
     assert set(kernels) <= WITH_CMSIS_NN_KERNELS | COPIES
-    assert instructions(converted.content) < SLOWER.get(name, 1) * UNTUNED_WORK[name][mode]["instructions"]
+    slower = SLOWER.get(name, 1) * DIFFERENCED.get(name, 1)
+    assert instructions(converted.content) < slower * UNTUNED_WORK[name][mode]["instructions"]
     assert len(converted.content) <= TUNED[mode]["bytes"] * baseline["bytes"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.cli.calling import run, succeeds
-from tests.support import assert_same_in_range, model, recordings, voice
+from tests.support import assert_same_in_range, damaged, model, recordings, voice
 from tflite_mel import Extractor, MelError, Spec, preset
 from tflite_mel.converters import convert, verify
 from tflite_mel.converters.verification.references import Reference
@@ -133,7 +133,4 @@ def test_one_step_of_rounding_does_not_fail_a_right_stream():
         {"round": {"step": 1 / 16}},
     ]
     spec = Spec(sample_rate=16000, stages=stages)
-    converted = convert(spec, stream=256)
-    floored = Spec(sample_rate=16000, stages=[*stages[:-1], {"round": {"step": 1 / 16, "toward": "down"}}])
-    other = Reference("floored", lambda clip, _: reference_features(clip, floored))
-    assert not Check(converted).against_reference(other, None).passed
+    assert not verify(damaged(convert(spec, stream=256))).passed

@@ -22,7 +22,7 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize(("precision", "arena_limit"), [("float32", 16_000), ("int16x8", 55_000)])
+@pytest.mark.parametrize(("precision", "arena_limit"), [("float32", 16_000), ("int16x8", 74_000)])
 def test_the_sources_compile_and_hold_the_model_and_a_true_test_vector(tmp_path, precision, arena_limit):
     converted = model("yamnet", stream=160, precision=precision)
     converted.save(tmp_path / "m.tflite")

@@ -45,12 +45,11 @@ def helps(bands: LinearBands) -> bool:
         return True
     window, _ = frames.unit_window
     # A sound inside the bands sets the strongest value itself, so its rounding noise lies under all that count.
-    if min(_level(bands, window, hz) for hz in _HUM_HZ) < (_FAR_OUTSIDE if is_emphasised else _INSIDE):
-        return True
-    if is_emphasised or frames.emphasis.remove_mean or leaks_weakly(window, bands.n_fft, bins_used_by(bank)):
-        return False
-    # An offset reaches only the lowest band, while the widest one sums the noise of many bins.
-    return _level(bands, window, 0) * (bank.max() / bank.sum(0).max()) ** (2 / bands.power) < _INSIDE
+    keeps_offset = not frames.emphasis.remove_mean
+    if is_emphasised:
+        return min(_level(bands, window, hz) for hz in (*_HUM_HZ, *[0] * keeps_offset)) < _FAR_OUTSIDE
+    keeps_offset &= not leaks_weakly(window, bands.n_fft, bins_used_by(bank))
+    return min(_level(bands, window, hz) for hz in (*_HUM_HZ, *[0] * keeps_offset)) < _INSIDE
 
 
 def _level(bands: LinearBands, window: np.ndarray, hz: float) -> float:
