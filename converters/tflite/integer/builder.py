@@ -86,6 +86,15 @@ class IntegerBuilder(Builder):
         """The last axis becomes 1."""
         return self.pool(x.reshape(1, -1, x.shape[-1], 1), 1, x.shape[-1]).reshape(*x.shape[:-1], 1)
 
+    def row_mean(self, x: Tensor) -> Tensor:
+        """[rows, length] to [rows, 1]. A long row takes two rounds, since an Ethos-U limits a window's size."""
+        rows, length = x.shape
+        width = next(n for n in range(math.isqrt(length) if length > 256 else 1, 0, -1) if length % n == 0)
+        x = self.pool(x.reshape(1, rows, -1, width), 1, length // width, average=True)
+        if width > 1:
+            x = self.pool(x.reshape(1, rows, width, 1), 1, width, average=True)
+        return x.reshape(rows, 1)
+
     def pool(self, picture: Tensor, height: int, width: int, *, average: bool = False, relu: bool = False) -> Tensor:
         """The largest or the mean of each window of [1, height, width, channels]."""
         _, rows, columns, channels = picture.shape

@@ -118,6 +118,26 @@ class Int16Builder(IntegerBuilder):
         sums = self._op("CONV_2D", inputs, self._result([1, count, width, len(kernel)], top / self.full), options)
         return sums.reshape(count, 1, width, -1)
 
+    def along_time(self, x: Tensor, taps: np.ndarray, top: float) -> Tensor:
+        """A weighted sum over each whole window of [batch, steps, bands], with weights of 15 bits."""
+        batch, steps, bands = x.shape
+        step = float(abs(taps).max()) / 126
+        # Their running sum is rounded, so that a slope's weights still add up to zero.
+        codes = np.diff(np.rint(np.cumsum(taps) / step * BYTE_RATIO), prepend=0) / BYTE_RATIO
+        kernel = np.stack(in_two_bytes(codes), 1).astype(np.int8).reshape(1, len(taps), 1, 2)
+        picture = x.reshape(1, batch * steps, bands, 1)
+        inputs = [
+            self._stored(self.concat([picture, self.times(picture, 1 / BYTE_RATIO)])),
+            self._constant(kernel, step).index,
+            self._bias(np.zeros(1), x.scale * step),
+        ]
+        result = self._result([1, batch * steps - len(taps) + 1, bands, 1], top / self.full)
+        sums = self._op("CONV_2D", inputs, result, schema.Conv2DOptionsT(schema.Padding.VALID, 1, 1))
+        if batch == 1:
+            return sums.reshape(1, -1, bands)
+        # The clips lie end to end, so the windows that span two are dropped.
+        return self.pad_time(sums, 0, len(taps) - 1).reshape(batch, steps, bands)[:, : steps - len(taps) + 1]
+
     # Writing
 
     def _constant(self, values: np.ndarray, scale: float = 0.0, zero_point: int = 0) -> Tensor:

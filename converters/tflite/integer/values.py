@@ -4,6 +4,7 @@ The DFT, the mel matrix and the log are written together, and so are the linear 
 add to a description, and a later one writes it out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -111,6 +112,13 @@ class Logs:
     matrix: np.ndarray | None = None
     steps: int | None = None
     padding: Constant = 0.0
+    #: How far apart two of a band's integers can lie, in full scales. It is 1 where none is negative.
+    spread: float = 2
+
+    @property
+    def bound(self) -> float:
+        """The most that a value's magnitude can be, with no matrix or length left to apply."""
+        return float(np.max(self.x.top * np.abs(self.factor) + np.abs(self.shift))) or 1.0
 
     def then(self, factor: Constant, shift: Constant = 0.0) -> "Logs":
         """Times a factor, and plus a shift."""
@@ -129,3 +137,41 @@ class Features:
     """In the output's scale. They can only be moved about."""
 
     x: Tensor
+
+
+@dataclass(frozen=True)
+class Energy:
+    """The squares of frames. With a weight, each frame's sum of them times that."""
+
+    frames: Frames
+    weight: float | None = None
+
+
+@dataclass(frozen=True)
+class Squares:
+    """Of each value."""
+
+    of: Logs
+
+
+@dataclass(frozen=True)
+class OfVariance:
+    """A function of the mean square of some values over the clip. With no values, it is a constant."""
+
+    function: Callable[[np.ndarray], np.ndarray]
+    of: Logs | None = None
+    over_bands: bool = False
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Places in a stream, as `x * factor + shift`. `x` is [batch, steps], at a scale of 1."""
+
+    x: Tensor
+    factor: float = 1
+    shift: float = 0
+
+
+@dataclass(frozen=True)
+class Reciprocals:
+    """They have no bound, so only a quotient that is known to have one can use them."""
