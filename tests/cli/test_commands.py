@@ -192,7 +192,7 @@ def test_inspect():
     facts = json.loads(cli("inspect", "half.tflite", "--json").stdout)
     assert Spec(**facts["spec"]) == preset("yamnet")
     assert facts["outputs"][0]["shape"] == [1, 98, 64]
-    assert [name for name, verdict in facts["runtimes"].items() if not verdict["runs"]] == ["micro"]
+    assert [name for name, verdict in facts["runtimes"].items() if not verdict["runs"]] == ["micro", "gpu"]
     assert "micro: no. DEQUANTIZE" in cli("inspect", "half.tflite").stdout
 
 
