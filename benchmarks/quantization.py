@@ -30,7 +30,7 @@ OURS = {
     "float core, int16 out": {"input_type": "int16", "output_type": "int16"},
     "float core, int8 out": {"input_type": "int16", "output_type": "int8"},
     "int16x8": {"precision": "int16x8"},
-    "int16x8, int8 out": {"precision": "int16x8", "output_type": "int8"},
+    "int8": {"precision": "int8"},
 }
 STOCK = {
     "stock, dynamic range": None,
@@ -57,7 +57,7 @@ class Runner:
         return self.output.dequantize(self.session.run([self.input.quantize(clip[None])])[0][0])
 
     def error(self, spec: Spec, clips: np.ndarray, gain_db: int) -> str:
-        """Against the reference on 16-bit audio, so that what an 8-bit input loses counts too."""
+        """Against the reference on 16-bit audio."""
         errors = []
         for clip in np.rint(clips * np.float32(10 ** (gain_db / 20) * 32768)) / np.float32(32768):
             found = scoring.compare(self(clip), reference_features(clip, spec), spec, clip=clip, within_db=60)

@@ -84,7 +84,7 @@ def run(clips: Path, output: Path, epochs: int) -> dict[str, tuple[float, float]
     calibration = np.random.default_rng(0).permutation(audio[~is_test])[:200]
 
     floats = join(convert(SPEC, seconds=1), classifier, labels=labels)
-    front_end = convert(SPEC, seconds=1, precision="int16x8", representative_dataset=calibration)
+    front_end = convert(SPEC, seconds=1, precision="int8", representative_dataset=calibration)
     integers = join(front_end, classifier, labels=labels, representative_dataset=calibration)
     floats.save(output / "float.tflite")
     integers.save(output / "integer.tflite")

@@ -10,4 +10,5 @@ from converters import inspect_any as inspect_any
 from converters import join as join
 from converters import match as match
 from converters import replace as replace
+from converters import traced_length as traced_length
 from converters import verify as verify

@@ -82,7 +82,7 @@ def resolve(spec: Spec, request: Request) -> Options:
     precision, inner = request.precision, _INNER_TYPE[request.precision]
     inputs = ("float32", "int16") if inner == "float32" else (inner,)
     # The first is the default.
-    outputs = {"int16x8": ("int16", "int8"), "int8": ("int8",)}.get(precision, get_args(TensorType))
+    outputs: tuple[Any, ...] = {"int16x8": ("int16", "int8"), "int8": ("int8",)}.get(precision, get_args(TensorType))
     for flag, value, choices in (("input", request.input_type, inputs), ("output", request.output_type, outputs)):
         if value and value not in choices:
             raise MelError(f"With {precision}, --{flag}-type cannot be {value}. Use {' or '.join(choices)}.")

@@ -115,7 +115,7 @@ def join(
     from tflite_mel.cli.describing import summary
 
     files = (file for path in classifiers for file in (walk(path) if path.is_dir() else [path]))
-    inputs = chain([front], files, filter(None, [labels]), _calibration_files(calibration))
+    inputs = chain([Path(front)], files, filter(None, [labels]), _calibration_files(calibration))
     outputs.claim([(output, outputs.JOINED_MODEL)], inputs, force=force)
     options: dict[str, Any] = {"labels": labels, "output_type": output_type, "stream": stream}
     model = converters.join(front, classifiers, representative_dataset=calibration or None, **options)

@@ -26,6 +26,7 @@ from tflite_mel.data.shards import Job, file_name, front_end, is_done, write_sha
 from tflite_mel.data.sources import Shard, Source, Splitter, deal, find_sources
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
+from tflite_mel.files.access import PathLike
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import Runtime
 from tflite_mel.spec import Spec, text
@@ -52,7 +53,7 @@ def build(
         # Compiled here, it is in the cache for every worker, and a missing compiler stops the run before it writes.
         front_end(job.model, job.runtime)
     named = [folder / name for name in (pipeline.spec, pipeline.model) if isinstance(name, str)]
-    inputs = itertools.chain([file, *named], (source.path for source in sources))
+    inputs: Iterator[PathLike] = itertools.chain([file, *named], (source.path for source in sources))
     claim_output(job, _identity(pipeline, model, sources) | {"runtime": job.runtime}, inputs, force=force)
     shards = deal(sources, pipeline.shard_size)
     if missing := [shard for shard in shards if not is_done(shard, job)]:
