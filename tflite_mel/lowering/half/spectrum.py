@@ -18,6 +18,8 @@ from tflite_mel.lowering.half.wide import Wide, squares
 _WINDOW_SUM = 2000.0
 #: The treble starts at this share of the sample rate. From there up, a difference keeps 3/4 of a tone or more.
 _TREBLE = 1 / 8
+#: A longer DFT is compact, since a GPU takes minutes to compile a convolution of so many groups.
+_LONGEST_GROUPED = 512
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class SplitDft:
 def _plan(n_fft: int, length: int, wanted: range, compact: bool) -> DftPlan | None:
     if not wanted:
         return None
-    plans = candidate_plans(n_fft, length, wanted, compact=compact)
+    plans = candidate_plans(n_fft, length, wanted, compact=compact or n_fft > _LONGEST_GROUPED)
     # Adding a frame's halves first would round its samples once more.
     whole = (plan for plan in plans if isinstance(plan, DenseDft) or not plan.halved)
     return within_limit(min(whole, key=lambda plan: plan.cost))
