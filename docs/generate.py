@@ -4,8 +4,10 @@ import ast
 import inspect
 import json
 import re
+import sys
 import textwrap
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -22,6 +24,7 @@ from tflite_mel.runtime.stream import Stream
 from tflite_mel.stages import REGISTRY
 
 NOTICE = "<!-- Made from the docstrings by docs/generate.py. Change those, and run it again. -->"
+PROPERTIES = (property, cached_property)
 # Keras calls the first three, and the rest serve this project's own code.
 LEFT_OUT = {
     "call",
@@ -61,11 +64,11 @@ def entry(name: str, thing: Any, *, is_result: bool = False) -> Iterator[str]:
     yield prose(thing)
     members = {key: member for key, member in vars(thing).items() if re.fullmatch("[a-z].*|__call__", key)}
     members = {key: member for key, member in members.items() if key not in LEFT_OUT}
-    attributes = documented_attributes(thing) | {k: prose(m) for k, m in members.items() if isinstance(m, property)}
+    attributes = documented_attributes(thing) | {k: prose(m) for k, m in members.items() if isinstance(m, PROPERTIES)}
     if attributes:
         yield table(["Attribute", "Holds"], [[f"`{key}`", text] for key, text in attributes.items()])
     for key, member in members.items():
-        if inspect.isroutine(member):
+        if inspect.isroutine(member) and not isinstance(member, PROPERTIES):
             yield from (f"#### `{name}.{key}`", signature(key, getattr(thing, key)), prose(getattr(thing, key)))
 
 
@@ -101,11 +104,28 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 def stages_page() -> Iterator[str]:
     yield from ("# Stages", NOTICE, "[A Spec](spec.md) is a list of these. A key with no default must be given.")
+    yield (
+        "Each entry says whether the stage has an integer form, in an [`int16x8` model](quantization.md) and in "
+        "[fixed-point C](standalone-c.md). That is in a small log-mel front end, and may differ after other stages."
+    )
     yield " · ".join(f"[{name}](#{name})" for name in sorted(REGISTRY))
     for name, stage in sorted(REGISTRY.items()):
-        yield from (f"## {name}", prose(stage), f"It takes {' or '.join(stage.takes)}.")
+        yield from (f"## {name}", prose(stage), f"It takes {' or '.join(stage.takes)}. {integer_forms(name)}")
         if stage.model_fields:
             yield table(["Key", "Default", "Meaning"], [key_row(*field) for field in stage.model_fields.items()])
+
+
+def integer_forms(name: str) -> str:
+    """From the stage's examples, as the conformance test finds them."""
+    if (root := str(Path(__file__).parents[1])) not in sys.path:
+        sys.path.append(root)
+    from tests.conformance.integer_forms import examples_with_a_form
+
+    def answer(back_end: str) -> str:
+        count = len(examples_with_a_form(name, back_end))
+        return "yes" if count == len(REGISTRY[name].examples) else "with some settings" if count else "no"
+
+    return f"In `int16x8`: {answer('tflite')}. In fixed-point C: {answer('c')}."
 
 
 def key_row(key: str, field: FieldInfo) -> list[str]:

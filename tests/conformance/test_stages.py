@@ -1,5 +1,6 @@
 """Every stage's examples, and random lists of them, on every back end that claims them."""
 
+import contextlib
 import functools
 import random
 
@@ -8,6 +9,7 @@ import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
+from tests.conformance.integer_forms import clip_length, examples_with_a_form
 from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
 from tests.support import assert_same_in_range, converted_by_tensorflow, streamed
 from tflite_mel import Extractor, MelError
@@ -21,8 +23,11 @@ from tflite_mel.stages import REGISTRY
 
 CASES = {f"{name}-{number}": functools.partial(example_spec, name, number) for name, number in EXAMPLES}
 RANDOM_CASES = {f"random-{seed}": functools.partial(random_spec, seed) for seed in range(30)}
-# Each of these must have an integer form in at least one example. Any other may be refused by name.
-INTEGER_STAGES = "waveform frames window fourier mel log db pcen mfcc standard min_max length patches output".split()  # noqa: SIM905
+# The test finds the integer forms by itself. These stages must not lose theirs, in any example.
+KEEP_AN_INTEGER_FORM = "frames window db deltas energy stack mfcc standard min_max per_clip stretch length mean".split()  # noqa: SIM905
+KEEP_SOME_INTEGER_FORM = "waveform fourier mel log pcen patches output".split()  # noqa: SIM905
+# On one of the check's sounds, these magnify differences of about one step of a 16-bit logarithm. So they are refused.
+TOO_FINE_FOR_INTEGERS = {("per_clip", 0), ("stretch", 1), ("pool", 1)}
 
 
 @pytest.fixture(params=[*CASES, *RANDOM_CASES])
@@ -78,16 +83,21 @@ def test_tflite_for_micro(spec):
 @pytest.mark.parametrize("name", REGISTRY)
 def test_tflite_integers(name):
     """`convert` holds each model that it gives to the reference."""
-    converted = []
-    for number in range(len(REGISTRY[name].examples)):
+    numbers = examples_with_a_form(name, "tflite")
+    assert numbers or name not in KEEP_SOME_INTEGER_FORM
+    assert len(numbers) == len(REGISTRY[name].examples) or name not in KEEP_AN_INTEGER_FORM
+    for number in numbers:
         spec = example_spec(name, number)
-        for length in ({"samples": 6007, "batch": 2}, {"stream": 2 * spec.graph.timing.steps.hop}):
-            try:
-                converted.append(convert(spec, precision="int16x8", **length))
-            except MelError as error:
-                assert "has no integer form" in str(error) or "cannot stream" in str(error)
-    assert all(model.report.passed for model in converted)
-    assert converted or name not in INTEGER_STAGES
+        refused = pytest.raises(MelError, match="fails its accuracy check")
+        with refused if (name, number) in TOO_FINE_FOR_INTEGERS else contextlib.nullcontext():
+            assert convert(spec, precision="int16x8", samples=clip_length(spec), batch=2).report.passed
+        if spec.graph.timing.whole_clip or (name, number) in TOO_FINE_FOR_INTEGERS:
+            continue
+        try:
+            assert convert(spec, precision="int16x8", stream=2 * spec.graph.timing.steps.hop).report.passed
+        except MelError as error:
+            assert "has no integer form" in str(error)
+            assert name not in ("deltas", "energy", "stack")
 
 
 def test_tensorflow(spec):

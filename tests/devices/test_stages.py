@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.compatibility.measures import BASELINES, TUNED, options_for
+from tests.compatibility.measures import BASELINES, DIFFERENCED, TUNED, options_for
 from tests.devices.test_runtimes import assert_passes
 from tests.examples import EXAMPLES, example_spec
 from tests.support import model, voice
@@ -35,6 +35,15 @@ def test_on_micro_and_tflite_runtime(name, number):
         assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
 
 
+@pytest.mark.parametrize(
+    ("name", "number"), [("deltas", 2), ("energy", 1), ("stack", 1), ("per_clip", 1), ("stretch", 0), ("mean", 0)]
+)
+def test_integer_forms_on_micro(name, number):
+    for converted in static_models(example_spec(name, number), precision="int16x8"):
+        assert_passes(converted, "micro", audio=[voice(6007)])
+        assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
+
+
 @pytest.mark.parametrize("name", REGISTRY)
 def test_tuned_for_micro(name):
     for converted in static_models(example_spec(name, 0), target="micro"):
@@ -57,6 +66,7 @@ def test_a_preset_loads_in_the_arena_that_it_is_allowed_and_in_the_estimate(name
     for mode, baseline in BASELINES[name]["models"].items():
         if "arena" in baseline:
             content = model(spec, **options_for(mode, spec)).content
-            allowed = round(TUNED.get(mode, {}).get("arena", 1) * baseline["arena"])
+            more = DIFFERENCED.get(name, 1) if "int16x8" in mode else 1
+            allowed = round(TUNED.get(mode, {}).get("arena", 1) * more * baseline["arena"])
             for arena in (allowed, estimated_arena(content)):
                 assert IsolatedSession(content, "micro", arena_bytes=arena)

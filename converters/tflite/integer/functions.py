@@ -70,6 +70,14 @@ def with_offset(g: Int16Builder, x: Tensor, offset: float) -> Tensor:
     return g.add(g.maximum(x, offset), g.scaled(bump, height))
 
 
+def softplus(g: Int16Builder, x: Tensor) -> Tensor:
+    """`ln(1 + exp(x))`, within a step. It costs more than `with_offset`."""
+    reach = 9.0
+    end = math.log1p(math.exp(-reach))
+    bump = piecewise(g, g.abs(x), lambda d: np.maximum(np.log1p(np.exp(-d)) - end, 0), 0, reach, 0.0003)
+    return g.add(g.relu(x), bump)
+
+
 def exp(g: Int16Builder, x: Tensor, shift: float, top: float) -> Tensor:
     """`exp(x + shift)`, within 0.4%. It is rounded to the scale of `top` only once.
 

@@ -13,9 +13,6 @@ from ..builder import Tensor
 from .int16_builder import Int16Builder
 from .values import Logs
 
-#: A product's full scale is at most so many times what is needed of it.
-_MOST_ROOM = 8
-
 
 def applied(g: Int16Builder, logs: Logs, limits: np.ndarray, top: float) -> Tensor:
     """Returns the values themselves. Those outside the limits may saturate."""
@@ -23,8 +20,7 @@ def applied(g: Int16Builder, logs: Logs, limits: np.ndarray, top: float) -> Tens
     if logs.matrix is not None:
         x = g.matmul(x, logs.matrix * logs.factor, float(abs(limits[:, None] - shift).max()))
     elif np.any(logs.factor != 1):
-        room = min(x.top * float(np.abs(logs.factor).max()), _MOST_ROOM * (top + float(abs(shift).max())))
-        x = g.mul(x, g.constant(logs.factor), room)
+        x = g.mul(x, g.constant(logs.factor), x.top * float(np.abs(logs.factor).max()))
     if logs.steps:
         room = float(abs(limits[:, None] - logs.padding).max())
         x, shift = slicing.fit(g, g.add_constant(x, shift - logs.padding, room), logs.steps), np.array(logs.padding)
@@ -41,8 +37,8 @@ def settled(g: Int16Builder, logs: Logs) -> Logs:
         return logs
     if logs.steps <= logs.x.shape[1]:
         return replace(logs, x=logs.x[:, : logs.steps], steps=None)
-    logs, steps = counted_from(g, replace(logs, steps=None), logs.padding), logs.steps
-    return replace(logs, x=slicing.fit(g, logs.x, steps))
+    moved = counted_from(g, replace(logs, steps=None), logs.padding)
+    return replace(moved, x=slicing.fit(g, moved.x, logs.steps))
 
 
 def counted_from(g: Int16Builder, logs: Logs, shift: np.ndarray | float) -> Logs:

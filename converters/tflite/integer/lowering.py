@@ -154,6 +154,11 @@ class _Lowering:
     def log(self, op: ops.Log, bands: LinearBands) -> Logs:
         # Where the strongest value is subtracted, its error goes into every other.
         is_finer = any(node.op == ops.Combine("subtract") for node in self._program.graph.nodes)
+        has_mean = any(isinstance(x.op, ops.Reduce) and x.op.function == "mean" for x in self._program.graph.nodes)
+        if has_mean and (faint := self._faint_of(op, bands)):
+            # A mean takes the noise away, and leaves the error of the cheap curve near the offset.
+            x = functions.softplus(self.g, self.g.add_constant(faint, -normalising.FAINTEST, faint.top))
+            return Logs(x, math.log(op.offset), spread=1)
         return replace(log_of_bands(self.g, bands, op, is_finer=is_finer), spread=1)
 
     def as_values(self, value: Any, node: Node) -> Any:
@@ -209,10 +214,13 @@ class _Lowering:
         return normalising.by_variance(self.g, logs, divisor, faint) if op.operator == "divide" else None
 
     def _faint(self, node: Node | None) -> Tensor | None:
+        return self._faint_of(node.op, self.values[node.inputs[0]]) if node and isinstance(node.op, ops.Log) else None
+
+    def _faint_of(self, op: ops.Log, bands: LinearBands) -> Tensor | None:
         """For a logarithm with an offset, one that goes on far under that."""
-        if not node or not isinstance(op := node.op, ops.Log) or not op.offset or (op.floor or 0) > op.offset:
+        if not op.offset or (op.floor or 0) > op.offset:
             return None
-        return self.log(ops.Log(floor=op.offset * math.exp(-normalising.FAINTEST)), self.values[node.inputs[0]]).x
+        return log_of_bands(self.g, bands, ops.Log(floor=op.offset * math.exp(-normalising.FAINTEST)), is_finer=True).x
 
     # The output
 
