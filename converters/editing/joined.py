@@ -13,6 +13,7 @@ from tflite_mel.errors import AccuracyError, MelError
 from tflite_mel.files.access import PathLike
 from tflite_mel.ir.timing import StreamLayout
 from tflite_mel.runtime.model import Model, ModelSource, with_checksum
+from tflite_mel.runtime.support import FLOAT16_ENTRY, is_made_for_float16
 
 from ..calibration.sampling import sample_clips
 from ..conversion.microfrontend import gain_for
@@ -183,5 +184,7 @@ def _packaged(
     packing.add_metadata(
         model, metadata.ENTRY, metadata.describe(front.input_format, names, labels, streams=bool(stream))
     )
+    if is_made_for_float16(front):
+        packing.add_metadata(model, FLOAT16_ENTRY, b"1")
     packing.add_own_metadata(model, {**own, "labels": labels})
     return JoinedModel(with_checksum(metadata.with_label_files(packing.serialize(model), labels)))

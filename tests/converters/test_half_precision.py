@@ -7,9 +7,10 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from tests.examples import example_spec
+from tests.live.models import projection
 from tests.support import model, voice
 from tflite_mel import Extractor, MelError, preset
-from tflite_mel.converters import convert, inspect_any
+from tflite_mel.converters import convert, inspect_any, join
 from tflite_mel.converters.tflite import building, float_model, packing
 from tflite_mel.converters.tflite.float_builder import FloatBuilder
 from tflite_mel.converters.verification.references import NUMPY
@@ -106,3 +107,7 @@ def test_the_gpu_has_the_ops_of_litert_s_accelerator(tmp_path, op, runs):
     code.builtinCode = code.deprecatedBuiltinCode = getattr(schema.BuiltinOperator, op)
     (tmp_path / "model.tflite").write_bytes(packing.serialize(builder.model))
     assert (inspect_any(tmp_path / "model.tflite").obstacles["gpu"] == []) == runs
+
+
+def test_a_joined_model_stays_fit_for_a_gpu():
+    assert obstacles(join(built_for_a_gpu(preset("yamnet"), samples=4000), projection((1, 23, 64), 5)))["gpu"] == []
