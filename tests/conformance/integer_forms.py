@@ -24,7 +24,7 @@ def _write_tflite(spec):
 
 
 def _write_c(spec):
-    write_c(spec, Interface("mel", _PCM, _FEATURES, fixed_point=True))
+    write_c(spec, Interface("mel", _PCM, _FEATURES, is_fixed_point=True))
 
 
 @functools.cache
