@@ -100,6 +100,7 @@ CASES = {
     "stream-int16x8": Case(padded("center", "reflect"), {"stream": 320, "precision": "int16x8"}, has_twin=True),
     # No twin: with pre-emphasis, the two integer graphs round differently.
     "stream-int16x8-emphasis": Case(EMPHASIS, {"stream": 160, "precision": "int16x8"}),
+    "stream-int16x8-deltas": Case({"deltas": {}}, {"stream": 320, "precision": "int16x8"}),
     "stream-int8": Case(padded("center", "reflect"), {"stream": 320, "precision": "int8"}),
 }
 #: Its stream is right, but the module refuses to flush it.

@@ -17,6 +17,8 @@ from tflite_mel.stages.microfrontend import Microfrontend
 Unit = Literal["dB", "%"]
 #: What a few steps in float32 leave, as a share of the largest value.
 _ROUNDING = 4 * 2.0**-23
+#: What an integer logarithm leaves, as a multiple of that. It is a thousandth of the value, under a limit of 1%.
+INTEGER_ROUNDING = 2.0**-10 / 10 / _ROUNDING
 
 
 def unit_of(spec: Spec, options: Options | None = None) -> Unit:
@@ -79,13 +81,23 @@ class Errors:
 
 
 def compare(
-    got: np.ndarray, expected: np.ndarray, spec: Spec, *, clip: np.ndarray, within_db: float, unit: Unit = "dB"
+    got: np.ndarray,
+    expected: np.ndarray,
+    spec: Spec,
+    *,
+    clip: np.ndarray,
+    within_db: float,
+    unit: Unit = "dB",
+    rounding: float = 1.0,
 ) -> Errors:
-    """Of two clips' features in the Spec's layout. Features that have no scale are in percent whatever the unit."""
+    """Of two clips' features in the Spec's layout. Features that have no scale are in percent whatever the unit.
+
+    A stage that divides by something small magnifies `rounding` times float32's rounding, which is allowed for.
+    """
     graph = spec.graph
     got, expected = graph.as_matrix(got), graph.as_matrix(expected)
     if not graph.output.scale or unit == "%":
-        return errors_in_percent(got, expected, _magnified_size(clip, spec, expected.shape[1]))
+        return errors_in_percent(got, expected, rounding * _magnified_size(clip, spec, expected.shape[1]))
     # Frames that a stage added may hold any value, so they do not set the peak.
     from_audio = None if graph.has_patches else graph.steps_from_audio(len(clip))
     return errors_in_db(got, expected, graph.output.scale, within_db, from_audio)

@@ -120,7 +120,11 @@ def _trial(extractor: Extractor, reference: Reference, given: Clip, got: np.ndar
         clipped |= ~np.isclose(of_clipped, expected, rtol=1e-9, atol=0)
         limit = f"the model's input holds up to {waveform.full_scale:.3g}"
         trial = replace(trial, note=f"{name} peaks at {abs(clip).max():.3g} and is clipped, since {limit}")
-    errors = scoring.compare(got, trial.expected, spec, clip=fed, within_db=tolerances.within_db, unit=tolerances.unit)
+    # Hum holds a band so steady that dividing by its deviation leaves nothing but rounding.
+    rounding = scoring.INTEGER_ROUNDING if given.is_hard_sound else 1.0
+    errors = scoring.compare(
+        got, trial.expected, spec, clip=fed, within_db=tolerances.within_db, unit=tolerances.unit, rounding=rounding
+    )
     if output.scale and not tolerances.is_exact:
         trial = _beyond_rounding(trial, errors, output.scale, spec)
     return replace(trial, errors=errors, clipped=spec.graph.as_matrix(clipped))

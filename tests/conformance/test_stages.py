@@ -27,7 +27,7 @@ RANDOM_CASES = {f"random-{seed}": functools.partial(random_spec, seed) for seed 
 KEEP_AN_INTEGER_FORM = "frames window db deltas energy stack mfcc standard min_max per_clip stretch length mean".split()  # noqa: SIM905
 KEEP_SOME_INTEGER_FORM = "waveform fourier mel log pcen patches output".split()  # noqa: SIM905
 # On one of the check's sounds, these magnify differences of about one step of a 16-bit logarithm. So they are refused.
-TOO_FINE_FOR_INTEGERS = {("per_clip", 0), ("stretch", 1), ("pool", 1)}
+TOO_FINE_FOR_INTEGERS = {("stretch", 1), ("pool", 1)}
 
 
 @pytest.fixture(params=[*CASES, *RANDOM_CASES])

@@ -139,8 +139,6 @@ def test_a_model_that_fails_on_a_hard_sound_is_refused_with_flags_that_pass(monk
 @pytest.mark.parametrize(
     ("spec", "stage"),
     [
-        ("nemo", "per_clip normalization"),
-        ("kaldi-mfcc", "energy"),
         ("onsets-frames-cqt", "constant_q"),
         ("hifigan", "offset"),
     ],

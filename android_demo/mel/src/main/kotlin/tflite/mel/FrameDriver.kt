@@ -83,9 +83,9 @@ internal class FrameDriver(model: ModelFile, session: Session, private val liste
 
     /** Tells the model where the clip ended. What counts is the last that is written before a call. */
     private fun writeOverruns(fed: Long) {
-        if (layout.overrunIndex != null) stepper.setState(layout.overrunIndex, max(0, fed - length).toFloat())
+        if (layout.overrunIndex != null) stepper.setCount(layout.overrunIndex, max(0, fed - length).toFloat())
         if (layout.resamplerIndex != null) {
-            stepper.setState(layout.resamplerIndex, (fed - input.filtered(edges.received)).toFloat())
+            stepper.setCount(layout.resamplerIndex, (fed - input.filtered(edges.received)).toFloat())
         }
     }
 }

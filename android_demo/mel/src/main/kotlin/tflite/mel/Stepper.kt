@@ -14,6 +14,9 @@ internal class Stepper(private val model: ModelFile, private val session: Sessio
 
     fun setState(index: Int, value: Float) = state.write(inputs[1], index, value)
 
+    /** An integer state takes a count as it is, and not at the state's scale. */
+    fun setCount(index: Int, count: Float) = setState(index, count * state.scale)
+
     /** True if this value completed a chunk, whose features or scores [result] then gives. */
     fun add(value: Float): Boolean {
         model.waveform.write(inputs[0], filled++, value)

@@ -19,7 +19,7 @@ internal enum class TensorType(val schemaCode: Int, val bytes: Int) {
 internal class TensorInfo(
     val shape: List<Int>,
     val type: TensorType,
-    private val scale: Float,
+    val scale: Float,
     private val zeroPoint: Int,
 ) {
     val size = shape.fold(1, Int::times)
