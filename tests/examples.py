@@ -68,9 +68,9 @@ def _gives_features(stages):
         spec = Spec(sample_rate=16000, stages=stages)
     except MelError:
         return False
-    # Where a value crosses zero, its log is nothing but rounding.
+    # Where a value crosses zero, its log is nothing but rounding, and so is whether it is exactly zero.
     if any(
-        stage.name in ("log", "log1p", "db") and not x.scale
+        stage.name in ("log", "log1p", "db", "nonzero") and not x.scale
         for stage, x in zip(spec.stages, spec.graph.inputs, strict=True)
     ):
         return False

@@ -13,6 +13,8 @@ from tflite_mel.ir.micro_ops import exact_sources
 from tflite_mel.ir.timing import Clips
 from tflite_mel.runtime.model import Model, Options
 
+#: The built-in signals are judged together, as one recording of this name.
+BUILT_IN = "the built-in signals"
 #: A model with no fixed length is tried on clips up to this long, which bounds the reference's memory.
 _LONGEST_CLIP = 1 << 19
 
@@ -43,9 +45,7 @@ def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
             start = min(start, max(0, len(recording) - clips.reach)) if model.clips else start
             if len(clip := recording[start : start + clips.length]) >= model.min_samples:
                 where = f" at {start / model.input_format.rate:.4g} s" if start else ""
-                yield Clip(
-                    name + where, samples.pad_to(clip, fixed or 0), "the built-in signals" if audio is None else name
-                )
+                yield Clip(name + where, samples.pad_to(clip, fixed or 0), BUILT_IN if audio is None else name)
     if audio is None and model.options.is_integer:
         yield from (Clip(name, sound, name, is_hard_sound=True) for name, sound in _hard_sounds(model).items())
 

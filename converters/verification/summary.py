@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .clips import BUILT_IN
 from .report import Report
 from .scoring import Unit
 from .tolerances import USUAL_INT8_STEP_DB, Tolerances
@@ -58,6 +59,7 @@ def summarize(
     half_steps: list[tuple[float, str]] = []
     hard_sounds: dict[str, tuple[float, float]] = {}
     faults, notes, largest = [], [], (-1.0, "")
+    verdicts: list[_Verdict] = []
     worst: tuple[_Verdict, Trial] | None = None
     clips, clipped, left_out, left_out_max = 0, 0, 0, 0.0
     for trial in trials:
@@ -68,6 +70,8 @@ def summarize(
         largest = max(largest, (trial.worst_error, where))
         verdict = _Verdict(math.inf) if trial.fault else _Pool().add(trial).verdict(_for_one_clip(tolerances), where)
         worst = worst if worst and worst[0] >= verdict else (verdict, trial)
+        # Each built-in signal is too large a share of them to hide, but for a clip of one frame, which has no p99.
+        verdicts += [verdict] * bool(trial.fault or trial.recording != BUILT_IN or tolerances.p99 is None)
         if trial.errors is None:
             continue
         pools[trial.gain_db, trial.at_gain(trial.recording)].add(trial)
@@ -80,7 +84,7 @@ def summarize(
         elif trial.half_step is not None:
             half_steps.append((trial.half_step, where))
     assert worst
-    verdicts = [worst[0], *(pool.verdict(tolerances, where) for (_, where), pool in pools.items())]
+    verdicts += [pool.verdict(tolerances, where) for (_, where), pool in pools.items()]
     if half_steps and tolerances.p99:
         coarsest = tolerances.p99 * (1 if is_linear else _COARSEST_LOG_STEP[tolerances.unit])
         verdicts.append(_step_verdict(min(half_steps)[0], coarsest, tolerances.unit))

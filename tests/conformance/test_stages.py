@@ -38,9 +38,11 @@ def spec(request):
 def assert_conforms(features, clips, spec):
     for got, clip in zip(features, clips, strict=True):
         assert got.shape == spec.shape(len(clip))
-        assert_same_in_range(
-            np.asarray(got), nearest_reference(np.asarray(got), reference_features(clip, spec), clip, spec)
-        )
+        expected = nearest_reference(np.asarray(got), reference_features(clip, spec), clip, spec)
+        if np.ptp(expected):
+            assert_same_in_range(np.asarray(got), expected)
+        else:
+            np.testing.assert_allclose(got, expected, rtol=1e-6)
 
 
 def test_every_stage_has_examples_and_is_in_them():

@@ -58,7 +58,7 @@ def test_features_of_another_shape_are_still_drawn(tmp_path):
 
 
 def test_the_page_overwrites_no_input(tmp_path):
-    model("yamnet").save(path := tmp_path / "m.html")
+    (path := tmp_path / "m.html").write_bytes(model("yamnet").content)
     with pytest.raises(MelError, match="also an input"):
         verify(path, report=path)
     with pytest.raises(MelError, match=r"end its name in \.html"):

@@ -250,12 +250,19 @@ class Model:
             or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in ours)
             or min(batch, samples) < 1
             or not (self.labels or 0 <= self.timing.time_axis < len(self.outputs[0].shape) - 1)
+            or not self._gives_the_stated_steps()
             or (stream and stream.history + stream.extrapolates > self.inputs[1].shape[1])
             or (stream and not 0 <= (stream.overrun_index or 0) < self.inputs[1].shape[1])
             or (stream and not 0 <= (stream.resampler_index or 0) < self.inputs[1].shape[1])
             or (stream and not self.labels and self.input_format.resamples != (stream.resampler_index is not None))
         ):
             raise ValueError("the metadata does not describe this graph")
+
+    def _gives_the_stated_steps(self) -> bool:
+        timing, samples = self.timing, self.options.samples
+        if not samples or self.labels or timing.whole_clip or timing.rounding:
+            return True
+        return self.outputs[0].shape[1 + timing.time_axis] == timing.steps.count(self.input_format.resampled(samples))
 
 
 ModelSource = Model | PathLike | bytes

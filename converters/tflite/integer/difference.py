@@ -47,7 +47,8 @@ def helps(bands: LinearBands) -> bool:
     # A sound inside the bands sets the strongest value itself, so its rounding noise lies under all that count.
     keeps_offset = not frames.emphasis.remove_mean
     if is_emphasised:
-        return min(_level(bands, window, hz) for hz in (*_HUM_HZ, *[0] * keeps_offset)) < _FAR_OUTSIDE
+        is_offset_outside = keeps_offset and _level(bands, window, 0) < _INSIDE / 10
+        return is_offset_outside or min(_level(bands, window, hz) for hz in _HUM_HZ) < _FAR_OUTSIDE
     keeps_offset &= not leaks_weakly(window, bands.n_fft, bins_used_by(bank))
     return min(_level(bands, window, hz) for hz in (*_HUM_HZ, *[0] * keeps_offset)) < _INSIDE
 

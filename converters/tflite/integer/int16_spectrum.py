@@ -50,6 +50,9 @@ def int16_spectrum(
     """
     places = reached_samples(window) if differences else range(len(window))
     frames, plan = source.rows, _cheapest_plan(n_fft, len(places), wanted, ranges)
+    if source.previous and not window[0]:
+        # A stream's buffer has nothing before its first sample, and that jump would hold the frame's gain down.
+        source = replace(source, previous=g.concat([frames[:, :1], source.previous[:, 1:]]))
     whole, plain, offset = _prepared(g, source, sets_offset_aside=leaks_weakly(window, n_fft, wanted))
     columns = plan.columns if isinstance(plan, FactoredDft) else 1
     window = np.pad(window, (0, plan.width))[places.start :][: plan.width]
