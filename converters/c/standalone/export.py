@@ -75,7 +75,8 @@ def export_standalone(model: Model, name: str) -> Export:
 def _checked(model: Model, session: CompiledSession) -> Report:
     report = Check(model, "c", session=session).against_reference(NUMPY, None)
     if not report.passed:
-        fix = "Convert the model with a higher precision, or accept this error with convert's --tolerance."
+        higher = "with --precision float32, or " * model.options.is_integer
+        fix = f"Convert the model again {higher}with a --tolerance that accepts this error."
         raise AccuracyError(f"The C fails its accuracy check, so it was not written.\n{report}\n{fix}")
     return report
 
