@@ -86,6 +86,10 @@ def anything(seed):
     return _with_some(splittable(seed), pick, [*_WHOLE_CLIP, *others], 0.2)
 
 
+# In int16x8, these miss the limits on a hard sound alone, most of them since their bands lie far above the hum.
+DROWNED = (4, 6, 11, 20, 30, 35, 37)
+
+
 def with_integer_form(seed):
     pick = random.Random(seed)
     return _with_some(log_mel(seed), pick, [_SIGNAL_PREEMPHASIS, *_FRAME_BY_FRAME, *_WHOLE_CLIP, _PATCHES], 0.2)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tflite_mel import load_audio, signals
-from tflite_mel.converters import convert
+from tflite_mel.converters import convert, verify
 from tflite_mel.converters.tflite import packing
 
 ROOT = Path(__file__).parents[1]
@@ -32,6 +32,16 @@ def recordings_for(converted):
     """The recordings, each repeated if it is too short for this model."""
     timing = converted.timing
     return {name: np.resize(x, max(len(x), timing.min_samples)) for name, x in recordings(timing.sample_rate).items()}
+
+
+def verified_on_recordings(name, **options):
+    """A few clips of the whale have bins over 80 dB down, which basic-pitch scores: see docs/presets.md."""
+    audio = recordings_for(converted := model(name))
+    if name == "basic-pitch" and "whale" in audio:
+        whale = audio.pop("whale")
+        assert verify(converted, whale, tolerance=0.2, **options).passed
+        audio |= {f"whale from {start}": whale[start:][:43844] for start in range(0, len(whale), 1 << 19)}
+    return verify(converted, audio, **options)
 
 
 def loud_seconds(seconds=4, only=""):

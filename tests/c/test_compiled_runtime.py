@@ -12,7 +12,15 @@ import soundfile
 
 from tests.classifiers import front, tflite_classifier
 from tests.examples import CLIPS, LOG_MEL, example_spec
-from tests.support import DATA, assert_same_in_range, cli, model, recordings_for, streamed, voice
+from tests.support import (
+    DATA,
+    assert_same_in_range,
+    cli,
+    model,
+    streamed,
+    verified_on_recordings,
+    voice,
+)
 from tflite_mel import Extractor, MelError, MelWarning, Spec
 from tflite_mel.converters import convert, join, verify
 from tflite_mel.presets import names
@@ -41,7 +49,7 @@ def folder(tmp_path):
     "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.devices) for name in names()]
 )
 def test_a_preset_holds_the_float_limits(name):
-    report = verify(model(name), recordings_for(model(name)), runtime="c")
+    report = verified_on_recordings(name, runtime="c")
     assert (report.passed, report.runtime) == (True, "c"), report
 
 

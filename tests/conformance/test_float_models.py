@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from tests import presets, random_specs
-from tests.support import ROOT, model, recordings_for, voice
+from tests.support import ROOT, model, verified_on_recordings, voice
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert, verify
 
 
 @pytest.mark.parametrize("name", [*presets.ALL, ROOT / "examples/db-before-mel.yaml"])
 def test_preset_matches_the_reference(name):
-    report = verify(model(name), recordings_for(model(name)))
+    report = verified_on_recordings(name)
     assert report.passed, report
 
 

@@ -24,20 +24,16 @@ def test_mlperf_kws_as_int16x8():
     assert report.p99_error <= 1
 
 
-# These miss the limits on a hard sound alone, most of them since their bands lie far above the hum.
-DROWNED = (4, 6, 11, 20, 30, 35, 37)
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_random_specs_as_int16x8(seed):
     spec = random_specs.with_integer_form(seed)
     options = {"samples": 12000, "batch": 1 + seed % 2, "precision": "int16x8"}
-    if seed in DROWNED:
+    if seed in random_specs.DROWNED:
         with pytest.raises(
             MelError, match=r"(?s)over the limit .* in speech 40 dB under.*passes with --precision float32"
         ):
             convert(spec, **options)
-    converted = convert(spec, **options, tolerance=3 if seed in DROWNED else None)
+    converted = convert(spec, **options, tolerance=3 if seed in random_specs.DROWNED else None)
     limit = 0.25 if converted.report.terms.unit == "dB" else 1
     report = verify(converted, [voice(12000, seed), voice(12000, seed + 1) / 3], tolerance=limit)
     assert report.passed, report

@@ -15,10 +15,10 @@ from .int16_builder import Int16Builder
 from .offset import Offset
 
 #: The first DFT stage's range is this far under its worst case. The few sounds that need more are turned down.
-HEADROOM = 3.4
+HEADROOM = 4
 #: From 1 up these are whole numbers, and so exact.
 _BOOSTS = np.array([1 / 4, 1 / 2, 1, *(n << k for k in range(9) for n in (2, 3)), 1024, 2048, 4096])
-_CUTS = np.rint(np.geomspace(0.9 / HEADROOM, 1, 10) * 2**14) / 2**14
+_CUTS = np.rint(np.geomspace(0.9 / HEADROOM, 1, 13) * 2**14) / 2**14
 LEAST_GAIN = float(_BOOSTS[0] * _CUTS[0])
 #: A row's weight is at least its share of the window's steepest slope over this, or its slope would limit the boost.
 _SLOPE_ROOM = 1.5
