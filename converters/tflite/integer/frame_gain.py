@@ -21,7 +21,7 @@ _BOOSTS = np.array([1 / 4, 1 / 2, 1, *(n << k for k in range(9) for n in (2, 3))
 _CUTS = np.rint(np.geomspace(0.9 / HEADROOM, 1, 13) * 2**14) / 2**14
 LEAST_GAIN = float(_BOOSTS[0] * _CUTS[0])
 #: A row's weight is at least its share of the window's steepest slope over this, or its slope would limit the boost.
-_SLOPE_ROOM = 1.5
+_SLOPE_ROOM = 1.9
 
 
 @dataclass(frozen=True)
