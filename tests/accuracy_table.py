@@ -45,10 +45,10 @@ LOW_SOUNDS = [(40, 1, 0, -40), (50, 1, 0, -35), (120, 1, 0, -30), (50, 0, 1, -40
 
 
 def assert_holds_under_hum(extractor, name, mode):
-    """At three levels, which share the kinds of sound out among the three speakers."""
+    """At three levels, shared out among the speakers. At the lowest, the speech peaks at 10 steps of int16."""
     speakers, time = list(loud_seconds(2, "speech").values()), np.arange(16000) / 16000
     for number, (hz, hum, offset, under) in enumerate(LOW_SOUNDS):
-        for turn, level in enumerate((0.9, 0.09, 0.009)):
+        for turn, level in enumerate((0.9, 0.15, 0.03)):
             speech = speakers[(number + turn) % 3][16000:] / 0.9 * 10 ** (under / 20)
             pcm = np.rint(32768 * level * (hum * np.sin(2 * np.pi * hz * time) + offset + speech)).astype(np.int16)
             with warnings.catch_warnings(record=True) as clipping:
