@@ -151,8 +151,10 @@ def _beyond_rounding(trial: Trial, errors: scoring.Errors, step: float, spec: Sp
 
 def _clipped_silence(trial: Trial, spec: Spec) -> str | None:
     """Silence lies too far down to be scored, but a classifier that was trained on padded clips depends on it."""
+    if trial.clipped is None or not trial.clipped.any():
+        return None
     got, expected = spec.graph.as_matrix(trial.got), spec.graph.as_matrix(trial.expected)
-    if trial.clipped is None or not (wrong := trial.clipped & scoring.silent_frames(expected, spec)).any():
+    if not (wrong := trial.clipped & scoring.silent_frames(expected, spec)).any():
         return None
     return (
         f"the output clips digital silence to {got[wrong][0]:.3g} in place of {expected[wrong][0]:.3g}, in {trial.name}"

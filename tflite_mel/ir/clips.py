@@ -35,11 +35,6 @@ def clips_of(graph: Graph, samples: int | None = None, audio: InputFormat | None
     return Clips(step, reach, samples or max(reach, audio.input_for(graph.timing.min_samples)))
 
 
-def samples_covered(graph: Graph, samples: int) -> int:
-    """Returns how many of a clip's first samples come before the end of its features."""
-    return _span(graph, samples)[1]
-
-
 def _span(graph: Graph, samples: int, *, to_next_frame: bool = False) -> tuple[int, int]:
     """Returns the first sample that the output covers, and the one after the last.
 
