@@ -7,10 +7,10 @@ import numpy as np
 import soxr
 
 from tflite_mel import Spec, preset, signals
-from tflite_mel.backends.tf_signal import TensorFlowArrays
 from tflite_mel.converters import convert, join
 from tflite_mel.converters.verification import scoring
 from tflite_mel.reference.driver import reference_features
+from tflite_mel.reference.tf_signal import TensorFlowArrays
 from tflite_mel.runtime.model import Model
 
 ASSETS = Path(__file__).parent / "app" / "src" / "main" / "assets"

@@ -16,7 +16,7 @@ from benchmarks.tables import print_table
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert
 from tflite_mel.converters.c.arena import measured_arena
-from tflite_mel.converters.editing.trained import converter_for
+from tflite_mel.converters.joined.trained import converter_for
 from tflite_mel.runtime.flatbuffer import inputs_and_outputs
 from tflite_mel.runtime.sessions import MicroSession
 from tflite_mel.runtime.timer import median_ratio, race

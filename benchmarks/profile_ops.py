@@ -11,18 +11,18 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from benchmarks.tables import print_table
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.timer import race
 
 
 def first_ops(model: Model, count: int) -> Callable[[], None]:
-    cut = packing.unpack(model.content)
+    cut = serializer.unpack(model.content)
     graph = cut.subgraphs[0]
     graph.operators, cut.signatureDefs = graph.operators[:count], None
     consumed = {index for op in graph.operators for index in op.inputs}
     graph.outputs = [index for op in graph.operators for index in op.outputs if index not in consumed]
-    interpreter = Interpreter(model_content=packing.serialize(cut), num_threads=1)
+    interpreter = Interpreter(model_content=serializer.serialize(cut), num_threads=1)
     interpreter.allocate_tensors()
     for index, info in zip(graph.inputs, model.inputs, strict=True):
         interpreter.set_tensor(index, info.quantize(np.random.default_rng(0).random(info.shape, np.float32) - 0.5))

@@ -17,7 +17,7 @@ from benchmarks.race_files import ROUNDS
 from benchmarks.tables import print_table
 from tflite_mel import Spec, load_audio, preset
 from tflite_mel.converters import convert
-from tflite_mel.converters.editing.trained import converter_for
+from tflite_mel.converters.joined.trained import converter_for
 from tflite_mel.converters.verification import scoring
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.flatbuffer import inputs_and_outputs

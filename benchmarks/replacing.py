@@ -16,10 +16,10 @@ from ai_edge_litert import schema_py_generated as schema
 from benchmarks.tables import print_table
 from tflite_mel import signals
 from tflite_mel.converters import replace
-from tflite_mel.converters.editing.foreign.audio_input import AudioInput
-from tflite_mel.converters.editing.foreign.model import ForeignModel
-from tflite_mel.converters.editing.foreign.probing import Prober
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.foreign.audio_input import AudioInput
+from tflite_mel.converters.foreign.model import ForeignModel
+from tflite_mel.converters.foreign.prober import Prober
+from tflite_mel.converters.tflite import operators, serializer
 from tflite_mel.runtime.sessions import open_session
 from tflite_mel.runtime.timer import median_ratio, race
 
@@ -42,7 +42,7 @@ def row(path: str, rate: int) -> list[object]:
 
 def with_a_large_layer(content: bytes) -> bytes:
     """The first output goes through one wide layer, and is then averaged."""
-    model = packing.unpack(content)
+    model = serializer.unpack(content)
     graph = model.subgraphs[0]
     width = int(graph.tensors[graph.outputs[0]].shape[-1])
     weights = np.random.default_rng(0).random((LARGE_BYTES // 4 // width, width), np.float32)
@@ -56,7 +56,7 @@ def with_a_large_layer(content: bytes) -> bytes:
     )
     graph.operators.append(operators.new_operator(model, "MEAN", [wide, axis], mean, schema.ReducerOptionsT(True)))
     graph.outputs, model.signatureDefs = [mean], None
-    return packing.serialize(model)
+    return serializer.serialize(model)
 
 
 def resident_bytes(process: int) -> int:

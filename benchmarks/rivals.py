@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tflite_mel import Spec
 from tflite_mel.backends.tensorflow import TensorFlowOps
-from tflite_mel.converters.editing.trained import converter_for
+from tflite_mel.converters.joined.trained import converter_for
 from tflite_mel.lowering.slicing import split_frames
 
 OFFSET = 1e-6

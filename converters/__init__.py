@@ -14,27 +14,27 @@ if TYPE_CHECKING:
     from .calibration.datasets import files_at as files_at
     from .conversion.convert import convert
     from .conversion.options import traced_length as traced_length
-    from .editing.foreign.describing import bench_any as bench_any
-    from .editing.foreign.describing import inspect_any as inspect_any
-    from .editing.foreign.replacing import replace
-    from .editing.joined import join
+    from .inspection.description import bench_any as bench_any
+    from .inspection.description import inspect_any as inspect_any
+    from .joined.join import join
     from .matching.search import match
+    from .replacement.replace import replace
     from .verification.verify import verify
 else:
     # Imported on first use, so that one command does not wait for another's libraries.
     __getattr__ = lazy_names(
         __name__,
         {
-            "bench_any": "editing.foreign.describing",
+            "bench_any": "inspection.description",
             "c_for_model": "c.standalone.program",
             "c_sources": "c.micro_export",
             "convert": "conversion.convert",
             "export_standalone": "c.standalone.export",
             "files_at": "calibration.datasets",
-            "inspect_any": "editing.foreign.describing",
-            "join": "editing.joined",
+            "inspect_any": "inspection.description",
+            "join": "joined.join",
             "match": "matching.search",
-            "replace": "editing.foreign.replacing",
+            "replace": "replacement.replace",
             "traced_length": "conversion.options",
             "verify": "verification.verify",
         },

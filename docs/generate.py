@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 import tflite_mel
 from tflite_mel import converters, data
 from tflite_mel.converters.conversion.convert import VerifiedModel
-from tflite_mel.converters.editing.joined import JoinedModel
+from tflite_mel.converters.joined.join import JoinedModel
 from tflite_mel.converters.matching.result import Match
 from tflite_mel.converters.verification.report import Report
 from tflite_mel.graph.layer import FrontEnd

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tests.support import model
 from tflite_mel import Extractor
-from tflite_mel.converters.editing.trained import converter_for
+from tflite_mel.converters.joined.trained import converter_for
 
 LABELS = ["low", "middle", "high"]
 SAMPLES = 4000

@@ -13,7 +13,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tests.support import DATA, ROOT, assert_same_in_range, assert_same_levels, model, recordings
 from tflite_mel import Extractor, load_audio
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer
 
 INSTALLED = ROOT / ".venv-devices" / "oracles"
 
@@ -109,11 +109,11 @@ def runner(content):
 @functools.cache
 def halves(path, first_op, shape):
     """A model's front end and the network behind it, as two functions. The network starts at the op of this index."""
-    front, back = (packing.unpack(path.read_bytes()) for _ in range(2))
+    front, back = (serializer.unpack(path.read_bytes()) for _ in range(2))
     features = int(front.subgraphs[0].operators[first_op].inputs[0])
     front.subgraphs[0].operators, front.subgraphs[0].outputs = front.subgraphs[0].operators[:first_op], [features]
     graph = back.subgraphs[0]
     graph.operators, graph.inputs = graph.operators[first_op:], [features]
     graph.tensors[features].shape = [1, *shape]
     front.signatureDefs = back.signatureDefs = []
-    return runner(packing.serialize(front)), runner(packing.serialize(back))
+    return runner(serializer.serialize(front)), runner(serializer.serialize(back))

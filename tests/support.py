@@ -10,7 +10,7 @@ import numpy as np
 
 from tflite_mel import load_audio, signals
 from tflite_mel.converters import convert, verify
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "stored"
@@ -63,7 +63,7 @@ def model(spec, **options):
 
 
 def converted_by_tensorflow(function, input_shapes):
-    from tflite_mel.converters.editing.trained import converter_for
+    from tflite_mel.converters.joined.trained import converter_for
 
     return converter_for(function, input_shapes).convert()
 
@@ -76,10 +76,10 @@ def streamed(stream, audio, pick, axis):
 
 def damaged(converted):
     """The file's bytes, with the strongest weight of its last matrix a tenth too large."""
-    graph = packing.unpack(converted.content)
+    graph = serializer.unpack(converted.content)
     ops = zip(graph.subgraphs[0].operators, converted.operators, strict=True)
     last = [op for op, info in ops if info.name == "FULLY_CONNECTED"][-1]
-    original = packing.buffer_bytes(graph, graph.subgraphs[0].tensors[last.inputs[1]].buffer)
+    original = serializer.buffer_bytes(graph, graph.subgraphs[0].tensors[last.inputs[1]].buffer)
     weights = np.frombuffer(original, np.float32).copy()
     weights[weights.argmax()] *= 1.1
     return converted.content.replace(original, weights.tobytes())

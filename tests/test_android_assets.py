@@ -11,7 +11,7 @@ import pytest
 from android_demo.keywords.spotting import spot
 from android_demo.make_assets import ASSETS, RATES, SPEC, make_assets, reference_table
 from tests.support import damaged, model
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer
 from tflite_mel.runtime.model import Model, with_checksum
 
 MEL, KEYWORDS, FEATURES = "mel-48000.tflite", "keywords-44100.tflite", "features-48000.f32le"
@@ -28,10 +28,10 @@ def close(a, b, tolerance):
 
 
 def constants(converted):
-    graph = packing.unpack(converted.content)
+    graph = serializer.unpack(converted.content)
     for tensor in graph.subgraphs[0].tensors:
-        is_float = tensor.type == packing.schema.TensorType.FLOAT32
-        yield np.frombuffer(packing.buffer_bytes(graph, tensor.buffer), np.float32 if is_float else np.uint8)
+        is_float = tensor.type == serializer.schema.TensorType.FLOAT32
+        yield np.frombuffer(serializer.buffer_bytes(graph, tensor.buffer), np.float32 if is_float else np.uint8)
 
 
 # Each test changes one file, so most pairs come again.

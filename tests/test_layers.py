@@ -20,7 +20,8 @@ LAYERS = [
 WITH_TENSORFLOW = {
     "backends",
     "calibration/tensorflow_forms.py",
-    "editing/trained.py",
+    "joined/trained.py",
+    "reference/tf_signal.py",
     "verification/references.py",
     "data/reader.py",
     "data/transform.py",

@@ -18,11 +18,11 @@ import tensorflow as tf
 
 from tests.support import converted_by_tensorflow
 from tflite_mel import Spec, load_audio, preset, signals
-from tflite_mel.backends.tf_signal import TensorFlowArrays
 from tflite_mel.converters import convert, join
 from tflite_mel.converters.verification import scoring
 from tflite_mel.converters.verification.tolerances import tolerances_for
 from tflite_mel.reference.driver import reference_features
+from tflite_mel.reference.tf_signal import TensorFlowArrays
 from tflite_mel.runtime.model import Model
 
 from .clip_fixtures import write_clip_cases

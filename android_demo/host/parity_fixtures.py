@@ -15,8 +15,8 @@ from tests.live.models import leaky_sum, projection, weights
 from tests.support import converted_by_tensorflow
 from tflite_mel import Extractor, Spec, load_audio, preset
 from tflite_mel.converters import convert, join
-from tflite_mel.converters.editing.trained import converter_for
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.joined.trained import converter_for
+from tflite_mel.converters.tflite import serializer
 from tflite_mel.runtime.model import Model
 
 RATE = 16000
@@ -82,11 +82,11 @@ def several_outputs() -> bytes:
         scores = x[:, ::6] @ weights(64, 3)
         return [scores, tf.argmax(scores, -1), x[:, 0] > 0, x * 2]
 
-    model = packing.unpack(converted_by_tensorflow(classify, [(1, 7, 64)]))
+    model = serializer.unpack(converted_by_tensorflow(classify, [(1, 7, 64)]))
     graph = model.subgraphs[0]
     # The converter shuffles the outputs, but numbers their names in order.
     graph.outputs = sorted(graph.outputs, key=lambda index: graph.tensors[index].name)
-    return packing.serialize(model)
+    return serializer.serialize(model)
 
 
 def joined_models(features: np.ndarray) -> Iterator[tuple[str, Model]]:

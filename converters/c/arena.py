@@ -9,7 +9,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.sessions import AMPLE_ARENA
 
-from ..tflite import operators, packing
+from ..tflite import operators, serializer
 
 _ALIGNMENT = 16
 # What the interpreter keeps on a 64-bit host, rounded well up: for itself, for each tensor and for each op.
@@ -38,7 +38,7 @@ def measured_arena(content: bytes) -> int:
 
 def estimated_arena(content: bytes) -> int:
     """More than the model needs, from the tensors that are in use at the same time."""
-    model = packing.unpack(content)
+    model = serializer.unpack(content)
     kept, activations = _FIXED_BYTES, 0
     for graph in model.subgraphs:
         sizes = [_aligned(np.prod(x.shape) * np.dtype(operators.type_name(x)).itemsize) for x in graph.tensors]

@@ -17,7 +17,7 @@ from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import Session, open_session
 from tflite_mel.runtime.support import check_runs_on
 
-from ..tflite import operators, packing
+from ..tflite import operators, serializer
 from .arena import estimated_arena, measured_arena
 from .sounds import as_input, sounds_that_move_scores, stock_sounds
 from .text import C_TYPES, check_name, clip_macros, clipping_counter, float_literal, listed, literals, signed
@@ -51,7 +51,7 @@ class MicroModel:
                 f"tflite-micro is not installed, so the arena of {arena:,} bytes is a generous estimate, and the test "
                 'vector is LiteRT\'s. To measure the arena, run: pip install ".[micro]"'
             )
-        model = packing.unpack(content)
+        model = serializer.unpack(content)
         ops = sorted({operators.op_name(model, op) for graph in model.subgraphs for op in graph.operators})
         methods = (_RESOLVER_NAMES.get(op, op.title().replace("_", "")) for op in ops)
         self.values = {

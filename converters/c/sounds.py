@@ -13,7 +13,7 @@ from tflite_mel.audio.samples import in_each_channel
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import open_session
 
-from ..tflite import operators, packing
+from ..tflite import operators, serializer
 from .vectors import score_tolerance
 
 #: A stream's classifier gets a sound that is as long as a short phrase.
@@ -66,7 +66,7 @@ class _Listener:
     """Runs a joined model, with one more output: the logits, which still move where the scores stand at zero."""
 
     def __init__(self, joined: Model, silence_calls: int) -> None:
-        model = packing.unpack(joined.content)
+        model = serializer.unpack(joined.content)
         graph, self.activation = model.subgraphs[0], ""
         logits: list[int] = []
         for op in graph.operators:
@@ -76,7 +76,7 @@ class _Listener:
         self._logits_at = int(bool(logits) and logits[0] not in graph.outputs)
         graph.outputs = [graph.outputs[0], *logits[: self._logits_at], *graph.outputs[1:]]
         model.signatureDefs = []
-        self._joined, self._session = joined, open_session(packing.serialize(model))
+        self._joined, self._session = joined, open_session(serializer.serialize(model))
         silence, *self._start = (np.zeros(info.shape, info.dtype) for info in joined.inputs)
         for _ in range(silence_calls):
             self._start = self._session.run([silence, *self._start])[-1:]

@@ -14,7 +14,7 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 
-from ..tflite.building import input_type
+from ..tflite.back_end import input_type
 from ..verification import scoring
 from ..verification.clips import speech_at_calibrated_level
 from ..verification.scoring import shrinks_with_the_sound

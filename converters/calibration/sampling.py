@@ -14,7 +14,7 @@ from tflite_mel.ir.clips import clips_of
 from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 
-from ..tflite.building import PCM16_STEP
+from ..tflite.back_end import PCM16_STEP
 
 _MAX_CLIPS = 200
 _MAX_SAMPLES = 1 << 22

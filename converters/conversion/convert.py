@@ -13,7 +13,7 @@ from tflite_mel.spec import Spec
 
 from ..calibration import ranges
 from ..calibration.sampling import Calibration, sample_clips
-from ..tflite import building
+from ..tflite import back_end
 from ..verification.clips import Clip, as_input, clips_for
 from ..verification.half_precision import float16_advice, with_float16
 from ..verification.references import NUMPY
@@ -93,7 +93,7 @@ def convert(
     if options.is_integer:
         spec = _with_zeros_as_floors(spec)
     # This refuses a stage that has no form here, before a dataset is read.
-    building.program_for(spec, options)
+    back_end.program_for(spec, options)
     for stage, x in zip(spec.stages, spec.graph.inputs, strict=True):
         for warning in stage.warnings(x):
             warn(warning)
@@ -124,7 +124,7 @@ def _built_and_checked(spec: Spec, request: Request, clips: Calibration | None) 
     if output and (output.dtype == "int8" or request.output_scale):
         is_own = output == own_type(spec, options)
         options = replace(options, clipped_codes=() if is_own else ranges.clipped_codes(spec, options, output))
-    model = building.build(spec, options, output)
+    model = back_end.build(spec, options, output)
     return model, _accuracy_check(model, clips)
 
 

@@ -140,7 +140,7 @@ def _check_stream(spec: Spec, chunk: int, audio: InputFormat, input_type: Tensor
         what, nearest = "the patches' hop" if spec.graph.has_patches else "the hop", max(1, round(chunk / steps.hop))
         raise MelError(f"--stream must be a multiple of {what}, {steps.hop}. Use {nearest * steps.hop}.")
     # The end's padding goes in with the pre-emphasis undone, which can take it far past full scale.
-    has_preemphasis = any(isinstance(node.op, ops.Preemphasis) for node in spec.graph.nodes)
+    has_preemphasis = any(isinstance(node.op, ops.SignalPreemphasis) for node in spec.graph.nodes)
     caller_mirrors_end = steps.after > 0 and steps.pad_mode != "zeros" and not audio.resamples
     if input_type != "float32" and has_preemphasis and caller_mirrors_end:
         raise MelError(

@@ -5,7 +5,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.runtime.flatbuffer import TensorInfo
 
-from . import operators, packing
+from . import operators, serializer
 
 _WEIGHTED_OPS = ("FULLY_CONNECTED", "CONV_2D", "DEPTHWISE_CONV_2D")
 #: A smaller tensor would not pay for the op that widens it.
@@ -18,7 +18,7 @@ def halve_weights(model: schema.ModelT) -> None:
     weights = {int(op.inputs[1]) for op in graph.operators if operators.op_name(model, op) in _WEIGHTED_OPS}
     for index in sorted(weights):
         tensor = graph.tensors[index]
-        values = np.frombuffer(packing.buffer_bytes(model, tensor.buffer), np.float32)
+        values = np.frombuffer(serializer.buffer_bytes(model, tensor.buffer), np.float32)
         if len(values) >= _FEWEST_WEIGHTS and 1e-3 < abs(values).max() < np.finfo(np.float16).max:
             halved = operators.add_constant(model, values.astype(np.float16).reshape(tensor.shape))
             tensor.buffer = 0

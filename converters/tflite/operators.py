@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.op_table import BUILTINS
 
-from . import packing
+from . import serializer
 
 _OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _TYPE_NAMES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
@@ -57,7 +57,7 @@ def add_tensor(
 def add_constant(model: schema.ModelT, values: np.ndarray, scale: ArrayLike | None = None, zero_point: int = 0) -> int:
     """Gives its index."""
     index = add_tensor(model, values.shape, values.dtype.name, scale, zero_point)
-    model.subgraphs[0].tensors[index].buffer = packing.add_buffer(model, values.tobytes())
+    model.subgraphs[0].tensors[index].buffer = serializer.add_buffer(model, values.tobytes())
     return index
 
 
@@ -115,7 +115,7 @@ def append_subgraphs(model: schema.ModelT, source: schema.ModelT, graphs: Sequen
     """Moves these graphs of another model to the end of this one's, with their constants and the codes of their ops."""
     for graph in graphs:
         for tensor in graph.tensors:
-            tensor.buffer = packing.add_buffer(model, packing.buffer_bytes(source, tensor.buffer))
+            tensor.buffer = serializer.add_buffer(model, serializer.buffer_bytes(source, tensor.buffer))
         for operator in graph.operators:
             operator.opcodeIndex += len(model.operatorCodes)
     model.operatorCodes += source.operatorCodes

@@ -27,7 +27,7 @@ def fullest_reference() -> Reference:
     try:
         import tensorflow as tf
 
-        from tflite_mel.backends.tf_signal import TensorFlowArrays
+        from tflite_mel.reference.tf_signal import TensorFlowArrays
     except ImportError:
         return NUMPY
 

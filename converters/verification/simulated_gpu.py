@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 from tflite_mel.errors import MelError
 from tflite_mel.runtime import flatbuffer
 
-from ..tflite import operators, packing
+from ..tflite import operators, serializer
 
 #: A GPU multiplies vectors of this many values, and rounds the running sum after each.
 _LANES = 4
@@ -19,14 +19,14 @@ class SimulatedGpu:
     """A Session in which the inputs, the weights, every result and every running sum are rounded to float16."""
 
     def __init__(self, content: bytes) -> None:
-        model = packing.unpack(content)
+        model = serializer.unpack(content)
         self._graph, self._names = model.subgraphs[0], [op.name for op in flatbuffer.operators(content)]
         if unknown := sorted({*self._names} - {*_OPS}):
             raise MelError(f"These ops cannot be simulated in float16: {', '.join(unknown)}.")
         self._constants = {
             index: _rounded(np.frombuffer(data, operators.type_name(tensor)).reshape(_shape(tensor)))
             for index, tensor in enumerate(self._graph.tensors)
-            if (data := packing.buffer_bytes(model, tensor.buffer))
+            if (data := serializer.buffer_bytes(model, tensor.buffer))
         }
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:

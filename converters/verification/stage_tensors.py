@@ -12,7 +12,7 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import Session
 
-from ..tflite import building, operators, packing
+from ..tflite import back_end, operators, serializer
 from ..tflite.program import Lowered, Probe, Program
 
 OpenSession = Callable[[bytes], Session]
@@ -30,9 +30,9 @@ class StageTensor:
 def stage_tensors(model: Model, clip: np.ndarray, open_session: OpenSession) -> list[list[StageTensor]]:
     """For each stage, the tensors that may hold its result. A stage that a later one took in has none."""
     # Building the model again from its Spec tells where each result is, if that gives the same graph.
-    program = building.program_for(model.spec, model.options)
-    lowered = building.lower(program, model.outputs[0] if model.outputs[0].scale else None)
-    graphs = packing.unpack(model.content).subgraphs[0], lowered.model.subgraphs[0]
+    program = back_end.program_for(model.spec, model.options)
+    lowered = back_end.lower(program, model.outputs[0] if model.outputs[0].scale else None)
+    graphs = serializer.unpack(model.content).subgraphs[0], lowered.model.subgraphs[0]
     ours, rebuilt = (
         ([list(op.inputs) for op in graph.operators], [list(x.shape) for x in graph.tensors]) for graph in graphs
     )
@@ -62,7 +62,7 @@ def _where_they_were_put(
 
 def _by_width(model: Model, clip: np.ndarray, open_session: OpenSession) -> list[list[StageTensor]]:
     """For a graph that another release built. From the bands on, a float one holds each result in a plain form."""
-    graph, batch = packing.unpack(model.content).subgraphs[0], model.options.batch
+    graph, batch = serializer.unpack(model.content).subgraphs[0], model.options.batch
     widths = [signal.bands if signal.content == "bands" else None for signal in model.spec.graph.signals[1:]]
     results = {int(op.outputs[0]): graph.tensors[op.outputs[0]] for op in graph.operators}
     floats = {index: x for index, x in results.items() if operators.type_name(x) == "float32" and len(x.shape) > 1}
@@ -81,10 +81,10 @@ def _recorded(
     model: Model, clip: np.ndarray, open_session: OpenSession, tensors: list[int]
 ) -> dict[int, Sequence[np.ndarray]]:
     """The values of each of these tensors in each call that the clip takes."""
-    file = packing.unpack(model.content)
+    file = serializer.unpack(model.content)
     graph = file.subgraphs[0]
     graph.outputs, file.signatureDefs = list(dict.fromkeys([*map(int, graph.outputs), *tensors])), None
-    recorder = _Recorder(open_session(packing.serialize(file)), len(model.outputs))
+    recorder = _Recorder(open_session(serializer.serialize(file)), len(model.outputs))
     if model.options.stream:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ClippedFeatures)

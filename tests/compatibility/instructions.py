@@ -2,7 +2,7 @@
 
 import math
 
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.tflite import operators, serializer
 
 # Instructions for each op, value read, value written, row written and product. They were fitted to the counts of
 # the presets' ops under QEMU.
@@ -57,7 +57,7 @@ COSTS = {
 
 def work(content):
     """Each op's kernel, and how much it has of each thing that costs."""
-    model = packing.unpack(content)
+    model = serializer.unpack(content)
     tensors = model.subgraphs[0].tensors
     for op in model.subgraphs[0].operators:
         name, result = operators.op_name(model, op), tensors[op.outputs[0]]

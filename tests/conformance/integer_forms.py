@@ -5,7 +5,7 @@ import functools
 from tests.examples import example_spec
 from tflite_mel import MelError
 from tflite_mel.converters.c.standalone.program import Interface, write_c
-from tflite_mel.converters.tflite import building
+from tflite_mel.converters.tflite import back_end
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Options
 from tflite_mel.stages import REGISTRY
@@ -20,7 +20,7 @@ def clip_length(spec):
 
 def _write_tflite(spec):
     options = Options(samples=clip_length(spec), precision="int16x8", input_type="int16", output_type="int16")
-    building.lower(building.program_for(spec, options), _FEATURES)
+    back_end.lower(back_end.program_for(spec, options), _FEATURES)
 
 
 def _write_c(spec):

@@ -14,10 +14,10 @@ from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
 from tests.support import assert_same_in_range, converted_by_tensorflow, streamed
 from tflite_mel import Extractor, MelError
 from tflite_mel.backends import tensorflow as tensorflow_back_end
-from tflite_mel.backends.tf_signal import TensorFlowArrays
 from tflite_mel.converters import convert
-from tflite_mel.converters.tflite import building, operators, packing
+from tflite_mel.converters.tflite import back_end, operators, serializer
 from tflite_mel.reference.driver import nearest_reference, reference_features
+from tflite_mel.reference.tf_signal import TensorFlowArrays
 from tflite_mel.runtime.model import Options
 from tflite_mel.stages import REGISTRY
 
@@ -77,7 +77,7 @@ def test_tflite_stream(spec):
 
 def test_tflite_for_micro(spec):
     """On LiteRT here, and on Micro itself among the device tests."""
-    built = building.build(spec, Options(samples=6007, batch=2, target="micro"))
+    built = back_end.build(spec, Options(samples=6007, batch=2, target="micro"))
     assert not [op.name for op in built.operators if "CONV" in op.name]
     assert_conforms(Extractor(built).batch(CLIPS), CLIPS, spec)
 
@@ -111,7 +111,7 @@ def test_tensorflow(spec):
 def test_tensorflow_converts_to_builtin_ops(name):
     spec = example_spec(name, -1)
     content = converted_by_tensorflow(lambda x: tensorflow_back_end.features(x, spec.graph), [CLIPS.shape])
-    graph = packing.unpack(content)
+    graph = serializer.unpack(content)
     assert "CUSTOM" not in {operators.op_name(graph, op) for op in graph.subgraphs[0].operators}
     [features] = Interpreter(model_content=content).get_signature_runner()(x=CLIPS).values()
     assert_conforms(features, CLIPS, spec)

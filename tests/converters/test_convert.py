@@ -5,7 +5,7 @@ from ai_edge_litert.interpreter import Interpreter
 from tests.support import damaged, model, voice
 from tflite_mel import MelError, MelWarning, preset
 from tflite_mel.converters import convert, verify
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.tflite import operators, serializer
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime import flatbuffer
 
@@ -33,7 +33,7 @@ def test_the_signature_works_on_a_plain_interpreter_at_any_length():
 @pytest.mark.parametrize("options", KINDS)
 def test_the_file_is_builtin_aligned_and_carries_its_spec(options):
     converted = model("yamnet", **options)
-    graph = packing.unpack(converted.content)
+    graph = serializer.unpack(converted.content)
     names = [operators.op_name(graph, op) for op in graph.subgraphs[0].operators]
     assert names == [op.name for op in converted.operators]
     assert not {"CUSTOM", "RFFT2D", "COMPLEX_ABS"} & set(names)

@@ -6,7 +6,7 @@ import pytest
 from tests.support import DATA, model
 from tflite_mel import preset
 from tflite_mel.converters import verify
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer
 from tflite_mel.runtime.model import Model
 
 SPEC = preset("yamnet").replace(
@@ -16,14 +16,14 @@ SPEC = preset("yamnet").replace(
 
 def with_wrong_constant(converted, op_name, position):
     """The file's bytes, with the largest value in one op's constant half as large again."""
-    file = packing.unpack(converted.content)
+    file = serializer.unpack(converted.content)
     graph = file.subgraphs[0]
     op = [op for op, info in zip(graph.operators, converted.operators, strict=True) if info.name == op_name][position]
     tensor = graph.tensors[op.inputs[1]]
-    values = np.frombuffer(packing.buffer_bytes(file, tensor.buffer), np.float32).copy()
+    values = np.frombuffer(serializer.buffer_bytes(file, tensor.buffer), np.float32).copy()
     values[values.argmax()] *= 1.5
-    tensor.buffer = packing.add_buffer(file, values.tobytes())
-    return packing.serialize(file)
+    tensor.buffer = serializer.add_buffer(file, values.tobytes())
+    return serializer.serialize(file)
 
 
 @pytest.mark.parametrize("options", [{}, {"seconds": 1, "batch": 2}, {"stream": 320}], ids=str)

@@ -11,7 +11,7 @@ from tests.live.models import projection
 from tests.support import model, voice
 from tflite_mel import Extractor, MelError, preset
 from tflite_mel.converters import convert, inspect_any, join
-from tflite_mel.converters.tflite import building, float_model, packing
+from tflite_mel.converters.tflite import back_end, float_model, serializer
 from tflite_mel.converters.tflite.float_builder import FloatBuilder
 from tflite_mel.converters.verification.references import NUMPY
 from tflite_mel.converters.verification.simulated_gpu import SimulatedGpu
@@ -31,7 +31,7 @@ def no_gpu(monkeypatch):
 
 
 def built_for_a_gpu(spec, **options):
-    return building.build(spec, Options(target="gpu", **options))
+    return back_end.build(spec, Options(target="gpu", **options))
 
 
 def in_float16(converted):
@@ -90,8 +90,8 @@ def test_a_stream_that_must_count_too_far_is_refused():
 
 def test_only_a_model_in_the_new_form_is_called_fit_for_a_gpu():
     spec, options = preset("yamnet"), Options(samples=4000, target="gpu")
-    as_before = packing.package(
-        float_model.lower(building.program_for(spec, Options(samples=4000))).model, spec, options, None
+    as_before = serializer.package(
+        float_model.lower(back_end.program_for(spec, Options(samples=4000))).model, spec, options, None
     )
     for converted in (model("yamnet", samples=4000), as_before):
         assert "--target gpu" in obstacles(converted)["gpu"][0]
@@ -105,7 +105,7 @@ def test_the_gpu_has_the_ops_of_litert_s_accelerator(tmp_path, op, runs):
     builder.finish(builder.unary("abs", builder.input([1, 4])))
     [code] = builder.model.operatorCodes
     code.builtinCode = code.deprecatedBuiltinCode = getattr(schema.BuiltinOperator, op)
-    (tmp_path / "model.tflite").write_bytes(packing.serialize(builder.model))
+    (tmp_path / "model.tflite").write_bytes(serializer.serialize(builder.model))
     assert (inspect_any(tmp_path / "model.tflite").obstacles["gpu"] == []) == runs
 
 

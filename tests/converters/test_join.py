@@ -11,8 +11,8 @@ from tests.classifiers import LABELS, SAMPLES, TONES, front, keras_classifier, t
 from tests.support import cli, converted_by_tensorflow, model
 from tflite_mel import Extractor, MelError, MelWarning, preset
 from tflite_mel.converters import convert, join, verify
-from tflite_mel.converters.editing import metadata, wiring
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.joined import joined_graph
+from tflite_mel.converters.tflite import operators, serializer, standard_metadata
 
 
 def keras_scores():
@@ -34,8 +34,8 @@ def test_a_tflite_classifier(shape, dtype, precision):
     assert list(scores.argmax(1)) == [0, 1, 2]
     assert joined.outputs[0].dtype == dtype
     assert signature(joined.content) == {"inputs": ["waveform"], "outputs": signature(classifier)["outputs"]}
-    original = packing.unpack(classifier)
-    assert max((packing.buffer_bytes(original, n) for n in range(len(original.buffers))), key=len) in joined.content
+    original = serializer.unpack(classifier)
+    assert max((serializer.buffer_bytes(original, n) for n in range(len(original.buffers))), key=len) in joined.content
 
 
 @pytest.mark.parametrize("form", ["model", "keras file", "SavedModel"])
@@ -46,7 +46,7 @@ def test_a_trained_classifier_is_converted_and_quantized(tmp_path, form):
     np.testing.assert_allclose(Extractor(join(front(), source)).batch(TONES), keras_scores(), atol=1e-5)
     joined = join(front(precision="int16x8"), source, representative_dataset=TONES)
     np.testing.assert_allclose(Extractor(joined).batch(TONES), keras_scores(), atol=0.03)
-    assert "float32" not in {operators.type_name(t) for t in packing.unpack(joined.content).subgraphs[0].tensors}
+    assert "float32" not in {operators.type_name(t) for t in serializer.unpack(joined.content).subgraphs[0].tensors}
 
 
 def test_several_outputs_keep_their_names_and_an_unknown_length_is_filled_in():
@@ -64,11 +64,13 @@ def test_several_outputs_keep_their_names_and_an_unknown_length_is_filled_in():
 
 
 def test_a_classifiers_own_labels_are_kept():
-    graph = packing.unpack(tflite_classifier())
-    packing.add_metadata(
-        graph, metadata.ENTRY, metadata.describe(front().input_format, ["pitch"], [["é", "b", "c"]], streams=False)
+    graph = serializer.unpack(tflite_classifier())
+    serializer.add_metadata(
+        graph,
+        standard_metadata.ENTRY,
+        standard_metadata.describe(front().input_format, ["pitch"], [["é", "b", "c"]], streams=False),
     )
-    joined = join(front(), metadata.with_label_files(packing.serialize(graph), [["é", "b", "c"]]))
+    joined = join(front(), standard_metadata.with_label_files(serializer.serialize(graph), [["é", "b", "c"]]))
     assert zipfile.ZipFile(io.BytesIO(joined.content)).read("labels.txt").decode() == "é\nb\nc\n"
     assert Extractor(joined).labels == ["é", "b", "c"]
 
@@ -120,8 +122,8 @@ def test_a_front_end_of_any_length_joins_if_its_shape_is_fixed(stage):
 
 
 def test_the_check_catches_a_wrong_join(monkeypatch):
-    fed = wiring._fed
-    monkeypatch.setattr(wiring, "_fed", lambda xp, x, classifier: fed(xp, x * 0.5, classifier))
+    fed = joined_graph._fed
+    monkeypatch.setattr(joined_graph, "_fed", lambda xp, x, classifier: fed(xp, x * 0.5, classifier))
     with pytest.raises(MelError, match="differs from its parts run in turn"):
         join(front(), tflite_classifier(dtype="int8"))
 

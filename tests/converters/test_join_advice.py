@@ -15,8 +15,7 @@ from tests.live.models import leaky_sum, projected, projection
 from tests.support import assert_same_in_range, cli, converted_by_tensorflow, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, load_audio, preset
 from tflite_mel.converters import convert, join
-from tflite_mel.converters.editing import metadata
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer, standard_metadata
 from tflite_mel.spec.text import parse_changes
 
 slow = pytest.mark.long_search
@@ -152,10 +151,10 @@ def recurrent(unroll):
 
 
 def with_lost_labels():
-    graph = packing.unpack(tflite_classifier())
-    entry = metadata.describe(front().input_format, ["pitch"], [LABELS], streams=False)
-    packing.add_metadata(graph, metadata.ENTRY, entry)
-    return packing.serialize(graph)
+    graph = serializer.unpack(tflite_classifier())
+    entry = standard_metadata.describe(front().input_format, ["pitch"], [LABELS], streams=False)
+    serializer.add_metadata(graph, standard_metadata.ENTRY, entry)
+    return serializer.serialize(graph)
 
 
 def scores_as(dtype):

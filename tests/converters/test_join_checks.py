@@ -15,8 +15,8 @@ from tests.live.models import MICRO_WAKE_WORD, projection, weights
 from tests.support import ROOT, converted_by_tensorflow, model, recordings, voice
 from tflite_mel import Extractor, MelError, Spec, load_audio, preset, presets, signals
 from tflite_mel.converters import convert, join
-from tflite_mel.converters.editing.first_layers import FirstLayers
-from tflite_mel.converters.editing.levels import check_levels
+from tflite_mel.converters.joined.first_layers import FirstLayers
+from tflite_mel.converters.joined.levels import check_levels
 from tflite_mel.graph.layer import FrontEnd
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.flatbuffer import TensorInfo

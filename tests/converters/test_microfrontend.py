@@ -9,7 +9,7 @@ from tests.support import model, voice
 from tflite_mel import Extractor, MelError, Spec, preset
 from tflite_mel.converters import convert, match, verify
 from tflite_mel.converters.conversion.microfrontend import own_int8_type
-from tflite_mel.converters.tflite import building
+from tflite_mel.converters.tflite import back_end
 from tflite_mel.filters.microfrontend import log_corrections
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime import pieces
@@ -67,7 +67,7 @@ def test_a_long_clip_is_not_cut_into_pieces(monkeypatch):
     assert_array_equal(extractor(audio), expected)
     assert_array_equal(np.concatenate([*extractor.parts(np.array_split(audio, 9))]), expected)
     with pytest.raises(MelError, match="the audio has more"):
-        Extractor(building.build(WAKE_WORD, Options(samples=4000)))(audio)
+        Extractor(back_end.build(WAKE_WORD, Options(samples=4000)))(audio)
 
 
 def test_two_in_branches_are_exact_in_a_stream_that_pads_itself():

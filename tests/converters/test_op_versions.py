@@ -3,12 +3,12 @@ import pytest
 from tests.examples import example_spec
 from tests.support import converted_by_tensorflow, model
 from tflite_mel.backends import tensorflow as tensorflow_back_end
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.tflite import operators, serializer
 
 
 def versions(content):
     """The highest of each op. TensorFlow gives that to all its uses."""
-    file = packing.unpack(content)
+    file = serializer.unpack(content)
     ops = file.subgraphs[0].operators
     return dict(sorted((operators.op_name(file, op), file.operatorCodes[op.opcodeIndex].version) for op in ops))
 

@@ -6,7 +6,7 @@ from tests.accuracy_table import DB_PER_UNIT, MODES, assert_holds, assert_holds_
 from tests.support import DATA, level_errors, loud_seconds, model, voice
 from tflite_mel import Extractor, MelError, preset
 from tflite_mel.converters import convert, verify
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.tflite import operators, serializer
 from tflite_mel.converters.tflite.integer import difference
 from tflite_mel.reference.driver import reference_features
 
@@ -59,12 +59,12 @@ def test_digital_silence_gives_the_floor(name):
 
 @pytest.mark.parametrize("precision", ["int16x8", "int8"])
 def test_an_integer_model_has_no_other_tensor(precision):
-    graph = packing.unpack(model("whisper", seconds=1, precision=precision).content)
+    graph = serializer.unpack(model("whisper", seconds=1, precision=precision).content)
     assert {operators.type_name(tensor) for tensor in graph.subgraphs[0].tensors} == {"int16", "int8", "int32", "int64"}
 
 
 def test_op_versions_are_those_that_brought_int16():
-    graph = packing.unpack(model("whisper", seconds=1, precision="int16x8").content)
+    graph = serializer.unpack(model("whisper", seconds=1, precision="int16x8").content)
     versions = {
         operators.op_name(graph, op): graph.operatorCodes[op.opcodeIndex].version for op in graph.subgraphs[0].operators
     }

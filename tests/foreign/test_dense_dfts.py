@@ -8,7 +8,7 @@ from tests.foreign.dense_layouts import MATRICES, WINDOW, pairs, parts, power_sp
 from tests.foreign.models import converted
 from tests.support import assert_same_in_range, voice
 from tflite_mel.converters import replace
-from tflite_mel.converters.editing.foreign.dense_dft import dense_dft
+from tflite_mel.converters.recovery.dense_dft import dense_dft
 from tflite_mel.runtime.sessions import open_session
 
 QUICK = (52,)

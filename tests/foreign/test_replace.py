@@ -16,9 +16,9 @@ from tests.live.models import projection
 from tests.support import assert_same_in_range, cli, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec
 from tflite_mel.converters import bench_any, convert, inspect_any, join, replace
-from tflite_mel.converters.editing import metadata
-from tflite_mel.converters.editing.foreign import finding, replacing
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.recovery import front_end
+from tflite_mel.converters.replacement import replace as replacement
+from tflite_mel.converters.tflite import serializer, standard_metadata
 from tflite_mel.errors import AccuracyError
 from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.runtime import flatbuffer
@@ -53,14 +53,14 @@ def test_inputs_outputs_labels_and_metadata_stay():
         features = log_mel(audio)
         return {"scores": classified(features) * place, "features": features, "level": tf.reduce_max(audio, 1)}
 
-    graph = packing.unpack(
+    graph = serializer.unpack(
         converted(function, [([None, 4], tf.float32, "place"), ([None, SAMPLES], tf.float32, "audio")])
     )
     labels = [["a", "é", "c", "d"], [], []]
-    entry = metadata.describe(InputFormat(22050, 1, 22050), ["x", "y", "z"], labels, streams=False)
-    packing.add_metadata(graph, metadata.ENTRY, entry)
-    packing.add_metadata(graph, "theirs", b"kept")
-    old = metadata.with_label_files(packing.serialize(graph), labels)
+    entry = standard_metadata.describe(InputFormat(22050, 1, 22050), ["x", "y", "z"], labels, streams=False)
+    serializer.add_metadata(graph, standard_metadata.ENTRY, entry)
+    serializer.add_metadata(graph, "theirs", b"kept")
+    old = standard_metadata.with_label_files(serializer.serialize(graph), labels)
 
     new = replace(old).content
     assert_gives_the_same(new, old, audio=CLIPS, place=np.arange(12, dtype=np.float32).reshape(3, 4))
@@ -68,7 +68,7 @@ def test_inputs_outputs_labels_and_metadata_stay():
         before, after = (describe(Interpreter(model_content=content)) for content in (old, new))
         assert [(x["name"], x["shape_signature"][0]) for x in after] == [(x["name"], -1) for x in before]
     assert zipfile.ZipFile(io.BytesIO(new)).read("labels.txt").decode().split() == labels[0]
-    for name in (metadata.ENTRY, "theirs", "min_runtime_version"):
+    for name in (standard_metadata.ENTRY, "theirs", "min_runtime_version"):
         assert new[flatbuffer.metadata_span(new, name)] == old[flatbuffer.metadata_span(old, name)]
     with pytest.raises(MelError, match=r"says that it takes 22050 Hz\. Leave out --sample-rate"):
         replace(old, sample_rate=16000)
@@ -109,7 +109,7 @@ def test_it_says_when_the_rate_is_a_guess_and_when_nothing_is_gained(monkeypatch
         frames = tf.reshape(x, [1, -1, 16])
         return {"scores": classified((frames @ dft.real) ** 2 + (frames @ dft.imag) ** 2)}
 
-    monkeypatch.setattr(replacing, "race", lambda contents, inputs: [[1.0], [1.0]])
+    monkeypatch.setattr(replacement, "race", lambda contents, inputs: [[1.0], [1.0]])
     old = converted(function, [([1, SAMPLES],)])
     with pytest.warns(MelWarning, match=r"does not say its sample rate.*give --sample-rate"):
         assert "neither faster nor more portable" in replace(old).report
@@ -131,12 +131,12 @@ def test_the_advice_for_the_c_runtime_and_for_a_model_of_features_works():
 
 
 def test_a_wrong_reading_is_caught_at_the_cut_and_again_by_the_scores(monkeypatch):
-    from tflite_mel.converters.editing.foreign.arithmetic import ARITHMETIC
+    from tflite_mel.converters.recovery.arithmetic import ARITHMETIC
 
     monkeypatch.setitem(ARITHMETIC, "LOG", lambda options, x: np.log(x + 0.05))
     with pytest.raises(MelError, match="does not give the same features"):
         replace(plain())
-    monkeypatch.setattr(finding, "_fits", lambda *_: True)
+    monkeypatch.setattr(front_end, "_fits", lambda *_: True)
     with pytest.raises(AccuracyError, match=r"The limit is 0\.1%"):
         replace(plain())
 

@@ -140,11 +140,11 @@ def test_a_chain_behind_a_whole_clip():
 
 def fused_lstm():
     """The stock converter no longer fuses it, so the one thing that matters is put in by hand."""
-    from tflite_mel.converters.tflite import packing
+    from tflite_mel.converters.tflite import serializer
 
-    graph = packing.unpack(projection((1, 7, 64), 5))
+    graph = serializer.unpack(projection((1, 7, 64), 5))
     graph.subgraphs[0].tensors[graph.subgraphs[0].operators[-1].inputs[0]].isVariable = True
-    return packing.serialize(graph)
+    return serializer.serialize(graph)
 
 
 @pytest.mark.parametrize(

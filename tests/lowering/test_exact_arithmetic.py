@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tflite_mel import Spec
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer
 from tflite_mel.converters.tflite.float_builder import FloatBuilder
 from tflite_mel.ir import micro_ops
 from tflite_mel.lowering.microfrontend import bands, features, fft
@@ -20,7 +20,7 @@ from tflite_mel.stages.microfrontend import Microfrontend
 def run(function, *inputs):
     builder = FloatBuilder()
     builder.finish(function(Exact(builder), *(builder.input(x.shape) for x in inputs)))
-    return open_session(packing.serialize(builder.model)).run([x.astype(np.float32) for x in inputs])[0]
+    return open_session(serializer.serialize(builder.model)).run([x.astype(np.float32) for x in inputs])[0]
 
 
 @pytest.mark.parametrize("radix", [2, 4])

@@ -11,7 +11,7 @@ from tests.microfrontend import floats, hard_sounds, int8_codes
 from tests.support import model, streamed
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert
-from tflite_mel.converters.tflite import building
+from tflite_mel.converters.tflite import back_end
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.model import Options
 
@@ -55,7 +55,7 @@ def test_random_settings_are_tensorflows(seed):
     samples = hard_sounds(stage.length, stage.hop)
     expected = oracles.by_tensorflow(samples, spec)
     assert_array_equal(reference_features(floats(samples), spec), expected)
-    assert_array_equal(Extractor(building.build(spec, Options(stream=3 * stage.hop)))(samples), expected)
+    assert_array_equal(Extractor(back_end.build(spec, Options(stream=3 * stage.hop)))(samples), expected)
 
 
 @pytest.mark.devices

@@ -9,7 +9,7 @@ import pytest
 from tests.support import DATA, assert_same_in_range, model, voice
 from tflite_mel import Extractor, MelError, Spec, preset
 from tflite_mel.audio.samples import cut_clips
-from tflite_mel.converters.tflite import packing
+from tflite_mel.converters.tflite import serializer
 from tflite_mel.ir.clips import clips_of
 from tflite_mel.ir.timing import Clips
 from tflite_mel.reference.driver import reference_features
@@ -112,11 +112,11 @@ def test_silence_fills_up_the_last_clip_of_a_spec_that_only_limits():
 
 
 def with_metadata(converted, **changes):
-    graph = packing.unpack(converted.content)
+    graph = serializer.unpack(converted.content)
     graph.metadata = []
     metadata = {key: value for key, value in (converted.metadata | changes).items() if value != "absent"}
-    packing.add_own_metadata(graph, json.loads(json.dumps(metadata)))
-    return with_checksum(packing.serialize(graph))
+    serializer.add_own_metadata(graph, json.loads(json.dumps(metadata)))
+    return with_checksum(serializer.serialize(graph))
 
 
 def test_a_released_file_gets_its_clips_from_its_spec():

@@ -6,7 +6,7 @@ import pytest
 from tests.support import DATA, assert_same_in_range, converted_by_tensorflow, damaged, model, voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec
 from tflite_mel.converters import verify
-from tflite_mel.converters.tflite import operators, packing
+from tflite_mel.converters.tflite import operators, serializer
 from tflite_mel.runtime.model import Model
 
 
@@ -33,11 +33,11 @@ def test_a_changed_file_still_runs_but_warns():
 
 
 def test_a_file_that_would_crash_the_interpreter_gets_an_error():
-    graph = packing.unpack(model("yamnet", seconds=1, precision="int16x8").content)
+    graph = serializer.unpack(model("yamnet", seconds=1, precision="int16x8").content)
     add = next(op for op in graph.subgraphs[0].operators if operators.op_name(graph, op) == "ADD")
     graph.subgraphs[0].tensors[add.outputs[0]].quantization.scale = [1e-30]
     with pytest.raises(MelError, match=r"damaged.*crashed"):
-        Extractor(packing.serialize(graph))
+        Extractor(serializer.serialize(graph))
 
 
 def test_the_reader_survives_random_damage():

@@ -77,7 +77,7 @@ def _log(xp: Any, op: ops.Log, x: Tensor) -> Tensor:
     return xp.library.log(xp.clip(x + op.offset if op.offset else x, op.floor, None))
 
 
-def _emphasize(xp: Any, op: ops.Emphasize, x: Tensor) -> Tensor:
+def _emphasize(xp: Any, op: ops.FramePreemphasis, x: Tensor) -> Tensor:
     centred = x - x.mean(-1, keepdims=True) if op.remove_mean else x
     if not op.coefficient:
         return centred
@@ -118,7 +118,7 @@ def _smooth(xp: Any, op: ops.Smooth, x: Tensor) -> Tensor:
     return filtering.decay(xp, x * op.share, start, op)
 
 
-def _fit(xp: Any, op: ops.Fit, x: Tensor) -> Tensor:
+def _fit(xp: Any, op: ops.PadOrTrim, x: Tensor) -> Tensor:
     if op.padding in ("whole", "fill"):
         return lengths.repeat(xp, x, op)
     return xp.pad_time(x[:, : op.steps], 0, max(0, op.steps - x.shape[1]), op.value)
@@ -147,20 +147,20 @@ FORMS: dict[type[ops.Op], Callable[..., Tensor]] = {
     ops.Combine: lambda xp, op, a, b: _combined(xp, op.operator, a, b),
     ops.Concat: lambda xp, op, *parts: xp.concat(parts),
     ops.Count: lambda xp, op, x: xp.library.ones_like(x.reshape(1, -1)[:, :1]) * x.shape[1],
-    ops.Emphasize: _emphasize,
+    ops.FramePreemphasis: _emphasize,
     ops.Filter: _filter,
-    ops.Fit: _fit,
+    ops.PadOrTrim: _fit,
     ops.Flatten: lambda xp, op, x: x.reshape(*x.shape[:2], math.prod(x.shape[2:])),
     ops.Frame: _frame,
     ops.Gain: _gain,
-    ops.Largest: lambda xp, op, x: xp.largest(x, 2),
+    ops.BandMax: lambda xp, op, x: xp.largest(x, 2),
     ops.Limit: lambda xp, op, x: x[:, : op.steps],
     ops.Log: _log,
     ops.Matrix: _matrix,
-    ops.Multiple: lambda xp, op, x: lengths.pad_to_multiple(xp, x, op),
+    ops.PadToMultiple: lambda xp, op, x: lengths.pad_to_multiple(xp, x, op),
     ops.Pad: lambda xp, op, x: filtering.pad(xp, x, op),
     ops.PowerSpectrum: lambda xp, op, x: xp.power_spectrum(x, op.n_fft),
-    ops.Preemphasis: lambda xp, op, x: filtering.preemphasis(xp, x, op),
+    ops.SignalPreemphasis: lambda xp, op, x: filtering.preemphasis(xp, x, op),
     ops.Reduce: _reduce,
     ops.Resize: _resize,
     ops.Smooth: _smooth,

@@ -21,13 +21,13 @@ class Framing:
     pad_mode: PadMode = "zeros"
 
     @property
-    def spare(self) -> int:
-        """A clip has `(samples + spare) // hop` frames."""
+    def count_offset(self) -> int:
+        """A clip has `(samples + count_offset) // hop` frames."""
         return self.before + self.after - self.length + self.hop
 
     def count(self, samples: int) -> int:
         """The frames of a clip of this length."""
-        return max(0, (samples + self.spare) // self.hop)
+        return max(0, (samples + self.count_offset) // self.hop)
 
     def start(self, frame: int) -> int:
         """The frame's first sample."""

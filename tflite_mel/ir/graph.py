@@ -43,7 +43,9 @@ class Graph:
     def end_padding(self) -> Node | None:
         """The op that first of all pads the clip with zeros to a multiple, if any. A stream's caller can do that."""
         first, *others = [node for node in self.nodes if self.nodes[0] in node.inputs]
-        return first if isinstance(first.op, ops.Multiple) and first.op.pad_mode == "zeros" and not others else None
+        return (
+            first if isinstance(first.op, ops.PadToMultiple) and first.op.pad_mode == "zeros" and not others else None
+        )
 
     @property
     def has_patches(self) -> bool:
@@ -66,10 +68,10 @@ class Graph:
                 needed[source] = max(needed.get(source, 1), 1 if is_broadcast else node.op.steps_needed(needed[node]))
         # After a stage that pads the waveform itself, silence that a caller adds changes nothing.
         unpadded = (node for node in self.nodes if node.inputs and not node.inputs[0].grid.fixed_samples)
-        upset = (node for node in unpadded if node.op.is_upset_by_silence(node.inputs[0].shape))
+        upset = (node for node in unpadded if node.op.changes_with_zero_padding(node.inputs[0].shape))
         whole = (node for node in self.nodes if node.op.needs_whole_clip and node is not self.end_padding)
         grid, padding = self.output.node.grid, self.end_padding and self.end_padding.op
-        rounding = padding.rounding if isinstance(padding, ops.Multiple) else Rounding(1)
+        rounding = padding.rounding if isinstance(padding, ops.PadToMultiple) else Rounding(1)
         return Timing(
             sample_rate=self.sample_rate,
             steps=grid.steps,

@@ -27,13 +27,13 @@ class Grid:
     @property
     def count_rule(self) -> object:
         """Grids for which this is equal have the same number of steps for any clip."""
-        return (self.steps.hop, self.steps.spare, self.roundings) if self.fixed is None else self.fixed
+        return (self.steps.hop, self.steps.count_offset, self.roundings) if self.fixed is None else self.fixed
 
     def count(self, samples: int) -> int:
         """The steps of a clip of this length."""
         for steps, rounding in self.roundings:
             # The clip counts as one that is long enough to have the added steps.
-            samples = steps.hop * rounding.up(steps.count(samples)) - steps.spare
+            samples = steps.hop * rounding.up(steps.count(samples)) - steps.count_offset
         return self.steps.count(samples) if self.fixed is None else self.fixed
 
     def count_from_audio(self, samples: int) -> int:

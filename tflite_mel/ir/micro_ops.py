@@ -13,7 +13,17 @@ from tflite_mel.ir.ops import Op, Shape
 NOISE_DIGITS, DIGIT_BITS = 5, 7
 #: A history, in samples, that no clip reaches. It keeps a long clip from being cut into overlapping pieces.
 FOR_EVER = 2**36
-_MOVERS = (ops.Arrange, ops.Bands, ops.Concat, ops.Flatten, ops.Frame, ops.Limit, ops.Multiple, ops.Pad, ops.TrimLike)
+_MOVERS = (
+    ops.Arrange,
+    ops.Bands,
+    ops.Concat,
+    ops.Flatten,
+    ops.Frame,
+    ops.Limit,
+    ops.PadToMultiple,
+    ops.Pad,
+    ops.TrimLike,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +81,7 @@ class MicroFeatures(Op):
 
 def only_moves(op: Op) -> bool:
     """Whether each value of its result is one of its input's, or zero."""
-    return isinstance(op, _MOVERS) or (isinstance(op, ops.Fit) and not op.value)
+    return isinstance(op, _MOVERS) or (isinstance(op, ops.PadOrTrim) and not op.value)
 
 
 def microfrontends(output: Node) -> list[Node]:

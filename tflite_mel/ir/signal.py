@@ -136,13 +136,13 @@ class Signal:
         column = (np.ones(self.bands) * weights)[:, None]
         return self.matmul(lambda: column, 1)
 
-    def in_each_of(self, bands: int) -> "Signal":
+    def broadcast_bands(self, bands: int) -> "Signal":
         """Its one band, so many times."""
         return self.matmul(lambda: np.ones((1, bands)), bands)
 
     def band_max(self) -> "Signal":
         """The largest of each frame's bands, as one band."""
-        return self.then(ops.Largest())
+        return self.then(ops.BandMax())
 
     def select_bands(self, indices: np.ndarray) -> "Signal":
         """These bands, in this order."""

@@ -19,8 +19,8 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.ir.timing import StreamLayout
 
 _STEP_BY_STEP = (
-    ops.Affine, ops.Apply, ops.Arrange, ops.Bands, ops.Clip, ops.Combine, ops.Concat, ops.Emphasize, ops.Flatten,
-    ops.Gain, ops.Largest, ops.Log, ops.Matrix, ops.PowerSpectrum, micro_ops.MicroBands, micro_ops.MicroFeatures,
+    ops.Affine, ops.Apply, ops.Arrange, ops.Bands, ops.Clip, ops.Combine, ops.Concat, ops.FramePreemphasis, ops.Flatten,
+    ops.Gain, ops.BandMax, ops.Log, ops.Matrix, ops.PowerSpectrum, micro_ops.MicroBands, micro_ops.MicroFeatures,
 )  # fmt: skip
 
 
@@ -88,7 +88,7 @@ class _Pass:
         self._calls_that_matter = 0
 
         clip = graph.end_padding or graph.nodes[0]
-        self._preemphasis = None if lag else _only_user(graph, clip, ops.Preemphasis)
+        self._preemphasis = None if lag else _only_user(graph, clip, ops.SignalPreemphasis)
         first = None if lag else _only_user(graph, self._preemphasis or clip, ops.Frame)
         self._first_framing = first if first and _caller_can_pad(first, graph.timing.steps) else None
         self._emphasises_buffer = bool(keeps_raw_samples and self._preemphasis and self._first_framing)
@@ -104,7 +104,7 @@ class _Pass:
             **dict.fromkeys((ops.Filter, ops.Frame, ops.Pad), self._windowed),
             micro_ops.MicroNoise: self._noise_estimate,
             ops.Input: self._input,
-            ops.Preemphasis: self._emphasised,
+            ops.SignalPreemphasis: self._emphasised,
             ops.Smooth: self._smoothed,
             ops.TrimLike: lambda node, op, x, like: x,
         }
@@ -127,7 +127,7 @@ class _Pass:
 
     def _layout(self, warm_up: int) -> StreamLayout:
         steps = self._graph.timing.steps
-        emphasis: Any = self._preemphasis.op if self._preemphasis else ops.Preemphasis(0.0)
+        emphasis: Any = self._preemphasis.op if self._preemphasis else ops.SignalPreemphasis(0.0)
         overrun: Any = self._overrun and self._overrun.node.op
         return StreamLayout(
             history=_steps(self._history) if self._history else 0,
@@ -155,16 +155,16 @@ class _Pass:
         aligned = [self._state.buffer(x.signal, delay - x.delay).pad(0, x.delay - delay).node for x in inputs]
         return Chunk(Signal(Node.of(op, aligned, node.origin), node.origin), delay)
 
-    def _emphasised(self, node: Node, op: ops.Preemphasis, x: Chunk) -> Chunk:
+    def _emphasised(self, node: Node, op: ops.SignalPreemphasis, x: Chunk) -> Chunk:
         if node is self._preemphasis and not self._previous:
             return x
         if op.extrapolates and node is not self._preemphasis:
             return self._extrapolated(node, op, x)
         previous = (node is self._preemphasis and self._previous) or self._state.reserve(1, (), node.origin)
         self._state.keep(previous, x.signal)
-        return Chunk(x.signal.then(ops.Preemphasis(op.coefficient), previous), x.delay)
+        return Chunk(x.signal.then(ops.SignalPreemphasis(op.coefficient), previous), x.delay)
 
-    def _extrapolated(self, node: Node, op: ops.Preemphasis, x: Chunk) -> Chunk:
+    def _extrapolated(self, node: Node, op: ops.SignalPreemphasis, x: Chunk) -> Chunk:
         """The first result needs the second sample, so all wait for one more."""
         if not self._lag or node.inputs[0] not in (self._graph.nodes[0], self._graph.end_padding):
             raise UnsupportedOp(node, "streaming")
@@ -172,7 +172,7 @@ class _Pass:
         before, own, following = buffer.pad(0, -1 - _steps(x.signal)), buffer.pad(-1, -1), buffer.pad(-2, 0)
         age = _positions(own) - self._first_position(x.delay + 1, node.grid.steps, node.origin)
         is_first = (age.apply("abs") * -1 + 1).clip(low=0)
-        emphasised = own.then(ops.Preemphasis(op.coefficient), before)
+        emphasised = own.then(ops.SignalPreemphasis(op.coefficient), before)
         return Chunk(emphasised + is_first * (own * 2 - following), x.delay + 1)
 
     def _windowed(self, node: Node, op: ops.Windowed, x: Chunk) -> Chunk:

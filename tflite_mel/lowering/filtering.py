@@ -23,7 +23,7 @@ def emphasise(x: Tensor, previous: Tensor, coefficient: float, centred: Tensor |
     return (x - previous) * coefficient + (x if centred is None else centred) * (1 - coefficient)
 
 
-def preemphasis(xp: FloatOps, x: Tensor, op: ops.Preemphasis, before: Tensor = None) -> Tensor:
+def preemphasis(xp: FloatOps, x: Tensor, op: ops.SignalPreemphasis, before: Tensor = None) -> Tensor:
     """Of [batch, samples]. The sample `before` the first is zero unless it is given."""
     previous = delayed(xp, x, 1) if before is None else xp.concat([before, x])[:, :-1]
     emphasised = emphasise(x, previous, op.coefficient)

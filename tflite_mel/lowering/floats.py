@@ -58,19 +58,19 @@ class FloatLowering:
             ops.Combine: self._combine,
             ops.Concat: lambda op, *parts: xp.concat(parts),
             ops.Count: lambda op, x: xp.count(x),
-            ops.Emphasize: self._emphasize,
+            ops.FramePreemphasis: self._emphasize,
             ops.Filter: self._filter,
-            ops.Fit: self._fit,
+            ops.PadOrTrim: self._fit,
             ops.Flatten: lambda op, x: xp.reshape_batched(x, x, math.prod(x.shape[2:])),
             ops.Frame: self._frame,
             ops.Gain: self._gain,
             ops.Input: lambda op: self._waveform,
-            ops.Largest: lambda op, x: xp.reduce("max", x, [2]),
+            ops.BandMax: lambda op, x: xp.reduce("max", x, [2]),
             ops.Log: self._log,
             ops.Limit: lambda op, x: xp.at_most(x, op.steps),
-            ops.Multiple: lambda op, x: lengths.pad_to_multiple(xp, x, op),
+            ops.PadToMultiple: lambda op, x: lengths.pad_to_multiple(xp, x, op),
             ops.Pad: lambda op, x: filtering.pad(xp, x, op),
-            ops.Preemphasis: lambda op, x, *before: filtering.preemphasis(xp, x, op, *before),
+            ops.SignalPreemphasis: lambda op, x, *before: filtering.preemphasis(xp, x, op, *before),
             ops.Reduce: lambda op, x: xp.reduce(op.function, x, range(1, len(x.shape) if op.over_bands else 2)),
             ops.Resize: lambda op, x: lengths.resize(xp, x, op),
             ops.Smooth: self._smooth,
@@ -190,7 +190,7 @@ class FloatLowering:
             return x.reshape(*x.shape, *ones)
         return self._xp.reshape_batched(x, x, *x.shape[2:], *ones) if ones else x
 
-    def _emphasize(self, op: ops.Emphasize, frames: Tensor) -> Tensor:
+    def _emphasize(self, op: ops.FramePreemphasis, frames: Tensor) -> Tensor:
         xp, rows = self._xp, spectrum.as_rows(self._xp, frames)
         centred = rows - xp.reduce("mean", rows, [1]) if op.remove_mean else rows
         if op.coefficient:
@@ -216,7 +216,7 @@ class FloatLowering:
         # TFLiteConverter folds `0 * x` to a wrong shape.
         return self._xp.binary("minimum", self._xp.binary("maximum", x, value), value)
 
-    def _fit(self, op: ops.Fit, x: Tensor) -> Tensor:
+    def _fit(self, op: ops.PadOrTrim, x: Tensor) -> Tensor:
         if op.padding in ("whole", "fill"):
             return lengths.repeat(self._xp, x, op)
         fitted = slicing.fit(self._xp, x, op.steps)

@@ -9,7 +9,7 @@ from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.slicing import fit, pad_edges
 
 
-def pad_to_multiple(xp: FloatOps, x: Tensor, op: ops.Multiple) -> Tensor:
+def pad_to_multiple(xp: FloatOps, x: Tensor, op: ops.PadToMultiple) -> Tensor:
     """By slices alone, so that every size is known once the tensors are allocated."""
     multiple, least = op.rounding.multiple, op.rounding.least
     if x.shape[1] is not None:
@@ -21,7 +21,7 @@ def pad_to_multiple(xp: FloatOps, x: Tensor, op: ops.Multiple) -> Tensor:
     return xp.trim_like(padded, marks, multiple)[:, front:]
 
 
-def repeat(xp: FloatOps, x: Tensor, op: ops.Fit) -> Tensor:
+def repeat(xp: FloatOps, x: Tensor, op: ops.PadOrTrim) -> Tensor:
     """[batch, samples], with copies of itself after it."""
     if (samples := x.shape[1]) is not None:
         goal = op.steps if op.padding == "fill" or samples > op.steps else op.steps // samples * samples

@@ -22,17 +22,17 @@ class FrameSteps:
 
     #: The frames that they are applied to.
     source: Node
-    emphasis: ops.Emphasize
+    emphasis: ops.FramePreemphasis
     window: np.ndarray
 
     @classmethod
     def before(cls, spectrum: Node) -> "FrameSteps":
         """Those that lead to this PowerSpectrum."""
         [node] = spectrum.inputs
-        window, emphasis = np.ones(node.shape), ops.Emphasize(0.0, remove_mean=False)
+        window, emphasis = np.ones(node.shape), ops.FramePreemphasis(0.0, remove_mean=False)
         if isinstance(node.op, ops.Affine) and not np.any(node.op.shift):
             window, [node] = window * node.op.factor, node.inputs
-        if isinstance(node.op, ops.Emphasize):
+        if isinstance(node.op, ops.FramePreemphasis):
             emphasis, [node] = node.op, node.inputs
         return cls(node, emphasis, window)
 

@@ -65,7 +65,9 @@ def _with_precise_bass(spectrum: Node, n_fft: int, steps: FrameSteps) -> Node:
     bins = max(1, min(n_fft // 8, _MOST_WEIGHTS // (2 * length)))
     matrix = steps.folded_into(DenseDft(n_fft, length, range(bins)))
     # The matrix removes the mean too, but a large offset would leave its rounding in the sums.
-    frames = then(ops.Emphasize(0.0, remove_mean=True), steps.source) if steps.emphasis.remove_mean else steps.source
+    frames = (
+        then(ops.FramePreemphasis(0.0, remove_mean=True), steps.source) if steps.emphasis.remove_mean else steps.source
+    )
     squares = [
         then(ops.Apply("square"), then(ops.Matrix(part.copy, bins, in_runs=True), frames))
         for part in (matrix.real, matrix.imag)

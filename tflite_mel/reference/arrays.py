@@ -10,7 +10,7 @@ Array = Any
 
 
 class Arrays:
-    """In NumPy, for one clip. `backends/tf_signal.py` has the same in TensorFlow."""
+    """In NumPy, for one clip. `tf_signal.py` has the same in TensorFlow."""
 
     #: What a report calls this reference.
     name = "the NumPy reference"

@@ -16,7 +16,7 @@ class Bandwidth(Stage, kind="bandwidth"):
 
     def build(self, x: Signal) -> Signal:
         frequencies = self.checked_frequencies(x)
-        distances = centroid_of(x, frequencies).in_each_of(x.bands) - frequencies
+        distances = centroid_of(x, frequencies).broadcast_bands(x.bands) - frequencies
         variance = (x * distances.apply("square")).band_sum().over(x.band_sum())
         return variance.smooth_sqrt().described(content="bands", unit="Hz")
 

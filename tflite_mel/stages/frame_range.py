@@ -30,7 +30,7 @@ class FrameRange(Stage, kind="frame_range"):
     def build(self, x: Signal) -> Signal:
         kept = x.pad(-self.start, min(self.stop or 0, 0))
         if self.stop and self.stop > 0:
-            fit = ops.Fit(self.stop - self.start, name=f"The length of {x.origin.key}", padding=None)
+            fit = ops.PadOrTrim(self.stop - self.start, name=f"The length of {x.origin.key}", padding=None)
             kept = kept.for_key("stop").then(fit)
         return kept.like(x)
 

@@ -93,7 +93,7 @@ class Frames(Stage, kind="frames"):
 
         def emphasised(coefficient: float) -> Signal:
             is_plain = not coefficient and not self.remove_mean
-            return frames.like(x) if is_plain else frames.then(ops.Emphasize(coefficient, self.remove_mean))
+            return frames.like(x) if is_plain else frames.then(ops.FramePreemphasis(coefficient, self.remove_mean))
 
         result = emphasised(self.preemphasis)
         return result.noting(raw_frames=emphasised(0.0), windowed_frames=result, margin=self._margin)

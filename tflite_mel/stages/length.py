@@ -17,7 +17,7 @@ class Length(Stage, kind="length"):
     examples = [{"frames": 30}, {"frames": 300, "pad_value": -1.5}]
 
     def build(self, x: Signal) -> Signal:
-        fitted = x.then(ops.Fit(self.frames, self.pad_value, name=f"{x.origin.key}.frames")).like(x)
+        fitted = x.then(ops.PadOrTrim(self.frames, self.pad_value, name=f"{x.origin.key}.frames")).like(x)
         # A negative value is no magnitude or power, and a logarithm after it would give NaN.
         is_off_the_scale = self.pad_value < 0 and x.scale and not x.scale.is_logarithmic
         return fitted.described(scale=None) if is_off_the_scale else fitted

@@ -25,7 +25,7 @@ class Multiple(Stage, kind="multiple"):
     examples = [{"of": 8}, {"of": 7, "least": 60, "pad_mode": "edge"}]
 
     def build(self, x: Signal) -> Signal:
-        return x.then(ops.Multiple(Rounding(self.of, self.least), self.pad_mode)).like(x)
+        return x.then(ops.PadToMultiple(Rounding(self.of, self.least), self.pad_mode)).like(x)
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         missing = self.least - len(x) if len(x) < self.least else (self.least - len(x)) % self.of

@@ -27,7 +27,7 @@ class PerClip(Stage, kind="per_clip"):
     def build(self, x: Signal) -> Signal:
         over_bands = not self.per_band
         # A steady band must come to exactly zero, or the division by epsilon would blow its rounding error up.
-        first = x.then(ops.Fit(1))
+        first = x.then(ops.PadOrTrim(1))
         x = x - (first.take_bands(0, 1) if over_bands else first)
         x = x - x.mean(over_bands=over_bands)
         if self.divide:

@@ -47,7 +47,7 @@ class Summary(Stage, kind="summary"):
 
     def _deviation(self, x: Signal) -> Signal:
         # Counted from the first frame, a steady band comes to exactly zero.
-        first, over_bands = x.then(ops.Fit(1)), not self.per_band and x.content != "samples"
+        first, over_bands = x.then(ops.PadOrTrim(1)), not self.per_band and x.content != "samples"
         moved = x - (first.take_bands(0, 1) if over_bands else first)
         variance = (moved - moved.mean(over_bands=over_bands)).apply("square").mean(over_bands=over_bands)
         if self.ddof:

@@ -71,7 +71,7 @@ class Waveform(Stage, kind="waveform"):
         if self.repeat:
             self._check_repeat(x)
         if self.samples:
-            fit = ops.Fit(self.samples, name=f"{origin.key}.samples", padding=self.repeat or "value")
+            fit = ops.PadOrTrim(self.samples, name=f"{origin.key}.samples", padding=self.repeat or "value")
             x = x.for_key("samples").then(fit).described(origin=origin)
         if self.normalize:
             x = self._normalized(x.for_key("normalize")).described(origin=origin)
@@ -79,12 +79,12 @@ class Waveform(Stage, kind="waveform"):
         if not self.preemphasis:
             return x
         x = x.for_key("preemphasis" if self.preemphasis_start == "zero" else "preemphasis_start")
-        emphasised = x.then(ops.Preemphasis(self.preemphasis, self.extrapolates))
+        emphasised = x.then(ops.SignalPreemphasis(self.preemphasis, self.extrapolates))
         if self.preemphasis_start == "last_sample":
             # Shifted by a step, ones mark every sample but the last. Their differences mark the first.
             ones = x.clip(1, 1)
             last = (x + ones.pad(-1, 1) * 1e30).min()
-            return emphasised - ones.then(ops.Preemphasis(1.0)) * (last * self.preemphasis)
+            return emphasised - ones.then(ops.SignalPreemphasis(1.0)) * (last * self.preemphasis)
         return emphasised.pad(-1, 0) if self.preemphasis_start == "dropped" else emphasised
 
     def _check_repeat(self, x: Signal) -> None:

@@ -69,11 +69,11 @@ class Arithmetic(ABC):
         return x
 
     @abstractmethod
-    def emphasize(self, body: Body, frame: Array, op: ops.Emphasize, room: int) -> Array:
+    def emphasize(self, body: Body, frame: Array, op: ops.FramePreemphasis, room: int) -> Array:
         """Inside a frame."""
 
     @abstractmethod
-    def preemphasize(self, body: Body, pair: Array, op: ops.Preemphasis, first: tuple[str, str]) -> Array:
+    def preemphasize(self, body: Body, pair: Array, op: ops.SignalPreemphasis, first: tuple[str, str]) -> Array:
         """From a sample and the one before. `first` is whether they start the clip, and the queue that holds them."""
 
     @abstractmethod

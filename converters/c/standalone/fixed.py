@@ -109,7 +109,7 @@ class FixedPoint(Arithmetic):
 
         return written_over(body, x, new) if len(x.slots) >= room else new()
 
-    def emphasize(self, body: Body, frame: Array, op: ops.Emphasize, room: int) -> Array:
+    def emphasize(self, body: Body, frame: Array, op: ops.FramePreemphasis, room: int) -> Array:
         frame = self._as_words(body, frame, room)
         assert frame.exponent is not None
         result, bits = self._new_words(body, "emphasized", frame, room), (frame.width - 1).bit_length()
@@ -118,7 +118,7 @@ class FixedPoint(Arithmetic):
         body.release(frame)
         return replace(result, exponent=_plus(frame.exponent, 2))
 
-    def preemphasize(self, body: Body, pair: Array, op: ops.Preemphasis, first: tuple[str, str]) -> Array:
+    def preemphasize(self, body: Body, pair: Array, op: ops.SignalPreemphasis, first: tuple[str, str]) -> Array:
         is_first, queue = first
         if op.extrapolates and pair.exponent is None:
             body.lines.append(block(f"if ({is_first})", _mirrored_start(pair, queue, self, op.coefficient)))

@@ -42,7 +42,7 @@ class Floats(Arithmetic):
     def operator(self, name: str, a: str, b: str) -> str:
         return f"{a} {_SIGNS[name]} {b}".replace("+ -", "- ")
 
-    def emphasize(self, body: Body, frame: Array, op: ops.Emphasize, room: int) -> Array:
+    def emphasize(self, body: Body, frame: Array, op: ops.FramePreemphasis, room: int) -> Array:
         def new() -> Array:
             return self.new(body, "emphasized", frame.width, room)
 
@@ -51,7 +51,7 @@ class Floats(Arithmetic):
         body.release(frame)
         return result
 
-    def preemphasize(self, body: Body, pair: Array, op: ops.Preemphasis, first: tuple[str, str]) -> Array:
+    def preemphasize(self, body: Body, pair: Array, op: ops.SignalPreemphasis, first: tuple[str, str]) -> Array:
         result, (is_first, queue) = self.new(body, "emphasized", 1), first
         emphasized = call("emphasized", f"{pair}[1]", f"{pair}[0]", self.value(0), *_shares(op.coefficient))
         body.lines.append(f"{result}[0] = {emphasized};")

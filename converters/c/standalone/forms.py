@@ -33,8 +33,8 @@ def width_of(node: Node) -> int:
 
 def check_supported(nodes: list[Node]) -> None:
     """Refuses an op that has no form here."""
-    sources: tuple[type, ...] = (ops.Input, ops.Frame, ops.Pad, ops.Filter, ops.Preemphasis)
-    sources += (ops.Count, ops.Fit, ops.Limit, ops.Multiple, ops.Reduce, ops.Resize)
+    sources: tuple[type, ...] = (ops.Input, ops.Frame, ops.Pad, ops.Filter, ops.SignalPreemphasis)
+    sources += (ops.Count, ops.PadOrTrim, ops.Limit, ops.PadToMultiple, ops.Reduce, ops.Resize)
     for node in nodes:
         takes_patches = type(node.op) in (*_FORMULAS, *sources, ops.Arrange)
         if not takes_patches and (type(node.op) not in _FORMS or len(node.shape) > 1):
@@ -78,7 +78,7 @@ class Forms:
             self._windows[spectrum], [frame] = np.ones(frame.shape) * frame.op.factor, frame.inputs
         self._inputs[spectrum] = (frame,)
         # The ops before it can then work in place.
-        for node in (frame, *frame.inputs * isinstance(frame.op, ops.Emphasize)):
+        for node in (frame, *frame.inputs * isinstance(frame.op, ops.FramePreemphasis)):
             self._room[node] = self._math.frame_room(op.n_fft)
 
     def array(self, node: Node) -> Array:
@@ -188,13 +188,13 @@ class Forms:
         self._body.release(*(x for x, _ in parts))
         return result
 
-    def emphasize(self, node: Node, op: ops.Emphasize, frame: Array) -> Array:
+    def emphasize(self, node: Node, op: ops.FramePreemphasis, frame: Array) -> Array:
         return self._math.emphasize(self._body, frame, op, self._room.get(node, 0))
 
     def matrix(self, node: Node, op: ops.Matrix, x: Array) -> Array:
         return self._math.multiply(self._body, x, op.values(), node.origin.title)
 
-    def largest(self, node: Node, op: ops.Largest, x: Array) -> Array:
+    def largest(self, node: Node, op: ops.BandMax, x: Array) -> Array:
         result, element = self._math.new(self._body, "largest", 1), self._math.element
         self._body.lines.append(f"{result}[0] = {element(x, '0')};")
         if x.width > 1:
@@ -247,9 +247,9 @@ _FORMS: dict[type, Callable[..., Array]] = {
     ops.Arrange: Forms.arrange,
     ops.Bands: Forms.bands,
     ops.Concat: Forms.concat,
-    ops.Emphasize: Forms.emphasize,
+    ops.FramePreemphasis: Forms.emphasize,
     ops.Flatten: lambda forms, node, op, x: x,
-    ops.Largest: Forms.largest,
+    ops.BandMax: Forms.largest,
     ops.Matrix: Forms.matrix,
     ops.PowerSpectrum: Forms.power_spectrum,
     ops.Smooth: Forms.smooth,

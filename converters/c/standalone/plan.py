@@ -17,18 +17,18 @@ from tflite_mel.ir.node import Node, UnsupportedOp, in_order
 
 BACK_END = "C"
 #: A step so far into a clip that its start has no say there.
-FAR_ON = 2**40
+STEADY_STATE_STEP = 2**40
 Sink = Literal["queue", "summary", "output"]
-Length = ops.Fit | ops.Limit | ops.Multiple | ops.Resize
+Length = ops.PadOrTrim | ops.Limit | ops.PadToMultiple | ops.Resize
 
 
 def is_summary(node: Node) -> bool:
     """Whether it is one step that is known only after a pass."""
-    return isinstance(node.op, ops.Reduce) or (isinstance(node.op, ops.Fit) and node.op.steps == 1)
+    return isinstance(node.op, ops.Reduce) or (isinstance(node.op, ops.PadOrTrim) and node.op.steps == 1)
 
 
 def _looks_along_time(node: Node) -> bool:
-    return isinstance(node.op, ops.Windowed | ops.Preemphasis | Length) and not is_summary(node)
+    return isinstance(node.op, ops.Windowed | ops.SignalPreemphasis | Length) and not is_summary(node)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +46,13 @@ class Reader:
     def for_op(cls, node: Node) -> "Reader":
         """For an op that looks along time."""
         op, [queue] = node.op, node.inputs
-        if isinstance(op, ops.Fit | ops.Limit):
+        if isinstance(op, ops.PadOrTrim | ops.Limit):
             return cls(queue, least=0, length=op)
-        if isinstance(op, ops.Multiple):
+        if isinstance(op, ops.PadToMultiple):
             return cls(queue, Framing(1, 1, pad_mode=op.pad_mode), length=op)
         if isinstance(op, ops.Resize):
             return cls(queue, Framing(2, 1, after=1, pad_mode="edge"), length=op)
-        if isinstance(op, ops.Preemphasis):
+        if isinstance(op, ops.SignalPreemphasis):
             return cls(queue, Framing(2, 1, before=1), least=1 + op.extrapolates)
         assert isinstance(op, ops.Windowed)
         framing = op.framing
@@ -62,7 +62,7 @@ class Reader:
     @property
     def filler(self) -> float:
         """What it pads with, where its mode is zeros."""
-        return self.length.value if isinstance(self.length, ops.Fit) else 0.0
+        return self.length.value if isinstance(self.length, ops.PadOrTrim) else 0.0
 
     def steps_for(self, windows: int) -> int:
         """How many steps must have come before so many windows are certain."""
@@ -191,7 +191,7 @@ class Pass:
             # Where paths meet again, the queue holds the steps by which one is ahead of the other.
             if sum(bool(self._through(reader, 1, queue)) for reader in segment.readers.values()) > 1:
                 self._check_steady(segment, queue)
-                last = max(1, (segment.result.grid.fixed or FAR_ON) - 1)
+                last = max(1, (segment.result.grid.fixed or STEADY_STATE_STEP) - 1)
                 first, late, later = (self.steps_needed(segment, made, queue) for made in (1, last, last + 1))
                 steps = max(steps, first, later - self._oldest_step(segment, last, queue))
                 per_lane = max(per_lane, 2 * (later - late))

@@ -22,7 +22,7 @@ from .fixed import FixedPoint
 from .floats import Floats
 from .forms import check_supported, width_of
 from .passes import write_pass
-from .plan import FAR_ON, Pass, plan_passes
+from .plan import STEADY_STATE_STEP, Pass, plan_passes
 from .resampling import PLAIN_INPUT, InputWriter
 from .sources import steps_of
 from .state import State
@@ -177,6 +177,8 @@ def _stages(spec: Spec, audio: InputFormat) -> str:
 def _held_frames(graph: Graph, only: Pass, audio: InputFormat) -> int:
     """The most frames that a clip would have if it ended, but that a stream has not yet given."""
     steps, [end] = graph.timing.steps, only.ends
-    held = max(steps.count(only.steps_needed(end, given + 1, only.audio) - 1) - given for given in (0, FAR_ON))
+    held = max(
+        steps.count(only.steps_needed(end, given + 1, only.audio) - 1) - given for given in (0, STEADY_STATE_STEP)
+    )
     padding = sum((rule.least + rule.multiple) * own.hop for own, rule in graph.output.node.grid.roundings)
     return max(1, held + math.ceil((padding + audio.reach) / steps.hop))

@@ -22,12 +22,12 @@ def steps_of(grid: Grid, samples: str) -> str:
         rounded = call("rounded_up", _counted(steps, samples), rounding.least, rounding.multiple)
         if rounding.most:
             rounded = call("at_most", _counted(steps, samples), rounding.most)
-        samples = plus(rounded + f" * {steps.hop}" * (steps.hop > 1), -steps.spare)
+        samples = plus(rounded + f" * {steps.hop}" * (steps.hop > 1), -steps.count_offset)
     return _counted(grid.steps, samples)
 
 
 def _counted(steps: Framing, samples: str) -> str:
-    total = plus(samples, steps.spare)
+    total = plus(samples, steps.count_offset)
     return total if steps.hop == 1 else f"({total}) / {steps.hop}" if " " in total else f"{total} / {steps.hop}"
 
 
@@ -57,7 +57,7 @@ class Sources:
     def _ready(self, reader: Reader) -> tuple[str, str]:
         """Expressions for how many steps the reader can give now, and for whether it has given all."""
         queue, position, op = self._state.queues[reader.queue].progress, self._position(reader), reader.length
-        if isinstance(op, ops.Fit):
+        if isinstance(op, ops.PadOrTrim):
             ready = call("fitted_ready", f"&{queue}", f"&{position}", f"{op.steps} - {self.made}")
             return ready, f"{self.made} == {op.steps}"
         if isinstance(op, ops.Limit):
@@ -66,7 +66,7 @@ class Sources:
         if isinstance(op, ops.Resize):
             place = f"&{position}", f"&{self._state.counter('made', reader)}", self.made, *self._sizes(reader, op)
             return call("resized_ready", f"&{queue}", self._framing(reader), *place), f"{self.made} == {op.steps}"
-        if isinstance(op, ops.Multiple):
+        if isinstance(op, ops.PadToMultiple):
             rule = f"&{self._state.counter('made', reader)}", op.rounding.least, op.rounding.multiple
             ready = call("rounded_ready", f"&{queue}", position, *rule)
         else:
@@ -81,7 +81,7 @@ class Sources:
         for reader in self._segment.readers.values():
             if not isinstance(reader.length, ops.Resize):
                 yield f"{self._position(reader)} += count * {reader.framing.hop};"
-            if isinstance(reader.length, ops.Multiple):
+            if isinstance(reader.length, ops.PadToMultiple):
                 yield f"{self._state.counter('made', reader)} += (size_t)count;"
         if self._state.has_counter("made", self._segment):
             yield f"{self.made} += (size_t)count;"
@@ -141,7 +141,7 @@ class Sources:
 
     def _from_windows(self, node: Node, reader: Reader, windows: Array, room: int) -> Array:
         body, math, op = self._body, self._math, node.op
-        if isinstance(op, ops.Preemphasis):
+        if isinstance(op, ops.SignalPreemphasis):
             first = f"{self._position(reader)} == 0", self._state.queues[reader.queue].data
             return math.preemphasize(body, windows, op, first)
         if isinstance(op, ops.Resize):

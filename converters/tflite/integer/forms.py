@@ -35,11 +35,11 @@ _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"sqrt": np.sqrt, "r
 # Samples, frames and linear bands
 
 
-def _fit_samples(g: Int16Builder, op: ops.Fit, samples: Samples) -> Samples | None:
+def _fit_samples(g: Int16Builder, op: ops.PadOrTrim, samples: Samples) -> Samples | None:
     return None if samples.preemphasis or op.padding != "value" else Samples(slicing.fit(g, samples.x, op.steps))
 
 
-def _preemphasis(g: Int16Builder, op: ops.Preemphasis, samples: Samples) -> Samples | None:
+def _preemphasis(g: Int16Builder, op: ops.SignalPreemphasis, samples: Samples) -> Samples | None:
     return None if op.extrapolates or samples.preemphasis else Samples(samples.x, op.coefficient)
 
 
@@ -100,7 +100,7 @@ def _matrix(g: Int16Builder, op: ops.Matrix, logs: Logs) -> Logs:
     return Logs(logs.x, (ones * logs.shift) @ matrix, matrix=(ones * logs.factor)[:, None] * matrix, spread=logs.spread)
 
 
-def _fit(g: Int16Builder, op: ops.Fit, logs: Logs) -> Logs | None:
+def _fit(g: Int16Builder, op: ops.PadOrTrim, logs: Logs) -> Logs | None:
     logs = linear.settled(g, logs) if logs.steps else logs
     is_possible = op.padding == "value" or op.steps <= logs.x.shape[1]
     return replace(logs, steps=op.steps, padding=op.value) if is_possible else None
@@ -139,8 +139,8 @@ def _both_of_variance(g: Int16Builder, op: ops.Combine, a: OfVariance, b: OfVari
 
 
 FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
-    (ops.Fit, Samples): _fit_samples,
-    (ops.Preemphasis, Samples): _preemphasis,
+    (ops.PadOrTrim, Samples): _fit_samples,
+    (ops.SignalPreemphasis, Samples): _preemphasis,
     (ops.Apply, Samples): _magnitudes,
     (ops.Reduce, Samples): _peak,
     (ops.Reduce, Magnitudes): _peak,
@@ -159,7 +159,7 @@ FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Gain, LinearBands): _amplified,
     (ops.Affine, Logs): lambda g, op, x: x.then(op.factor, op.shift),
     (ops.Matrix, Logs): _matrix,
-    (ops.Fit, Logs): _fit,
+    (ops.PadOrTrim, Logs): _fit,
     (ops.Reduce, Logs): linear.reduced,
     (ops.Clip, Logs): linear.clipped,
     (ops.Bands, Logs): linear.bands,

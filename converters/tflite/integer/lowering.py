@@ -24,7 +24,7 @@ from .linear_bins import linear_bins
 from .log_bands import log_of_bands
 from .values import Counts, Exponential, Features, Frames, LinearBands, Logs, OfVariance, Reciprocals, Samples
 
-_MOVES = (ops.Arrange, ops.Flatten, ops.Frame, ops.Pad, ops.Fit, stream_ops.Append)
+_MOVES = (ops.Arrange, ops.Flatten, ops.Frame, ops.Pad, ops.PadOrTrim, stream_ops.Append)
 _FLOAT_CORE = "a float core with integers at both ends: --precision float32 --input-type int16 --output-type int16"
 
 
@@ -146,7 +146,7 @@ class _Lowering:
         graph = self._program.graph
         return Frames(frames, previous, samples.preemphasis, self._batch, graph.sample_rate, not graph.output.scale)
 
-    def emphasize(self, op: ops.Emphasize, frames: Frames) -> Frames:
+    def emphasize(self, op: ops.FramePreemphasis, frames: Frames) -> Frames:
         if frames.preemphasis:
             raise _no_form(self._program, "waveform.preemphasis with frames.preemphasis or frames.remove_mean")
         return replace(frames, emphasis=op)
@@ -268,7 +268,7 @@ class _Lowering:
 _FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Input,): _Lowering.input,
     (ops.Frame, Samples): _Lowering.frames,
-    (ops.Emphasize, Frames): _Lowering.emphasize,
+    (ops.FramePreemphasis, Frames): _Lowering.emphasize,
     (ops.Log, LinearBands): _Lowering.log,
     (ops.Combine, Logs, Logs): _Lowering.combine,
     (ops.Combine, Logs, Reciprocals): _Lowering.combine,

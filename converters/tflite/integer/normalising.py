@@ -27,7 +27,7 @@ _MEANS = (ops.Reduce("mean"), ops.Reduce("mean", over_bands=True))
 
 def summed_up(node: Node) -> Node:
     """Returns the signal whose first value or mean this is, or else the node itself."""
-    while node.op in (ops.Fit(1), ops.Bands(0, 1), *_MEANS):
+    while node.op in (ops.PadOrTrim(1), ops.Bands(0, 1), *_MEANS):
         node = node.inputs[0]
     return node
 

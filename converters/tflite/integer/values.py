@@ -51,7 +51,7 @@ class Frames:
     sample_rate: int
     #: Whether bands far under the strongest count too, as they do once a later stage mixes or normalises them.
     needs_weak_bands: bool
-    emphasis: ops.Emphasize = ops.Emphasize(0.0, remove_mean=False)  # noqa: RUF009, it is frozen
+    emphasis: ops.FramePreemphasis = ops.FramePreemphasis(0.0, remove_mean=False)  # noqa: RUF009, it is frozen
     window: Constant = 1.0
 
     @property

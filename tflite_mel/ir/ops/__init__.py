@@ -1,22 +1,22 @@
 """The ops of the IR. Each works on one clip's signals, [steps, *shape], and says what it does to their sizes."""
 
-from tflite_mel.ir.ops.along_time import Filter, Frame, Pad, Preemphasis, Smooth, TrimLike, Windowed
+from tflite_mel.ir.ops.along_time import Filter, Frame, Pad, SignalPreemphasis, Smooth, TrimLike, Windowed
 from tflite_mel.ir.ops.base import Op, Shape
-from tflite_mel.ir.ops.over_clip import Count, Fit, Limit, Multiple, OverClip, Reduce, Resize
+from tflite_mel.ir.ops.over_clip import Count, Limit, OverClip, PadOrTrim, PadToMultiple, Reduce, Resize
 from tflite_mel.ir.ops.stepwise import (
     Affine,
     Apply,
     Arrange,
+    BandMax,
     Bands,
     Clip,
     Combine,
     Concat,
-    Emphasize,
     Flatten,
+    FramePreemphasis,
     Function,
     Gain,
     Input,
-    Largest,
     Log,
     Matrix,
     Operator,
@@ -24,7 +24,37 @@ from tflite_mel.ir.ops.stepwise import (
 )
 
 __all__ = [
-    "Affine", "Apply", "Arrange", "Bands", "Clip", "Combine", "Concat", "Count", "Emphasize", "Filter", "Fit",
-    "Flatten", "Frame", "Function", "Gain", "Input", "Largest", "Limit", "Log", "Matrix", "Multiple", "Op", "Operator",
-    "OverClip", "Pad", "PowerSpectrum", "Preemphasis", "Reduce", "Resize", "Shape", "Smooth", "TrimLike", "Windowed",
+    "Affine",
+    "Apply",
+    "Arrange",
+    "BandMax",
+    "Bands",
+    "Clip",
+    "Combine",
+    "Concat",
+    "Count",
+    "Filter",
+    "Flatten",
+    "Frame",
+    "FramePreemphasis",
+    "Function",
+    "Gain",
+    "Input",
+    "Limit",
+    "Log",
+    "Matrix",
+    "Op",
+    "Operator",
+    "OverClip",
+    "Pad",
+    "PadOrTrim",
+    "PadToMultiple",
+    "PowerSpectrum",
+    "Reduce",
+    "Resize",
+    "Shape",
+    "SignalPreemphasis",
+    "Smooth",
+    "TrimLike",
+    "Windowed",
 ]  # fmt: skip

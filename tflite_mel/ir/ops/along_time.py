@@ -60,7 +60,7 @@ class Filter(Windowed):
 
 
 @dataclass(frozen=True)
-class Preemphasis(Op):
+class SignalPreemphasis(Op):
     """`x[n] - coefficient * x[n - 1]`. The sample before the first is zero, or a second input."""
 
     coefficient: float

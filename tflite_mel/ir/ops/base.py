@@ -33,6 +33,6 @@ class Op:
         """How many steps each input must have, for so many in the result."""
         return steps
 
-    def is_upset_by_silence(self, shape: Shape) -> bool:
+    def changes_with_zero_padding(self, shape: Shape) -> bool:
         """Whether lengthening the clip with silence changes the result. `shape` is the input's."""
         return False

@@ -16,7 +16,7 @@ class OverClip(Op):
 
 
 @dataclass(frozen=True)
-class Fit(OverClip):
+class PadOrTrim(OverClip):
     """Trims or pads to this many steps."""
 
     steps: int
@@ -36,12 +36,12 @@ class Fit(OverClip):
             raise MelError(f"{self.name} is {self.steps}, but the stages after it need at least {steps}.")
         return 1 if self.padding else self.steps
 
-    def is_upset_by_silence(self, shape: Shape) -> bool:
+    def changes_with_zero_padding(self, shape: Shape) -> bool:
         return bool(shape) or self.padding in ("whole", "fill")
 
 
 @dataclass(frozen=True)
-class Multiple(OverClip):
+class PadToMultiple(OverClip):
     """Pads the end, up to the next number of steps that the rule allows."""
 
     rounding: Rounding
@@ -54,7 +54,7 @@ class Multiple(OverClip):
     def steps_needed(self, steps: int) -> int:
         return self.rounding.steps_for(steps)
 
-    def is_upset_by_silence(self, shape: Shape) -> bool:
+    def changes_with_zero_padding(self, shape: Shape) -> bool:
         return bool(self.rounding.least) and (bool(shape) or self.pad_mode != "zeros")
 
 
@@ -63,7 +63,7 @@ class Limit(OverClip):
     """The first so many steps, or all of them if there are fewer."""
 
     steps: int
-    #: As in Fit.
+    #: As in PadOrTrim.
     name: str = "The limit"
     degree = 1
 
@@ -91,7 +91,7 @@ class Resize(OverClip):
             raise MelError(f"Resizing leaves {self.steps} frames, but the stages after it need at least {steps}.")
         return 1
 
-    def is_upset_by_silence(self, shape: Shape) -> bool:
+    def changes_with_zero_padding(self, shape: Shape) -> bool:
         return True
 
 
@@ -115,7 +115,7 @@ class Reduce(OverClip):
             raise MelError(f"A {self.function} over time leaves one frame, but the stages after it need {steps}.")
         return 1
 
-    def is_upset_by_silence(self, shape: Shape) -> bool:
+    def changes_with_zero_padding(self, shape: Shape) -> bool:
         return self.function == "mean" or self.is_negated
 
 
@@ -134,5 +134,5 @@ class Count(OverClip):
     def steps_needed(self, steps: int) -> int:
         return self.least
 
-    def is_upset_by_silence(self, shape: Shape) -> bool:
+    def changes_with_zero_padding(self, shape: Shape) -> bool:
         return True

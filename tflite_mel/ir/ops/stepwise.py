@@ -109,7 +109,7 @@ class Concat(Op):
 
 
 @dataclass(frozen=True)
-class Largest(Op):
+class BandMax(Op):
     """The largest of each step's bands, as one band."""
 
     def shape(self, *shapes: Shape) -> Shape:
@@ -127,7 +127,7 @@ class Flatten(Op):
 
 
 @dataclass(frozen=True)
-class Emphasize(Op):
+class FramePreemphasis(Op):
     """Inside each frame: mean removal, and then pre-emphasis in which the first sample is its own predecessor."""
 
     coefficient: float

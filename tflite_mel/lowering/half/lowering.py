@@ -45,7 +45,7 @@ class HalfLowering(FloatLowering):
         if idioms.is_infinite_mask(node):
             return self(node.inputs[0]) * LARGEST
         result = super().__call__(node)
-        can_overflow = isinstance(op, ops.Preemphasis | ops.Emphasize | ops.Gain) or op in idioms.PRODUCTS
+        can_overflow = isinstance(op, ops.SignalPreemphasis | ops.FramePreemphasis | ops.Gain) or op in idioms.PRODUCTS
         return saturated(xp, result) if can_overflow and not isinstance(result, np.ndarray) else result
 
     def _whole_hops(self, overrun: Node, samples: int, hop: int) -> Tensor:
@@ -138,7 +138,7 @@ class HalfLowering(FloatLowering):
                 return x.clipped(op.low, op.high)
             case ops.Bands() if x.mantissa is not None and np.ndim(x.factor) == 0:
                 return replace(x, mantissa=self._forms[ops.Bands](op, x.mantissa))
-            case ops.Bands() | ops.Largest() | ops.Limit() | ops.Reduce(function="max"):
+            case ops.Bands() | ops.BandMax() | ops.Limit() | ops.Reduce(function="max"):
                 return Wide(xp, self._forms[type(op)](op, x.logs()))
             case ops.Reduce():
                 largest = self._forms[ops.Reduce](replace(op, function="max"), logs := x.logs())
@@ -178,7 +178,9 @@ class HalfLowering(FloatLowering):
     def _wide_spectrum(self, node: Node, op: ops.PowerSpectrum) -> Wide:
         xp, steps = self._xp, FrameSteps.before(node)
         wanted = self._wanted_bins.get(node, range(op.n_fft // 2 + 1))
-        emphases = (each.op for each in in_order(node) if isinstance(each.op, ops.Emphasize | ops.Preemphasis))
+        emphases = (
+            each.op for each in in_order(node) if isinstance(each.op, ops.FramePreemphasis | ops.SignalPreemphasis)
+        )
         is_emphasised = any(emphasis.coefficient > 0.5 for emphasis in emphases)
         plan = spectrum.SplitDft.of(
             op.n_fft, len(steps.window), wanted, compact=self._compact, is_emphasised=is_emphasised

@@ -1,1 +1,0 @@
-"""Cutting and splicing models: `join`, and TFLite's standard metadata."""

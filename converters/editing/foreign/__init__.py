@@ -1,1 +1,0 @@
-"""Other people's models: finding the front end inside one, and replacing it."""

@@ -1,0 +1,1 @@
+"""Reads and runs models that tflite-mel did not make."""

@@ -1,0 +1,1 @@
+"""`inspect` and `bench` for models that tflite-mel did not make."""

@@ -1,0 +1,1 @@
+"""`join`: a front end and its classifiers as one model."""

@@ -1,0 +1,32 @@
+"""Takes a joined model apart again."""
+
+import copy
+from dataclasses import replace
+
+from tflite_mel.runtime.flatbuffer import TensorInfo
+from tflite_mel.runtime.model import Model
+
+from ..tflite import serializer
+from .assembly import between
+from .joined_graph import CLASSIFIER_STATE, NEXT_CLASSIFIER_STATE
+
+
+def front_end_of(joined: Model, features: TensorInfo) -> Model:
+    """It stands for the first part where only its Spec, its options and its types matter."""
+    front = copy.copy(joined)
+    front.labels, front.outputs, front.timing = None, (features,), joined.spec.graph.timing
+    front.stream_layout = joined.stream_layout and replace(joined.stream_layout, warm_up_calls=None)
+    return front
+
+
+def classifiers_of(joined: Model) -> bytes:
+    """A model from the features to the scores. That of a stream also takes and gives its own part of the state."""
+    model = serializer.unpack(joined.content)
+    graph = model.subgraphs[0]
+    # The front end's ops come first, so a tensor of a classifier's with the same name does not mislead.
+    results = [int(index) for op in reversed(graph.operators) for index in op.outputs]
+    named = {(graph.tensors[index].name or b"").decode(errors="replace"): index for index in results}
+    inputs, outputs = [named["features"]], list(map(int, graph.outputs))
+    if joined.options.stream:
+        inputs, outputs = [*inputs, named[CLASSIFIER_STATE]], [*outputs[:-1], named[NEXT_CLASSIFIER_STATE]]
+    return serializer.serialize(between(model, inputs, outputs))

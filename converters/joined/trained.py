@@ -1,0 +1,154 @@
+"""A Keras model or a SavedModel, as a .tflite classifier for a front end's features."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tflite_mel.errors import MelError
+
+from ..tflite import serializer
+from .inner_front_end import PROBE_SAMPLES, has_front_end, may_be_audio
+from .shapes import Fit, Sizes
+
+Classify = Callable[[tf.Tensor], list[tf.Tensor]]
+#: A model as a function of one tensor, its inputs, and the names of its outputs.
+Parts = tuple[Classify, list[tf.TensorSpec], list[str]]
+_SIGNATURE = "serving_default"
+
+
+def to_tflite(
+    source: Any,
+    name: str,
+    fitted: Callable[[Sizes], Fit],
+    examples: Callable[[Fit], Iterable[np.ndarray]] | None,
+    *,
+    gets_features: bool,
+) -> bytes:
+    """With examples of its input, the classifier is int8 throughout. With `gets_features`, it may not take audio."""
+    model = _opened(source)
+    classify, inputs, names = (
+        _saved_model(model) if _SIGNATURE in getattr(model, "signatures", ()) else _keras_model(model)
+    )
+    if len(inputs) != 1:
+        raise MelError(f"{name} has {len(inputs)} inputs. It must have one, for the features.")
+    if gets_features:
+        _check_has_no_front_end_layer(model, name)
+        _check_takes_features(classify, inputs[0], name)
+    fit = fitted(tuple(inputs[0].shape))
+    converter = converter_for(classify, [fit.shape])
+    if examples:
+        calibration = [[x] for x in examples(fit)]
+        converter.representative_dataset = lambda: iter(calibration)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = tf.int8
+    try:
+        converted = serializer.unpack(converter.convert())
+    except Exception as error:  # The converter's own error class is not public.
+        cause = next((line for line in str(error).splitlines() if "TF Select ops" in line), str(error)[:300])
+        raise MelError(f"{name} does not convert to builtin ops. Change the layer behind this: {cause}") from None
+    graph = converted.subgraphs[0]
+    for index, output_name in zip(np.ravel(graph.outputs), names, strict=True):
+        graph.tensors[index].name = output_name
+    serializer.set_signature(converted, ["features"], names)
+    return serializer.serialize(converted)
+
+
+def converter_for(
+    function: Callable[..., Any], input_shapes: Sequence[Sequence[int | None]]
+) -> tf.lite.TFLiteConverter:
+    """TensorFlow's converter, for a function of float32 tensors."""
+    concrete = tf.function(function, autograph=False).get_concrete_function(*map(tf.TensorSpec, input_shapes))
+    # The converter wants an object that holds the function's variables.
+    owner = tf.Module()
+    owner.weights = list(concrete.variables)
+    return tf.lite.TFLiteConverter.from_concrete_functions([concrete], owner)
+
+
+def _check_has_no_front_end_layer(model: Any, name: str) -> None:
+    import keras
+
+    from tflite_mel.graph.layer import FrontEnd
+
+    layers = model.layers if isinstance(model, keras.Model) else []
+    place = next((place for place, layer in enumerate(layers) if isinstance(layer, FrontEnd)), None)
+    if place is None:
+        return
+    layer = f"model.get_layer({layers[place].name!r})"
+    if isinstance(model, keras.Sequential):
+        rest = f"keras.Sequential([keras.Input({layer}.output.shape[1:]), *model.layers[{place + 1}:]])"
+    else:
+        rest = f"keras.Model({layer}.output, model.outputs)"
+    earlier = [each.name for each in layers[:place] if not isinstance(each, keras.layers.InputLayer)]
+    raise MelError(
+        f"{name} has a front end inside, so it takes audio and not features. Save its two parts, convert spec.yaml "
+        "with the length that you trained on, and join that to classifier.keras:\n"
+        f'  {layer}.spec.save("spec.yaml")\n  {rest}.save("classifier.keras")'
+        + f"\nThat leaves out {', '.join(earlier)}. Add to the Spec whatever those do outside training."
+        * bool(earlier)
+    )
+
+
+def _check_takes_features(classify: Classify, taken: tf.TensorSpec, name: str) -> None:
+    """Converts the model as it is, since a front end can be written in too many ways to look for it by its layers."""
+    if not may_be_audio(sizes := tuple(taken.shape)):
+        return
+    shape = [size or (PROBE_SAMPLES if axis or len(sizes) == 1 else 1) for axis, size in enumerate(sizes)]
+    full_scale = 32767 if taken.dtype.is_integer else 1
+    try:
+        converter = converter_for(lambda x: classify(tf.cast(x * full_scale, taken.dtype)), [shape])
+        converter.allow_custom_ops = True
+        content = converter.convert()
+    except Exception:  # If it does not convert for the features either, that error says why.
+        return
+    if has_front_end(content):
+        raise MelError(
+            f"{name} has a front end inside, so it takes audio and not features. Give join a model of only the layers "
+            "after that front end. Or convert all of it with tf.lite.TFLiteConverter, and then it needs no join."
+        )
+
+
+def _opened(source: Any) -> Any:
+    """Returns a Keras model or a loaded SavedModel, if the source is the path of one."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    try:
+        if Path(source).is_dir():
+            loaded = tf.saved_model.load(os.fspath(source))
+            _ = loaded.signatures[_SIGNATURE]
+            return loaded
+        import keras
+
+        import tflite_mel.graph.layer  # noqa: F401
+
+        # Safe mode refuses a Lambda layer's pickled code.
+        return keras.saving.load_model(source, compile=False, safe_mode=True)
+    except Exception as error:  # Loaders raise whatever their parsers do.
+        raise MelError(f"Cannot load {source} as a Keras model or a SavedModel: {str(error)[:300]}") from None
+
+
+def _keras_model(model: Any) -> Parts:
+    try:
+        inputs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in model.inputs]
+    except (AttributeError, TypeError, ValueError):
+        raise MelError(
+            "The classifier must be a .tflite or .keras file, a SavedModel folder, or a Keras model that starts "
+            f"with keras.Input, not this {type(model).__name__}."
+        ) from None
+    names = getattr(model, "output_names", None) or [model.layers[-1].name]
+    return lambda x: tf.nest.flatten(model(x, training=False)), inputs, list(names)
+
+
+def _saved_model(loaded: Any) -> Parts:
+    function = loaded.signatures[_SIGNATURE]
+    inputs, names = function.structured_input_signature[1], sorted(function.structured_outputs)
+
+    def classify(x: tf.Tensor, keeps_variables_alive: Any = loaded) -> list[tf.Tensor]:
+        outputs = function(**dict.fromkeys(inputs, x))
+        return [outputs[name] for name in names]
+
+    return classify, list(inputs.values()), names

@@ -1,0 +1,1 @@
+"""Finds the front end inside a model, and recovers its Spec."""

@@ -1,0 +1,1 @@
+"""`replace`: our front end in the place of the one inside a model."""
