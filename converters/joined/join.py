@@ -17,7 +17,7 @@ from tflite_mel.runtime.support import FLOAT16_ENTRY, is_made_for_float16
 
 from ..calibration.sampling import sample_clips
 from ..conversion.microfrontend import gain_for
-from ..tflite import serializer, standard_metadata
+from ..tflite import own_metadata, serializer, standard_metadata
 from ..verification.clips import as_input
 from . import joined_graph, shapes
 from .classifiers import Classifier, is_trained_model, load_classifier
@@ -182,13 +182,13 @@ def _packaged(
     model, names = wired.model, [info.name for info in chain[-1].outputs]
     if stream:
         layout = replace(front.stream_layout or StreamLayout(0, 0, 0.0), warm_up_calls=wired.warm_up_calls)
-        own = serializer.describe(front.spec, replace(front.options, samples=None, stream=stream), layout)
+        own = own_metadata.describe(front.spec, replace(front.options, samples=None, stream=stream), layout)
         own["timing"]["time_axis"] = 0
         own["windows"] = {"samples": front.options.samples, "steps": [each.fit.steps for each in chain]}
     else:
         whole_clip = [*front.timing.whole_clip, "the classifier"]
         own = {**front.metadata, "timing": {**front.metadata["timing"], "whole_clip": whole_clip}}
-    serializer.set_signature(model, serializer.INPUT_NAMES, [*names, "next_state"])
+    serializer.set_signature(model, own_metadata.INPUT_NAMES, [*names, "next_state"])
     serializer.add_metadata(
         model,
         standard_metadata.ENTRY,
@@ -196,5 +196,5 @@ def _packaged(
     )
     if is_made_for_float16(front):
         serializer.add_metadata(model, FLOAT16_ENTRY, b"1")
-    serializer.add_own_metadata(model, {**own, "labels": labels})
+    own_metadata.add_own_metadata(model, {**own, "labels": labels})
     return JoinedModel(with_checksum(standard_metadata.with_label_files(serializer.serialize(model), labels)))

@@ -7,7 +7,7 @@ from tflite_mel.runtime.model import Model, Options
 from tflite_mel.runtime.support import FLOAT16_ENTRY
 from tflite_mel.spec import Spec
 
-from . import float_model, integer, io_quantization, serializer
+from . import float_model, integer, io_quantization, own_metadata, serializer
 from .program import Lowered, Program
 from .resampling import StreamResampler
 
@@ -59,4 +59,4 @@ def build(spec: Spec, options: Options, features: TensorInfo | None = None) -> M
     model = lower(program, features).model
     if options.target == "gpu":
         serializer.add_metadata(model, FLOAT16_ENTRY, b"1")
-    return serializer.package(model, spec, options, program.stream_layout)
+    return own_metadata.package(model, spec, options, program.stream_layout)

@@ -1,28 +1,13 @@
-"""Turns a graph into the bytes that we ship: small, aligned, named, and carrying its Spec."""
+"""Reads a .tflite file into objects that can be changed, and writes those as small, aligned bytes."""
 
 import copy
 import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-
-from tflite_mel.ir.clips import clips_of
-from tflite_mel.ir.timing import StreamLayout
-from tflite_mel.runtime.model import CHECKSUM_ENTRY, METADATA_ENTRY, Model, Options, with_checksum
-from tflite_mel.spec import Spec
-
-INPUT_NAMES = ("waveform", "state")
-OUTPUT_NAMES = ("features", "next_state")
-_FORMAT_2_AXES = ("bands_first", "channel_axis")
-_FORMAT_3_TIMING_KEYS = ("samples_multiple", "samples_least")
-_FORMAT_4_OPTIONS = ("input_rate", "channels")
-_FORMAT_4_STREAM_KEYS = ("resampler_index", "warm_up_calls")
-_FORMAT_1_STREAM_KEYS = ("history", "warm_up_frames", "preemphasis", "delay")
 
 
 class _AlignedBuffer(schema.BufferT):
@@ -82,7 +67,7 @@ def _contents(value: Any) -> Any:
 
 def _with_shared_tables(graph: schema.SubGraphT, offsets: dict[Any, int]) -> schema.SubGraphT:
     def sharing(table: Any, **fields: Any) -> Any:
-        """Works on a copy, so that the model stays as it is. Lists become arrays, which the builder shares."""
+        """Returns a shared copy of `table`, in which lists are arrays, since the builder shares only those."""
         table = copy.copy(table)
         vars(table).update(fields)
         for key, dtype in (("shape", np.int32), ("zeroPoint", np.int64)):
@@ -102,7 +87,7 @@ def _with_shared_tables(graph: schema.SubGraphT, offsets: dict[Any, int]) -> sch
 
 
 def unpack(content: bytes) -> schema.ModelT:
-    """A file as objects that can be changed."""
+    """Returns the tables of a .tflite file as objects that can be changed. The weights are not copied."""
     model = schema.ModelT.InitFromPackedBuf(content, 0)
     for buffer in model.buffers:
         # Some converters put the weights after the flatbuffer.
@@ -112,12 +97,12 @@ def unpack(content: bytes) -> schema.ModelT:
 
 
 def buffer_bytes(model: schema.ModelT, index: int) -> bytes:
-    """Empty for a tensor that is not a constant."""
+    """Returns the content of a buffer, which is empty if its tensor is not a constant."""
     return bytes(_view(model, index))
 
 
 def buffer_size(model: schema.ModelT, index: int) -> int:
-    """In bytes."""
+    """Returns the size of a buffer in bytes."""
     return len(_view(model, index))
 
 
@@ -127,7 +112,7 @@ def _view(model: schema.ModelT, index: int) -> memoryview:
 
 
 def add_buffer(model: schema.ModelT, data: bytes) -> int:
-    """Gives its index."""
+    """Adds a buffer that holds `data`, and returns its index."""
     model.buffers.append(_AlignedBuffer(data))
     return len(model.buffers) - 1
 
@@ -149,7 +134,7 @@ def set_signature(model: schema.ModelT, inputs: Sequence[str], outputs: Sequence
 
 
 def serialize(model: schema.ModelT) -> bytes:
-    """Equal constants share one buffer, and buffers that nothing uses are left out."""
+    """Returns the bytes of the file. Equal constants share one buffer, and unused buffers are left out."""
     found = {hashlib.sha256().digest(): (0, memoryview(b""))}
     for owner in [*(tensor for graph in model.subgraphs for tensor in graph.tensors or []), *(model.metadata or [])]:
         data = _view(model, owner.buffer)
@@ -164,58 +149,3 @@ def serialize(model: schema.ModelT) -> bytes:
     shared.subgraphs = [_with_shared_tables(graph, offsets) for graph in model.subgraphs]
     builder.Finish(shared.Pack(builder), b"TFL3")
     return bytes(memoryview(builder.Bytes)[builder.head :])
-
-
-def package(model: schema.ModelT, spec: Spec, options: Options, stream: StreamLayout | None) -> Model:
-    """Names the graph's inputs and outputs, and adds its metadata."""
-    graph = model.subgraphs[0]
-    for names, indices in ((INPUT_NAMES, graph.inputs), (OUTPUT_NAMES, graph.outputs)):
-        for name, index in zip(names, indices, strict=False):
-            graph.tensors[index].name = name
-    set_signature(model, INPUT_NAMES, OUTPUT_NAMES)
-    add_own_metadata(model, describe(spec, options, stream))
-    return Model(with_checksum(serialize(model)))
-
-
-def describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[str, Any]:
-    """In format 1 wherever a reader of that format would run the model rightly. docs/model-file.md has the keys."""
-    graph = spec.graph
-    is_score_stream = bool(stream and stream.warm_up_calls is not None)
-    audio = options.input_format(spec.sample_rate)
-    is_format_4 = is_score_stream or not audio.is_plain
-    clips = None if options.stream else clips_of(graph, options.samples, audio)
-    chosen = {key: value for key, value in asdict(options).items() if key != "clipped_codes" or value is not None}
-    metadata: dict[str, Any] = {
-        "format": 1,
-        "spec": spec.to_dict(),
-        "options": {key: value for key, value in chosen.items() if key not in _FORMAT_4_OPTIONS},
-        "timing": {key: value for key, value in asdict(graph.timing).items() if key not in _FORMAT_3_TIMING_KEYS},
-        "stream": stream and {key: value for key, value in asdict(stream).items() if key in _FORMAT_1_STREAM_KEYS},
-        "clip_step": clips and clips.step,
-        "clip_reach": clips and clips.reach,
-    }
-    is_new_stream = stream and (
-        graph.has_patches or not stream.history or stream.extrapolates or stream.overrun_index is not None
-    )
-    # An older reader would count such steps wrongly, or misplace their values.
-    is_format_3 = bool(graph.output.node.grid.roundings or graph.timing.rounding) or not graph.layout.is_plain
-    is_format_3 |= is_format_4
-    if spec.version > 1 or is_new_stream or is_format_3:
-        layout = {key: value for key, value in asdict(graph.layout).items() if is_format_3 or key in _FORMAT_2_AXES}
-        layout |= {"frame_hop": graph.frame_hop, "has_fixed_steps": bool(graph.output.node.grid.fixed)}
-        metadata |= {"format": 2, "layout": layout}
-        metadata["stream"] = stream and {k: v for k, v in asdict(stream).items() if k not in _FORMAT_4_STREAM_KEYS}
-    if is_format_3:
-        metadata |= {"format": 3, "timing": asdict(graph.timing)}
-    if is_format_4:
-        metadata |= {"format": 4, "options": chosen, "stream": stream and asdict(stream)}
-    return metadata
-
-
-def add_own_metadata(model: schema.ModelT, metadata: dict[str, Any]) -> None:
-    """Adds our entry, and room for the checksum, which `with_checksum` fills in once the bytes are final."""
-    add_metadata(model, METADATA_ENTRY, json.dumps(metadata, separators=(",", ":")).encode())
-    # The placeholder must differ from every constant, or the two would share a buffer.
-    taken = {buffer_bytes(model, index) for index in range(len(model.buffers))}
-    placeholder = next(data for n in range(len(taken) + 1) if (data := np.uint32(n).tobytes()) not in taken)
-    add_metadata(model, CHECKSUM_ENTRY, placeholder)

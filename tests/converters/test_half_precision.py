@@ -11,7 +11,7 @@ from tests.live.models import projection
 from tests.support import model, voice
 from tflite_mel import Extractor, MelError, preset
 from tflite_mel.converters import convert, inspect_any, join
-from tflite_mel.converters.tflite import back_end, float_model, serializer
+from tflite_mel.converters.tflite import back_end, float_model, own_metadata, serializer
 from tflite_mel.converters.tflite.float_builder import FloatBuilder
 from tflite_mel.converters.verification.references import NUMPY
 from tflite_mel.converters.verification.simulated_gpu import SimulatedGpu
@@ -90,7 +90,7 @@ def test_a_stream_that_must_count_too_far_is_refused():
 
 def test_only_a_model_in_the_new_form_is_called_fit_for_a_gpu():
     spec, options = preset("yamnet"), Options(samples=4000, target="gpu")
-    as_before = serializer.package(
+    as_before = own_metadata.package(
         float_model.lower(back_end.program_for(spec, Options(samples=4000))).model, spec, options, None
     )
     for converted in (model("yamnet", samples=4000), as_before):

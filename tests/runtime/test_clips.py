@@ -9,7 +9,7 @@ import pytest
 from tests.support import DATA, assert_same_in_range, model, voice
 from tflite_mel import Extractor, MelError, Spec, preset
 from tflite_mel.audio.samples import cut_clips
-from tflite_mel.converters.tflite import serializer
+from tflite_mel.converters.tflite import own_metadata, serializer
 from tflite_mel.ir.clips import clips_of
 from tflite_mel.ir.timing import Clips
 from tflite_mel.reference.driver import reference_features
@@ -115,7 +115,7 @@ def with_metadata(converted, **changes):
     graph = serializer.unpack(converted.content)
     graph.metadata = []
     metadata = {key: value for key, value in (converted.metadata | changes).items() if value != "absent"}
-    serializer.add_own_metadata(graph, json.loads(json.dumps(metadata)))
+    own_metadata.add_own_metadata(graph, json.loads(json.dumps(metadata)))
     return with_checksum(serializer.serialize(graph))
 
 
