@@ -11,6 +11,7 @@ import numpy as np
 from tflite_mel.audio.samples import pad_to
 from tflite_mel.errors import AccuracyError, MelError
 from tflite_mel.files.access import PathLike
+from tflite_mel.files.labels import read_labels
 from tflite_mel.ir.timing import StreamLayout
 from tflite_mel.runtime.model import Model, ModelSource, with_checksum
 from tflite_mel.runtime.support import FLOAT16_ENTRY, is_made_for_float16
@@ -160,11 +161,7 @@ def _calibration_audio(front: Model, stream: int | None, dataset: Any) -> list[n
 def _labels(given: PathLike | Sequence[str] | None, last: Classifier) -> standard_metadata.Labels:
     if given is None:
         return standard_metadata.labels_in(last.content, len(last.outputs))
-    labels = (
-        standard_metadata.read_labels(given)
-        if isinstance(given, str | os.PathLike)
-        else [str(label) for label in given]
-    )
+    labels = read_labels(given) if isinstance(given, str | os.PathLike) else [str(label) for label in given]
     if not all(len(label.splitlines()) == 1 for label in labels):
         raise MelError("Each label must be one line of text, and none may be empty.")
     if len(labels) != (scores := (1, *last.outputs[0].shape)[-1]):

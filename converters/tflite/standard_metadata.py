@@ -12,13 +12,12 @@ from collections.abc import Sequence
 import flatbuffers
 
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import PathLike, decode_text, read_bytes
+from tflite_mel.files.labels import MAX_LABEL_BYTES, parse_labels
 from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.runtime import flatbuffer
 
 ENTRY = "TFLITE_METADATA"
 _FEATURE_PROPERTIES, _AUDIO_PROPERTIES, _AXIS_LABELS = 1, 4, 2
-_MAX_LABEL_BYTES = 1 << 24
 
 #: For each output, its labels or none.
 Labels = list[list[str]]
@@ -26,7 +25,7 @@ _Fields = dict[int, "str | bytes | int | _Fields | list[_Fields]"]
 
 
 def describe(audio: InputFormat, output_names: Sequence[str], labels: Labels, *, streams: bool) -> bytes:
-    """TFLite's standard metadata for an audio classifier."""
+    """Returns the bytes of TFLite's standard metadata for an audio classifier."""
     waveform: _Fields = {0: "waveform", 3: {0: bytes([_AUDIO_PROPERTIES]), 1: {0: audio.rate, 1: audio.channels}}}
     outputs: list[_Fields] = []
     for index, name in enumerate(output_names):
@@ -42,7 +41,7 @@ def describe(audio: InputFormat, output_names: Sequence[str], labels: Labels, *,
 
 
 def _table(builder: flatbuffers.Builder, fields: _Fields) -> int:
-    """An int is a uint32, and bytes are one uint8."""
+    """Writes a table and returns its offset. An int is written as a uint32, and bytes as one uint8."""
     offsets = {}
     for slot, value in fields.items():
         if isinstance(value, str):
@@ -67,7 +66,7 @@ def _table(builder: flatbuffers.Builder, fields: _Fields) -> int:
 
 
 def with_label_files(content: bytes, labels: Labels) -> bytes:
-    """The model, followed by a zip of its labels, if it has any."""
+    """Returns the model's bytes, followed by a zip of its labels if it has any."""
     if not any(labels):
         return content
     with zipfile.ZipFile(file := io.BytesIO(content), "a") as archive:
@@ -83,34 +82,21 @@ def _file_name(output: int) -> str:
 
 
 def labels_in(content: bytes, outputs: int) -> Labels:
-    """Those that a classifier's own metadata gives."""
+    """Returns the labels that a classifier's own metadata gives for each of its outputs."""
     found: Labels = [[] for _ in range(outputs)]
     try:
         if span := flatbuffer.metadata_span(content, ENTRY):
             for index, tensor in enumerate(flatbuffer.root(content[span]).item(3, 0).items(3)):
                 for file in [file for file in tensor.items(6) if file.scalar(2, "b") == _AXIS_LABELS][:1]:
                     with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(file.text(0)) as text:
-                        found[index] = _lines(text.read(_MAX_LABEL_BYTES), "The classifier's label file")
+                        found[index] = parse_labels(text.read(MAX_LABEL_BYTES), "The classifier's label file")
     except (struct.error, ValueError, LookupError, zipfile.BadZipFile, zlib.error):
         raise MelError("The classifier's labels are damaged. Give them with --labels.") from None
     return found
 
 
 def sample_rate_in(entry: bytes) -> int | None:
-    """That of the first input with audio properties."""
+    """Returns the sample rate of the first input that has audio properties in the metadata `entry`."""
     contents = (tensor.table(3) for graph in flatbuffer.root(entry).items(3)[:1] for tensor in graph.items(2))
     audio = (content.table(1) for content in contents if content and content.scalar(0, "B") == _AUDIO_PROPERTIES)
     return next((properties.scalar(0, "I") for properties in audio if properties), None)
-
-
-def read_labels(path: PathLike) -> list[str]:
-    """From a text file with one on each line."""
-    return _lines(read_bytes(path, limit=_MAX_LABEL_BYTES), str(path))
-
-
-def _lines(content: bytes, name: str) -> list[str]:
-    try:
-        text = decode_text(content)
-    except UnicodeDecodeError:
-        raise MelError(f"{name} is not UTF-8 text. Save it as that, with one label a line.") from None
-    return [line.strip() for line in text.strip().splitlines()]

@@ -15,7 +15,7 @@ SIGNATURE = "Written by tflite-mel"
 
 
 def is_record_file(path: PathLike) -> bool:
-    """Also for names such as a.tfrecord.gz and a.tfrecord-00001-of-00004."""
+    """Returns whether `path` names a TFRecord file, such as a.tfrecord.gz or a.tfrecord-00001-of-00004."""
     return ".tfrec" in os.path.basename(path).lower()  # noqa: PTH119, Path is slow for a corpus
 
 
@@ -35,7 +35,7 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def read_bytes(path: PathLike, *, limit: int) -> bytes:
-    """A whole file, unless it is over the limit."""
+    """Returns a whole file's bytes, and refuses a file of more than `limit` bytes."""
     with reading(path) as file:
         # Reading `limit` bytes at once would reserve that much memory, however short the file.
         content, size = bytearray(), os.fstat(file.fileno()).st_size
@@ -66,13 +66,13 @@ def whole_file(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:
-    """Whole or not at all."""
+    """Writes a file, which appears whole or not at all."""
     with whole_file(path) as file:
         file.write(content)
 
 
 def write_together(files: Mapping[Path, bytes]) -> None:
-    """None appears until all are written."""
+    """Writes several files, none of which appears until all are written."""
     with ExitStack() as stack:
         for path, content in files.items():
             file = stack.enter_context(whole_file(path))

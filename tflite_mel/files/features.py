@@ -1,6 +1,5 @@
-"""Features that other code made, from an array, .npy, .npz or CSV."""
+"""Reads features that other code made, from an array or a .npy, .npz or CSV file."""
 
-import csv
 import io
 import logging
 import re
@@ -15,19 +14,19 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import decode_text, read_bytes
+from tflite_mel.files.access import read_bytes
+from tflite_mel.files.table import TITLE_LINES, read_table
 
 log = logging.getLogger("tflite_mel")
 
 MAX_BYTES = 1 << 28
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
-_HEADER_ROWS = 20
 _FEWEST_TIMES = 16
 
 
 @dataclass(frozen=True)
 class Features:
-    """A user's own features."""
+    """A user's own features, with the precision at which they were stored."""
 
     name: str
     #: float64, in the shape that they were given in.
@@ -43,7 +42,7 @@ class Features:
 
 
 def load_features(source: Any) -> Features:
-    """From an array, or from a .npy, .npz or CSV file."""
+    """Returns the features in `source`, which is an array or the path of a .npy, .npz or CSV file."""
     if not isinstance(source, str | OsPath):
         return _from_array(source, "features")
     name, content = str(source), read_bytes(Path(source), limit=MAX_BYTES)
@@ -54,12 +53,15 @@ def load_features(source: Any) -> Features:
 
 
 def storage_rounding(values: np.ndarray) -> np.ndarray:
-    """How far rounding to their float type may have moved each, as float64."""
+    """Returns how far rounding to its float type may have moved each value, as float64."""
     return np.spacing(abs(values)).astype(np.float64) / 2
 
 
 def _past_times(values: np.ndarray, name: str) -> tuple[slice, ...]:
-    """Tools such as openSMILE and Praat put each frame's time in a first column or row. No feature rises so evenly."""
+    """Returns the index that leaves out a first column or row of frame times.
+
+    Tools such as openSMILE and Praat write one, and no feature rises so evenly.
+    """
 
     def are_times(first: np.ndarray) -> bool:
         if len(first) < _FEWEST_TIMES or not (first[0] >= 0 and np.all(first[1:] > first[:-1]) and first[-1] < 1e37):
@@ -128,23 +130,18 @@ def _only_matrix(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _from_text(content: bytes, name: str) -> Features:
-    text = decode_text(content, "replace")
-    if "\0" in text:
+    if b"\0\0\0" in content:
         raise MelError(f"{name} is not .npy, .npz or CSV. Save the features with np.save.")
-    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;"')]
-    # A spreadsheet's #DIV/0! is no comment.
-    lines = [(number, line) for number, line in lines if not re.match(r"\s*#(\s|$)", line)]
-    separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1].strip()), " ")
-    try:
-        rows = list(zip((number for number, _ in lines), _split([line for _, line in lines], separator), strict=True))
-    except csv.Error as error:
-        raise MelError(f"{name} is not valid CSV: {error}.") from None
-    start = next((index for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]) if not _is_header(cells)), None)
+    rows = [
+        (line, [cell.strip("\"' ").replace(",", ".").replace("\u2212", "-") for cell in cells])
+        for line, cells in read_table(content, name)
+    ]
+    start = next((index for index, (_, cells) in enumerate(rows[:TITLE_LINES]) if not _is_header(cells)), None)
     if start is None:
         raise MelError(f"{name} has no row of numbers. Give .npy, .npz, or CSV with a frame or a band on each line.")
     width = len(rows[start][1])
     for number, cells in rows[start:]:
-        if not _are_numbers(cells):
+        if not all(map(_NUMBER.fullmatch, cells)):
             wrong = next(cell for cell in cells if not _NUMBER.fullmatch(cell))
             raise MelError(f"{name}, line {number}: {wrong[:30]!r} is not a number.")
         if len(cells) != width:
@@ -156,25 +153,13 @@ def _from_text(content: bytes, name: str) -> Features:
     return Features(name, values[kept], _printed_rounding(matrix[kept], values[kept]))
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    """Spreadsheets end rows with separators, and use a decimal comma only beside another separator."""
-    trimmed = (" ".join(line.split()) if separator == " " else line.rstrip(f"{separator} ") for line in lines)
-    # Each line is read alone, so that a stray quotation mark is a bad value on its own line.
-    rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in trimmed)
-    return [[cell.strip(" \t\"'\xa0").replace(",", ".").replace("\u2212", "-") for cell in row] for row in rows]
-
-
 def _is_header(cells: list[str]) -> bool:
-    """A row with one bad value is not. pandas leaves the first cell empty, and numbers the rest."""
+    """Returns whether a row holds no numbers, or is pandas' header of an empty cell and column numbers."""
     return not any(map(_NUMBER.fullmatch, cells)) or (not cells[0] and all(map(str.isdigit, cells[1:])))
 
 
-def _are_numbers(cells: list[str]) -> bool:
-    return all(map(_NUMBER.fullmatch, cells))
-
-
 def _without_counters(matrix: np.ndarray) -> np.ndarray:
-    """pandas numbers the columns in a first row, and the rows in a first column."""
+    """Drops a first row that numbers the columns and a first column that numbers the rows, as pandas writes them."""
 
     def counts(cells: np.ndarray) -> bool:
         return len(cells) > 2 and any(list(cells) == [str(n + first) for n in range(len(cells))] for first in (0, 1))
@@ -184,7 +169,10 @@ def _without_counters(matrix: np.ndarray) -> np.ndarray:
 
 
 def _printed_rounding(matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A format keeps so many decimals or so many digits. Either may leave out trailing zeros."""
+    """Returns how far printing may have moved each value.
+
+    A format keeps a number of decimals or a number of digits, and may leave out trailing zeros.
+    """
     printed = [Decimal(cell).as_tuple() for cell in matrix.flat[:: 1 + matrix.size // 5000]]
     decimals, digits = min(int(number.exponent) for number in printed), max(len(number.digits) for number in printed)
     with np.errstate(divide="ignore"):
