@@ -4,34 +4,33 @@ from typing import TYPE_CHECKING
 
 from tflite_mel.lazy import lazy_names
 
-__all__ = ["convert", "join", "match", "replace", "verify"]
-
 if TYPE_CHECKING:
-    # Those that are not in __all__ serve the command line and the c runtime.
+    # Those that are not in __all__ serve the command line and the tests.
+    from .bench import bench_any as bench_any
     from .c.micro_export import c_sources as c_sources
     from .c.standalone.export import export_standalone as export_standalone
     from .c.standalone.program import c_for_model as c_for_model
     from .calibration.datasets import files_at as files_at
-    from .conversion.convert import convert
+    from .conversion.convert import convert as convert
     from .conversion.options import traced_length as traced_length
-    from .inspection.description import bench_any as bench_any
-    from .inspection.description import inspect_any as inspect_any
-    from .joined.join import join
-    from .matching.search import match
-    from .replacement.replace import replace
-    from .verification.verify import verify
+    from .inspection import inspect_any as inspect_any
+    from .joined.join import join as join
+    from .matching.search import match as match
+    from .replacement.replace import replace as replace
+    from .verification.verify import verify as verify
 else:
+    __all__ = ["convert", "join", "match", "replace", "verify"]
     # Imported on first use, so that one command does not wait for another's libraries.
     __getattr__ = lazy_names(
         __name__,
         {
-            "bench_any": "inspection.description",
+            "bench_any": "bench",
             "c_for_model": "c.standalone.program",
             "c_sources": "c.micro_export",
             "convert": "conversion.convert",
             "export_standalone": "c.standalone.export",
             "files_at": "calibration.datasets",
-            "inspect_any": "inspection.description",
+            "inspect_any": "inspection",
             "join": "joined.join",
             "match": "matching.search",
             "replace": "replacement.replace",

@@ -1,6 +1,7 @@
 """Which folder may import what. docs/architecture.md gives the rules."""
 
 import ast
+import importlib.util
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ from tests.support import ROOT, model
 # Each may import only those on earlier lines, and those on its own.
 LAYERS = [
     "errors lazy signals files audio filters ir",
-    "reference lowering stages importers spec presets plots",
+    "reference lowering stages language importers spec presets plots",
     "runtime",
     "backends graph torch jax",
     "converters data",
@@ -28,37 +29,46 @@ WITH_TENSORFLOW = {
 }
 
 
-def forbidden_for(path):
-    parts = path.relative_to(ROOT).parts
+def module_of(path):
+    name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    return f"tflite_mel.{name}" if name.startswith("converters") else name
+
+
+SOURCES = {module_of(path): path for folder in ("tflite_mel", "converters") for path in ROOT.glob(f"{folder}/**/*.py")}
+
+
+def imports_of(module):
+    """Yields the full name of all that a module imports: at its top, inside functions, and through `require`."""
+    package = module if SOURCES[module].stem == "__init__" else module.rpartition(".")[0]
+    for node in ast.walk(ast.parse(SOURCES[module].read_text(encoding="utf-8"))):
+        match node:
+            case ast.Import():
+                yield from (alias.name for alias in node.names)
+            case ast.ImportFrom():
+                source = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (f"{source}.{alias.name}" for alias in node.names)
+            case ast.Call(args=[ast.Constant(value=str(name)), *_]) if name.startswith("tflite_mel."):
+                yield name
+
+
+def forbidden_for(module):
+    parts = SOURCES[module].relative_to(ROOT).parts
     name = "converters" if parts[0] == "converters" else parts[1].removesuffix(".py")
     [rank] = [rank for rank, line in enumerate(LAYERS) if name in line.split()]
     above = {f"tflite_mel.{folder}" for line in LAYERS[rank + 1 :] for folder in line.split()}
     beside = {"converters": {"tflite_mel.data"}, "data": {"tflite_mel.converters"}}.get(name, set())
     may_load_tensorflow = {name, "/".join(parts[-2:])} & WITH_TENSORFLOW
-    # Asked for the c runtime, an Extractor needs the code that writes C.
-    if parts[-2:] == ("runtime", "compiled.py"):
-        above.remove("tflite_mel.converters")
     return above | beside | (set() if may_load_tensorflow else {"tensorflow", "keras"})
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def test_no_file_imports_a_layer_above_it():
-    sources = [*ROOT.glob("tflite_mel/**/*.py"), *ROOT.glob("converters/**/*.py")]
-    assert sources
-    broken = [
-        (path.name, name)
-        for path in sources
-        for name in imports_of(path)
-        if any(f"{name}.".startswith(f"{layer}.") for layer in forbidden_for(path))
+def test_only_the_c_runtime_is_loaded_from_a_layer_above():
+    upwards = [
+        (module, name)
+        for module in SOURCES
+        for name in imports_of(module)
+        if any(f"{name}.".startswith(f"{layer}.") for layer in forbidden_for(module))
     ]
-    assert broken == []
+    assert upwards == [("tflite_mel.runtime.sessions", "tflite_mel.converters.c.compiled")]
 
 
 def modules_after(code):

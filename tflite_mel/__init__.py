@@ -6,7 +6,7 @@ from tflite_mel.errors import MelError, MelWarning
 from tflite_mel.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from tflite_mel.audio.loading import load_audio
+    from tflite_mel.audio.loader import load_audio
     from tflite_mel.presets import preset
     from tflite_mel.runtime.extractor import Extractor
     from tflite_mel.spec import Spec
@@ -17,5 +17,5 @@ __all__ = ["Extractor", "MelError", "MelWarning", "Spec", "load_audio", "preset"
 if not TYPE_CHECKING:
     # Imported on first use, so that a device needs only NumPy and an interpreter.
     __getattr__ = lazy_names(
-        __name__, {"Extractor": "runtime.extractor", "Spec": "spec", "load_audio": "audio.loading", "preset": "presets"}
+        __name__, {"Extractor": "runtime.extractor", "Spec": "spec", "load_audio": "audio.loader", "preset": "presets"}
     )

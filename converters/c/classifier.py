@@ -7,11 +7,11 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.runtime import flatbuffer
-from tflite_mel.runtime.compiled import CompiledSession
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import open_session
 
 from ..joined.parts import classifiers_of, front_end_of
+from .compiled import CompiledSession
 from .micro_export import MicroModel, filled, sample_check
 from .sounds import sounds_that_move_scores
 from .standalone.program import output_run

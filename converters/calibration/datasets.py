@@ -15,7 +15,7 @@ import numpy as np
 
 from tflite_mel.audio import samples
 from tflite_mel.audio.folders import files_in, is_audio, walk
-from tflite_mel.audio.loading import read_blocks
+from tflite_mel.audio.loader import read_blocks
 from tflite_mel.audio.records import record_blocks
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import is_record_file, reading

@@ -14,6 +14,8 @@ from ..tflite import standard_metadata
 from .model import MAX_VALUES, ForeignModel
 
 FEWEST_SAMPLES = 64
+#: The rate that is assumed where neither the file nor the user gives one.
+USUAL_RATE = 16000
 #: After an open axis that is not the batch, a shorter axis holds bands.
 _MOST_BANDS = 1025
 #: For a model of any length. They are no round numbers, so that no reading fits them all by chance.

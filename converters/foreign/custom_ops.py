@@ -38,6 +38,16 @@ def options_of(name: str, stored: Any) -> SimpleNamespace:
     return SimpleNamespace(**{re.sub("_(.)", lambda found: found[1].upper(), key): x for key, x in values.items()})
 
 
+def mfcc_settings(options: Any) -> tuple[float, float, int, int]:
+    """Returns an Mfcc op's highest and lowest frequencies, its number of bands and its number of coefficients."""
+    return (
+        getattr(options, "upperFrequencyLimit", 4000),
+        getattr(options, "lowerFrequencyLimit", 20),
+        getattr(options, "filterbankChannelCount", 40),
+        getattr(options, "dctCoefficientCount", 13),
+    )
+
+
 def _attributes(node: bytes) -> dict[str, Any]:
     """The numbers among a NodeDef's. Its schema would need TensorFlow, so the fields are read by number."""
     found = {}

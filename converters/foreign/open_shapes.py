@@ -9,7 +9,7 @@ import numpy as np
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.isolated import IsolatedSession
 
-from .audio_input import FEWEST_SAMPLES, AudioInput
+from .audio_input import FEWEST_SAMPLES, USUAL_RATE, AudioInput, open_lengths
 from .model import MAX_VALUES, ForeignModel
 from .prober import Prober
 
@@ -49,6 +49,13 @@ def audio_as_it_runs(model: ForeignModel, rate: int, lengths: Sequence[int]) -> 
         return options[0]
     takes_batches = audio.batch or runs(audio, audio.samples or audio.runs_at or lengths[0], 2)
     return audio if takes_batches else audio.with_size(0, 1)
+
+
+def prober_for(model: ForeignModel, rate: int | None, seconds: float | None = None) -> Prober:
+    """Returns a Prober for any model. Where the model leaves the length open, it is tried on `seconds` of audio."""
+    rate = rate or USUAL_RATE
+    lengths = open_lengths(rate)[:1] if seconds is None else [max(1, round(seconds * rate))]
+    return Prober(model, audio_as_it_runs(model, rate, lengths), rate)
 
 
 def _likely_lengths(model: ForeignModel, audio: AudioInput, rate: int) -> Iterator[int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tflite_mel import signals
 from tflite_mel.errors import MelError
 from tflite_mel.runtime import flatbuffer, sessions, timer
 from tflite_mel.runtime.isolated import IsolatedSession
@@ -33,6 +34,10 @@ class Prober:
             gains = 0.7 ** np.arange(audio.batch or batch, dtype=np.float32)
             inputs[audio.place] = audio.as_audio.quantize(audio.shaped(np.outer(gains, clip)))
         return inputs
+
+    def noise(self, samples: int) -> list[np.ndarray]:
+        """Returns the model's inputs for a clip of noise."""
+        return self.inputs(signals.built_in(self.rate, max(1, samples))["noise"])
 
     def run(self, content: bytes, inputs: Iterable[list[np.ndarray]]) -> list[Outputs]:
         """In a process of its own, since an interpreter can crash on a damaged file."""

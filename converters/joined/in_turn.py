@@ -12,7 +12,7 @@ from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model
 
 from ..tflite import serializer
-from .assembly import FLOAT, Assembly
+from ..tflite.assembly import FLOAT, Assembly
 from .classifiers import Classifier
 from .shapes import Fit
 

@@ -11,7 +11,7 @@ from ..foreign.audio_input import AudioInput
 from ..foreign.model import ForeignModel
 from ..foreign.prober import Prober
 from ..tflite import operators, serializer
-from .assembly import between
+from ..tflite.assembly import between
 
 _TRANSFORMS = ("RFFT", "RFFT2D", "AUDIO_SPECTROGRAM", "AUDIO_MICROFRONTEND", "SIGNAL_RFFT")
 #: A shorter input holds no clip. One of any length is tried with `PROBE_SAMPLES`.

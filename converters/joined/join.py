@@ -183,8 +183,8 @@ def _packaged(
         own["timing"]["time_axis"] = 0
         own["windows"] = {"samples": front.options.samples, "steps": [each.fit.steps for each in chain]}
     else:
-        whole_clip = [*front.timing.whole_clip, "the classifier"]
-        own = {**front.metadata, "timing": {**front.metadata["timing"], "whole_clip": whole_clip}}
+        own = own_metadata.describe(front.spec, front.options, None)
+        own["timing"]["whole_clip"] = [*front.timing.whole_clip, "the classifier"]
     serializer.set_signature(model, own_metadata.INPUT_NAMES, [*names, "next_state"])
     serializer.add_metadata(
         model,

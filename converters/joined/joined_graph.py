@@ -16,9 +16,9 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 
 from ..tflite import serializer
+from ..tflite.assembly import FLOAT, Assembly
 from ..tflite.builder import Tensor
 from . import advice
-from .assembly import FLOAT, Assembly
 from .classifiers import Classifier
 from .variables import Variable, carries_variables, lift_variables
 

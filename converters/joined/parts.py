@@ -7,7 +7,7 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 
 from ..tflite import serializer
-from .assembly import between
+from ..tflite.assembly import between
 from .joined_graph import CLASSIFIER_STATE, NEXT_CLASSIFIER_STATE
 
 

@@ -11,7 +11,7 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
 
 from ..tflite import operators, serializer
-from .assembly import between
+from ..tflite.assembly import between
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.audio import loading, samples
+from tflite_mel.audio import loader, samples
 from tflite_mel.errors import MelError
 from tflite_mel.files.features import Features, load_features
 from tflite_mel.spec import Spec
@@ -62,8 +62,8 @@ def match(
         raise MelError("An array of audio needs its rate, as in match(audio, features, sample_rate=16000).")
     constraints = checked({"sample_rate": sample_rate} if sample_rate is not None else {})
     given = load_features(features)
-    rate = loading.rate_and_channels(audio)[0] if is_path else constraints["sample_rate"]
-    blocks = loading.read_blocks(audio, rate) if is_path else [samples.checked_mono(audio)]
+    rate = loader.rate_and_channels(audio)[0] if is_path else constraints["sample_rate"]
+    blocks = loader.read_blocks(audio, rate) if is_path else [samples.checked_mono(audio)]
     clip, *more = [*itertools.islice(samples.recut(blocks, MAX_SAMPLES), 2)] or [np.empty(0)]
     if more or not len(clip):
         raise MelError(f"match takes a clip of 1 to {MAX_SAMPLES:,} samples. About five seconds of speech suit it.")
@@ -87,7 +87,7 @@ def search(
     def audio_at(target: int) -> np.ndarray:
         if len(clip) * target / rate > 4 * MAX_SAMPLES:
             raise MelError(f"At {target} Hz the clip is too long to match. Check the rate, or use a shorter clip.")
-        return loading.resample(clip, rate, target)
+        return loader.resample(clip, rate, target)
 
     def evidence_at(target: int) -> Iterator[Evidence]:
         return (Evidence(audio_at(target), target, matrix, tolerance, layout) for matrix, layout in planes)

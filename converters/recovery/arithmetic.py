@@ -10,7 +10,7 @@ from tflite_mel.importers.functions import spectra
 from tflite_mel.importers.functions.libraries import numpy_arrays, numpy_math, tensorflow_audio  # noqa: F401
 from tflite_mel.importers.functions.traced import Traced
 
-from ..replacement import mfcc_op
+from ..foreign.custom_ops import mfcc_settings
 from . import products
 from .moves import Rule, bounded, shape_of
 
@@ -74,7 +74,7 @@ def _audio_spectrogram(options: Any, x: Traced) -> Any:
 
 
 def _mfcc(options: Any, x: Traced, rate: np.ndarray) -> Any:
-    return tensorflow_audio.mfcc(x, rate.item(), *mfcc_op.settings_of(options))
+    return tensorflow_audio.mfcc(x, rate.item(), *mfcc_settings(options))
 
 
 _UNARY: dict[str, Callable[[Any], Any]] = {

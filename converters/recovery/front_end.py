@@ -12,14 +12,14 @@ from tflite_mel.spec import Spec
 from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.mel import Mel
 
-from ..foreign.audio_input import AudioInput, open_lengths, rate_input, stated_rate
+from ..foreign.audio_input import USUAL_RATE, AudioInput, open_lengths, rate_input, stated_rate
 from ..foreign.model import ForeignModel
 from ..foreign.open_shapes import audio_as_it_runs
 from ..foreign.prober import Prober
-from ..replacement.splice import OUR_FEATURES
 from .cut import TRANSFORMS, FrontEnd, NoFrontEnd, readings, why_none
 
-USUAL_RATE = 16000
+#: The name of the tensor that our ops give, by which a replaced model is known.
+OUR_FEATURES = "tflite_mel/features"
 #: Of the features' range: at p99, or at the median where the original rounds.
 _EXACT, _APPROXIMATE = 1e-3, 0.02
 

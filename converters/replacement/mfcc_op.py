@@ -6,25 +6,16 @@ import numpy as np
 
 from tflite_mel.filters.dct import dct_matrix, dct_scaling
 
-from ..joined.assembly import Assembly
+from ..foreign.custom_ops import mfcc_settings
+from ..tflite.assembly import Assembly
 from ..tflite.builder import Tensor
 
 _KNEE_HZ, _FLOOR = 700.0, 1e-12
 
 
-def settings_of(options: Any) -> tuple[float, float, int, int]:
-    """Returns the op's highest and lowest frequencies, its number of bands and its number of coefficients."""
-    return (
-        getattr(options, "upperFrequencyLimit", 4000),
-        getattr(options, "lowerFrequencyLimit", 20),
-        getattr(options, "filterbankChannelCount", 40),
-        getattr(options, "dctCoefficientCount", 13),
-    )
-
-
 def mfcc(xp: Assembly, spectrogram: Tensor, rate: Tensor, options: Any) -> Tensor:
     """Returns the coefficients of a [channels, frames, bins] spectrogram. `rate` is an int32 tensor of one value."""
-    highest, lowest, bands, coefficients = settings_of(options)
+    highest, lowest, bands, coefficients = mfcc_settings(options)
     bins, rate = spectrogram.sizes[-1], xp.cast(rate).reshape(1, 1)
     bank = _mel_bank(xp, rate, bins, bands, lowest, highest)
     levels = xp.unary("log", xp.binary("maximum", xp.weighted(xp.unary("sqrt", spectrogram), bank), _FLOOR))

@@ -22,12 +22,12 @@ from tflite_mel.runtime.timer import median_ratio
 from tflite_mel.spec import Spec
 
 from ..conversion.convert import convert
+from ..foreign import portability
 from ..foreign.audio_input import rate_input
 from ..foreign.model import ForeignModel
 from ..foreign.prober import Outputs, race
-from ..inspection import portability
-from ..inspection.description import in_one_line
 from ..recovery.front_end import Found, find_front_end, keeps_clips_apart
+from ..recovery.outline import in_one_line
 from ..tflite import operators, serializer
 from ..verification.tolerances import check_tolerance
 from . import splice

@@ -14,15 +14,14 @@ from tflite_mel.runtime.model import Options
 
 from ..foreign.audio_input import AudioInput
 from ..foreign.model import ForeignModel, Op
-from ..joined.assembly import FLOAT, Assembly
 from ..recovery.cut import Cut, FrontEnd
+from ..recovery.front_end import OUR_FEATURES
 from ..tflite import operators, serializer
+from ..tflite.assembly import FLOAT, Assembly
 from ..tflite.builder import Tensor
 from . import mfcc_op
 from .any_batch import built, for_any_batch
 
-#: The name of the tensor that our ops give, by which a replaced model is known.
-OUR_FEATURES = "tflite_mel/features"
 _MAX_ATTACHED_BYTES = 1 << 28
 
 

@@ -54,7 +54,7 @@ def as_input(clip: np.ndarray, model: Model) -> np.ndarray:
     """Mono audio at the Spec's rate, as the model takes it."""
     audio = model.input_format
     if audio.resamples:
-        from tflite_mel.audio.loading import resample
+        from tflite_mel.audio.loader import resample
 
         clip = samples.pad_to(resample(clip, audio.spec_rate, audio.rate), model.min_samples)
         clip = samples.pad_to(clip, model.options.samples or 0)[: model.options.samples]
@@ -66,13 +66,13 @@ def as_spec_takes_it(clip: np.ndarray, model: Model) -> np.ndarray:
     audio, mono = model.input_format, clip.mean(1) if clip.ndim > 1 else clip
     if not audio.resamples:
         return mono
-    from tflite_mel.audio.loading import resample
+    from tflite_mel.audio.loader import resample
 
     return resample(mono.astype(np.float32), audio.rate, audio.spec_rate)[: audio.resampled(len(mono))]
 
 
 def _recordings(model: Model, audio: Any) -> Iterator[tuple[str, np.ndarray]]:
-    from tflite_mel.audio.loading import load_audio  # `convert` does not wait for the decoders.
+    from tflite_mel.audio.loader import load_audio
 
     rate, channels = model.input_format.rate, model.input_format.channels
     if isinstance(audio, str | os.PathLike) or getattr(audio, "ndim", None) in (1, 1 + (channels > 1)):

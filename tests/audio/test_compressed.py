@@ -11,7 +11,7 @@ from tests.encoding import FORMATS, Pipe, encoded
 from tests.support import recordings, voice
 from tflite_mel import MelError, MelWarning, load_audio
 from tflite_mel.audio.folders import files_in
-from tflite_mel.audio.loading import mono_blocks
+from tflite_mel.audio.loader import mono_blocks
 
 AUDIO, OTHER = voice(48000), voice(40000, 1)
 pytestmark = pytest.mark.filterwarnings("error::tflite_mel.MelWarning")

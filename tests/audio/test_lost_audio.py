@@ -10,7 +10,7 @@ import soundfile
 from tests.encoding import Pipe, encoded
 from tests.support import voice
 from tflite_mel import MelError, MelWarning
-from tflite_mel.audio.loading import mono_blocks
+from tflite_mel.audio.loader import mono_blocks
 
 AUDIO, OTHER = voice(160000) / 2, voice(9001, 1)
 pytestmark = pytest.mark.filterwarnings("error::tflite_mel.MelWarning")

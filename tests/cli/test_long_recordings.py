@@ -47,6 +47,13 @@ def test_extract_covers_what_the_spec_cuts(options):
         assert "clips" not in text
 
 
+def test_both_commands_say_so_where_each_clip_is_covered_whole():
+    features, text = extracted(model(CUT, samples=8000), "long.wav")
+    assert_same_in_range(features, CLIPS)
+    assert "3 clips, one every 0.5 s" in text
+    assert "1 long recordings, into a clip every 0.5 s" in dataset(model="m.tflite")[1]
+
+
 def test_extract_says_what_fills_no_patch():
     _, text = extracted(model("vggish-input"), "long.wav")
     assert "leaves out its last 0.28 s" in text

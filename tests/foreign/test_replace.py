@@ -78,7 +78,7 @@ def test_inputs_outputs_labels_and_metadata_stay():
 
 def test_the_spec_is_found_with_its_rate_and_can_stream():
     spec = replace(plain()).spec
-    assert (spec.version, spec.sample_rate, spec.mel.fmin, spec.mel.fmax) == (1, 22050, 100, 7000)
+    assert (spec.sample_rate, spec.mel.fmin, spec.mel.fmax) == (22050, 100, 7000)
     assert_same_in_range(Extractor(convert(spec, stream=80))(CLIPS[0]), log_mel(CLIPS[:1])[0].numpy())
 
 
@@ -88,7 +88,7 @@ def test_pcm_with_no_batch_axis():
         [([SAMPLES], tf.int16, "audio")],
     )
     result = replace(old)
-    assert result.spec.waveform.gain == pytest.approx(1)
+    assert all(stage.gain == pytest.approx(1) for stage in result.spec.stages if stage.name == "waveform")
     assert_gives_the_same(result.content, old, audio=(CLIPS[0] * 32768).astype(np.int16))
 
 

@@ -10,10 +10,10 @@ import soundfile
 
 from tests.encoding import Pipe
 from tflite_mel import MelError, Spec, presets
-from tflite_mel.audio.loading import mono_blocks
+from tflite_mel.audio.loader import mono_blocks
+from tflite_mel.converters.foreign import portability
 from tflite_mel.converters.foreign.audio_input import AudioInput, stated_rate
 from tflite_mel.converters.foreign.model import ForeignModel
-from tflite_mel.converters.inspection import portability
 from tflite_mel.converters.recovery.cut import readings
 from tflite_mel.files.features import load_features
 from tflite_mel.runtime import support

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.audio import samples
-from tflite_mel.audio.decoding import is_audio_file
-from tflite_mel.audio.loading import at_rate, mono_blocks
+from tflite_mel.audio.decoders import is_audio_file
+from tflite_mel.audio.loader import at_rate, mono_blocks
 from tflite_mel.errors import MelError
 
 #: Where a record may give the rate of samples that have no header.

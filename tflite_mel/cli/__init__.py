@@ -6,7 +6,21 @@ import sys
 import typer
 
 from tflite_mel import __version__
-from tflite_mel.cli import building, checking, console, corpus, describing, extracting
+from tflite_mel.cli import (
+    arguments,
+    bench,
+    console,
+    convert,
+    dataset,
+    export_c,
+    extract,
+    inspect,
+    join,
+    match,
+    presets,
+    replace,
+    verify,
+)
 from tflite_mel.errors import AccuracyError, MelError
 
 app = typer.Typer(
@@ -17,19 +31,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
-    describing.presets,
-    building.convert,
-    extracting.extract,
-    checking.verify,
-    checking.match,
-    describing.inspect,
-    describing.bench,
-    building.join,
-    building.replace,
-    building.export_c,
+    presets.presets,
+    convert.convert,
+    extract.extract,
+    verify.verify,
+    match.match,
+    inspect.inspect,
+    bench.bench,
+    join.join,
+    replace.replace,
+    export_c.export_c,
 ):
     app.command()(command)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(corpus.dataset)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(dataset.dataset)
 
 
 def _print_version(asked: bool) -> None:
@@ -41,7 +55,7 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Print the version."),
-    verbose: console.Verbose = False,
+    verbose: arguments.Verbose = False,
 ) -> None:
     """Turn an audio front end into one small, fast, verified .tflite file.
 

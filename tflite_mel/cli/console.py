@@ -8,21 +8,9 @@ import signal
 import sys
 import textwrap
 import warnings
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from tflite_mel.errors import MelWarning
-
-# `main` acts on this flag before any library loads. The commands declare it so that it can stand anywhere.
-Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's and the interpreter's own messages.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A .tflite file from convert.")]
-RuntimeName = Annotated[
-    str | None,
-    typer.Option("--runtime", metavar="NAME", help="litert, tflite-runtime, micro, gpu, or c to compile it."),
-]
-Threads = Annotated[int, typer.Option(help="Threads for the interpreter.")]
 
 
 def set_up(*, verbose: bool) -> None:

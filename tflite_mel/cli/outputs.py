@@ -8,15 +8,11 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-from typer import Option
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import SIGNATURE, PathLike, read_bytes, reading, refuse_overwriting
 from tflite_mel.files.endings import MODEL_ENDINGS, SPEC_ENDINGS, check_ending
 
-Force = Annotated[bool, Option("--force", help="Replace files that this command would otherwise refuse to.")]
 #: A picture or a page is signed within so many bytes of its start or its end.
 _SIGNED_BYTES = 1 << 16
 
@@ -26,7 +22,8 @@ class Kind:
     """A kind of file that a command writes."""
 
     name: str
-    endings: tuple[str, ...]
+    #: The endings that its name may have, or None where the code that writes it chooses the format by the ending.
+    endings: tuple[str, ...] | None
     #: Tells whether an existing file is of this kind. A MelError means that it is not.
     recognises: Callable[[Path], bool]
 
@@ -68,18 +65,28 @@ JOINED_MODEL = Kind("a model from join", MODEL_ENDINGS, _has_classifier)
 REPLACED_MODEL = Kind("a model from replace", MODEL_ENDINGS, _is_replaced_model)
 SPEC = Kind("a Spec", SPEC_ENDINGS, _is_spec)
 ARRAY = Kind("a NumPy array", (".npy",), _is_array)
-PLOT = Kind("a plot from extract", (".png", ".jpg", ".jpeg", ".svg", ".pdf"), _is_signed)
+PLOT = Kind("a plot from extract", None, _is_signed)
 PAGE = Kind("a report from verify", (".html", ".htm"), _is_signed)
 
 
-def claim(outputs: Iterable[tuple[Path | None, Kind]], inputs: Iterable[PathLike], *, force: bool) -> None:
-    """Raises unless each of the named files may be written. An output that is None was not asked for."""
+def claim(
+    outputs: Iterable[tuple[Path | None, Kind]],
+    inputs: Iterable[PathLike],
+    *,
+    force: bool,
+    in_folder: Iterable[Path | None] = (),
+) -> None:
+    """Raises unless each of the named files may be written. An output that is None was not asked for.
+
+    The files `in_folder` are only kept from replacing an input. `claim_in_folder` judges them once they are computed.
+    """
     named = [(path, kind) for path, kind in outputs if path]
     if len({path.resolve() for path, _ in named}) < len(named):
         raise MelError(f"Two outputs would both be {named[-1][0]}. Give each its own name.")
-    refuse_overwriting([path for path, _ in named], inputs)
+    refuse_overwriting([*(path for path, _ in named), *filter(None, in_folder)], inputs)
     for path, kind in named:
-        check_ending(path, kind.name, kind.endings)
+        if kind.endings:
+            check_ending(path, kind.name, kind.endings)
         if not force and _holds_anything(path) and not _is_of_kind(path, kind):
             raise MelError(f"{path} exists, and is not {kind.name}. Choose another name, or add --force to replace it.")
 
@@ -96,7 +103,7 @@ def claim_in_folder(paths: Iterable[Path], is_equal: Callable[[Path], bool], *, 
     """Raises if a result would replace a file that differs. `is_equal` compares a file with its new result."""
     if different := [str(path) for path in paths if not force and _holds_anything(path) and not is_equal(path)]:
         raise MelError(
-            f"{', '.join(different)} exist{'s' * (len(different) == 1)} already, with other content. "
+            f"{', '.join(different)} exist{'s' if len(different) == 1 else ''} already, with other content. "
             f"Choose another folder, or add --force to replace {'it' if len(different) == 1 else 'them'}."
         )
 

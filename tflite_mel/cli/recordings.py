@@ -74,7 +74,7 @@ class Recording:
         clips, timing, audio = self._model.clips, self._model.timing, self._model.input_format
         if clips:
             count = len(clips.starts(self._samples))
-            if count == 1 or self._first_clip or clips.step == self._extractor.samples:
+            if count == 1 or self._first_clip:
                 return None
             return (
                 f"one call covers only {clips.reach / audio.rate:.4g} s, so its {self._samples / audio.rate:.4g} s "

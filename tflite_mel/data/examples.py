@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.audio import records, samples
-from tflite_mel.audio.loading import mono_blocks
+from tflite_mel.audio.loader import mono_blocks
 from tflite_mel.data.sources import RESERVED, Source
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError

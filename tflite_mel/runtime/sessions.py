@@ -45,11 +45,11 @@ def open_session(
     if not isinstance(threads, int) or not 1 <= threads <= 256:
         raise MelError(f"threads must be a whole number from 1 to 256, not {threads!r}.")
     if runtime == "c":
-        from tflite_mel.runtime.compiled import CompiledSession
-
+        # Like the other runtimes, this one is loaded only when it is asked for. It lives with the code that writes C.
+        compiled = require("tflite_mel.converters.c.compiled", extra="", purpose="The c runtime")
         if threads > 1:
             warn(f"The c runtime uses one thread, not {threads}.")
-        return CompiledSession(Model(content))
+        return compiled.CompiledSession(Model(content))
     try:
         if runtime == "micro":
             return MicroSession(content, arena_bytes)

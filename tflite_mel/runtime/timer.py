@@ -1,7 +1,7 @@
 """Times calls on a noisy machine."""
 
 import statistics
-import time
+import timeit
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -29,7 +29,4 @@ def median_ratio(slow: list[float], fast: list[float]) -> float:
 
 
 def _time(call: Callable[[], object], count: int) -> float:
-    start = time.perf_counter()
-    for _ in range(count):
-        call()
-    return max(time.perf_counter() - start, 1e-9) / count
+    return max(timeit.timeit(call, number=count), 1e-9) / count

@@ -8,7 +8,6 @@ import numpy as np
 
 from tflite_mel.errors import AccuracyError, MelError, warn
 from tflite_mel.ir.micro_ops import exact_sources
-from tflite_mel.runtime.compiled import CompiledSession
 from tflite_mel.runtime.compiler import NoCompiler
 from tflite_mel.runtime.model import Model
 
@@ -16,6 +15,7 @@ from ...verification.references import NUMPY
 from ...verification.report import Report
 from ...verification.verify import Check
 from ..classifier import Parts
+from ..compiled import CompiledSession
 from ..sounds import as_input, stock_sounds
 from ..text import check_name, float_literal, literals, signed
 from ..vectors import reference_codes, rules_out_constants, warn_of_no_self_test

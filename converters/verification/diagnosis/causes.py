@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.audio import loading
+from tflite_mel.audio import loader
 from tflite_mel.errors import MelError
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
@@ -66,7 +66,7 @@ def _searched(comparison: Comparison, progress: Progress, presets_only: bool) ->
         )
 
     found = at(ours, {"sample_rate": ours})
-    rate = loading.rate_and_channels(comparison.path)[0] if comparison.path else ours
+    rate = loader.rate_and_channels(comparison.path)[0] if comparison.path else ours
     if not (found.matched or found.was_stopped) and rate != ours and (at_own_rate := at(rate, {})).matched:
         return at_own_rate
     return found
@@ -143,16 +143,16 @@ def _flipped(features: np.ndarray, spec: Spec) -> np.ndarray:
 def _misread(comparison: Comparison) -> Iterator[tuple[str, np.ndarray]]:
     if not comparison.path:
         return
-    wanted, (rate, channels) = comparison.spec.sample_rate, loading.rate_and_channels(comparison.path)
-    each = [loading.load_audio(comparison.path, rate, channel=channel) for channel in range(min(channels, 8))]
+    wanted, (rate, channels) = comparison.spec.sample_rate, loader.rate_and_channels(comparison.path)
+    each = [loader.load_audio(comparison.path, rate, channel=channel) for channel in range(min(channels, 8))]
     if rate != wanted:
         yield f"yours were not resampled: the file's {rate} Hz were taken for {wanted} Hz", np.mean(each, 0)
     if channels > 1:
         for channel, clip in enumerate(each):
             cause = f"yours are of channel {channel} alone, and these of the mean of the file's {channels} channels"
-            yield cause, loading.resample(clip, rate, wanted)
+            yield cause, loader.resample(clip, rate, wanted)
         mixed = np.column_stack(each).ravel()
-        yield f"yours take the file's {channels} interleaved channels for one", loading.resample(mixed, rate, wanted)
+        yield f"yours take the file's {channels} interleaved channels for one", loader.resample(mixed, rate, wanted)
 
 
 def _towards(ours: Spec, theirs: Spec, comparison: Comparison) -> Spec:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.audio import samples
-from tflite_mel.audio.loading import load_audio, rate_and_channels
+from tflite_mel.audio.loader import load_audio, rate_and_channels
 from tflite_mel.errors import MelError
 from tflite_mel.files.features import Features, load_features
 from tflite_mel.runtime.extractor import Extractor

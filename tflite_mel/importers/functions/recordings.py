@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tflite_mel.audio.loading import resample
+from tflite_mel.audio.loader import resample
 from tflite_mel.importers.functions.calling import UsersFunction, raised
 from tflite_mel.importers.functions.proof import amount_of_difference, probe
 from tflite_mel.importers.functions.refusals import Line, Refusal

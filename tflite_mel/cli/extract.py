@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 from typer import Argument, Option
 
-from tflite_mel.cli import console, outputs
+from tflite_mel.cli import arguments, console, outputs
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import refuse_overwriting, whole_file
+from tflite_mel.files.access import whole_file
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,7 +22,7 @@ _STDIN = Path("-")
 
 
 def extract(
-    model: console.ModelPath,
+    model: arguments.ModelPath,
     audio: Annotated[list[Path], Argument(metavar="AUDIO...", help="Files or folders, or - for PCM from a pipe.")],
     output: Annotated[
         Path | None,
@@ -37,20 +37,20 @@ def extract(
     first_clip: Annotated[
         bool, Option("--first-clip", help="Keep only the first clip of a recording that is longer than the model.")
     ] = False,
-    threads: console.Threads = 1,
-    runtime: console.RuntimeName = None,
-    force: outputs.Force = False,
-    verbose: console.Verbose = False,
+    threads: arguments.Threads = 1,
+    runtime: arguments.RuntimeName = None,
+    force: arguments.Force = False,
+    verbose: arguments.Verbose = False,
 ) -> None:
     """Compute features with a model. It needs no TensorFlow."""
     import numpy as np
 
     from tflite_mel import Extractor
-    from tflite_mel.audio.loading import mono_blocks, read_blocks
+    from tflite_mel.audio.loader import mono_blocks, read_blocks
     from tflite_mel.audio.samples import in_each_channel
     from tflite_mel.cli.recordings import Recording
 
-    extractor, sources = Extractor(model, threads=threads, runtime=cast(Any, runtime)), audio_files(audio)
+    extractor, sources = Extractor(model, threads=threads, runtime=cast(Any, runtime)), arguments.audio_files(audio)
     if _STDIN in sources and len(sources) > 1:
         raise MelError("- stands for a pipe, and must be the only input.")
 
@@ -78,22 +78,21 @@ def extract(
     targets = _targets(sources, output) if output and is_folder else [output] * len(sources)
     if output and not is_folder and len(sources) > 1:
         raise MelError(f"{output} can hold one recording's features, not {len(sources)}. Give -o a folder.")
-    refuse_overwriting(filter(None, [*targets, plot]), [model, *sources])
+    claimed = [(None if is_folder else output, outputs.ARRAY), (plot, outputs.PLOT)]
+    outputs.claim(claimed, [model, *sources], force=force, in_folder=targets if is_folder else [])
     if plot:
         from tflite_mel.plots.spectrogram import check_plot_path, save_spectrogram
 
         if extractor.model.labels:
             raise MelError(f"{model} gives scores, not features, so there is no spectrogram. Leave out --plot.")
         check_plot_path(plot)
-    outputs.claim(
-        [(None if is_folder else output, outputs.ARRAY), (plot, outputs.PLOT)], [model, *sources], force=force
-    )
     failures = 0
     for source, target in zip(sources, targets, strict=True):
         try:
             features = recording(source).features()
             if target:
-                outputs.claim_in_folder([target] * is_folder, functools.partial(_holds, features), force=force)
+                if is_folder:
+                    outputs.claim_in_folder([target], functools.partial(_holds, features), force=force)
                 with whole_file(target) as file:
                     np.save(file, features)
                 print(f"{target}: {features.dtype} {list(features.shape)}")
@@ -120,19 +119,6 @@ def _holds(features: "np.ndarray", path: Path) -> bool:
     except ValueError:
         return False
     return stored.dtype == features.dtype and np.array_equal(stored, features, equal_nan=True)
-
-
-def audio_files(paths: list[Path]) -> list[Path]:
-    """The paths, with each folder replaced by its recordings."""
-    from tflite_mel.audio.folders import files_in
-
-    files = []
-    for path in paths:
-        found = files_in(path) if path.is_dir() else [path]
-        if not found:
-            raise MelError(f"The folder {path} holds no audio files.")
-        files += found
-    return list(dict.fromkeys(files))
 
 
 def _targets(sources: list[Path], output: Path) -> list[Path | None]:

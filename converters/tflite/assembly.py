@@ -10,9 +10,9 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.runtime.flatbuffer import TensorInfo
 
-from ..tflite import operators
-from ..tflite.builder import Tensor
-from ..tflite.float_builder import FloatBuilder
+from . import operators
+from .builder import Tensor
+from .float_builder import FloatBuilder
 
 FLOAT = TensorInfo("", (), "float32")
 

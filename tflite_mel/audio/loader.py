@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from tflite_mel.audio import samples
-from tflite_mel.audio.decoding import decode
+from tflite_mel.audio.decoders import decode
 from tflite_mel.audio.pcm import Pcm
 from tflite_mel.errors import MelError, warn
 from tflite_mel.files.access import PathLike, reading

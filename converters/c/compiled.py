@@ -11,6 +11,8 @@ from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.stream import Stream
 
+from .standalone.program import c_for_model
+
 #: What a header gives a C program, but ctypes cannot see.
 _SIZES = """#include "{name}.h"
 size_t size_of_the_state_(void) {{ return sizeof({name}_state); }}
@@ -24,9 +26,6 @@ class CompiledSession:
     """It takes whole clips, also for a streaming model. `name` is that of the C files."""
 
     def __init__(self, model: Model, name: str = "mel") -> None:
-        # The only way up from here: an Extractor that is not asked for C never loads the converters.
-        from tflite_mel.converters import c_for_model
-
         self.model, self.files = model, c_for_model(model, name)
         library = load_library({**self.files, "_sizes.c": _SIZES.format(name=name, NAME=name.upper())})
         size, address = ctypes.c_size_t, ctypes.c_void_p

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from tflite_mel.cli import console, outputs
+from tflite_mel.cli import arguments, console, outputs
 from tflite_mel.errors import MelError, require
 
 #: The manifest lists them all.
@@ -20,8 +20,8 @@ def dataset(
     workers: Annotated[int | None, Option(metavar="N", min=1, help="Processes. By default, one for each core.")] = None,
     runner: Annotated[str | None, Option(metavar="NAME", help="Run on Apache Beam. Other options go to Beam.")] = None,
     first_clip: Annotated[bool, Option("--first-clip", help="As first_clip: true in the pipeline file.")] = False,
-    force: outputs.Force = False,
-    verbose: console.Verbose = False,
+    force: arguments.Force = False,
+    verbose: arguments.Verbose = False,
 ) -> None:
     """Compute features for a corpus, as sharded TFRecords.
 

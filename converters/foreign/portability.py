@@ -7,10 +7,9 @@ from ai_edge_litert import schema_py_generated as schema
 from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.op_table import BUILTINS
 
-from ..foreign.audio_input import AudioInput
-from ..foreign.model import ForeignModel, Op
-from ..recovery.products import PRODUCTS
 from ..tflite import operators
+from .audio_input import AudioInput
+from .model import ForeignModel, Op
 
 _INTERPRETERS_CUSTOM_OPS = {"AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess"}
 #: Besides those of `runtime/op_table.py`.
@@ -27,6 +26,7 @@ _MORE_OPS = {
         RIGHT_SHIFT SELECT SIGN STABLEHLO_BROADCAST_IN_DIM STABLEHLO_CBRT STABLEHLO_CLAMP STABLEHLO_REMAINDER
         STABLEHLO_SHIFT_LEFT TILE TOPK_V2 Convolution2DTransposeBias MaxPoolingWithArgmax2D MaxUnpooling2D Resampler""",
 }
+_WITH_WEIGHTS = ("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
 _TFLITE_RUNTIME, _ITS_NEWEST_OP = (2, 14), schema.BuiltinOperator.RIGHT_SHIFT
 
 
@@ -45,13 +45,14 @@ def obstacles(model: ForeignModel) -> dict[str, list[str]]:
         known = {*names.split(), *(name for name, builtin in BUILTINS.items() if runtime in builtin.runtimes)}
         missing = (op.name for op in ops if op.name not in known and not (runtime == "micro" and _is_signal_op(op)))
         found[runtime] = _listed(set(missing), "it lacks these")
-        found[runtime] += ["it cannot resize a model of any length"] * bool(audio and not audio.samples)
+        if audio and not audio.samples:
+            found[runtime].append("it cannot resize a model of any length")
     found["micro"] += dict.fromkeys(filter(None, (_weights_obstacle(model, op) for op in model.ops)))
     return found
 
 
 def _listed(names: list[str] | set[str], reason: str) -> list[str]:
-    return [f"{', '.join(sorted(names))}: {reason}"] * bool(names)
+    return [f"{', '.join(sorted(names))}: {reason}"] if names else []
 
 
 def _is_signal_op(op: Op) -> bool:
@@ -69,4 +70,6 @@ def _weights_obstacle(model: ForeignModel, op: Op) -> str | None:
     types = [operators.type_name(model.graph.tensors[index]) for index in op.inputs[:2] if index >= 0]
     if op.name == "DEQUANTIZE" and types == ["float16"]:
         return "it has no float16 weights"
-    return "it takes no float input with int8 weights" if op.name in PRODUCTS and types == ["float32", "int8"] else None
+    if op.name in _WITH_WEIGHTS and types == ["float32", "int8"]:
+        return "it takes no float input with int8 weights"
+    return None

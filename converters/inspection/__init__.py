@@ -1,1 +1,0 @@
-"""`inspect` and `bench` for models that tflite-mel did not make."""

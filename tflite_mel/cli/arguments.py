@@ -1,0 +1,66 @@
+"""The arguments and options that several commands share, and the files that they name."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from tflite_mel.errors import MelError
+
+if TYPE_CHECKING:
+    from tflite_mel.runtime.model import Model
+
+# `main` acts on this flag before any library loads. The commands declare it so that it can stand anywhere.
+Verbose = Annotated[bool, Option("--verbose", help="Show TensorFlow's and the interpreter's own messages.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A .tflite file from convert.")]
+RuntimeName = Annotated[
+    str | None,
+    Option("--runtime", metavar="NAME", help="litert, tflite-runtime, micro, gpu, or c to compile it."),
+]
+Threads = Annotated[int, Option(help="Threads for the interpreter.")]
+Force = Annotated[bool, Option("--force", help="Replace files that this command would otherwise refuse to.")]
+Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")]
+SpecOut = Annotated[Path | None, Option(metavar="FILE", help="Also save the Spec, as YAML or JSON.")]
+Calibration = Annotated[
+    list[str] | None, Option(metavar="PATH", help="Audio, a folder, a glob, .npy, .npz or TFRecords. Repeatable.")
+]
+TimeLimit = Annotated[
+    float | None,
+    Option(metavar="S", help="Stop the search then, with the best so far, as Ctrl-C does."),
+]
+AnyModel = Annotated[Path, Argument(metavar="MODEL", help="Any .tflite file.")]
+SampleRate = Annotated[
+    int | None, Option(metavar="HZ", min=1, max=1_000_000, help="For someone else's model that does not say its rate.")
+]
+
+
+def audio_files(paths: list[Path]) -> list[Path]:
+    """The paths, with each folder replaced by its recordings."""
+    from tflite_mel.audio.folders import files_in
+
+    files = []
+    for path in paths:
+        found = files_in(path) if path.is_dir() else [path]
+        if not found:
+            raise MelError(f"The folder {path} holds no audio files.")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def calibration_files(patterns: list[str] | None) -> Iterator[Path]:
+    from tflite_mel.converters import files_at
+
+    for pattern in patterns or []:
+        yield from files_at(pattern, quietly=True)
+
+
+def load_if_ours(path: Path) -> "Model | None":
+    """None for someone else's."""
+    from tflite_mel.runtime.model import Model, NotOurs
+
+    try:
+        return Model.load(path)
+    except NotOurs:
+        return None

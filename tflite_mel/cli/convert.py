@@ -1,0 +1,84 @@
+"""The `convert` command."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tflite_mel.cli import arguments, outputs
+from tflite_mel.cli.summary import summary
+
+
+def convert(
+    spec: Annotated[
+        str, Argument(metavar="SOURCE", help="FILE.py:FUNCTION, a preset's name, a Spec file or a Hugging Face config.")
+    ],
+    output: arguments.Output,
+    sample_rate: Annotated[int | None, Option(metavar="HZ", help="The rate of a function's audio.")] = None,
+    spec_out: arguments.SpecOut = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the Spec, as in mel.bands=40. Repeatable.")
+    ] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Fix the length. By default it takes any.")] = None,
+    seconds: Annotated[float | None, Option(metavar="S", help="Fix the length, in seconds.")] = None,
+    stream: Annotated[int | None, Option(metavar="N", help="Take N new samples and a state in each call.")] = None,
+    batch: Annotated[int, Option(metavar="N", help="Clips in each call.")] = 1,
+    input_rate: Annotated[int | None, Option(metavar="HZ", help="Take this rate, and resample in the model.")] = None,
+    channels: Annotated[int, Option(metavar="N", help="Take so many channels, and mix them down.")] = 1,
+    precision: Annotated[str, Option(metavar="MODE", help="float32, float16, int16x8 or int8.")] = "float32",
+    input_type: Annotated[str | None, Option(metavar="TYPE", help="float32 or int16, for a float core.")] = None,
+    output_type: Annotated[str | None, Option(metavar="TYPE", help="float32, int16 or int8.")] = None,
+    output_scale: Annotated[float | None, Option(metavar="X", help="Use a classifier's input scale.")] = None,
+    output_zero_point: Annotated[int | None, Option(metavar="N", help="Use a classifier's zero point.")] = None,
+    calibration: arguments.Calibration = None,
+    target: Annotated[str, Option(metavar="NAME", help="cpu, gpu or micro: what must be able to run it.")] = "cpu",
+    tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    force: arguments.Force = False,
+    verbose: arguments.Verbose = False,
+) -> None:
+    """Build a .tflite file, and verify it.
+
+    A function's file is run, as by import.
+    """
+    from tflite_mel import converters, presets
+    from tflite_mel.files.access import write_together
+    from tflite_mel.importers.functions.calling import load_function, names_a_function
+    from tflite_mel.spec import text
+
+    inputs = chain(_source_files(spec), arguments.calibration_files(calibration))
+    outputs.claim([(output, outputs.FRONT_END), (spec_out, outputs.SPEC)], inputs, force=force)
+    assignments = text.parse_changes(changes or [])
+    source = load_function(spec) if names_a_function(spec) else spec
+    length = converters.traced_length(seconds, samples, input_rate)
+    front_end = presets.resolve(source, sample_rate, **length).replace(assignments)
+    # The flags are plain text, which convert checks.
+    choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
+    choices["target"] = target
+    model = converters.convert(
+        front_end,
+        samples=samples,
+        seconds=seconds,
+        stream=stream,
+        batch=batch,
+        input_rate=input_rate,
+        channels=channels,
+        output_scale=output_scale,
+        output_zero_point=output_zero_point,
+        representative_dataset=calibration or None,
+        tolerance=tolerance,
+        **choices,
+    )
+    saved_spec = {spec_out: text.content_for(spec_out, front_end.to_dict())} if spec_out else {}
+    write_together({output: model.content, **saved_spec})
+    print(summary(model, f"wrote     {output}"), model.report, *(f"spec      {path}" for path in saved_spec), sep="\n")
+    if shortfall := presets.shortfall(spec):
+        print(f"note      {shortfall}")
+
+
+def _source_files(source: str) -> Iterator[Path]:
+    from tflite_mel.importers.functions.calling import file_of, names_a_function
+
+    yield (path := file_of(source) if names_a_function(source) else Path(source))
+    yield from path.glob("*.json")

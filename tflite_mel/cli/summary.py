@@ -1,0 +1,34 @@
+"""The lines about a model that `convert`, `join` and `inspect` print."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tflite_mel.runtime.flatbuffer import TensorInfo
+    from tflite_mel.runtime.model import Model
+
+
+def summary(model: "Model", heading: str) -> str:
+    """A model's size and tensors, as `convert` and `inspect` print them."""
+    options, audio = model.options, model.input_format
+    lines = [f"{heading}: {len(model.content) / 1000:,.1f} kB, {options.precision}, {len(model.operators)} builtin ops"]
+    for role, tensors in (("input", model.inputs), ("output", model.outputs)):
+        for tensor in tensors:
+            line = f"{role:10}{tensor.name}: {tensor.dtype} {list(tensor.shape)}"
+            if tensor is model.inputs[0]:
+                line += f" at {audio.rate} Hz"
+                line += "" if options.samples or options.stream else ", or any other length"
+            lines.append(line + quantization_of(tensor))
+    if audio.resamples:
+        lines.append(f"resamples to {audio.spec_rate} Hz, as librosa.load does")
+    if options.stream and model.warm_up_calls is not None:
+        period = options.stream / audio.rate
+        first = f"after {model.warm_up_calls} calls of warm-up ({model.warm_up_calls * period:.3g} s)"
+        lines.append(f"stream    a row of scores every {1000 * period:.4g} ms, {first}")
+    elif layout := model.stream_layout:
+        delay = "" if layout.delay is None else f"; delay: {1000 * layout.delay / model.timing.sample_rate:.4g} ms"
+        lines.append(f"stream    warm-up frames to drop: {layout.warm_up_frames}{delay}")
+    return "\n".join(lines)
+
+
+def quantization_of(tensor: "TensorInfo") -> str:
+    return f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}" if tensor.scale else ""
