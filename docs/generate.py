@@ -48,7 +48,7 @@ def api_page() -> Iterator[str]:
     yield from ("## `tflite_mel.graph.layer`", *entry("FrontEnd", FrontEnd))
     # These two cannot be imported without their frameworks.
     yield "## `tflite_mel.torch` and `tflite_mel.jax`"
-    yield "Each has a `FrontEnd(spec)`, which [has its own page](pytorch-and-jax.md)."
+    yield "Each has a `FrontEnd(spec)`, which [the page on training](training.md) describes."
     yield from ("## Results", "The calls above give these. There is no need to import them.")
     for kind in (VerifiedModel, JoinedModel, Report, Match, Stream):
         yield from entry(kind.__name__, kind, is_result=True)

@@ -15,7 +15,8 @@ from tests.support import ROOT
 from tflite_mel import Spec
 from tflite_mel.cli import app
 
-TASKS = ROOT / "docs" / "tasks"
+#: A task is a section whose heading starts with "How to". The rest of a page is its reference.
+TASK = re.compile(r"^## How to (.*)\n(?:(?!## ).*\n)*", re.MULTILINE)
 # tests/devices runs these, where their runtimes are installed.
 NEEDS_DEVICES = re.compile("--runtime|--runner|export-c(?!.*--standalone)")
 # The tests' environment has those packages, and tests/browser starts the server.
@@ -23,9 +24,22 @@ SETS_UP = ("pip install", "npm start")
 PROGRAMS = [Path(sys.executable).parent, ROOT / ".venv-devices" / "dart" / "bin"]
 
 
-def follow(page):
-    """Writes each snippet whose first line names a file, and runs the others. Gives what the commands printed."""
-    snippets = re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+def tasks_of(page):
+    """Returns the text of each task on `page`, by the words of its heading after "How to"."""
+    return {found[1]: found[0] for found in TASK.finditer((ROOT / page).read_text(encoding="utf-8"))}
+
+
+def reference_of(page):
+    """Returns the text of `page` without its tasks."""
+    return TASK.sub("", (ROOT / page).read_text(encoding="utf-8"))
+
+
+def follow(page, task=None):
+    """Follows one task of `page`, or else its reference, and returns what the commands printed.
+
+    A snippet whose first line names a file is written to that file, and the others are run.
+    """
+    snippets = re.findall(r"```(\w+)\n(.*?)```", tasks_of(page)[task] if task else reference_of(page), re.DOTALL)
     printed = []
     for language, code in sorted(snippets, key=lambda snippet: snippet[0] != "yaml"):
         if named := re.match(r"(?:#|//) ([\w/]+\.\w+)\n", code):
@@ -33,7 +47,7 @@ def follow(page):
         elif language == "python":
             exec(code, {})
         elif language == "sh":
-            printed += [_run(line, is_task=page.parent == TASKS) for line in code.splitlines() if line]
+            printed += [_run(line, is_task=bool(task)) for line in code.splitlines() if line]
         elif language == "yaml" and "data_files" in code:
             Path("pipeline.yaml").write_text(code)
         elif language == "yaml":
@@ -42,7 +56,7 @@ def follow(page):
 
 
 def _run(line, is_task):
-    """Of a reference page, only our own commands."""
+    """Runs one line of shell. Outside a task, it runs only tflite-mel's own commands."""
     program, *arguments = shlex.split(line, comments=True)
     if program == "tflite-mel" and (is_task or not NEEDS_DEVICES.search(line)):
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)

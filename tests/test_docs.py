@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import librosa
@@ -12,17 +13,17 @@ import pytest
 import soundfile
 
 from tests import classifiers
-from tests.docs import TASKS, follow
+from tests.docs import follow, tasks_of
 from tests.foreign.models import built
 from tests.live.models import MICRO_WAKE_WORD, projection
 from tests.support import ROOT, model, voice
 from tflite_mel import Spec, load_audio, preset
 
-REFERENCE = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*_demo/README.md"))]
-
-
-def name_of(page):
-    return str(page.relative_to(ROOT))
+PAGES = sorted(
+    page.relative_to(ROOT).as_posix()
+    for glob in ("README.md", "docs/*.md", "*_demo/README.md")
+    for page in ROOT.glob(glob)
+)
 
 
 @pytest.fixture
@@ -38,23 +39,22 @@ def _what_the_docs_assume(tmp_path, monkeypatch):
     model("yamnet").save("mel.tflite")
 
 
-def add_what_it_assumes(page):
-    if page.stem in ("replacing", "speed-up"):
+def add_what_it_assumes(page, task=None):
+    if page == "docs/replacing.md":
         Path("theirs.tflite").write_bytes(built(0).content)
-    if page.stem == "wake-words":
+    if page == "docs/join.md" and not task:
         shutil.copy(MICRO_WAKE_WORD / "okay_nabu.tflite", "okay_nabu_micro.tflite")
-        Path("classifier.tflite").write_bytes(projection((1, 49, 10, 1), 12))
-    if page.stem == "training":
+        Path("kws.tflite").write_bytes(projection((1, 49, 10, 1), 12))
         classifiers.front().save("mel.tflite")
         classifiers.keras_classifier().save("classifier.keras")
         Path("classifier.tflite").write_bytes(classifiers.tflite_classifier())
         Path("labels.txt").write_text("\n".join(classifiers.LABELS))
-    if page.stem == "librosa":
+    if task == "convert your function":
         Path("classifier.tflite").write_bytes(projection((1, 40), 2))
         Path("labels.txt").write_text("dog\nsiren\n")
-    if page.stem == "features-differ":
+    if task == "find out why features differ":
         model(Spec.from_librosa(sr=16000, n_fft=512, hop_length=160, n_mels=64).with_db(top_db=80)).save("mel.tflite")
-    if page.stem == "wake-word":
+    if task == "listen for a wake word":
         words = os.environ.get("TFLITE_MEL_WORDS")
         word = load_audio(Path(words, "alexa.wav"), 16000) if words else voice()
         heard = librosa.resample(np.pad(word, 32000), orig_sr=16000, target_sr=48000)
@@ -62,49 +62,80 @@ def add_what_it_assumes(page):
 
 
 @pytest.mark.usefixtures("_what_the_docs_assume")
-@pytest.mark.parametrize("page", REFERENCE, ids=name_of)
+@pytest.mark.parametrize("page", PAGES)
 def test_page(page):
     add_what_it_assumes(page)
     follow(page)
 
 
-#: What each task's commands must print. tests/frameworks follows PyTorch's, and tests/browser the browser's.
+#: What each task's commands must print.
 PRINTS = {
-    "librosa": r"scores.npy: float32 \[2\]",
-    "wake-word": r"s\talexa 0\.9" if os.environ.get("TFLITE_MEL_WORDS") else r"s\talexa 0\.0",
-    "speed-up": "fast.tflite",
-    "features-differ": r"--set mel.scale=htk.*\npassed",
-    "huggingface": r"passed +c against",
-    "microcontroller": r"mel\.o\n.*audio\.o",
-    "ios-and-flutter": f"\n{98 * 64}\n",
+    "convert your function": r"scores.npy: float32 \[2\]",
+    "listen for a wake word": r"s\talexa 0\.9" if os.environ.get("TFLITE_MEL_WORDS") else r"s\talexa 0\.0",
+    "speed up an existing model": "fast.tflite",
+    "find out why features differ": r"--set mel.scale=htk.*\npassed",
 }
-HEAVY = ("huggingface", "microcontroller", "ios-and-flutter")
+PRINTS_WITH_DEVICES = {
+    "convert a checkpoint's feature extractor": r"passed +c against",
+    "run it on a microcontroller": r"mel\.o\n.*audio\.o",
+    "call it from iOS and Flutter": f"\n{98 * 64}\n",
+}
+#: tests/frameworks follows the first of these, and tests/browser the second.
+FOLLOWED_ELSEWHERE = ["train in PyTorch and deploy", "run a model in the browser"]
 
 
 @pytest.mark.usefixtures("_what_the_docs_assume")
-@pytest.mark.parametrize("task", [pytest.param(task, marks=[pytest.mark.devices] * (task in HEAVY)) for task in PRINTS])
+@pytest.mark.parametrize("task", [*PRINTS, *(pytest.param(t, marks=pytest.mark.devices) for t in PRINTS_WITH_DEVICES)])
 def test_task(task):
-    add_what_it_assumes(page := TASKS / f"{task}.md")
-    assert re.search(PRINTS[task], printed := follow(page), re.DOTALL), printed
+    (page,) = (page for page in PAGES if task in tasks_of(page))
+    add_what_it_assumes(page, task)
+    assert re.search((PRINTS | PRINTS_WITH_DEVICES)[task], printed := follow(page, task), re.DOTALL), printed
 
 
 def test_every_task_is_followed():
-    assert {page.stem for page in TASKS.iterdir()} == {*PRINTS, "pytorch", "browser"}
+    tasks = [task for page in PAGES for task in tasks_of(page)]
+    assert sorted(tasks) == sorted([*PRINTS, *PRINTS_WITH_DEVICES, *FOLLOWED_ELSEWHERE])
+
+
+def prose(page):
+    return re.sub("```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*REFERENCE, *sorted(TASKS.iterdir())], ids=name_of)
-def test_links(page):
-    prose = re.sub("```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    for link in re.findall(r"[^[]\]\(([^)]+)\)", prose):
+def links(page):
+    """Yields the file and the anchor that each link of `page` leads to."""
+    for link in re.findall(r"[^[]\]\(([^)]+)\)", prose(page)):
         path, _, anchor = link.partition("#")
-        target = page.parent / path if path else page
-        assert target.exists(), link
-        assert not anchor or anchor in anchors(target), link
+        yield page.parent / path if path else page, anchor
+
+
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
+def test_links(page):
+    for target, anchor in links(ROOT / page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors(target), (target, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(ROOT.glob("docs/**/*.md")) <= {target for target, _ in links(ROOT / "README.md")}
+
+
+def test_every_page_that_the_source_names_exists():
+    folders = ("tflite_mel", "converters", "benchmarks", "examples", "tests", "android_demo", "web_demo")
+    endings = (".py", ".kt", ".ts", ".c", ".h", ".cc", ".md")
+    files = [ROOT / "CHANGELOG.md"]
+    for folder, children, names in chain.from_iterable(os.walk(ROOT / top) for top in folders):
+        children[:] = [child for child in children if child not in ("build", "node_modules", ".tools")]
+        files += [
+            Path(folder, name) for name in names if name.endswith(endings)
+        ]
+    named = {page: file for file in files for page in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text("utf-8"))}
+    assert "docs/streaming.md" in named
+    assert not {page: file for page, file in named.items() if not (ROOT / page).exists()}
 
 
 def test_the_generated_pages_are_current():

@@ -152,7 +152,7 @@ def test_a_part_that_does_not_load_is_explained(browser, site, digits, blocked, 
 
 def test_the_recipe(browser, site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    docs.follow(docs.TASKS / "browser.md")
+    docs.follow("web_demo/README.md", "run a model in the browser")
     page, logged = browser.new_page(), []
     page.on("console", lambda message: logged.append(message.text))
     page.route(re.compile(r"/(app\.js|mel\.tflite)$"), lambda route: route.fulfill(path=Path(route.request.url).name))

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.docs import reference_of
 from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
-from tests.support import ROOT, assert_same_in_range, recordings
+from tests.support import assert_same_in_range, recordings
 from tflite_mel import MelError, preset
 from tflite_mel.converters.verification.scoring import compare, unit_of
 from tflite_mel.reference.driver import nearest_reference, reference_features
@@ -90,7 +91,7 @@ def loaded_modules(code):
 
 
 def run_snippets(page, mentioning):
-    snippets = re.findall(r"```py\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    snippets = re.findall(r"```py\n(.*?)```", reference_of(f"docs/{page}"), re.DOTALL)
     chosen = [code for code in snippets if mentioning in code]
     assert chosen
     for code in chosen:

@@ -95,4 +95,4 @@ def test_it_loads_no_tensorflow():
 
 
 def test_the_docs():
-    cases.run_snippets("pytorch-and-jax.md", "jax")
+    cases.run_snippets("training.md", "jax")

@@ -149,9 +149,11 @@ def test_it_loads_no_tensorflow():
 def test_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     build(make_corpus(tmp_path, output_dir="features"))
-    cases.run_snippets("pytorch-and-jax.md", "torch")
+    cases.run_snippets("training.md", "torch")
+    cases.run_snippets("datasets.md", "torch")
     soundfile.write("speech.flac", voice(), 16000)
-    assert "passed    litert against trained_on.npy" in docs.follow(docs.TASKS / "pytorch.md")
+    printed = docs.follow("docs/training.md", "train in PyTorch and deploy")
+    assert "passed    litert against trained_on.npy" in printed
 
 
 def test_a_model_trained_through_it_predicts_the_same_from_the_tflite(tmp_path):

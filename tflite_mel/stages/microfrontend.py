@@ -28,7 +28,7 @@ class Microfrontend(Stage, kind="microfrontend"):
     """TFLite Micro's integer front end, bit for bit: window, 16-bit FFT, mel bands, noise reduction, PCAN and log.
 
     The defaults are the library's at 16 kHz. Samples become int16 by being multiplied by 32768, clipped and truncated.
-    Stages before it may only pad or cut the clip. [The microfrontend](microfrontend.md) has more.
+    Stages before it may only pad or cut the clip. [Presets](presets.md#the-microfrontend) has more.
     """
 
     length: int = Field(
