@@ -10,6 +10,7 @@ import soundfile
 from tests.encoding import Pipe, encoded
 from tests.support import voice
 from tflite_mel import MelError, MelWarning
+from tflite_mel.audio import containers
 from tflite_mel.audio.loader import mono_blocks
 
 AUDIO, OTHER = voice(160000) / 2, voice(9001, 1)
@@ -78,3 +79,35 @@ def test_a_compressed_wav_with_audio_past_its_size_is_refused():
     assert len(load(content + chunk(b"LIST", b"INFO" * 9))) == len(OTHER)
     with pytest.raises(MelError, match="more than the size in its header"):
         load(content + content[-5000:])
+
+
+@pytest.mark.parametrize("opened", [io.BytesIO, Pipe])
+@pytest.mark.parametrize("size", [0, 0xFFFFFFFF])
+@pytest.mark.parametrize("samples", [9001, 32766])
+def test_a_second_header_after_a_wav_of_unknown_size_is_not_read_as_audio(opened, size, samples):
+    first = bytearray(saved(AUDIO[:samples]))
+    first[4:8] = first[40:44] = struct.pack("<I", size)
+    with pytest.raises(MelError, match="several files joined"):
+        load(bytes(first) + saved(OTHER), opened)
+
+
+@pytest.mark.parametrize("subtype", ["ULAW", "MS_ADPCM"])
+def test_a_compressed_wav_of_unknown_size_gives_libsndfiles_samples(subtype):
+    content = bytearray(whole := saved(OTHER[:9000], subtype=subtype))
+    start = content.index(b"data") + 4
+    content[4:8] = content[start : start + 4] = bytes(4)
+    np.testing.assert_array_equal(load(content), soundfile.read(io.BytesIO(whole))[0])
+
+
+@pytest.mark.parametrize("suffix", ["m4a", "aiff", "au"])
+def test_a_whole_file_is_not_read_through_to_look_for_a_second(suffix):
+    class Counted(io.BytesIO):
+        def read(self, size=-1):
+            sizes.append(len(data := super().read(size)))
+            return data
+
+        read1 = read
+
+    sizes = []
+    assert not containers.is_cut_off(Counted(encoded(AUDIO, suffix)), "it")
+    assert 0 < sum(sizes) < 200

@@ -24,7 +24,10 @@ class Unnamed:
     """A file without its name, from which soundfile and FFmpeg would otherwise guess the format."""
 
     def __init__(self, file: Any) -> None:
-        self._file, self.read, self.tell = file, file.read, file.tell
+        self._file, self.tell = file, file.tell
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(size)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         """A damaged header can point before the start, and an exception cannot pass through a C library."""

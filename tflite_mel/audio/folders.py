@@ -32,7 +32,9 @@ def wanted_among(files: Sequence[Path], is_wanted: Callable[[Path], bool], where
     visible = [path for path in files if not path.name.startswith(".")]
     if others := Counter(path.suffix.lower() or "no suffix" for path in visible if not is_wanted(path)):
         kinds = ", ".join(suffix for suffix, _ in others.most_common(5))
-        log.info("%s: passed over %d other file%s (%s)", where, others.total(), "s" * (others.total() > 1), kinds)
+        log.info(
+            "%s: passed over %d other file%s (%s)", where, others.total(), "s" if others.total() > 1 else "", kinds
+        )
     return list(filter(is_wanted, visible))
 
 

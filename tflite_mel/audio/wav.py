@@ -1,15 +1,16 @@
 """WAV headers. libsndfile misreads some without a word: unwritten sizes, and 24 bits in four-byte slots."""
 
-import os
 import re
 import struct
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from tflite_mel.audio.decoded import holds_several
+from tflite_mel.audio.containers import WAV_HEADER, without_another
+from tflite_mel.audio.decoded import Unnamed, holds_several
 from tflite_mel.audio.pcm import Pcm, chunks
-from tflite_mel.errors import MelError, warn
+from tflite_mel.errors import warn
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 # By format tag, bits and bytes.
@@ -33,93 +34,66 @@ _PADDING_BYTES, _STRAY_BYTES = 1 << 15, 8
 
 
 @dataclass(frozen=True)
-class WavLayout:
-    """Where a WAV file's samples are, and of what kind."""
+class Header:
+    """What a WAV file says of its samples."""
 
-    data_start: int
-    data_bytes: int
-    #: The header was never finished, as after a pipe or a killed recorder.
-    size_unknown: bool
-    missing_bytes: int
-    #: None if the samples are compressed, or of a rare type.
+    #: Their format, or None if they are compressed or of a rare type.
     pcm: Pcm | None
+    #: Their bytes, or None if the header was never finished, as after a pipe or a killed recorder.
+    size: int | None
 
 
-def is_placeholder(size: int) -> bool:
-    """Whether a size field of 32 or 64 bits holds what a program writes when it cannot know the size."""
-    return 0x7F000000 <= size < 2**32 + 64 or size >= 2**62
+def read_header(file: BinaryIO, start: bytes = b"", *, total: int | None = None) -> Header | None:
+    """Reads a file or a pipe up to its samples. Returns None if it is no WAV, or one too broken to follow.
 
-
-def survey(file: BinaryIO) -> WavLayout | None:
-    """None if this is no RIFF WAV, or one too broken to follow."""
-    total = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    header = file.read(12)
-    if header[:4] != b"RIFF" or header[8:] != b"WAVE":
+    `start` holds any first bytes that were read already, and `total` is the length of a file.
+    """
+    if not WAV_HEADER.match(start := start + file.read(12 - len(start))):
         return None
-    riff_end = 8 + struct.unpack("<I", header[4:8])[0]
     pcm = None
     for _ in range(_MAX_CHUNKS):
         if len(chunk := file.read(8)) < 8:
             break
-        name, size = struct.unpack("<4sI", chunk)
-        start = file.tell()
-        if name == b"fmt " and size >= 16 and len(fields := file.read(min(size, 40))) >= 16:
-            pcm = _encoding(fields)
-        if name == b"data":
-            present = total - start
+        kind, size = struct.unpack("<4sI", chunk)
+        if kind == b"data":
             # An empty recording may have tags after it, but then the outer size counts them.
-            is_unwritten = size == 0 and present > 0 and riff_end != total
-            unknown = is_unwritten or (size >= _PLACEHOLDER_SIZE and (size > present or size == 0xFFFFFFFF))
-            data_bytes = present if unknown else min(size, present)
-            return WavLayout(start, data_bytes, unknown, 0 if unknown else size - data_bytes, pcm)
-        file.seek(start + size + size % 2)
+            is_empty = size == 0 and total == 8 + int.from_bytes(start[4:8], "little")
+            fits = total is not None and 0 < size < 0xFFFFFFFF and file.tell() + size <= total
+            return Header(pcm, size if is_empty or fits or 0 < size < _PLACEHOLDER_SIZE else None)
+        fields = file.read(min(size, 40))
+        deque(chunks(file, size + size % 2 - len(fields)), maxlen=0)
+        if kind == b"fmt " and len(fields) >= 16:
+            pcm = _encoding(fields)
     return None
 
 
-def read_piped_header(pipe: BinaryIO, name: str) -> tuple[Pcm, int | None]:
-    """Reads from just after "RIFF" up to the samples. Gives their format and, if the header knows it, their size."""
-    pipe.read(8)
-    return _read_header(pipe, name)
-
-
-def _read_header(pipe: BinaryIO, name: str) -> tuple[Pcm, int | None]:
-    pcm = None
-    while len(chunk := pipe.read(8)) == 8:
-        kind, size = struct.unpack("<4sI", chunk)
-        if kind == b"data" and pcm:
-            return pcm, size if 0 < size < _PLACEHOLDER_SIZE else None
-        body = pipe.read(min(size + size % 2, 1 << 24))
-        if kind == b"fmt " and len(body) >= 16:
-            pcm = _encoding(body)
-    raise MelError(f"{name} starts like a WAV file, but not one of plain PCM or float32 samples.")
-
-
-def samples_in(file: BinaryIO, name: str, pcm: Pcm, size: int | None) -> Iterator[bytes]:
-    """Yields the `size` bytes of samples that start here, and then any more that the file or the pipe holds.
+def samples_in(file: BinaryIO, name: str, header: Header) -> Iterator[bytes]:
+    """Yields the samples of a file or a pipe whose `header` has just been read, and any more that it holds.
 
     A recorder that is stopped leaves samples past the size that it last wrote, and `cat` leaves a second WAV there.
     """
-    yield from chunks(file, size)
-    ahead = b""
-    while size is not None and len(ahead := ahead + file.read(9 - len(ahead))) > _STRAY_BYTES:
-        if not (header := _CHUNK_HEADER.match(ahead)):
-            if not is_only_trailer(ahead := ahead + file.read(_PADDING_BYTES)):
-                warn(f"{name} holds more than the size in its header says. All of it was read as audio.")
-                yield from chunks(file, start=ahead)
+    size, ahead = header.size, b""
+    while size is not None:
+        yield from chunks(file, size)
+        size = 0
+        if len(ahead := ahead + file.read(9 - len(ahead))) <= _STRAY_BYTES:
             return
-        kind, length = header[1], int.from_bytes(header[2], "little")
-        ahead = ahead[header.end() :]
-        if kind == b"RIFF":
-            file.read(4 - len(ahead))
-            other, size = _read_header(file, name)
-            if other != pcm:
+        if not (found := _CHUNK_HEADER.match(ahead)):
+            if is_only_trailer(ahead := ahead + file.read(_PADDING_BYTES)):
+                return
+            warn(f"{name} holds more than the size in its header says. All of it was read as audio.")
+            break
+        if found[1] == b"RIFF":
+            following = read_header(file, ahead[found.start(1) :])
+            if not following or following.pcm != header.pcm:
                 raise holds_several(name)
-            yield from chunks(file, size)
-            ahead = b""
+            size, ahead = following.size, b""
         else:
+            length, ahead = int.from_bytes(found[2], "little"), ahead[found.end() :]
             body, ahead = chunks(file, max(0, length - len(ahead)), ahead[:length]), ahead[length:]
-            yield from (data for data in body if kind == b"data")
+            yield from (data for data in body if found[1] == b"data")
+    # With no size, nothing tells where these samples end and the tags before a second file begin.
+    yield from without_another(WAV_HEADER, chunks(file, start=ahead), name)
 
 
 def is_only_trailer(tail: bytes) -> bool:
@@ -136,12 +110,12 @@ def _encoding(fields: bytes) -> Pcm | None:
     return Pcm(encoding, rate, channels) if encoding else None
 
 
-class WithTrueSizes:
-    """A view of the file whose two size fields say how much data is really there."""
+class WithTrueSizes(Unnamed):
+    """A view of a file of `total` bytes, whose two size fields say that all from `data_start` on is samples."""
 
-    def __init__(self, file: BinaryIO, layout: WavLayout) -> None:
-        self._file, self.seek, self.tell = file, file.seek, file.tell
-        sizes = {4: layout.data_start + layout.data_bytes - 8, layout.data_start - 4: layout.data_bytes}
+    def __init__(self, file: BinaryIO, data_start: int, total: int) -> None:
+        super().__init__(file)
+        sizes = {4: total - 8, data_start - 4: total - data_start}
         self._patches = {
             offset + index: byte for offset, size in sizes.items() for index, byte in enumerate(struct.pack("<I", size))
         }
