@@ -21,8 +21,8 @@ from tflite_mel.reference.driver import reference_features
 OUTCOMES = ("recovered", "but for a value named unknown", "no match", "false match")
 # What the front ends may have had, for each key that a clip can leave unknown.
 POSSIBLE = {
-    "compression.floor": [2.0**-23, *(10.0**-power for power in range(2, 13))],
-    "compression.top_db": [None, 60, 80, 100],
+    **{key: [2.0**-23, *(10.0**-power for power in range(2, 13))] for key in ("log.floor", "db.floor")},
+    "db.top_db": [None, 60, 80, 100],
     "frames.pad_mode": ["zeros", "reflect", "symmetric"],
     "frames.padding": ["none", "end"],
     "frames.remove_mean": [False, True],
@@ -39,9 +39,9 @@ def mended(found: Match, front_end: FrontEnd, audio: np.ndarray) -> Iterator[Spe
     keys = [key for key in found.undetermined if key in POSSIBLE]
     for values in itertools.product(*(POSSIBLE[key] for key in keys)):
         yield (spec := found.spec.replace(dict(zip(keys, values, strict=True))))
-        if "normalization" in found.undetermined and spec.shape(len(audio)) == front_end(audio).shape:
-            stage, excess = spec.normalization, np.median(reference_features(audio, spec) - front_end(audio))
-            yield spec.replace({"normalization.mean": stage.mean + excess * np.array(stage.std)})
+        if "standard" in found.undetermined and spec.shape(len(audio)) == front_end(audio).shape:
+            stage, excess = spec.standard, np.median(reference_features(audio, spec) - front_end(audio))
+            yield spec.replace({"standard.mean": stage.mean + excess * np.array(stage.std)})
 
 
 def outcome_of(found: Match, front_end: FrontEnd, second: np.ndarray) -> str:

@@ -18,15 +18,13 @@ Rival = Callable[[np.ndarray], np.ndarray]
 
 
 def log_mel_spec(window: int, hop: int, n_fft: int, bands: int) -> Spec:
-    frames = {"length": window, "hop": hop}
-    return Spec(sample_rate=16000, frames=frames, spectrum={"n_fft": n_fft}, mel={"bands": bands}).with_log(
-        offset=OFFSET
-    )
+    stages = [{"frames": {"length": window, "hop": hop}}, "window", {"fourier": {"n_fft": n_fft}}]
+    return Spec(sample_rate=16000, stages=[*stages, {"mel": {"bands": bands}}, {"log": {"offset": OFFSET}}])
 
 
 def _constants(spec: Spec) -> tuple[np.ndarray, np.ndarray]:
     """The window and the mel matrix."""
-    constants = spec.window.weights(spec.frame_length), spec.mel.matrix(spec.sample_rate, spec.spectrum.n_fft)
+    constants = spec.window.weights(spec.frames.length), spec.mel.matrix(spec.sample_rate, spec.fourier.n_fft)
     return tuple(values.astype(np.float32) for values in constants)
 
 
@@ -36,7 +34,7 @@ def frames_of(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
 
 def dense_log_mel(frames: tf.Tensor, spec: Spec) -> tf.Tensor:
     """The usual portable recipe: one matrix for the windowed DFT, and a full mel matrix."""
-    window, n_fft = _constants(spec)[0], spec.spectrum.n_fft
+    window, n_fft = _constants(spec)[0], spec.fourier.n_fft
     dft = np.fft.rfft(np.diag(window), n_fft)
     rows = tf.reshape(frames, [-1, len(window)])
     real, imaginary = rows @ dft.real.astype(np.float32), rows @ dft.imag.astype(np.float32)
@@ -44,8 +42,8 @@ def dense_log_mel(frames: tf.Tensor, spec: Spec) -> tf.Tensor:
 
 
 def _log_mel(power: tf.Tensor, spec: Spec) -> tf.Tensor:
-    bands = (power if spec.spectrum.power == 2 else tf.sqrt(power)) @ _constants(spec)[1]
-    return tf.math.log(bands + spec.compression.offset)[None]
+    bands = (power if spec.fourier.power == 2 else tf.sqrt(power)) @ _constants(spec)[1]
+    return tf.math.log(bands + spec.log.offset)[None]
 
 
 def dense_model(spec: Spec, samples: int) -> bytes:
@@ -54,7 +52,7 @@ def dense_model(spec: Spec, samples: int) -> bytes:
 
 def rfft_model(spec: Spec, samples: int) -> bytes | None:
     """tf.signal.stft, which converts to the builtin RFFT2D. That takes only powers of two."""
-    n_fft = spec.spectrum.n_fft
+    n_fft = spec.fourier.n_fft
 
     def graph(audio: tf.Tensor) -> tf.Tensor:
         return _log_mel(tf.square(tf.abs(tf.signal.stft(audio[0], spec.frames.length, spec.frames.hop, n_fft))), spec)
@@ -65,7 +63,7 @@ def rfft_model(spec: Spec, samples: int) -> bytes | None:
 def scipy_by_hand(spec: Spec, threads: int) -> Rival:
     """float32 throughout, with constants made once and no temporary that can be avoided."""
     window, mel = _constants(spec)
-    n_fft, hop = spec.spectrum.n_fft, spec.frames.hop
+    n_fft, hop = spec.fourier.n_fft, spec.frames.hop
 
     def run(audio: np.ndarray) -> np.ndarray:
         count = 1 + (len(audio) - len(window)) // hop
@@ -80,7 +78,7 @@ def scipy_by_hand(spec: Spec, threads: int) -> Rival:
 
 
 def with_librosa(spec: Spec) -> Rival:
-    sizes = {"n_fft": spec.spectrum.n_fft, "win_length": spec.frames.length, "hop_length": spec.frames.hop}
+    sizes = {"n_fft": spec.fourier.n_fft, "win_length": spec.frames.length, "hop_length": spec.frames.hop}
     return lambda audio: np.log(
         librosa.feature.melspectrogram(y=audio, sr=16000, n_mels=spec.mel.bands, center=False, **sizes) + OFFSET
     )
@@ -91,7 +89,7 @@ def with_kaldi_native_fbank(spec: Spec) -> Rival:
     options.mel_opts.num_bins = spec.mel.bands
     frames = options.frame_opts
     frames.dither, frames.frame_length_ms, frames.frame_shift_ms = 0, spec.frames.length / 16, spec.frames.hop / 16
-    frames.round_to_power_of_two = spec.spectrum.n_fft != spec.frames.length
+    frames.round_to_power_of_two = spec.fourier.n_fft != spec.frames.length
 
     def run(audio: np.ndarray) -> np.ndarray:
         fbank = kaldi_native_fbank.OnlineFbank(options)

@@ -74,8 +74,11 @@ def against_fftw() -> Iterator[list[str]]:
     library = fftw_library()
     for seconds in (1, 10):
         for size, hop, bands in CASES:
-            sizes = {"frames": {"length": size, "hop": hop}, "spectrum": {"n_fft": size}, "mel": {"bands": bands}}
-            spec, audio = Spec(sample_rate=16000, **sizes).with_log(offset=_OFFSET), noise(16000 * seconds)
+            stages = [{"frames": {"length": size, "hop": hop}}, "window", {"fourier": {"n_fft": size}}]
+            spec, audio = (
+                Spec(sample_rate=16000, stages=[*stages, {"mel": {"bands": bands}}]).with_log(offset=_OFFSET),
+                noise(16000 * seconds),
+            )
             calls = {"C": ours(spec, audio, "c"), "FFTW": with_fftw(library, spec, audio)}
             yield row(f"{size}/{hop}/{bands}, {seconds} s", calls | {".tflite": ours(spec, audio, "litert")})
 

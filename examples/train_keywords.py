@@ -24,7 +24,7 @@ RATE = 8000  # Clips are cut or padded to one second.
 SPEC = (
     Spec.from_tf_signal(sample_rate=RATE, frame_length=256, frame_step=128, num_mel_bins=32, lower_edge_hertz=60)
     .with_log(offset=0.001)
-    .replace({"normalization": {"kind": "standard", "mean": -3, "std": 3}, "output.channel_axis": True})
+    .replace({"standard": {"mean": -3, "std": 3}, "output.channel_axis": True})
 )
 
 

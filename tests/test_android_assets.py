@@ -40,7 +40,7 @@ def same_model(old_content, new_content):
     old, new = Model(old_content), Model(new_content)
     return (
         old.is_intact
-        and (old.card, old.operators) == (new.card, new.operators)
+        and (old.metadata, old.operators) == (new.metadata, new.operators)
         and all(close(a, b, 1e-6 * abs(b).max(initial=0)) for a, b in zip(constants(old), constants(new), strict=True))
     )
 

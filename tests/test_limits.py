@@ -27,9 +27,9 @@ for call in sys.argv[1:]:
         print(str(error).replace("\\n", " "))
 """
 REFUSALS = {
-    "yamnet.replace({'spectrum.n_fft': 2**30})": "32768",
+    "yamnet.replace({'fourier.n_fft': 2**30})": "32768",
     "yamnet.replace({'mel.bands': 10**9})": "1024",
-    "convert(yamnet.replace({'spectrum.n_fft': 32749, 'frames.length': 32749}))": "no small factors",
+    "convert(yamnet.replace({'fourier.n_fft': 32749, 'frames.length': 32749}))": "no small factors",
     "convert(yamnet, samples=2**40)": "67,108,864",
     "convert(yamnet, seconds=1e9)": "67,108,864",
     "convert(yamnet, seconds=1, batch=10**6)": "4,096",

@@ -66,7 +66,7 @@ CASES = {
     "any-length-pcm-to-int8": Case({}, {"input_type": "int16", **INT8_OUTPUT}),
     "any-length-list-of-stages": Case({"stages": STAGES}),
     "fixed": Case({}, {"samples": LONGEST_CLIP}),
-    "fixed-per-clip": Case({"normalization": {"kind": "per_clip"}}, {"samples": LONGEST_CLIP}),
+    "fixed-per-clip": Case({"per_clip": {}}, {"samples": LONGEST_CLIP}),
     "fixed-int8": Case({}, {"samples": LONGEST_CLIP, "precision": "int8"}),
     "stream": Case({}, {"stream": 160}, has_twin=True),
     "stream-reflect-drop-last": Case(
@@ -80,11 +80,9 @@ CASES = {
         {**padded("center", "edge"), "mel.fmin": 0, "output.channel_axis": True}, {"stream": 320}
     ),
     "stream-zeros-emphasis": Case({**padded("end"), **EMPHASIS}, {"stream": 320}),
-    "stream-ignored-edges": Case({"frames.framed_by": "n_fft", "frames.drop_last": True}, {"stream": 160}),
+    "stream-ignored-edges": Case({"frames.span": 512, "frames.drop_last": True}, {"stream": 160}),
     "stream-long-hop": Case({**padded("midpoints", "symmetric"), "frames.hop": 450}, {"stream": 900}),
-    "stream-pcen": Case(
-        {**padded("center", "reflect"), "compression": {"kind": "pcen", "smoothing": 0.025}}, {"stream": 320}
-    ),
+    "stream-pcen": Case({**padded("center", "reflect"), "log": None, "pcen": {"smoothing": 0.025}}, {"stream": 320}),
     # These five have metadata format 2.
     "stream-deltas": Case({**padded("center", "reflect"), "deltas": {}}, {"stream": 320}),
     "stream-deltas-drop-last": Case({"frames.drop_last": True, "deltas": {"method": "repeated"}}, {"stream": 160}),

@@ -95,7 +95,7 @@ def joined_models(features: np.ndarray) -> Iterator[tuple[str, Model]]:
     several, unsigned = several_outputs(), quantized(tf.uint8, features)
     loudest_band = converted_by_tensorflow(lambda x: tf.argmax(x[0, 0], output_type=tf.int32), [(1, 7, 64)])
     # The window slides over silence, where the default epsilon would magnify each interpreter's own rounding.
-    normalized = YAMNET.replace({"normalization": {"kind": "per_clip", "epsilon": 0.01}})
+    normalized = YAMNET.replace({"per_clip": {"epsilon": 0.01}})
     per_clip = convert(normalized, samples=4080, **STEREO_48K)
     any_length = convert(YAMNET.replace({"length": {"frames": 7}}), **STEREO_44K)
     yield "stream-chain-44k-stereo", join(convert(YAMNET, stream=1323, **STEREO_44K), chain, labels=LABELS)

@@ -8,19 +8,20 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.ir.framing import PadMode
+from tflite_mel.language.order import NORMALIZATIONS
 from tflite_mel.spec import Spec
 from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
 from .digit_cost import LONG, digits
-from .edges import pads_to_whole_frame
+from .edges import pads_to_whole_frame, waveform_of
 from .evidence import Evidence
 from .stretching import stretch_of
 
 
 def ambiguities(evidence: Evidence, spec: Spec, *, is_stretched: bool) -> dict[str, str]:
-    """Each key of the Spec that is only a guess, and why. A stretch leaves no doubt about the level."""
+    """Returns each key of the Spec that is only a guess, and why. A stretch leaves no doubt about the level."""
     of_level = () if is_stretched else _of_level(evidence, spec)
     return dict([*_of_compression(evidence, spec), *_of_frames(evidence, spec), *of_level])
 
@@ -33,27 +34,29 @@ def _also(evidence: Evidence, spec: Spec, changes: dict[str, Any]) -> bool:
 
 
 def _of_compression(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
-    stage, advice = spec.compression, "A clip with digital silence would show it."
-    if isinstance(stage, Log | Decibels):
+    stage, advice = spec.find(Log) or spec.find(Decibels), "A clip with digital silence would show it."
+    if stage:
         key = "floor" if stage.floor else "offset"
-        if _also(evidence, spec, {f"compression.{key}": getattr(stage, key) / 3}):
+        if _also(evidence, spec, {f"{stage.name}.{key}": getattr(stage, key) / 3}):
             advice = "A very quiet clip would show it." if getattr(stage, "top_db", None) else advice
             yield (
-                f"compression.{key}",
+                f"{stage.name}.{key}",
                 f"this clip never comes down to it, so {getattr(stage, key):g} is a guess. {advice}",
             )
     if isinstance(stage, Decibels):
-        depth = np.ptp(evidence.reference(spec.replace(dict.fromkeys(("mfcc", "deltas", "normalization", "length")))))
+        changes: dict[str, Any] = dict.fromkeys(("mfcc", "deltas", *NORMALIZATIONS, "length"))
+        changes |= {"energy.replaces_first": False} if "energy" in spec.stages_by_key else {}
+        depth = np.ptp(evidence.reference(spec.replace(changes)))
         if not stage.unit_range and depth < (stage.top_db or 120) - 1e-6:
             guess = f"{stage.top_db:g}" if stage.top_db else "none"
             yield (
-                "compression.top_db",
+                "db.top_db",
                 f"this clip spans only {depth:.0f} dB, so {guess} is a guess. A loud clip with silence would show it.",
             )
 
 
 def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
-    framing, frames = spec.graph.timing.steps, spec.frames
+    framing, frames, waveform = spec.graph.timing.steps, spec.frames, waveform_of(spec)
     if max(framing.before, framing.after) > 0:
         others = (mode for mode in get_args(PadMode) if mode != frames.pad_mode)
         if modes := [mode for mode in others if _also(evidence, spec, {"frames.pad_mode": mode})]:
@@ -61,8 +64,8 @@ def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
                 "frames.pad_mode",
                 f"the clip's ends are too quiet to tell {frames.pad_mode} from {' or '.join(modes)}.",
             )
-    other_start = {"waveform.preemphasis_start": "zero" if spec.waveform.extrapolates else "extrapolated"}
-    if spec.waveform.preemphasis and _also(evidence, spec, other_start):
+    other_start = {"waveform.preemphasis_start": "zero" if waveform.extrapolates else "extrapolated"}
+    if waveform.preemphasis and _also(evidence, spec, other_start):
         yield (
             "waveform.preemphasis_start",
             "it makes no difference here. A clip that starts in mid-sound would show it.",
@@ -76,16 +79,17 @@ def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
         is_tied, is_odd = _also(evidence, spec, {"frames.padding": "none"}), False
     if is_tied or is_odd:
         yield "frames.padding", "another rule for the end gives as many frames here. Try a clip of another length."
-    if spec.waveform.samples and spec.waveform.samples % spec.sample_rate:
+    if waveform.samples and waveform.samples % spec.sample_rate:
         yield "waveform.samples", "the number of frames gives it only to within a hop."
 
 
 def _of_level(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
     why = "is no round number, so it may come from this clip's own level. Match a second clip, and compare."
-    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.mean))) >= LONG:
-        yield "normalization", f"the shift {why}"
-    elif isinstance(spec.normalization, Standard) and stretch_of(evidence.matrix):
-        yield "normalization", "a stretch between the clip's own extremes gives the same here. Match a second clip."
-    gain, root = spec.waveform.gain, math.sqrt(spec.spectrum.n_fft)
+    standard = spec.find(Standard)
+    if standard and max(map(digits, np.ravel(standard.mean))) >= LONG:
+        yield "standard", f"the shift {why}"
+    elif standard and stretch_of(evidence.matrix):
+        yield "standard", "a stretch between the clip's own extremes gives the same here. Match a second clip."
+    gain, root = waveform_of(spec).gain, math.sqrt(spec.fourier.n_fft)
     if digits(gain) >= LONG and gain not in (32767, 1 / root, 32768 / root):
         yield "waveform.gain", f"it {why}"

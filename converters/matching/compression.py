@@ -26,17 +26,17 @@ Changes = dict[str, Any]
 _KALDI_FLOOR = 2.0**-23
 _FLOAT64_EPSILON = 2.0**-52
 # What the natural log is multiplied by, and the stage that does it.
-_UNITS: list[tuple[float, Changes]] = [
-    (1.0, {"kind": "log"}),
-    (10 / math.log(10), {"kind": "db", "multiplier": 10}),
-    (20 / math.log(10), {"kind": "db", "multiplier": 20}),
-    (1 / math.log(10), {"kind": "log", "base": 10}),
-    (1 / math.log(2), {"kind": "log", "base": 2}),
+_UNITS: list[tuple[float, str, Changes]] = [
+    (1.0, "log", {}),
+    (10 / math.log(10), "db", {"multiplier": 10}),
+    (20 / math.log(10), "db", {"multiplier": 20}),
+    (1 / math.log(10), "log", {"base": 10}),
+    (1 / math.log(2), "log", {"base": 2}),
 ]
 
 
 def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[int, float, Changes]]:
-    """The cost of each, what it multiplies this clip by, and the change."""
+    """Yields each likely gain as its cost in digits, what it multiplies this clip by, and the change."""
     is_kaldi = guess.is_like_kaldi and (guess.remove_mean or guess.preemphasis_in_frame)
     yield int(is_kaldi), 1.0, {}
     yield int(not is_kaldi), 32768.0, {"waveform.gain": 32768}
@@ -52,7 +52,7 @@ def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[i
 
 
 def linear_scalings(audio: np.ndarray, matrix: np.ndarray, framed: Framed) -> Iterator[tuple[int, Changes]]:
-    """Each gain and normalisation that gives linear features, with its digit cost."""
+    """Yields each gain and normalisation that gives linear features, with its digit cost."""
     rows = np.unique(np.linspace(0, len(matrix) - 1, 64).astype(int))
     matrix, bands, power = matrix[rows], framed.bands[rows], framed.guess.power
     weights = 1 / (abs(matrix) + 1e-8 * abs(matrix).max() + TINY) / math.sqrt(matrix.size)
@@ -61,7 +61,7 @@ def linear_scalings(audio: np.ndarray, matrix: np.ndarray, framed: Framed) -> It
     wanted = Wanted(matrix, weights, 3 * slack(math.sqrt(squares.sum())), per_clip(matrix))
     for gain_cost, gain, changes in _gains(audio, framed.guess, abs(scale) ** (1 / power)):
         cost, normalization = wanted.normalization(bands * gain**power)
-        yield gain_cost + cost, {**changes, "normalization": normalization}
+        yield gain_cost + cost, changes | normalization
 
 
 class LogCompressions:
@@ -85,23 +85,24 @@ class LogCompressions:
         self._measured = self._measured_shift(means, target.means, spreads)
 
     def __iter__(self) -> Iterator[tuple[int, Changes]]:
-        """Each way to write the stages, with its cost in digits."""
+        """Yields each way to write the stages, with its cost in digits."""
         power = self._guess.power
         gains = _gains(self._audio, self._guess, math.exp(self._measured / (2 if self._guess.energy else power)))
-        for (gain_cost, gain, gained), (factor, unit), mfcc in itertools.product(gains, _UNITS, self._cepstra()):
-            for reference_cost, reference, level in self._references(unit, gain):
+        for (gain_cost, gain, gained), (factor, name, unit), mfcc in itertools.product(gains, _UNITS, self._cepstra()):
+            for reference_cost, reference, level in self._references(name, gain):
                 x = self._features(factor, gain, power * math.log(gain) - math.log(level), mfcc)
                 cost, normalization = self._wanted.normalization(x)
                 cost += gain_cost + reference_cost + bool(mfcc and mfcc.lifter)
-                changes = {**gained, "mfcc": mfcc, "normalization": normalization}
+                changes = {**gained, "mfcc": mfcc, **normalization}
                 if self._guess.energy:
+                    changes["energy.replaces_first"] = bool(mfcc)
                     usual = _FLOAT64_EPSILON if self._guess.energy == "spectrum" else _KALDI_FLOOR
                     changes["energy.floor"] = float(f"{self._energy_floor * gain**2:.5g}") or usual
                 for guess in filter(None, [*self._floors.guesses, self._floors.sceptical]):
                     for floor_cost, floors in self._written(guess, gain**power, unit.get("multiplier")):
                         # Only a floor that is no short number is doubted.
                         floor_cost += 2 * (guess is self._floors.sceptical)
-                        yield cost + floor_cost, {**changes, "compression": unit | reference | floors}
+                        yield cost + floor_cost, {**changes, name: unit | reference | floors}
 
     def _features(self, factor: float, gain: float, shift: float, mfcc: Mfcc | None) -> np.ndarray:
         if mfcc:
@@ -115,7 +116,7 @@ class LogCompressions:
         return x
 
     def _measured_shift(self, means: np.ndarray, wanted: np.ndarray, spreads: np.ndarray) -> float:
-        """What would have to be added to the log, were there no other shift."""
+        """Returns what would have to be added to the log, were there no other shift."""
         shifts = wanted - self._slopes * means
         if not (self._guess.mfcc or self._guess.energy):
             column = int(np.argmax(self._weights * spreads))
@@ -124,9 +125,9 @@ class LogCompressions:
         size = 1 if self._guess.energy else 2 * self._framed.bands.shape[1]
         return float(np.clip((shifts[0] - common) / (self._slopes[0] * size + TINY), -60, 60))
 
-    def _references(self, unit: Changes, gain: float) -> Iterator[tuple[int, Changes, float]]:
+    def _references(self, name: str, gain: float) -> Iterator[tuple[int, Changes, float]]:
         yield 0, {}, 1.0
-        if unit["kind"] == "db":
+        if name == "db":
             yield 1, {"reference": "max"}, self._floors.strongest * gain**self._guess.power
             if gain == 1:
                 yield from ((3, {"reference": level}, level) for level in roundings(math.exp(-self._measured), 2))
@@ -150,7 +151,7 @@ class LogCompressions:
 
     @functools.cache  # noqa: B019
     def _written(self, guess: Guess, gain: float, multiplier: float | None) -> list[tuple[int, Changes]]:
-        """The floors as a log's options or, with a multiplier, as those of decibels. `gain` is that of the bands."""
+        """Returns the floors as keys of `log` or, with a multiplier, of `db`. The bands are multiplied by `gain`."""
         floors = self._floors
 
         def allows(name: str, level: float) -> bool:
@@ -188,14 +189,14 @@ class LogCompressions:
 
 
 def _library_floors(guess: Guess) -> list[float]:
-    """That of the library whose habits the guess has, if any."""
+    """Returns the floor of the library whose habits the guess has, if there is one."""
     return (
         [_KALDI_FLOOR] * guess.is_like_kaldi + [_FLOAT64_EPSILON] * guess.is_snapped + [1e-12] * guess.skips_first_bin
     )
 
 
 def _energy_floor(matrix: np.ndarray, log_energy: np.ndarray | None) -> tuple[float, np.ndarray | None]:
-    """The floor, or 0 if no two frames reach it, and the energy with it applied."""
+    """Returns the energy's floor, which is 0 if no two frames reach it, and the energy with that floor."""
     if log_energy is None:
         return 0.0, None
     above = matrix[:, 0] > matrix[:, 0].min()

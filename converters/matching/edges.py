@@ -11,6 +11,8 @@ import numpy as np
 from tflite_mel.errors import MelError
 from tflite_mel.ir.framing import PadMode
 from tflite_mel.spec import Spec
+from tflite_mel.stages.length import Length
+from tflite_mel.stages.mel import Mel
 from tflite_mel.stages.waveform import Waveform
 
 from .digit_cost import shortest_between
@@ -30,8 +32,8 @@ class Framed:
 
 
 def framed(evidence: Evidence, matrix: np.ndarray, guesses: list[Guess], fitted: np.ndarray) -> Framed | None:
-    """`matrix` is the features in the domain that the guesses were fitted in, on the frames `fitted`."""
-    options = [(spec, guess) for guess in guesses for spec in _paddings(evidence, _linear_spec(guess, evidence))]
+    """Returns the padding that fits best. The guesses were fitted to the rows `fitted` of the features `matrix`."""
+    options = [(spec, guess) for guess in guesses for spec in _paddings(evidence, guess)]
     options.sort(key=lambda option: _oddness(option[0]))
     tried: dict[tuple[Any, ...], tuple[float, Framed]] = {}
     for spec, guess in options:
@@ -41,9 +43,9 @@ def framed(evidence: Evidence, matrix: np.ndarray, guesses: list[Guess], fitted:
         usual = "symmetric" if spec.frames.padding == "midpoints" else "zeros"
         modes = (usual, *get_args(PadMode)) if is_padded else ["zeros"]
         for start, mode in itertools.product(
-            ("zero", "extrapolated") if spec.waveform.preemphasis else ["zero"], modes
+            ("zero", "extrapolated") if waveform_of(spec).preemphasis else ["zero"], modes
         ):
-            key = (guess.preemphasis_in_frame, start, mode, count, spec.waveform.samples)
+            key = (guess.preemphasis_in_frame, start, mode, count, waveform_of(spec).samples)
             edge = {"frames.pad_mode": mode, "waveform.preemphasis_start": start}
             if key not in tried and evidence.is_long_enough(padded := spec.replace(edge)):
                 columns = evidence.reference(padded)[:count]
@@ -55,23 +57,21 @@ def framed(evidence: Evidence, matrix: np.ndarray, guesses: list[Guess], fitted:
 
 
 def _for_whole_clip(guess: Guess, bands: np.ndarray, fitted: np.ndarray) -> Guess:
-    """Offsets and floors are measured from the strongest value, and the fitted frames may not hold the clip's."""
+    """Measures a guess's offset and floor from the clip's strongest value, which the fitted frames may not hold."""
     ratio = (bands[np.minimum(fitted, len(bands) - 1)].max() + TINY) / (bands.max() + TINY)
     floors = {name: level for name in ("offset_db", "floor_db") if (level := getattr(guess, name)) > NO_FLOOR}
     return guess.but(**{name: level + 20 / guess.power * math.log10(ratio) for name, level in floors.items()})
 
 
-def _linear_spec(guess: Guess, evidence: Evidence) -> dict[str, Any]:
+def _linear_stages(guess: Guess, sample_rate: int) -> dict[str, Any]:
+    """Returns the keys of each stage up to the linear bands, in order, but for the padding."""
     parameter = float(f"{guess.window_parameter * (guess.span if guess.window == 'gaussian' else 1):.8g}")
     in_frame = guess.preemphasis * guess.preemphasis_in_frame
-    mel = guess.mel(evidence.sample_rate)
-    return {
-        "sample_rate": evidence.sample_rate,
-        "waveform": {"preemphasis": guess.preemphasis - in_frame},
+    stages = {
+        "waveform": guess.preemphasis != in_frame and {"preemphasis": guess.preemphasis},
         "frames": {
             "length": guess.length,
             "hop": guess.hop,
-            "padding": (-round(guess.first), 0),
             "remove_mean": guess.remove_mean,
             "preemphasis": in_frame,
         },
@@ -80,38 +80,41 @@ def _linear_spec(guess: Guess, evidence: Evidence) -> dict[str, Any]:
             "periodic": guess.periodic,
             "parameter": parameter if guess.window in WINDOW_PARAMETERS else None,
         },
-        "spectrum": {"n_fft": guess.n_fft, "power": guess.power},
-        "mel": dict(mel) if guess.bands else None,
+        "fourier": {"n_fft": guess.n_fft, "power": guess.power},
+        "mel": guess.bands and dict(guess.mel(sample_rate)),
         "energy": guess.energy and {"raw": guess.energy == "raw", "floor": 1e-37},
     }
+    return {name: keys for name, keys in stages.items() if keys}
 
 
-def _paddings(evidence: Evidence, fields: dict[str, Any]) -> Iterator[Spec]:
-    frames, samples = fields["frames"], len(evidence.audio)
-    before, hop, count = frames["padding"][0], frames["hop"], len(evidence.matrix)
-    for framed_by, span in (("window", frames["length"]), ("n_fft", fields["spectrum"]["n_fft"])):
-        left = before + (span - frames["length"]) // 2
+def _paddings(evidence: Evidence, guess: Guess) -> Iterator[Spec]:
+    stages, samples = _linear_stages(guess, evidence.sample_rate), len(evidence.audio)
+    before, hop, count = -round(guess.first), guess.hop, len(evidence.matrix)
+    for span in dict.fromkeys((guess.length, guess.n_fft)):
+        left = before + (span - guess.length) // 2
         least = max(0, (count - 1) * hop + span - left - samples)
         rules = ["none", "center", "end", "midpoints", (left, left), (left, 0), (left, least)]
         # python_speech_features, whose bank is snapped, pads the end until the last sample is in a frame.
-        rules += [(0, hop - 1)] * _is_snapped(fields["mel"])
+        rules += [(0, hop - 1)] * guess.is_snapped
         for padding, drop_last in itertools.product(rules, (False, True)):
-            rule = {"padding": padding, "framed_by": framed_by, "drop_last": drop_last}
+            rule = {"padding": padding, "span": None if span == guess.length else span, "drop_last": drop_last}
+            items = [{name: keys | rule if name == "frames" else keys} for name, keys in stages.items()]
             try:
-                spec = Spec(**{**fields, "frames": frames | rule})
+                spec = Spec(sample_rate=evidence.sample_rate, stages=items)
                 if spec.graph.timing.steps.before == before:
                     yield from _with_as_many_frames(evidence, spec)
             except MelError:
                 continue
 
 
-def _is_snapped(mel: dict[str, Any] | None) -> bool:
-    return mel is not None and mel["triangles"] == "bins"
+def waveform_of(spec: Spec) -> Waveform:
+    """Returns a Spec's `waveform` stage, or one that does nothing if it has none."""
+    return spec.find(Waveform) or Waveform()
 
 
 def _frame_count(spec: Spec, samples: int) -> int:
-    """Before any `length` stage."""
-    return spec.graph.timing.steps.count(spec.waveform.samples or samples)
+    """Returns the number of frames of a clip, for a Spec that has no `length` stage."""
+    return spec.graph.timing.steps.count(waveform_of(spec).samples or samples)
 
 
 def _with_as_many_frames(evidence: Evidence, spec: Spec) -> Iterator[Spec]:
@@ -134,23 +137,24 @@ def with_samples_for(spec: Spec, frames: int) -> Spec:
 
 
 def with_samples(spec: Spec, samples: int) -> Spec:
-    """First of all, it pads or cuts the audio to this length."""
-    if spec.slots or isinstance(spec.stages[0], Waveform):
+    """Returns a Spec that first of all pads or cuts the audio to this length."""
+    if isinstance(spec.stages[0], Waveform):
         return spec.replace({"waveform.samples": samples})
     return Spec(sample_rate=spec.sample_rate, stages=[Waveform(samples=samples), *spec.stages])
 
 
 def pads_to_whole_frame(spec: Spec) -> bool:
-    """Whether it has both the bank and the padding of python_speech_features."""
-    return bool(spec.mel and spec.mel.triangles == "bins" and spec.frames.padding == (0, spec.frames.hop - 1))
+    """Returns whether a Spec has both the bank and the padding of python_speech_features."""
+    mel = spec.find(Mel)
+    return bool(mel and mel.triangles == "bins" and spec.frames.padding == (0, spec.frames.hop - 1))
 
 
 def _oddness(spec: Spec) -> float:
-    """A rule that was made to fit this clip says little about another."""
-    padding, samples = spec.frames.padding, spec.waveform.samples
+    """Returns how unusual a Spec's edges are. A rule that was made to fit this clip says little about another."""
+    padding, samples = spec.frames.padding, waveform_of(spec).samples
     odd_padding: float = 0 if isinstance(padding, str) else 2 if padding[0] == padding[1] or not padding[1] else 9
     if pads_to_whole_frame(spec):
         # That library emphasises the signal by default. Without that, the plain rules come first.
-        odd_padding = -1 if spec.waveform.preemphasis and not spec.mel.keep_peaks else 0.5
+        odd_padding = -1 if waveform_of(spec).preemphasis and not spec.mel.keep_peaks else 0.5
     odd_samples = 0 if not samples else 3 if samples % spec.sample_rate == 0 else 6
-    return odd_padding + odd_samples + spec.frames.drop_last + 4 * bool(spec.length)
+    return odd_padding + odd_samples + spec.frames.drop_last + 4 * bool(spec.find(Length))

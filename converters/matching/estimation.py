@@ -14,7 +14,7 @@ from tflite_mel.spec import Spec
 
 from .alignment import Alignment, align
 from .compression import LogCompressions, linear_scalings
-from .constraints import constrained
+from .constraints import constrained, named_stages
 from .descent import Descent
 from .edges import framed
 from .evidence import Evidence
@@ -45,7 +45,7 @@ class Reading:
 
 
 def readings(evidence: Evidence, known: Mapping[str, Any]) -> Iterator[Reading]:
-    """The ways in which the features can be understood: as logarithms, or as linear values."""
+    """Yields the ways in which the features can be understood: as logarithms, or as linear values."""
     matrix = evidence.matrix
     if len(matrix) < MIN_FRAMES or matrix.shape[1] < 2 or not np.ptp(matrix, axis=0).any() or not evidence.audio.any():
         return
@@ -77,7 +77,7 @@ class Estimator:
         self._started: list[_Attempt] = []
 
     def estimates(self, readings: Iterable[Reading]) -> Iterator[Candidate]:
-        """Specs that are worth checking. It works on only for as long as the caller asks for more.
+        """Yields Specs that are worth checking, and works on only for as long as the caller asks for more.
 
         Every reading gets the usual proposals, before the best get the unusual ones.
         """
@@ -96,12 +96,12 @@ class Estimator:
                 yield from self._start(best.reading, start).specs()
 
     def best_so_far(self) -> Iterator[Candidate]:
-        """The Specs of the best attempt as it stands."""
+        """Yields the Specs of the best attempt as it stands."""
         for attempt in _ranked(self._started)[:1]:
-            yield from _written(attempt.reading, attempt.descent)
+            yield from _written(attempt.reading, attempt.descent, self._known)
 
     def status(self) -> str:
-        """The best attempt's main values, in one line."""
+        """Returns the best attempt's main values, in one line."""
         if not self._started:
             return "looking for where the frames lie"
         best = _ranked(self._started)[0]
@@ -115,7 +115,7 @@ class Estimator:
         return self._started[-1]
 
     def _attempts(self, reading: Reading) -> list["_Attempt"]:
-        """The columns may be mel bands, cepstral coefficients or plain bins. A rough fit of each tells which."""
+        """Returns the attempts worth going on with. A rough fit tells mel bands, cepstra and plain bins apart."""
         constrain, width = constrained(self._known), reading.matrix.shape[1]
         attempts = [self._start(reading, start) for start in _starts(reading) if constrain(start).can_give(width)]
         for attempt in attempts:
@@ -134,7 +134,7 @@ def _ranked(attempts: list["_Attempt"]) -> list["_Attempt"]:
 class _Attempt:
     def __init__(self, reading: Reading, start: Guess, known: Mapping[str, Any]) -> None:
         evidence = reading.evidence
-        self.reading = reading
+        self.reading, self._known = reading, known
         self.descent = Descent(evidence.audio, evidence.sample_rate, reading.matrix, start, constrained(known))
         self._rests, self._written = self.descent.rests(), start
 
@@ -148,7 +148,7 @@ class _Attempt:
     def _new_specs(self) -> Iterator[Candidate]:
         if self.descent.guess != self._written:
             self._written = self.descent.guess
-            yield from _written(self.reading, self.descent)
+            yield from _written(self.reading, self.descent, self._known)
 
 
 def _starts(reading: Reading) -> list[Guess]:
@@ -169,7 +169,7 @@ def _starts(reading: Reading) -> list[Guess]:
     return starts
 
 
-def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
+def _written(reading: Reading, descent: Descent, known: Mapping[str, Any]) -> Iterator[Candidate]:
     evidence = replace(reading.evidence, sums_spectrum=descent.guess.energy == "spectrum")
     if reading.is_linear and descent.guess.energy:
         return  # The energy is a log, so it cannot stand beside linear bands.
@@ -178,7 +178,8 @@ def _written(reading: Reading, descent: Descent) -> Iterator[Candidate]:
         return
     matrix = evidence.matrix[: len(found.bands)]
     ways = (linear_scalings if reading.is_linear else LogCompressions)(evidence.audio, matrix, found)
-    for _, changes in heapq.nsmallest(6, ways, key=lambda way: way[0]):
+    logarithms = named_stages(known) & {"log", "db"}
+    for _, changes in heapq.nsmallest(6, (way for way in ways if logarithms <= way[1].keys()), key=lambda way: way[0]):
         try:
             yield evidence, found.spec.replace(changes)
         except MelError:

@@ -32,7 +32,7 @@ class Evidence:
     tolerance: float | None
     #: How the features were given.
     layout: Layout
-    #: Whether an estimate's `energy` stands for the spectrum's sum. So the search can keep to the short form.
+    #: Whether an estimate's `energy` stands for the spectrum's sum. The search then needs no branches.
     sums_spectrum: bool = False
 
     @property
@@ -40,7 +40,7 @@ class Evidence:
         return self.features.values
 
     def written_out(self, spec: Spec) -> Spec:
-        """The Spec that is run, and that the user gets."""
+        """Returns the Spec that is run, and that the user gets."""
         return with_energy_from_spectrum(spec) if self.sums_spectrum else spec
 
     def reference(self, spec: Spec) -> np.ndarray:
@@ -48,7 +48,7 @@ class Evidence:
         return spec.graph.as_matrix(reference_features(self.audio, spec))
 
     def _nearest_reference(self, spec: Spec) -> np.ndarray:
-        """Where a stage rounds, the other code's float32 may rightly have taken either side."""
+        """Returns the reference's features. Where a stage rounds, it takes the side that the user's code took."""
         spec = self.written_out(spec)
         graph, expected = spec.graph, reference_features(self.audio, spec)
         given = graph.layout.arranged(self.matrix.reshape(-1, *graph.output.node.shape))
@@ -63,7 +63,7 @@ class Evidence:
         return spec.graph.as_matrix(np.empty(spec.shape(len(self.audio)))).shape == self.matrix.shape
 
     def errors(self, spec: Spec, *, beyond_rounding: bool = True) -> np.ndarray:
-        """For each value, in the Spec's unit. By default, what the features' own rounding explains does not count."""
+        """Returns each value's error in the Spec's unit. By default, what the features' rounding explains is free."""
         expected, rounding = self._nearest_reference(spec), self.features.rounding * beyond_rounding
         got = np.clip(expected, self.matrix - rounding, self.matrix + rounding)
         if scoring.unit_of(spec) == "%":
@@ -87,7 +87,7 @@ class Evidence:
         return bool(errors.max() <= self.limit(spec) and not (is_strict and np.median(errors) > _MEDIAN_PERCENT))
 
     def settles(self, spec: Spec) -> bool:
-        """Whether a Spec that agrees is so close that no better one is worth looking for."""
+        """Returns whether a Spec that agrees is so close that no better one is worth looking for."""
         return self.error(spec) <= self.limit(spec) / (10 if scoring.unit_of(spec) == "%" else 1)
 
     def misfit(self, spec: Spec) -> float:

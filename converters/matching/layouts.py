@@ -14,7 +14,7 @@ Unpacked = tuple[Features, Layout]
 
 
 def as_plane(given: Features) -> list[Unpacked]:
-    """Time may run along either axis. Empty if the array, without its axes of size 1, has not two."""
+    """Returns the features with time along either axis, or nothing unless just two of their axes are above size 1."""
     shape = given.values.shape
     if len(plane := _squeezed(shape)) != 2:
         return []
@@ -23,7 +23,7 @@ def as_plane(given: Features) -> list[Unpacked]:
 
 
 def as_made_by(given: Features, spec: Spec) -> Iterator[Unpacked]:
-    """Each layout in which some number of this Spec's frames, or patches, have the given shape. Its own comes first."""
+    """Yields each layout in which some number of a Spec's steps have the given shape, starting with its own."""
     own, step, shape = spec.graph.layout, spec.graph.output.node.shape, given.values.shape
     count, left_over = divmod(given.values.size, math.prod(step))
     if left_over or not count:
@@ -41,11 +41,10 @@ def as_made_by(given: Features, spec: Spec) -> Iterator[Unpacked]:
 
 
 def laid_out(spec: Spec, layout: Layout) -> Spec:
-    """The same features, in this layout."""
+    """Returns a Spec that gives the same features in this layout."""
     if layout == spec.graph.layout:
         return spec
-    # A list needs no output stage for the plain layout, but the short form always has that place.
-    return spec.replace({"output": Output(**vars(layout)) if spec.slots or layout != Layout() else None})
+    return spec.replace({"output": Output(**vars(layout))})
 
 
 def _squeezed(shape: tuple[int, ...]) -> list[int]:

@@ -12,12 +12,12 @@ _PER_BAND_COST = 6 * MEASURED
 
 
 def per_clip(matrix: np.ndarray) -> dict[str, Any] | None:
-    """A clip's own statistics give themselves away: they leave a mean of exactly 0."""
+    """Returns the keys of the `per_clip` stage that made the features, if any did. It leaves a mean of exactly 0."""
     for per_band, axis in ((True, 0), (False, None)):
         if matrix.std() and np.all(abs(matrix.mean(axis)) < 2e-4 * matrix.std()):
             misses = [abs(np.median(matrix.std(axis, ddof=ddof)) - 1) for ddof in (0, 1)]
             ddof = int(misses[1] < misses[0] and per_band)
-            return {"kind": "per_clip", "per_band": per_band, "divide": bool(misses[ddof] < 1e-3), "ddof": ddof}
+            return {"per_band": per_band, "divide": bool(misses[ddof] < 1e-3), "ddof": ddof}
     return None
 
 
@@ -30,12 +30,12 @@ class Wanted:
     slack: float
     per_clip: dict[str, Any] | None
 
-    def normalization(self, x: np.ndarray) -> tuple[int, dict[str, Any] | None]:
-        """The stage that turns `x` into the rows, and how many digits it takes to write."""
+    def normalization(self, x: np.ndarray) -> tuple[int, dict[str, Any]]:
+        """Returns how many digits it takes to write the change that turns `x` into the rows, and that change."""
         if self.per_clip:
             # Only the unit is left to choose, and not even that after dividing.
             fits = self.per_clip["divide"] or self._error(x - self._mean(x - self.rows, 0)) <= self.slack
-            return 0 if fits else _PER_BAND_COST, self.per_clip
+            return 0 if fits else _PER_BAND_COST, {"per_clip": self.per_clip}
         scale = self._slope(x, None)
         if scale > 0:
             limit = np.hypot(self.slack, self._error(self._shifted(x * scale)))
@@ -45,11 +45,11 @@ class Wanted:
             if limit <= 5 * self.slack:
                 # Beside a measured scale, a short shift is a coincidence.
                 size = (MEASURED if mean and cost(std) >= MEASURED - 1 else cost(mean)) + cost(std) * (std != 1)
-                return (size + 1, {"kind": "standard", "mean": mean, "std": std}) if size else (0, None)
+                return (size + 1, {"standard": {"mean": mean, "std": std}}) if size else (0, {})
         slopes = self._slope(x, 0)
         stds = 1 / np.where(slopes > 1e-30, slopes, 1)
         means = self._mean(x - self.rows * stds, 0)
-        fields = {"kind": "standard", "mean": _short(means), "std": _short(stds)}
+        fields = {"standard": {"mean": _short(means), "std": _short(stds)}}
         return _PER_BAND_COST * (1 + bool(np.any(slopes < 0))), fields
 
     def _error(self, x: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.files.features import Features
 from tflite_mel.spec import Spec
 
-from .constraints import with_known
+from .constraints import preset_with_known
 from .edges import with_samples_for
 from .evidence import MAX_SAMPLES, Evidence
 from .layouts import as_made_by
@@ -39,14 +39,14 @@ def _all_presets() -> dict[str, Spec]:
 def preset_candidates(
     given: Features, audio_at: Callable[[int], np.ndarray], known: Mapping[str, Any], tolerance: float | None
 ) -> list[PresetCandidate]:
-    """Those that need the least change come first. No features are computed, so this is quick."""
+    """Returns the presets that fit the shape, those that need the least change first. It computes no features."""
 
     def of_preset(name: str, preset: Spec) -> Iterator[PresetCandidate]:
         rate, step = preset.sample_rate, preset.graph.output.node.shape
         for features, layout in as_made_by(given, preset):
             try:
                 evidence = Evidence(audio_at(rate), rate, features, tolerance, layout)
-                spec, count = with_known(preset, known), given.values.size // int(np.prod(step))
+                spec, count = preset_with_known(preset, known), given.values.size // int(np.prod(step))
                 changes = (spec != preset) + (layout != preset.graph.layout)
                 changes += layout.shape((count, *step)) != given.values.shape
                 has_other_length = not evidence.fits_shape(spec)

@@ -32,7 +32,7 @@ class Match:
     was_stopped: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, as `--json` prints it."""
+        """Returns the result as plain data, as `--json` prints it."""
         return {**vars(self), "spec": self.spec and self.spec.to_dict()}
 
     def __str__(self) -> str:

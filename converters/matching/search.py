@@ -19,7 +19,7 @@ from tflite_mel.spec import Spec
 from ..verification import scoring
 from ..verification.tolerances import check_tolerance
 from .ambiguities import ambiguities
-from .constraints import checked, is_listed, key_in
+from .constraints import checked, estimate_with_known, is_unusual, key_in
 from .deltas import split_deltas
 from .estimation import MIN_FRAMES, RELATED, Candidate, Estimator
 from .evidence import MAX_SAMPLES, TOLERANCES, Evidence
@@ -80,7 +80,7 @@ def search(
     *,
     presets_only: bool = False,
 ) -> Match:
-    """As `match`, for what has been loaded and checked."""
+    """Does the work of `match`, on a clip, features and known values that have been loaded and checked."""
     planes = as_plane(given)
 
     @functools.cache
@@ -93,11 +93,10 @@ def search(
         return (Evidence(audio_at(target), target, matrix, tolerance, layout) for matrix, layout in planes)
 
     presets = preset_candidates(given, audio_at, known, tolerance)
-    # Estimates have the short form. Only a stretch is added to them afterwards.
-    placed = {key: value for key, value in known.items() if not is_listed(key)}
-    listed = [key for key in known if is_listed(key) and known[key] is not None and not key.startswith("stretch")]
+    # A stretch is the one unusual stage that is added to an estimate afterwards.
+    unusual = [key for key in known if is_unusual(key) and known[key] is not None and not key.startswith("stretch")]
     is_integer_chain = looks_like_the_microfrontend(given.values)
-    can_estimate = bool(planes) and not listed and not presets_only and not is_integer_chain
+    can_estimate = bool(planes) and not unusual and not presets_only and not is_integer_chain
 
     scores: list[float] = []
     tried = []
@@ -108,7 +107,7 @@ def search(
     def first_match(candidates: Iterable[tuple[str | None, Evidence, Spec]]) -> Match | None:
         for name, evidence, spec in candidates:
             try:
-                spec = spec if name else spec.replace(placed)
+                spec = spec if name else estimate_with_known(spec, known)
             except MelError:
                 continue
             agrees = evidence.agrees(spec)
@@ -135,7 +134,9 @@ def search(
             f"{given.name} has the shape {list(given.values.shape)}. match needs one clip's features, "
             f"as [frames, bands] or [bands, frames], or in the shape that a preset gives for this clip{with_values}."
         )
-    not_estimated = f"a Spec with {listed[0]}" if listed else "features that are not [frames, bands] or [bands, frames]"
+    not_estimated = (
+        f"a Spec with {unusual[0]}" if unusual else "features that are not [frames, bands] or [bands, frames]"
+    )
     only_presets = (f"No preset gives these features, and match does not estimate {not_estimated}.",)
     only_presets = (OTHER_SETTINGS,) if is_integer_chain else only_presets
     hints = stopped or (_hints(given, clip, scores, known) if can_estimate else only_presets)

@@ -1,12 +1,11 @@
 """python_speech_features and speechpy take a frame's energy as the sum of its power spectrum, which needs branches."""
 
 from tflite_mel.spec import Spec
-from tflite_mel.stages.listing import write_stages
 
 
 def with_energy_from_spectrum(spec: Spec) -> Spec:
-    """In place of the Spec's `energy` stage, which sums the frame's squared samples."""
-    names, stages = [stage.name for stage in spec.stages], write_stages(spec.stages)
+    """Returns a Spec that sums each frame's power spectrum, in place of an `energy` stage that sums its samples."""
+    names, stages = [stage.name for stage in spec.stages], spec.stages
     if "energy" not in names:
         return spec
     start, end = names.index("fourier") + 1, names.index("energy")

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError
+from tflite_mel.language.order import LOGARITHMS, NORMALIZATIONS
 from tflite_mel.spec import Spec
 from tflite_mel.stages.standard import Standard
 from tflite_mel.stages.stretch import Stretch
 
 from .digit_cost import LONG, digits
+from .edges import waveform_of
 from .evidence import Evidence
 
 #: As a share of the range: how far rounding, or an epsilon under the division, may have moved an extreme.
@@ -19,7 +21,7 @@ _USUAL_RANGES = ((0, 1), (-1, 1), (0, 255))
 
 
 def stretch_of(matrix: np.ndarray) -> Stretch | None:
-    """The stage that would leave these extremes, if they are numbers that someone typed."""
+    """Returns the stage that would leave these extremes, if they are numbers that someone typed."""
     for per_band, axis in ((True, 0), (False, None)):
         lows, highs = np.ravel(matrix.min(axis)), np.ravel(matrix.max(axis))
         # A band of one value stays at the lower end.
@@ -34,15 +36,15 @@ def stretch_of(matrix: np.ndarray) -> Stretch | None:
 
 
 def stretched(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) -> Spec | None:
-    """The estimate with a stretch in place of a scale that nobody typed, if that too gives the features."""
+    """Returns the estimate with a stretch in place of a scale that nobody typed, if that too gives the features."""
     asked = {key: value for key, value in known.items() if key.partition(".")[0] == "stretch"}
     stage = stretch_of(evidence.matrix)
-    if not asked and (not stage or not _has_measured_scale(spec) or any(k.startswith("normalization") for k in known)):
+    if not asked and (not stage or not _has_measured_scale(spec) or any(k.startswith(NORMALIZATIONS) for k in known)):
         return None
     stage = stage or Stretch(low=evidence.matrix.min(), high=evidence.matrix.max())
     # Linear features may have had their scale put down to a gain.
-    plain = spec if spec.compression or "waveform.gain" in known else spec.replace({"waveform.gain": 1})
-    stages = plain.replace({"normalization": {"kind": "standard"}}).stages
+    plain = spec if not _is_linear(spec) or "waveform.gain" in known else spec.replace({"waveform.gain": 1})
+    stages = plain.replace(dict.fromkeys(NORMALIZATIONS) | {"standard": {}}).stages
     try:
         listed = Spec(sample_rate=spec.sample_rate, stages=[stage if isinstance(s, Standard) else s for s in stages])
         found = listed.replace(asked)
@@ -52,6 +54,10 @@ def stretched(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) -> Spec 
 
 
 def _has_measured_scale(spec: Spec) -> bool:
-    if isinstance(spec.normalization, Standard) and max(map(digits, np.ravel(spec.normalization.std))) >= LONG:
+    if (standard := spec.find(Standard)) and max(map(digits, np.ravel(standard.std))) >= LONG:
         return True
-    return not spec.compression and digits(spec.waveform.gain) >= LONG
+    return _is_linear(spec) and digits(waveform_of(spec).gain) >= LONG
+
+
+def _is_linear(spec: Spec) -> bool:
+    return spec.stages_by_key.keys().isdisjoint(LOGARITHMS)

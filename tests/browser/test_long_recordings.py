@@ -24,7 +24,7 @@ from tflite_mel.converters import convert, join
 
 pytestmark = pytest.mark.devices
 
-PER_CLIP = YAMNET.replace({"normalization": {"kind": "per_clip"}})
+PER_CLIP = YAMNET.replace({"per_clip": {}})
 
 
 def burst(seconds, start, stop, rate=16000):

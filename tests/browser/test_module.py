@@ -185,7 +185,7 @@ def test_clips_cover_a_recording_with_or_without_a_step_in_the_file(page, subtes
 
 @pytest.mark.parametrize("is_joined", [False, True])
 def test_one_nan_does_not_reach_a_stream_that_never_forgets(page, audio, is_joined):
-    converted = convert(preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.025}}), stream=480)
+    converted = convert(preset("yamnet").replace({"log": None, "pcen": {"smoothing": 0.025}}), stream=480)
     converted = join(converted, leaky_sum((1, 3, 64), 3)) if is_joined else converted
     body = """{
       const [stream, floats] = [model.stream(), new Float32Array(pcm).map((value) => value / 32768)];

@@ -90,14 +90,14 @@ def test_a_nan_sample_spoils_its_own_frames_and_no_others(tmp_path, flags):
     assert [*np.flatnonzero(is_nan.any(0))] == [*np.flatnonzero(is_nan.all(0))] == [50, 51]
 
 
-PCEN = preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.1}})
+PCEN = preset("yamnet").replace({"log": None, "pcen": {"smoothing": 0.1}})
 
 
 @pytest.mark.parametrize(
     ("spec", "options", "flags"),
     [
         (PCEN, {"stream": 160}, ""),
-        (PCEN.replace({"compression.initial": "first_frame"}), {"stream": 160}, "-DMEL_LANES=1"),
+        (PCEN.replace({"pcen.initial": "first_frame"}), {"stream": 160}, "-DMEL_LANES=1"),
         (PCEN, {"stream": 480, "input_rate": 48000, "channels": 2, "output_type": "int16"}, ""),
         (preset("micro-wake-word"), {"stream": 480, "input_rate": 48000}, ""),
     ],

@@ -48,7 +48,7 @@ def test_hard_sounds(name):
 
 @pytest.mark.parametrize("n_fft", [401, 509, 2 * 521, 1155, 8192])
 def test_awkward_sizes_on_the_built_in_signals(n_fft):
-    spec = preset("yamnet").replace({"spectrum.n_fft": n_fft})
+    spec = preset("yamnet").replace({"fourier.n_fft": n_fft})
     # The C is held to the usual limits, whether or not the 16 bits of the .tflite hold them at this size.
     converted = convert(spec, samples=2000, precision="int16x8", tolerance=1)
     assert verify(converted, runtime="c", tolerance=0.25).passed
@@ -60,20 +60,21 @@ def test_silence_gives_exactly_the_floor():
     assert set(codes.ravel()) == {round(np.log(1e-3) / extractor.model.outputs[0].scale)}
 
 
-TUTORIAL = {
-    "frames": {"length": 255, "hop": 128},
-    "spectrum": {"n_fft": 256, "power": 1},
-    "output": {"channel_axis": True},
-}
+TUTORIAL = [
+    {"frames": {"length": 255, "hop": 128}},
+    "window",
+    {"fourier": {"n_fft": 256, "power": 1}},
+    {"output": {"channel_axis": True}},
+]
 
 
 @pytest.mark.parametrize("length", ["samples", "stream"])
 @pytest.mark.parametrize(
     "spec",
     [
-        Spec(sample_rate=16000, **TUTORIAL),
-        Spec(sample_rate=16000, **TUTORIAL).with_db(top_db=None),
-        preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.04}}),
+        Spec(sample_rate=16000, stages=TUTORIAL),
+        Spec(sample_rate=16000, stages=TUTORIAL).with_db(top_db=None),
+        preset("yamnet").replace({"log": None, "pcen": {"smoothing": 0.04}}),
     ],
     ids=["spectrogram", "spectrogram in dB", "PCEN"],
 )

@@ -15,7 +15,6 @@ from tflite_mel import Extractor, Spec, preset
 from tflite_mel.converters import verify
 from tflite_mel.ir.timing import StreamLayout
 from tflite_mel.runtime import model as model_module
-from tflite_mel.spec import slots
 from tflite_mel.stages.mel import Mel
 
 STORED = np.load(DATA / "released/features.npz")
@@ -56,22 +55,17 @@ def test_a_new_key_of_a_stage_is_saved_only_when_it_is_set():
     class LaterMel(Mel):
         warp: float = 1.0
 
-    saved = preset("yamnet").to_dict()["mel"]
-    assert slots.spelled_out(LaterMel(**saved), list(saved)) == saved
-    assert slots.spelled_out(LaterMel(**saved, warp=0.9), list(saved)) == {**saved, "warp": 0.9}
+    saved = preset("yamnet").mel.given_values()
+    assert LaterMel(**saved).given_values() == saved
+    assert LaterMel(**saved, warp=0.9).given_values() == {**saved, "warp": 0.9}
 
 
-@pytest.mark.parametrize(
-    ("changes", "format_"),
-    [
-        ({"waveform.preemphasis": 0.97, "compression": {"kind": "pcen", "smoothing": 0.1}}, 1),
-        ({"deltas": {}}, 2),
-        ({"patches": {"frames": 3, "hop": 2}}, 2),
-        ({"waveform.preemphasis": 0.97, "waveform.preemphasis_start": "extrapolated"}, 2),
-    ],
-)
-def test_a_stream_has_format_1_where_that_suffices(changes, format_):
-    assert model(preset("yamnet").replace(changes), stream=320).metadata["format"] == format_
+@pytest.mark.parametrize("options", [{}, {"samples": 8000}, {"stream": 320}, {"input_rate": 48000}], ids=str)
+def test_every_model_is_written_in_the_newest_format(options):
+    metadata, newest = model("yamnet", **options).metadata, Extractor(DATA / "format-4/resampled.tflite").model.metadata
+    assert (metadata["format"], metadata["spec"]["version"]) == (4, 2)
+    for part in ("options", "timing", "layout"):
+        assert metadata[part].keys() >= newest[part].keys()
 
 
 @pytest.mark.parametrize("changes", [{}, {"deltas": {"width": 5}}, {"frames.padding": "center", "deltas": {}}])

@@ -24,7 +24,7 @@ def test_random_spec_matches_the_reference(seed):
 
 
 def test_batch_items_never_affect_each_other():
-    spec = preset("whisper").replace({"waveform.normalize": "peak", "normalization": {"kind": "per_clip"}})
+    spec = preset("whisper").replace({"waveform.normalize": "peak", "standard": None, "per_clip": {}})
     extractor, quiet = Extractor(model(spec, seconds=1, batch=2)), voice(seed=1) / 1000
     beside = [extractor(np.stack([quiet, other]))[0] for other in (voice(seed=2), np.zeros(16000, np.float32))]
     np.testing.assert_array_equal(*beside)
@@ -33,14 +33,14 @@ def test_batch_items_never_affect_each_other():
 @pytest.mark.parametrize(
     ("stage", "expected"),
     [
-        ({"kind": "standard", "mean": list(range(64)), "std": 2}, lambda x: (x - np.arange(64)) / 2),
-        ({"kind": "min_max", "min": -4, "max": 1}, lambda x: (x + 4) / 5),
-        ({"kind": "min_max", "min": -4, "max": [1] * 64, "clip": True}, lambda x: np.clip((x + 4) / 5, 0, 1)),
-        ({"kind": "per_clip", "per_band": False}, lambda x: (x - x.mean()) / (x.std() + 1e-5)),
+        ({"standard": {"mean": list(range(64)), "std": 2}}, lambda x: (x - np.arange(64)) / 2),
+        ({"min_max": {"min": -4, "max": 1}}, lambda x: (x + 4) / 5),
+        ({"min_max": {"min": -4, "max": [1] * 64, "clip": True}}, lambda x: np.clip((x + 4) / 5, 0, 1)),
+        ({"per_clip": {"per_band": False}}, lambda x: (x - x.mean()) / (x.std() + 1e-5)),
     ],
 )
 def test_normalization(stage, expected):
-    got = Extractor(model(preset("yamnet").replace({"normalization": stage})))(voice())
+    got = Extractor(model(preset("yamnet").replace(stage)))(voice())
     np.testing.assert_allclose(got, expected(Extractor(model("yamnet"))(voice())), atol=1e-4)
 
 

@@ -54,7 +54,7 @@ def test_the_same_input_gives_the_same_bytes(options):
 )
 def test_size(window, hop, n_fft, bands, kilobytes):
     spec = preset("whisper").replace(
-        {"frames": {"length": window, "hop": hop}, "spectrum.n_fft": n_fft, "mel.bands": bands}
+        {"frames": {"length": window, "hop": hop}, "fourier.n_fft": n_fft, "mel.bands": bands}
     )
     assert len(convert(spec, seconds=1).content) <= 1000 * kilobytes
 
@@ -88,7 +88,7 @@ def test_what_cannot_be_done_is_refused(options, message):
 
 def test_a_huge_prime_fft_is_refused_before_it_is_built():
     with pytest.raises(MelError, match="no small factors"):
-        convert(preset("yamnet").replace({"spectrum.n_fft": 32749, "frames.length": 32749}))
+        convert(preset("yamnet").replace({"fourier.n_fft": 32749, "frames.length": 32749}))
 
 
 def test_empty_bands_get_a_warning():

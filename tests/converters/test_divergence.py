@@ -9,9 +9,7 @@ from tflite_mel.converters import verify
 from tflite_mel.converters.tflite import serializer
 from tflite_mel.runtime.model import Model
 
-SPEC = preset("yamnet").replace(
-    {"mfcc": {"coefficients": 13}, "deltas": {"order": 1}, "normalization": {"kind": "standard", "std": 3}}
-)
+SPEC = preset("yamnet").replace({"mfcc": {"coefficients": 13}, "deltas": {"order": 1}, "standard": {"std": 3}})
 
 
 def with_wrong_constant(converted, op_name, position):
@@ -30,7 +28,7 @@ def with_wrong_constant(converted, op_name, position):
 @pytest.mark.parametrize(
     ("op_name", "position", "stage"),
     [
-        ("CONV_2D", 0, "spectrum"),
+        ("CONV_2D", 0, "fourier"),
         ("FULLY_CONNECTED", -2, "mel"),
         ("FULLY_CONNECTED", -1, "mfcc"),
         ("DEPTHWISE_CONV_2D", -1, "deltas"),
@@ -43,15 +41,15 @@ def test_a_wrong_weight_is_traced_to_its_stage(op_name, position, stage, options
     assert f"the first stage that diverges is {stage}" in str(report)
 
 
-def test_a_wrong_offset_is_traced_to_the_compression():
-    assert verify(with_wrong_constant(model("yamnet"), "ADD", -1)).stage == "compression"
+def test_a_wrong_offset_is_traced_to_the_log():
+    assert verify(with_wrong_constant(model("yamnet"), "ADD", -1)).stage == "log"
 
 
 @pytest.mark.parametrize(
     ("file", "op_name", "stage"),
     [
         ("format-1-float32.tflite", "FULLY_CONNECTED", "mel (computed together with"),
-        ("pcen/stream.tflite", "MUL", "compression"),
+        ("pcen/stream.tflite", "MUL", "pcen"),
         ("pcen/stream.tflite", "FULLY_CONNECTED", "mel (computed together with"),
     ],
 )

@@ -71,8 +71,8 @@ def test_a_stage_that_cannot_hold_is_refused_by_name_with_advice_that_works(no_g
 
 @pytest.mark.filterwarnings("ignore:The model was checked on the CPU only")
 def test_a_spectrum_that_overflows_is_refused(no_gpu):
-    spec = preset("kaldi-fbank").replace({"compression": None})
-    with pytest.raises(MelError, match=r"in which (spectrum|mel).* cannot hold\. Leave out --target gpu"):
+    spec = preset("kaldi-fbank").replace({"log": None})
+    with pytest.raises(MelError, match=r"in which (fourier|mel).* cannot hold\. Leave out --target gpu"):
         convert(spec, samples=4000, target="gpu")
 
 

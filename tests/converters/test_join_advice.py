@@ -115,7 +115,7 @@ def test_a_classifier_with_state_behind_a_clip(audio):
     assert (
         followed(YAMNET, options, leaky_sum((1, 3, 64), 3))[1].options.stream == audio.get("input_rate", 16000) * 0.03
     )
-    per_clip = convert(YAMNET.replace({"normalization": {"kind": "per_clip"}}), **options)
+    per_clip = convert(YAMNET.replace({"per_clip": {}}), **options)
     with pytest.raises(MelError, match=f"keeps state.*Give join --stream {per_clip.options.samples}"):
         join(per_clip, leaky_sum((1, 3, 64), 3))
     assert join(per_clip, leaky_sum((1, 3, 64), 3), stream=per_clip.options.samples).warm_up_calls == 0

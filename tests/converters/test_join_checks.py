@@ -46,7 +46,7 @@ def calibrated_on_yamnet(takes_floats):
     ("changes", "message"),
     [
         ({"waveform.gain": 32768}, "lie outside that range"),
-        ({"compression": None}, "never negative"),
+        ({"log": None}, "never negative"),
         ({"scale": {"factor": 0.05}}, "run only from"),
     ],
 )
@@ -102,7 +102,7 @@ def test_a_logarithm_is_not_taken_twice():
     classifier = converted_by_tensorflow(lambda x: tf.math.log(tf.maximum(x, 1e-3)) @ weights(64, 2), [(1, 23, 64)])
     with pytest.raises(MelError, match=r"logarithms already.*without its log"):
         join(front(), classifier)
-    assert join(changed("yamnet", CLIP, compression=None), classifier).difference <= 0.001
+    assert join(changed("yamnet", CLIP, log=None), classifier).difference <= 0.001
 
 
 def reshaping(*plane):

@@ -14,15 +14,15 @@ LINEAR = Spec.from_librosa(sr=16000, n_fft=512, hop_length=160, n_mels=40)
 @pytest.mark.parametrize(
     ("spec", "normalization"),
     [
-        (Spec.from_librosa().with_mfcc(13), {"kind": "per_clip"}),
-        (preset("kaldi-mfcc"), {"kind": "per_clip"}),
-        (preset("kaldi-mfcc"), {"kind": "per_clip", "epsilon": 1e-10, "ddof": 1}),
-        (LINEAR, {"kind": "standard", "mean": 0.5, "std": 2}),
-        (LINEAR, {"kind": "min_max", "min": -1, "max": 50}),
+        (Spec.from_librosa().with_mfcc(13), {"per_clip": {}}),
+        (preset("kaldi-mfcc"), {"per_clip": {}}),
+        (preset("kaldi-mfcc"), {"per_clip": {"epsilon": 1e-10, "ddof": 1}}),
+        (LINEAR, {"standard": {"mean": 0.5, "std": 2}}),
+        (LINEAR, {"min_max": {"min": -1, "max": 50}}),
     ],
 )
 def test_a_correct_normalised_model_passes_and_a_damaged_one_does_not(spec, normalization):
-    converted = convert(spec.replace({"normalization": normalization}))
+    converted = convert(spec.replace(normalization))
     assert (converted.report.terms.unit, converted.report.terms.max) == ("%", 0.1)
     assert verify(converted, [voice() / 1000]).passed
     assert not verify(damaged(converted)).passed

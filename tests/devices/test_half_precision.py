@@ -13,7 +13,7 @@ from tflite_mel.runtime.isolated import IsolatedSession
 
 pytestmark = pytest.mark.devices
 
-MEL_IN_DB = preset("whisper").replace({"normalization": None, "compression.top_db": None})
+MEL_IN_DB = preset("whisper").replace({"standard": None, "db.top_db": None})
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.devices, pytest.mark.filterwarnings("ignore:int8 takes
 OLD_PYTHON = ROOT / ".venv-devices/tflite-runtime/bin/python"
 ARM_PYTHON = ROOT / ".venv-devices/arm64/python"
 PYTHONS = {"tflite-runtime": OLD_PYTHON, "micro": None}
-PCEN = preset("yamnet").replace({"compression": None, "waveform.preemphasis": 0.97}).with_pcen()
+PCEN = preset("yamnet").replace({"log": None, "waveform.preemphasis": 0.97}).with_pcen()
 
 
 def assert_passes(converted, runtime, python=None, audio=None, tolerance=None):
@@ -61,7 +61,7 @@ def test_mlperf_kws_and_streams(runtime):
 
 
 @pytest.mark.parametrize("runtime", PYTHONS)
-@pytest.mark.parametrize("spec", [PCEN, preset("yamnet").replace({"mel": None, "compression": None})])
+@pytest.mark.parametrize("spec", [PCEN, preset("yamnet").replace({"mel": None, "log": None})])
 def test_int16x8_with_no_logarithm(spec, runtime):
     for length in ({"seconds": 1}, {"stream": 320}):
         assert_passes(model(spec, precision="int16x8", **length), runtime, audio=loud_seconds(1, "speech"))

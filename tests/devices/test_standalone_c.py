@@ -40,10 +40,10 @@ SANITIZERS = [
 ]
 ON_EVERY_PROCESSOR = {
     **{name: preset(name) for name in ("yamnet", "whisper", "kaldi-mfcc", "mlperf-kws", "nemo")},
-    "pcen and deltas": preset("yamnet").replace({"compression": {"kind": "pcen", "smoothing": 0.04}, "deltas": {}}),
+    "pcen and deltas": preset("yamnet").replace({"log": None, "pcen": {"smoothing": 0.04}, "deltas": {}}),
     "everyday steps in a stream": Spec(sample_rate=16000, stages=STREAMING_STEPS),
     "everyday steps over a clip": Spec(sample_rate=16000, stages=WHOLE_CLIP_STEPS),
-    "a prime": preset("yamnet").replace({"spectrum.n_fft": 401}),
+    "a prime": preset("yamnet").replace({"fourier.n_fft": 401}),
 }
 
 

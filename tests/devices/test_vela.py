@@ -11,7 +11,7 @@ from tflite_mel import preset
 
 pytestmark = pytest.mark.devices
 
-LINEAR = preset("yamnet").replace({"compression": None})
+LINEAR = preset("yamnet").replace({"log": None})
 SPECS = {"pcen": LINEAR.with_pcen(), "spectrogram": LINEAR.replace({"mel": None})}
 LATER_STAGES = {name: example_spec(name, 1) for name in ("deltas", "energy", "per_clip")}
 LATER_STAGES |= {name: example_spec(name, 0) for name in ("stretch", "mean")}

@@ -39,7 +39,6 @@ def test_the_file_equals_the_function_on_a_recording(name, tmp_path):
     sample = SAMPLES[name]
     spec = Spec.from_function(sample.function, sample_rate=RATE, seconds=sample.seconds)
     assert sample.stages in (None, " ".join(stage.name for stage in spec.stages))
-    assert sample.version in (None, spec.version)
     extractor = Extractor(convert(spec))
     for length in [int(sample.seconds * RATE)] if sample.seconds else [9001, 50000]:
         clip = as_pcm(np.resize(recordings()["speech-2"][RATE:], length))
@@ -77,7 +76,6 @@ def test_random_settings_of_torchaudio(seed):
 
     spec = Spec.from_function(transform, sample_rate=rate)
     clip = as_pcm(recordings(rate)["speech-3"][: 2 * rate])
-    assert spec.version == 1
     assert_same_in_range(Extractor(convert(spec))(clip), transform(torch.tensor(clip)).numpy())
 
 

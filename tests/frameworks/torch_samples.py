@@ -26,7 +26,6 @@ class Sample:
     function: object
     #: The names of the Spec's stages, where they matter.
     stages: str | None = None
-    version: int | None = None
     #: "array", "path", or the number of axes of a tensor.
     takes: object = 1
     seconds: float | None = None
@@ -61,7 +60,7 @@ def trained(module):
 
 SAMPLES |= {
     "default_mel": Sample(T.MelSpectrogram(), f"{SPECTRUM} mel output", 1),
-    "default_mel_in_db": Sample(nn.Sequential(T.MelSpectrogram(), T.AmplitudeToDB()), version=1),
+    "default_mel_in_db": Sample(nn.Sequential(T.MelSpectrogram(), T.AmplitudeToDB())),
     "slaney_mel": Sample(
         nn.Sequential(
             T.MelSpectrogram(RATE, 1024, 800, 200, 50, 7600, n_mels=80, power=1, norm="slaney", mel_scale="slaney"),
@@ -71,12 +70,12 @@ SAMPLES |= {
         1,
     ),
     "padded_spectrogram": Sample(T.Spectrogram(321, pad=40, window_fn=torch.hamming_window, normalized=True)),
-    "uncentred_spectrogram": Sample(T.Spectrogram(512, 401, center=False, normalized="frame_length"), version=1),
+    "uncentred_spectrogram": Sample(T.Spectrogram(512, 401, center=False, normalized="frame_length")),
     "kaiser": Sample(
         T.Spectrogram(256, window_fn=torch.kaiser_window, wkwargs={"periodic": True, "beta": 8.0}, power=0.6)
     ),
     "mfcc": Sample(T.MFCC(RATE, 13, melkwargs={"n_mels": 40, **SIZES}), f"{SPECTRUM} mel db mfcc output", 1),
-    "mfcc_of_logs": Sample(T.MFCC(RATE, 20, norm=None, log_mels=True, melkwargs={"n_mels": 40}), version=1),
+    "mfcc_of_logs": Sample(T.MFCC(RATE, 20, norm=None, log_mels=True, melkwargs={"n_mels": 40})),
     "lfcc": Sample(T.LFCC(RATE, 30, n_lfcc=12, speckwargs=SIZES)),
     "centroid": Sample(T.SpectralCentroid(RATE)),
     "in_steps": Sample(
@@ -94,7 +93,7 @@ def product_added(x):
     return torch.addcmul(features := log_mel(x), features, torch.linspace(0, 1, len(features))[:, None], value=0.5)
 
 
-@sample(f"{SPECTRUM} mel log deltas output", version=1)
+@sample(f"{SPECTRUM} mel log deltas output")
 def deltas(x):
     first = T.ComputeDeltas()(features := log_mel(x))
     return torch.cat([features, first, torchaudio.functional.compute_deltas(first)])
@@ -123,12 +122,12 @@ def sliding_window_longer_than_the_clip(x):
 # Kaldi
 
 
-@sample(f"waveform {SPECTRUM} mel log", version=1, takes=2)
+@sample(f"waveform {SPECTRUM} mel log", takes=2)
 def fbank(waveform):
     return kaldi.fbank(waveform * (1 << 15), num_mel_bins=80)
 
 
-@sample(version=1, takes="array")
+@sample(takes="array")
 def ast(audio):
     waveform = torch.from_numpy(audio).unsqueeze(0)
     bank = kaldi.fbank(waveform - waveform.mean(), htk_compat=True, window_type="hanning", num_mel_bins=128)
@@ -137,7 +136,7 @@ def ast(audio):
     return ((bank + 4.2677393) / (4.5689974 * 2)).numpy()
 
 
-@sample(version=1)
+@sample()
 def kaldi_mfcc(x):
     return kaldi.mfcc(x[None] * 32768, use_energy=True, snip_edges=False, subtract_mean=True, frame_length=32.0)
 
@@ -160,7 +159,7 @@ def htk_mfcc(x):
 # torch.stft and tensor code
 
 
-@sample(f"{SPECTRUM} mel db standard output", version=1, takes="array")
+@sample(f"{SPECTRUM} mel db standard output", takes="array")
 def like_whisper(audio):
     if not torch.is_tensor(audio):
         audio = from_numpy(audio)
@@ -169,7 +168,7 @@ def like_whisper(audio):
     return (torch.maximum(levels, levels.max() - 8.0) + 4.0) / 4.0
 
 
-@sample(f"{SPECTRUM} mel log output", version=1, takes=2)
+@sample(f"{SPECTRUM} mel log output", takes=2)
 def like_hifigan(y):
     if torch.min(y) < -1.0:
         print("min value is", torch.min(y))
@@ -178,7 +177,7 @@ def like_hifigan(y):
     return torch.log(torch.clamp(torch.matmul(BANK, torch.sqrt(parts.pow(2).sum(-1) + 1e-9)), min=1e-5))
 
 
-@sample(f"{SPECTRUM} output", version=1)
+@sample(f"{SPECTRUM} output")
 def norm_of_the_parts(x):
     return torch.view_as_real(x.stft(256, window=torch.hann_window(256), return_complex=True)).norm(dim=-1)
 
@@ -194,7 +193,7 @@ def unfolded(x):
     return torch.fft.rfft(frames, n=512).abs().log1p()
 
 
-@sample(f"waveform {SPECTRUM} mel log output", version=1, takes=2)
+@sample(f"waveform {SPECTRUM} mel log output", takes=2)
 def mixed_down_and_fitted(signal):
     if signal.shape[0] > 1:
         signal = torch.mean(signal, dim=0, keepdim=True)
@@ -203,7 +202,7 @@ def mixed_down_and_fitted(signal):
     return log_mel(F.pad(signal, (0, 24000 - signal.shape[1])))[0]
 
 
-@sample(version=1, takes="array")
+@sample(takes="array")
 def written_into_zeros(audio):
     clip, tensor = torch.zeros(20000), torch.FloatTensor(audio)[:20000]
     clip[: len(tensor)] = tensor
@@ -220,7 +219,7 @@ def in_place(audio):
     return 1 - features.sub_(features.mean(axis=1, keepdims=True))
 
 
-@sample(f"{SPECTRUM} mel log per_clip output", version=1)
+@sample(f"{SPECTRUM} mel log per_clip output")
 def standardised(x):
     features = log_mel(x)
     return (features - features.mean(-1, keepdim=True)) / (features.std(-1, keepdim=True) + 1e-5)

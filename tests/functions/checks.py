@@ -56,7 +56,6 @@ def assert_converts(sample, tmp_path):
             Spec.from_function(sample.function, sample_rate=RATE)
     spec = Spec.from_function(sample.function, sample_rate=RATE, seconds=sample.seconds)
     assert sample.stages in (None, " ".join(stage.name for stage in spec.stages))
-    assert sample.version in (None, spec.version)
     extractor = Extractor(convert(Spec(**spec.to_dict())))
     for length in [int(sample.seconds * RATE)] if sample.seconds else [9001, 40000, 7 * RATE]:
         clip = as_pcm(np.resize(recordings()["speech-2"][RATE:], length))

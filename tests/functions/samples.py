@@ -31,7 +31,6 @@ class Sample:
     function: object
     #: The names of the Spec's stages, where they matter.
     stages: str | None = None
-    version: int | None = None
     seconds: float | None = None
     takes_path: bool = False
 
@@ -80,7 +79,7 @@ def welch(y):
     return scipy.signal.welch(y, RATE)[1]
 
 
-@sample("frames window fourier mel db output", version=1)
+@sample("frames window fourier mel db output")
 def imported_names(y):
     return to_db(mel(y), ref=np.max)
 
@@ -106,23 +105,23 @@ def no_preemphasis(y):
     return psf.logfbank(librosa.util.fix_length(y, size=RATE), winlen=0.128, winstep=0.05, nfft=2048, preemph=0)
 
 
-@sample("frames window fourier", version=1)
+@sample("frames window fourier")
 def default_hop_of_stft(y):
     return np.abs(librosa.stft(y, n_fft=400, win_length=301, window=("kaiser", 6.5), pad_mode="reflect")).T
 
 
-@sample("waveform frames window fourier mel db mfcc deltas", version=1)
+@sample("waveform frames window fourier mel db mfcc deltas")
 def cepstra_and_deltas(y, sr):
     cepstra = librosa.feature.mfcc(y=librosa.effects.preemphasis(y), sr=sr, n_mfcc=13, lifter=26, n_mels=30, **SIZES)
     return np.vstack([cepstra, librosa.feature.delta(cepstra), librosa.feature.delta(cepstra, order=2)]).T
 
 
-@sample("waveform frames window fourier mel pcen output", version=1)
+@sample("waveform frames window fourier mel pcen output")
 def pcen(y):
     return librosa.pcen(melspectrogram(y=y, sr=RATE, n_mels=24, power=1, **SIZES) * 2**31, sr=RATE, hop_length=160)
 
 
-@sample("waveform frames window fourier mel db standard output", version=1)
+@sample("waveform frames window fourier mel db standard output")
 def whisper_style(y):
     if len(y) > 24000:  # noqa: SIM108
         y = y[:24000]
@@ -133,7 +132,7 @@ def whisper_style(y):
     return (np.maximum(logs, logs.max() - 8.0) + 4.0) / 4.0
 
 
-@sample("frames window fourier mel log per_clip", version=1)
+@sample("frames window fourier mel log per_clip")
 def normalised_in_place(y):
     x = log_mel(y).T
     x -= x.mean(axis=0)
@@ -141,7 +140,7 @@ def normalised_in_place(y):
     return x.astype(np.float32)
 
 
-@sample("frames window fourier mel log length output", version=1)
+@sample("frames window fourier mel log length output")
 def into_a_buffer(y):
     x, out = log_mel(y), zeros((24, 120))
     frames = min(120, x.shape[1])
@@ -231,13 +230,13 @@ def real_and_imaginary(y):
     return np.stack([spectrum.real, spectrum.imag], -1)
 
 
-@sample("frames window fourier mel", version=1)
+@sample("frames window fourier mel")
 def squares_of_the_parts(y):
     spectrum = librosa.stft(y, **SIZES).T
     return (spectrum.real**2 + spectrum.imag**2).dot(BANK.T)
 
 
-@sample("frames window fourier mel log patches", version=1)
+@sample("frames window fourier mel log patches")
 def patches(y):
     x = log_mel(y).T
     return np.stack([x[start : start + 20] for start in range(0, len(x) - 19, 7)])
@@ -256,7 +255,7 @@ def picture(y):
     return colours.transpose(2, 0, 1)
 
 
-@sample("waveform frames window fourier mel log output", version=1)
+@sample("waveform frames window fourier mel log output")
 def guarded_against_silence(y):
     assert np.abs(y).max() <= 1.0, "The audio is too loud"
     peak = np.max(np.abs(y))
@@ -308,7 +307,7 @@ def flux_and_projection(y):
 # NumPy alone
 
 
-@sample("waveform frames window fourier mel db mfcc", version=1)
+@sample("waveform frames window fourier mel db mfcc")
 def textbook(y):
     y = np.append(y[0], y[1:] - 0.97 * y[:-1])
     starts = np.arange(0, len(y) - 400 + 1, 160)
@@ -343,7 +342,7 @@ def bins_in_groups(y):
 # python_speech_features, SciPy and scikit-learn
 
 
-@sample("waveform frames window fourier mel log deltas", version=1)
+@sample("waveform frames window fourier mel log deltas")
 def speech_features(y):
     bands = psf.logfbank(y * 32768, RATE, 0.03, nfilt=20, lowfreq=80, highfreq=7600)
     slopes = psf.delta(bands, 2)
@@ -380,14 +379,14 @@ def part_of_a_file(path):
     return log_mel(y)
 
 
-@sample("waveform frames window fourier mel log output", version=1, takes_path=True)
+@sample("waveform frames window fourier mel log output", takes_path=True)
 def file_by_soundfile(path: Path):
     y, rate = soundfile.read(path.with_suffix(".wav"), dtype="float32", always_2d=True)
     y = librosa.resample(y.mean(axis=1), orig_sr=rate, target_sr=RATE)
     return log_mel(librosa.util.fix_length(y, size=RATE))
 
 
-@sample("frames window fourier mel log output", version=1, takes_path=True)
+@sample("frames window fourier mel log output", takes_path=True)
 def file_by_scipy(name):
     rate, y = scipy.io.wavfile.read(name)
     assert (rate, y.ndim) == (RATE, 1)

@@ -29,7 +29,7 @@ def traced(function, **options):
 def test_it_gives_the_spec_of_the_same_arguments():
     spec = traced(lambda y: librosa.power_to_db(mel(y)).T)
     expected = Spec.from_librosa(sr=RATE, n_mels=24, **samples.SIZES).with_db()
-    assert spec.replace({"frames.length": 512, "frames.framed_by": "n_fft"}) == expected.replace({"frames.length": 512})
+    assert spec.replace({"frames.span": 512}) == expected
 
 
 def test_it_has_the_integer_and_streaming_forms_of_a_preset():
@@ -41,7 +41,7 @@ def test_it_has_the_integer_and_streaming_forms_of_a_preset():
 
 def test_replaced_zeros_are_a_floor_in_an_integer_model():
     spec = traced(lambda y: python_speech_features.logfbank(y * 32768))
-    assert spec.compression.zero == np.finfo(float).eps
+    assert spec.log.zero == np.finfo(float).eps
     assert convert(spec, precision="int16x8", seconds=1).report.passed
 
 
@@ -124,7 +124,7 @@ def features(y):
     frames = np.lib.stride_tricks.sliding_window_view(y, 64)[::32]
     return abs(scipy.fft.rfft(frames))
 assert "scipy" not in sys.modules
-print(tflite_mel.Spec.from_function(features, sample_rate=8000).spectrum.n_fft, *sys.modules)
+print(tflite_mel.Spec.from_function(features, sample_rate=8000).fourier.n_fft, *sys.modules)
 """
     first, *loaded = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True

@@ -29,7 +29,7 @@ def unknown_to_keras(y):
     return DENSE(MEL(y)[:, :5])  # cannot be converted
 
 
-@sample("waveform frames window fourier mel log mfcc output", version=1)
+@sample("waveform frames window fourier mel log mfcc output")
 @tf.function
 def tf_signal(waveform):
     waveform = waveform[:16000]
@@ -60,7 +60,7 @@ def tf_audio_op(y):
     return tf.math.log(tf.squeeze(pooled, 0) + 1e-6)
 
 
-@sample("waveform frames window fourier mel log mfcc output", version=1, takes_path=True)
+@sample("waveform frames window fourier mel log mfcc output", takes_path=True)
 def file_by_tensorflow(name):
     decoded = tf.audio.decode_wav(tf.io.read_file(name), desired_samples=RATE)
     tf.debugging.assert_equal(decoded.sample_rate, RATE)

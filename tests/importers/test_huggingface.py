@@ -15,6 +15,7 @@ from tests.support import voice
 from tflite_mel import Extractor, MelError, MelWarning, Spec, preset
 from tflite_mel.cli import app
 from tflite_mel.importers.huggingface import classes
+from tflite_mel.language.order import USUAL_STAGES
 
 pytestmark = pytest.mark.filterwarnings("error::tflite_mel.MelWarning")
 
@@ -45,11 +46,11 @@ def test_the_defaults_give_the_preset(keys, name):
     assert Spec.from_huggingface(keys) == preset(name)
 
 
-def test_the_spec_is_short_and_has_version_1_where_that_suffices(tmp_path):
+def test_the_spec_is_short(tmp_path):
     warnings.simplefilter("ignore", MelWarning)
     specs = {name: Spec.from_huggingface(config(name)) for name in classes.SUPPORTED.keys() - {"CohereAsr"}}
     simple = "Whisper VoxtralRealtime Speech2Text AST Gemma4UnifiedAudio SpeechT5 Clvp Lasr Phi4Multimodal"
-    assert {specs[name].version for name in simple.split()} == {1}
+    assert all(specs[name].stages_by_key.keys() <= USUAL_STAGES for name in simple.split())
     for spec in specs.values():
         spec.save(path := tmp_path / "spec.yaml")
         assert path.stat().st_size < 1200

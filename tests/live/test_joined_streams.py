@@ -124,7 +124,7 @@ def test_quantized_parts_hear_each_tone(precision, dtype):
 
 @pytest.mark.parametrize("input_type", ["float32", "int16"])
 def test_a_whole_clip_stage_over_a_sliding_window_of_audio(input_type):
-    spec = YAMNET.replace({"normalization": {"kind": "per_clip"}})
+    spec = YAMNET.replace({"per_clip": {}})
     front_end = convert(spec, samples=SAMPLES, input_type=input_type)
     joined = join(front_end, projection((1, 23, 64), 5), stream=700)
     assert_starts(rows_of(joined), [projected(reference_features(x, spec), 5) for x in sliding(AUDIO, SAMPLES, 700)])

@@ -75,7 +75,7 @@ def test_librosas_own_preemphasis():
 @pytest.mark.long_search
 def test_a_stretch_is_named_and_the_flags_add_it():
     features = (theirs(top_db=None) - theirs(top_db=None).min()) / np.ptp(theirs(top_db=None))
-    spec = SPEC.replace({"compression.top_db": None})
+    spec = SPEC.replace({"db.top_db": None})
     report = verify(model(spec), AUDIO, against=features)
     assert report.causes == ("your code maps the clip's lowest and highest values to 0 and 1, this model does not",)
     mended = spec.replace(text.parse_changes(shlex.split(report.flags)[1::2]))

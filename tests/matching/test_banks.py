@@ -30,7 +30,7 @@ def tensorflow_mfcc(y):
     return tf.raw_ops.Mfcc(spectrogram=power, sample_rate=16000, filterbank_channel_count=32, **limits).numpy()[0]
 
 
-SMALL = {"sample_rate": 8000, "frames.length": 200, "frames.hop": 80, "spectrum.n_fft": 256, "mel.fmax": 3800}
+SMALL = {"sample_rate": 8000, "frames.length": 200, "frames.hop": 80, "fourier.n_fft": 256, "mel.fmax": 3800}
 # The rate, the front end, and keys of its mel stage.
 QUICK = {
     "python_speech_features": (

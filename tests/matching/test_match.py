@@ -53,14 +53,14 @@ def test_unusual_values_come_back_as_they_were_typed():
     found = found_in((features + 2.5) / 1.7)
     spec = found.spec
     assert (found.matched, found.undetermined) == (True, {})
-    assert (spec.spectrum.n_fft, spec.frames.length, spec.frames.hop, spec.frames.pad_mode) == (
+    assert (spec.fourier.n_fft, spec.frames.length, spec.frames.hop, spec.frames.pad_mode) == (
         700,
         613,
         171,
         "reflect",
     )
-    assert (spec.mel.fmin, spec.mel.fmax, spec.compression.offset, spec.compression.base) == (37.5, 6543, 3e-4, 10)
-    assert (spec.normalization.mean, spec.normalization.std) == (-2.5, 1.7)
+    assert (spec.mel.fmin, spec.mel.fmax, spec.log.offset, spec.log.base) == (37.5, 6543, 3e-4, 10)
+    assert (spec.standard.mean, spec.standard.std) == (-2.5, 1.7)
 
 
 def by_clip(x):
@@ -103,7 +103,7 @@ def test_presets_are_found_at_their_own_rate_and_length(tmp_path):
     "pin",
     [
         pytest.param({}, marks=pytest.mark.long_search),
-        {"sample_rate": 8000, "known": {"frames.hop": 80, "compression.floor": "1e-20"}},
+        {"sample_rate": 8000, "known": {"frames.hop": 80, "log.floor": "1e-20"}},
     ],
 )
 def test_the_rate_is_found_or_pinned(tmp_path, pin):
@@ -111,7 +111,7 @@ def test_the_rate_is_found_or_pinned(tmp_path, pin):
     features = np.log(mel(librosa.load(path, sr=8000)[0], sr=8000, n_fft=256, hop_length=80))
     found = match(path, features, **pin)
     assert (found.matched, found.spec.sample_rate, found.spec.frames.hop) == (True, 8000, 80)
-    assert (found.spec.compression.floor == 1e-20) == ("compression.floor" not in found.undetermined) == bool(pin)
+    assert (found.spec.log.floor == 1e-20) == ("log.floor" not in found.undetermined) == bool(pin)
 
 
 def with_deltas(x):
@@ -153,9 +153,9 @@ def test_what_the_clip_does_not_show_is_named():
     quiet_ends = np.pad(AUDIO, 600)
     found = found_in(kaldi(quiet_ends, snip_edges=False).astype(np.float32), quiet_ends)
     assert (found.matched, list(found.undetermined)) == (True, ["frames.pad_mode"])
-    assert found.spec.compression.floor == 2**-23
+    assert found.spec.log.floor == 2**-23
     found = found_in(kaldi(AUDIO, snip_edges=False).astype(np.float32))
-    assert (found.matched, list(found.undetermined)) == (True, ["compression.floor"])
+    assert (found.matched, list(found.undetermined)) == (True, ["log.floor"])
 
 
 def test_rounded_features_still_match():
@@ -185,7 +185,7 @@ def test_unrelated_features_do_not_match(features):
 @pytest.mark.long_search
 def test_a_near_miss_is_no_match_until_the_tolerance_allows_it():
     features = librosa.power_to_db(mel(AUDIO)) + np.random.default_rng(0).uniform(-0.05, 0.05, (40, 241))
-    found = found_in(features, known={"window.kind": "hann", "spectrum.n_fft": 512})
+    found = found_in(features, known={"window.kind": "hann", "fourier.n_fft": 512})
     assert (found.matched, found.spec.frames.hop) == (False, 200)
     assert 0.04 < found.error < 0.1
     assert found_in(features, tolerance=0.1).matched
@@ -194,7 +194,7 @@ def test_a_near_miss_is_no_match_until_the_tolerance_allows_it():
 def test_a_log_that_is_nearly_level_does_not_pass_for_other_features():
     evidence = Evidence(AUDIO, 16000, load_features(mel(AUDIO, window="hamming").T), None, Layout())
     linear = Spec.from_librosa(sr=16000, n_fft=512, hop_length=200, n_mels=40)
-    flat = {"normalization": {"kind": "standard", "mean": np.log(1e7), "std": 1e-7}}
+    flat = {"standard": {"mean": np.log(1e7), "std": 1e-7}}
     assert evidence.agrees(linear.replace({"window.kind": "hamming"}).with_log(offset=1e7).replace(flat))
     assert not evidence.agrees(linear.with_log(offset=1e7).replace(flat))
 

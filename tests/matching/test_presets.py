@@ -72,11 +72,11 @@ def test_a_list_of_stages_is_found_on_audio_that_was_padded():
 @pytest.mark.parametrize(
     ("name", "known"),
     [
-        ("python-speech-features", {"frames.hop": 160, "mel.bands": 26, "spectrum.n_fft": 512}),
-        ("python-speech-features", {"window.kind": "rectangular", "compression.floor": 2.0**-52, "deltas": None}),
+        ("python-speech-features", {"frames.hop": 160, "mel.bands": 26, "fourier.n_fft": 512}),
+        ("python-speech-features", {"window.kind": "rectangular", "log.floor": 2.0**-52, "deltas": None}),
         ("birdnet", {"mel.bands": 96, "frames.hop": 280}),
-        ("sensevoice", {"stack.frames": 7, "fourier.n_fft": 512, "frames.framed_by": "window"}),
-        ("gemma-4", {"waveform.gain": 1, "frames.length": 320, "compression.offset": 0.001}),
+        ("sensevoice", {"stack.frames": 7, "fourier.n_fft": 512, "frames.span": None}),
+        ("gemma-4", {"waveform.gain": 1, "frames.length": 320, "log.offset": 0.001}),
     ],
 )
 def test_known_values_that_a_list_of_stages_has(name, known):

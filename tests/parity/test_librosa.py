@@ -100,8 +100,8 @@ def test_constant_q_preset():
     ("fmin", "bands", "hop", "samples"), [(32.7, 84, 512, 20001), (55, 30, 256, 15359), (440, 7, 99, 9000)]
 )
 def test_other_constant_q_sizes(fmin, bands, hop, samples):
-    spectrum = {"kind": "constant_q", "bands": bands, "fmin": fmin}
-    spec, audio = Spec(sample_rate=16000, frames={"hop": hop, "padding": "center"}, spectrum=spectrum), voice(samples)
+    stage = {"constant_q": {"hop": hop, "bands": bands, "fmin": fmin}}
+    spec, audio = Spec(sample_rate=16000, stages=[stage]), voice(samples)
     expected = abs(librosa.cqt(audio, sr=16000, hop_length=hop, fmin=fmin, n_bins=bands)).T
     assert level_errors(np.log10(Extractor(convert(spec))(audio)), np.log10(expected), 20, within=40).mean() < 0.05
 

@@ -6,7 +6,7 @@ from tflite_mel import Extractor, preset
 
 
 # The preset's own floor hides most values, so Perch's code was also run with a lower one.
-@pytest.mark.parametrize(("changes", "floor"), [({}, "0.01"), ({"compression.floor": 1e-5}, "1e-05")])
+@pytest.mark.parametrize(("changes", "floor"), [({}, "0.01"), ({"log.floor": 1e-5}, "1e-05")])
 def test_the_preset_equals_what_perchs_own_code_gave(changes, floor):
     """tests/stored/originals.md says how. The clip has sound at both ends, where the padding shows."""
     speech = np.load(DATA / "originals.npz")["audio"]

@@ -9,7 +9,7 @@ from tflite_mel import Extractor, preset
 
 
 # The preset's own floor hides most values, so the chain is also checked with a lower one.
-@pytest.mark.parametrize(("changes", "floor"), [({}, 0.01), ({"compression.floor": 1e-5}, 1e-5)])
+@pytest.mark.parametrize(("changes", "floor"), [({}, 0.01), ({"log.floor": 1e-5}, 1e-5)])
 def test_perch_preset(changes, floor):
     """Perch's source calls JAX's forms of these two functions."""
     bank = tf.signal.linear_to_mel_weight_matrix(128, 513, 32000, 60, 16000, dtype=tf.float64).numpy()

@@ -99,6 +99,6 @@ def test_decibels_before_the_mel_matrix(samples):
 
 
 def test_raw_frames():
-    frames, audio = {"hop": 160, "padding": "end"}, voice(1000)
-    spec = Spec(sample_rate=16000, frames=frames, window={"kind": "rectangular"}, spectrum={"kind": "raw"})
+    frames, audio = {"length": 160, "hop": 160, "padding": "end"}, voice(1000)
+    spec = Spec(sample_rate=16000, stages=[{"frames": frames}, {"window": {"kind": "rectangular"}}])
     np.testing.assert_array_equal(Extractor(model(spec))(audio), tf.signal.frame(audio, 160, 160, pad_end=True))

@@ -96,7 +96,7 @@ def test_clips_cover_what_a_call_cuts(options):
 
 
 def test_a_spec_that_pads_its_own_waveform_takes_a_short_last_clip():
-    spec, audio = CUT.replace({"normalization": {"kind": "per_clip"}}), voice(12000)
+    spec, audio = CUT.replace({"per_clip": {}}), voice(12000)
     assert_same_in_range(Extractor(model(spec, samples=8000)).clips(audio)[1], reference_features(audio[8000:], spec))
 
 

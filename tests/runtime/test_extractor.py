@@ -93,7 +93,7 @@ def test_a_long_recording_in_pieces_equals_one_run(seed, monkeypatch):
 
 
 def test_constant_q_in_pieces_equals_one_run():
-    extractor = Extractor(model(model("onsets-frames-cqt").spec.replace({"compression": None})))
+    extractor = Extractor(model(model("onsets-frames-cqt").spec.replace({"db": None})))
     audio = np.resize(voice(30011), 1_700_000)
     assert_same_in_range(extractor(audio), extractor._run_one(audio))
 

@@ -32,7 +32,7 @@ def test_an_integer_stream_equals_the_integer_clip(seed):
 
 
 def test_an_integer_stream_with_preemphasis_over_the_signal():
-    converted = model(preset("nemo").replace({"normalization": None}), stream=160, precision="int16x8")
+    converted = model(preset("nemo").replace({"per_clip": None}), stream=160, precision="int16x8")
     assert converted.report.passed
 
 

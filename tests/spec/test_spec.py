@@ -6,13 +6,13 @@ from tflite_mel import MelError, Spec, preset, presets
 from tflite_mel.spec import text
 
 CLEAN = """sample_rate: 16000
-frames:
-  hop: 160
-  padding: center
-spectrum: {n_fft: 400}
-compression:
-  kind: log
-  floor: 1.0e-10
+stages:
+- frames:
+    hop: 160
+    length: 400
+    padding: center
+- fourier: {n_fft: 400}
+- log: {floor: 1.0e-10}
 """
 
 
@@ -47,7 +47,7 @@ def test_a_spec_is_immutable():
         CLEAN.replace("16000", "16000.0"),
         CLEAN.replace("160\n", "0160\n"),
         CLEAN.replace("center", "Center").replace("log", "LOG"),
-        CLEAN + "mel: None\n",
+        CLEAN.replace("{floor", "{base: None, floor"),
     ],
 )
 def test_files_as_people_type_them(tmp_path, typed):
@@ -59,10 +59,11 @@ def test_files_as_people_type_them(tmp_path, typed):
     [
         (CLEAN + "sample_rate: 8000\n", "line 9: 'sample_rate' is given twice"),
         (CLEAN + "version: 3\n", "version 3.*Upgrade"),
-        (CLEAN.replace("  hop", "\thop"), "line 3"),
+        (CLEAN.replace("    hop", "\thop"), "line 4"),
         ("", "keys and values"),
         ("- 1\n", "keys and values"),
-        (b"\x00\x01\xff", "not YAML"),
+        (b"\x00\x01", "not YAML"),
+        (b"\x00\x01\xff", "not UTF-8"),
         ("a: !!python/object/apply:os.getcwd []", "constructor"),
         ("a: " + "[" * 5000, "levels deep"),
         ("a: &a [1, 2]\nb: [*a, *a]", "alias"),
@@ -78,24 +79,25 @@ def test_a_bad_file_gets_a_clear_error(tmp_path, content, message):
     [
         ("mel.fmin=9000", "not below the Nyquist frequency"),
         ("mel.fmin=7600", "below mel.fmax"),
-        ("frames.length=600", r"longer than spectrum.n_fft \(512\)"),
+        ("frames.length=600", r"longer than fourier.n_fft \(512\)"),
         ("mel.fmx=1", "Unknown key 'mel.fmx'. Did you mean 'fmax'"),
-        ("compression.ofset=1", "Did you mean 'offset'"),
+        ("log.ofset=1", "Did you mean 'offset'"),
         ("hop=1", "Did you mean 'frames.hop'"),
         ("sample_rat=1", "Did you mean 'sample_rate'"),
         ("frames.hop=0", "'frames.hop' is 0, but should be greater"),
         ("frames.hop=1.5", "'frames.hop' is 1.5"),
         ("frames.hop=yes", "cannot be true or false"),
         ("frames.padding=same", "'none', 'center'"),
-        ("frames=null", "keys and values"),
+        ("frames=null", "comes after samples"),
+        ("frames=3", "keys and values"),
         ("mel.fmin=.nan", "finite"),
-        ("spectrum.n_fft=1000000", "32768"),
-        ("compression.offset=0", "log of silence"),
-        ("compression.kind=ln", "one of log, db, pcen"),
+        ("fourier.n_fft=1000000", "32768"),
+        ("log.offset=0", "log of silence"),
+        ("compression.kind=ln", "log, db, pcen"),
         ("window.kind=kaiser", "beta"),
         ("mfcc.coefficients=65", "only 64 bands"),
-        ("normalization={kind: standard, mean: [1, 2]}", "one for each of 64"),
-        ("normalization={kind: min_max, min: 1, max: 1}", "must be above"),
+        ("standard={mean: [1, 2]}", "one for each of 64"),
+        ("min_max={min: 1, max: 1}", "must be above"),
         ("sample_rate.x=1", "single value"),
         ("mel.bands", "KEY=VALUE"),
     ],
@@ -105,9 +107,10 @@ def test_an_impossible_spec_gets_a_clear_error(assignment, message):
         preset("yamnet").replace(text.parse_changes([assignment]))
 
 
-def test_another_kind_starts_its_stage_afresh():
-    changed = preset("whisper").replace({"compression.offset": 1e-6, "compression.kind": "log"})
-    assert changed.compression == preset("whisper").replace({"compression": None}).with_log(offset=1e-6).compression
+def test_another_kind_of_window_drops_the_parameter_of_the_last():
+    kaiser = Spec.from_librosa(window=("kaiser", 8))
+    assert kaiser.replace({"window.kind": "hamming"}) == Spec.from_librosa(window="hamming")
+    assert kaiser.replace({"window.parameter": 0.3, "window.kind": "tukey"}) == Spec.from_librosa(window=("tukey", 0.3))
 
 
 @pytest.mark.parametrize(

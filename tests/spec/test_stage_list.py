@@ -3,15 +3,9 @@ import pickle
 import pytest
 
 from tests.examples import LOG_MEL, random_spec
-from tflite_mel import MelError, Spec, preset, presets
+from tflite_mel import MelError, Spec
 
 TWO_LOGS = [*LOG_MEL[:3], {"log": {"offset": 1}}, LOG_MEL[3], {"log": {"floor": 1e-3}}]
-
-
-@pytest.mark.parametrize("name", [name for name in presets.names() if preset(name).version == 1])
-def test_a_list_that_slots_can_hold_is_saved_as_version_1(name):
-    spec = Spec(sample_rate=preset(name).sample_rate, stages=preset(name).stages)
-    assert (spec.to_dict()["version"], spec.stages) == (1, preset(name).stages)
 
 
 @pytest.mark.parametrize("seed", range(20))

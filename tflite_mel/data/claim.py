@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from tflite_mel.data.pipeline import is_remote
 from tflite_mel.data.shards import Job
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, refuse_overwriting
+from tflite_mel.spec import Spec
 
 #: The names that a run writes, in its folder and in receipts/ there.
 _OWN_NAMES = {
@@ -25,6 +27,9 @@ def claim_output(job: Job, identity: dict[str, Any], inputs: Iterable[PathLike],
     if job.storage.exists(path):
         # Runs from before a key existed did what its None does.
         earlier = job.read_json(path)
+        # An earlier release may have written the same Spec in another version.
+        with suppress(MelError, LookupError, TypeError):
+            earlier["Spec"] = Spec(**earlier["Spec"]).to_dict()
         changed = [name for name, value in identity.items() if earlier.get(name) != value]
         obstacle = changed and f"a run with another {changed[0]}"
     else:

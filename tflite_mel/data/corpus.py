@@ -64,11 +64,11 @@ def build(
 
 
 def _identity(pipeline: Pipeline, model: Model, sources: list[Source]) -> dict[str, Any]:
-    """What must be the same for two runs to share an output."""
+    """Returns what must be the same for two runs to share an output."""
     listing = json.dumps([[source.id, source.columns] for source in sources], sort_keys=True)
     return {
         "format": FORMAT_VERSION,
-        "Spec": model.metadata["spec"],
+        "Spec": model.spec.to_dict(),
         "model": pipeline.model and hashlib.sha256(model.content).hexdigest(),
         "set of recordings": hashlib.sha256(listing.encode()).hexdigest(),
         "split or shard size": [pipeline.split.model_dump(), pipeline.shard_size, pipeline.audio_key],
@@ -126,7 +126,7 @@ def _sum_up(job: Job, shards: Sequence[Shard], model: Model, *, keeps_edits: boo
         notes += receipt["warnings"]
         cut += receipt.get("cut_recordings", 0)
 
-    manifest = {"format": FORMAT_VERSION, "spec": model.metadata["spec"], "options": model.metadata["options"]}
+    manifest = {"format": FORMAT_VERSION, "spec": model.spec.to_dict(), "options": model.metadata["options"]}
     manifest |= {
         "splits": dict(sorted(splits.items())),
         "columns": sorted(columns),

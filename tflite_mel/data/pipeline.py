@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from tflite_mel import presets
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
+from tflite_mel.language.messages import validated
 from tflite_mel.spec import Spec, text
-from tflite_mel.stages import messages
 
 VERSION = 1
 
@@ -60,13 +60,15 @@ class Pipeline(BaseModel):
 
     @classmethod
     def load(cls, path: PathLike) -> "Pipeline":
+        """Reads a pipeline file."""
+        keys = text.read_mapping(path)
         try:
-            return cls.model_validate(text.read_mapping(path))
-        except ValidationError as error:
-            raise MelError(f"{path}: {messages.explain(error, cls).replace('the Spec', 'the pipeline')}") from None
+            return validated(cls, keys, whole="the pipeline")
+        except MelError as error:
+            raise MelError(f"{path}: {error}") from None
 
     def front_end(self, folder: Path) -> Spec:
-        """The Spec, for a pipeline that has one and no model."""
+        """Returns the Spec of a pipeline that has one. A relative path starts at `folder`."""
         if isinstance(self.spec, dict):
             return Spec(**self.spec)
         name = str(self.spec)
@@ -79,7 +81,7 @@ def is_remote(path: str) -> bool:
 
 
 def located(path: str, folder: str) -> str:
-    """A path from a pipeline file or a manifest, which is relative to that file's folder."""
+    """Returns where a path from a pipeline file or a manifest leads. It is relative to that file's `folder`."""
     if is_remote(path) or Path(path).is_absolute():
         return path
     return f"{folder}/{path}" if is_remote(folder) else str(Path(folder, path))

@@ -68,7 +68,7 @@ class BySpeaker:
 
 
 def normalizing_spec(spec: Spec, overall: Statistics) -> Spec:
-    """The Spec whose features are `(x - mean) / std` of the stored ones."""
+    """Returns the Spec whose features are `(x - mean) / std` of the stored ones."""
     # A band that never changes is only centred.
     added = Standard(
         mean=tuple(overall.mean), std=tuple(np.where(overall.std > 1e-6 * abs(overall.mean), overall.std, 1))

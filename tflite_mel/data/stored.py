@@ -9,7 +9,7 @@ from tflite_mel.files.access import PathLike
 
 
 def shard_paths(manifest: dict[str, Any], split: str, directory: PathLike) -> list[str]:
-    """Of one split, if this release can read it."""
+    """Returns the paths of one split's shards, and refuses a dataset that this release cannot read."""
     if manifest["format"] > FORMAT_VERSION:
         raise MelError(f"{directory} has format {manifest['format']}, newer than this release. Upgrade tflite-mel.")
     if split not in manifest["splits"]:
@@ -18,10 +18,10 @@ def shard_paths(manifest: dict[str, Any], split: str, directory: PathLike) -> li
 
 
 def unreadable(directory: PathLike, name: str) -> MelError:
-    """The error for one of the JSON files."""
+    """Returns the error for one of a dataset's JSON files that cannot be read."""
     return MelError(f"{directory} has no readable {name}. Run tflite-mel dataset to its end.")
 
 
 def broken_shard(directory: PathLike) -> MelError:
-    """The error for a split that has fewer records than its manifest says."""
+    """Returns the error for a split that has fewer records than its manifest says."""
     return MelError(f"A shard in {directory} is missing or cut off. Run tflite-mel dataset again to mend it.")

@@ -40,7 +40,7 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def constructor(translate: Callable[P, Fields], build: Callable[[Fields], T]) -> Callable[P, T]:
-    """A function with `translate`'s signature, which checks its arguments and builds the result."""
+    """Returns a function with `translate`'s signature, which checks its arguments and builds the result."""
     checked_translate = checked(translate)
 
     @functools.wraps(translate)
@@ -50,6 +50,11 @@ def constructor(translate: Callable[P, Fields], build: Callable[[Fields], T]) ->
     return construct
 
 
+def fields_of(sample_rate: int, **stages: Fields | None) -> Fields:
+    """Returns the keys of a Spec that has these stages in this order. A stage that is None is left out."""
+    return {"sample_rate": sample_rate, "stages": [{name: keys} for name, keys in stages.items() if keys is not None]}
+
+
 def only(name: str, value: Any, *allowed: Any) -> None:
     """Refuses an argument that has none of the allowed values."""
     if value not in allowed:
@@ -57,13 +62,13 @@ def only(name: str, value: Any, *allowed: Any) -> None:
 
 
 def choose(name: str, value: Any, translations: Mapping[Any, T]) -> T:
-    """Our value for a library's."""
+    """Returns our value for that of a library's argument, and refuses one that has no translation."""
     only(name, value, *translations)
     return translations[value]
 
 
 def custom_window(values: Any) -> Fields:
-    """The `window` stage for an array."""
+    """Returns the keys of the `window` stage for an array."""
     try:
         return {"kind": "custom", "values": np.asarray(values).astype(np.float64, casting="same_kind").tolist()}
     except (TypeError, ValueError):

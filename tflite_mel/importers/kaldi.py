@@ -3,7 +3,7 @@
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.importers.arguments import Fields, choose, only
+from tflite_mel.importers.arguments import Fields, choose, fields_of, only
 from tflite_mel.ir.framing import enclosing_power_of_two
 
 _EPSILON = 2.0**-23
@@ -43,7 +43,7 @@ def from_kaldi(
     allow_upsample: bool = False,
     gain: float = 32768.0,
 ) -> Fields:
-    """Kaldi's log filterbank or, if `num_ceps` is given, its MFCC, from its own option names.
+    """Returns Kaldi's log filterbank or, if `num_ceps` is given, its MFCC, from its own option names.
 
     Lengths are in milliseconds. `dither` must be 0, since a model has no randomness. As in Kaldi,
     `use_energy` is on for MFCC only, and the lifter is 22. Kaldi reads samples as 16-bit integers:
@@ -72,10 +72,10 @@ def from_kaldi(
     n_fft = enclosing_power_of_two(length) if round_to_power_of_two else length
     only("With an odd frame length, round_to_power_of_two", round_to_power_of_two, True, *[False] * (n_fft % 2 == 0))
     lifter = 22.0 if cepstral_lifter is None else cepstral_lifter
-    return {
-        "sample_rate": sample_frequency,
-        "waveform": {"gain": gain},
-        "frames": {
+    return fields_of(
+        sample_frequency,
+        waveform=None if gain == 1 else {"gain": gain},
+        frames={
             "length": length,
             "hop": _samples(frame_shift, sample_frequency),
             "padding": "none" if snip_edges else "midpoints",
@@ -83,9 +83,9 @@ def from_kaldi(
             "remove_mean": remove_dc_offset,
             "preemphasis": preemphasis_coefficient,
         },
-        "window": {"kind": choose("window_type", window_type, _WINDOWS), "periodic": False},
-        "spectrum": {"n_fft": n_fft, "power": 2 if use_power else 1},
-        "mel": {
+        window={"kind": choose("window_type", window_type, _WINDOWS), "periodic": False},
+        fourier={"n_fft": n_fft, "power": 2 if use_power else 1},
+        mel={
             "bands": num_mel_bins,
             "fmin": low_freq,
             "fmax": high_freq if high_freq > 0 else sample_frequency / 2 + high_freq,
@@ -93,11 +93,13 @@ def from_kaldi(
             "triangles": "mel",
             "norm": "peak",
         },
-        "compression": {"kind": "log", "floor": _EPSILON} if use_log_fbank else None,
-        "mfcc": {"coefficients": num_ceps, "lifter": lifter, "lifter_start": 0} if is_mfcc else None,
-        "energy": {"raw": raw_energy, "floor": max(energy_floor, _EPSILON)} if use_energy else None,
-        "normalization": {"kind": "per_clip", "divide": False} if subtract_mean else None,
-    }
+        log={"floor": _EPSILON} if use_log_fbank else None,
+        mfcc={"coefficients": num_ceps, "lifter": lifter, "lifter_start": 0} if is_mfcc else None,
+        energy={"raw": raw_energy, "floor": max(energy_floor, _EPSILON), "replaces_first": is_mfcc}
+        if use_energy
+        else None,
+        per_clip={"divide": False} if subtract_mean else None,
+    )
 
 
 def _samples(milliseconds: float, sample_rate: int) -> int:

@@ -1,4 +1,4 @@
-"""librosa 0.10 to 1.1."""
+"""Stages from the arguments of librosa 0.10 to 1.1."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError, suggest
-from tflite_mel.importers.arguments import Fields, choose, custom_window, only
+from tflite_mel.importers.arguments import Fields, choose, custom_window, fields_of, only
 
 _PAD_MODES = {"constant": "zeros", "reflect": "reflect", "symmetric": "symmetric", "edge": "edge"}
 MEL_NORMS = {"slaney": "area", None: "peak", 1: "sum"}
@@ -39,7 +39,7 @@ def from_librosa(
     S: None = None,
     out: None = None,
 ) -> Fields:
-    """The linear mel spectrogram of `librosa.feature.melspectrogram`, from its own arguments.
+    """Returns the linear mel spectrogram of `librosa.feature.melspectrogram`, from its own arguments.
 
     With `n_mels=None` it is the plain spectrogram, `abs(librosa.stft(...)) ** power`. The default hop of `stft` is not
     512 but a quarter of the window: pass `hop_length=None` for that. `mel_norm` is `mfcc`'s name for `norm`.
@@ -51,18 +51,18 @@ def from_librosa(
         only("With mel_norm, norm", norm, "slaney", mel_norm)
         norm = mel_norm
     length = n_fft if win_length is None else win_length
-    return {
-        "sample_rate": sr,
-        "frames": {
+    return fields_of(
+        sr,
+        frames={
             "length": length,
             "hop": length // 4 if hop_length is None else hop_length,
             "padding": "center" if center else "none",
             "pad_mode": choose("pad_mode", pad_mode, _PAD_MODES) if center else "zeros",
-            "framed_by": "n_fft",
+            "span": max(n_fft, length),
         },
-        "window": _window(window, length),
-        "spectrum": {"n_fft": n_fft, "power": power},
-        "mel": None
+        window=_window(window, length),
+        fourier={"n_fft": n_fft, "power": power},
+        mel=None
         if n_mels is None
         else {
             "bands": n_mels,
@@ -71,7 +71,7 @@ def from_librosa(
             "scale": "htk" if htk else "slaney",
             "norm": choose("norm", norm, MEL_NORMS),
         },
-    }
+    )
 
 
 def _window(window: Any, length: int) -> Fields:
@@ -92,14 +92,13 @@ def _window(window: Any, length: int) -> Fields:
 
 
 def decibels(*, ref: Any, amin: float | None, top_db: float | None, is_power: bool) -> Fields:
-    """The `db` stage for `power_to_db`'s or `amplitude_to_db`'s arguments."""
+    """Returns the keys of the `db` stage for `power_to_db`'s or `amplitude_to_db`'s arguments."""
     if callable(ref):
         if ref not in (np.max, np.amax, max):
             raise MelError(f"ref={getattr(ref, '__name__', ref)} cannot be honoured. Use a number or np.max.")
         ref = "max"
     default_floor = 1e-10 if is_power else 1e-5
     return {
-        "kind": "db",
         "multiplier": 10 if is_power else 20,
         "floor": default_floor if amin is None else amin,
         "reference": ref,
@@ -108,7 +107,7 @@ def decibels(*, ref: Any, amin: float | None, top_db: float | None, is_power: bo
 
 
 def pcen_smoothing(frames: float) -> float:
-    """The smoother's coefficient for a time constant of so many frames."""
+    """Returns the smoother's coefficient for a time constant of so many frames."""
     if frames <= 0:
         raise MelError("time_constant must be above 0.")
     return (math.sqrt(1 + 4 * frames**2) - 1) / (2 * frames**2)

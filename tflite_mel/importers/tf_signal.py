@@ -1,10 +1,10 @@
-"""tf.signal."""
+"""Stages from the arguments of tf.signal."""
 
 import sys
 from typing import Any
 
 from tflite_mel.errors import MelError
-from tflite_mel.importers.arguments import Fields, choose, custom_window, only
+from tflite_mel.importers.arguments import Fields, choose, custom_window, fields_of, only
 from tflite_mel.ir.framing import enclosing_power_of_two
 
 _WINDOWS = {"hann_window": "hann", "hamming_window": "hamming", None: "rectangular"}
@@ -26,9 +26,10 @@ def from_tf_signal(
     dtype: Any = "float32",
     name: str | None = None,
 ) -> Fields:
-    """`abs(tf.signal.stft(...)) ** power @ tf.signal.linear_to_mel_weight_matrix(...)`, from their own arguments.
+    """Returns `abs(tf.signal.stft(...)) ** power @ tf.signal.linear_to_mel_weight_matrix(...)`.
 
-    `window_fn` is a function, such as `tf.signal.hamming_window`, that function's name, or None.
+    It takes the arguments of both. `window_fn` is a function, such as `tf.signal.hamming_window`, that
+    function's name, or None.
     """
     only("power", power, 1, 2)
     only("dtype", getattr(dtype, "name", getattr(dtype, "__name__", dtype)), "float32", "float64")
@@ -39,12 +40,12 @@ def from_tf_signal(
         )
     n_fft = enclosing_power_of_two(frame_length) if fft_length is None else fft_length
     only("num_spectrogram_bins", num_spectrogram_bins, None, n_fft // 2 + 1)
-    return {
-        "sample_rate": sample_rate,
-        "frames": {"length": frame_length, "hop": frame_step, "padding": "end" if pad_end else "none"},
-        "window": _window(window_fn, frame_length),
-        "spectrum": {"n_fft": n_fft, "power": power},
-        "mel": {
+    return fields_of(
+        sample_rate,
+        frames={"length": frame_length, "hop": frame_step, "padding": "end" if pad_end else "none"},
+        window=_window(window_fn, frame_length),
+        fourier={"n_fft": n_fft, "power": power},
+        mel={
             "bands": num_mel_bins,
             "fmin": lower_edge_hertz,
             "fmax": upper_edge_hertz,
@@ -54,7 +55,7 @@ def from_tf_signal(
             # tf.signal takes the last bin for the Nyquist frequency, which an odd FFT does not reach.
             "last_bin_hz": sample_rate / 2 if n_fft % 2 else None,
         },
-    }
+    )
 
 
 def _window(function: Any, length: int) -> Fields:

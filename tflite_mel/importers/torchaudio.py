@@ -1,11 +1,11 @@
-"""torchaudio 2."""
+"""Stages from the arguments of torchaudio 2."""
 
 from typing import Any
 
 import numpy as np
 
 from tflite_mel.errors import MelError
-from tflite_mel.importers.arguments import Fields, choose, custom_window, only
+from tflite_mel.importers.arguments import Fields, choose, custom_window, fields_of, only
 from tflite_mel.stages.base import FrameSize
 from tflite_mel.stages.window import Window
 
@@ -33,7 +33,7 @@ def from_torchaudio(
     norm: str | None = None,
     mel_scale: str = "htk",
 ) -> Fields:
-    """The linear mel spectrogram of `torchaudio.transforms.MelSpectrogram`, from its own arguments.
+    """Returns the linear mel spectrogram of `torchaudio.transforms.MelSpectrogram`, from its own arguments.
 
     `window_fn` is a function, such as `torch.hamming_window`, or that function's name.
     """
@@ -49,19 +49,19 @@ def from_torchaudio(
     divisor = choose("normalized", normalized, {False: 1.0, True: energy, "window": energy, "frame_length": n_fft})
     # torchaudio spreads the bins evenly up to this frequency, which is not where they are if either number is odd.
     top = sample_rate // 2
-    return {
-        "sample_rate": sample_rate,
-        "waveform": {"gain": (divisor or 1.0) ** -0.5},
-        "frames": {
+    return fields_of(
+        sample_rate,
+        waveform=None if divisor in (0, 1) else {"gain": divisor**-0.5},
+        frames={
             "length": length,
             "hop": length // 2 if hop_length is None else hop_length,
             "padding": (edge, edge) if pad else "center" if center else "none",
             "pad_mode": mode,
-            "framed_by": "n_fft",
+            "span": max(n_fft, length),
         },
-        "window": window,
-        "spectrum": {"n_fft": n_fft, "power": power},
-        "mel": None
+        window=window,
+        fourier={"n_fft": n_fft, "power": power},
+        mel=None
         if n_mels is None
         else {
             "bands": n_mels,
@@ -71,7 +71,7 @@ def from_torchaudio(
             "norm": choose("norm", norm, {None: "peak", "slaney": "area"}),
             "last_bin_hz": top if sample_rate % 2 or n_fft % 2 else None,
         },
-    }
+    )
 
 
 def _window(function: Any, options: dict[str, Any], length: int) -> Fields:

@@ -20,7 +20,7 @@ SpecSource = Spec | PathLike | Callable[..., Any]
 
 
 def names() -> list[str]:
-    """Of all the presets."""
+    """Returns the names of all the presets."""
     return sorted(path.stem for path in _FOLDER.glob("*.yaml"))
 
 
@@ -31,12 +31,12 @@ def _path(name: str) -> Path:
 
 
 def preset(name: str) -> Spec:
-    """The Spec of a well-known front end, such as "whisper". `tflite-mel presets` lists them."""
+    """Returns the Spec of a well-known front end, such as "whisper". `tflite-mel presets` lists them."""
     return Spec.load(_path(name))
 
 
 def description(name: str) -> str:
-    """The first line of a preset's file."""
+    """Returns a preset's description, which is the first line of its file."""
     return _path(name).read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
 
 
@@ -46,7 +46,7 @@ def _tag(name: str, tag: str) -> str | None:
 
 
 def by_use() -> dict[str, list[str]]:
-    """The presets' names, under what they are used for."""
+    """Returns the presets' names, under what they are used for."""
     groups: dict[str, list[str]] = {}
     for name in names():
         groups.setdefault(_tag(name, "use") or "Others", []).append(name)
@@ -54,12 +54,12 @@ def by_use() -> dict[str, list[str]]:
 
 
 def full_form(name: str) -> str | None:
-    """The preset that gives the model's exact input, if this one stops short of it."""
+    """Returns the preset that gives the model's exact input, if this one stops short of it."""
     return _tag(name, "full")
 
 
 def shortfall(name: str) -> str | None:
-    """For a preset that stops short of its model's input, a sentence that names the one that does not."""
+    """Returns a sentence that names a preset's full form, if the preset stops short of its model's input."""
     full = full_form(name) if name.lower() in names() else None
     return full and f"{name.lower()} stops short of the tensor that the published model takes. For that, use {full}."
 

@@ -1,10 +1,11 @@
 # Kaldi's log filterbank with 80 bands and no dither
 # use: Libraries' defaults
-version: 1
+version: 2
 sample_rate: 16000
-waveform: {gain: 32768}
-frames: {length: 400, hop: 160, remove_mean: true, preemphasis: 0.97}
-window: {kind: povey, periodic: false}
-spectrum: {n_fft: 512, power: 2}
-mel: {bands: 80, fmin: 20, fmax: 8000, scale: htk, triangles: mel, norm: peak}
-compression: {kind: log, floor: 1.1920928955078125e-07}
+stages:
+  - waveform: {gain: 32768}
+  - frames: {length: 400, hop: 160, remove_mean: true, preemphasis: 0.97}
+  - window: {kind: povey, periodic: false}
+  - fourier: {n_fft: 512, power: 2}
+  - mel: {bands: 80, fmin: 20, fmax: 8000, scale: htk, triangles: mel, norm: peak}
+  - log: {floor: 1.1920928955078125e-07}

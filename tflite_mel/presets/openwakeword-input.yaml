@@ -1,11 +1,13 @@
 # openwakeword, scaled for the embedding model. It streams
 # use: Keywords and wake words
-version: 1
+version: 2
 sample_rate: 16000
-waveform: {gain: 32768}
-frames: {length: 400, hop: 160, framed_by: n_fft}
-spectrum: {n_fft: 512, power: 2}
-mel: {bands: 32, fmin: 60, fmax: 3800}
-compression: {kind: db, floor: 1.0e-10}
-# x / 10 + 2
-normalization: {kind: standard, mean: -20, std: 10}
+stages:
+  - waveform: {gain: 32768}
+  - frames: {length: 400, hop: 160, span: 512}
+  - window: {kind: hann}
+  - fourier: {n_fft: 512, power: 2}
+  - mel: {bands: 32, fmin: 60, fmax: 3800}
+  - db: {floor: 1.0e-10}
+  # x / 10 + 2
+  - standard: {mean: -20, std: 10}

@@ -1,9 +1,11 @@
 # tacotron2, with the bands first
 # use: Speech synthesis
-version: 1
+version: 2
 sample_rate: 22050
-frames: {length: 1024, hop: 256, padding: center, pad_mode: reflect}
-spectrum: {n_fft: 1024, power: 1}
-mel: {bands: 80, fmin: 0, fmax: 8000}
-compression: {kind: log, floor: 1.0e-5}
-output: {bands_first: true}
+stages:
+  - frames: {length: 1024, hop: 256, padding: center, pad_mode: reflect}
+  - window: {kind: hann}
+  - fourier: {n_fft: 1024, power: 1}
+  - mel: {bands: 80, fmin: 0, fmax: 8000}
+  - log: {floor: 1.0e-5}
+  - output: {bands_first: true}

@@ -1,9 +1,10 @@
 # icefall's Zipformer recognisers, as sherpa-onnx runs them
 # use: Speech and speakers
-version: 1
+version: 2
 sample_rate: 16000
-frames: {length: 400, hop: 160, padding: midpoints, pad_mode: symmetric, remove_mean: true, preemphasis: 0.97}
-window: {kind: povey, periodic: false}
-spectrum: {n_fft: 512, power: 2}
-mel: {bands: 80, fmin: 20, fmax: 7600, scale: htk, triangles: mel, norm: peak}
-compression: {kind: log, floor: 1.1920928955078125e-07}
+stages:
+  - frames: {length: 400, hop: 160, padding: midpoints, pad_mode: symmetric, remove_mean: true, preemphasis: 0.97}
+  - window: {kind: povey, periodic: false}
+  - fourier: {n_fft: 512, power: 2}
+  - mel: {bands: 80, fmin: 20, fmax: 7600, scale: htk, triangles: mel, norm: peak}
+  - log: {floor: 1.1920928955078125e-07}

@@ -55,14 +55,14 @@ class Options:
     tolerance: float | None = None
     #: The largest sample of the calibration audio.
     calibrated_peak: float | None = None
-    #: Those of the input, which the model resamples and mixes down. `samples` and `stream` count its samples.
+    #: The input's rate and channels, which the model resamples and mixes down. `samples` and `stream` count at it.
     input_rate: int | None = None
     channels: int = 1
     #: The codes of an integer output that mean that a value was clipped. Only a file whose output can clip has them.
     clipped_codes: tuple[int, ...] | None = None
 
     def input_format(self, spec_rate: int) -> InputFormat:
-        """For a Spec of this rate."""
+        """Returns the audio that the model takes, given the sample rate of its Spec."""
         return InputFormat(self.input_rate or spec_rate, self.channels, spec_rate)
 
     @property
@@ -94,7 +94,7 @@ class Model:
 
     @classmethod
     def load(cls, source: "ModelSource") -> "Model":
-        """From a path, bytes or a Model."""
+        """Returns the model that is given as a path, as bytes or as itself."""
         if isinstance(source, Model):
             return source
         if isinstance(source, bytes | bytearray):
@@ -107,24 +107,14 @@ class Model:
         write_bytes(path, self.content)
 
     @property
-    def card(self) -> dict[str, Any]:
-        """Another name for `metadata`."""
-        return self.metadata
-
-    @property
     def warm_up_calls(self) -> int | None:
-        """In a joined stream, the calls that pass before its scores mean anything. None for any other model."""
+        """The calls that pass before a joined stream's scores mean anything. It is None for any other model."""
         return self.stream_layout.warm_up_calls if self.stream_layout else None
 
     @property
     def clipped_codes(self) -> tuple[int, ...]:
         """The codes of an integer output that mean that a feature lay outside its range."""
-        if self.labels is not None:
-            return ()
-        if self.options.clipped_codes is not None:
-            return self.options.clipped_codes
-        # Files without the key kept room above their calibration audio, but none under a floor.
-        return (127,) if self.options.output_type == "int8" and self.options.calibrated_peak else ()
+        return () if self.labels is not None else self.options.clipped_codes or ()
 
     def features_from(self, codes: "np.ndarray", *, raw: bool) -> "np.ndarray":
         """Returns the first output's values, or with `raw` its own codes. It warns if any was clipped."""
@@ -140,7 +130,7 @@ class Model:
 
     @property
     def silence_calls(self) -> int:
-        """The calls of silence that a joined stream hears before a recording, and again after it. Otherwise 0."""
+        """The calls of silence that a joined stream hears before a recording, and again after it. Others hear 0."""
         if not self.options.stream or self.warm_up_calls is None:
             return 0
         return max(self.warm_up_calls, math.ceil(_LEAST_SILENCE_SECONDS * self.input_format.rate / self.options.stream))
@@ -171,14 +161,14 @@ class Model:
 
     @functools.cached_property
     def spec(self) -> "Spec":
-        """The one that it was made from."""
+        """The Spec that the model was made from."""
         from tflite_mel.spec import Spec
 
         return Spec(**self.metadata["spec"])
 
     @property
     def operators(self) -> list[flatbuffer.OpInfo]:
-        """In the order in which they run."""
+        """The model's ops, in the order in which they run."""
         try:
             return flatbuffer.operators(self.content)
         except _DAMAGE:
@@ -208,7 +198,7 @@ class Model:
                 f"{self.name} has format {metadata['format']}, but this release reads up to {FORMAT_VERSION}. "
                 "Upgrade tflite-mel."
             )
-        return metadata
+        return _migrated(metadata)
 
     def _check_ranges(self) -> None:
         timing, steps, stream = self.timing, self.timing.steps, self.stream_layout
@@ -277,10 +267,20 @@ def with_checksum(content: bytes) -> bytes:
     return head + struct.pack("<I", zlib.crc32(tail, zlib.crc32(head))) + tail
 
 
-def _typed(kind: Any, values: dict[str, Any]) -> Any:
-    """A dataclass from JSON. Keys that a later release added are passed over, and those that an earlier one lacked
-    take their defaults.
+def _migrated(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Fills in what an earlier release left out, where the default of the key's class would be wrong.
+
+    What follows from the Spec waits until it is asked for, since reading a Spec is slow: see `spec` and `clips`.
     """
+    options = metadata["options"] = dict(metadata["options"])
+    # Such a file kept room above its calibration audio, but none under a floor.
+    if "clipped_codes" not in options and options.get("output_type") == "int8" and options.get("calibrated_peak"):
+        options["clipped_codes"] = [127]
+    return metadata
+
+
+def _typed(kind: Any, values: dict[str, Any]) -> Any:
+    """Returns a dataclass from JSON. It passes over unknown keys, and a missing key takes its default."""
     chosen = {}
     for field in fields(kind):
         if field.name not in values and field.default is not MISSING:

@@ -1,109 +1,47 @@
 """The Spec class."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
+from pydantic import PositiveFloat, PositiveInt
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, read_bytes
 from tflite_mel.importers import arguments, kaldi, librosa, tf_signal, torchaudio
 from tflite_mel.importers.huggingface import files as huggingface_files
-from tflite_mel.ir.graph import Graph
-from tflite_mel.spec import slots, stage_list, text
-from tflite_mel.stages import listing, messages
-from tflite_mel.stages.base import Stage, cannot_change
-
-VERSION = 2
-Model = TypeVar("Model", bound=BaseModel)
+from tflite_mel.language.changes import changed_fields, key_of, note_on_additions, unknown_key
+from tflite_mel.language.order import LOGARITHMS
+from tflite_mel.language.stage_list import VERSION, StageList
+from tflite_mel.spec import text
 
 
 def _from_dict(fields: dict[str, Any]) -> "Spec":
     return Spec(**fields)
 
 
-def _validated(kind: type[Model], fields: dict[str, Any]) -> Model:
-    try:
-        return kind.model_validate(fields)
-    except ValidationError as error:
-        raise MelError(messages.explain(error, kind)) from None
+def _from_list(imported: StageList) -> "Spec":
+    return Spec(sample_rate=imported.sample_rate, stages=imported.stages)
 
 
-def _read(fields: dict[str, Any]) -> tuple[int, slots.Slots | None, list[Stage]]:
-    """The rate, and then the slots or else the stages. A list that slots can hold is read as those."""
-    version = fields.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise MelError(f"This Spec has version {version}, but this release reads up to {VERSION}. Upgrade it.")
-    if "stages" not in fields:
-        if version == 2:
-            raise MelError("A Spec of version 2 has a list of 'stages'. With keys such as 'frames', write version: 1.")
-        if isinstance(fields.get("spectrum"), dict):
-            fields["spectrum"] = {"kind": "fourier", **fields["spectrum"]}
-        filled = _validated(slots.Slots, fields)
-        return filled.sample_rate, filled, []
-    listed = _validated(stage_list.StageList, fields)
-    stages = listing.read_stages(listed.stages)
-    with suppress(MelError):
-        filled = _validated(slots.Slots, slots.as_slots(listed.sample_rate, stages))
-        if [stage for _, stage in filled.stages()] == stages:
-            return listed.sample_rate, filled, []
-    return listed.sample_rate, None, stages
-
-
-class Spec:
+class Spec(StageList):
     """An audio front end, as an ordered list of stages. It is immutable, and validated when made.
 
+    Each stage is an attribute under its key, as in `spec.mel.bands` or `spec.log_2`. The keys of version 1, such as
+    `frames` and `spectrum`, are taken in place of `stages`, and become the stages that they stand for.
+
     >>> Spec.from_librosa(sr=16000, n_fft=512, hop_length=160, n_mels=64).with_log(offset=1e-6)
-    >>> Spec(sample_rate=16000, frames={"hop": 160}, spectrum={"n_fft": 512}, mel={"bands": 64})
     >>> Spec(sample_rate=16000, stages=[{"frames": {"length": 400, "hop": 160}}, {"fourier": {"n_fft": 512}}])
     """
 
-    #: In Hz.
-    sample_rate: int
-    #: In the order in which they run.
-    stages: tuple[Stage, ...]
-    #: The same in version 1's slots, such as `slots.mel`, if those can hold it. `spec.mel` is short for that.
-    slots: slots.Slots | None
-    #: The same in the IR.
-    graph: Graph
-
-    def __init__(self, /, **fields: Any) -> None:
-        sample_rate, filled, stages = _read(fields)
-        named = filled.stages() if filled else listing.with_origins(stages)
-        graph = stage_list.build_graph(sample_rate, named)
-        # Working this out checks the fixed lengths.
-        _ = graph.timing
-        vars(self).update(sample_rate=sample_rate, stages=tuple(stage for _, stage in named), slots=filled, graph=graph)
-
-    @property
-    def version(self) -> int:
-        """That of its saved form: 1 wherever that suffices."""
-        return 1 if self.slots else 2
-
-    @property
-    def stages_by_key(self) -> dict[str, Stage]:
-        """Each stage under its key for `--set`, with those inside branches."""
-        named = [(signal.origin, stage) for signal, stage in zip(self.graph.inputs, self.stages, strict=True)]
-        return {origin.key: stage for origin, stage in listing.every_stage(named)}
+    #: The version of the format in which it is saved.
+    version: int = VERSION
 
     def __getattr__(self, name: str) -> Any:
-        if filled := vars(self).get("slots"):
-            return getattr(filled, name)
-        raise AttributeError(f"This Spec has no '{name}'. It has version 2, so look in its list of stages.")
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise cannot_change(name)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Spec) and self._identity() == other._identity()
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def _identity(self) -> object:
-        return self.slots or (self.sample_rate, self.stages)
+        stages = vars(self).get("stages_by_key", {})
+        if key := key_of(name, stages):
+            return stages[key]
+        raise AttributeError(name if name.startswith("_") else unknown_key(name, stages))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_dict, (self.to_dict(),)
@@ -124,7 +62,7 @@ class Spec:
         seconds: float | None = None,
         samples: int | None = None,
     ) -> "Spec":
-        """The Spec of your own feature function, which takes mono audio or a path, or of a PyTorch module.
+        """Returns the Spec of your own feature function, which takes mono audio or a path, or of a PyTorch module.
 
         It runs the function on a symbolic signal, and then checks the result against the function on real signals.
         `sample_rate` may be left out if the function loads a file at a rate that it names. Give `seconds` or `samples`
@@ -134,11 +72,11 @@ class Spec:
         """
         from tflite_mel.importers.functions.search import from_function
 
-        return from_function(function, sample_rate=sample_rate, seconds=seconds, samples=samples)
+        return _from_list(from_function(function, sample_rate=sample_rate, seconds=seconds, samples=samples))
 
     @staticmethod
     def from_huggingface(source: Any) -> "Spec":
-        """The Spec of a Hugging Face feature extractor: one clip's `input_features`, with the default padding.
+        """Returns the Spec of a Hugging Face feature extractor: one clip's `input_features`, with the default padding.
 
         `source` is a `preprocessor_config.json` or `processor_config.json`, its folder, its keys as a dict, or the
         extractor or processor itself. Only an object needs transformers, and the Spec is then checked against it.
@@ -148,7 +86,7 @@ class Spec:
         """
         from tflite_mel.importers.huggingface.translate import from_huggingface
 
-        return from_huggingface(source)
+        return _from_list(from_huggingface(source))
 
     @classmethod
     def load(cls, path: PathLike) -> "Spec":
@@ -159,7 +97,7 @@ class Spec:
         if huggingface_files.is_config(content, file):
             from tflite_mel.importers.huggingface.translate import from_file
 
-            return from_file(file, content)
+            return _from_list(from_file(file, content))
         fields = text.parse_mapping(content, path)
         try:
             return cls(**fields)
@@ -171,34 +109,28 @@ class Spec:
         text.write_mapping(path, self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, such that `Spec(**spec.to_dict()) == spec`. Stages that do nothing are left out."""
-        if self.slots:
-            return self.slots.to_dict()
-        return {"version": 2, "sample_rate": self.sample_rate, "stages": listing.write_stages(self.stages)}
+        """Returns the Spec as plain data, such that `Spec(**spec.to_dict()) == spec`. Defaults are left out."""
+        stages = [{stage.name: stage.given_values()} for stage in self.stages]
+        return {"version": VERSION, "sample_rate": self.sample_rate, "stages": stages}
 
     def replace(self, changes: Mapping[str, Any]) -> "Spec":
-        """A copy with other values, as `--set` makes it.
+        """Returns a copy with other values, as `--set` makes it.
 
-        >>> spec.replace({"mel.bands": 40, "compression.top_db": None, "deltas": {"order": 1}})
+        A key is a stage's name, or that and one of its fields. A stage that is set to None is removed, and one that
+        the Spec lacks is added in its usual place.
+
+        >>> spec.replace({"mel.bands": 40, "db.top_db": None, "deltas": {"order": 1}})
         """
-        if not self.slots:
-            return Spec(**stage_list.with_changes(self.to_dict(), changes))
-        # A stage that no slot holds can only be added to the list.
-        listed = {key: value for key, value in changes.items() if not slots.can_hold(key.partition(".")[0])}
-        spec = Spec(**text.with_changes(self.to_dict(), {k: v for k, v in changes.items() if k not in listed}))
-        if not listed:
-            return spec
-        fields = {"sample_rate": spec.sample_rate, "stages": listing.write_stages(spec.stages)}
-        return Spec(**stage_list.with_changes(fields, listed))
-
-    def shape(self, samples: int) -> tuple[int, ...]:
-        """The shape of the features of one clip of this many samples."""
-        return self.graph.shape(samples)
+        fields = changed_fields(self, changes)
+        try:
+            return Spec(**fields)
+        except MelError as error:
+            raise MelError(f"{error}{note_on_additions(self, changes)}") from None
 
     @arguments.checked
     def with_log(self, *, offset: float = 0.0, floor: float | None = None, base: float | None = None) -> "Spec":
         """Adds `log(max(x + offset, floor))`: the natural logarithm, unless `base` is given."""
-        return self._adding("compression", kind="log", offset=offset, floor=floor, base=base)
+        return self._adding("log", offset=offset, floor=floor, base=base)
 
     @arguments.checked
     def with_db(
@@ -218,7 +150,7 @@ class Spec:
         torchaudio's `AmplitudeToDB(stype)` is `with_db(stype=stype, amin=1e-10, top_db=None)`.
         """
         is_power = stype == "power" if stype else self._power == 2
-        return self._adding("compression", **librosa.decibels(ref=ref, amin=amin, top_db=top_db, is_power=is_power))
+        return self._adding("db", **librosa.decibels(ref=ref, amin=amin, top_db=top_db, is_power=is_power))
 
     @arguments.checked
     def with_pcen(
@@ -248,7 +180,7 @@ class Spec:
         arguments.only("max_size", max_size, 1)
         if b is None:
             b = librosa.pcen_smoothing(time_constant * (sr or self.sample_rate) / (hop_length or self.graph.frame_hop))
-        return self._adding("compression", kind="pcen", smoothing=b, gain=gain, bias=bias, power=power, epsilon=eps)
+        return self._adding("pcen", smoothing=b, gain=gain, bias=bias, power=power, epsilon=eps)
 
     @arguments.checked
     def with_mfcc(
@@ -262,12 +194,14 @@ class Spec:
     ) -> "Spec":
         """Adds a DCT, as `librosa.feature.mfcc`. `norm="htk"` gives tf.signal's scaling.
 
-        On a Spec with no compression it first adds `power_to_db`, as librosa and torchaudio do. `mel_norm`, if given,
-        replaces the norm of the Spec's mel bands.
+        On a Spec with no `log`, `db` or `pcen` it first adds `power_to_db`, as librosa and torchaudio do. `mel_norm`,
+        if given, replaces the norm of the Spec's mel bands. An `energy` stage replaces the first coefficient.
         """
         arguments.only("dct_type", dct_type, 2)
-        compressed = self if self._is_compressed else self.with_db(stype="power")
-        if mel_norm != "unchanged" and any(stage.name == "mel" for stage in self.stages):
+        compressed = self if self.stages_by_key.keys() & set(LOGARITHMS) else self.with_db(stype="power")
+        if "energy" in self.stages_by_key:
+            compressed = compressed.replace({"energy.replaces_first": True})
+        if mel_norm != "unchanged" and "mel" in self.stages_by_key:
             compressed = compressed.replace({"mel.norm": arguments.choose("mel_norm", mel_norm, librosa.MEL_NORMS)})
         return compressed._adding("mfcc", coefficients=n_mfcc, norm=norm or "none", lifter=lifter)
 
@@ -275,12 +209,8 @@ class Spec:
     def _power(self) -> int:
         return next((signal.scale.power for signal in self.graph.signals if signal.scale), 1)
 
-    @property
-    def _is_compressed(self) -> bool:
-        return any(stage.name in ("log", "db", "pcen") for stage in self.stages)
-
-    def _adding(self, slot: str, /, **options: Any) -> "Spec":
-        key = slot if self.slots else options.pop("kind", slot)
-        if getattr(self.slots, slot) if self.slots else any(stage.name == key for stage in self.stages):
-            raise MelError(f"This Spec has its {key} already. Drop it first, with .replace({{'{key}': None}}).")
-        return self.replace({key: options})
+    def _adding(self, name: str, /, **options: Any) -> "Spec":
+        for key in LOGARITHMS if name in LOGARITHMS else [name]:
+            if key in self.stages_by_key:
+                raise MelError(f"This Spec has its {key} already. Drop it first, with .replace({{'{key}': None}}).")
+        return self.replace({name: options})

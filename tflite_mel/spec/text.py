@@ -1,6 +1,5 @@
-"""YAML and JSON as people type them, and changes by dotted key."""
+"""YAML and JSON as people type them, and the arguments of `--set`."""
 
-import copy
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -10,8 +9,9 @@ from typing import Any
 import yaml
 
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import PathLike, decode_text, read_bytes, write_bytes
+from tflite_mel.files.access import PathLike, read_bytes, write_bytes
 from tflite_mel.files.endings import SPEC_ENDINGS, check_ending
+from tflite_mel.files.text import decode_text
 
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 16
@@ -66,9 +66,8 @@ _Dumper.add_representer(list, _Dumper.represent_list)
 
 def parse(content: str | bytes, *, source: str) -> Any:
     """Reads YAML, of which JSON is a subset."""
+    content = decode_text(content, source) if isinstance(content, bytes) else content
     try:
-        if isinstance(content, bytes):
-            content = decode_text(content, "replace")
         # JSON may be indented with tabs, which YAML forbids.
         return yaml.load(content.replace("\t", " ") if content.lstrip().startswith("{") else content, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -79,12 +78,12 @@ def parse(content: str | bytes, *, source: str) -> Any:
 
 
 def read_mapping(path: PathLike) -> dict[str, Any]:
-    """A YAML or JSON file's keys and values."""
+    """Returns the keys and values of a YAML or JSON file."""
     return parse_mapping(read_bytes(path, limit=MAX_BYTES), path)
 
 
 def parse_mapping(content: bytes, path: PathLike) -> dict[str, Any]:
-    """The same, for a file that has been read."""
+    """Returns the keys and values in `content`, which was read from the YAML or JSON file at `path`."""
     mapping = parse(content, source=str(path))
     if not isinstance(mapping, dict):
         raise MelError(f"{path} should hold keys and values. For an example, run: tflite-mel presets yamnet")
@@ -92,24 +91,24 @@ def parse_mapping(content: bytes, path: PathLike) -> dict[str, Any]:
 
 
 def to_yaml(mapping: Mapping[str, Any]) -> str:
-    """With the keys in their own order."""
+    """Returns a mapping as YAML, with the keys in their own order."""
     return yaml.dump(dict(mapping), Dumper=_Dumper, sort_keys=False)
 
 
 def write_mapping(path: PathLike, mapping: Mapping[str, Any]) -> None:
-    """As JSON if the name ends in .json, and as YAML otherwise."""
+    """Writes a mapping as JSON if the name ends in .json, and as YAML otherwise."""
     check_ending(path, "a Spec", SPEC_ENDINGS)
     write_bytes(path, content_for(path, mapping))
 
 
 def content_for(path: PathLike, mapping: Mapping[str, Any]) -> bytes:
-    """What that writes."""
+    """Returns the bytes of a mapping's file: JSON if `path` ends in .json, and YAML otherwise."""
     is_json = Path(path).suffix.lower() == ".json"
     return (json.dumps(mapping, indent=2) + "\n" if is_json else to_yaml(mapping)).encode()
 
 
 def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
-    """From the KEY=VALUE arguments of `--set`."""
+    """Returns the changes that the KEY=VALUE arguments of `--set` ask for."""
     changes = {}
     for assignment in assignments:
         key, _, value = assignment.partition("=")
@@ -117,21 +116,3 @@ def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
             raise MelError(f"--set takes KEY=VALUE, such as mel.bands=40, not '{assignment}'.")
         changes[key.strip()] = parse(value, source=f"--set {key}")
     return changes
-
-
-def with_changes(mapping: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of a version 1 Spec's data, changed by dotted key."""
-    result = copy.deepcopy(mapping)
-    # A stage's kind goes first, because another kind starts the stage afresh.
-    for key, value in sorted(changes.items(), key=lambda change: ("." in change[0], not change[0].endswith(".kind"))):
-        stage, dot, option = key.partition(".")
-        if not dot:
-            result[stage] = value.model_dump() if hasattr(value, "model_dump") else copy.deepcopy(value)
-            continue
-        options = result.get(stage) or {}
-        if not isinstance(options, dict):
-            raise MelError(f"'{stage}' is a single value, so there is no '{key}'.")
-        if option == "kind" and options.get("kind") != str(value).lower():
-            options = {name: options[name] for name in ("periodic",) if name in options}
-        result[stage] = {**options, option: value}
-    return result

@@ -28,7 +28,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 PositiveFloat32 = Annotated[float, Field(ge=1e-37, le=1e37)]
 PerBand = float | tuple[float, ...]
 
-#: Every stage, by its name in a Spec of version 2.
+#: Every stage, by its name in a Spec.
 REGISTRY: dict[str, type["Stage"]] = {}
 
 
@@ -63,21 +63,21 @@ class Settings(BaseModel):
 
 
 def cannot_change(name: str) -> MelError:
-    """The error for assigning to a Spec or to one of its stages."""
+    """Returns the error for assigning to a Spec or to one of its stages."""
     return MelError(
         f"A Spec cannot be changed. Make a copy with another {name}, as in spec.replace({{'mel.bands': 40}})."
     )
 
 
 class Stage(Settings):
-    """One step of a front end. Its docstring and its keys' descriptions make its entry in docs/stages.md.
+    """One stage of a front end. Its docstring and its keys' descriptions make its entry in docs/stages.md.
 
     A default never changes once it is released, since saved Specs leave it out.
     """
 
     #: Its name in a Spec, from `class Deltas(Stage, kind="deltas")`.
     name: ClassVar[str]
-    #: What a sentence calls it, if not that.
+    #: What a sentence calls it, if not by its name.
     title: ClassVar[str | None] = None
     #: What a step of its input may hold.
     takes: ClassVar[tuple[Content, ...]] = ("frames", "bins", "bands")
@@ -91,24 +91,28 @@ class Stage(Settings):
         if kind:
             cls.name, REGISTRY[kind] = kind, cls
 
+    def given_values(self) -> dict[str, Any]:
+        """Returns the keys that are not at their default, as plain data."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
     def build(self, x: Signal) -> Signal:
-        """The stage in IR ops. It raises a MelError if it does not suit its input."""
+        """Returns the result of the stage in IR ops. It raises a MelError if it does not suit its input."""
         raise NotImplementedError
 
     def compute_reference(self, x: "Array", xp: "Arrays") -> "Array":
-        """The stage on one clip in float64, as plainly as it can be written. It shares nothing with the IR."""
+        """Runs the stage on one clip in float64, as plainly as possible. It shares nothing with the IR."""
         raise NotImplementedError
 
     def warnings(self, x: Signal) -> Iterator[str]:
-        """What is legal on this input, but may not be meant."""
+        """Yields a warning for each setting that is legal on this input, but may not be meant."""
         yield from ()
 
     def inner_stages(self, key: str) -> "list[list[tuple[Origin, Stage]]]":
-        """Any lists of stages that it holds, if its own key is this."""
+        """Returns the lists of stages that this stage holds. Their keys start with its own `key`."""
         return []
 
     def checked_frequencies(self, x: Signal) -> np.ndarray:
-        """In Hz, for a stage that takes all the bins of a magnitude or a power."""
+        """Returns the bins' frequencies in Hz. It raises unless `x` is all the bins of a magnitude or a power."""
         self.check_linear(x)
         if x.bands != x.notes["n_fft"] // 2 + 1:
             raise MelError(f"'{x.origin.key}' takes all of the spectrum's bins, but gets {x.bands}. Put it earlier.")

@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, field_serializer, field_validator
+from pydantic import Field, InstanceOf, field_serializer
 
 from tflite_mel.errors import MelError
 from tflite_mel.ir.node import Origin
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages import listing
 from tflite_mel.stages.base import ANY_VALUES, Stage
+from tflite_mel.stages.chain import Chain, build_chain, with_origins
 
 MAX_PATHS = 16
 #: A file of more could be too deep to be read again.
 MAX_LEVELS = 2
 Join = Literal["bands", "sum", "difference", "product", "quotient", "maximum", "minimum"]
-#: In the IR, and for the reference.
+#: Each join has a function for the IR, and one for the reference.
 _VALUE_BY_VALUE: dict[str, tuple[Callable[[Signal, Signal], Signal], Callable[[Array, Array], Array]]] = {
     "sum": (operator.add, np.add),
     "difference": (operator.sub, np.subtract),
@@ -37,7 +37,7 @@ class Branches(Stage, kind="branches"):
     them as channels, follow this with `output: {channels: N}`.
     """
 
-    paths: tuple[tuple[Any, ...], ...] = Field(
+    paths: tuple[tuple[InstanceOf[Stage], ...], ...] = Field(
         description="A list of lists of stages. An empty one passes the input on. `--set` counts them from 1, as in "
         "`branches.2.mel.bands=40`."
     )
@@ -57,31 +57,21 @@ class Branches(Stage, kind="branches"):
         {"paths": [["mean"], []], "join": "minimum"},
     ]
 
-    @field_validator("paths", mode="before")
-    @classmethod
-    def _read(cls, paths: Any) -> Any:
-        is_nested = isinstance(paths, list | tuple) and all(isinstance(path, list | tuple) for path in paths)
-        if not is_nested or not 2 <= len(paths) <= MAX_PATHS:
-            raise ValueError(f"give 2 to {MAX_PATHS} lists of stages, as in [[rms], [zero_crossings]]")
-        if _nests_deeper(paths, MAX_LEVELS - 1):
-            raise ValueError(f"branches may lie {MAX_LEVELS} deep. Repeat the stages that the inner ones share")
-        return [listing.read_stages(path, within=f"branches.{number}.") for number, path in enumerate(paths, 1)]
-
     @field_serializer("paths")
     def _write(self, paths: tuple[tuple[Stage, ...], ...]) -> list[list[dict[str, Any]]]:
-        return [listing.write_stages(path) for path in paths]
+        return [[{stage.name: stage.given_values()} for stage in path] for path in paths]
 
     def inner_stages(self, key: str) -> list[list[tuple[Origin, Stage]]]:
-        return [listing.with_origins(path, within=f"{key}.{number}.") for number, path in enumerate(self.paths, 1)]
+        return [with_origins(path, within=f"{key}.{number}.") for number, path in enumerate(self.paths, 1)]
 
-    def _chains(self, x: Signal) -> list[listing.Chain]:
-        return [listing.build_chain(x.noting(is_in_a_branch=True), path) for path in self.inner_stages(x.origin.key)]
+    def _chains(self, x: Signal) -> list[Chain]:
+        return [build_chain(x.noting(is_in_a_branch=True), path) for path in self.inner_stages(x.origin.key)]
 
     def build(self, x: Signal) -> Signal:
         return self.joined(x, [chain.result.described(origin=x.origin) for chain in self._chains(x)])
 
     def joined(self, x: Signal, results: list[Signal]) -> Signal:
-        """The results of the paths that start at `x`, as one."""
+        """Joins the `results` of the paths that start at `x`."""
         self._check_results(results, x.origin.key)
         first, *others = results
         notes = {"has_jumps": any(result.notes.get("has_jumps") for result in results)}
@@ -122,10 +112,3 @@ class Branches(Stage, kind="branches"):
         for path, chain in zip(self.paths, self._chains(x), strict=True):
             for stage, given in zip(path, chain.inputs, strict=True):
                 yield from stage.warnings(given)
-
-
-def _nests_deeper(paths: Any, levels: int) -> bool:
-    """Looks at the items before they are read, which would follow any depth."""
-    entries = (listing.entry(item) for path in paths if isinstance(path, list | tuple) for item in path)
-    inner = [values.get("paths") for name, values in entries if name == "branches" and isinstance(values, dict)]
-    return any(not levels or (isinstance(each, list | tuple) and _nests_deeper(each, levels - 1)) for each in inner)

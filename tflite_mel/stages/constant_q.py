@@ -12,11 +12,11 @@ from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.scale import Scale
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import BandCount, FrameSize, Settings, Stage
+from tflite_mel.stages.base import BandCount, FrameSize, Stage
 
 
-class ConstantQSettings(Settings):
-    """The keys that a Spec of version 1 has under `spectrum`."""
+class ConstantQ(Stage, kind="constant_q"):
+    """`abs(librosa.cqt(...))`. It makes its own centred frames and Hann windows from the samples."""
 
     bands: BandCount = Field(description="Counted up from `fmin`.")
     fmin: float = Field(ge=1, description="The lowest band's frequency, in Hz.")
@@ -26,11 +26,6 @@ class ConstantQSettings(Settings):
         default=0.01, ge=0, lt=1, description="The share of each filter's spectrum that is dropped."
     )
     power: int = Field(default=1, ge=1, le=2, description="1 for the magnitude, and 2 for the power.")
-
-
-class ConstantQ(ConstantQSettings, Stage, kind="constant_q"):
-    """`abs(librosa.cqt(...))`. It makes its own centred frames and Hann windows from the samples."""
-
     hop: FrameSize = Field(description="It must be halvable once for each octave after the first.")
     pad_mode: Literal["zeros", "reflect"] = Field(
         default="zeros", description="Of each octave. librosa's default was `reflect` before version 0.9."

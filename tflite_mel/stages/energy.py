@@ -6,19 +6,14 @@ from pydantic import Field
 from tflite_mel.errors import MelError
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import PositiveFloat32, Settings, Stage
+from tflite_mel.stages.base import PositiveFloat32, Stage
 
 
-class EnergySettings(Settings):
-    """The keys that a Spec of version 1 has."""
+class Energy(Stage, kind="energy"):
+    """Puts the natural log of each frame's energy before its bands."""
 
     raw: bool = Field(default=True, description="Take it before the frame's pre-emphasis and window.")
     floor: PositiveFloat32 = Field(default=2.0**-23, description="The least energy.")
-
-
-class Energy(EnergySettings, Stage, kind="energy"):
-    """Puts the natural log of each frame's energy before its bands."""
-
     replaces_first: bool = Field(default=False, description="Drop the first band for it, as Kaldi's MFCC does.")
 
     examples = [{}, {"raw": False, "floor": 1e-3, "replaces_first": True}]

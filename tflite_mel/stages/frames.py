@@ -64,7 +64,7 @@ class Frames(Stage, kind="frames"):
     @model_validator(mode="after")
     def _check(self) -> "Frames":
         if self.span and self.span < self.length:
-            raise ValueError(f"'span' ({self.span}) must be at least 'length' ({self.length})")
+            raise ValueError(f"'span' ({self.span}) must be at least 'length' ({self.length}), or else null")
         return self
 
     @property
@@ -73,7 +73,7 @@ class Frames(Stage, kind="frames"):
 
     @property
     def framing(self) -> Framing:
-        """Which samples make each frame."""
+        """The rule for which samples make each frame."""
         span, hop = self.span or self.length, self.hop
         if isinstance(self.padding, tuple):
             before, after = self.padding

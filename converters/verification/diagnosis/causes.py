@@ -8,9 +8,10 @@ import numpy as np
 
 from tflite_mel.audio import loader
 from tflite_mel.errors import MelError
+from tflite_mel.language.order import LOGARITHMS, NORMALIZATIONS, USUAL_STAGES
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
-from tflite_mel.spec.slots import Slots
+from tflite_mel.stages.output import Output
 
 from ...matching.evidence import MAX_SAMPLES
 from ...matching.progress import STOPS, Progress, checkpoint, why_stopped
@@ -19,12 +20,12 @@ from ...matching.search import search
 from .. import scoring
 from .comparison import Comparison
 from .mistakes import usual_changes
-from .wording import changes_between, in_words
+from .wording import changes_between, differences, in_words
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Each cause is a sentence."""
+    """The causes of a difference in the features, each as a sentence."""
 
     causes: tuple[str, ...]
     #: What `--set` would take to make the model give the user's features.
@@ -32,7 +33,7 @@ class Diagnosis:
 
 
 def diagnose(comparison: Comparison, progress: Progress) -> Diagnosis:
-    """Why the user's features are not the model's."""
+    """Returns why the user's features are not the model's."""
     ours = comparison.spec
     progress.status = lambda: "trying the usual mistakes"
     try:
@@ -42,22 +43,26 @@ def diagnose(comparison: Comparison, progress: Progress) -> Diagnosis:
     except STOPS as stop:
         return Diagnosis((why_stopped(stop),))
     is_short, is_plane = len(comparison.clip) <= MAX_SAMPLES, comparison.given.values.squeeze().ndim == 2
-    # Differences are put into words only between Specs of the short form.
-    presets_only = not (ours.slots and is_plane)
+    presets_only = not (_is_usual(ours) and is_plane)
     found = _searched(comparison, progress, presets_only) if is_short else None
     if found and found.matched and found.spec:
         return _explained(comparison, found.spec, found.preset)
-    if not ours.slots:
+    if not _is_usual(ours):
         return Diagnosis((*_shifted(comparison), "to find the stages that made yours, run: tflite-mel match"))
     if not found or presets_only:
         return Diagnosis(("it is none of the usual mistakes. To search further, give a short clip's [frames, bands]",))
-    near = found.spec and found.spec.slots and _changed(found.spec, {"output": ours.output})
+    near = found.spec and _is_usual(found.spec) and _changed(found.spec, {"output": ours.find(Output)})
     nearest = in_words(ours, near) if near else ()
     return Diagnosis((*_shifted(comparison), *(f"perhaps {cause}" for cause in nearest), *found.hints))
 
 
+def _is_usual(spec: Spec) -> bool:
+    """Returns whether a Spec has only stages that a search can find, so that the differences from one are few."""
+    return spec.stages_by_key.keys() <= USUAL_STAGES
+
+
 def _searched(comparison: Comparison, progress: Progress, presets_only: bool) -> Match:
-    """At the model's rate, and then at the file's."""
+    """Searches for the user's Spec at the model's rate, and then at the file's."""
     ours = comparison.spec.sample_rate
 
     def at(rate: int, known: dict[str, Any]) -> Match:
@@ -73,9 +78,9 @@ def _searched(comparison: Comparison, progress: Progress, presets_only: bool) ->
 
 
 def _explained(comparison: Comparison, theirs: Spec, preset: str | None) -> Diagnosis:
-    """`theirs` gives the user's features."""
+    """Returns how the model differs from `theirs`, a Spec that gives the user's features."""
     ours = comparison.spec
-    if ours.slots and theirs.slots and (alike := _changed(theirs, {"output": ours.output})):
+    if _is_usual(ours) and _is_usual(theirs) and (alike := _changed(theirs, {"output": ours.find(Output)})):
         return _between(ours, _towards(ours, alike, comparison))
     if preset:
         return Diagnosis((f"yours are those of the {preset} preset. For their Spec, run: tflite-mel match",))
@@ -84,7 +89,7 @@ def _explained(comparison: Comparison, theirs: Spec, preset: str | None) -> Diag
         return Diagnosis((advice,))
     ends = "{low:g} and {high:g}".format(**dict(stretch))
     cause = f"your code maps the clip's lowest and highest values to {ends}, this model does not"
-    changes = {"stretch": stretch.model_dump(exclude_defaults=True)}
+    changes = {"stretch": stretch.given_values()}
     if (mended := _changed(ours, changes)) and _gives_theirs(comparison, mended):
         return Diagnosis((cause,), changes)
     return Diagnosis((cause, f"more differs: {advice}"))
@@ -96,9 +101,9 @@ def _usual_mistake(comparison: Comparison) -> Diagnosis | None:
         return Diagnosis(("yours are what this model's Spec gives, so the fault is in the model or its runtime",))
     if cause := next(_mishandled(comparison), None):
         return Diagnosis((cause,))
-    for changes in usual_changes(ours) if ours.slots else ():
+    for changes in usual_changes(ours):
         checkpoint()
-        if (theirs := _changed(ours, changes)) and _gives_theirs(comparison, theirs):
+        if (theirs := _changed(ours, changes)) and theirs != ours and _gives_theirs(comparison, theirs):
             return _between(ours, theirs)
     return None
 
@@ -124,7 +129,7 @@ def _gives_theirs(comparison: Comparison, spec: Spec, clip: np.ndarray | None = 
 
 
 def _mishandled(comparison: Comparison) -> Iterator[str]:
-    """Mistakes on the way into the front end or out of it."""
+    """Yields the mistakes on the way into the front end, or out of it, that explain the user's features."""
     spec, got = comparison.spec, comparison.trial.got
     rearranged = [("yours have the highest band first: they were flipped, as for a picture", _flipped(got, spec))]
     if got.squeeze().ndim == 2:
@@ -157,11 +162,14 @@ def _misread(comparison: Comparison) -> Iterator[tuple[str, np.ndarray]]:
 
 def _towards(ours: Spec, theirs: Spec, comparison: Comparison) -> Spec:
     """Takes back every difference that the clip does not show, so that only real ones are named."""
-    groups = [("waveform", "compression", "normalization"), ("compression", "normalization"), ("frames", "window")]
-    for stages in [*groups, *((stage,) for stage in Slots.model_fields)]:
-        theirs = _if_as_good(theirs, {stage: getattr(ours, stage) for stage in stages}, comparison)
-    theirs = _if_as_good(theirs, {"frames.length": ours.frames.length, "window": ours.window}, comparison)
-    for key, value in changes_between(theirs, ours).items():
+    levels = (*LOGARITHMS, *NORMALIZATIONS)
+    groups = [("waveform", *levels), levels, ("frames", "window"), LOGARITHMS, NORMALIZATIONS]
+    for names in [*groups, *((name,) for name in ours.stages_by_key | theirs.stages_by_key)]:
+        theirs = _if_as_good(theirs, {name: ours.stages_by_key.get(name) for name in names}, comparison)
+    back = differences(theirs, ours)
+    window = {key: value for key, value in back.items() if key.startswith(("window.", "frames.length"))}
+    theirs = _if_as_good(theirs, window, comparison)
+    for key, value in differences(theirs, ours).items():
         theirs = _if_as_good(theirs, {key: value}, comparison)
     return theirs
 

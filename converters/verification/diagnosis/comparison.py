@@ -15,8 +15,8 @@ from tflite_mel.files.features import Features, load_features
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec
-from tflite_mel.stages.waveform import Waveform
 
+from ...matching.edges import with_samples
 from .. import scoring
 from ..clips import as_spec_takes_it
 from ..tolerances import Tolerances
@@ -141,11 +141,7 @@ def _as_input(source: Any, path: str | None, model: Model) -> np.ndarray:
 
 
 def _cut_to(spec: Spec, samples: int) -> Spec:
-    if spec.graph.output.node.grid.fixed_samples:
-        return spec
-    if spec.slots:
-        return spec.replace({"waveform.samples": samples})
-    return Spec(sample_rate=spec.sample_rate, stages=[Waveform(samples=samples), *spec.stages])
+    return spec if spec.graph.output.node.grid.fixed_samples else with_samples(spec, samples)
 
 
 def _one_clip(audio: Any, channels: int) -> Any:
@@ -169,7 +165,7 @@ def _clip_by_clip(given: Features, count: int, shape: tuple[int, ...], spec: Spe
 
 
 def _laid_out(given: Features, shape: tuple[int, ...], spec: Spec) -> Iterator[Features]:
-    """Time or bands may come first. Axes of size 1 are ignored, and a flat array is read both ways.
+    """Yields the features in `shape`, with time or bands first. A flat array is read both ways.
 
     Patches and channels may also come as one frame a row, which is how `extract` prints them.
     """

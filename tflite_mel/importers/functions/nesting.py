@@ -1,12 +1,15 @@
 """From the graph of steps to a Spec's list of stages, in which `branches` holds the rest."""
 
 import itertools
+from contextlib import suppress
 from typing import Any
 
 from tflite_mel.errors import MelError
 from tflite_mel.importers.functions.refusals import Refusal
-from tflite_mel.importers.functions.shortening import Item, as_version_1, shortened, with_short_numbers
+from tflite_mel.importers.functions.shortening import Item, shortened, with_short_numbers, without_scales
 from tflite_mel.importers.functions.trace import Step
+from tflite_mel.language.order import USUAL_STAGES
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.spec import Spec
 from tflite_mel.stages.branches import MAX_LEVELS, MAX_PATHS, Branches
 from tflite_mel.stages.scale import ScaleAndShift
@@ -16,12 +19,12 @@ class _TooDeep(Exception):
     pass
 
 
-def spec_of(output: Step) -> Spec:
-    """Of version 1, if that can hold it."""
+def stages_of(output: Step) -> StageList:
+    """Returns the shortest list of stages that gives `output`."""
     rate = int(output.spine[0].sample_rate)
     try:
         items = shortened(_path(output.spine[0], output, MAX_LEVELS))
-        spec = Spec(sample_rate=rate, stages=_written(items))
+        spec = StageList(sample_rate=rate, stages=_written(items))
     except _TooDeep:
         raise Refusal(
             f"The function's branches lie over {MAX_LEVELS} deep inside each other, which a Spec cannot hold.",
@@ -29,15 +32,22 @@ def spec_of(output: Step) -> Spec:
         ) from None
     except MelError as error:
         raise Refusal("The function needs a Spec that is not valid.", str(error)) from None
-    try:
-        older = Spec(sample_rate=rate, stages=_written(as_version_1(items)))
-    except MelError:
-        return spec
-    return older if older.version == 1 else spec
+    # A front end of the usual stages has an integer form, which a `scale` before its logarithm would deny it.
+    with suppress(MelError):
+        usual = StageList(sample_rate=rate, stages=_written(without_scales(items)))
+        if usual.stages_by_key.keys() <= USUAL_STAGES:
+            return usual
+    return spec
+
+
+def spec_of(output: Step) -> Spec:
+    """Returns the Spec that gives `output`."""
+    found = stages_of(output)
+    return Spec(sample_rate=found.sample_rate, stages=found.stages)
 
 
 def _path(start: Step, end: Step, levels: int) -> list[Item]:
-    """The stages after one step, up to a later one. So many levels of branches may follow."""
+    """Returns the stages after one step, up to a later one. So many levels of branches may follow."""
     spine = [*end.spine, end]
     return [_item(step, levels) for step in spine[spine.index(start) + 1 :]]
 

@@ -16,7 +16,7 @@ from tflite_mel.importers.functions.loading import OtherRate, TakesPath
 from tflite_mel.importers.functions.proof import Proof
 from tflite_mel.importers.functions.refusals import InTraining, Runaway, Unknown
 from tflite_mel.importers.functions.running import Run, traced
-from tflite_mel.spec import Spec
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.base import MAX_SAMPLES
 
 #: The seconds of a first trace. It is no round number, so that no rule gives the right count by chance.
@@ -36,7 +36,7 @@ def prepared(
         run = traced(own, int(USUAL * own.sample_rate))
         if "torch" in sys.modules and not isinstance(run.outcome, Runaway | TakesPath):
             own, run = _with_tensors_if_needed(own, run, checked_length(own.sample_rate, seconds, samples))
-        if not isinstance(run.outcome, Spec | Runaway) and not own.tensor_axes:
+        if not isinstance(run.outcome, StageList | Runaway) and not own.tensor_axes:
             with_path = replace(own, folder=Path(folder))
             again = traced(with_path, run.trace.samples)
             # It may also read the file in a way that is not known.

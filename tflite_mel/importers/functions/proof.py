@@ -12,9 +12,9 @@ from tflite_mel.files.features import storage_rounding
 from tflite_mel.importers.functions import source
 from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.importers.functions.refusals import LostResult
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.reference.driver import nearest_reference, reference_features
-from tflite_mel.spec import Spec
 
 #: Of the features' range.
 TOLERANCE = 1e-3
@@ -91,17 +91,17 @@ class Proof:
             return type(first) is type(again)
         return first.shape == again.shape and np.allclose(first, again, rtol=1e-6, atol=0, equal_nan=True)
 
-    def at_one_length(self, spec: Spec, samples: int, *, with_silence: bool) -> Difference | None:
+    def at_one_length(self, spec: StageList, samples: int, *, with_silence: bool) -> Difference | None:
         """On every signal. Of silence, a function that normalises gives nothing but its own rounding."""
         is_magnified = any(stage.magnifies_rounding or "branches" in key for key, stage in spec.stages_by_key.items())
         return self.on_signals(spec, samples, SIGNALS if with_silence or not is_magnified else SIGNALS[:-1])
 
-    def on_signals(self, spec: Spec, samples: int, names: Sequence[str]) -> Difference | None:
+    def on_signals(self, spec: StageList, samples: int, names: Sequence[str]) -> Difference | None:
         """On those of these signals that the function can be given."""
         names = [name for name in names if name not in _LEVELS or not self._function.reads_integers]
         return next(filter(None, (self.difference(spec, samples, name) for name in names)), None)
 
-    def agrees_under(self, spec: Spec, samples: int, peak: float) -> bool:
+    def agrees_under(self, spec: StageList, samples: int, peak: float) -> bool:
         """Whether they agree on speech that stays under this peak. They do if the function raises an error for it."""
         audio = probe(SIGNALS[0], self._function.sample_rate, samples) * np.float32(peak / 2)
         try:
@@ -110,17 +110,17 @@ class Proof:
             return True
         return self._function.reads_integers or not amount_of_difference(got, audio, spec)
 
-    def at_other_lengths(self, spec: Spec, lengths: list[int]) -> Difference | None:
+    def at_other_lengths(self, spec: StageList, lengths: list[int]) -> Difference | None:
         """And on each side of a length at which the Spec gives one frame more."""
         steps = spec.graph.timing.steps
         edges = [steps.samples_for(steps.count(lengths[0]) + 1) - less for less in (0, 1)]
         return next(filter(None, (self.difference(spec, samples) for samples in [*lengths, *edges])), None)
 
-    def covers(self, spec: Spec, samples: int, signal: str = SIGNALS[0]) -> bool:
+    def covers(self, spec: StageList, samples: int, signal: str = SIGNALS[0]) -> bool:
         """False if either refuses the clip, which is no silent difference."""
         return samples >= spec.graph.timing.min_samples and not isinstance(self.result(samples, signal), BaseException)
 
-    def difference(self, spec: Spec, samples: int, signal: str = SIGNALS[0]) -> Difference | None:
+    def difference(self, spec: StageList, samples: int, signal: str = SIGNALS[0]) -> Difference | None:
         """On one clip."""
         if not self.covers(spec, samples, signal):
             return None
@@ -161,7 +161,7 @@ def _are_times(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def amount_of_difference(
-    got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterable[np.ndarray] = ()
+    got: np.ndarray, audio: np.ndarray, spec: StageList, own_rounding: Iterable[np.ndarray] = ()
 ) -> str | None:
     """How far the function's features are from the Spec's, as the end of a sentence. It is None if they agree."""
     if got.shape != spec.shape(len(audio)):
@@ -171,7 +171,7 @@ def amount_of_difference(
     return "by more than their whole range" if share > 1 else f"by {share:.2%} of their range" if share else None
 
 
-def _excess(got: np.ndarray, audio: np.ndarray, spec: Spec, own_rounding: Iterable[np.ndarray]) -> float:
+def _excess(got: np.ndarray, audio: np.ndarray, spec: StageList, own_rounding: Iterable[np.ndarray]) -> float:
     """The largest error that is past its limit, as a share of the range. Zero if there is none."""
     plain = reference_features(audio, spec)
     expected, got = map(spec.graph.as_matrix, (nearest_reference(got, plain, audio, spec), got))

@@ -10,12 +10,12 @@ from tflite_mel.importers.functions.calling import UsersFunction, raised
 from tflite_mel.importers.functions.proof import amount_of_difference, probe
 from tflite_mel.importers.functions.refusals import Line, Refusal
 from tflite_mel.importers.functions.trace import Trace
-from tflite_mel.spec import Spec
+from tflite_mel.language.stage_list import StageList
 
 _USUAL_RATES = (44100, 8000, 48000, 22050, 16000)
 
 
-def check_other_files(function: UsersFunction, spec: Spec, trace: Trace) -> None:
+def check_other_files(function: UsersFunction, spec: StageList, trace: Trace) -> None:
     """Refuses the function unless it agrees with the Spec on each file, or raises an error for that file."""
     own = function.sample_rate
     # Code that takes each row of a stereo file for a clip needs much memory, so short files come first.

@@ -16,7 +16,7 @@ from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, 
 from tflite_mel.importers.functions.tensors import as_tensors
 from tflite_mel.importers.functions.trace import Step, Trace
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
-from tflite_mel.spec import Spec
+from tflite_mel.language.stage_list import StageList
 
 #: The hooks are on the libraries themselves, which all threads share.
 _ONE_AT_A_TIME = threading.RLock()
@@ -27,7 +27,7 @@ class Run:
     """Its outcome is a Spec that is yet to be proved, a Refusal, or the function's own error."""
 
     trace: Trace
-    outcome: Spec | BaseException
+    outcome: StageList | BaseException
     warnings: Sequence[str] = ()
     #: The steps that the Spec was made from.
     steps: frozenset[Step] = frozenset()
@@ -53,7 +53,7 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
             output = _output(function, trace)
             used = _steps_before(output)
             warnings = [text for step, text in trace.warnings.items() if step in used]
-            run = Run(trace, nesting.spec_of(output), warnings, frozenset(used))
+            run = Run(trace, nesting.stages_of(output), warnings, frozenset(used))
         except (Refusal, Exception, SystemExit) as error:
             run = Run(trace, error)
         if trace.lengths.has_escaped and not Refusal.raised:

@@ -27,7 +27,7 @@ from tflite_mel.importers.functions.refusals import (
 )
 from tflite_mel.importers.functions.running import Run, traced
 from tflite_mel.importers.functions.trace import Step
-from tflite_mel.spec import Spec
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.resize import Resize
 
 #: In seconds. They are no round numbers, so that no rule gives the right count by chance.
@@ -40,7 +40,7 @@ _MAX_COURSES, _FEWEST = 64, 64
 
 def from_function(
     function: Callable[..., Any], *, sample_rate: int | None, seconds: float | None, samples: int | None
-) -> Spec:
+) -> StageList:
     """See `Spec.from_function`."""
     if seconds is not None and samples is not None:
         raise MelError("Give seconds or samples, not both.")
@@ -54,7 +54,7 @@ def from_function(
             Refusal.raised.clear()
     for warning in dict.fromkeys(run.warnings):
         warn(warning)
-    assert isinstance(run.outcome, Spec)
+    assert isinstance(run.outcome, StageList)
     return run.outcome
 
 
@@ -106,7 +106,7 @@ class _Search:
             for run in self._readings(samples):
                 if (left := left - samples) < 0 and failed:
                     break
-                if not isinstance(run.outcome, Spec):
+                if not isinstance(run.outcome, StageList):
                     failed.append(run)
                     continue
                 if difference := self._difference_at_any_length(run.outcome, samples):
@@ -177,7 +177,7 @@ class _Search:
                 complete = (run for run in self._readings(samples) if not isinstance(run.outcome, NeedsLength))
                 yield next(complete, self._traced(samples, ()))
 
-    def _difference_at_any_length(self, spec: Spec, traced_length: int) -> Difference | None:
+    def _difference_at_any_length(self, spec: StageList, traced_length: int) -> Difference | None:
         known = self._lengths()
         if difference := self._proof.at_other_lengths(spec, [traced_length, *known]):
             return difference
@@ -196,7 +196,7 @@ class _Search:
 
     def _accepted(self, run: Run) -> Run:
         spec = run.outcome
-        assert isinstance(spec, Spec)
+        assert isinstance(spec, StageList)
         if self._length and not self._proof.covers(spec, self._length):
             raise NeedsLength(self._culprit)
         for samples, line in self._courses.out_of_reach.items():
@@ -214,7 +214,7 @@ class _Search:
 
     def _for_one_length(self, length: int) -> Run:
         run = traced(self._function, length, is_fixed=True)
-        if not isinstance(run.outcome, Spec):
+        if not isinstance(run.outcome, StageList):
             raise self._refusal_of(run)
         self._check(run)
         self._check_own_padding(run)
@@ -224,13 +224,13 @@ class _Search:
         """Raises what the user would meet next, if giving a length would not help."""
         lengths = [samples for samples in self._courses.branches if samples >= self._seconds(0.1)[0]]
         for length in lengths[:2] or self._seconds(2):
-            if isinstance((run := traced(self._function, length, is_fixed=True)).outcome, Spec):
+            if isinstance((run := traced(self._function, length, is_fixed=True)).outcome, StageList):
                 self._check_own_padding(run)
 
     def _check_own_padding(self, run: Run) -> None:
         """Where the function itself brings a clip to the Spec's frames, it must do so as the Spec does."""
         spec, length = run.outcome, run.trace.samples
-        assert isinstance(spec, Spec)
+        assert isinstance(spec, StageList)
         with contextlib.suppress(NeedsLength):
             list(self._explore(_FEWEST))
         has_escaped = any(own.trace.lengths.has_escaped for own in self._runs.values())
@@ -252,12 +252,12 @@ class _Search:
         if not own:
             return False
         other = traced(self._function, min(samples, 3 * run.trace.samples), is_fixed=True)
-        return not isinstance(other.outcome, Spec) or any(step.count in own for step in _last_along_time(other))
+        return not isinstance(other.outcome, StageList) or any(step.count in own for step in _last_along_time(other))
 
     def _check(self, run: Run) -> None:
         """On every signal, at the length of the trace."""
         spec, samples, guard = run.outcome, run.trace.samples, run.trace.silence_excluded
-        assert isinstance(spec, Spec)
+        assert isinstance(spec, StageList)
         if isinstance(error := self._proof.result(samples), BaseException):
             raise self._failure(error, samples)
         if difference := self._proof.at_one_length(spec, samples, with_silence=bool(guard)):
@@ -283,7 +283,7 @@ class _Search:
             return self._failure(own, samples)
         if isinstance(error, NeedsLength):
             return error
-        if run.trace.follows_sizes and isinstance(traced(self._function, samples, is_fixed=True).outcome, Spec):
+        if run.trace.follows_sizes and isinstance(traced(self._function, samples, is_fixed=True).outcome, StageList):
             # It works with ordinary numbers, so it has handed a Size to code that cannot take one.
             return NeedsLength(Line.that_raised(error))
         # The real function works, so it has used the array in a way that the stand-in does not allow.

@@ -37,7 +37,7 @@ _MERGES: dict[tuple[str, str], _Merge] = {}
 
 
 def shortened(items: list[Item]) -> list[Item]:
-    """Until no two neighbours can be merged."""
+    """Merges neighbouring stages until no two can be merged."""
     items = list(items)
     for place in range(1, len(items)):
         (first, a), (second, b) = items[place - 1 : place + 1]
@@ -199,26 +199,23 @@ def _resizes(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
     return None if a.keys() & b.keys() else [Item("resize", a | b)]
 
 
-def as_version_1(items: list[Item]) -> list[Item]:
-    """The same in the stages that version 1 has, as far as they go."""
+def without_scales(items: list[Item]) -> list[Item]:
+    """Writes each positive `scale` as the samples' gain or as `standard`, which is how the presets have it."""
     result: list[Item] = []
     for name, keys in items:
         factor, shift = np.array(keys.get("factor", 1.0)), np.array(keys.get("shift", 0.0))
-        is_scaling = name == "scale" and np.all(factor > 0)
-        degree = _degree(result) if is_scaling and not factor.ndim and not np.any(shift) else None
-        if degree:
+        if name != "scale" or np.any(factor <= 0):
+            result.append(Item(name, keys))
+        elif not factor.ndim and not np.any(shift) and (degree := _degree(result)):
             start = next(place for place, item in enumerate(result) if item.name != "waveform")
-            result = [*result[:start], Item("waveform", {"gain": float(factor) ** (1 / degree)}), *result[start:]]
-        elif is_scaling:
-            result.append(Item("standard", {"mean": -shift / factor, "std": 1 / factor}))
+            result.insert(start, Item("waveform", {"gain": float(factor) ** (1 / degree)}))
         else:
-            is_bare = name == "fourier" and result[-1].name == "frames"
-            result += [Item("window", {"kind": "rectangular"})] * is_bare + [Item(name, keys)]
+            result.append(Item("standard", {"mean": -shift / factor, "std": 1 / factor}))
     return shortened(result)
 
 
 def _degree(items: list[Item]) -> int | None:
-    """If a gain `g` on the samples multiplies these stages' result by `g ** degree`."""
+    """Returns `degree`, if a gain `g` on the samples multiplies these stages' result by `g ** degree`."""
     names = {name for name, _ in items}
     if not names <= {"waveform", "frames", "window", "fourier", "mel"} or "frames" not in names:
         return None
@@ -227,7 +224,7 @@ def _degree(items: list[Item]) -> int | None:
 
 
 def with_short_numbers(value: Any) -> Any:
-    """Without the last digits that arithmetic leaves, as in 37.599999999999994."""
+    """Returns a value without the last digits that arithmetic leaves, as in 37.599999999999994."""
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, list | tuple):
         return [with_short_numbers(item) for item in value]

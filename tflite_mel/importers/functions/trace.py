@@ -13,8 +13,10 @@ from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, 
 from tflite_mel.ir import ops
 from tflite_mel.ir.node import Node, Origin
 from tflite_mel.ir.signal import Signal
-from tflite_mel.stages import Stage, listing
+from tflite_mel.language.items import read_stages
+from tflite_mel.stages import Stage
 from tflite_mel.stages.branches import Branches, Join
+from tflite_mel.stages.chain import build_chain
 from tflite_mel.stages.waveform import Waveform
 
 MAX_STEPS = 1_000
@@ -76,7 +78,7 @@ class Step:
     def then(self, kind: type[Stage], /, **keys: Any) -> "Step":
         """With a stage after it."""
         with _as_refusal():
-            [stage] = listing.read_stages([{kind.name: keys}])
+            [stage] = read_stages([{kind.name: keys}])
         return current().step(stage, (self,))
 
     def joined(self, join: Join, *others: "Step") -> "Step":
@@ -169,7 +171,7 @@ class Trace:
                 results = [step.signal.described(origin=origin) for step in inputs]
                 signal = stage.joined(spine[-1].signal.described(origin=origin), results)
             else:
-                signal = listing.build_chain(inputs[0].signal, [(origin, stage)]).result
+                signal = build_chain(inputs[0].signal, [(origin, stage)]).result
         count = signal.node.grid.count(self.samples)
         if count < 1:
             raise ValueError("the clip is too short to give a frame")

@@ -4,10 +4,10 @@ import reprlib
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, NoReturn, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from tflite_mel.errors import MelError
-from tflite_mel.stages import messages
+from tflite_mel.language.messages import validated
 from tflite_mel.stages.base import MAX_SAMPLES, SampleRate
 
 Stages = list[dict[str, Any]]
@@ -55,11 +55,8 @@ class Config(BaseModel):
 
     @classmethod
     def from_keys(cls: type[_Config], keys: dict[str, Any]) -> _Config:
-        """Takes the keys that are its fields."""
-        try:
-            return cls.model_validate({key: plain(value) for key, value in keys.items() if key in cls.model_fields})
-        except ValidationError as error:
-            raise MelError(messages.explain(error, cls)) from None
+        """Returns the config of those `keys` that are its fields."""
+        return validated(cls, {key: plain(value) for key, value in keys.items() if key in cls.model_fields})
 
     @classmethod
     def from_attributes(cls: type[_Config], attributes: dict[str, Any]) -> _Config:

@@ -7,24 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import decode_text, read_bytes
-from tflite_mel.spec.text import MAX_BYTES
+from tflite_mel.files.access import read_bytes
+from tflite_mel.files.text import decode_text
 
+_MAX_BYTES = 4_000_000
 TYPE_KEY = "feature_extractor_type"
 _OWN_FILE, _PROCESSOR_FILE, _MODEL_FILE = "preprocessor_config.json", "processor_config.json", "config.json"
 _NESTS = ("feature_extractor", "audio_processor")
 _TELLING_KEYS = {TYPE_KEY, *_NESTS, "feature_size", "processor_class", "image_processor_type", "model_type"}
 _TYPE_ENTRY = re.compile(rf"^[^#\n]*{TYPE_KEY}[\"']?\s*:", re.MULTILINE)
-_SPEC_KEYS = {"stages", "frames", "spectrum"}
+_SPEC_KEYS = {"stages", "frames"}
 
 
 def is_config(content: bytes, path: Path) -> bool:
-    """Whether a file is one of Hugging Face's, and not a Spec."""
+    """Returns whether a file is one of Hugging Face's, and not a Spec."""
     try:
         keys = _parse(content, path).keys()
     except MelError:
         # YAML takes some broken JSON, such as a trailing comma, and a Spec's errors about these keys would mislead.
-        return path.name in (_OWN_FILE, _PROCESSOR_FILE) or bool(_TYPE_ENTRY.search(decode_text(content, "replace")))
+        return path.name in (_OWN_FILE, _PROCESSOR_FILE) or bool(_TYPE_ENTRY.search(decode_text(content, str(path))))
     return not keys & _SPEC_KEYS and (bool(keys & _TELLING_KEYS) or path.name in (_OWN_FILE, _PROCESSOR_FILE))
 
 
@@ -32,8 +33,9 @@ def _parse(content: bytes, path: Path) -> dict[str, Any]:
     if content.startswith(b"version https://git-lfs"):
         raise MelError(f"{path} is only a pointer of Git LFS. Fetch the file itself, with: git lfs pull")
     # Not as YAML, which takes 1e-05 for a word, and needs seconds for a stored filterbank.
+    text = decode_text(content, str(path))
     try:
-        keys = json.loads(decode_text(content))
+        keys = json.loads(text)
     except json.JSONDecodeError as error:
         raise MelError(f"{path} is not valid JSON at line {error.lineno}: {error.msg.lower()}.") from None
     except (ValueError, RecursionError):
@@ -44,16 +46,16 @@ def _parse(content: bytes, path: Path) -> dict[str, Any]:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    return _parse(read_bytes(path, limit=MAX_BYTES), path)
+    return _parse(read_bytes(path, limit=_MAX_BYTES), path)
 
 
 def nested(keys: dict[str, Any]) -> dict[str, Any] | None:
-    """The extractor's keys, if these are those of a processor that holds one."""
+    """Returns the extractor's keys, if these are those of a processor that holds one."""
     return next((keys[name] for name in _NESTS if isinstance(keys.get(name), dict)), None)
 
 
 def find(path: Path) -> Path:
-    """The file itself, or the one in a folder that transformers would read."""
+    """Returns `path` if it is a file, or else the file in that folder that transformers would read."""
     if not path.is_dir():
         return path
     if (path / _PROCESSOR_FILE).is_file() and nested(_read(path / _PROCESSOR_FILE)):
@@ -64,7 +66,7 @@ def find(path: Path) -> Path:
 
 
 def extractor_keys(path: Path, content: bytes | None = None) -> dict[str, Any]:
-    """From a file of the extractor's own or of its processor. `content` is the file's, if it has been read."""
+    """Returns the extractor's keys from its own file or its processor's, whose `content` may have been read."""
     keys = _read(path) if content is None else _parse(content, path)
     if inner := nested(keys):
         return inner
@@ -74,7 +76,7 @@ def extractor_keys(path: Path, content: bytes | None = None) -> dict[str, Any]:
 
 
 def model_keys(path: Path) -> dict[str, Any]:
-    """Those of the model's config beside this file, if there is one. An old checkpoint names its class only there."""
+    """Returns the keys of any model's config beside this file. An old checkpoint names its class only there."""
     with suppress(MelError):
         return _read(path.with_name(_MODEL_FILE))
     return {}

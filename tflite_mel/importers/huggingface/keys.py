@@ -7,7 +7,7 @@ import numpy as np
 
 from tflite_mel.importers.huggingface.config import Config, plain
 from tflite_mel.importers.huggingface.files import TYPE_KEY
-from tflite_mel.spec import Spec
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.mel import Mel
 
 _BOOKKEEPING = {TYPE_KEY, "processor_class", "auto_map", "return_attention_mask", "transformers_version"}
@@ -29,7 +29,7 @@ def unknown(config: Config, keys: dict[str, Any]) -> list[str]:
     return [key for key in keys if key not in known and not str(key).startswith("_")]
 
 
-def ignored(config: Config, keys: dict[str, Any], spec: Spec) -> Iterator[str]:
+def ignored(config: Config, keys: dict[str, Any], spec: StageList) -> Iterator[str]:
     """A warning for each key that transformers loads to no effect, although its value would change the features."""
     for key, used in config.overwritten().items():
         if key in keys and plain(keys[key]) != used:
@@ -38,7 +38,7 @@ def ignored(config: Config, keys: dict[str, Any], spec: Spec) -> Iterator[str]:
         yield f"{_BANK} is not the bank that the other keys give, but the class ignores it. So does the Spec."
 
 
-def _is_own_bank(values: Any, spec: Spec) -> bool:
+def _is_own_bank(values: Any, spec: StageList) -> bool:
     stages = {stage.name: stage for stage in spec.stages_by_key.values()}
     if not isinstance(mel := stages.get("mel"), Mel):
         return False

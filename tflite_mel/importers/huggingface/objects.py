@@ -6,8 +6,8 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.importers.huggingface.config import Config
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.reference.driver import reference_features
-from tflite_mel.spec import Spec
 
 _SHARE_OF_RANGE = 1e-3
 
@@ -35,7 +35,7 @@ def config_of(extractor: Any, kind: type[Config]) -> Config:
         raise MelError(f"the attributes are not those that it has in transformers 5.27: {error}.") from None
 
 
-def check(extractor: Any, config: Config, spec: Spec) -> None:
+def check(extractor: Any, config: Config, spec: StageList) -> None:
     """Runs both. An attribute may have changed since the bank was built, and another release may differ."""
     audio = _probe(config, spec)
     expected, got = _features(extractor, config, audio), reference_features(audio, spec)
@@ -55,7 +55,7 @@ def _difference(how: str) -> MelError:
     )
 
 
-def _probe(config: Config, spec: Spec) -> np.ndarray:
+def _probe(config: Config, spec: StageList) -> np.ndarray:
     """Noise that swells through 60 dB, so that floors show too."""
     samples = max(spec.sample_rate * 3 // 4 + 37, 4 * spec.graph.timing.min_samples)
     if longest := config.longest():

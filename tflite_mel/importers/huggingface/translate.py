@@ -10,10 +10,10 @@ from typing import Any
 from tflite_mel.errors import MelError, warn
 from tflite_mel.importers.huggingface import classes, files, keys, objects
 from tflite_mel.importers.huggingface.config import Config
-from tflite_mel.spec import Spec
+from tflite_mel.language.stage_list import StageList
 
 
-def from_huggingface(source: Any) -> Spec:
+def from_huggingface(source: Any) -> StageList:
     """See `Spec.from_huggingface`."""
     if isinstance(source, Mapping):
         return _from_keys(files.nested(dict(source)) or dict(source), {})
@@ -24,14 +24,14 @@ def from_huggingface(source: Any) -> Spec:
     return from_file(files.find(Path(source)))
 
 
-def from_file(path: Path, content: bytes | None = None) -> Spec:
+def from_file(path: Path, content: bytes | None = None) -> StageList:
     """`content` is the file's, if it has been read."""
     given = files.extractor_keys(path, content)
     with _errors_after(f"{path}: "):
         return _from_keys(given, {} if given.get(files.TYPE_KEY) else files.model_keys(path))
 
 
-def _from_keys(given: dict[str, Any], model_keys: dict[str, Any]) -> Spec:
+def _from_keys(given: dict[str, Any], model_keys: dict[str, Any]) -> StageList:
     kind = classes.named_in(given, model_keys)
     with _errors_in(kind):
         config = kind.from_keys(given)
@@ -43,7 +43,7 @@ def _from_keys(given: dict[str, Any], model_keys: dict[str, Any]) -> Spec:
     return spec
 
 
-def _from_object(extractor: Any) -> Spec:
+def _from_object(extractor: Any) -> StageList:
     kind = classes.by_name(type(extractor).__name__)
     with _errors_in(kind):
         config = objects.config_of(extractor, kind)
@@ -56,10 +56,10 @@ def _from_object(extractor: Any) -> Spec:
     return spec
 
 
-def _spec(config: Config) -> Spec:
+def _spec(config: Config) -> StageList:
     stages = config.stages()
     try:
-        return Spec(sample_rate=config.sampling_rate, stages=stages)
+        return StageList(sample_rate=config.sampling_rate, stages=stages)
     except MelError as error:
         # The stage's message has our names for the keys, so show theirs beside it.
         changed = ", ".join(f"{key}={value!r:.40}" for key, value in config.model_dump(exclude_defaults=True).items())

@@ -17,11 +17,10 @@ from tflite_mel.importers.functions.refusals import Randomness
 from tflite_mel.importers.functions.tensors import as_arrays, as_tensors, torch
 from tflite_mel.importers.functions.trace import Step, current
 from tflite_mel.importers.functions.traced import Traced
-from tflite_mel.spec import Spec
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.energy import Energy
 from tflite_mel.stages.mel import Mel
 from tflite_mel.stages.sliding_norm import SlidingNorm
-from tflite_mel.stages.waveform import Waveform
 
 library = Library()
 _FUNCTIONAL, _KALDI = "torchaudio.functional", "torchaudio.compliance.kaldi"
@@ -112,7 +111,7 @@ def sliding_window_cmn(specgram: Any, cmn_window: int, min_cmn_window: int, cent
 
 
 def _kaldi(waveform: Traced, *, is_spectrogram: bool = False, **options: Any) -> Any:
-    """As the stages of `Spec.from_kaldi`. With an option that those lack, torchaudio's own code is traced."""
+    """Adds the stages of `Spec.from_kaldi`. With an option that those lack, torchaudio's own code is traced."""
     if options["dither"]:
         raise Randomness
     rate, samples = options["sample_frequency"], waveform[max(options["channel"], 0), :]
@@ -121,10 +120,10 @@ def _kaldi(waveform: Traced, *, is_spectrogram: bool = False, **options: Any) ->
         options[key] = (int(rate * options[key] * 0.001) + 0.5) * 1000 / rate
     options.update(sample_frequency=int(rate), gain=1.0)
     try:
-        spec = Spec(**kaldi.from_kaldi(**options))
+        spec = StageList(**kaldi.from_kaldi(**options))
     except MelError:
         return NotImplemented
-    stages = [stage for stage in spec.stages if stage != Waveform()]
+    stages = list(spec.stages)
     if is_spectrogram:
         stages = [stage for stage in stages if not isinstance(stage, Mel)]
         stages = [own.model_copy(update={"replaces_first": True}) if isinstance(own, Energy) else own for own in stages]
