@@ -130,9 +130,7 @@ def test_every_page_that_the_source_names_exists():
     files = [ROOT / "CHANGELOG.md"]
     for folder, children, names in chain.from_iterable(os.walk(ROOT / top) for top in folders):
         children[:] = [child for child in children if child not in ("build", "node_modules", ".tools")]
-        files += [
-            Path(folder, name) for name in names if name.endswith(endings)
-        ]
+        files += [Path(folder, name) for name in names if name.endswith(endings)]
     named = {page: file for file in files for page in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text("utf-8"))}
     assert "docs/streaming.md" in named
     assert not {page: file for page, file in named.items() if not (ROOT / page).exists()}

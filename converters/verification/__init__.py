@@ -1,1 +1,1 @@
-"""`verify`: holds a model to a reference, and says why it differs."""
+"""`verify` compares a model with a reference, and says why it differs."""

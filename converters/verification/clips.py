@@ -25,12 +25,13 @@ class Clip(NamedTuple):
     name: str
     samples: np.ndarray
     recording: str
-    #: Whether it tries an integer core alone: at its own level, and without the values that the output cannot hold.
+    #: A hard sound tests integer arithmetic. It is run at its own level only, and values that the output clips are
+    #: not scored.
     is_hard_sound: bool = False
 
 
 def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
-    """The recordings, or else the built-in signals, cut or padded to lengths that the model takes."""
+    """Yields the recordings in `audio`, or the built-in signals for None, at lengths that `model` takes."""
     fixed = model.options.samples
     length = fixed or max(_LONGEST_CLIP, 2 * model.min_samples)
     # Each built-in signal is one clip, which may be longer than the Spec keeps, so that its cut is tried too.
@@ -51,7 +52,7 @@ def clips_for(model: Model, audio: Any) -> Iterator[Clip]:
 
 
 def as_input(clip: np.ndarray, model: Model) -> np.ndarray:
-    """Mono audio at the Spec's rate, as the model takes it."""
+    """Returns `clip`, which is mono at the Spec's rate, at the rate and with the channels that `model` takes."""
     audio = model.input_format
     if audio.resamples:
         from tflite_mel.audio.loader import resample
@@ -62,7 +63,7 @@ def as_input(clip: np.ndarray, model: Model) -> np.ndarray:
 
 
 def as_spec_takes_it(clip: np.ndarray, model: Model) -> np.ndarray:
-    """The model's input, mixed down and then resampled by soxr itself."""
+    """Returns `clip`, which is an input of `model`, mixed down and resampled to the Spec's rate by soxr itself."""
     audio, mono = model.input_format, clip.mean(1) if clip.ndim > 1 else clip
     if not audio.resamples:
         return mono
@@ -102,7 +103,7 @@ def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
 
 
 def speech_at_calibrated_level(options: Options, sample_rate: int, length: int) -> np.ndarray:
-    """The speech-like signal, as loud as the audio that the model was calibrated on."""
+    """Returns the speech-like signal, as loud as the audio that the model was calibrated on."""
     return signals.speech_like(sample_rate, length) * np.float32((options.calibrated_peak or 1) / signals.SPEECH_PEAK)
 
 
@@ -124,7 +125,7 @@ def _mono_signals(model: Model) -> dict[str, np.ndarray]:
 
 
 def _hard_sounds(model: Model) -> dict[str, np.ndarray]:
-    """Everyday sounds that are hard for integers: low sound far over the speech, and samples of only a few bits."""
+    """Returns everyday sounds that are hard for integers: speech under loud hum or an offset, and very quiet speech."""
     rate, length = model.timing.sample_rate, _length(model)
     speech = signals.speech_like(rate, length) / signals.SPEECH_PEAK
     hum = {hz: np.sin(2 * np.pi * hz / rate * np.arange(length)) for hz in (50, 60, 120)}

@@ -1,4 +1,4 @@
-"""Holds a model to its limits where a GPU computes it in float16."""
+"""Checks a model against its limits for a GPU that computes in float16."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +29,7 @@ from .trials import Trial, run_trials, statistics
 _EXTREME_GAINS_DB = (0, 20, 60, -60, -100)
 #: Audio that peaks under this is quiet as it is.
 _QUIET_PEAK = 0.1
-#: The limits on loud audio are for speech, so these built-in signals must hold those on quiet audio. MFCCs are not
+#: The limits on loud audio are for speech, so these built-in signals must meet those for quiet audio. MFCCs are not
 #: scored on them, since they mix in bands far under the peak, where a float16 input leaves only its own rounding.
 _UNLIKE_SPEECH = ("sweep", "clicks", "full scale")
 _NOT_MADE_FOR_IT = (
@@ -47,7 +47,7 @@ def with_float16(
     runtime: str,
     tolerance: float | None = None,
 ) -> Report:
-    """Returns a report that passed in float32, with the verdict of sessions that compute in float16 added."""
+    """Returns `report`, which passed in float32, with the verdict in float16 added. `open_session` runs float16."""
     extractor = Extractor._on_session(model, open_session(model.content))
     unit, tolerance = scoring.unit_of(model.spec, model.options), tolerance or model.options.tolerance
     scored = [clip for clip in clips if unit == "dB" or clip.name not in _UNLIKE_SPEECH]
@@ -77,7 +77,7 @@ def with_float16(
 
 
 def float16_advice(report: Report, passes: Callable[[dict[str, Any]], bool]) -> str:
-    """Returns what to do about a model that fails only in its form for a GPU. `passes` converts it again."""
+    """Returns advice for a model that fails only with `--target gpu`. `passes` converts it with other options."""
     text = (
         f"A GPU computes in float16 by default, in which {report.stage or 'this Spec'} cannot hold. "
         "Leave out --target gpu, and run the model on the CPU or on a GPU that is set to float32."
@@ -115,7 +115,7 @@ def _features(extractor: Extractor, waveform: np.ndarray) -> np.ndarray:
 
 
 def _stage_that_cannot_hold(model: Model, trial: Trial, open_session: OpenSession) -> str | None:
-    """Returns the stage after the last one that holds. An earlier one may be off where that does not count."""
+    """Returns the stage after the last one that meets the limits. An earlier one may be off without harm."""
     try:
         tensors = stage_tensors(model, trial.clip if trial.waveform is None else trial.waveform, open_session)
     except (MelError, LookupError, ValueError):

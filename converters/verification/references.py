@@ -13,7 +13,7 @@ from tflite_mel.spec import Spec
 
 @dataclass(frozen=True)
 class Reference:
-    """What a report calls it, and the features that it gives for a clip."""
+    """A reference's `name` in reports, and the function that gives its `features` of a clip."""
 
     name: str
     features: Callable[[np.ndarray, Spec], np.ndarray]
@@ -23,7 +23,7 @@ NUMPY = Reference(Arrays.name, reference_features)
 
 
 def fullest_reference() -> Reference:
-    """TensorFlow's, if it is installed and can run eagerly."""
+    """Returns TensorFlow's reference if TensorFlow is installed and can run eagerly, and otherwise NumPy's."""
     try:
         import tensorflow as tf
 

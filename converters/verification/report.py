@@ -10,14 +10,15 @@ from .tolerances import Tolerances
 
 @dataclass(frozen=True)
 class Report:
-    """Errors are in `terms.unit`: dB, or percent of the reference's range for features on no linear or log scale.
+    """The result of comparing a model with a reference.
 
-    Each recording must hold the limits by itself. The mean and p99 are those of all clips together, at the worst gain.
+    Errors are in `terms.unit`: dB, or percent of the reference's range for features on no linear or log scale.
+    Each recording must meet the limits by itself. The mean and p99 are those of all clips together, at the worst gain.
     """
 
-    #: Whether the model holds its tolerances.
+    #: Whether the model meets its tolerances.
     passed: bool
-    #: The tolerances that it was held to.
+    #: The tolerances that the model was checked against.
     terms: Tolerances
     #: What ran the model.
     runtime: str
@@ -27,44 +28,44 @@ class Report:
     clips: int
     #: How many values were scored.
     cells: int
-    #: The mean over the scored values.
+    #: The mean error of the scored values.
     mean_error: float
-    #: The 99th percentile.
+    #: The error that 99% of the scored values stay under.
     p99_error: float
-    #: The largest.
+    #: The largest error of a scored value.
     max_error: float
     #: The clip with the largest error.
     worst_clip: str
-    #: Values too far under their clip's strongest for the tolerances to apply.
+    #: How many values were too far under their clip's loudest for the tolerances to apply.
     cells_left_out: int
-    #: The largest error among those.
+    #: The largest error among the values that were left out.
     left_out_max_error: float
     #: The share of all values that clipping changes, at an integer input or at either end of an integer output.
     clipped_share: float
-    #: Why it did not pass.
+    #: A sentence for each reason why the model did not pass.
     failures: tuple[str, ...]
-    #: On a failure, the first stage whose result leaves the reference's. None if that cannot be told.
+    #: On a failure, the first stage whose result differs from the reference's. None if that is unknown.
     stage: str | None = None
     #: The name of the features that took the reference's place.
     against: str | None = None
-    #: What makes those features differ, in words.
+    #: What makes the `against` features differ, in words.
     causes: tuple[str, ...] = ()
-    #: The changes to the Spec that would give them.
+    #: The changes to the Spec that would give the `against` features.
     changes: dict[str, Any] = field(default_factory=dict)
-    #: How far the rounding of those features can have moved one. That much is allowed on top of the limits.
+    #: How far rounding can have moved a value of the `against` features. That much is allowed on top of the limits.
     allowance: float = 0.0
-    #: What is worth knowing whether or not it passed, such as audio that the input clips.
+    #: What is worth knowing whether or not the model passed, such as audio that the input clips.
     notes: tuple[str, ...] = ()
     #: The worst recording's or clip's error as a multiple of its limits. Over 1, the model fails.
     times_the_limit: float = 0.0
-    #: For a GPU, the same check in float16: on loud audio, and then on quiet audio. The figures above are float32's.
+    #: For a GPU, the same check in float16: on loud audio, and then on quiet audio. The other figures are float32's.
     in_float16: tuple["Report", ...] = ()
     #: For an integer model, the mean and p99 error on each of the built-in signals with hum, an offset or few bits.
     hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def heading(self) -> str:
-        """What was compared."""
+        """A line that says what was compared with what."""
         return f"{self.runtime} against {self.reference}, on {self.clips} clip{'s' * (self.clips != 1)}"
 
     @property
@@ -74,13 +75,13 @@ class Report:
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """Why it failed, as far as that is known."""
+        """The reasons for a failure, as far as they are known."""
         stage = [f"the first stage that diverges is {self.stage}"] * bool(self.stage)
         return (*self.failures, *stage, *self.causes)
 
     @property
     def flags(self) -> str:
-        """The changes, for a shell."""
+        """The `changes`, as `--set` flags that are quoted for a shell."""
         values = {key: value if isinstance(value, str) else json.dumps(value) for key, value in self.changes.items()}
         return " ".join(f"--set {shlex.quote(f'{key}={value}')}" for key, value in values.items())
 
@@ -89,21 +90,21 @@ class Report:
 
     @property
     def mean_error_db(self) -> float | None:
-        """`mean_error`, or None where the unit is percent."""
+        """The mean error in dB, or None where the unit is percent."""
         return self._in_db(self.mean_error)
 
     @property
     def p99_error_db(self) -> float | None:
-        """Likewise for `p99_error`."""
+        """The 99th percentile of the errors in dB, or None where the unit is percent."""
         return self._in_db(self.p99_error)
 
     @property
     def max_error_db(self) -> float | None:
-        """Likewise for `max_error`."""
+        """The largest error in dB, or None where the unit is percent."""
         return self._in_db(self.max_error)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, as `--json` prints it."""
+        """Returns the report as plain data, as `--json` prints it."""
         in_db = {name: getattr(self, name) for name in ("mean_error_db", "p99_error_db", "max_error_db")}
         return {**asdict(self), **in_db}
 

@@ -1,4 +1,4 @@
-"""How far features are from the reference's. docs/accuracy.md defines the measures."""
+"""Measures how far features are from the reference's. docs/accuracy.md defines the measures."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,49 +15,49 @@ from tflite_mel.stages.log import Log
 from tflite_mel.stages.microfrontend import Microfrontend
 
 Unit = Literal["dB", "%"]
-#: What a few steps in float32 leave, as a share of the largest value.
+#: The rounding error of a few float32 operations, as a share of the largest value.
 _ROUNDING = 4 * 2.0**-23
-#: What an integer logarithm leaves, as a multiple of that. It is a thousandth of the value, under a limit of 1%.
+#: An integer logarithm's error, as a multiple of `_ROUNDING`. It is a thousandth of the value, under a limit of 1%.
 INTEGER_ROUNDING = 2.0**-10 / 10 / _ROUNDING
 
 
 def unit_of(spec: Spec, options: Options | None = None) -> Unit:
-    """dB for a linear or log-scale spectrum. Other features are scored in percent of the reference's range.
+    """Returns the unit of the errors: dB for a linear or log-scale spectrum, and otherwise percent of the range.
 
-    So is a linear spectrum in an integer output, whose equal steps cannot hold a limit in dB.
+    A linear spectrum in an integer output is scored in percent too, since evenly spaced values cannot meet a dB limit.
     """
     scale, is_integer = spec.graph.output.scale, options and options.output_type != "float32"
     return "dB" if scale and (scale.is_logarithmic or not is_integer) else "%"
 
 
 def shrinks_with_the_sound(spec: Spec) -> bool:
-    """Whether quiet sound gives features of a small range, as it does where no stage takes a logarithm."""
+    """Returns whether quiet sound gives features of a small range, as it does where no stage takes a logarithm."""
     stages = spec.stages_by_key.values()
     return not any(isinstance(x, Log | Decibels) or (isinstance(x, Microfrontend) and x.log) for x in stages)
 
 
 def decibels(matrix: np.ndarray, spec: Spec) -> np.ndarray:
-    """The strength that each value stands for, up to a constant. The Spec's unit must be dB."""
+    """Returns the level in dB that each value of `matrix` stands for, up to a constant. The Spec's unit must be dB."""
     assert spec.graph.output.scale
     return spec.graph.output.scale.decibels(matrix)
 
 
 def decibels_per_unit(spec: Spec) -> np.ndarray:
-    """The decibels that a difference of 1 stands for, in each band of features on a log scale."""
+    """Returns the decibels that a difference of 1 stands for, in each band of features on a log scale."""
     zeros = np.zeros((1, spec.graph.output.node.shape[-1]))
     return abs(decibels(zeros + 1, spec) - decibels(zeros, spec))
 
 
 def silent_frames(matrix: np.ndarray, spec: Spec) -> np.ndarray:
-    """Marks the frames that lie flat on a floor, as those of digital silence and of padding do: [frames, 1]."""
+    """Returns a [frames, 1] mask of the frames that lie flat on a floor, as digital silence and padding do."""
     levels = decibels(matrix, spec)
     return (np.ptp(levels, axis=1, keepdims=True) < 1e-6) & (matrix.shape[1] > 1)
 
 
 def amplitude_errors(got: np.ndarray, expected: np.ndarray, spec: Spec) -> np.ndarray:
-    """In dB, for every value of two matrices. More than 80 dB down, an error counts by its amplitude.
+    """Returns the error of each value in dB. More than 80 dB under the peak, it is weighted by the amplitude.
 
-    That excuses float32's noise there, but not another floor. Frames of digital silence hold no noise.
+    The weighting excuses float32's noise, but not another floor. Frames of digital silence have no noise to excuse.
     """
     is_silent = np.ptp(expected, axis=1, keepdims=True) == 0
     got, expected = decibels(got, spec), decibels(expected, spec)
@@ -67,16 +67,16 @@ def amplitude_errors(got: np.ndarray, expected: np.ndarray, spec: Spec) -> np.nd
 
 @dataclass(frozen=True)
 class Errors:
-    """One clip's errors, as [frames, bands]."""
+    """The errors of one clip's features. Each array is [frames, bands]."""
 
     values: np.ndarray
     #: Which values the tolerances apply to.
     scored: np.ndarray
     #: How far each of the reference's values is under its strongest, in dB. None if the unit is percent.
     depth: np.ndarray | None
-    #: In its place, where each lies between the reference's lowest and highest, from 0 to 1.
+    #: If the unit is percent, where each value lies between the reference's lowest and highest, from 0 to 1.
     share_of_range: np.ndarray | None = None
-    #: And the error that a difference of 1 makes.
+    #: If the unit is percent, the error that a difference of 1 makes.
     per_unit: np.ndarray | float = 0.0
 
 
@@ -90,9 +90,10 @@ def compare(
     unit: Unit = "dB",
     rounding: float = 1.0,
 ) -> Errors:
-    """Of two clips' features in the Spec's layout. Features that have no scale are in percent whatever the unit.
+    """Returns the errors of `got` against `expected`, which are the features of `clip` in the Spec's layout.
 
-    A stage that divides by something small magnifies `rounding` times float32's rounding, which is allowed for.
+    Features that have no scale are scored in percent, whatever `unit` is. Where a stage divides by something small,
+    the errors allow for `rounding` times float32's rounding, as that stage magnifies it.
     """
     graph = spec.graph
     got, expected = graph.as_matrix(got), graph.as_matrix(expected)
@@ -106,7 +107,7 @@ def compare(
 def errors_in_db(
     got: np.ndarray, expected: np.ndarray, scale: Scale, within_db: float, frames_for_peak: int | None = None
 ) -> Errors:
-    """Of two matrices on this scale."""
+    """Returns the errors in dB of two matrices on `scale`. Values over `within_db` under the peak are not scored."""
     got, expected = scale.decibels(got), scale.decibels(expected)
     strongest = expected[:frames_for_peak].max()
     # A value that should be far down, but that the model lifts well into the scored range, is no rounding error.
@@ -115,7 +116,10 @@ def errors_in_db(
 
 
 def errors_in_percent(got: np.ndarray, expected: np.ndarray, magnified_size: np.ndarray | float = 0.0) -> Errors:
-    """Of two matrices. Rounding error is no range, so the range counts as at least a thousand times float32's."""
+    """Returns the errors of the matrix `got`, in percent of the range of `expected`.
+
+    That range counts as at least a thousand times float32's rounding, so that noise is not scored against itself.
+    """
     largest = abs(expected).max()
     # Features that are the same everywhere are scored against their own size.
     spread = np.ptp(expected) if np.ptp(expected) > 1e-9 * max(largest, 1) else max(largest, 1)
@@ -125,7 +129,7 @@ def errors_in_percent(got: np.ndarray, expected: np.ndarray, magnified_size: np.
 
 
 def _magnified_size(clip: np.ndarray, spec: Spec, bands: int) -> np.ndarray | float:
-    """For each band, the size whose rounding it carries, where a stage divides by the clip's own deviation."""
+    """Returns for each band the size of a value that has as much rounding error, or 0 if no stage magnifies it."""
     if not any(stage.magnifies_rounding for stage in spec.stages_by_key.values()):
         return 0.0
     reference_features(clip, spec, xp := Arrays())

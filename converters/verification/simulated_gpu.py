@@ -1,4 +1,4 @@
-"""Runs a file's own ops in NumPy's float16, for where no GPU can be opened."""
+"""Runs a file's own ops in NumPy's float16, for machines on which no GPU can be opened."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -45,7 +45,7 @@ def _shape(tensor: schema.TensorT) -> tuple[int, ...]:
 
 
 def _rounded(x: np.ndarray) -> np.ndarray:
-    """The values stay in float32, in which NumPy is far quicker."""
+    """Rounds `x` to float16's values, but keeps them in float32, in which NumPy is far quicker."""
     with np.errstate(over="ignore"):
         return x.astype(np.float16).astype(np.float32) if x.dtype.kind == "f" else x
 
@@ -58,7 +58,7 @@ def _product(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _windows(options: Any, x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """Returns [batch, height, width, channels, the kernel's height, the kernel's width]."""
+    """Returns the windows of `x` under `kernel`: [batch, height, width, channels, kernel height, kernel width]."""
     spans = (kernel.shape[1] - 1) * options.dilationHFactor + 1, kernel.shape[2]
     if options.padding == schema.Padding.SAME:
         x = np.pad(x, [(0, 0), *(((span - 1) // 2, span // 2) for span in spans), (0, 0)])

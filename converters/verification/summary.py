@@ -1,4 +1,4 @@
-"""Sums trials up as a verdict and a report."""
+"""Turns the errors of trials into a verdict and a report."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,7 @@ from .tolerances import USUAL_INT8_STEP_DB, Tolerances
 from .trials import Trial, statistics
 
 _MOST_NAMED = 3
-#: One clip's mean and p99 scatter round its recording's, so they may be this many times the limits.
+#: One clip's mean and p99 scatter around its recording's, so they may be this many times the limits.
 _CLIP_ALLOWANCE = 2
 #: After a logarithm an output may have to span silence too, so its half step may be this many times the limit.
 _COARSEST_LOG_STEP = {"dB": 2, "%": 5}
@@ -30,7 +30,7 @@ class _Verdict:
 
 @dataclass
 class _Pool:
-    """The scored errors of some trials: as they are, and as they count once rounding is excused."""
+    """The scored errors of some trials. `whole` has them as measured, and `counted` once rounding is excused."""
 
     whole: list[np.ndarray] = field(default_factory=list)
     counted: list[np.ndarray] = field(default_factory=list)
@@ -42,7 +42,9 @@ class _Pool:
         return self
 
     def verdict(self, limits: Tolerances, where: str) -> _Verdict:
-        whole, counted = (statistics([np.concatenate(errors)]) for errors in (self.whole, self.counted))
+        counted = statistics([np.concatenate(self.counted)])
+        # Only a failure's message quotes the whole errors.
+        whole = statistics([np.concatenate(self.whole)]) if limits.missed(counted) else counted
         failures = tuple(f"{sentence}, in {where}" for sentence in limits.missed(whole, counted))
         return _Verdict(limits.times_the_limit(counted), failures)
 
@@ -52,7 +54,7 @@ def summarize(
 ) -> tuple[Report, Trial]:
     """Returns the report, and the trial that is furthest off. `is_linear` says that features shrink with the sound.
 
-    Each recording must hold the limits by itself at each gain, and no clip may be far over them. Only the scored
+    Each recording must meet the limits by itself at each gain, and no clip may be far over them. Only the scored
     errors are kept, so memory stays small.
     """
     pools: dict[tuple[int, str], _Pool] = defaultdict(_Pool)
@@ -70,7 +72,7 @@ def summarize(
         largest = max(largest, (trial.worst_error, where))
         verdict = _Verdict(math.inf) if trial.fault else _Pool().add(trial).verdict(_for_one_clip(tolerances), where)
         worst = worst if worst and worst[0] >= verdict else (verdict, trial)
-        # Each built-in signal is too large a share of them to hide, but for a clip of one frame, which has no p99.
+        # A built-in clip may be one frame, too short for a p99. Their pool is small enough to show any bad clip.
         verdicts += [verdict] * bool(trial.fault or trial.recording != BUILT_IN or tolerances.p99 is None)
         if trial.errors is None:
             continue
@@ -124,7 +126,7 @@ def _for_one_clip(limits: Tolerances) -> Tolerances:
 
 
 def _step_verdict(finest: float, limit: float, unit: Unit) -> _Verdict:
-    """The output's rounding is excused. If a step could be of any size, an output of zeros could pass."""
+    """Fails an output whose quantization is too coarse. Its rounding is excused, so otherwise zeros could pass."""
     size = f"{finest:.3g} dB" if unit == "dB" else f"{finest:.3g}% of the range even on the loudest clip"
     failure = f"half a step of the output is {size}, which is over the limit of {limit:.3g}"
     return _Verdict(finest / limit, (failure,) * (finest > limit))

@@ -1,4 +1,4 @@
-"""The accuracy that each kind of model must hold."""
+"""The limits on the error of each kind of model."""
 
 import math
 from collections.abc import Mapping
@@ -12,10 +12,10 @@ from .scoring import Unit
 
 @dataclass(frozen=True)
 class Tolerances:
-    """Limits on the error. One that is None does not apply."""
+    """The limits on the mean, p99 and largest error. A limit that is None does not apply."""
 
     unit: Unit
-    #: In dB, values are scored down to this far under each clip's strongest.
+    #: If the unit is dB, only values within this many dB of their clip's loudest are scored.
     within_db: float
     mean: float | None = None
     p99: float | None = None
@@ -29,11 +29,11 @@ class Tolerances:
         return self.max == 0
 
     def gains_for(self, peak: float) -> tuple[int, ...]:
-        """Returns the gains for a clip of this peak. None takes it far under a microphone's level for speech."""
+        """Returns the gains for a clip of this `peak`, without those that take it far under a microphone's level."""
         return tuple(gain for gain in self.gains_db if not gain or peak * 10 ** (gain / 20) >= _QUIETEST_PEAK)
 
     def missed(self, errors: Mapping[str, float], excess: Mapping[str, float] | None = None) -> list[str]:
-        """A sentence for each of the mean, p99 and max that is over its limit. If given, `excess` is what counts."""
+        """Returns a sentence for each of `errors` that is over its limit. If given, `excess` is what counts."""
         return [
             f"the {name} error of {error:.3g} {self.unit} is over the limit of {limit:.3g}"
             for name, error in errors.items()
@@ -49,10 +49,12 @@ class Tolerances:
     def __str__(self) -> str:
         if self.is_exact:
             return "every value exact"
-        limits = ", ".join(f"{name} {value:.3g}" for name in ("mean", "p99", "max") if (value := getattr(self, name)))
-        scope = f"dB within {self.within_db:g} dB" if self.unit == "dB" else "% of the range"
+        unit = " dB" if self.unit == "dB" else "% of the range"
+        kinds = (self.mean, " on average"), (self.p99, " at p99"), (self.max, "")
+        limits = " and ".join(f"{value:.3g}{unit} off{kind}" for value, kind in kinds if value)
+        scope = f", for values within {self.within_db:g} dB of the loudest" if self.unit == "dB" else ""
         gains = f", at gains of {', '.join(map(str, self.gains_db))} dB" if len(self.gains_db) > 1 else ""
-        return f"{limits} {scope}{gains}"
+        return f"at most {limits}{scope}{gains}"
 
 
 _QUIET = (0, -20, -40)
@@ -66,24 +68,27 @@ _IN_DB = {
 }
 #: The limits on an int8 output allow for a step of this size, whose rounding alone costs a mean of 0.13 dB.
 USUAL_INT8_STEP_DB = 0.52
-#: Against soxr, whose own images and aliases are not copied.
+#: The limit for a model that resamples. The reference uses soxr, whose images and aliases the model does not copy.
 _RESAMPLED_DB = 0.15
 EXACT = Tolerances("%", 80, max=0.0)
 #: A resampled sample may be truncated to the next PCM step, and a microfrontend's value then jumps by a third.
 RESAMPLED_INTEGERS = Tolerances("%", 80, mean=0.5)
-#: For a GPU that computes in float16: near full scale, and at this gain.
+#: The limits for a GPU that computes in float16: near full scale, and at `QUIET_GAIN_IN_FLOAT16_DB`.
 _IN_FLOAT16 = Tolerances("dB", 60, mean=0.1, p99=0.5), Tolerances("dB", 60, mean=0.2, p99=1.5)
 QUIET_GAIN_IN_FLOAT16_DB = -26
 
 
 def check_tolerance(tolerance: float | None) -> None:
-    """Raises unless it is None or a number above 0."""
+    """Raises unless `tolerance` is None or a number above 0."""
     if tolerance is not None and not (isinstance(tolerance, int | float) and 0 < tolerance < math.inf):
         raise MelError(f"The tolerance must be a number above 0, not {tolerance!r}.")
 
 
 def tolerances_for(options: Options, unit: Unit, tolerance: float | None) -> Tolerances:
-    """A tolerance replaces the limit on the maximum or on p99, and the limit on the mean keeps its proportion."""
+    """Returns the limits for a model that was converted with `options`.
+
+    A `tolerance` replaces the limit on the maximum or on p99, and the limit on the mean changes in proportion.
+    """
     kind = _kind(options)
     limits = _IN_DB[kind]
     if options.input_rate and limits.max:
@@ -99,7 +104,7 @@ def tolerances_for(options: Options, unit: Unit, tolerance: float | None) -> Tol
 
 
 def tolerances_in_float16(unit: Unit, tolerance: float | None, *, is_quiet: bool) -> Tolerances:
-    """Returns the limits for a GPU that computes in float16. A tolerance can raise that on p99, and never lowers it."""
+    """Returns the limits for a GPU that computes in float16. A `tolerance` can raise them, but never lowers them."""
     limits = _IN_FLOAT16[is_quiet] if unit == "dB" else Tolerances("%", 60, p99=1.0)
     assert limits.p99
     factor = max(1, (tolerance or 0) / limits.p99)

@@ -14,17 +14,18 @@ from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.spec import Spec
 
+from ..tflite.back_end import PCM16_STEP
 from . import scoring
 from .clips import Clip, as_spec_takes_it
 from .references import Reference
 from .tolerances import USUAL_INT8_STEP_DB, Tolerances
 
-_PCM = TensorInfo("waveform", (), "int16", 2.0**-15)
+_PCM = TensorInfo("waveform", (), "int16", PCM16_STEP)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One clip at one gain."""
+    """The model's and the reference's features of one clip at one gain, and how they differ."""
 
     name: str
     gain_db: int
@@ -32,9 +33,9 @@ class Trial:
     clip: np.ndarray
     got: np.ndarray
     expected: np.ndarray
-    #: None where the two cannot be compared.
+    #: None where `got` and `expected` cannot be compared.
     errors: scoring.Errors | None = None
-    #: What fails it, whatever the errors.
+    #: A reason to fail the trial, whatever the errors.
     fault: str | None = None
     #: The values that clipping changes, at the model's input or at its output.
     clipped: np.ndarray | None = None
@@ -42,26 +43,26 @@ class Trial:
     excess: np.ndarray | None = None
     #: Half a step of an integer output, in the errors' unit.
     half_step: float | None = None
-    #: What the user should know, whether or not it passes.
+    #: What the user should know, whether or not the trial passes.
     note: str | None = None
     #: The samples that the model got, which it may mix down and resample.
     waveform: np.ndarray | None = None
-    #: What the clip is a part of.
+    #: The name of the recording that the clip was cut from.
     recording: str = "the recording"
     is_hard_sound: bool = False
 
     def at_gain(self, name: str) -> str:
-        """Returns the name of the clip or of its recording, with the gain if it was lowered."""
+        """Returns `name`, which is the clip's or its recording's, with the gain if the audio was lowered."""
         return name + f", at a gain of {self.gain_db} dB" * bool(self.gain_db)
 
     @property
     def worst_error(self) -> float:
-        """Among the scored values."""
+        """The largest error among the scored values, or infinity if nothing could be compared."""
         return float(self.errors.values[self.errors.scored].max()) if self.errors else math.inf
 
 
 def statistics(pools: list[np.ndarray]) -> dict[str, float]:
-    """Each is that of the worst pool of errors."""
+    """Returns the mean, p99 and max. Each is taken from whichever of the `pools` of errors is worst in it."""
     return {
         "mean": max((float(errors.mean(dtype=np.float64)) for errors in pools), default=math.inf),
         "p99": max((float(np.percentile(errors, 99)) for errors in pools), default=math.inf),
@@ -72,7 +73,7 @@ def statistics(pools: list[np.ndarray]) -> dict[str, float]:
 def run_trials(
     extractor: Extractor, reference: Reference, clips: Iterable[Clip], tolerances: Tolerances
 ) -> Iterator[Trial]:
-    """Each clip at each of the tolerances' gains."""
+    """Yields a trial for each of `clips` at each gain of `tolerances`."""
     options = extractor.model.options
     batch = 1 if options.stream else options.batch
     for group in _groups(clips, batch):
@@ -82,7 +83,7 @@ def run_trials(
                 continue
             scaled = [clip._replace(samples=clip.samples * np.float32(10 ** (gain_db / 20))) for clip in chosen]
             with warnings.catch_warnings():
-                # The report counts them.
+                # The report counts clipped features itself.
                 warnings.simplefilter("ignore", ClippedFeatures)
                 audio = [clip.samples for clip in scaled]
                 results = extractor.batch(audio) if batch > 1 else [extractor(audio[0])]
@@ -150,7 +151,10 @@ def _beyond_rounding(trial: Trial, errors: scoring.Errors, step: float, spec: Sp
 
 
 def _clipped_silence(trial: Trial, spec: Spec) -> str | None:
-    """Silence lies too far down to be scored, but a classifier that was trained on padded clips depends on it."""
+    """Returns a fault if the output clips digital silence.
+
+    Silence lies too far down to be scored, but a classifier that was trained on padded clips depends on its value.
+    """
     if trial.clipped is None or not trial.clipped.any():
         return None
     got, expected = spec.graph.as_matrix(trial.got), spec.graph.as_matrix(trial.expected)
@@ -162,7 +166,7 @@ def _clipped_silence(trial: Trial, spec: Spec) -> str | None:
 
 
 def _groups(clips: Iterable[Clip], size: int) -> Iterator[list[Clip]]:
-    """Batches of clips of one length."""
+    """Yields batches of up to `size` clips of one length."""
     group: list[Clip] = []
     for clip in clips:
         if len(group) == size or (group and len(clip.samples) != len(group[0].samples)):

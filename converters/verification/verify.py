@@ -1,4 +1,4 @@
-"""Holds a serialized model to a reference, or to a user's own features."""
+"""Compares a serialized model with a reference, or with a user's own features."""
 
 import functools
 import os
@@ -75,7 +75,7 @@ def _check_page_path(path: PathLike, inputs: list[Any]) -> None:
 
 
 class Check:
-    """A model on a runtime, and the tolerances that it must hold there. A `session` is that runtime, opened."""
+    """A model on a runtime, and the tolerances that it must meet there. Pass `session` if the runtime is open."""
 
     def __init__(
         self,
@@ -104,11 +104,11 @@ class Check:
         self._extractor = Extractor._on_session(model, session or self._open(model.content))
 
     def against_reference(self, reference: Reference, audio: Any, findings: Findings | None = None) -> Report:
-        """With no audio, on the built-in signals."""
+        """Compares the model with `reference` on `audio`, or on the built-in signals if `audio` is None."""
         return self.on_clips(reference, clips_for(self.model, audio), findings)
 
     def on_clips(self, reference: Reference, clips: Iterable[Clip], findings: Findings | None = None) -> Report:
-        """Holds the model to the reference on clips of a length that it takes, and on a GPU in both precisions."""
+        """Compares the model with `reference` on `clips` of lengths that it takes. A GPU runs in both precisions."""
         clips = list(clips) if self._runtime == "gpu" else clips
         report = self.in_one_precision(reference, clips, findings)
         if self._runtime != "gpu" or not report.passed:
@@ -117,7 +117,7 @@ class Check:
         return with_float16(report, self.model, reference, list(clips), in_float16, "gpu", self._tolerance)
 
     def in_one_precision(self, reference: Reference, clips: Iterable[Clip], findings: Findings | None = None) -> Report:
-        """Does as `on_clips` does, but leaves a GPU's float16 out."""
+        """Compares the model with `reference` on `clips`, and on a GPU only in float32."""
         trials = run_trials(self._extractor, reference, clips, self._tolerances)
         report, worst = self._summarize(trials, reference.name, findings)
         # C keeps no stage's result to look at.
@@ -126,11 +126,11 @@ class Check:
         return replace(report, stage=first_divergence(self.model, worst, self._tolerances, self._open))
 
     def against_features(self, features: Any, audio: Any, progress: Progress, findings: Findings | None) -> Report:
-        """The features are other code's, of this one recording."""
+        """Compares the model with `features`, which other code made from the one recording in `audio`."""
         from .diagnosis.comparison import comparisons
 
         if self.model.outputs[0].scale:
-            # Those have not been through the output's rounding, so they cannot be exact.
+            # The given features have not been through the output's rounding, so they cannot be exact.
             self._tolerances = self._usual_tolerances
         each = comparisons(self._extractor, audio, features, self._tolerances)
         name = each[0].given.name

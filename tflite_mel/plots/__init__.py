@@ -1,1 +1,1 @@
-"""Pictures of features. They need matplotlib."""
+"""Draws pictures of features, with matplotlib."""

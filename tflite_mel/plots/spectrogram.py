@@ -1,4 +1,4 @@
-"""Labelled pictures of features."""
+"""Draws features as a spectrogram with labelled axes."""
 
 from pathlib import Path
 from typing import Any
@@ -22,14 +22,14 @@ _MAX_COLUMNS = 4000
 
 
 def new_figure(width: float, height: float) -> Any:
-    """Of this size in inches."""
+    """Returns an empty matplotlib figure, whose `width` and `height` are in inches."""
     # Figure, unlike pyplot, needs no display and keeps no global state.
     module = require("matplotlib.figure", extra="plot", purpose="Drawing a plot")
     return module.Figure(figsize=(width, height), layout="constrained")
 
 
 def check_plot_path(path: PathLike) -> None:
-    """Raises if no plot could be drawn there."""
+    """Raises unless `path` ends in a picture format and matplotlib is installed."""
     if Path(path).suffix.lower()[1:] not in _FORMATS:
         raise MelError(f"Cannot draw to {path}. End the name in one of: {', '.join(_FORMATS)}.")
     require("matplotlib", extra="plot", purpose="Drawing a plot")
@@ -49,7 +49,7 @@ def save_spectrogram(path: PathLike, features: np.ndarray, spec: Spec, title: st
 
 
 def displayed(matrix: np.ndarray, spec: Spec) -> tuple[np.ndarray, str]:
-    """The values to colour, and their label. A linear spectrum is unreadable unless it is drawn in dB."""
+    """Returns the values to colour, and their label. A linear spectrum is turned into dB, to be readable."""
     scale, unit = spec.graph.output.scale, spec.graph.output.unit
     if not scale or scale.is_logarithmic:
         return matrix, unit
@@ -58,7 +58,7 @@ def displayed(matrix: np.ndarray, spec: Spec) -> tuple[np.ndarray, str]:
 
 
 def draw(axes: Any, matrix: np.ndarray, spec: Spec, **style: Any) -> Any:
-    """Draws [frames, bands] with time across and frequency up."""
+    """Draws a [frames, bands] `matrix` with time across and frequency up, and returns the image."""
     frames, bands = matrix.shape
     is_resized = spec.graph.output.node.grid.is_resized
     seconds = frames if is_resized else frames * spec.graph.frame_hop / spec.sample_rate

@@ -1,1 +1,1 @@
-"""The float64 reference that every back end is held to. It shares no framing or transform with the IR."""
+"""Computes the float64 features that every back end is checked against, with no framing or transform of the IR."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def stage_results(audio: np.ndarray, spec: "Spec", xp: Arrays | None = None) -> Iterator[np.ndarray]:
-    """The float64 result of each stage in turn. By default it runs on NumPy."""
+    """Yields the float64 result of each stage of `spec` in turn. `xp` is NumPy's `Arrays` by default."""
     xp = xp or Arrays()
     x, xp.notes = xp.array(audio), {"sample_rate": spec.sample_rate}
     for stage in spec.stages:
@@ -22,13 +22,16 @@ def stage_results(audio: np.ndarray, spec: "Spec", xp: Arrays | None = None) -> 
 
 
 def reference_features(audio: np.ndarray, spec: "Spec", xp: Arrays | None = None) -> np.ndarray:
-    """[samples] to float64 [frames, bands], or the layout that the Spec asks for."""
+    """Returns the float64 features of mono `audio`, as [frames, bands] or in the layout that `spec` asks for."""
     [features] = deque(stage_results(audio, spec, xp), maxlen=1)
     return np.array(features)
 
 
 def nearest_reference(got: np.ndarray, expected: np.ndarray, audio: np.ndarray, spec: "Spec") -> np.ndarray:
-    """`expected`, but where a value lies so near a jump that float32 may rightly take either side, the side taken."""
+    """Returns `expected`, with each value that lies at a jump moved to the side that `got` took.
+
+    Stages such as `round` and `rolloff` jump, and close to a jump float32 may rightly take either side.
+    """
     if not spec.graph.output.notes.get("has_jumps") or got.shape != expected.shape:
         return expected
     sides = np.stack([expected, *(reference_features(audio, spec, Arrays(nudge)) for nudge in (-1, 1))])

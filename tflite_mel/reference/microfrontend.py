@@ -1,4 +1,4 @@
-"""The steps of TFLite Micro's microfrontend, in NumPy's 64-bit integers."""
+"""Computes each part of TFLite Micro's microfrontend in NumPy's 64-bit integers."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ _UINT32 = 2**32 - 1
 
 
 def to_pcm(audio: np.ndarray) -> np.ndarray:
-    """As training does it: times 32768, clipped and truncated."""
+    """Returns `audio` as 16-bit values, in the way that training does: times 32768, clipped and truncated."""
     return np.clip(np.nan_to_num(audio) * 32768, -32768, 32767).astype(np.int64)
 
 
@@ -25,13 +25,13 @@ def _rounded(product: np.ndarray) -> np.ndarray:
 
 
 def _rotated(z: np.ndarray, turns: np.ndarray) -> np.ndarray:
-    """Complex numbers have their two parts along the last axis."""
+    """Rotates `z` by `turns` of a circle. A complex number has its two parts along the last axis."""
     (real, imaginary), (cosine, sine) = np.moveaxis(z, -1, 0), np.moveaxis(tables.twiddles(turns), -1, 0)
     return _rounded(np.stack([real * cosine - imaginary * sine, real * sine + imaginary * cosine], -1))
 
 
 def _fft(z: np.ndarray) -> np.ndarray:
-    """[..., points, 2], decimated in time. Each stage divides by its radix."""
+    """Returns the FFT of `z`, which is [..., points, 2], by decimation in time. Each pass divides by its radix."""
     points = z.shape[-2]
     if points == 1:
         return z
@@ -48,7 +48,7 @@ def _fft(z: np.ndarray) -> np.ndarray:
 
 
 def _real_fft(frames: np.ndarray) -> np.ndarray:
-    """[frames, n_fft / 2, 2]. The bin at 0 Hz, which no band takes, is left at zero."""
+    """Returns each frame's bins, as [frames, n_fft / 2, 2]. The bin at 0 Hz, which no band takes, is left at zero."""
     z = _rounded(_fft(frames.reshape(len(frames), -1, 2)) * (tables.INT16_MAX // 2))
     points, bins = z.shape[1], np.zeros_like(z)
     k = np.arange(1, points // 2 + 1)
@@ -71,14 +71,14 @@ def _restarted_peak(frame: np.ndarray) -> int:
 
 
 def _root(sums: np.ndarray) -> np.ndarray:
-    """To the nearest. The sums are under 2 ** 42, where float64 gives the floor of a root exactly."""
+    """Returns the square roots, rounded to the nearest. `sums` are under 2 ** 42, so float64's floor is exact."""
     root = np.sqrt(sums).astype(np.int64)
     root += sums > root * (root + 1)
     return np.where(sums <= _UINT32, np.minimum(root, 65535), root)
 
 
 def bands(frames: np.ndarray, window: np.ndarray, n_fft: int, bank: np.ndarray, *, restarts_peak: bool) -> np.ndarray:
-    """The root of each band's power, for frames of PCM."""
+    """Returns the square root of each band's power, for `frames` of PCM."""
     windowed = (frames * window) >> tables.WEIGHT_BITS
     # In 16 bits, the magnitude of -32768 is negative.
     peaks = _int16(abs(windowed)).max(1, initial=0)
@@ -93,7 +93,7 @@ def bands(frames: np.ndarray, window: np.ndarray, n_fft: int, bank: np.ndarray, 
 
 
 def noise_estimates(signal: np.ndarray, shares: np.ndarray, bits: int) -> np.ndarray:
-    """Each band smoothed over time, from zero, with so many fraction bits."""
+    """Returns each band of `signal` smoothed over time, starting from zero, with `bits` fraction bits."""
     estimates, estimate, rest = np.empty_like(signal), 0, 2**tables.SHARE_BITS - shares
     for index, drive in enumerate((signal << bits) * shares):
         estimates[index] = estimate = (drive + rest * estimate) >> tables.SHARE_BITS
@@ -101,29 +101,29 @@ def noise_estimates(signal: np.ndarray, shares: np.ndarray, bits: int) -> np.nda
 
 
 def without_noise(signal: np.ndarray, noise: np.ndarray, bits: int, least_share: int) -> np.ndarray:
-    """The noise is subtracted, but a share of the signal always stays."""
+    """Subtracts `noise` from `signal`, but always keeps `least_share` of the signal."""
     return np.maximum(((signal << bits) - noise) >> bits, (signal * least_share) >> tables.SHARE_BITS)
 
 
 def _fraction(x: np.ndarray, bits: int) -> np.ndarray:
-    """So many bits after the leading one."""
+    """Returns the `bits` bits that follow the leading one of `x`."""
     return ((x << (bits + 1)) >> _bit_length(x)) & (2**bits - 1)
 
 
 def gain(noise: np.ndarray, curve: np.ndarray) -> np.ndarray:
-    """As an int16. Where the curve leaves its ceiling it overshoots, and the gain wraps."""
+    """Returns PCAN's int16 gain for `noise`. Where `curve` leaves its ceiling it overshoots, and the gain wraps."""
     (start, slope, bend), way = np.moveaxis(curve[_bit_length(noise)], -1, 0), _fraction(noise, 10)
     return _int16(start + (((((bend * way) >> 5) + (slope << 5)) * way + 2**14) >> 15))
 
 
 def pcan(signal: np.ndarray, noise: np.ndarray, curve: np.ndarray, shift: int) -> np.ndarray:
-    """The signal over a power of its noise, with weak values shrunk."""
+    """Divides `signal` by a power of its `noise`, and shrinks weak values."""
     ratio = ((signal * (gain(noise, curve) & _UINT32)) >> shift) & _UINT32
     return np.where(ratio < 8192, np.minimum(ratio, 8192) ** 2 >> 20, (ratio >> 6) - 64)
 
 
 def logarithm(signal: np.ndarray, correction_bits: int, shift: int) -> np.ndarray:
-    """About `ln(signal << correction_bits) << shift`, and zero for zero."""
+    """Returns about `ln(signal << correction_bits) << shift`, and zero where `signal` is zero."""
     x = np.maximum(signal << correction_bits if correction_bits > 0 else signal >> -correction_bits, 1)
     fraction, corrections = _fraction(x, 16), tables.log_corrections()
     below, above = corrections[fraction >> 9], corrections[(fraction >> 9) + 1]

@@ -1,4 +1,4 @@
-"""The reference on full TensorFlow: tf.signal in float64."""
+"""Computes the reference in full TensorFlow, with tf.signal in float64."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,7 +9,7 @@ from tflite_mel.reference.arrays import Array, Arrays
 
 
 class TensorFlowArrays(Arrays):
-    """It needs eager mode."""
+    """Has the methods of `Arrays` in TensorFlow, which must be in eager mode."""
 
     name = "full TensorFlow"
 
