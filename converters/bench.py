@@ -18,7 +18,7 @@ from .foreign.open_shapes import prober_for
 def bench_any(
     source: PathLike | bytes, runtime: Runtime | None, threads: int, sample_rate: int | None, seconds: float
 ) -> tuple[Callable[[], Any], float | None]:
-    """One call on noise, and the seconds of audio in it if that is known."""
+    """Returns a function that runs the model once on noise, and the seconds of audio in that call, if known."""
     model = ForeignModel(source)
     if runtime == "c":
         raise MelError(

@@ -26,19 +26,19 @@ class Inspection:
     """What is known of a model."""
 
     size: int
-    #: Each with its shape as the file declares it, in which None is a size that the caller chooses.
+    #: Each tensor comes with the shape that the file declares, in which None is a size that the caller chooses.
     inputs: list[tuple[TensorInfo, list[int | None]]]
     outputs: list[tuple[TensorInfo, list[int | None]]]
     ops: Counter[str]
     obstacles: dict[str, list[str]]
     labels: list[str]
-    #: Or why there is none.
+    #: The front end inside the model, or the reason why none was found.
     front_end: Found | str
-    #: Those of the front end and of the whole model, if it runs.
+    #: The seconds that the front end and the whole model take, if the model runs.
     seconds: tuple[float, float] | None
 
     def front_end_lines(self) -> list[str]:
-        """In words."""
+        """Returns the lines that describe the front end, or say why there is none."""
         if isinstance(found := self.front_end, str):
             return [found]
         lines = [*map(in_one_line, found.specs), f"{len(found.whole.ops)} of the ops"]
@@ -52,7 +52,7 @@ class Inspection:
         return [*lines, "To swap it for ours, or to save its Spec, run: tflite-mel replace"]
 
     def as_json(self) -> dict[str, Any]:
-        """All but the runtimes."""
+        """Returns all that `inspect --json` prints, apart from the runtimes."""
         found, front_end = self.front_end, None
         if isinstance(found, Found):
             front_end = {
@@ -69,7 +69,7 @@ class Inspection:
 
 
 def inspect_any(source: PathLike | bytes, sample_rate: int | None = None) -> Inspection:
-    """It runs the model, in a process of its own first."""
+    """Describes any model. It also runs the model, at first in a process of its own."""
     model = ForeignModel(source)
     try:
         found: Found | str = find_front_end(model, sample_rate)

@@ -29,7 +29,7 @@ def warn(message: str, category: type[MelWarning] = MelWarning) -> None:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or all of them if none is near."""
+    """Returns a sentence that offers the choice nearest to `word`, or all of them if none is near."""
     choices = list(choices)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"The choices are {', '.join(choices)}."
@@ -44,6 +44,6 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
 
 
 def missing(error: ModuleNotFoundError, *, extra: str, purpose: str) -> MelError:
-    """The error for a package that is not installed, with the command that installs it."""
+    """Returns the error for a package that is not installed, with the command that installs it."""
     target = f'".[{extra}]"' if extra else "."
     return MelError(f"{purpose} needs {error.name}. In the tflite-mel checkout, run: pip install {target}")

@@ -7,7 +7,7 @@ from tflite_mel.errors import require
 
 
 def lazy_names(package: str, modules: Mapping[str, str], *, extra: str = "") -> Callable[[str], Any]:
-    """A `__getattr__` for the package. `modules` says which of its modules holds each name."""
+    """Returns a `__getattr__` for the package. `modules` says which of its modules holds each name."""
 
     def find(name: str) -> Any:
         if name not in modules:

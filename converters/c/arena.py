@@ -20,7 +20,7 @@ _MARGIN = 1.25
 
 
 def measured_arena(content: bytes) -> int:
-    """The smallest arena that the model loads in, to within 1%. It needs the `micro` extra.
+    """Returns the smallest arena that the model loads in, to within 1%. It needs the `micro` extra.
 
     TFLite Micro's own report can be too low, since it leaves out the memory that planning takes. Each try has a
     process of its own, because too small an arena can crash it.
@@ -37,7 +37,7 @@ def measured_arena(content: bytes) -> int:
 
 
 def estimated_arena(content: bytes) -> int:
-    """More than the model needs, from the tensors that are in use at the same time."""
+    """Returns more bytes than the model needs, from the tensors that are in use at the same time."""
     model = serializer.unpack(content)
     kept, activations = _FIXED_BYTES, 0
     for graph in model.subgraphs:
@@ -57,7 +57,7 @@ def estimated_arena(content: bytes) -> int:
                 # It keeps a copy of each operand that it must transpose.
                 left, right = (sizes[index] for index in op.inputs)
                 options = op.builtinOptions or schema.BatchMatMulOptionsT()
-                kept += _OP_BYTES + left * options.adjX + right * (not options.adjY)
+                kept += _OP_BYTES + (left if options.adjX else 0) + (0 if options.adjY else right)
         kept += _TENSOR_BYTES * len(sizes)
         activations += _packed([(sizes[index], *span) for index, span in spans.items()])
     return _aligned(_MARGIN * (kept + activations))

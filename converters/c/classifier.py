@@ -18,13 +18,12 @@ from .standalone.program import output_run
 from .text import C_TYPES, float_literal, listed, literals, string_literal
 from .vectors import reference_codes, rows_of, rules_out_constants, score_tolerance, steady_rows, warn_of_no_self_test
 
-_TEMPLATES = {"model.h": "classifier_model.h", "model.c": "model.c", "ops.h": "ops.h"}
 #: The glue copies at most this many samples at a time, on their way to the front end.
 _PIECE_SAMPLES = 512
 
 
 class Parts:
-    """`front_end` stands for the first part where only its Spec and its types matter."""
+    """A joined model's two parts. `front_end` is a stand-in, with only the right Spec and types."""
 
     def __init__(self, joined: Model) -> None:
         if joined.options.batch > 1:
@@ -46,9 +45,11 @@ class Parts:
         self.front_end = front_end_of(joined, self._inputs[0])
 
     def sources(self, name: str, session: CompiledSession | None) -> dict[str, str]:
-        """The classifier as an array, the glue, and an example that tests both. `session` runs the front end's C."""
+        """Returns the classifier as an array, the glue, and an example. `session` runs the front end's C."""
         joined, info, labels = self._joined, self._scores, (self._joined.labels or [[]])[0]
         values: dict[str, object] = {
+            "description": "The classifier of a joined model",
+            "tensors": f"// Its input is the features, in the layout that {name}_run writes.",
             "is_sound": sample_check(name, joined.inputs[0]),
             "score_type": C_TYPES[info.dtype],
             "score_shape": list(info.shape),
@@ -81,10 +82,10 @@ class Parts:
             glue.append("classifier_example.cc")
         else:
             warn_of_no_self_test("scores", f"{name}_classifier_example.cc")
-        return self._classifier.sources(name, _TEMPLATES | {x: "live_" * bool(layout) + x for x in glue}, values)
+        return self._classifier.sources(name, {file: f"live_{file}" if layout else file for file in glue}, values)
 
     def _test_vector(self, session: CompiledSession | None) -> dict[str, object]:
-        """The templates' values for a sound and two rows of scores that are far apart. Empty if no sound has them."""
+        """Returns the templates' values for a sound and two rows of scores that are far apart, if any has them."""
         joined, states, silence_calls = self._joined, self._inputs[1:], self._joined.silence_calls
 
         def in_c(audio: np.ndarray) -> np.ndarray:
@@ -112,7 +113,7 @@ class Parts:
         return reference_codes(audio, self.front_end)
 
     def _fed(self, sound: np.ndarray, features_of: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
-        """The classifier's inputs in the example: for a sound and then silence, or for a stream between silences."""
+        """Returns the classifier's inputs in the example: a sound and then silence, or a stream between silences."""
         joined, shape, axis = self._joined, self._inputs[0].shape, self.front_end.timing.time_axis
         if not joined.stream_layout:
             return [features_of(clip).reshape(shape) for clip in (sound, np.zeros_like(sound))]

@@ -23,7 +23,10 @@ size_t most_frames_(size_t samples) {{ return {NAME}_MAX_FRAMES(samples); }}
 
 
 class CompiledSession:
-    """It takes whole clips, also for a streaming model. `name` is that of the C files."""
+    """Runs a model's Spec as compiled C.
+
+    It takes whole clips, also for a streaming model. `name` is that of the C files.
+    """
 
     def __init__(self, model: Model, name: str = "mel") -> None:
         self.model, self.files = model, c_for_model(model, name)
@@ -41,11 +44,11 @@ class CompiledSession:
         self.shape = [-1 if n is None else n for n in model.spec.graph.shape_of_any_length()]
 
     def new_state(self) -> ctypes.Array:
-        """At the start of a stream."""
+        """Returns the memory of a C state at the start of a stream."""
         return (ctypes.c_uint64 * -(-self._state_bytes // 8))()
 
     def stream(self, *, raw: bool) -> Stream:
-        """With a state of its own."""
+        """Starts a stream with a state of its own."""
         return CompiledStream(self, raw=raw)
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -68,7 +71,7 @@ def _packed(audio: np.ndarray, dtype: str) -> np.ndarray:
 
 
 class CompiledStream(Stream):
-    """The C pads the clip's edges and counts its frames itself."""
+    """A Stream that runs as C, which pads the clip's edges and counts its frames itself."""
 
     def __init__(self, session: CompiledSession, *, raw: bool) -> None:
         self._session = session

@@ -69,13 +69,13 @@ class MicroModel:
         return self._unused.pop() if self._unused else self._start()
 
     def sources(self, name: str, templates: dict[str, str], values: dict[str, object]) -> dict[str, str]:
-        """`templates` gives the template for the end of each file's name."""
-        values = {**self.values, **values}
+        """Returns the model's own files, and those of `templates`, which maps the end of a name to its template."""
+        templates, values = {file: file for file in _TEMPLATES} | templates, self.values | values
         return signed({f"{name}_{end}": filled(file, name, values) for end, file in templates.items()})
 
 
 def filled(file: str, name: str, values: Mapping[str, object]) -> str:
-    """One of the files in templates/."""
+    """Returns the template called `file`, with `values` filled in."""
     text = (resources.files(__package__) / "templates" / file).read_text()
     return Template(text).substitute(values, name=name, NAME=name.upper())
 
@@ -88,7 +88,7 @@ def sample_check(name: str, waveform: TensorInfo) -> str:
 
 
 def c_sources(model: Model, name: str) -> dict[str, str]:
-    """File names and their text. `name` starts every file name and identifier."""
+    """Returns the names and the text of the files for TFLite Micro. `name` starts every name and identifier."""
     check_name(name)
     check_runs_on(model, "micro")
     micro, waveform, output = MicroModel(model.content), model.inputs[0], model.outputs[0]
@@ -117,12 +117,12 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
     vector = (_vector_of_scores if model.labels else _vector_of_features)(model, micro)
     if not vector:
         warn_of_no_self_test(f"{result}s", *(f"{name}_{file}" for file in _TEST_TEMPLATES))
-    files = (*_TEMPLATES, *_TEST_TEMPLATES * bool(vector))
-    return micro.sources(name, {file: file for file in files}, values | vector)
+    values["tensors"] = filled("tensors.h", name, values).rstrip()
+    return micro.sources(name, {file: file for file in _TEST_TEMPLATES} if vector else {}, values | vector)
 
 
 def _vector_of_features(model: Model, micro: MicroModel) -> dict[str, object]:
-    """The templates' values for the first sound whose features no constant matches. Empty if there is none."""
+    """Returns the templates' values for the first sound whose features no constant matches, if there is one."""
     waveform, calls = model.inputs[0], _STREAM_CALLS if model.options.stream else 1
     for sound in stock_sounds(model.input_format.rate, calls * math.prod(waveform.shape[:2])):
         # A result of one value shows that it follows the audio only once silence gives another.
@@ -137,7 +137,7 @@ def _vector_of_features(model: Model, micro: MicroModel) -> dict[str, object]:
 
 
 def _vector_of_scores(joined: Model, micro: MicroModel) -> dict[str, object]:
-    """The templates' values for silence and then a sound, whose scores differ. Empty if no sound's do."""
+    """Returns the templates' values for silence and then a sound whose scores differ, if there is one."""
     waveform, warm_up = joined.inputs[0], joined.warm_up_calls or 0
     silence = np.zeros((warm_up + 1, *waveform.shape), waveform.dtype)
     for sound in sounds_that_move_scores(joined, len(silence) if joined.options.stream else 0):

@@ -26,25 +26,25 @@ def signed(files: Mapping[str, str]) -> dict[str, str]:
 
 
 def float_literal(x: float) -> str:
-    """The shortest that gives the nearest float."""
+    """Returns the shortest C literal that gives the float nearest to `x`."""
     if not abs(x) <= _FLOAT32.max:
         raise MelError(f"The C would have a constant of {x:.3g}, which a float cannot hold. Scale the features down.")
     return f"{np.float32(x if abs(x) >= _FLOAT32.tiny else 0)!s}f"
 
 
 def literals(values: np.ndarray) -> str:
-    """The inside of an initializer for an array of this type."""
+    """Returns `values` as the inside of an initializer for an array of their type."""
     return listed(map(float_literal if values.dtype.kind == "f" else str, values.ravel().tolist()))
 
 
 def string_literal(text: str) -> str:
-    """In UTF-8. All but letters, digits and spaces are escaped, so that any text stays text."""
+    """Returns a UTF-8 literal. All but letters, digits and spaces are escaped, so that any text stays text."""
     codes = text.encode(errors="replace")
     return '"' + "".join(chr(c) if re.fullmatch(rb"[\w .,-]", bytes([c])) else f"\\{c:03o}" for c in codes) + '"'
 
 
 def listed(items: Iterable[str]) -> str:
-    """The inside of an initializer, in full lines."""
+    """Returns `items` as the inside of an initializer, in full lines."""
     lines = [" "]
     for item in items:
         if len(lines[-1]) + len(item) + 2 > _LINE_WIDTH and lines[-1].strip():
@@ -54,12 +54,12 @@ def listed(items: Iterable[str]) -> str:
 
 
 def comment(text: str) -> str:
-    """Of our own words, wrapped."""
+    """Returns `text` as a wrapped comment. It must be our own words, and not a user's."""
     return textwrap.fill(f"/* {text} */", _LINE_WIDTH, subsequent_indent="   ", break_long_words=False)
 
 
 def clip_macros(clips: Clips | None, name: str) -> str:
-    """The lines of a header that say how to cover a long recording. They are empty if one call covers it all."""
+    """Returns the lines of a header that say how to cover a long recording, or none if one call covers it."""
     if not clips:
         return ""
     return (
@@ -70,7 +70,7 @@ def clip_macros(clips: Clips | None, name: str) -> str:
 
 
 def clipping_counter(name: str, value_type: str, clipped_codes: Sequence[int]) -> str:
-    """The lines of a header that define NAME_count_clipped. `clipped_codes` are the codes that clipping gives."""
+    """Returns the lines of a header that define NAME_count_clipped, which counts the `clipped_codes`."""
     head = f"static inline size_t {name}_count_clipped(const {value_type} *features, size_t count)"
     if not clipped_codes:
         about = "Counts the features that the output clipped. This output holds every feature, so there are none."
@@ -85,27 +85,27 @@ def clipping_counter(name: str, value_type: str, clipped_codes: Sequence[int]) -
 
 
 def indented(lines: Iterable[str]) -> str:
-    """One level deeper."""
+    """Returns `lines` indented by one level."""
     return textwrap.indent("\n".join(lines), "  ")
 
 
 def block(head: str, lines: Iterable[str]) -> str:
-    """`head { lines }`"""
+    """Returns `head { lines }`."""
     return f"{head} {{\n{indented(lines)}\n}}".lstrip()
 
 
 def call(function: str, *arguments: object) -> str:
-    """An expression."""
+    """Returns the expression that calls `function`."""
     return f"{function}({', '.join(map(str, arguments))})"
 
 
 def plus(expression: str, number: int) -> str:
-    """`expression + number`, as a person would write it."""
+    """Returns `expression + number`, as a person would write it."""
     return f"{expression} {'-' if number < 0 else '+'} {abs(number)}" if number else expression
 
 
 def wrapped(statements: str) -> str:
-    """With each long line broken at a space."""
+    """Returns `statements` with each long line broken at a space."""
 
     def fill(line: str) -> str:
         hanging = " " * (len(line) - len(line.lstrip()) + 4)

@@ -35,12 +35,15 @@ def steady_rows(rows: np.ndarray, on_other_kernels: np.ndarray, tolerance: float
 
 
 def rules_out_constants(values: np.ndarray, tolerance: float) -> bool:
-    """Whether two rows of `values` lie so far apart that no one row is within `tolerance` of both."""
+    """Returns whether two rows of `values` lie so far apart that no one row is within `tolerance` of both."""
     return len(values) > 1 and bool(np.ptp(values.astype(float), axis=0).max() > 2 * tolerance)
 
 
 def score_tolerance(rows: np.ndarray, scores: TensorInfo) -> float:
-    """How far a device may be from these rows, in their own steps. A classifier magnifies any rounding before it."""
+    """Returns how far a device's scores may be from `rows`, in the rows' own units.
+
+    A classifier magnifies any rounding before it.
+    """
     real = scores.dequantize(rows).astype(float)
     size, change = abs(real).max(), np.ptp(real, axis=0).max()
     return 0.05 * max(np.clip(5 * change, size / 100, size), 255 * (scores.scale or 0), 1e-30) / (scores.scale or 1)

@@ -24,7 +24,7 @@ _PROBE_SECONDS = (2.3071, 1.1513, 3.7129)
 
 @dataclass(frozen=True)
 class AudioInput:
-    """It holds mono clips."""
+    """The input of a model that holds mono clips of audio."""
 
     #: Among the model's inputs.
     place: int
@@ -65,12 +65,12 @@ class AudioInput:
 
     @property
     def samples(self) -> int | None:
-        """None if the clips may have any length."""
+        """The length of a clip, or None if the clips may have any length."""
         return self.sizes[self.time_axis]
 
     @property
     def batch(self) -> int | None:
-        """None if there may be any number of clips."""
+        """The number of clips, or None if there may be any number."""
         return self.sizes[0] if self.time_axis else 1
 
     @property
@@ -79,7 +79,7 @@ class AudioInput:
         return 32768.0 if self.info.dtype == "int16" and not self.info.scale else 1.0
 
     def shaped(self, clips: np.ndarray) -> np.ndarray:
-        """From [batch, samples]."""
+        """Reshapes `clips` from [batch, samples] to the input's shape."""
         shape = [len(clips), *[1] * (len(self.sizes) - 1)]
         shape[self.time_axis] = clips.shape[1]
         return clips.reshape(shape)
@@ -119,7 +119,7 @@ def rate_input(model: ForeignModel) -> int | None:
 
 
 def stated_rate(model: ForeignModel) -> int | None:
-    """By the model's standard metadata, or by a constant that Mfcc takes."""
+    """Returns the sample rate in the model's standard metadata or in a constant that Mfcc takes, or None."""
     with model.reading():
         rates = [_metadata_rate(model.content)]
         constants = (op.inputs[-1] for op in model.ops if op.kind == "MFCC")
@@ -133,7 +133,7 @@ def _metadata_rate(content: bytes) -> int | None:
 
 
 def other_inputs(model: ForeignModel, rate: int, batch: int) -> list[np.ndarray]:
-    """A value for each input: zeros, but for one that gives the sample rate. An open first axis is the batch."""
+    """Returns a value for each input: zeros, or `rate` for one that takes it. An open first axis is the batch."""
     values, rate_index = [], rate_input(model)
     for index, info in zip(model.graph.inputs, model.inputs, strict=True):
         if (

@@ -24,13 +24,13 @@ _ATTRIBUTE, _WHOLE, _FLOAT, _BOOLEAN = 5, 3, 4, 5
 
 
 def as_builtin(name: str) -> str:
-    """`FlexComplexAbs` is `COMPLEX_ABS`."""
+    """Spells a custom op's name as a builtin's, so that `FlexComplexAbs` becomes `COMPLEX_ABS`."""
     spelled = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name.removeprefix("Flex")).upper()
     return _BUILTIN_NAMES.get(spelled, spelled)
 
 
 def options_of(name: str, stored: Any) -> SimpleNamespace:
-    """`window_size` is `windowSize`."""
+    """Returns a custom op's options, named as in TFLite's schema, so that `window_size` becomes `windowSize`."""
     root = flexbuffers.GetRoot(bytes(stored)) if stored is not None and len(stored) else None
     if root is None:
         return SimpleNamespace()
@@ -49,7 +49,10 @@ def mfcc_settings(options: Any) -> tuple[float, float, int, int]:
 
 
 def _attributes(node: bytes) -> dict[str, Any]:
-    """The numbers among a NodeDef's. Its schema would need TensorFlow, so the fields are read by number."""
+    """Returns the numbers among a NodeDef's attributes.
+
+    Its schema would need TensorFlow, so the fields are read by number.
+    """
     found = {}
     for entry in (dict(_fields(data)) for number, data in _fields(node) if number == _ATTRIBUTE):
         for kind, value in _fields(entry[2]):

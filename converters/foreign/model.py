@@ -28,7 +28,7 @@ _DAMAGE = (struct.error, ValueError, TypeError, LookupError, AttributeError, Ove
 
 @dataclass(frozen=True, eq=False)
 class Op:
-    """Of the first graph."""
+    """One op of a model, with its tensors' indices."""
 
     #: A builtin op's name, or a custom op's own.
     name: str
@@ -44,14 +44,14 @@ class Op:
 
     @property
     def options(self) -> Any:
-        """They have the names of TFLite's schema."""
+        """The op's options, with the names that TFLite's schema gives them."""
         if self.is_custom:
             return custom_ops.options_of(self.name, self.source.customOptions)
         return self.source.builtinOptions or SimpleNamespace()
 
 
 class ForeignModel:
-    """`source` is a path or the file's bytes."""
+    """Any .tflite file, checked and unpacked. `source` is a path or the file's bytes."""
 
     def __init__(self, source: PathLike | bytes) -> None:
         self.name = "The model" if isinstance(source, bytes | bytearray) else str(source)
@@ -71,7 +71,7 @@ class ForeignModel:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Whatever goes wrong inside is damage to the file."""
+        """Reports whatever goes wrong inside the block as damage to the file."""
         try:
             yield
         except _DAMAGE:
@@ -83,20 +83,20 @@ class ForeignModel:
         return {index: op for op in self.ops for index in op.outputs}
 
     def sizes(self, index: int) -> list[int | None]:
-        """A tensor's shape, with None for a size that the caller chooses."""
+        """Returns a tensor's shape, with None for a size that the caller chooses."""
         tensor = self.graph.tensors[index]
         stored = operators.info_of(tensor).shape
         is_usable = tensor.shapeSignature is not None and len(tensor.shapeSignature) == len(stored)
         return [None if size < 0 else int(size) for size in (tensor.shapeSignature if is_usable else stored)]
 
     def has_values(self, index: int) -> bool:
-        """Whether the file holds the tensor's."""
+        """Returns whether the file holds the values of tensor `index`."""
         data = self.model.buffers[self.graph.tensors[index].buffer].data
         is_empty = 0 in operators.info_of(self.graph.tensors[index]).shape and index not in self.makers
         return is_empty or (data is not None and len(data) > 0)
 
     def constant(self, index: int) -> np.ndarray:
-        """The real values that a constant stands for."""
+        """Returns the real values that the constant tensor `index` stands for."""
         tensor = self.graph.tensors[index]
         info = operators.info_of(tensor)
         if tensor.sparsity or math.prod(info.shape) > MAX_VALUES:
@@ -117,7 +117,7 @@ class ForeignModel:
         return Op(own_name, inputs, outputs, op, name == "CUSTOM")
 
     def _check_sizes(self) -> None:
-        """A damaged list can claim to have billions of items, and unpacking would try each."""
+        """Raises if a damaged list claims to have billions of items, since unpacking would try each."""
         root = flatbuffer.root(self.content)
         lists = [(root, slot) for slot in (1, 2, 4, 6, 7)]
         lists += [(graph, slot) for graph in root.items(2)[:_MAX_TENSORS] for slot in (0, 3)]

@@ -31,7 +31,10 @@ _TFLITE_RUNTIME, _ITS_NEWEST_OP = (2, 14), schema.BuiltinOperator.RIGHT_SHIFT
 
 
 def obstacles(model: ForeignModel) -> dict[str, list[str]]:
-    """For each runtime. Of those other than LiteRT only the lists of ops are known, so a model may still fail there."""
+    """Returns, for each runtime, the reasons why it cannot run the model.
+
+    Of runtimes other than LiteRT only the lists of ops are known, so a model may still fail there.
+    """
     ops = list({op.name: op for op in model.every_op}.values())
     custom = [op.name for op in ops if op.is_custom and op.name not in _INTERPRETERS_CUSTOM_OPS]
     flex = [name for name in custom if name.startswith("Flex")]

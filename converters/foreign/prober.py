@@ -21,14 +21,17 @@ _TIMING_SECONDS, _MOST_ROUNDS = 0.5, 30
 
 @dataclass(frozen=True)
 class Prober:
-    """For a model, and for any other that has its inputs."""
+    """Feeds audio to a model, or to any other that has the same inputs."""
 
     model: ForeignModel
     audio: AudioInput | None
     rate: int
 
     def inputs(self, clip: np.ndarray, batch: int = 1) -> list[np.ndarray]:
-        """Each row of a batch is a little quieter than the last. `batch` counts only where the model leaves it open."""
+        """Returns the model's inputs for `clip`.
+
+        Each row of a batch is a little quieter than the last. `batch` counts only where the model leaves it open.
+        """
         inputs = other_inputs(self.model, self.rate, batch)
         if audio := self.audio:
             gains = 0.7 ** np.arange(audio.batch or batch, dtype=np.float32)
@@ -40,19 +43,19 @@ class Prober:
         return self.inputs(signals.built_in(self.rate, max(1, samples))["noise"])
 
     def run(self, content: bytes, inputs: Iterable[list[np.ndarray]]) -> list[Outputs]:
-        """In a process of its own, since an interpreter can crash on a damaged file."""
+        """Runs `content` on each of `inputs` in a child process, since a damaged file can crash an interpreter."""
         session, (_, outputs) = IsolatedSession(content, waits_for_shapes=True), flatbuffer.inputs_and_outputs(content)
         return [[info.dequantize(x) for info, x in zip(outputs, session.run(each), strict=True)] for each in inputs]
 
     def tried(self, content: bytes, inputs: Iterable[list[np.ndarray]]) -> list[Outputs] | MelError:
-        """Or the reason why it does not run."""
+        """Returns what `run` does, or else the error that says why the model does not run."""
         try:
             return self.run(content, inputs)
         except MelError as error:
             return error
 
     def up_to(self, tensors: Sequence[int]) -> bytes:
-        """The part of the model that gives these tensors."""
+        """Returns the part of the model that gives `tensors`, as a .tflite file."""
         model = serializer.unpack(self.model.content)
         graph = model.subgraphs[0]
         graph.operators = [stored for stored, op in zip(graph.operators, self.model.ops, strict=True) if op.outputs]
@@ -62,7 +65,7 @@ class Prober:
 
 
 def race(contents: Sequence[bytes], inputs: list[np.ndarray], threads: int = 1) -> list[list[float]]:
-    """The seconds that each takes, round by round. All must be known to run."""
+    """Returns the seconds that each model takes, round by round. All must be known to run."""
     opened = [sessions.open_session(content, None, threads, waits_for_shapes=True) for content in contents]
     calls = {place: lambda session=session: session.run(inputs) for place, session in enumerate(opened)}
     slowest = max(times[0] for times in timer.race(calls, 1).values())

@@ -48,8 +48,9 @@ def for_clips(front: Model, wanted: Sequence[int | None], fits: Fits) -> str:
             spec = front.spec.replace({"output.bands_first": not graph.layout.bands_first}) if swaps else front.spec
             for shape, length in _shapes(front, spec, [] if None in wanted[1:] else counts):
                 if fits((batch, *shape)):
-                    flags = [other_order(front)] * swaps + [f"--batch {batch}"] * (batch != options.batch) + length
-                    return f"{_SCRAMBLE * swaps}Convert the front end again, with {' '.join(flags)}"
+                    order = [other_order(front)] if swaps else []
+                    flags = order + ([f"--batch {batch}"] if batch != options.batch else []) + length
+                    return f"{_SCRAMBLE if swaps else ''}Convert the front end again, with {' '.join(flags)}"
     if not (options.samples or graph.output.node.grid.fixed) and None in wanted[1:]:
         return "Convert the front end again, with the --seconds or the --samples of your clips."
     return other_spec(front)

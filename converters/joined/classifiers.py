@@ -26,7 +26,7 @@ from .shapes import Fit, Sizes
 
 @dataclass(frozen=True)
 class Classifier:
-    """Its shapes are those that it has in the chain."""
+    """One classifier of a chain, with the shapes that it has there."""
 
     #: As messages call it.
     name: str
@@ -41,11 +41,14 @@ class Classifier:
 
     @property
     def is_float(self) -> bool:
-        """Whether it rounds nothing to integers."""
+        """Whether the classifier rounds nothing to integers."""
         return not self.input.scale and not any(op.name == "QUANTIZE" for op in flatbuffer.operators(self.content))
 
     def static_model(self) -> schema.ModelT:
-        """With no unknown size. MediaPipe would take a leftover -1 for a size, and TFLite Micro cannot resize."""
+        """Returns the model with no unknown size.
+
+        MediaPipe would take a leftover -1 for a size, and TFLite Micro cannot resize.
+        """
         model = serializer.unpack(self.content)
         graph = model.subgraphs[0]
         if tuple(graph.tensors[graph.inputs[0]].shape) != self.input.shape:
@@ -65,7 +68,7 @@ class Classifier:
 
 
 def is_trained_model(source: Any) -> bool:
-    """Whether it is a Keras model or a SavedModel, and not a .tflite file."""
+    """Returns whether `source` is a Keras model or a SavedModel, and not a .tflite file."""
     if isinstance(source, str | os.PathLike):
         return Path(source).is_dir() or Path(source).suffix.lower() == ".keras"
     return not isinstance(source, bytes | bytearray)
@@ -79,7 +82,9 @@ def load_classifier(
     *,
     gets_features: bool,
 ) -> Classifier:
-    """`fitted` says how an input of those sizes is fed. With `examples` of it, a trained model is quantized.
+    """Loads a classifier, and converts it if it is a trained model.
+
+    `fitted` says how an input of given sizes is fed. With `examples` of that input, a trained model is quantized.
 
     With `gets_features`, a model that has a front end of its own is refused.
     """
@@ -134,7 +139,7 @@ def _only_input(inputs: Sequence[TensorInfo], name: str) -> TensorInfo:
 
 
 def _output_names(model: schema.ModelT, outputs: Sequence[TensorInfo]) -> list[str]:
-    """As the classifier's signature has them, which may differ from its tensors' names."""
+    """Returns the names of the outputs in the classifier's signature, which may differ from its tensors' names."""
     signatures = [signature for signature in model.signatureDefs or [] if signature.subgraphIndex == 0]
     by_tensor = {entry.tensorIndex: entry.name.decode() for each in signatures[:1] for entry in each.outputs}
     tensors = zip(model.subgraphs[0].outputs, outputs, strict=True)

@@ -14,7 +14,7 @@ _WITH_A_CONSTANT = ("ADD", "SUB", "MUL", "DIV", "MAXIMUM", "MINIMUM", "RELU")
 
 @dataclass(frozen=True)
 class FirstLayers:
-    """The facts come from the ops that leave the features in their order."""
+    """What a classifier's first ops show, as far as they leave the features in their order."""
 
     #: Each shape that the features are given there, starting with the input's own.
     shapes: list[tuple[int, ...]]

@@ -23,20 +23,23 @@ _CALLS_A_SIGNAL = 8
 
 
 class InTurn:
-    """`stream` is the samples in a call. With None, the audio is the front end's whole input, batch and all."""
+    """Runs a front end and its classifiers one after another.
+
+    `stream` is the number of samples in a call. With None, the audio is the front end's whole input, batch and all.
+    """
 
     def __init__(self, front: Model, stream: int | None) -> None:
         self._front, self._stream, self._extractor = front, stream, Extractor(front)
         self.chain: list[Classifier] = []
 
     def inputs(self, audio: np.ndarray, fit: Fit) -> Iterator[np.ndarray]:
-        """In float32, what a next classifier would get."""
+        """Yields what a next classifier would get for `audio`, in float32."""
         before = self._outputs_before(len(self.chain))[fit.output]
         windows = self._windows(audio, self.rows(audio) if self.chain else None, fit)
         return (before.dequantize(window).reshape(fit.shape) for window in windows)
 
     def rows(self, audio: np.ndarray) -> Rows:
-        """Of the last classifier. Each starts afresh."""
+        """Returns the last classifier's results for `audio`. Every classifier starts afresh."""
         rows = None
         for number, classifier in enumerate(self.chain):
             session, have = IsolatedSession(classifier.content), self._outputs_before(number)[classifier.fit.output]
@@ -59,7 +62,7 @@ class InTurn:
         return _sliding(self._extractor(audio, raw=True), fit.steps, front.outputs[0].shape[1 + axis], axis)
 
     def difference(self, joined: Model) -> float:
-        """The largest on the built-in signals, as a share of the scores' range."""
+        """Returns how far `joined` is off at most on the built-in signals, as a share of the scores' range."""
         got, expected = self._of_stream(joined, self._stream) if self._stream else self._of_clips(joined)
         shares = []
         for index, own in enumerate(self.chain[-1].outputs):
@@ -97,7 +100,7 @@ def _sliding(steps: np.ndarray, length: int, hop: int, axis: int) -> list[np.nda
 
 
 def _converter(have: TensorInfo, classifier: Classifier, *, through_float: bool) -> Callable[[np.ndarray], np.ndarray]:
-    """To the classifier's type and shape.
+    """Returns a function that converts a tensor to the classifier's type and shape.
 
     The QUANTIZE op rounds some values the other way than NumPy does, and a classifier can turn a few such steps into
     several percent. So the op is run alone, and may decide each value to within a step.

@@ -41,7 +41,9 @@ def has_front_end(content: bytes) -> bool:
 
 
 def _ignores_phase(model: ForeignModel, audio: AudioInput) -> bool:
-    """However a spectrum is worked out, it stays the same when the audio is negated, and nearly so when it is delayed.
+    """Returns whether the model treats its input as a spectrum would.
+
+    However a spectrum is worked out, it stays the same when the audio is negated, and nearly so when it is delayed.
 
     No classifier of features does both. Shuffling the samples gives another sound that has the same values.
     """

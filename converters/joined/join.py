@@ -35,7 +35,7 @@ _CALIBRATION_CALLS = 1000
 
 
 class JoinedModel(Model):
-    """What `join` gives. `content` is the file's bytes, and `save(path)` writes it."""
+    """The model that `join` returns. `content` is the file's bytes, and `save(path)` writes it."""
 
     #: The largest from the models run in turn, as a share of the scores' range.
     difference: float
@@ -52,7 +52,7 @@ def join(
     output_type: Literal["float32"] | None = None,
     stream: int | None = None,
 ) -> JoinedModel:
-    """One model from waveform to scores.
+    """Joins a front end and its classifiers into one model, which goes from a waveform to scores.
 
     `front` is a model from `convert` that streams, or whose features have a fixed shape. `classifier` is a .tflite
     file or its bytes, a Keras model or .keras file, or a SavedModel folder. It may also be a list of those, each of
@@ -102,7 +102,7 @@ def join(
 
 
 def _checked_stream(front: Model, stream: int | None) -> int | None:
-    """The samples in a call of the joined model, if it streams."""
+    """Returns the number of samples in a call of the joined model, or None if it does not stream."""
     options = front.options
     if front.labels is not None or not front.is_intact:
         raise MelError(f"{front.name} must be a front end as convert wrote it. Give a chain's classifiers together.")
@@ -145,12 +145,12 @@ def _loaded(front: Model, sources: Sequence[Any], stream: int | None, dataset: A
 
 
 def _gives_audio(front: Model) -> bool:
-    """A Spec that only cuts audio into frames may stand before a model that has a front end inside."""
+    """Returns whether the Spec only cuts audio into frames, and so may feed a model with a front end inside."""
     return not any(signal.content in ("bins", "bands") for signal in front.spec.graph.signals)
 
 
 def _calibration_audio(front: Model, stream: int | None, dataset: Any) -> list[np.ndarray]:
-    """Whole inputs of the front end, or for a stream, all the clips as one recording."""
+    """Returns whole inputs of the front end, or for a stream, all the clips as one recording."""
     sample, shape = sample_clips(dataset, front.spec, front.options), front.inputs[0].shape
     clips = [as_input(clip, front) for clip in sample.clips.values()]
     if stream:

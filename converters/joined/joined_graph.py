@@ -36,7 +36,7 @@ class Wired:
 
 
 def wire_for_clips(front: Model, chain: Sequence[Classifier], *, float_scores: bool) -> Wired:
-    """Each model runs once on what the one before it gives."""
+    """Builds the graph for whole clips, in which each model runs once on what the one before it gives."""
     xp = Assembly()
     waveform = xp.input_like(front.inputs[0], free_axis=None if front.options.samples else 1)
     results = xp.run(serializer.unpack(front.content), [xp.named(waveform, "waveform")])
@@ -52,7 +52,7 @@ def wire_for_clips(front: Model, chain: Sequence[Classifier], *, float_scores: b
 
 
 def wire_for_stream(front: Model, chain: Sequence[Classifier], samples: int, *, float_scores: bool) -> Wired:
-    """A front end of a fixed length gets a sliding window of the audio."""
+    """Builds the graph for a stream. A front end of a fixed length gets a sliding window of the audio."""
     # The state's size is known only once all of it has been dealt out, so the first try only counts.
     size = _StreamWiring(front, chain, samples, 2**30).size
     wiring = _StreamWiring(front, chain, samples, size)
@@ -100,7 +100,10 @@ class _StreamWiring:
         return self._state[:, self._dealt - size : self._dealt]
 
     def _window(self, x: Tensor, steps: int, axis: int, lag: int) -> Tensor:
-        """So many steps along the axis. The first `lag` steps of `x` lie before the stream's start."""
+        """Returns a sliding window of `steps` along `axis`.
+
+        The first `lag` steps of `x` lie before the stream's start.
+        """
         x, new = self.xp.converted(x, FLOAT), x.sizes[axis]
         self.warm_up = math.ceil((steps + lag) / new) - 1
         if not (history := self.warm_up * new - lag):
@@ -120,7 +123,7 @@ class _StreamWiring:
         return results[: len(classifier.outputs)]
 
     def _values_of(self, variables: Sequence[Variable]) -> list[Tensor]:
-        """They keep their initial values until the classifier has had its first true input."""
+        """Returns the variables, which keep their initial values until the classifier has had a true input."""
         if not variables:
             return []
         xp, initial = self.xp, np.concatenate([variable.initial.ravel() for variable in variables])
@@ -135,7 +138,7 @@ class _StreamWiring:
 
 
 def _stream_for(front: Model, first: Classifier, new_steps: int) -> str | None:
-    """How to make the first classifier's windows follow each other, if they overlap."""
+    """Returns advice on how to make the first classifier's windows follow each other, if they overlap."""
     if not front.options.stream or first.fit.steps == new_steps:
         return None
     flags = advice.for_a_call_of(front, first.fit.steps)

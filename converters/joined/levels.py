@@ -54,7 +54,10 @@ def check_levels(front: Model, name: str, layers: FirstLayers) -> None:
 
 
 def _is_for_a_microfrontend(low: float, high: float) -> bool:
-    """A calibrated range ends at one of the microfrontend's own values. Another front end's all but never does."""
+    """Returns whether a calibrated range ends at one of the microfrontend's own values.
+
+    Another front end's all but never does.
+    """
     ends = (_MICROFRONTEND_TOP, round(high * DIVISOR) / DIVISOR)
     is_near = math.isclose(high, _MICROFRONTEND_TOP, rel_tol=0.05)
     return low == 0 and is_near and any(math.isclose(high, end, rel_tol=3e-7) for end in ends)

@@ -12,7 +12,7 @@ from .joined_graph import CLASSIFIER_STATE, NEXT_CLASSIFIER_STATE
 
 
 def front_end_of(joined: Model, features: TensorInfo) -> Model:
-    """It stands for the first part where only its Spec, its options and its types matter."""
+    """Returns a stand-in for a joined model's front end, with the right Spec, options and types."""
     front = copy.copy(joined)
     front.labels, front.outputs, front.timing = None, (features,), joined.spec.graph.timing
     front.stream_layout = joined.stream_layout and replace(joined.stream_layout, warm_up_calls=None)
@@ -20,7 +20,10 @@ def front_end_of(joined: Model, features: TensorInfo) -> Model:
 
 
 def classifiers_of(joined: Model) -> bytes:
-    """A model from the features to the scores. That of a stream also takes and gives its own part of the state."""
+    """Returns the part of a joined model that goes from features to scores.
+
+    For a stream, it also takes and gives its own part of the state.
+    """
     model = serializer.unpack(joined.content)
     graph = model.subgraphs[0]
     # The front end's ops come first, so a tensor of a classifier's with the same name does not mislead.

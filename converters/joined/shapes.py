@@ -26,7 +26,7 @@ class Fit:
 
 
 def fit_to_front_end(front: Model, wanted: Sizes) -> Fit:
-    """Only axes of 1 may differ, or the input may be flat."""
+    """Returns how the features feed an input of shape `wanted`. Only axes of 1 may differ, or it may be flat."""
     if front.options.stream:
         return _fit_to_frames(front, wanted)
     features = front.outputs[0].shape
@@ -38,7 +38,10 @@ def fit_to_front_end(front: Model, wanted: Sizes) -> Fit:
 
 
 def _if_audio(front: Model, wanted: Sizes) -> str:
-    """A network on raw samples has no front end inside to be found, and its input looks like flat features."""
+    """Returns a hint for an input that may be audio.
+
+    A network on raw samples has no front end inside to be found, and its input looks like flat features.
+    """
     [samples, *others] = without_ones(wanted) or [1]
     may_be_audio = not others and is_length_of_a_clip(front, samples)
     return "If those are samples of audio, it needs no front end. If they are features: " if may_be_audio else ""
@@ -50,7 +53,10 @@ def is_length_of_a_clip(front: Model, size: int) -> bool:
 
 
 def fit_to_results(outputs: Sequence[TensorInfo], name: str, streams: bool, wanted: Sizes) -> Fit:
-    """To the first of an earlier classifier's outputs that fits. In a stream, it may take several calls' results."""
+    """Returns how the first of an earlier classifier's `outputs` that fits feeds this one.
+
+    In a stream, it may take several calls' results.
+    """
     for number, info in enumerate(outputs):
         steps, rest = divmod(_values(wanted), max(1, math.prod(info.shape))) if streams else (1, 0)
         given = (1, steps, *info.shape) if streams else info.shape or (1,)
@@ -86,7 +92,7 @@ def _fits_swapped(front: Model, steps: int, wanted: Sizes) -> bool:
 
 
 def _fitted(given: Sequence[int], wanted: Sizes) -> tuple[int, ...] | None:
-    """The wanted shape with its open sizes filled in, if it holds the given one's values in their order."""
+    """Returns `wanted` with its open sizes filled in, or None unless it holds `given`'s values in their order."""
     batch, flat = given[0], math.prod(given[1:])
     options = [batch, *without_ones(given[1:])], [batch, flat], [math.prod(given[:-2]), *given[-2:]]
     return next(filter(None, (_aligned(wanted, sizes) for sizes in options)), None)
@@ -105,7 +111,7 @@ def _has_fixed_shape(front: Model) -> bool:
 
 
 def warn_of_frames_as_batch(front: Model, taken: Sequence[int], scores: Sequence[int]) -> None:
-    """A classifier of single frames is legal, but more often it was trained on their mean."""
+    """Warns of a classifier of single frames, which is legal, but more often was trained on their mean."""
     graph, features = front.spec.graph, front.outputs[0].shape
     examples = math.prod(features[: 2 if graph.has_patches else 1])
     if taken[0] > examples and taken[0] in features[1:] and tuple(scores[:1]) == (taken[0],):

@@ -28,7 +28,10 @@ def to_tflite(
     *,
     gets_features: bool,
 ) -> bytes:
-    """With examples of its input, the classifier is int8 throughout. With `gets_features`, it may not take audio."""
+    """Converts a Keras model or a SavedModel to the bytes of a .tflite file.
+
+    With `examples` of its input, it is int8 throughout. With `gets_features`, one that takes audio is refused.
+    """
     model = _opened(source)
     classify, inputs, names = (
         _saved_model(model) if _SIGNATURE in getattr(model, "signatures", ()) else _keras_model(model)
@@ -84,12 +87,11 @@ def _check_has_no_front_end_layer(model: Any, name: str) -> None:
     else:
         rest = f"keras.Model({layer}.output, model.outputs)"
     earlier = [each.name for each in layers[:place] if not isinstance(each, keras.layers.InputLayer)]
+    left_out = f"\nThat leaves out {', '.join(earlier)}. Add to the Spec whatever those do outside training."
     raise MelError(
         f"{name} has a front end inside, so it takes audio and not features. Save its two parts, convert spec.yaml "
         "with the length that you trained on, and join that to classifier.keras:\n"
-        f'  {layer}.spec.save("spec.yaml")\n  {rest}.save("classifier.keras")'
-        + f"\nThat leaves out {', '.join(earlier)}. Add to the Spec whatever those do outside training."
-        * bool(earlier)
+        f'  {layer}.spec.save("spec.yaml")\n  {rest}.save("classifier.keras")' + (left_out if earlier else "")
     )
 
 

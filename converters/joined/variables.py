@@ -16,7 +16,7 @@ from ..tflite.assembly import between
 
 @dataclass(frozen=True)
 class Variable:
-    """Its type, and the real values that it starts with."""
+    """A resource variable's type, and the real values that it starts with."""
 
     info: TensorInfo
     initial: np.ndarray
@@ -98,7 +98,7 @@ def _check_only_read_and_assigned(model: schema.ModelT, kinds: list[str], handle
 
 
 def _initial_values(model: schema.ModelT, kinds: list[str], reads: list[schema.OperatorT]) -> list[np.ndarray]:
-    """What the reads give in a model that does nothing else."""
+    """Returns the variables' first values, by running a model that only reads them."""
     if not reads:
         return []
     graph = model.subgraphs[0]

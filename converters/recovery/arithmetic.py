@@ -18,7 +18,7 @@ _ACTIVATIONS = {0: (None, None), 1: (0.0, None), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
 
 
 def activated(options: Any, x: Any) -> Any:
-    """By the op's fused activation."""
+    """Applies an op's fused activation to `x`."""
     low, high = _ACTIVATIONS[getattr(options, "fusedActivationFunction", 0)]
     return x if low is None else np.clip(x, low, high)
 
@@ -140,6 +140,6 @@ ARITHMETIC: dict[str, Rule] = {
 
 
 def cast(x: Any, dtype: str) -> Any:
-    """A complex value keeps its real part."""
+    """Casts `x` to `dtype`. A complex value keeps its real part."""
     x = np.real(x) if x.dtype.kind == "c" and not dtype.startswith("complex") else x
     return x.astype(dtype)

@@ -41,7 +41,7 @@ class Cut:
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """There is a cut for each branch that the front end itself does not join to the others."""
+    """A model's front end, with a cut for each branch that it does not itself join to the others."""
 
     cuts: list[Cut]
     ops: list[Op]
@@ -54,11 +54,11 @@ class FrontEnd:
 
 
 class NoFrontEnd(MelError):
-    """The model has none, or none that is known."""
+    """The model has no front end, or none that is known."""
 
 
 def readings(model: ForeignModel, audio: AudioInput, rate: int, samples: int, *, exact: bool) -> Iterator[FrontEnd]:
-    """Each fits clips of this length, and the likeliest comes first.
+    """Yields the front ends that the graph could hold for clips of `samples`, the likeliest first.
 
     With `exact`, it keeps the graph's very constants, and ends before any op that rounds to integers or that
     depends on an input that gives the sample rate.
@@ -79,7 +79,7 @@ def readings(model: ForeignModel, audio: AudioInput, rate: int, samples: int, *,
 
 
 def why_none(model: ForeignModel, audio: AudioInput | None, rate: int) -> NoFrontEnd:
-    """The error for a model that has no reading."""
+    """Returns the error for a model in which `readings` finds no front end."""
     if not audio:
         shapes = ", ".join(str(list(info.shape)) for info in model.inputs)
         return NoFrontEnd(
@@ -107,7 +107,7 @@ def _walked(model: ForeignModel, audio: AudioInput, trace: Trace) -> Walk:
 
 
 def _read(model: ForeignModel, audio: AudioInput, trace: Trace, *, exact: bool) -> tuple[FrontEnd | None, bool]:
-    """And whether an op was refused for want of a fixed length."""
+    """Returns `(front_end, needs_fixed_length)`."""
     try:
         with trace.running():
             walk = _walked(model, audio, trace)
@@ -120,8 +120,8 @@ def _read(model: ForeignModel, audio: AudioInput, trace: Trace, *, exact: bool) 
 
 
 def _rounds(model: ForeignModel, op: Op) -> bool:
-    """A product with integer weights rounds its input too."""
-    tensors = (*op.outputs, *op.inputs[:2] * (op.kind in PRODUCTS))
+    """Returns whether the op rounds to integers. A product with integer weights rounds its input too."""
+    tensors = (*op.outputs, *op.inputs[:2]) if op.kind in PRODUCTS else op.outputs
     return any(operators.info_of(model.graph.tensors[index]).scale for index in tensors)
 
 
@@ -151,7 +151,7 @@ class _Frontier:
         return None
 
     def _give_back(self, ops: set[Op]) -> None:
-        """With all that follow from them."""
+        """Leaves `ops`, and all that follow from them, to the classifier."""
         lost: set[int] = set()
         kept = []
         for op in self._ops:
@@ -162,7 +162,7 @@ class _Frontier:
         self._ops = kept
 
     def _crossing(self) -> list[int]:
-        """The tensors after a transform that the rest of the model takes, in order."""
+        """Returns the tensors after a transform that the rest of the model takes, in order."""
         own = set(self._ops)
         taken = {
             *map(int, self._model.graph.outputs),

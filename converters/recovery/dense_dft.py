@@ -39,7 +39,10 @@ class DenseDft:
 
 
 def dense_dft(weights: np.ndarray, others: Iterable[np.ndarray] = ()) -> DenseDft | None:
-    """`weights` is [samples, columns]. Sines alone hide parts of the window, so the cosines are sought in `others`."""
+    """Returns the DFT that `weights` [samples, columns] holds, or None.
+
+    Sines alone hide parts of the window, so the cosines are sought in `others`.
+    """
     found = _fit(weights)
     if not found or not found.is_imaginary.all():
         return found
@@ -93,7 +96,10 @@ def _matched(weights: np.ndarray, n_fft: int, start: int, envelope: np.ndarray) 
 
 
 def _with_empty_columns(fit: DenseDft, is_used: np.ndarray) -> DenseDft | None:
-    """An empty column is the sine of the first bin or of the last, whichever the nearest other sine is closer to."""
+    """Adds the columns of zeros to a fit.
+
+    Each is the sine of the first bin or of the last, whichever the nearest other sine is closer to.
+    """
     empty, sines = np.flatnonzero(~is_used), np.flatnonzero(fit.is_imaginary)
     if empty.size and not sines.size:
         return None

@@ -26,7 +26,7 @@ _EXACT, _APPROXIMATE = 1e-3, 0.02
 
 @dataclass(frozen=True)
 class Found:
-    """`whole` is all of the front end, with its windows and banks named.
+    """The front end that was found in a model. `whole` is all of it, with its windows and banks named.
 
     `replaced` has the graph's very constants, and leaves out the ops that round or that take a rate input.
     Scores can depend on all of those.
@@ -42,12 +42,12 @@ class Found:
 
     @property
     def specs(self) -> list[Spec]:
-        """One for each branch that the front end does not join."""
+        """The Specs, of which there is one for each branch that the front end does not join."""
         return [cut.spec for cut in self.whole.cuts]
 
 
 def find_front_end(model: ForeignModel, sample_rate: int | None) -> Found:
-    """It raises NoFrontEnd, with the reason."""
+    """Returns the front end inside `model`, or raises NoFrontEnd with the reason."""
     if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):
         raise MelError(f"--sample-rate must be a whole number of Hz, from 1 to 1,000,000, not {sample_rate!r}.")
     if any(tensor.name == OUR_FEATURES.encode() for tensor in model.graph.tensors):
@@ -114,14 +114,14 @@ def _first_reading(prober: Prober, audio: AudioInput) -> FrontEnd | None:
 
 
 def _rate_of_the_banks(front: FrontEnd) -> int | None:
-    """The mel scale has a knee, so a bank's shape tells the rate that it was made for."""
+    """Returns the rate that the mel banks were made for, which their shape tells, since the scale has a knee."""
     banks = [(x, cut.spec) for cut in front.cuts for x in cut.spec.stages_by_key.values() if isinstance(x, Mel)]
     rates = {int(bank.sample_rate or spec.sample_rate) for bank, spec in banks}
     return rates.pop() if len(rates) == 1 else None
 
 
 def _best(prober: Prober, audio: AudioInput, *, exact: bool) -> tuple[FrontEnd, bool] | None:
-    """The first reading that fits, and whether the original could be run to see that."""
+    """Returns the first reading that fits, and whether the original could be run to confirm it."""
     for front in readings(prober.model, audio, prober.rate, _probe_lengths(audio, prober.rate)[0], exact=exact):
         if (fits := _fits(prober, audio, front)) is not False:
             return front, bool(fits)
@@ -129,13 +129,15 @@ def _best(prober: Prober, audio: AudioInput, *, exact: bool) -> tuple[FrontEnd, 
 
 
 def _fits(prober: Prober, audio: AudioInput, front: FrontEnd) -> bool | None:
-    """None if the original cannot be run."""
+    """Returns whether `front` gives the original's features, or None if the original cannot be run."""
     lengths = _probe_lengths(audio, prober.rate)
     if not audio.samples:
         steps = front.cuts[0].spec.graph.timing.steps
         lengths += [steps.samples_for(steps.count(lengths[1]) + 1) - less for less in (0, 1)]
     made = [signals.built_in(prober.rate, length) for length in lengths]
-    clips = [each["noise"] for each in made] + [made[0]["speech-like"]] * (not front.is_approximate)
+    clips = [each["noise"] for each in made]
+    if not front.is_approximate:
+        clips.append(made[0]["speech-like"])
     results = prober.tried(prober.up_to([cut.tensor for cut in front.cuts]), map(prober.inputs, clips))
     if isinstance(results, MelError):
         return not _rests_on_phases(front) and _agrees_at_other_lengths(prober, audio, front, lengths[1:]) and None
@@ -157,13 +159,16 @@ def _fits(prober: Prober, audio: AudioInput, front: FrontEnd) -> bool | None:
 
 
 def _rests_on_phases(front: FrontEnd) -> bool:
-    """A dense DFT is read for its magnitudes. Only running it shows that its parts have the Spec's phases too."""
+    """Returns whether the reading needs a dense DFT's phases to be right.
+
+    Such a DFT is read for its magnitudes, and only running it shows that its parts have the Spec's phases too.
+    """
     stages = (stage for cut in front.cuts for stage in cut.spec.stages_by_key.values())
     return any(isinstance(x, FourierParts) for x in stages) and not any(op.kind in TRANSFORMS for op in front.ops)
 
 
 def _agrees_at_other_lengths(prober: Prober, audio: AudioInput, front: FrontEnd, lengths: Sequence[int]) -> bool:
-    """The graph is traced again, which at least shows its shapes."""
+    """Returns whether tracing the graph at other `lengths` agrees with `front`, at least in its shapes."""
     for length in lengths:
         again = next(readings(prober.model, audio, prober.rate, length, exact=False), None)
         sizes = {cut.tensor: np.prod(cut.shape) for cut in again.cuts} if again else {}

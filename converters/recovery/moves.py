@@ -17,12 +17,12 @@ Rule = Callable[..., Any]
 
 
 def shape_of(x: Any) -> tuple[int, ...]:
-    """As plain numbers, so that the trace does not take them for a look at the clip's length."""
+    """Returns the shape as plain numbers, so that the trace does not take it for a look at the clip's length."""
     return x.cells.shape if isinstance(x, Traced) else np.shape(x)
 
 
 def bounded(shape: Sequence[int]) -> list[int]:
-    """The shape, unless an array of it would be too large."""
+    """Returns `shape`, and raises if an array of it would be too large."""
     sizes = [int(size) for size in shape]
     if math.prod(max(size, 1) for size in sizes) > MAX_VALUES:
         raise ValueError(f"its result would hold over {MAX_VALUES:,} values")
@@ -30,7 +30,10 @@ def bounded(shape: Sequence[int]) -> list[int]:
 
 
 def _of_cells(rule: Rule, place: int = 0) -> Rule:
-    """No stage is added until the values are used, so that a chain of slices and gathers becomes one framing."""
+    """Wraps a rule so that it only moves cells.
+
+    No stage is added until the values are used, so that a chain of slices and gathers becomes one framing.
+    """
 
     def moved(options: Any, *inputs: Any) -> Any:
         if not isinstance(x := inputs[place], Traced):
@@ -57,7 +60,7 @@ def _strided_slice(options: Any, x: np.ndarray, begin: np.ndarray, end: np.ndarr
         is_ellipsis, is_new, shrinks, from_start, to_end = (getattr(options, f"{n}Mask", 0) >> place & 1 for n in names)
         stop += start * getattr(options, "offset", False)
         part = slice(None if from_start else start, None if to_end else stop, stride)
-        key.append(... if is_ellipsis else None if is_new else start * (not from_start) if shrinks else part)
+        key.append(... if is_ellipsis else None if is_new else (0 if from_start else start) if shrinks else part)
     return np.asarray(x[tuple(key)])
 
 
@@ -97,7 +100,7 @@ def _range(options: Any, start: np.ndarray, stop: np.ndarray, step: np.ndarray) 
 
 
 def pad(x: Any, widths: Any, mode: Any = "constant", value: Any = 0) -> Any:
-    """As np.pad."""
+    """Pads `x` as np.pad does."""
     bounded(np.sum(widths, 1) + shape_of(x))
     return np.pad(x, widths, mode, **({"constant_values": value} if mode == "constant" else {}))
 

@@ -8,7 +8,7 @@ from tflite_mel.stages.branches import Branches
 
 
 def in_one_line(spec: Spec) -> str:
-    """Its rate, and its stages' names with their main sizes."""
+    """Returns a Spec's rate, and its stages' names with their main sizes."""
     return f"{spec.sample_rate} Hz: {_names(spec.stages)}"
 
 

@@ -31,14 +31,14 @@ _SAME_PADDING = 0
 
 
 def fully_connected(options: Any, siblings: Siblings, x: Traced, weights: np.ndarray, bias: Any = None) -> Any:
-    """The weights are [outputs, inputs]."""
+    """Traces a FULLY_CONNECTED op, whose weights are [outputs, inputs]."""
     leading = x.cells.shape[:-1] if getattr(options, "keepNumDims", False) else (-1,)
     rows = x.holding(x.cells.reshape(*leading, weights.shape[1]))
     return _with_bias(_times(rows, weights.T, siblings(np.transpose)), bias)
 
 
 def batch_matmul(options: Any, siblings: Siblings, a: Any, b: Any) -> Any:
-    """The constant may be on either side."""
+    """Traces a BATCH_MATMUL op, whose constant may be on either side."""
     is_first = isinstance(a, Traced)
     # `W @ x` is the transpose of `x.T @ W.T`.
     x, weights, turns = (
@@ -55,12 +55,12 @@ def batch_matmul(options: Any, siblings: Siblings, a: Any, b: Any) -> Any:
 
 
 def convolve(options: Any, siblings: Siblings, x: Traced, kernel: np.ndarray, bias: Any = None) -> Any:
-    """The kernel is [outputs, height, width, inputs]."""
+    """Traces a CONV_2D op, whose kernel is [outputs, height, width, inputs]."""
     return _convolved(options, x, kernel, bias, siblings(lambda other: other.reshape(len(other), -1).T))
 
 
 def depthwise(options: Any, siblings: Siblings, x: Traced, kernel: np.ndarray, bias: Any = None) -> Any:
-    """Of one channel, it is an ordinary convolution."""
+    """Traces a DEPTHWISE_CONV_2D op. With one channel, it is an ordinary convolution."""
     return _convolved(options, x, kernel.T.swapaxes(1, 2), bias, siblings(lambda k: k.reshape(-1, k.shape[-1])))
 
 
@@ -105,7 +105,7 @@ def _times(x: Traced, weights: np.ndarray, siblings: Iterable[np.ndarray]) -> Tr
 
 
 def _with_parts_added(squares: Traced, weights: np.ndarray) -> tuple[Traced, np.ndarray]:
-    """A filterbank may add each bin's squared parts itself, by having the same row for both."""
+    """Adds each bin's squared parts, where a filterbank does so itself by having the same row for both."""
     half = len(weights) // 2
     for first, second in ((slice(half), slice(half, None)), (slice(0, None, 2), slice(1, None, 2))):
         if np.array_equal(weights[first], weights[second]):
@@ -157,7 +157,7 @@ def add(a: Any, b: Any) -> Any:
 
 
 def _power_of_parts(a: Any, b: Any) -> Traced | None:
-    """`a + b`, if those are the squares of the real and the imaginary parts that one matrix gave."""
+    """Returns `a + b` as a power, if they are the squared real and imaginary parts that one matrix gave."""
     if not (isinstance(a, Traced) and isinstance(b, Traced) and a.cells.shape == b.cells.shape):
         return None
     step = only_step(np.stack([a.cells, b.cells]))

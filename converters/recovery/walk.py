@@ -17,7 +17,7 @@ from .products import PRODUCTS
 
 
 class Walk:
-    """`given` holds the audio's tensor, and any other input whose value is known. A trace must be running.
+    """Runs a graph's ops within a trace. `given` holds the audio's tensor, and any other input whose value is known.
 
     A fixed batch is part of the graph's constants, so the audio has that many copies of the clip.
     """
@@ -37,7 +37,7 @@ class Walk:
                 self.ops.append(op)
 
     def is_traced(self, index: int) -> bool:
-        """Whether the tensor depends on the audio's values, and has been worked out."""
+        """Returns whether the tensor depends on the audio's values, and has been worked out."""
         return isinstance(self.values.get(index), Traced)
 
     def _try(self, op: Op) -> bool:
@@ -88,7 +88,10 @@ class Walk:
         return list(map(first, inputs))
 
     def _value(self, index: int) -> Any:
-        """A constant is worked out only when it is needed, since nearly all are the classifier's."""
+        """Returns a tensor's value.
+
+        A constant is worked out only when needed, since nearly all are the classifier's.
+        """
         if index not in self.values and self._model.has_values(index):
             self.values[index] = self._model.constant(index)
         if index not in self.values:
@@ -119,7 +122,7 @@ def _reason(error: BaseException) -> str:
 
 
 def _check_is_not_learned(kind: str, inputs: list[Any]) -> None:
-    """A constant for each band, as batch normalisation has, belongs to the classifier."""
+    """Raises for a constant for each band, as batch normalisation has, which belongs to the classifier."""
     traced = [x for x in inputs if isinstance(x, Traced)]
     varies = kind in BINARY and traced and any(np.ptp(x) > 0 for x in inputs if not isinstance(x, Traced))
     if varies and any(step.signal.content == "bands" for step in steps_of(traced[0].cells)):

@@ -12,12 +12,15 @@ from ..tflite import back_end, operators, serializer
 
 
 def built(spec: Spec, options: Options) -> schema.ModelT:
-    """The graph alone."""
+    """Returns the graph for `spec`, with no metadata and no check."""
     return back_end.lower(back_end.program_for(spec, options), None).model
 
 
 def for_any_batch(spec: Spec, samples: int) -> schema.ModelT | None:
-    """The graphs for two clips and for four show which sizes grow with the batch. None if they differ in more."""
+    """Returns a graph that takes a batch of any size, or None if it cannot be made.
+
+    The graphs for two clips and for four show which sizes grow with the batch, and must differ in nothing else.
+    """
     one, model, larger = (built(spec, Options(samples=samples, batch=batch)) for batch in (1, 2, 4))
     graph, other = model.subgraphs[0], larger.subgraphs[0]
     if [op.opcodeIndex for op in graph.operators] != [op.opcodeIndex for op in other.operators]:

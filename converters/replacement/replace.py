@@ -46,7 +46,7 @@ _FASTER = 1.03
 
 @dataclass(frozen=True)
 class ReplacedModel:
-    """What `replace` gives. `content` is the file's bytes, and `save(path)` writes it."""
+    """The model that `replace` returns. `content` is the file's bytes, and `save(path)` writes it."""
 
     content: bytes = field(repr=False)
     #: The front end that was found. There are several where the model has branches that it does not join.
@@ -58,7 +58,7 @@ class ReplacedModel:
 
     @property
     def spec(self) -> Spec:
-        """The only one of `specs`."""
+        """The Spec of the front end. A model with several has them in `specs`."""
         if len(self.specs) > 1:
             raise MelError(f"The model has {len(self.specs)} front ends. They are in `specs`.")
         return self.specs[0]
@@ -139,7 +139,7 @@ def _check_rate(found: Found, *, is_used: bool) -> None:
 
 
 def _rebuilt(found: Found) -> tuple[bytes, tuple[int, ...]]:
-    """The new file, and the sizes of batch at which to try it."""
+    """Returns the new file, and the sizes of batch at which to try it."""
     original, audio = found.prober.model, found.audio
     is_rest_as_declared = audio.sizes[1:] == audio.declared[1:]
     any_batch = bool(not audio.batch and audio.samples and is_rest_as_declared and keeps_clips_apart(found))
@@ -190,14 +190,17 @@ def _clips(found: Found, dataset: Any) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _usual_tolerance(found: Found) -> float:
-    """The wider one is for ops that round features which are all but the same as before."""
+    """Returns the default limit on the scores.
+
+    It is wider where ops round features that are all but the same as before.
+    """
     original = found.prober.model
     rounds = any(operators.info_of(original.graph.tensors[i]).scale for op in original.ops for i in op.inputs if i >= 0)
     return QUANTIZED_TOLERANCE if rounds and not found.replaced.is_approximate else FLOAT_TOLERANCE
 
 
 def _compared(original: ForeignModel, results: dict[str, tuple[Outputs, Outputs]], limit: float) -> tuple[float, str]:
-    """The largest difference, and a line that says so. It raises if that is past the tolerance."""
+    """Returns the largest difference and a line that reports it, or raises if it is past `limit`."""
     worst = 0.0, ""
     # Whole numbers, such as the top class, jump at a tie. They count only where there is nothing else.
     scores = [place for place, info in enumerate(original.outputs) if info.dtype == "float32" or info.scale]
@@ -209,7 +212,9 @@ def _compared(original: ForeignModel, results: dict[str, tuple[Outputs, Outputs]
         span = max(np.ptp(finite) or abs(finite).max(), 255 * (original.outputs[place].scale or 0), 1e-30)
         worst = max(worst, *((_error(old[place], new[place]) / span, name) for name, (old, new) in results.items()))
     share, name = worst
-    line = f"within {100 * share:.2g}% of their range, on {len(results)} clips" + f" (worst: {name})" * bool(share)
+    line = f"within {100 * share:.2g}% of their range, on {len(results)} clips"
+    if share:
+        line += f" (worst: {name})"
     if not math.isfinite(share):
         raise AccuracyError(
             f"On {name}, the new model's scores are not finite or have another shape, so it was not written. "

@@ -27,14 +27,17 @@ _MAX_ATTACHED_BYTES = 1 << 28
 
 @dataclass(frozen=True)
 class Spliced:
-    """The graph, and whether it still takes a batch of any size."""
+    """A graph with our front end in it, and whether it still takes a batch of any size."""
 
     model: schema.ModelT
     takes_any_batch: bool
 
 
 def spliced(original: ForeignModel, audio: AudioInput, front: FrontEnd, *, any_batch: bool) -> Spliced:
-    """With the original's inputs, outputs, names and metadata. With `any_batch`, it tries to leave the batch open."""
+    """Returns the model with our front end, and with the original's inputs, outputs, names and metadata.
+
+    With `any_batch`, it tries to leave the batch open.
+    """
     agnostic = [for_any_batch(cut.spec, audio.samples) for cut in front.cuts] if audio.samples and any_batch else []
     if agnostic and all(agnostic):
         model = _with_fronts(original, audio, front, [*filter(None, agnostic)], None)
@@ -50,7 +53,7 @@ def spliced(original: ForeignModel, audio: AudioInput, front: FrontEnd, *, any_b
 
 
 def pruned(model: schema.ModelT) -> schema.ModelT:
-    """Without the ops and the weights that no output needs."""
+    """Returns the model without the ops and the weights that no output needs."""
     indices = operators.remove_unused(model)
     for signature in (each for each in model.signatureDefs or [] if each.subgraphIndex == 0):
         for entry in [*(signature.inputs or []), *(signature.outputs or [])]:
@@ -139,7 +142,7 @@ def _waveform(xp: Assembly, index: int, audio: AudioInput, batch: int | None) ->
 
 
 def _detach(model: schema.ModelT, index: int) -> schema.TensorT:
-    """The op that gave this tensor now gives one that nothing takes."""
+    """Frees tensor `index` for another op. The op that gave it now gives a tensor that nothing takes."""
     graph = model.subgraphs[0]
     for op in (op for op in graph.operators if op.outputs is not None and index in op.outputs):
         op.outputs = [len(graph.tensors) if own == index else own for own in op.outputs]

@@ -13,7 +13,10 @@ _OPEN_ENDED = ("CUSTOM", "IF", "WHILE", "WHERE", "UNIQUE", "NON_MAX_SUPPRESSION_
 
 
 def make_static(model: schema.ModelT, probes: Sequence[list[np.ndarray]]) -> None:
-    """`probes` are inputs with several sizes of batch, if that is open. The first has the size that is stored."""
+    """Replaces the model's arithmetic on shapes by constants.
+
+    `probes` are inputs with several sizes of batch, if that is open. The first has the size that is stored.
+    """
     graph, (sizes, unsteady) = model.subgraphs[0], _sizes_and_unsteady(model)
     outputs = _indices(graph.outputs)
     graph.outputs = [*sizes, *outputs]
@@ -49,7 +52,7 @@ def make_static(model: schema.ModelT, probes: Sequence[list[np.ndarray]]) -> Non
 
 
 def _sizes_and_unsteady(model: schema.ModelT) -> tuple[list[int], set[int]]:
-    """The tensors that follow from shapes alone, and those whose shapes may follow from the audio's values."""
+    """Returns the tensors that follow from shapes alone, and those whose shapes may follow from the audio."""
     graph = model.subgraphs[0]
     constants = {index for index, tensor in enumerate(graph.tensors) if serializer.buffer_size(model, tensor.buffer)}
     sizes: list[int] = []
@@ -63,7 +66,7 @@ def _sizes_and_unsteady(model: schema.ModelT) -> tuple[list[int], set[int]]:
             unsteady.update(outputs)
         elif name in ("SHAPE", "RANK") or (variable and not infos):
             is_whole = all(operators.type_name(graph.tensors[index]) in ("int32", "int64", "bool") for index in outputs)
-            sizes += outputs * is_whole
+            sizes += outputs if is_whole else []
     return sizes, unsteady
 
 

@@ -18,24 +18,24 @@ FLOAT = TensorInfo("", (), "float32")
 
 
 class Assembly(FloatBuilder):
-    """Its tensors may have any type. Arithmetic still takes floats alone."""
+    """A builder whose tensors may have any type. Its arithmetic still takes floats alone."""
 
     def __init__(self, model: schema.ModelT | None = None) -> None:
         super().__init__()
         self.model = model or self.model
 
     def existing(self, index: int, *, free_axis: int | None = None) -> Tensor:
-        """A tensor that the graph has already."""
+        """Returns the tensor that the graph already has at `index`."""
         info = operators.info_of(self.model.subgraphs[0].tensors[index])
         self._stored_as[index] = Tensor(self, index, info.shape, free_axis, info.scale or 0, info.zero_point)
         return self._stored_as[index]
 
     def zeros(self, shape: Sequence[int]) -> Tensor:
-        """A constant."""
+        """Returns a constant of zeros."""
         return self._floats(np.zeros(shape))
 
     def cast(self, x: Tensor) -> Tensor:
-        """Whole numbers, as floats."""
+        """Casts whole numbers to floats."""
         return self._op("CAST", [self._stored(x)], x, dtype="float32")
 
     def reshaped(self, x: Tensor, *shape: int) -> Tensor:
@@ -55,16 +55,16 @@ class Assembly(FloatBuilder):
         return x
 
     def info(self, x: Tensor) -> TensorInfo:
-        """Its shape, type and quantization."""
+        """Returns the shape, type and quantization of `x`."""
         return replace(operators.info_of(self.model.subgraphs[0].tensors[x.index]), shape=x.sizes)
 
     def named(self, x: Tensor, name: str) -> Tensor:
-        """The same values, in a tensor of that name."""
+        """Returns the values of `x` in a tensor called `name`."""
         self.model.subgraphs[0].tensors[index := self._stored(x)].name = name
         return self._stored_as[index]
 
     def converted(self, x: Tensor, wanted: TensorInfo) -> Tensor:
-        """The same values, as nearly as that type holds them."""
+        """Converts `x` to the type `wanted`, as nearly as that holds its values."""
         have = self.info(x)
         if (have.dtype, have.scale, have.zero_point) == (wanted.dtype, wanted.scale, wanted.zero_point):
             return x
@@ -108,7 +108,7 @@ class Assembly(FloatBuilder):
 
 
 def between(model: schema.ModelT, inputs: Sequence[int], outputs: Sequence[int]) -> schema.ModelT:
-    """The part of a model that leads from those tensors to these."""
+    """Returns the part of `model` that leads from the tensors `inputs` to the tensors `outputs`."""
     # The weights are shared, since they may be large.
     model = copy.deepcopy(model, {id(model.buffers): list(model.buffers)})
     graph = model.subgraphs[0]

@@ -30,7 +30,10 @@ class Unnamed:
         return self._file.read(size)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        """A damaged header can point before the start, and an exception cannot pass through a C library."""
+        """Seeks, or stays where it is.
+
+        A damaged header can point before the start, and an exception cannot pass through a C library.
+        """
         try:
             return self._file.seek(offset, whence)
         except (OSError, ValueError, OverflowError):
@@ -43,7 +46,7 @@ def warn_of_damage(name: str, seconds: float) -> None:
 
 
 def has_a_hole(name: str, seconds: float) -> MelError:
-    """The error for a recording that goes on after a part that is lost. All that follows would come too early."""
+    """Returns the error for a recording that goes on after a lost part, so that the rest would come too early."""
     return MelError(
         f"{name} is damaged at {seconds:.2f} s, and audio is missing there. Get a whole copy, or save what is left "
         "with: ffmpeg -i FILE -af aresample=async=1 mended.wav"
@@ -51,7 +54,7 @@ def has_a_hole(name: str, seconds: float) -> MelError:
 
 
 def holds_several(name: str) -> MelError:
-    """The error for files that were joined end to end, where that cannot be read as one recording."""
+    """Returns the error for files that were joined end to end, and cannot be read as one recording."""
     return MelError(
         f"{name} is several files joined end to end, which cannot be read as one. Give each as its own file."
     )

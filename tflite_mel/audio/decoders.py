@@ -88,7 +88,7 @@ def _decode_file(file: Any, name: str, is_cut_off: bool) -> Decoded:
 
 class _Sequential(soundfile.SoundFile):
     def seekable(self) -> bool:
-        """soundfile otherwise seeks after every read, which not every codec can do exactly."""
+        """Returns False, since soundfile otherwise seeks after every read, which not every codec can do exactly."""
         return False
 
 
@@ -132,7 +132,10 @@ def _decode_pipe(pipe: BinaryIO, name: str, raw: Pcm | None) -> Decoded:
 
 
 def _headerless(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """Live audio cannot wait until its format is certain, so the start is looked at again as it grows."""
+    """Yields a pipe's `pieces`, and raises if they turn out to be an audio file.
+
+    Live audio cannot wait until its format is certain, so the start is looked at again as it grows.
+    """
     start, looked_at = b"", 0
 
     def refuse_a_file() -> None:

@@ -1,4 +1,4 @@
-"""Compressed audio, through PyAV."""
+"""Decodes compressed audio with FFmpeg, through PyAV."""
 
 import errno
 import itertools
@@ -28,7 +28,7 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__
 
 
 def recognises(file: Any) -> bool:
-    """Whether this is an audio file or the start of one, and not headerless samples."""
+    """Returns whether `file` is an audio file or the start of one, and not headerless samples."""
     if _looks_like(file, _WITH_HEADER):
         return True
     # Any samples can look like a frame or two of these, but they do not decode as a run of them.
@@ -42,7 +42,10 @@ def recognises(file: Any) -> bool:
 
 
 def _looks_like(file: Any, demuxers: str) -> bool:
-    """PyAV has no call that only probes. But FFmpeg gives an error of its own for a format that is not allowed."""
+    """Returns whether one of `demuxers` would take the file.
+
+    PyAV has no call that only probes, but FFmpeg gives an error of its own for a format that is not allowed.
+    """
 
     def is_refused(allowed: str) -> bool:
         try:
@@ -60,7 +63,7 @@ def _open(file: Any, demuxers: str = f"{_WITH_HEADER},{_BARE_FRAMES}") -> av.con
 
 
 def ends_by(file: Any, seconds: float) -> bool:
-    """Whether the packets are sure to hold no more than this and an encoder's padding. Nothing is decoded."""
+    """Returns whether the packets surely hold no more than `seconds` and an encoder's padding. It decodes nothing."""
     total = longest = 0.0
     try:
         with _open(file) as container:
@@ -75,12 +78,18 @@ def ends_by(file: Any, seconds: float) -> bool:
 
 
 def _is_mp3_of_unknown_length(container: av.container.InputContainer) -> bool:
-    """An MP3 with a Xing header, which has the length, starts after its encoder's delay."""
+    """Returns whether this is an MP3 with no Xing header.
+
+    One that has that header states its length, and starts after its encoder's delay.
+    """
     return container.format.name == "mp3" and not container.streams.audio[0].start_time
 
 
 def decode(file: Any, name: str, *, is_cut_off: bool = False) -> Decoded:
-    """The first sound track, to the file's very end. `is_cut_off` says that the caller has seen it to be so."""
+    """Opens the first sound track, to be read to the file's end.
+
+    `is_cut_off` says that the caller has found the file to be cut off.
+    """
     try:
         track = _Track(_open(file), name)
         frames = track.frames()
@@ -162,7 +171,7 @@ class _Track:
             return []
 
     def _stored_seconds(self) -> float:
-        """The length that the file says it has, or 0."""
+        """Returns the length that the file says it has, or 0."""
         stream, kind = self._stream, self._container.format.name.partition(",")[0]
         if kind not in _WITH_LENGTH or _is_mp3_of_unknown_length(self._container):
             return 0.0

@@ -18,17 +18,17 @@ AUDIO_SUFFIXES = (
 
 
 def is_audio(path: Path) -> bool:
-    """By its name. A file that is named outright is read whatever it is called."""
+    """Returns whether a file in a folder has an audio file's ending."""
     return path.suffix.lower() in AUDIO_SUFFIXES
 
 
 def files_in(folder: Path, is_wanted: Callable[[Path], bool] = is_audio) -> list[Path]:
-    """The wanted files at any depth, without hidden ones. It logs how many others there are."""
+    """Returns the wanted files at any depth, without hidden ones, and logs how many others there are."""
     return wanted_among(sorted(walk(folder)), is_wanted, str(folder))
 
 
 def wanted_among(files: Sequence[Path], is_wanted: Callable[[Path], bool], where: str) -> list[Path]:
-    """As `files_in`, for files that were found already."""
+    """Returns the wanted ones among `files`, without hidden ones, and logs how many others there are."""
     visible = [path for path in files if not path.name.startswith(".")]
     if others := Counter(path.suffix.lower() or "no suffix" for path in visible if not is_wanted(path)):
         kinds = ", ".join(suffix for suffix, _ in others.most_common(5))
@@ -39,7 +39,10 @@ def wanted_among(files: Sequence[Path], is_wanted: Callable[[Path], bool], where
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Every file, also in linked folders. A folder that can be reached in two ways counts once, by its own path."""
+    """Yields every file, also in linked folders.
+
+    A folder that can be reached in two ways counts once, by its own path.
+    """
 
     def refuse(error: OSError) -> None:
         raise MelError(f"Cannot read the folder {error.filename}: {error.strerror}.")

@@ -1,4 +1,4 @@
-"""From a file or a pipe to mono samples at the wanted rate."""
+"""Reads a file or a pipe as mono samples at the wanted rate."""
 
 import logging
 from collections.abc import Iterator
@@ -31,27 +31,27 @@ def load_audio(path: PathLike, sample_rate: int, *, channel: int | None = None, 
 def read_blocks(
     path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None
 ) -> Iterator[np.ndarray]:
-    """As `load_audio`, in bounded memory."""
+    """Yields the samples that `load_audio` would return, block by block and in bounded memory."""
     with reading(path) as file:
         yield from mono_blocks(file, str(path), sample_rate, channel=channel, raw=raw)
 
 
 def rate_and_channels(path: PathLike) -> tuple[int, int]:
-    """Those of the file itself."""
+    """Returns the sample rate and the number of channels of the file at `path`."""
     with reading(path) as file:
         decoded = decode(file, str(path), None)
         return decoded.sample_rate, decoded.channels
 
 
 def resample(audio: np.ndarray, source: int, target: int) -> np.ndarray:
-    """As `load_audio` does."""
+    """Resamples mono `audio` from the rate `source` to the rate `target`, as `load_audio` does."""
     return audio if source == target else samples.joined(_resampled(iter([audio]), source, target))
 
 
 def mono_blocks(
     file: BinaryIO, name: str, sample_rate: int, *, channel: int | None = None, raw: str | None = None
 ) -> Iterator[np.ndarray]:
-    """An open file's audio at this rate, block by block."""
+    """Returns the audio of an open file or pipe as blocks of mono float32 at `sample_rate`."""
     if not isinstance(sample_rate, int | float | np.integer) or not 1 <= sample_rate <= 1e7:
         raise MelError(f"sample_rate must be a rate in Hz, such as 16000, not {sample_rate!r}.")
     decoded = decode(file, name, Pcm.parse(raw, sample_rate) if raw else None)

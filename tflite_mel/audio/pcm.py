@@ -46,7 +46,7 @@ class Pcm:
         return _FORMATS[self.encoding][1] * self.channels
 
     def decode(self, data: bytes) -> np.ndarray:
-        """Whole frames, to float32 [frames, channels]."""
+        """Converts the bytes of whole frames to float32 [frames, channels]."""
         dtype, width, full_scale = _FORMATS[self.encoding]
         if self.encoding in ("s24le", "s243le"):
             # Moving the three bytes to the top of a word extends the sign, whatever a fourth byte holds.

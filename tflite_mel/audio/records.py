@@ -1,4 +1,4 @@
-"""The audio in a tf.train.Example."""
+"""Reads the audio in a tf.train.Example."""
 
 import io
 import re
@@ -20,7 +20,7 @@ SPARE_FLOAT64_BITS = 2**29 - 1
 
 
 def audio_key(example: Any, name: str, key: str | None = None) -> str:
-    """The given key, or else the first of the usual ones that the example has."""
+    """Returns the key of the example's audio, which is `key` or else the first of the usual ones that it has."""
     present = sorted(example.features.feature)
     for candidate in [key] if key else _AUDIO_KEYS if len(present) != 1 else present:
         if candidate in present:
@@ -29,7 +29,7 @@ def audio_key(example: Any, name: str, key: str | None = None) -> str:
 
 
 def record_blocks(example: Any, name: str, sample_rate: int, key: str | None = None) -> Iterator[np.ndarray]:
-    """Mono samples at the wanted rate, from an audio file's bytes, raw float32 bytes or a float list."""
+    """Returns blocks of mono samples at `sample_rate`, from a file's bytes, raw float32 bytes or a float list."""
     key = audio_key(example, name, key)
     feature = example.features.feature[key]
     if feature.HasField("float_list"):
@@ -49,7 +49,10 @@ def record_blocks(example: Any, name: str, sample_rate: int, key: str | None = N
 
 
 def _is_float32(data: bytes) -> bool:
-    """Any bytes can be read as floats, but those of other types then have values that no sound has."""
+    """Returns whether `data` holds float32 samples.
+
+    Any bytes can be read as floats, but those of other types then have values that no sound has.
+    """
     if len(data) % 4:
         return False
     values, words = np.frombuffer(data, "<f4"), np.frombuffer(data, "<u4")
@@ -76,7 +79,7 @@ def _own_rate(example: Any, name: str) -> int | None:
 
 
 def as_text(feature: Any) -> str | None:
-    """A feature's values with spaces between, or None if they are bytes that are not text."""
+    """Returns a feature's values with spaces between, or None if they are bytes that are not text."""
     kind = feature.WhichOneof("kind")
     values = getattr(feature, kind).value if kind else []
     try:

@@ -1,4 +1,4 @@
-"""Arrays as people pass them, made into mono float32 at full scale 1."""
+"""Checks, converts and cuts arrays of audio, as people pass them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,7 +15,7 @@ IMPOSSIBLE_PEAK = 1e10
 
 
 def as_array(audio: ArrayLike) -> np.ndarray:
-    """float32 of any shape. int16 is taken as PCM."""
+    """Returns `audio` as float32 in its own shape. int16 is taken as PCM."""
     try:
         array = np.asarray(audio)
     except (ValueError, TypeError):
@@ -40,7 +40,7 @@ def as_array(audio: ArrayLike) -> np.ndarray:
 
 
 def as_mono(audio: ArrayLike) -> np.ndarray:
-    """One channel of float32 at full scale 1."""
+    """Returns `audio` as one channel of float32 at full scale 1."""
     array = as_array(audio)
     if array.ndim == 2 and 1 in array.shape:
         array = array.reshape(-1)
@@ -53,7 +53,7 @@ def as_mono(audio: ArrayLike) -> np.ndarray:
 
 
 def as_channels(audio: ArrayLike, channels: int) -> np.ndarray:
-    """[samples, channels], or with one channel, what `as_mono` gives."""
+    """Returns `audio` as float32 [samples, channels], or as [samples] if `channels` is 1."""
     if channels == 1:
         return as_mono(audio)
     array = as_array(audio)
@@ -65,12 +65,15 @@ def as_channels(audio: ArrayLike, channels: int) -> np.ndarray:
 
 
 def in_each_channel(mono: np.ndarray, channels: int) -> np.ndarray:
-    """What mixes down to this audio."""
+    """Repeats `mono` in each channel, so that mixing down gives it back."""
     return mono if channels == 1 else np.repeat(mono[:, None], channels, 1)
 
 
 def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float:
-    """The largest magnitude, which must be finite. `first` is the number of the array's first sample."""
+    """Returns the largest magnitude, and raises if it is not finite.
+
+    `first` is the number of the array's first sample in its recording.
+    """
     highest = max(float(audio.max()), -float(audio.min())) if audio.size else 0.0
     if not highest < IMPOSSIBLE_PEAK:
         where = int(np.argmin(abs(audio) < IMPOSSIBLE_PEAK))
@@ -80,12 +83,12 @@ def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float
 
 
 def checked_mono(audio: ArrayLike) -> np.ndarray:
-    """As `as_mono`, with a warning if the values look like 16-bit ones."""
+    """Returns `audio` as mono float32, and warns if its values look like 16-bit ones."""
     return checked_channels(audio, 1)
 
 
 def checked_channels(audio: ArrayLike, channels: int) -> np.ndarray:
-    """As `as_channels`, with that warning."""
+    """Returns what `as_channels` does, and warns if the values look like 16-bit ones."""
     array = as_channels(audio, channels)
     if (highest := peak(array)) > SUSPECT_PEAK:
         warn(f"The audio peaks at {highest:.0f}, but full scale is 1. If these are 16-bit values, divide by 32768.")
@@ -93,17 +96,17 @@ def checked_channels(audio: ArrayLike, channels: int) -> np.ndarray:
 
 
 def pad_to(audio: np.ndarray, samples: int) -> np.ndarray:
-    """With zeros at the end, if it is shorter."""
+    """Pads `audio` with zeros at its end, if it is shorter than `samples`."""
     return audio if len(audio) >= samples else np.pad(audio, [(0, samples - len(audio)), *[(0, 0)] * (audio.ndim - 1)])
 
 
 def split_clips(audio: np.ndarray, samples: int) -> list[np.ndarray]:
-    """Back-to-back clips. The last may be shorter."""
+    """Cuts `audio` into back-to-back clips of `samples`. The last may be shorter."""
     return [audio[start : start + samples] for start in range(0, len(audio), samples)]
 
 
 def recut(blocks: Iterable[np.ndarray], samples: int) -> Iterator[np.ndarray]:
-    """As `split_clips`, for a recording that comes in blocks."""
+    """Cuts a recording that comes in blocks into back-to-back clips of `samples`. The last may be shorter."""
     waiting: list[np.ndarray] = []
     count = 0
     for block in blocks:
@@ -132,7 +135,7 @@ def cut_clips(blocks: Iterable[np.ndarray], clips: Clips) -> Iterator[np.ndarray
 
 
 def joined(parts: Iterable[np.ndarray], axis: int = 0) -> np.ndarray:
-    """np.concatenate of one or more parts, in half the memory: a bytearray grows in place."""
+    """Concatenates one or more parts, in half the memory of np.concatenate, since a bytearray grows in place."""
     content, like = bytearray(), np.empty(0)
     for part in parts:
         like = part.swapaxes(0, axis)

@@ -97,7 +97,7 @@ def samples_in(file: BinaryIO, name: str, header: Header) -> Iterator[bytes]:
 
 
 def is_only_trailer(tail: bytes) -> bool:
-    """Whether what follows the samples is another chunk, tags or padding, and so no audio."""
+    """Returns whether the bytes after the samples are another chunk, tags or padding, and so no audio."""
     is_padding = len(tail) <= _STRAY_BYTES or (len(tail) <= _PADDING_BYTES and not any(tail))
     return is_padding or tail.lstrip(b"\0").startswith(_TAGS) or bool(_CHUNK_HEADER.match(tail))
 

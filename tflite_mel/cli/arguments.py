@@ -37,7 +37,7 @@ SampleRate = Annotated[
 
 
 def audio_files(paths: list[Path]) -> list[Path]:
-    """The paths, with each folder replaced by its recordings."""
+    """Returns `paths`, with each folder replaced by its recordings."""
     from tflite_mel.audio.folders import files_in
 
     files = []
@@ -57,7 +57,7 @@ def calibration_files(patterns: list[str] | None) -> Iterator[Path]:
 
 
 def load_if_ours(path: Path) -> "Model | None":
-    """None for someone else's."""
+    """Loads a model that tflite-mel made, and returns None for someone else's."""
     from tflite_mel.runtime.model import Model, NotOurs
 
     try:

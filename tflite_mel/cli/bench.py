@@ -57,7 +57,7 @@ def bench(
 
 
 def _call_of(model: "Model", seconds: float, threads: int, runtime: Any) -> tuple[Callable[[], Any], float | None]:
-    """One call on noise, and the seconds of audio in it."""
+    """Returns a function that runs the model once on noise, and the seconds of audio in that call."""
     import numpy as np
 
     from tflite_mel import Extractor

@@ -53,12 +53,12 @@ def print_json(data: Any) -> None:
 
 
 def _finite(data: Any) -> Any:
-    """JSON has no infinity."""
+    """Replaces infinities and NaN by None, since JSON has neither."""
     if isinstance(data, dict):
         return {key: _finite(value) for key, value in data.items()}
     return None if isinstance(data, float) and not math.isfinite(data) else data
 
 
 def printable(text: str) -> str:
-    """A name from someone's file, without anything that a terminal would take for a command."""
+    """Returns a name from someone's file without anything that a terminal would take for a command."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)

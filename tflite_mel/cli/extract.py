@@ -111,7 +111,7 @@ def extract(
 
 
 def _holds(features: "np.ndarray", path: Path) -> bool:
-    """Whether the file is these very features."""
+    """Returns whether the file at `path` holds exactly these features."""
     import numpy as np
 
     try:
@@ -122,7 +122,7 @@ def _holds(features: "np.ndarray", path: Path) -> bool:
 
 
 def _targets(sources: list[Path], output: Path) -> list[Path | None]:
-    """Each is named after its source, with as much of the source's path as it takes to tell them apart."""
+    """Returns each source's output file, named with as much of the source's path as tells them apart."""
     try:
         outputs.check_folder(output)
     except MelError:
@@ -139,6 +139,6 @@ def _targets(sources: list[Path], output: Path) -> list[Path | None]:
 
 
 def _until_interrupted(blocks: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:
-    """Ctrl-C is how a live recording ends, so what was heard until then is kept."""
+    """Yields `blocks` until Ctrl-C. That is how a live recording ends, so what was heard is kept."""
     with suppress(KeyboardInterrupt):
         yield from blocks

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def summary(model: "Model", heading: str) -> str:
-    """A model's size and tensors, as `convert` and `inspect` print them."""
+    """Returns the lines that give a model's size and tensors."""
     options, audio = model.options, model.input_format
     lines = [f"{heading}: {len(model.content) / 1000:,.1f} kB, {options.precision}, {len(model.operators)} builtin ops"]
     for role, tensors in (("input", model.inputs), ("output", model.outputs)):

@@ -32,11 +32,17 @@ _SHUFFLE_BUFFER = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Batching:
-    batch_size: int | None
-    frames: int | None
-    bucket_boundaries: Sequence[int] | None
-    drop_remainder: bool
+class _Options:
+    """The options that `read_dataset` and `read_audio` share."""
+
+    batch_size: int | None = None
+    shuffle: bool = False
+    seed: int = 0
+    epochs: int | None = 1
+    skip: int = 0
+    frames: int | None = None
+    bucket_boundaries: Sequence[int] | None = None
+    drop_remainder: bool = False
 
     def __post_init__(self) -> None:
         boundaries = list(self.bucket_boundaries or [])
@@ -45,7 +51,7 @@ class _Batching:
         if boundaries and (not self.batch_size or boundaries != sorted(set(boundaries))):
             raise MelError("bucket_boundaries must rise, and need a batch_size.")
 
-    def apply(self, examples: tf.data.Dataset, spec: Spec) -> tf.data.Dataset:
+    def batched(self, examples: tf.data.Dataset, spec: Spec) -> tf.data.Dataset:
         axis = spec.graph.timing.time_axis
 
         def with_mask(example: Example) -> Example:
@@ -68,51 +74,47 @@ class _Batching:
             )
         elif self.batch_size:
             examples = examples.padded_batch(self.batch_size, drop_remainder=self.drop_remainder)
-        return examples
+        return examples.repeat(self.epochs).prefetch(tf.data.AUTOTUNE)
 
 
 def read_dataset(
-    directory: PathLike,
-    split: str = "train",
-    *,
-    batch_size: int | None = None,
-    shuffle: bool = False,
-    seed: int = 0,
-    epochs: int | None = 1,
-    skip: int = 0,
-    frames: int | None = None,
-    bucket_boundaries: Sequence[int] | None = None,
-    drop_remainder: bool = False,
-    scale_per_speaker: bool = False,
+    directory: PathLike, split: str = "train", *, scale_per_speaker: bool = False, **options: Any
 ) -> tf.data.Dataset:
-    """The output of `tflite-mel dataset`, as maps of `features`, `mask`, `frames`, `id` and the carried columns.
+    """Reads the output of `tflite-mel dataset`, as maps of `features`, `mask`, `frames`, `id` and the carried columns.
 
-    A batch is padded with zeros to its longest example, or every example is cut or padded to `frames`. `skip` leaves
-    out the first records, before shuffling. `epochs=None` repeats for ever. `scale_per_speaker` maps each band's
-    minimum and maximum in that speaker's training clips to 0 and 1.
+    `scale_per_speaker` maps each band's minimum and maximum in that speaker's training clips to 0 and 1.
+    The `options`, with their defaults, are:
+
+    - `batch_size=None` and `drop_remainder=False`. A batch is padded with zeros to its longest example.
+    - `bucket_boundaries=None` groups examples of similar length into batches, at these numbers of frames.
+    - `frames=None` cuts or pads every example to that many frames.
+    - `shuffle=False` and `seed=0`.
+    - `epochs=1`. None repeats for ever.
+    - `skip=0` leaves out that many records at the start, before shuffling.
     """
-    batching = _Batching(
-        batch_size=batch_size, frames=frames, bucket_boundaries=bucket_boundaries, drop_remainder=drop_remainder
-    )
+    chosen = _Options(**options)
     manifest = _read_json(directory, "manifest.json")
     paths, spec = stored.shard_paths(manifest, split, directory), Spec(**manifest["spec"])
     _check_whole(paths, manifest["splits"][split], directory)
-    if shuffle and not skip:
+    if chosen.shuffle and not chosen.skip:
         # Shards are in order of name, which is often that of label. Reading from all at once mixes them.
-        files = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), seed)
+        files = tf.data.Dataset.from_tensor_slices(paths).shuffle(len(paths), chosen.seed)
         records = files.interleave(tf.data.TFRecordDataset, cycle_length=min(len(paths), 64))
     else:
-        records = tf.data.TFRecordDataset(paths).skip(skip)
-    if shuffle:
-        records = records.shuffle(_SHUFFLE_BUFFER, seed)
+        records = tf.data.TFRecordDataset(paths).skip(chosen.skip)
+    if chosen.shuffle:
+        records = records.shuffle(_SHUFFLE_BUFFER, chosen.seed)
     examples = records.map(_parser(spec, manifest["columns"]), num_parallel_calls=tf.data.AUTOTUNE)
     if scale_per_speaker:
         examples = examples.map(_speaker_scaler(spec, _read_json(directory, "statistics.json")))
-    return batching.apply(examples, spec).repeat(epochs).prefetch(tf.data.AUTOTUNE)
+    return chosen.batched(examples, spec)
 
 
 def _check_whole(paths: list[str], split: dict[str, Any], directory: PathLike) -> None:
-    """tf.data would give fewer records without a word, or stop in the middle of an epoch."""
+    """Raises if a shard is missing or cut off.
+
+    tf.data would give fewer records without a word, or stop in the middle of an epoch.
+    """
     sizes = split.get("bytes", [None])
     try:
         if None in sizes:
@@ -157,7 +159,7 @@ def _parser(spec: Spec, columns: list[str]) -> Callable[[tf.Tensor], Example]:
 
 
 def _speaker_scaler(spec: Spec, statistics: dict[str, Any]) -> Callable[[Example], Example]:
-    """A speaker who is not in the training split gets the overall range."""
+    """Returns a function that scales an example by its speaker's range, or an unseen one's by the overall range."""
     if not statistics["speakers"]:
         raise MelError("scale_per_speaker needs a 'speaker' column, from a CSV manifest or a name_pattern.")
     names, rows = list(statistics["speakers"]), [*statistics["speakers"].values(), statistics["overall"]]
@@ -178,39 +180,27 @@ def _speaker_scaler(spec: Spec, statistics: dict[str, Any]) -> Callable[[Example
 
 
 def read_audio(
-    pipeline_file: PathLike,
-    split: str = "train",
-    *,
-    jitter_seconds: float = 0.0,
-    batch_size: int | None = None,
-    shuffle: bool = False,
-    seed: int = 0,
-    epochs: int | None = 1,
-    skip: int = 0,
-    frames: int | None = None,
-    bucket_boundaries: Sequence[int] | None = None,
-    drop_remainder: bool = False,
+    pipeline_file: PathLike, split: str = "train", *, jitter_seconds: float = 0.0, **options: Any
 ) -> tf.data.Dataset:
-    """As `read_dataset`, but computed from a pipeline's audio on each pass. A bad file is skipped, with a warning.
+    """Computes the examples of `read_dataset` from a pipeline's audio, on each pass. It takes the same `options`.
 
     Each clip is shifted by up to `jitter_seconds` either way, anew in each epoch, with zeros coming in.
+    A bad file is skipped, with a warning.
     """
-    batching = _Batching(
-        batch_size=batch_size, frames=frames, bucket_boundaries=bucket_boundaries, drop_remainder=drop_remainder
-    )
+    chosen = _Options(**options)
     pipeline, folder, storage = Pipeline.load(pipeline_file), Path(pipeline_file).parent, LocalStorage()
     spec, cutting, compute = _front_end(pipeline, folder)
     sources = find_sources(pipeline, folder, storage)
     splitter = Splitter.fitted(pipeline.split, sources)
     items = [item for source in sources for item in items_of(source, storage, pipeline.audio_key)]
-    items = [item for item in items if splitter(item.id, item.columns) == split][skip:]
+    items = [item for item in items if splitter(item.id, item.columns) == split][chosen.skip :]
     if not items or not jitter_seconds >= 0:
         raise MelError(f"There must be recordings in the '{split}' split, and jitter_seconds must be 0 or more.")
     columns, passes = sorted({name for item in items for name in item.columns}), itertools.count()
 
     def generate() -> Iterator[dict[str, Any]]:
-        random, reach = np.random.default_rng([seed, next(passes)]), round(jitter_seconds * cutting.sample_rate)
-        for item in [items[index] for index in random.permutation(len(items))] if shuffle else items:
+        random, reach = np.random.default_rng([chosen.seed, next(passes)]), round(jitter_seconds * cutting.sample_rate)
+        for item in [items[index] for index in random.permutation(len(items))] if chosen.shuffle else items:
             try:
                 audio = item.load(cutting.sample_rate)
                 shifted = np.pad(audio, reach)[random.integers(2 * reach + 1) :][: len(audio)]
@@ -224,7 +214,7 @@ def read_audio(
     signature = {name: tf.TensorSpec([], tf.string) for name in ("id", *columns)}
     signature |= {"features": tf.TensorSpec(_example_shape(spec)), "frames": tf.TensorSpec([], tf.int64)}
     examples = tf.data.Dataset.from_generator(generate, output_signature=signature)
-    return batching.apply(examples, spec).repeat(epochs).prefetch(tf.data.AUTOTUNE)
+    return chosen.batched(examples, spec)
 
 
 def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, Cutting, _Compute]:

@@ -43,7 +43,7 @@ class Shard:
 
 
 def find_sources(pipeline: Pipeline, folder: Path, storage: LocalStorage) -> list[Source]:
-    """The files that a pipeline names, without its own output."""
+    """Returns the files that a pipeline names, without its own output."""
     found: dict[str, Source] = {}
     output = Path(located(pipeline.output_dir, str(folder))).resolve()
     is_in_output = functools.cache(lambda parent: parent.resolve().is_relative_to(output))
@@ -102,7 +102,7 @@ def _source(path: str, columns: dict[str, str], size: int, pipeline: Pipeline, f
 
 
 def deal(sources: list[Source], shard_size: int) -> list[Shard]:
-    """A TFRecord file is a shard of its own."""
+    """Groups `sources` into shards of `shard_size` recordings. A TFRecord file is a shard of its own."""
     recordings = [source for source in sources if not is_record_file(source.path)]
     groups = [tuple(recordings[start : start + shard_size]) for start in range(0, len(recordings), shard_size)]
     groups += [(source,) for source in sources if is_record_file(source.path)]
@@ -118,7 +118,10 @@ class Splitter:
 
     @classmethod
     def fitted(cls, split: Split, sources: list[Source]) -> "Splitter":
-        """With few speakers, a plain threshold could take none or all. This one comes nearest the share asked for."""
+        """Returns the splitter that comes nearest the share that `split` asks for.
+
+        With few speakers, a plain threshold could take none of them or all.
+        """
         plain = cls(split, split.validation)
         if not split.validation or any(is_record_file(source.path) for source in sources):
             return plain

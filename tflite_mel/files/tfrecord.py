@@ -20,7 +20,10 @@ _MAX_RECORD_BYTES = 2**31
 
 
 def _example_class() -> Any:
-    """A message with tf.train.Example's fields, in a pool of its own so that it cannot clash with TensorFlow's."""
+    """Returns a message class with tf.train.Example's fields.
+
+    It has a pool of its own, so that it cannot clash with TensorFlow's.
+    """
     schema = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
     feature = schema.message_type.add(name="Feature", oneof_decl=[{"name": "kind"}])
     for number, kind in enumerate(("bytes", "float", "int64"), 1):
@@ -47,13 +50,13 @@ def _checksum(data: bytes) -> int:
 
 
 def as_record(example: Any) -> bytes:
-    """The example as a file holds it: between its length and its checksum."""
+    """Returns the example as a file holds it, between its length and its checksum."""
     data = example.SerializeToString(deterministic=True)
     return _HEADER.pack(len(data), _checksum(struct.pack("<Q", len(data)))) + data + struct.pack("<I", _checksum(data))
 
 
 def read_examples(file: BinaryIO, name: str) -> Iterator[Any]:
-    """Each record, once its checksum is found right. A name that ends in .gz stands for a compressed file."""
+    """Yields each example once its checksum is found right. A `name` that ends in .gz is a compressed file."""
     source = gzip.open(file) if name.lower().endswith(".gz") else file  # noqa: SIM115
     try:
         while header := source.read(_HEADER.size):
@@ -69,7 +72,10 @@ def read_examples(file: BinaryIO, name: str) -> Iterator[Any]:
 
 
 def starts(path: Path) -> Iterator[int]:
-    """Where each record starts, from the lengths alone. It stops at one that is cut off, or whose length is damaged."""
+    """Yields where each record starts, from the lengths alone.
+
+    It stops at a record that is cut off, or whose length is damaged.
+    """
     start, end = 0, path.stat().st_size
     with path.open("rb") as file:
         while len(header := file.read(_HEADER.size)) == _HEADER.size:
@@ -82,7 +88,7 @@ def starts(path: Path) -> Iterator[int]:
 
 
 def count_examples(file: BinaryIO, name: str) -> int | None:
-    """None if the file is damaged."""
+    """Returns the number of examples in the file, or None if it is damaged."""
     try:
         return sum(1 for _ in read_examples(file, name))
     except MelError:

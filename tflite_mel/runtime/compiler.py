@@ -29,12 +29,15 @@ class NoCompiler(MelError):
 
 
 def cache_folder() -> Path:
-    """Where compiled libraries are kept. It can be deleted at any time."""
+    """Returns the folder in which compiled libraries are kept. It can be deleted at any time."""
     return platformdirs.user_cache_path("tflite-mel", appauthor=False)
 
 
 def load_library(files: Mapping[str, str]) -> ctypes.CDLL:
-    """Of these C files and headers, by name. It is kept in the user's cache folder, if that can be written."""
+    """Compiles and loads `files`, which maps the names of C files and headers to their text.
+
+    The library is kept in the user's cache folder, if that can be written.
+    """
     # The library is built for this very processor, and a home folder may be shared among several.
     processor = platform.node(), platform.machine(), np.show_config(mode="dicts")["SIMD Extensions"]
     key = _digest(repr((dict(files), _FLAGS, os.environ.get("CC"), processor)).encode())

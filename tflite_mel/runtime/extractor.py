@@ -60,7 +60,7 @@ class Extractor:
 
     @property
     def model(self) -> Model:
-        """The file, and what it says about itself."""
+        """The loaded .tflite file, with its metadata."""
         return self._model
 
     @property
@@ -70,7 +70,7 @@ class Extractor:
 
     @property
     def channels(self) -> int:
-        """The channels that the audio must have."""
+        """The number of channels that the audio must have."""
         return self._model.input_format.channels
 
     @property
@@ -80,12 +80,12 @@ class Extractor:
 
     @property
     def spec(self) -> "Spec":
-        """The one that the model was made from."""
+        """The Spec that the model was made from."""
         return self._model.spec
 
     @property
     def labels(self) -> list[str] | None:
-        """Those of a model from `join`, which gives its first output's scores in place of features."""
+        """The class names of a model from `join`, which gives scores in place of features, or else None."""
         return (self._model.labels or [[]])[0] or None
 
     @property
@@ -99,7 +99,7 @@ class Extractor:
         return bool(self._model.clips) and not pieces.Pieces(self._model).can_split(self._piece)
 
     def __call__(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
-        """The features of one recording: [frames, bands], or the layout that the Spec asks for.
+        """Returns the features of one recording, as [frames, bands] or in the layout that the Spec asks for.
 
         A fixed-length model pads a shorter recording with silence. A longer one gets all its frames, unless
         a stage needs the whole clip. A Spec that cuts its clip does so here too, and `clips` covers the rest.
@@ -115,14 +115,16 @@ class Extractor:
         return self._model.features_from(self._run_one(self._fitted(clip)), raw=raw)
 
     def clips(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
-        """The features of all of a recording, for a fixed-length model or a Spec that cuts: [clips, frames, bands].
+        """Returns the features of all of a recording as [clips, frames, bands].
+
+        The model must have a fixed length, or a Spec that cuts its clip.
 
         Clip `k` starts at sample `k * model.clips.step`, so that no audio falls between two. The last is padded.
         """
         return samples.joined(self.parts([samples.as_channels(audio, self.channels)], raw=raw, by_clip=True))
 
     def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> np.ndarray:
-        """The features of any number of clips of one length: [clips, frames, bands]."""
+        """Returns the features of any number of `clips` of one length, as [clips, frames, bands]."""
         fitted = [self._fitted(self._checked(clip)) for clip in clips]
         lengths = {len(clip) for clip in fitted}
         if len(lengths) != 1 or (self.samples and lengths != {self.samples}):
@@ -143,7 +145,7 @@ class Extractor:
         return (ScoreStream if self._model.labels else Stream)(self._model, self._invoke, raw=raw)
 
     def parts(self, blocks: Iterable[ArrayLike], *, raw: bool = False, by_clip: bool = False) -> Iterator[np.ndarray]:
-        """The features of a recording that comes in blocks, each part as soon as it is known, in bounded memory.
+        """Yields the features of a recording that comes in `blocks`, as soon as they are known, in bounded memory.
 
         Joined along the time axis, the parts are the recording's features. With `by_clip`, they are what `clips`
         gives, to be joined along the first axis.
@@ -161,7 +163,10 @@ class Extractor:
         return self._clips_of_any_length(cut, clips.length, raw)
 
     def _clips_of_any_length(self, clips: Iterable[np.ndarray], length: int, raw: bool) -> Iterator[np.ndarray]:
-        """The Spec pads the last clip in its own way. If it only limits the length, silence fills that clip up."""
+        """Yields each clip's features from a model of any length.
+
+        The Spec pads the last clip in its own way. If it only limits the length, silence fills that clip up.
+        """
         shape = None
         for clip in clips:
             features = self._run_batch(samples.pad_to(clip, self._model.min_samples)[None])
@@ -186,7 +191,7 @@ class Extractor:
 
     def _padded(self, clip: np.ndarray, length: int) -> np.ndarray:
         if len(clip) < length and (stages := self._model.timing.upset_by_silence):
-            fix = "Convert with no length instead" + ", and join that front end" * bool(self._model.labels)
+            fix = "Convert with no length instead" + (", and join that front end" if self._model.labels else "")
             raise MelError(
                 f"This model takes {'exactly' if self.samples else 'clips of'} {length} samples, and a clip has "
                 f"{len(clip)}. Padding it with silence would change what the '{stages[0]}' stage gives. "
@@ -247,7 +252,7 @@ class Extractor:
 
 
 def _try_in_isolation(model: Model, runtime: Runtime | None) -> None:
-    """Interpreters trust a file's structure, so a damaged one can crash the process that loads it."""
+    """Runs a changed model in a child process first, since a damaged file can crash the interpreter."""
     from tflite_mel.runtime.isolated import IsolatedSession
 
     try:

@@ -37,11 +37,11 @@ class TensorInfo:
 
     @property
     def full_scale(self) -> float | None:
-        """The largest magnitude that integers around zero hold, to within a step. None for floats."""
+        """The largest magnitude that the tensor's integers hold around zero, or None for a float tensor."""
         return self.scale and -self._codes[0] * self.scale
 
     def within_range(self, values: np.ndarray) -> np.ndarray:
-        """Clipped to the tensor's full scale."""
+        """Clips `values` to the tensor's full scale."""
         return np.clip(values, -self.full_scale, self.full_scale) if self.full_scale else values
 
     def quantize(self, values: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ class TensorInfo:
         return (steps - self.zero_point if self.zero_point else steps) * float(self.scale)
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
-        """The nearest values that the tensor can hold."""
+        """Rounds `values` to the nearest that the tensor can hold."""
         return self.dequantize(self.quantize(values))
 
 
@@ -74,7 +74,10 @@ class OpInfo:
 
 @dataclass(frozen=True)
 class Table:
-    """A field is named by its slot in TFLite's schema.fbs. A read out of bounds raises struct.error or ValueError."""
+    """A flatbuffer table, whose fields are named by their slots in TFLite's schema.fbs.
+
+    A read out of bounds raises struct.error or ValueError.
+    """
 
     content: bytes
     position: int
@@ -98,7 +101,7 @@ class Table:
         return 0 if field is None else self._read(code, field)
 
     def span(self, slot: int) -> tuple[int, int]:
-        """Where a vector's items start, and how many there are."""
+        """Returns where the items of the vector in `slot` start, and how many there are."""
         field = self._field(slot)
         if field is None:
             return 0, 0
@@ -127,12 +130,12 @@ class Table:
 
 
 def root(content: bytes) -> Table:
-    """The file's Model table."""
+    """Returns the file's Model table."""
     return Table(content, struct.unpack_from("<I", content)[0])
 
 
 def metadata_span(content: bytes, name: str) -> slice | None:
-    """Where in the file the metadata entry of this name lies."""
+    """Returns where in the file the metadata entry called `name` lies, or None if there is none."""
     model = root(content)
     for entry in model.items(6):
         if entry.text(0) == name:
@@ -142,14 +145,14 @@ def metadata_span(content: bytes, name: str) -> slice | None:
 
 
 def inputs_and_outputs(content: bytes) -> tuple[tuple[TensorInfo, ...], tuple[TensorInfo, ...]]:
-    """Of the first graph."""
+    """Returns the input tensors and the output tensors of the first graph."""
     graph = root(content).item(2, 0)
     inputs, outputs = (tuple(_tensor(graph.item(0, i)) for i in graph.array(slot, "<i4").tolist()) for slot in (1, 2))
     return inputs, outputs
 
 
 def operators(content: bytes) -> list[OpInfo]:
-    """Of the first graph, in the order in which they run."""
+    """Returns the ops of the first graph, in the order in which they run."""
     model = root(content)
     graph = model.item(2, 0)
     codes = [max(code.scalar(0, "b"), code.scalar(3, "i")) for code in model.items(1)]

@@ -1,6 +1,6 @@
 """Runs a model in a child process: under another Python, or where a crash must not take us down.
 
-Parent and child exchange lists of arrays over pipes, in NumPy's .npy format with pickles off.
+Parent and child exchange lists of arrays over pipes, as a line of JSON and then plain bytes.
 """
 
 import json
@@ -58,7 +58,7 @@ class IsolatedSession:
         return self._exchange(inputs, None)
 
     def _printed(self) -> str:
-        """What the runtime has printed."""
+        """Returns what the runtime has printed."""
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
@@ -82,7 +82,7 @@ def _stop(child: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
 
 
 def serve() -> None:
-    """The child's side: it loads a model, and runs it until its input ends."""
+    """Loads a model in the child process, and runs it until the parent's pipe ends."""
     # Runtimes print to standard output, so the replies get a descriptor of their own.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -101,7 +101,7 @@ def serve() -> None:
 
 
 def _send(pipe: IO[bytes], arrays: Sequence[np.ndarray], note: Any) -> None:
-    """A line of JSON, and then each array's own bytes. A model may be too large to copy."""
+    """Writes a line of JSON, and then each array's own bytes, since a model may be too large to copy."""
     arrays = [array.astype(str) if array.dtype == object else array for array in arrays]
     pipe.write(json.dumps([[(array.dtype.str, array.shape) for array in arrays], note]).encode() + b"\n")
     for array in arrays:
@@ -110,7 +110,7 @@ def _send(pipe: IO[bytes], arrays: Sequence[np.ndarray], note: Any) -> None:
 
 
 def _receive(pipe: IO[bytes]) -> tuple[list[bytes], list[np.ndarray], Any]:
-    """Each array's bytes, the arrays as views of those, and the note."""
+    """Reads what `_send` wrote. Returns each array's bytes, the arrays as views of those, and the note."""
     try:
         kinds, note = json.loads(pipe.readline())
         contents = [pipe.read(math.prod(shape) * np.dtype(dtype).itemsize) for dtype, shape in kinds]

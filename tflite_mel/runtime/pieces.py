@@ -12,7 +12,7 @@ _PIECE_FRAMED_VALUES = 1 << 22
 
 
 class Pieces:
-    """How a model's input may be cut. Sizes count input samples."""
+    """Cuts a long recording into overlapping pieces for a model. Sizes count input samples."""
 
     def __init__(self, model: Model) -> None:
         self._timing, self._audio, self._is_fixed = model.timing, model.input_format, bool(model.options.samples)
@@ -23,14 +23,14 @@ class Pieces:
         self._cycle = self._audio.resampled(self._audio.whole_hops(self._steps.hop)) // self._steps.hop
 
     def usual_size(self) -> int:
-        """For a resizable model: its frames take bounded memory, and the overlap is a small share of the work."""
+        """Returns a piece's size for a resizable model, which bounds the memory and keeps the overlap small."""
         steps = self._steps
         overlap = (self._lead + self._cycle) * steps.hop + steps.length + self._lookahead + max(0, steps.after)
         bounded = min(_PIECE_SAMPLES, _PIECE_FRAMED_VALUES * steps.hop // steps.length)
         return max(min(self._audio.input_for(bounded), _PIECE_SAMPLES), self._audio.input_for(4 * overlap))
 
     def can_split(self, size: int) -> bool:
-        """Whether pieces of this size can give the same features as one run."""
+        """Returns whether pieces of `size` samples can give the same features as one run."""
         # A fixed-length model's last piece is padded here, which must do what the model does at a clip's end.
         can_pad = not self._lookahead and (self._steps.after <= 0 or not self._timing.history)
         is_whole = self._timing.whole_clip or self._timing.rounding
@@ -39,7 +39,7 @@ class Pieces:
     def run(
         self, blocks: Iterable[np.ndarray], size: int, run: Callable[[np.ndarray], np.ndarray]
     ) -> Iterator[np.ndarray]:
-        """The features part by part. For a fixed-length model, `run` gets exactly `size` samples."""
+        """Yields the features part by part. For a fixed-length model, `run` gets exactly `size` samples."""
         steps, audio, fixed, inside = self._steps, self._audio, self._is_fixed, self._steps_inside(size)
         # Enough is held back that the last piece is never too short, and has samples to mirror.
         reserve = size // 2 + max(0, steps.after)
@@ -73,6 +73,6 @@ class Pieces:
             done = stop
 
     def _steps_inside(self, size: int) -> int:
-        """The steps of a piece that see nothing past its end."""
+        """Returns how many steps of a piece of `size` samples see nothing past its end."""
         steps, samples = self._steps, self._audio.resampled(size)
         return min(steps.count(samples), 1 + (samples + steps.before - steps.length - self._lookahead) // steps.hop)

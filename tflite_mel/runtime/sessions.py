@@ -63,7 +63,7 @@ def open_session(
 
 
 def default_runtime() -> Runtime:
-    """LiteRT, unless only tflite-runtime is installed."""
+    """Returns "litert", unless only tflite-runtime is installed."""
     has = {runtime: importlib.util.find_spec(package) is not None for runtime, package in _PACKAGES.items()}
     return "tflite-runtime" if has["tflite-runtime"] and not has["litert"] else "litert"
 
@@ -82,7 +82,7 @@ def _interpreter_module(runtime: Runtime) -> ModuleType:
 
 
 class InterpreterSession:
-    """LiteRT or tflite-runtime, which have the same interface."""
+    """Runs a model on LiteRT or tflite-runtime, which have the same interface."""
 
     def __init__(
         self, content: bytes, module: ModuleType, threads: int, *, allocates: bool = True, **options: object
@@ -126,7 +126,7 @@ class _ShowingSession(InterpreterSession):
 
 
 class MicroSession:
-    """TFLite Micro's reference kernels, built for this computer."""
+    """Runs a model on TFLite Micro's reference kernels, built for this computer."""
 
     def __init__(self, content: bytes, arena_bytes: int = AMPLE_ARENA) -> None:
         module = require("tflite_micro.python.tflite_micro.runtime", extra="micro", purpose="Running on TFLite Micro")
@@ -144,7 +144,10 @@ class MicroSession:
 
 
 class GpuSession:
-    """LiteRT's GPU accelerator, with no op left to the CPU. Only a model made for it is right `in_float16`."""
+    """Runs a model on LiteRT's GPU accelerator, with no op left to the CPU.
+
+    Only a model that was made for the GPU is right `in_float16`.
+    """
 
     def __init__(self, content: bytes, *, in_float16: bool = False) -> None:
         _interpreter_module("litert")

@@ -13,7 +13,10 @@ from tflite_mel.runtime.model import Model
 
 
 class Stream:
-    """Features of audio that arrives in chunks. Joined, they equal the whole clip's. Use it from one thread."""
+    """Computes the features of audio that arrives in chunks.
+
+    Joined, they equal the whole clip's. Use a stream from one thread.
+    """
 
     def __init__(self, model: Model, invoke: Callable[[Sequence[np.ndarray]], list[np.ndarray]], *, raw: bool) -> None:
         if not model.stream_layout:
@@ -29,7 +32,7 @@ class Stream:
         self._pads_end = pads and self._framing.after > 0 and (self._mirrors or self._layout.preemphasis)
         # The start is made from this many of the first samples, and so must wait for them.
         mirrored = self._framing.before + 1 if self._mirrors and self._framing.before > 0 else 0
-        self._start_samples = max(mirrored, 2 * self._layout.extrapolates)
+        self._start_samples = max(mirrored, 2 if self._layout.extrapolates else 0)
         self.reset()
 
     def reset(self) -> None:
@@ -91,7 +94,7 @@ class Stream:
 
     @property
     def _length(self) -> int:
-        """Of the clip so far, at the Spec's rate."""
+        """The length of the clip so far, in samples at the Spec's rate."""
         return self._audio.resampled(self._received) + self._added
 
     def _frames_in(self, output: np.ndarray) -> np.ndarray:
@@ -129,8 +132,7 @@ class Stream:
             self._to_drop -= dropped.shape[self._axis]
         if self._ready.size:
             frames, self._ready = np.concatenate([self._ready, frames], self._axis), self._no_frames
-        is_long_enough = self._received >= self._least
-        allowed = self._framing.count(self._length) * is_long_enough - self._given
+        allowed = (self._framing.count(self._length) if self._received >= self._least else 0) - self._given
         if frames.shape[self._axis] > allowed:
             frames, self._ready = np.split(frames, [allowed], self._axis)
         self._given += frames.shape[self._axis]
@@ -149,7 +151,7 @@ class Stream:
         self._started = True
 
     def _end_padding(self) -> np.ndarray:
-        """The Spec pads after its pre-emphasis, so these are the samples that the model's turns into that padding."""
+        """Returns the samples that the model's pre-emphasis turns into the Spec's padding at the clip's end."""
         mode: Any = "constant" if self._framing.pad_mode == "zeros" else self._framing.pad_mode
         after, coefficient = self._framing.after, self._layout.preemphasis
         padding = np.pad(self._emphasise(tail := _mono(self._tail)), (0, after), mode)[-after:]
@@ -160,12 +162,15 @@ class Stream:
         return padding.astype(np.float32)
 
     def _emphasise(self, audio: np.ndarray) -> np.ndarray:
-        """Of the clip's first samples, or of its last. The first of those is used only if it is the clip's first."""
+        """Applies pre-emphasis to the clip's first or last samples.
+
+        The first result is right, and is used, only where `audio` starts the clip.
+        """
         return audio - self._layout.preemphasis * np.append(self._before_first, audio[:-1])
 
 
 class ScoreStream(Stream):
-    """Scores of audio that arrives in chunks: a row for each call of a joined model, once it has warmed up."""
+    """Scores audio that arrives in chunks. It gives a row for each call of a joined model, once that has warmed up."""
 
     def reset(self) -> None:
         """Forgets everything pushed so far, in the front end and in each classifier."""

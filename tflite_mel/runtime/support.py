@@ -18,19 +18,23 @@ _LONG_MICROFRONTEND = (
 
 
 def is_made_for_float16(model: Model) -> bool:
-    """Whether `--target gpu` wrote it for both precisions. Earlier releases wrote a form for float32 alone."""
+    """Returns whether the model is right on a GPU in float16, as well as in float32."""
     return metadata_span(model.content, FLOAT16_ENTRY) is not None
 
 
 def obstacles(model: Model) -> dict[Runtime, list[str]]:
-    """For each runtime as it is by default, why it cannot run this model rightly."""
+    """Returns, for each runtime at its default settings, the reasons why it cannot run this model rightly."""
     found = _obstacles_to_loading(model)
-    found["gpu"] = found["gpu"] or [_ONLY_IN_FLOAT32] * (not is_made_for_float16(model))
+    if not found["gpu"] and not is_made_for_float16(model):
+        found["gpu"] = [_ONLY_IN_FLOAT32]
     return found
 
 
 def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
-    """For each runtime, why it cannot run this model. Only a front end's ops are known: a classifier's may fail too."""
+    """Returns, for each runtime, the reasons why it cannot load this model.
+
+    Only a front end's ops are known, so a classifier's may fail too.
+    """
     found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
     if model.labels:
         found["c"] = ["it has a classifier, which needs an interpreter (use its front end, or export-c --standalone)"]
@@ -46,7 +50,8 @@ def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
     for name in dict.fromkeys(op.name for op in operators if op.name in BUILTINS or not model.labels):
         known = BUILTINS[name].runtimes if name in BUILTINS else ()
         for runtime in ("micro", "gpu"):
-            found[runtime] += [f"{name}: it is not known to have this op"] * (runtime not in known)
+            if runtime not in known:
+                found[runtime].append(f"{name}: it is not known to have this op")
     if has_microfrontend:
         found["micro"] = [_LONG_MICROFRONTEND if each.startswith("WHILE") else each for each in found["micro"]]
         found["gpu"] = [MICROFRONTEND_ON_A_GPU]

@@ -12,7 +12,10 @@ _TURN_SECONDS = 0.004
 
 
 def race(rivals: Mapping[Name, Callable[[], object]], rounds: int) -> dict[Name, list[float]]:
-    """Seconds per call in each round. The rivals take turns, so that a busy moment slows them all alike."""
+    """Returns each rival's seconds per call in each round.
+
+    The rivals take turns, so that a busy moment slows them all alike.
+    """
     calls = {
         name: max(1, round(_TURN_SECONDS / min(_time(call, 1) for _ in range(3)))) for name, call in rivals.items()
     }
@@ -24,7 +27,7 @@ def race(rivals: Mapping[Name, Callable[[], object]], rounds: int) -> dict[Name,
 
 
 def median_ratio(slow: list[float], fast: list[float]) -> float:
-    """Of two rivals' times, round by round."""
+    """Returns the median, over the rounds of a race, of one rival's time divided by another's."""
     return statistics.median(a / b for a, b in zip(slow, fast, strict=True))
 
 

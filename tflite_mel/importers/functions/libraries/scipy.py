@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -19,131 +20,120 @@ _BOUNDARIES: dict[str | None, Any] = {None: "constant", "zeros": "constant", "ev
 
 @library.rule("scipy.io.wavfile", always=True)
 def read(filename: Any, mmap: bool) -> Any:
-    """As of a 16-bit file."""
+    """Traces the reading of the clip, as if it were a 16-bit file."""
     if not loading.is_the_clip(filename):
         return NotImplemented
     return current().sample_rate, loading.as_integers(loading.loaded(), "int16")
 
 
-def _window(window: Any, length: int | None) -> np.ndarray:
-    if isinstance(window, str | tuple):
-        return sys.modules["scipy.signal"].get_window(window, int(length or 256))
-    return spectra.constant(window)
+@dataclass
+class _Segments:
+    """The arguments that `stft`, `spectrogram` and `welch` share, by SciPy's names."""
+
+    fs: float
+    window: Any
+    nperseg: int | None
+    noverlap: int | None
+    nfft: int | None
+    detrend: Any
+    axis: int
+
+    def __post_init__(self) -> None:
+        if isinstance(self.window, str | tuple):
+            self.weights = sys.modules["scipy.signal"].get_window(self.window, int(self.nperseg or 256))
+        else:
+            self.weights = spectra.constant(self.window)
+        self.length = len(self.weights)
+        self.n_fft = int(self.nfft or self.length)
+
+    def hop(self, usual_overlap: int) -> int:
+        return self.length - int(usual_overlap if self.noverlap is None else self.noverlap)
+
+    def spectrum(self, x: Any, hop: int, **padding: Any) -> Traced:
+        """Returns the complex spectrum, as [..., frames, bins]."""
+        only("detrend", self.detrend, False, "constant")
+        frames = spectra.framed(x, self.axis, length=self.length, hop=hop, remove_mean=bool(self.detrend), **padding)
+        return spectra.rfft((frames * self.weights).astype(np.result_type(frames.dtype, np.float32)), self.n_fft)
+
+    def power_scale(self, *, is_density: bool) -> float:
+        return float(1 / (self.fs * np.sum(self.weights**2)) if is_density else 1 / np.sum(self.weights) ** 2)
+
+    def results(self, spectrum: Any, first: float, hop: int) -> tuple[Any, Any, Any]:
+        """Returns the frequencies, the times, and the spectrum with its bins in the place of the samples."""
+        times = (first + hop * np.arange(sizes.counted(extents.shape_of(spectrum.cells)[-2]))) / self.fs
+        bin_axis = self.axis - 1 if self.axis < 0 else self.axis
+        return np.fft.rfftfreq(self.n_fft, 1 / self.fs), times, np.moveaxis(spectrum, -1, bin_axis)
 
 
-def _spectrum(x: Any, axis: int, weights: np.ndarray, hop: int, nfft: Any, detrend: Any, **padding: Any) -> Traced:
-    """[..., frames, bins]"""
-    only("detrend", detrend, False, "constant")
-    frames = spectra.framed(x, axis, length=len(weights), hop=hop, remove_mean=bool(detrend), **padding)
-    return spectra.rfft((frames * weights).astype(np.result_type(frames.dtype, np.float32)), nfft)
+_SEGMENT_ARGUMENTS = tuple(field.name for field in fields(_Segments))
 
 
-def _results(spectrum: Any, axis: int, fs: float, nfft: int, first: float, hop: int) -> tuple[Any, Any, Any]:
-    """The frequencies, the times, and the spectrum with its bins in the place of the samples."""
-    times = (first + hop * np.arange(sizes.counted(extents.shape_of(spectrum.cells)[-2]))) / fs
-    return np.fft.rfftfreq(nfft, 1 / fs), times, np.moveaxis(spectrum, -1, axis - (axis < 0))
-
-
-def _scale(weights: np.ndarray, fs: float, *, is_density: bool) -> float:
-    """Of a power."""
-    return float(1 / (fs * np.sum(weights**2)) if is_density else 1 / np.sum(weights) ** 2)
-
-
-@library.rule("scipy.signal")
-def stft(
-    x: Any,
-    fs: float,
-    window: Any,
-    nperseg: int | None,
-    noverlap: int | None,
-    nfft: int | None,
-    detrend: Any,
-    boundary: str | None,
-    padded: bool,
-    axis: int,
-    scaling: str = "spectrum",
-) -> tuple[Any, Any, Any]:
-    """With `padded`, zeros fill the last frame."""
+@library.rule("scipy.signal", passes_on=_SEGMENT_ARGUMENTS)
+def stft(x: Any, boundary: str | None, padded: bool, scaling: str = "spectrum", **shared: Any) -> tuple[Any, Any, Any]:
+    """Traces a short-time Fourier transform. With `padded`, zeros fill the last frame."""
     only("boundary", boundary, *_BOUNDARIES)
-    weights = _window(window, nperseg)
-    length, mode = len(weights), _BOUNDARIES[boundary]
-    hop, edge = length - int(length // 2 if noverlap is None else noverlap), length // 2 if boundary else 0
+    segments, mode = _Segments(**shared), _BOUNDARIES[boundary]
+    hop, edge = segments.hop(segments.length // 2), segments.length // 2 if boundary else 0
     if mode != "constant":
-        x, edge = (
-            np.moveaxis(np.pad(np.moveaxis(x, axis, -1), [(0, 0)] * (x.ndim - 1) + [(edge, edge)], mode), -1, axis),
-            0,
-        )
-    edges = (edge, edge + (hop - 1) * padded)
-    spectrum = _spectrum(x, axis, weights, hop, nfft, detrend, padding=edges if any(edges) else "none")
-    spectrum = spectrum * _scale(weights, fs, is_density=scaling == "psd") ** 0.5
-    return _results(spectrum, axis, fs, nfft or length, 0 if boundary else length / 2, hop)
+        widths = [(0, 0)] * (x.ndim - 1) + [(edge, edge)]
+        x, edge = np.moveaxis(np.pad(np.moveaxis(x, segments.axis, -1), widths, mode), -1, segments.axis), 0
+    edges = (edge, edge + hop - 1 if padded else edge)
+    spectrum = segments.spectrum(x, hop, padding=edges if any(edges) else "none")
+    spectrum = spectrum * segments.power_scale(is_density=scaling == "psd") ** 0.5
+    return segments.results(spectrum, 0 if boundary else segments.length / 2, hop)
 
 
-@library.rule("scipy.signal")
-def spectrogram(
-    x: Any,
-    fs: float,
-    window: Any,
-    nperseg: int | None,
-    noverlap: int | None,
-    nfft: int | None,
-    detrend: Any,
-    scaling: str,
-    axis: int,
-    mode: str,
-) -> tuple[Any, Any, Any]:
-    """A power counts twice in each bin that has a mirror image."""
+@library.rule("scipy.signal", passes_on=_SEGMENT_ARGUMENTS)
+def spectrogram(x: Any, scaling: str, mode: str, **shared: Any) -> tuple[Any, Any, Any]:
+    """Traces a spectrogram. A power counts twice in each bin that has a mirror image."""
     if mode in ("angle", "phase"):
         phase().refuse()
-    weights = _window(window, nperseg)
-    length, scale = len(weights), _scale(weights, fs, is_density=scaling == "density")
-    hop, nfft = length - int(length // 8 if noverlap is None else noverlap), int(nfft or length)
-    spectrum = _spectrum(x, axis, weights, hop, nfft, detrend)
+    segments = _Segments(**shared)
+    hop, scale = segments.hop(segments.length // 8), segments.power_scale(is_density=scaling == "density")
+    spectrum = segments.spectrum(x, hop)
     if mode == "psd":
-        bins = np.arange(nfft // 2 + 1)
-        spectrum = abs(spectrum) ** 2 * (scale * np.where((bins == 0) | (2 * bins == nfft), 1, 2))
+        bins = np.arange(segments.n_fft // 2 + 1)
+        spectrum = abs(spectrum) ** 2 * (scale * np.where((bins == 0) | (2 * bins == segments.n_fft), 1, 2))
     else:
         spectrum = (abs(spectrum) if mode == "magnitude" else spectrum) * scale**0.5
-    return _results(spectrum, axis, fs, nfft, length / 2, hop)
+    return segments.results(spectrum, segments.length / 2, hop)
 
 
-@library.rule("scipy.signal")
-def welch(
-    x: Any, fs: float, window: Any, nperseg: Any, noverlap: Any, nfft: Any, detrend: Any, scaling: str, axis: int
-) -> tuple[Any, Any]:
-    """The mean of a spectrogram."""
-    overlap = len(_window(window, nperseg)) // 2 if noverlap is None else noverlap
-    frequencies, _, power = spectrogram(x, fs, window, nperseg, overlap, nfft, detrend, scaling, axis, "psd")
+@library.rule("scipy.signal", passes_on=_SEGMENT_ARGUMENTS)
+def welch(x: Any, scaling: str, noverlap: int | None, **shared: Any) -> tuple[Any, Any]:
+    """Traces Welch's estimate, which is the mean of a spectrogram whose segments overlap by half."""
+    overlap = _Segments(noverlap=None, **shared).length // 2 if noverlap is None else noverlap
+    frequencies, _, power = spectrogram(x, scaling, "psd", noverlap=overlap, **shared)
     return frequencies, power.mean(-1)
 
 
 @library.rule("scipy.signal")
 def lfilter(b: Any, a: Any, x: Traced, axis: int) -> Traced:
-    """Only pre-emphasis."""
+    """Traces a filter, which must be a pre-emphasis."""
     return spectra.filtered(x, axis, b, a)
 
 
 @library.rule("scipy.stats")
 def zscore(a: Any, axis: int | None, ddof: int) -> Any:
-    """`(x - mean) / std`"""
+    """Traces `(x - mean) / std`."""
     return (a - a.mean(axis, keepdims=True)) / a.std(axis, ddof=ddof, keepdims=True)
 
 
 @library.rule("scipy.stats")
 def skew(a: Any, axis: int | None, keepdims: bool = False) -> Any:
-    """The mean cube of the z-scores."""
+    """Traces the skewness, which is the mean cube of the z-scores."""
     return (zscore(a, axis, 0) ** 3).mean(axis, keepdims=keepdims)
 
 
 @library.rule("scipy.stats")
 def kurtosis(a: Any, axis: int | None, fisher: bool, keepdims: bool = False) -> Any:
-    """Fisher's is zero for a normal distribution."""
+    """Traces the kurtosis. With `fisher`, it is zero for a normal distribution."""
     return (zscore(a, axis, 0) ** 4).mean(axis, keepdims=keepdims) - 3 * fisher
 
 
 @library.rule("scipy.fftpack")
 def dct(x: Any, type: int, n: int | None, axis: int, norm: str | None) -> Traced:
-    """SciPy itself gives the matrix, so it may be of any type."""
+    """Traces a DCT of any type, as a product with the matrix that SciPy itself gives."""
     x = as_traced(x)
     matrix = sys.modules["scipy.fft"].dct(np.eye(x.cells.shape[axis]), type, n, norm=norm)
     return spectra.times_matrix(x, axis, matrix)
@@ -151,7 +141,7 @@ def dct(x: Any, type: int, n: int | None, axis: int, norm: str | None) -> Traced
 
 @library.rule("scipy.fftpack")
 def fft(x: Any, n: int | None, axis: int, norm: Any = None) -> Any:
-    """As NumPy's."""
+    """Traces an FFT in the same way as NumPy's."""
     return np.fft.fft(as_traced(x), n, axis, norm)
 
 
