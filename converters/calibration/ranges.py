@@ -8,7 +8,7 @@ import numpy as np
 from tflite_mel import signals
 from tflite_mel.audio.samples import peak
 from tflite_mel.errors import MelError
-from tflite_mel.ir import ops
+from tflite_mel.ir.micro_ops import microfrontends
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Options
@@ -63,8 +63,8 @@ def _extreme_sounds(spec: Spec, options: Options) -> list[np.ndarray]:
     sounds = signals.built_in(spec.sample_rate, length)
     # A square wave at a band's own frequency is the loudest that audio can be there.
     extremes = [*sounds.values(), np.ones(length, np.float32), np.sign(sounds["sweep"])]
-    has_smoother = any(isinstance(node.op, ops.Smooth) for node in spec.graph.nodes)
-    return extremes + _onsets(spec, options) if has_smoother else extremes
+    remembers = any(node.op.is_recurrent for node in spec.graph.nodes)
+    return extremes + _onsets(spec, options) if remembers and not microfrontends(spec.graph.output.node) else extremes
 
 
 def _reach(spec: Spec, options: Options, clips: list[np.ndarray]) -> tuple[float, float]:

@@ -1,13 +1,12 @@
 """Checks what `convert` was asked for, before any slow work starts."""
 
 import json
-import math
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir import micro_ops, ops
+from tflite_mel.ir import ops
 from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, MAX_RATE_RATIO, InputFormat
 from tflite_mel.runtime.model import Options, Precision, Target, TensorType
 from tflite_mel.spec import Spec
@@ -175,9 +174,7 @@ def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
 def _check_size(spec: Spec, options: Options) -> None:
     audio = options.input_format(spec.sample_rate)
     samples = audio.resampled(taken := options.stream or options.samples or audio.rate)
-    spectra = (ops.PowerSpectrum, micro_ops.MicroBands)
-    widths = (node.op.n_fft if isinstance(node.op, spectra) else math.prod(node.shape) for node in spec.graph.nodes)
-    largest = max(node.grid.count(samples) * width for node, width in zip(spec.graph.nodes, widths, strict=True))
+    largest = max(node.grid.count(samples) * node.op.working_width(node.shape) for node in spec.graph.nodes)
     if options.batch * max(largest, taken * audio.channels) > MAX_TENSOR_VALUES:
         raise MelError(
             f"A tensor of this model would hold over {MAX_TENSOR_VALUES:,} values. "

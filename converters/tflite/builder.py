@@ -59,7 +59,9 @@ class Tensor:
         """In the other's shape."""
         return replace(self, sizes=other.sizes, free_axis=other.free_axis)
 
-    def __getitem__(self, key: tuple[slice, ...]) -> "Tensor":
+    def __getitem__(self, key: tuple[Any, ...]) -> "Tensor":
+        if key[0] is ...:
+            key = (*[slice(None)] * (len(self.sizes) + 1 - len(key)), *key[1:])
         return self.builder.slice(self, key)
 
     def _arithmetic(name: str, *, reflected: bool = False) -> Any:  # type: ignore[misc]

@@ -8,10 +8,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike
 
-from tflite_mel.lowering.array_ops import Step
+from tflite_mel.lowering.cost import XNNPACK, Costs
 from tflite_mel.lowering.slicing import MAX_JOINED
 
-from . import loop, operators
 from .builder import Builder, Tensor
 
 _BINARY = {
@@ -26,21 +25,13 @@ _BINARY = {
 
 
 class FloatBuilder(Builder):
-    """`tflite_mel/lowering/array_ops.py` describes each method."""
+    """Writes the float operations that need no loop. `FloatOps` describes each method."""
 
-    name = "float .tflite"
     max_joined = MAX_JOINED
 
-    def __init__(self) -> None:
+    def __init__(self, costs: Costs = XNNPACK) -> None:
         super().__init__("float32")
-        #: The conditions and bodies of its loops.
-        self.inner_models: list[schema.ModelT] = []
-
-    def finish(self, *outputs: Tensor) -> dict[int, int]:
-        indices = super().finish(*outputs)
-        for inner in self.inner_models:
-            operators.append_subgraphs(self.model, inner, inner.subgraphs)
-        return indices
+        self.costs = costs
 
     def pad_time(self, x: Tensor, before: int, after: int) -> Tensor:
         if not before and not after:
@@ -61,7 +52,6 @@ class FloatBuilder(Builder):
         return self._op("CAST", [length.index], one).reshape(1, 1)
 
     def trim_in_ratio(self, x: Tensor, like: Tensor, up: int, down: int, *, skipped: int = 0) -> Tensor:
-        """Trimmed to `(up * length - skipped) / down`, rounded up, where `like` has that length. Both have two axes."""
         if up == 1:
             return self.trim_like(x, like[:, skipped::down])
         # Interpreters work out no DIV when they allocate. So this takes every so many columns of a tensor with no rows.
@@ -88,9 +78,6 @@ class FloatBuilder(Builder):
         return self._op("GATHER", [self._floats(table).index, whole.index], whole, schema.GatherOptionsT()).viewed_as(
             indices
         )
-
-    def scan(self, step: Step, x: Tensor, start: Tensor) -> Tensor:
-        return loop.scan(self, step, x, start)
 
     def unary(self, function: str, x: Tensor) -> Tensor:
         return self._op(function.upper(), [x.index], self._as_stored(x)).viewed_as(x)

@@ -56,7 +56,7 @@ def _where_they_were_put(
             product = product * np.concatenate(parts)
         return StageTensor((product * probe.factor + probe.shift)[delay:], probe.bins)
 
-    delays = (delay for _, delay in program.stage_results())
+    delays = program.graph.state.delays[1:] if program.graph.state else [0] * len(probes)
     return [[read(probe, delay)] if probe else [] for probe, delay in zip(probes, delays, strict=True)]
 
 

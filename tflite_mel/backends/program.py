@@ -1,69 +1,78 @@
-"""A Spec as a list of steps, for frameworks that have an FFT and know each size when they run: PyTorch and JAX.
+"""A Spec as a list of instructions, for PyTorch and JAX.
 
 All work in NumPy is done when the list is made, so that a compiler which traces `run` meets only tensors and numbers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tflite_mel import passes
 from tflite_mel.backends import full_scale
-from tflite_mel.backends.forms import FORMS, constants_of
+from tflite_mel.backends.forms import LOWERINGS
 from tflite_mel.backends.inputs import as_batch
+from tflite_mel.ir import ops
 from tflite_mel.ir.micro_ops import microfrontends
-from tflite_mel.ir.node import in_order
-from tflite_mel.ir.ops import Op
 from tflite_mel.ir.timing import check_length
 from tflite_mel.lowering.array_ops import Tensor
-from tflite_mel.lowering.weak_bass import with_precise_spectra
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
 
+_BACK_END = passes.BackEnd("PyTorch or JAX", {ops.Input, *LOWERINGS})
 
-class _Step(NamedTuple):
-    op: Op
-    #: Places among the values: the constants, then the audio, and then the result of each step.
-    arguments: tuple[int, ...]
-    #: The places that no later step reads.
+
+class _Instruction(NamedTuple):
+    write: Callable[..., Tensor]
+    op: ops.Op
+    #: Its inputs' places among the results, of which the first is the audio.
+    inputs: tuple[int, ...]
+    #: Its constants' places among the program's. None stands for a constant that it does not need.
+    constants: tuple[int | None, ...]
+    #: The results that no later instruction reads.
     spent: tuple[int, ...]
 
 
 class Program:
-    """`run` takes its constants as the framework's own tensors."""
+    """The instructions for a Spec. `run` takes `constants` as the framework's own tensors."""
 
     def __init__(self, spec: Spec) -> None:
         self._spec, self._least, self._rate = spec, spec.graph.timing.min_samples, spec.sample_rate
         self.checks_scale = full_scale.needs_check(spec)
         #: A compiler may reorder float arithmetic, which the microfrontend cannot bear. Call `run_on_host` for it.
         self.needs_host = bool(microfrontends(spec.graph.output.node))
-        output = spec.graph.nodes[0] if self.needs_host else with_precise_spectra(spec.graph.output.node)
-        waveform, *nodes = in_order(output)
-        own = [constants_of(node.op) for node in nodes]
-        self.constants = [np.array(each, np.float32, order="C") for group in own for each in group]
-        places = {node: len(self.constants) + number for number, node in enumerate([waveform, *nodes])}
+        self.constants: list[np.ndarray] = []
+        self._instructions: list[_Instruction] = []
+        if self.needs_host:
+            return
+        nodes = passes.decomposed(passes.with_precise_bass(passes.folded(spec.graph)), _BACK_END).nodes
         last_reader = {source: node for node in nodes for source in node.inputs}
-        self._steps, first = [], 0
-        for node, group in zip(nodes, own, strict=True):
-            arguments = (*(places[source] for source in node.inputs), *range(first, first := first + len(group)))
-            spent = tuple(places[source] for source in node.inputs if last_reader[source] is node)
-            self._steps.append(_Step(node.op, arguments, spent))
+        for node in nodes[1:]:
+            lowering, inputs = LOWERINGS[type(node.op)], tuple(map(nodes.index, node.inputs))
+            constants = tuple(None if each is None else self._add(each) for each in lowering.constants(node.op))
+            spent = tuple(place for place in inputs if last_reader[nodes[place]] is node)
+            self._instructions.append(_Instruction(lowering.write, node.op, inputs, constants, spent))
+
+    def _add(self, constant: ops.Constant) -> int:
+        self.constants.append(np.array(constant, np.float32, order="C"))
+        return len(self.constants) - 1
 
     def as_batch(self, audio: Tensor) -> Tensor:
-        """[batch, samples], of audio that is long enough."""
+        """Returns the audio as [batch, samples]. It raises a MelError if the audio is too short."""
         batch = as_batch(audio)
         check_length(batch.shape[1], self._least, self._rate)
         return batch
 
     def run(self, xp: Any, audio: Tensor, constants: Sequence[Tensor]) -> Tensor:
-        """float32 [batch, samples] to features. `xp` is a `FrameworkOps`."""
-        values = [*constants, audio]
-        for op, arguments, spent in self._steps:
-            values.append(FORMS[type(op)](xp, op, *[values[place] for place in arguments]))
+        """Returns the features of float32 [batch, samples]. `xp` is a `FrameworkOps`."""
+        results = [audio]
+        for write, op, inputs, places, spent in self._instructions:
+            own = [None if place is None else constants[place] for place in places]
+            results.append(write(xp, op, *[results[place] for place in inputs], *own))
             for place in spent:
-                values[place] = None
-        return values[-1]
+                results[place] = None
+        return results[-1]
 
     def run_on_host(self, audio: np.ndarray) -> np.ndarray:
-        """The same by the reference, in NumPy."""
+        """Returns the same features as `run`, from the reference in NumPy."""
         return np.array([reference_features(clip, self._spec) for clip in np.asarray(audio)], np.float32)

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from tflite_mel import passes
 from tflite_mel.audio.samples import SUSPECT_PEAK
 from tflite_mel.backends import full_scale
 from tflite_mel.backends.inputs import as_batch, output_shape, wrong_type
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.micro_ops import microfrontends
-from tflite_mel.lowering.array_ops import Step
+from tflite_mel.lowering.array_ops import FloatOps, Transition
+from tflite_mel.lowering.cost import XNNPACK
 from tflite_mel.lowering.floats import FloatLowering
 from tflite_mel.spec import Spec
 
@@ -28,14 +30,16 @@ _UNARY = {
     "square": tf.square,
 }
 _BINARY = {"maximum": tf.maximum, "minimum": tf.minimum, "modulo": tf.math.floormod}
+_BACK_END = passes.BackEnd("TensorFlow", FloatLowering.op_types())
 
 
 def features(audio: tf.Tensor, graph: Graph) -> tf.Tensor:
-    """float32 [batch, samples] to [batch, frames, bands], or the layout that the Spec asks for."""
+    """Maps float32 [batch, samples] to [batch, frames, bands], or to the layout that the Spec asks for."""
+    graph = passes.decomposed(passes.with_precise_bass(passes.folded(graph)), _BACK_END)
     # A GPU shortens the factors of a matrix product, and the microfrontend needs all their bits.
     with tf.device("/CPU:0") if microfrontends(graph.output.node) else contextlib.nullcontext():
         # TensorFlow has no gradient of a grouped convolution on the CPU, so the DFT is the compact one.
-        return FloatLowering(TensorFlowOps(), [graph.output.node], audio, compact=True)(graph.output.node)
+        return FloatLowering(TensorFlowOps(), graph, audio, compact=True)(graph.output.node)
 
 
 def layer_features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
@@ -75,10 +79,10 @@ def _constant(values: np.ndarray) -> tf.Tensor:
     return tf.constant(np.ascontiguousarray(values, np.float32))
 
 
-class TensorFlowOps:
-    """`lowering/array_ops.py` describes each method. The batch size may be unknown too."""
+class TensorFlowOps(FloatOps):
+    """The array operations in TensorFlow. The batch size may be unknown, as well as the length."""
 
-    name = "TensorFlow"
+    costs = XNNPACK
 
     def reshape(self, x: tf.Tensor, *shape: int) -> tf.Tensor:
         return tf.reshape(x, shape)
@@ -120,6 +124,9 @@ class TensorFlowOps:
         ends = tf.shape(like) * [1, factor, *[1] * (x.shape.rank - 2)]
         return self.reshape_batched(tf.strided_slice(x, [0] * x.shape.rank, ends), x, *x.shape[2:])
 
+    def trim_in_ratio(self, x: tf.Tensor, like: tf.Tensor, up: int, down: int, *, skipped: int = 0) -> tf.Tensor:
+        return x[:, : (up * size(like, 1) - skipped + down - 1) // down]
+
     def count(self, x: tf.Tensor) -> tf.Tensor | np.ndarray:
         return np.full((1, 1), x.shape[1], np.float32) if x.shape[1] else tf.cast(tf.shape(x)[None, 1:2], tf.float32)
 
@@ -129,9 +136,9 @@ class TensorFlowOps:
     def lookup(self, table: np.ndarray, indices: tf.Tensor) -> tf.Tensor:
         return tf.gather(_constant(table), tf.cast(indices, tf.int32))
 
-    def scan(self, step: Step, x: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+    def scan(self, transition: Transition, x: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
         def keeping_shape(last: tf.Tensor, now: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(step(self, last[:, None], now[:, None]), [size(last, 0), x.shape[2]])
+            return tf.reshape(transition(self, last[:, None], now[:, None]), [size(last, 0), x.shape[2]])
 
         return tf.transpose(tf.scan(keeping_shape, tf.transpose(x, [1, 0, 2]), start[:, 0]), [1, 0, 2])
 

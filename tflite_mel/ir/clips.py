@@ -1,6 +1,5 @@
 """Works out which samples of a clip reach its features, so that a long recording can be cut with none lost."""
 
-from tflite_mel.ir import ops
 from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.input_format import InputFormat
@@ -48,11 +47,11 @@ def _span(graph: Graph, samples: int, *, to_next_frame: bool = False) -> tuple[i
         first, stop = spans[node]
         for source in _carriers(node):
             steps = source.grid.count(samples)
-            if isinstance(node.op, ops.Reduce | ops.Resize):
+            if node.op.spans_its_input:
                 span = 0, steps
-            elif isinstance(node.op, ops.Windowed):
+            elif framing := node.op.time_window:
                 excused = 0 if source.shape else round(_REMAINDER_SECONDS * graph.sample_rate / source.grid.steps.hop)
-                span = _windows(node.op.framing, first, stop, steps, excused, to_next_frame)
+                span = _windows(framing, first, stop, steps, excused, to_next_frame)
             else:
                 span = first, stop
             known = spans.get(source, span)
@@ -62,9 +61,7 @@ def _span(graph: Graph, samples: int, *, to_next_frame: bool = False) -> tuple[i
 
 def _carriers(node: Node) -> list[Node]:
     """Returns the inputs whose steps become the node's. A statistic that is applied to every step is not one."""
-    if isinstance(node.op, ops.Count):
-        return []
-    inputs = list(node.inputs[:1] if isinstance(node.op, ops.TrimLike) else node.inputs)
+    inputs = list(node.inputs[: node.op.inputs_read])
     return [source for source in inputs if source.grid.fixed != 1] or inputs
 
 

@@ -1,7 +1,8 @@
 """A whole front end in the IR, and what follows from it: shapes, timing and layout."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,18 +11,33 @@ from tflite_mel.ir.framing import Rounding
 from tflite_mel.ir.layout import Layout
 from tflite_mel.ir.node import Node, in_order
 from tflite_mel.ir.signal import Signal
-from tflite_mel.ir.timing import Timing
+from tflite_mel.ir.timing import StreamLayout, Timing
+
+
+@dataclass(frozen=True)
+class StreamState:
+    """What a graph carries from one call of a stream to the next."""
+
+    #: The parts of the next state, in order.
+    parts: tuple[Node, ...]
+    #: The number of values in the state.
+    size: int
+    layout: StreamLayout
+    #: For each of the graph's signals, the steps by which it lags behind the call's samples.
+    delays: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """A Spec's stages, built."""
+    """The ops that a Spec's stages have built, or what a pass has made of them."""
 
     sample_rate: int
-    #: The clip, and then the result of each stage.
+    #: The clip, and then the result of each stage. After a pass, the output may no longer come from all of them.
     signals: tuple[Signal, ...]
     #: What each stage was given. Its `origin` names that stage.
     inputs: tuple[Signal, ...]
+    #: It is given once the graph is one call of a stream.
+    state: StreamState | None = None
 
     @property
     def output(self) -> Signal:
@@ -30,8 +46,25 @@ class Graph:
 
     @functools.cached_property
     def nodes(self) -> list[Node]:
-        """Each after its inputs."""
-        return in_order(self.output.node)
+        """Every node that the features or the next state come from, each after its inputs."""
+        return in_order(self.output.node, *(self.state.parts if self.state else ()))
+
+    def rewritten(self, rule: Callable[[Node], Node]) -> "Graph":
+        """Returns the graph with `rule(node)` in the place of each node. The rule sees its inputs rewritten."""
+        new: dict[Node, Node] = {}
+        needed = set(self.nodes)
+        for node in in_order(*self.nodes, *(signal.node for signal in self.signals)):
+            inputs = tuple(new[source] for source in node.inputs)
+            linked = node if inputs == node.inputs else replace(node, inputs=inputs)
+            new[node] = rule(linked) if node in needed else linked
+        signals, given = (tuple(replace(x, node=new[x.node]) for x in each) for each in (self.signals, self.inputs))
+        state = self.state and replace(self.state, parts=tuple(new[part] for part in self.state.parts))
+        return Graph(self.sample_rate, signals, given, state)
+
+    def only_user(self, node: Node) -> Node | None:
+        """Returns the node that reads `node`, if there is just one."""
+        users = [user for user in self.nodes if node in user.inputs]
+        return users[0] if len(users) == 1 else None
 
     @functools.cached_property
     def layout(self) -> Layout:
@@ -42,10 +75,11 @@ class Graph:
     @functools.cached_property
     def end_padding(self) -> Node | None:
         """The op that first of all pads the clip with zeros to a multiple, if any. A stream's caller can do that."""
-        first, *others = [node for node in self.nodes if self.nodes[0] in node.inputs]
-        return (
-            first if isinstance(first.op, ops.PadToMultiple) and first.op.pad_mode == "zeros" and not others else None
-        )
+        node = self.only_user(self.signals[0].node)
+        # The Fold pass moves a gain past the padding.
+        while node and type(node.op) is ops.Gain:
+            node = self.only_user(node)
+        return node if node and isinstance(node.op, ops.PadToMultiple) and node.op.pad_mode == "zeros" else None
 
     @property
     def has_patches(self) -> bool:
@@ -59,7 +93,7 @@ class Graph:
 
     @functools.cached_property
     def timing(self) -> Timing:
-        """It raises a MelError if a fixed length is too short for the stages after it."""
+        """How the output lines up with the clip. It raises a MelError if a fixed length is too short for a stage."""
         needed = {self.output.node: 1}
         for node in reversed(self.nodes):
             for source in node.inputs:
@@ -86,18 +120,18 @@ class Graph:
         )
 
     def shape(self, samples: int) -> tuple[int, ...]:
-        """Of the features of one clip."""
+        """Returns the shape of the features of a clip of this many samples."""
         return self.layout.shape((self.output.node.grid.count(samples), *self.output.node.shape))
 
     def steps_from_audio(self, samples: int) -> int:
-        """How many of a clip's frames, or patches, come from its audio and not from padding after it."""
+        """Returns how many of a clip's frames, or patches, come from its audio and not from padding after it."""
         return self.output.node.grid.count_from_audio(samples)
 
     def shape_of_any_length(self) -> tuple[int | None, ...]:
-        """With None for the size that depends on the clip."""
+        """Returns the shape of one clip's features, with None for the size that depends on the clip."""
         varies = None if self.output.node.grid.fixed else self.timing.time_axis
         return tuple(None if axis == varies else size for axis, size in enumerate(self.shape(self.timing.min_samples)))
 
     def as_matrix(self, features: np.ndarray) -> np.ndarray:
-        """[frames, bands], whatever the layout. Patches follow each other."""
+        """Returns the features as [frames, bands], whatever the layout. Patches follow each other."""
         return self.layout.as_matrix(features, self.output.node.shape)

@@ -4,31 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tflite_mel.ir import ops
 from tflite_mel.ir.grid import Grid
 from tflite_mel.ir.node import Node, in_order
-from tflite_mel.ir.ops import Op, Shape
+from tflite_mel.ir.ops import Op, Shape, Stepwise
 
 #: A noise estimate has up to 32 bits, so it is held as so many digits of so many bits, the lowest first.
 NOISE_DIGITS, DIGIT_BITS = 5, 7
 #: A history, in samples, that no clip reaches. It keeps a long clip from being cut into overlapping pieces.
 FOR_EVER = 2**36
-_MOVERS = (
-    ops.Arrange,
-    ops.Bands,
-    ops.Concat,
-    ops.Flatten,
-    ops.Frame,
-    ops.Limit,
-    ops.PadToMultiple,
-    ops.Pad,
-    ops.TrimLike,
-)
 
 
 @dataclass(frozen=True, eq=False)
-class MicroBands(Op):
-    """From a frame at full scale 1: PCM, a window, a 16-bit FFT, and the root of each band's weighted power."""
+class MicroBands(Stepwise):
+    """The root of each band's weighted power. The frame becomes PCM, and goes through a window and a 16-bit FFT."""
 
     window: np.ndarray
     n_fft: int
@@ -40,6 +28,9 @@ class MicroBands(Op):
     def shape(self, *shapes: Shape) -> Shape:
         return self.bank.shape[1:]
 
+    def working_width(self, shape: Shape) -> int:
+        return self.n_fft
+
 
 @dataclass(frozen=True, eq=False)
 class MicroNoise(Op):
@@ -50,6 +41,7 @@ class MicroNoise(Op):
 
     shares: np.ndarray
     bits: int
+    is_recurrent = True
 
     def shape(self, *shapes: Shape) -> Shape:
         return (len(self.shares) * NOISE_DIGITS,)
@@ -60,8 +52,8 @@ class MicroNoise(Op):
 
 
 @dataclass(frozen=True, eq=False)
-class MicroFeatures(Op):
-    """From the bands and their noise: noise reduction, and then PCAN and the logarithm if they are wanted."""
+class MicroFeatures(Stepwise):
+    """The bands less their noise, which is the second input, and then PCAN and the logarithm if they are wanted."""
 
     noise_bits: int
     #: The share of a band that stays, however strong its noise, with 14 fraction bits.
@@ -79,26 +71,26 @@ class MicroFeatures(Op):
         return shapes[0]
 
 
-def only_moves(op: Op) -> bool:
-    """Whether each value of its result is one of its input's, or zero."""
-    return isinstance(op, _MOVERS) or (isinstance(op, ops.PadOrTrim) and not op.value)
-
-
 def microfrontends(output: Node) -> list[Node]:
-    """The results of all those that lead to this node."""
+    """Returns the result of each microfrontend that leads to `output`."""
     return [node for node in in_order(output) if isinstance(node.op, MicroFeatures)]
 
 
 def exact_sources(output: Node) -> list[Node]:
-    """The microfrontends' results, if this node holds their values and nothing else. Otherwise none."""
+    """Returns the microfrontends' results if `output` holds their values and nothing else, and otherwise none."""
     found, reached = [], {output}
     for node in reversed(in_order(output)):
         if node not in reached:
             continue
         if isinstance(node.op, MicroFeatures):
             found.append(node)
-        elif only_moves(node.op):
+        elif node.op.only_moves:
             reached.update(node.inputs)
         else:
             return []
     return found
+
+
+def only_moves(op: Op) -> bool:
+    """Returns the op's trait."""
+    return op.only_moves

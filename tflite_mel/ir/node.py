@@ -30,13 +30,13 @@ class Node:
 
     @classmethod
     def of(cls, op: Op, inputs: Iterable["Node"], origin: Origin) -> "Node":
-        """Works out the result's sizes."""
+        """Returns the node of `op` on `inputs`, with the sizes that the op states."""
         inputs = tuple(inputs)
         return cls(op, inputs, origin, op.shape(*(x.shape for x in inputs)), op.grid(*(x.grid for x in inputs)))
 
 
 def in_order(*outputs: Node) -> list[Node]:
-    """The outputs and all that they come from, each after its inputs."""
+    """Returns the outputs and every node that they come from, each after its inputs."""
     done: dict[Node, None] = {}
     waiting = list(outputs[::-1])
     while waiting:
@@ -50,6 +50,5 @@ def in_order(*outputs: Node) -> list[Node]:
 class UnsupportedOp(MelError):
     """A back end has no form of an op, or of the way in which it is used."""
 
-    def __init__(self, node: Node, back_end: str) -> None:
-        super().__init__(f"There is no {back_end} form of {node.origin.title}.")
-        self.title = node.origin.title
+    def __init__(self, stage: str, back_end: str, advice: str = "") -> None:
+        super().__init__(f"tflite-mel has no {back_end} form of {stage}. {advice}".rstrip())

@@ -10,11 +10,11 @@ import numpy as np
 from tflite_mel.ir import ops
 from tflite_mel.ir.framing import Framing, PadMode
 from tflite_mel.ir.node import Node, Origin
+from tflite_mel.ir.ops import Constant
 from tflite_mel.ir.scale import Scale
 
 #: What a step holds.
 Content = Literal["samples", "frames", "bins", "bands", "patches", "the output"]
-Constant = np.ndarray | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,11 @@ class Signal:
 
     # NumPy leaves arithmetic with a Signal to the Signal.
     __array_ufunc__ = None
+
+    @classmethod
+    def of(cls, node: Node) -> "Signal":
+        """Returns a signal with which to add ops after `node`, on behalf of the stage that the node came from."""
+        return cls(node, node.origin)
 
     @property
     def bands(self) -> int:
@@ -74,7 +79,7 @@ class Signal:
 
     def then(self, op: ops.Op, *others: "Signal") -> "Signal":
         """The result of an op on this signal and others."""
-        node = _with_gain_last(op, [x.node for x in (self, *others)], self.origin)
+        node = Node.of(op, [x.node for x in (self, *others)], self.origin)
         result = replace(self, node=node, scale=None, unit="value")
         keeps_bands = node.shape[-1:] == self.node.shape[-1:]
         return result if keeps_bands else replace(result, band_name="features", frequencies=None)
@@ -90,7 +95,7 @@ class Signal:
     def gain(self, factor: "float | Signal") -> "Signal":
         """Times a positive number, or times one value for the clip, without rounding the samples."""
         if isinstance(factor, Signal):
-            return self.then(ops.Gain(), factor)
+            return self.then(ops.ClipGain(), factor)
         return self if factor == 1 else self.then(ops.Gain(factor))
 
     def normalized(self, centre: np.ndarray, spread: np.ndarray) -> "Signal":
@@ -197,46 +202,3 @@ class Signal:
         return self.then(ops.Combine("divide"), other) if isinstance(other, Signal) else self.affine(1 / other)
 
     __radd__, __rmul__ = __add__, __mul__
-
-
-def _with_gain_last(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
-    """Moves a gain past the op where that gives the same result.
-
-    On the waveform a gain would round every sample, and pre-emphasis would bare that noise. So a constant gain goes
-    on until a window or a matrix takes it in, and a clip's own until just before the log.
-    """
-    gain = inputs[0] if len(inputs) == 1 else None
-    if gain is None or not isinstance(gain.op, ops.Gain):
-        return _folded(op, inputs, origin)
-    x, *per_clip = gain.inputs
-    factor = gain.op.factor
-    is_scaling = isinstance(op, ops.Affine) and not np.any(op.shift)
-    if not per_clip and isinstance(op, ops.Affine):
-        return _with_gain_last(replace(op, factor=op.factor * factor), [x], origin)
-    if not per_clip and isinstance(op, ops.Matrix):
-        return _with_gain_last(replace(op, values=functools.cache(lambda: op.values() * factor)), [x], origin)
-    degree = {"square": 2, "sqrt": 0.5}.get(op.function) if isinstance(op, ops.Apply) else op.degree or int(is_scaling)
-    # A clip's gain may be negative until it has been squared.
-    if not degree or (degree < 1 and per_clip and per_clip[0].op != ops.Apply("square")):
-        return Node.of(op, inputs, origin)
-    if per_clip and degree != 1:
-        per_clip = [Node.of(ops.Apply("square" if degree == 2 else "sqrt"), per_clip, gain.origin)]
-    return Node.of(ops.Gain(factor**degree), [_with_gain_last(op, [x], origin), *per_clip], gain.origin)
-
-
-def _folded(op: ops.Op, inputs: list[Node], origin: Origin) -> Node:
-    """A matrix that folds takes in the scaling before it. So it does a linear step after it, if that saves products."""
-    earlier = inputs[0].op
-    if isinstance(op, ops.Matrix) and op.folds and isinstance(earlier, ops.Affine) and not np.any(earlier.shift):
-        scaled = functools.cache(lambda: np.reshape(earlier.factor, (-1, 1)) * op.values())
-        return Node.of(replace(op, values=scaled), inputs[0].inputs, origin)
-    if not (isinstance(earlier, ops.Matrix) and earlier.folds):
-        return Node.of(op, inputs, origin)
-    rows, between = inputs[0].inputs[0].shape[-1], earlier.columns
-    if isinstance(op, ops.Matrix) and rows * op.columns <= between * (rows + op.columns):
-        product = functools.cache(lambda: earlier.values() @ op.values())
-        return Node.of(replace(earlier, values=product, columns=op.columns), inputs[0].inputs, origin)
-    if isinstance(op, ops.Bands):
-        columns = functools.cache(lambda: earlier.values()[:, op.start : op.stop])
-        return Node.of(replace(earlier, values=columns, columns=op.stop - op.start), inputs[0].inputs, origin)
-    return Node.of(op, inputs, origin)

@@ -1,14 +1,14 @@
-"""The ops that only the streaming pass writes. Their signals have the fixed number of steps of one call."""
+"""The ops that only the Stream pass writes. Their signals have the fixed number of steps of one call."""
 
 from dataclasses import dataclass, replace
 
 from tflite_mel.ir.grid import Grid
-from tflite_mel.ir.ops import Op, Shape, Smooth
+from tflite_mel.ir.ops import Op, Resample, Shape
 
 
 @dataclass(frozen=True)
 class State(Op):
-    """So many steps of a signal, kept from the last call. They lie in the model's state from `offset` on."""
+    """The `steps` steps of a signal that the last call kept. They lie in the model's state from `offset` on."""
 
     offset: int
     steps: int
@@ -35,6 +35,8 @@ class Positions(Op):
 class Append(Op):
     """The steps of the first input, and then those of the second."""
 
+    only_moves = True
+
     def grid(self, *grids: Grid) -> Grid:
         return replace(grids[1], fixed=sum(grid.fixed or 0 for grid in grids))
 
@@ -48,10 +50,23 @@ class Take(Op):
 
 
 @dataclass(frozen=True)
-class Decay(Op):
-    """`m[t] = (1 - smooth.share) * m[t - 1] + x[t]`, where `m[-1]` is the second input."""
+class ResampleBuffer(Op):
+    """One call's resampled samples, with zeros outside the clip.
 
-    smooth: Smooth
+    The inputs are the call's samples after `history` earlier ones, the count of earlier calls, and the overrun.
+    """
+
+    whole: Resample
+    history: int
+    #: The resampled samples that a call gives, counted from the call's own start. They lag behind it.
+    places: range
 
     def grid(self, *grids: Grid) -> Grid:
-        return grids[0]
+        return Grid(fixed=len(self.places))
+
+    @property
+    def first_calls(self) -> range:
+        """The calls that give the clip's first sample, and those after it that the resampler corrects."""
+        correction, lag = self.whole.resampler.start_correction, -self.places.start
+        corrected = correction[1].shape[1] if correction else 1
+        return range(lag // len(self.places), (lag + corrected - 1) // len(self.places) + 1)

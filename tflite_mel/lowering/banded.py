@@ -4,10 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.cost import XNNPACK, Costs
 
 #: With no vectors to fill, a block may end at any band. Trying no more ends than this keeps planning quick.
 _MOST_CUTS = 80
+
+
+def banded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
+    """Multiplies the rows by the matrix, and leaves out its blocks of zeros."""
+    return xp.concat([xp.matmul(rows[:, b.rows], matrix[b.rows, b.bands]) for b in plan_blocks(matrix, xp.costs)])
 
 
 def in_order_of(bins: np.ndarray, matrix: np.ndarray) -> np.ndarray:

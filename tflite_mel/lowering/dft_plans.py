@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.errors import MelError
+from tflite_mel.ir import ops
 from tflite_mel.lowering.cost import XNNPACK
 
 MAX_WEIGHTS = 2**25
@@ -48,6 +49,16 @@ class DenseDft:
     def matrix(self) -> np.ndarray:
         """Complex, [length, bins]."""
         return _roots(np.outer(np.arange(self.length), self.bins), self.n_fft)
+
+    def matrix_for(self, op: ops.PowerSpectrum) -> np.ndarray:
+        """Returns `matrix()` with the op's window, pre-emphasis and mean removal in it, since all are linear."""
+        windowed = self.matrix() * np.reshape(op.window, (-1, 1))
+        if not op.emphasis:
+            return windowed
+        matrix = windowed.copy()
+        matrix[:-1] -= op.emphasis.coefficient * windowed[1:]
+        matrix[0] -= op.emphasis.coefficient * windowed[0]
+        return matrix - matrix.mean(0) if op.emphasis.remove_mean else matrix
 
 
 @dataclass(frozen=True)
@@ -181,15 +192,6 @@ def bins_used_by(matrix: np.ndarray) -> range:
     """From the first row that is not all zeros to the last."""
     used = np.flatnonzero(matrix.any(1))
     return range(used[0], used[-1] + 1) if len(used) else range(1)
-
-
-def fold_frame_steps(matrix: np.ndarray, window: np.ndarray, preemphasis: float, remove_mean: bool) -> np.ndarray:
-    """Mean removal, pre-emphasis and the window are linear in the frame, so a dense matrix can take them all in."""
-    windowed = matrix * window[:, None]
-    folded = windowed.copy()
-    folded[:-1] -= preemphasis * windowed[1:]
-    folded[0] -= preemphasis * windowed[0]
-    return folded - folded.mean(0) if remove_mean else folded
 
 
 def interleaved(matrix: np.ndarray) -> np.ndarray:

@@ -7,15 +7,14 @@ import numpy as np
 from tflite_mel.ir import ops
 from tflite_mel.ir.framing import Framing, PadMode
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
-from tflite_mel.lowering.cost import Costs
-from tflite_mel.lowering.slicing import pad_edges, split_frames
+from tflite_mel.lowering.slicing import delayed, pad_edges, split_frames
 from tflite_mel.lowering.spectrum import as_rows, matmul_in_runs
 
 _OUTPUTS_PER_BLOCK = 32
 
 
-def emphasise(x: Tensor, previous: Tensor, coefficient: float, centred: Tensor | None = None) -> Tensor:
-    """`x - coefficient * previous`, or the same of `centred`, which is `x` less its mean.
+def _emphasised(x: Tensor, previous: Tensor, coefficient: float, centred: Tensor | None = None) -> Tensor:
+    """Returns `x - coefficient * previous`, or the same of `centred`, which is `x` less its mean.
 
     The difference of neighbours is exact in float32, so this form leaves no rounding noise at the level of
     the low frequencies that it removes.
@@ -23,28 +22,33 @@ def emphasise(x: Tensor, previous: Tensor, coefficient: float, centred: Tensor |
     return (x - previous) * coefficient + (x if centred is None else centred) * (1 - coefficient)
 
 
-def preemphasis(xp: FloatOps, x: Tensor, op: ops.SignalPreemphasis, before: Tensor = None) -> Tensor:
-    """Of [batch, samples]. The sample `before` the first is zero unless it is given."""
+def signal_preemphasis(xp: FloatOps, op: ops.SignalPreemphasis, x: Tensor, before: Tensor = None) -> Tensor:
+    """Pre-emphasises [batch, samples]. The sample `before` the first is zero unless it is given."""
     previous = delayed(xp, x, 1) if before is None else xp.concat([before, x])[:, :-1]
-    emphasised = emphasise(x, previous, op.coefficient)
+    emphasised = _emphasised(x, previous, op.coefficient)
     return xp.concat([x[:, :1] * 3 - x[:, 1:2], emphasised[:, 1:]]) if op.extrapolates else emphasised
 
 
-def delayed(xp: FloatOps, x: Tensor, steps: int) -> Tensor:
-    """Shifted along time, with zeros coming in."""
-    return xp.pad_time(x, steps, 0)[:, :-steps]
+def frame_preemphasis(xp: FloatOps, op: ops.FramePreemphasis | None, x: Tensor) -> Tensor:
+    """Applies the op, if there is one, along the last axis."""
+    if op is None:
+        return x
+    centred = x - xp.reduce("mean", x, [len(x.shape) - 1]) if op.remove_mean else x
+    return _emphasised(x, xp.concat([x[..., :1], x[..., :-1]]), op.coefficient, centred) if op.coefficient else centred
 
 
-def decay(xp: FloatOps, drive: Tensor, start: Tensor, smooth: ops.Smooth) -> Tensor:
-    """`m[t] = (1 - share) * m[t - 1] + drive[t]`. Each round doubles the past steps that a step has summed."""
-    total, summed = xp.concat([start, drive], 1), 1
-    while summed < min(smooth.memory, total.shape[1] or smooth.memory):
-        total = total + delayed(xp, total, summed) * (1 - smooth.share) ** summed
-        summed *= 2
-    return total[:, 1:]
+def weighted_sums(xp: FloatOps, op: ops.Filter, x: Tensor) -> Tensor:
+    """Filters samples or bands, in the way that suits them and the kernels."""
+    framing = op.framing
+    if len(op.taps) == 1:
+        kept = pad_edges(xp, x, framing.before, framing.after, framing.pad_mode)[:, :: framing.hop]
+        return kept if op.taps[0] == 1 else kept * op.taps[0]
+    if len(x.shape) == 2:
+        return _filter_samples(xp, x, op)
+    return (_filter_by_shifts if xp.costs.is_scalar else _filter_bands)(xp, x, op)
 
 
-def filter_bands(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
+def _filter_bands(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
     """Of [batch, frames, bands], as a depthwise convolution."""
     framing, bands = op.framing, x.shape[2]
     padded = pad_edges(xp, x, framing.before, framing.after, framing.pad_mode)
@@ -53,8 +57,8 @@ def filter_bands(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
     return xp.reshape_batched(sums, x, bands)[:, :: framing.hop]
 
 
-def filter_by_shifts(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
-    """As `filter_bands`, as a sum of shifted copies. Taps that mirror each other share one product."""
+def _filter_by_shifts(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
+    """As `_filter_bands`, as a sum of shifted copies. Taps that mirror each other share one product."""
     framing, taps = op.framing, op.taps
     padded, last = pad_edges(xp, x, framing.before, framing.after, framing.pad_mode), len(taps) - 1
     least, total, done = 1e-12 * abs(taps).max(), None, set()
@@ -79,7 +83,7 @@ def block_matrix(op: ops.Filter) -> np.ndarray:
     return np.stack([np.pad(op.taps, (hop * i, hop * (block - 1 - i))) for i in range(block)], 1)
 
 
-def filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter, costs: Costs) -> Tensor:
+def _filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
     """A convolution with one output would leave the vector lanes idle, so a matrix makes a block of outputs at once."""
     framing, block, hop = op.framing, _OUTPUTS_PER_BLOCK, op.framing.hop
     if framing.pad_mode != "zeros":
@@ -89,7 +93,7 @@ def filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter, costs: Costs) -> Ten
     rows = as_rows(xp, split_frames(xp, x, blocks))
     # Taken round the sums, an offset adds no rounding noise to them.
     offset, gain = xp.reduce("mean", rows, [1]), op.taps.sum()
-    is_folded = costs.is_scalar and np.allclose(op.taps, op.taps[::-1], rtol=0, atol=1e-12)
+    is_folded = xp.costs.is_scalar and np.allclose(op.taps, op.taps[::-1], rtol=0, atol=1e-12)
     product = _folded_product if is_folded else matmul_in_runs
     sums = product(xp, rows - offset, matrix) + (offset if np.isclose(gain, 1, 1e-12) else offset * gain)
     # The last block may be only partly wanted.
@@ -109,7 +113,7 @@ def _folded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
     return xp.concat([even + odd, xp.reverse_time(even - odd)])
 
 
-def pad(xp: FloatOps, x: Tensor, op: ops.Pad) -> Tensor:
+def pad(xp: FloatOps, op: ops.Pad, x: Tensor) -> Tensor:
     """With the op's edges."""
     framing, amount = op.framing, max(op.framing.before, op.framing.after)
     if op.repeats and framing.pad_mode in ("reflect", "symmetric"):

@@ -9,7 +9,6 @@ from tflite_mel.ir.framing import Framing
 from tflite_mel.lowering import slicing
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.cost import XNNPACK
-from tflite_mel.lowering.filtering import delayed
 from tflite_mel.lowering.spectrum import RUN, as_rows, matmul_in_runs, sum_in_pairs
 
 #: Summing a column makes it about `rate / (2 pi f)` times as large. This is for an `f` of a 125th of the rate.
@@ -33,7 +32,7 @@ def framed_product(xp: FloatOps, x: Tensor, framing: Framing, op: ops.Matrix) ->
     if not _is_high_pass(matrix, framing):
         return xp.reshape_batched(product(xp, x, framing, matrix), x, op.columns)
     # Audio is strongest at low frequencies. In the steps between samples they are faint, and cause less noise.
-    summed, previous = np.cumsum(matrix[::-1], 0)[::-1], delayed(xp, x, 1)
+    summed, previous = np.cumsum(matrix[::-1], 0)[::-1], slicing.delayed(xp, x, 1)
     of_steps = product(xp, x - previous, framing, summed)
     before = previous[:, : 1 - framing.length or None : framing.hop]
     return xp.reshape_batched(of_steps + xp.matmul(xp.reshape(before, -1, 1), summed[:1]), x, op.columns)

@@ -9,7 +9,7 @@ from tflite_mel.lowering.array_ops import FloatOps, Tensor
 from tflite_mel.lowering.slicing import fit, pad_edges
 
 
-def pad_to_multiple(xp: FloatOps, x: Tensor, op: ops.PadToMultiple) -> Tensor:
+def pad_to_multiple(xp: FloatOps, op: ops.PadToMultiple, x: Tensor) -> Tensor:
     """By slices alone, so that every size is known once the tensors are allocated."""
     multiple, least = op.rounding.multiple, op.rounding.least
     if x.shape[1] is not None:
@@ -21,7 +21,18 @@ def pad_to_multiple(xp: FloatOps, x: Tensor, op: ops.PadToMultiple) -> Tensor:
     return xp.trim_like(padded, marks, multiple)[:, front:]
 
 
-def repeat(xp: FloatOps, x: Tensor, op: ops.PadOrTrim) -> Tensor:
+def pad_or_trim(xp: FloatOps, op: ops.PadOrTrim, x: Tensor) -> Tensor:
+    """Brings `x` to the op's length."""
+    if op.repeats:
+        return repeat(xp, op, x)
+    fitted = fit(xp, x, op.steps)
+    if not op.value or (x.shape[1] or 0) >= op.steps:
+        return fitted
+    # The value is added to the new steps alone. Added to all and taken off again, it would round weak ones away.
+    return fitted + (op.value - fit(xp, xp.clip(x[:, :, :1], op.value, op.value), op.steps))
+
+
+def repeat(xp: FloatOps, op: ops.PadOrTrim, x: Tensor) -> Tensor:
     """[batch, samples], with copies of itself after it."""
     if (samples := x.shape[1]) is not None:
         goal = op.steps if op.padding == "fill" or samples > op.steps else op.steps // samples * samples
@@ -41,7 +52,7 @@ def repeat(xp: FloatOps, x: Tensor, op: ops.PadOrTrim) -> Tensor:
     return copies * xp.binary("minimum", xp.binary("maximum", room + 1, 0.0), 1.0)
 
 
-def resize(xp: FloatOps, x: Tensor, op: ops.Resize) -> Tensor:
+def resize(xp: FloatOps, op: ops.Resize, x: Tensor) -> Tensor:
     """Of [batch, frames, bands]."""
     count = xp.count(x)
     maths: Any = _Constants if isinstance(count, np.ndarray) else xp

@@ -8,7 +8,7 @@ import math
 from tflite_mel.ir import stream_ops
 from tflite_mel.ir.framing import Framing, PadMode
 from tflite_mel.ir.layout import Layout
-from tflite_mel.lowering.array_ops import ArrayOps, FloatOps, Step, Tensor
+from tflite_mel.lowering.array_ops import ArrayOps, FloatOps, Tensor, Transition
 
 #: XNNPACK in tflite-runtime 2.14 joins no more than this many tensors at once.
 MAX_JOINED = 4
@@ -122,6 +122,11 @@ def part_of_state(xp: ArrayOps, state: Tensor, op: stream_ops.State) -> Tensor:
     return xp.reshape_batched(part, state, *op.step_shape)
 
 
-def unrolled(xp: FloatOps, step: Step, x: Tensor, start: Tensor) -> Tensor:
-    """`FloatOps.scan` for a known length, with ops of its own for each step."""
-    return xp.concat([start := step(xp, start, x[:, index : index + 1]) for index in range(x.shape[1])], 1)
+def delayed(xp: ArrayOps, x: Tensor, steps: int) -> Tensor:
+    """Shifts `x` along time, with zeros coming in."""
+    return xp.pad_time(x, steps, 0)[:, :-steps]
+
+
+def unrolled(xp: FloatOps, transition: Transition, x: Tensor, start: Tensor) -> Tensor:
+    """Does what `FloatOps.scan` does for a known length, with ops of its own for each step."""
+    return xp.concat([start := transition(xp, start, x[:, index : index + 1]) for index in range(x.shape[1])], 1)

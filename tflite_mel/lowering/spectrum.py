@@ -1,49 +1,17 @@
 """The power spectrum as matrix products. `dft_plans` explains the factoring."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from tflite_mel.ir import ops
 from tflite_mel.ir.framing import Framing
-from tflite_mel.ir.node import Node
 from tflite_mel.lowering.array_ops import FloatOps, Tensor
-from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, fold_frame_steps, interleaved
+from tflite_mel.lowering.dft_plans import DftPlan, FactoredDft, interleaved
 from tflite_mel.lowering.slicing import split_frames
 
 #: The terms that one product may add up.
 RUN = 128
-
-
-@dataclass(frozen=True)
-class FrameSteps:
-    """The linear steps just before a DFT, which it can take in."""
-
-    #: The frames that they are applied to.
-    source: Node
-    emphasis: ops.FramePreemphasis
-    window: np.ndarray
-
-    @classmethod
-    def before(cls, spectrum: Node) -> "FrameSteps":
-        """Those that lead to this PowerSpectrum."""
-        [node] = spectrum.inputs
-        window, emphasis = np.ones(node.shape), ops.FramePreemphasis(0.0, remove_mean=False)
-        if isinstance(node.op, ops.Affine) and not np.any(node.op.shift):
-            window, [node] = window * node.op.factor, node.inputs
-        if isinstance(node.op, ops.FramePreemphasis):
-            emphasis, [node] = node.op, node.inputs
-        return cls(node, emphasis, window)
-
-    @property
-    def only_windows(self) -> bool:
-        """Whether the window is all that there is to do."""
-        return not self.emphasis.coefficient and not self.emphasis.remove_mean
-
-    def folded_into(self, plan: DenseDft) -> np.ndarray:
-        """The plan's complex matrix, for frames that have had none of the steps."""
-        return fold_frame_steps(plan.matrix(), self.window, self.emphasis.coefficient, self.emphasis.remove_mean)
 
 
 def as_rows(xp: FloatOps, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Each IR op as C statements, inside one segment. An op that `_FORMS` and `_FORMULAS` do not list is refused."""
+"""Each IR op as C statements, inside one segment. `BACK_END` lists the ops that there are."""
 
 import math
 from collections import Counter
@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.ir import micro_ops, ops
-from tflite_mel.ir.node import Node, UnsupportedOp
+from tflite_mel.ir.node import Node
+from tflite_mel.passes import BackEnd
 
 from ..text import block, call, plus
 from . import microfrontend
 from .arithmetic import Arithmetic
 from .body import Array, Body
-from .plan import BACK_END, Segment
+from .plan import READERS, Segment
 
 _FUNCTIONS = {
     "abs": "absolute",
     "exp": "exponential",
     "floor": "round_down",
+    "log": "logarithm",
     "reciprocal_or_one": "reciprocal_or_one",
     "rsqrt": "reciprocal_root",
     "sqrt": "square_root",
@@ -31,21 +33,18 @@ def width_of(node: Node) -> int:
     return math.prod(node.shape)
 
 
-def check_supported(nodes: list[Node]) -> None:
-    """Refuses an op that has no form here."""
-    sources: tuple[type, ...] = (ops.Input, ops.Frame, ops.Pad, ops.Filter, ops.SignalPreemphasis)
-    sources += (ops.Count, ops.PadOrTrim, ops.Limit, ops.PadToMultiple, ops.Reduce, ops.Resize)
+def check_patches(nodes: list[Node]) -> None:
+    """Refuses an op on a whole step if that step is a patch, since the forms know only one axis of bands."""
     for node in nodes:
-        takes_patches = type(node.op) in (*_FORMULAS, *sources, ops.Arrange)
-        if not takes_patches and (type(node.op) not in _FORMS or len(node.shape) > 1):
-            raise UnsupportedOp(node, BACK_END)
+        if len(node.shape) > 1 and type(node.op) in _FORMS.keys() - {ops.Arrange}:
+            raise BACK_END.refusal(node.origin.title)
 
 
 class Forms:
     """Writes a segment's nodes on demand.
 
     `load` gives a node that comes from outside the segment, in an array with some room. `memory` gives the state
-    that a Smooth keeps, and a flag for whether it has started. `wanted` are those that the caller will ask for.
+    that a recurrent op keeps, and a flag for whether it has started. The caller will ask for the `wanted` nodes.
     """
 
     def __init__(
@@ -58,28 +57,18 @@ class Forms:
         wanted: list[Node],
     ) -> None:
         self._body, self._math, self._load, self._memory = body, arithmetic, load, memory
-        self._inputs = dict(segment.inputs)
-        self._windows: dict[Node, np.ndarray] = {}
+        self._inputs = segment.inputs
+        #: The frames of a DFT get room for it from the start, so that it can work in place.
         self._room: dict[Node, int] = {}
-        for node in segment.inputs:
-            if isinstance(node.op, ops.PowerSpectrum) and self._inputs[node]:
-                self._take_in_window(node, node.op)
-            elif isinstance(node.op, micro_ops.MicroBands):
-                self._room[node.inputs[0]] = node.op.n_fft
+        for node, inputs in segment.inputs.items():
+            if inputs and isinstance(node.op, ops.PowerSpectrum):
+                self._room[inputs[0]] = arithmetic.frame_room(node.op.n_fft)
+            elif inputs and isinstance(node.op, micro_ops.MicroBands):
+                self._room[inputs[0]] = node.op.n_fft
         self._uses = Counter(wanted)
         for node in reversed(self._inputs):
             self._uses.update(self._inputs[node] if self._uses[node] else ())
         self._arrays: dict[Node, Array] = {}
-
-    def _take_in_window(self, spectrum: Node, op: ops.PowerSpectrum) -> None:
-        [frame] = spectrum.inputs
-        self._windows[spectrum] = np.ones(frame.shape)
-        if isinstance(frame.op, ops.Affine) and not np.any(frame.op.shift) and self._inputs[frame]:
-            self._windows[spectrum], [frame] = np.ones(frame.shape) * frame.op.factor, frame.inputs
-        self._inputs[spectrum] = (frame,)
-        # The ops before it can then work in place.
-        for node in (frame, *frame.inputs * isinstance(frame.op, ops.FramePreemphasis)):
-            self._room[node] = self._math.frame_room(op.n_fft)
 
     def array(self, node: Node) -> Array:
         """For one of its uses, after which it is to be released."""
@@ -147,14 +136,6 @@ class Forms:
             )
         return let(call(op.operator, a, b) if op.operator in ("maximum", "minimum") else operator(op.operator, a, b))
 
-    def gain(self, let: Callable[[str], str], node: Node, op: ops.Gain, x: str, per_clip: str | None = None) -> str:
-        x = self.affine(let, node, ops.Affine(op.factor), x)
-        return let(self._math.operator("multiply", x, per_clip)) if per_clip else x
-
-    def log(self, let: Callable[[str], str], node: Node, op: ops.Log, x: str) -> str:
-        x = self.clip(let, node, ops.Clip(op.floor), self.affine(let, node, ops.Affine(shift=op.offset), x))
-        return let(call("logarithm", x))
-
     # Ops on a whole step
 
     def arrange(self, node: Node, op: ops.Arrange, x: Array) -> Array:
@@ -213,7 +194,9 @@ class Forms:
         return microfrontend.noise(self._body, op, x, *self._memory(node.inputs[0]))
 
     def power_spectrum(self, node: Node, op: ops.PowerSpectrum, frame: Array) -> Array:
-        return self._math.power_spectrum(self._body, frame, self._windows[node], op.n_fft)
+        if op.emphasis:
+            frame = self._math.emphasize(self._body, frame, op.emphasis, self._math.frame_room(op.n_fft))
+        return self._math.power_spectrum(self._body, frame, np.ones(frame.width) * op.window, op.n_fft)
 
     def smooth(self, node: Node, op: ops.Smooth, x: Array) -> Array:
         body, (memory, has_started) = self._body, self._memory(node)
@@ -237,8 +220,6 @@ _FORMULAS: dict[type, Callable[..., str]] = {
     ops.Apply: Forms.apply,
     ops.Clip: Forms.clip,
     ops.Combine: Forms.combine,
-    ops.Gain: Forms.gain,
-    ops.Log: Forms.log,
 }
 _FORMS: dict[type, Callable[..., Array]] = {
     micro_ops.MicroBands: Forms.micro_bands,
@@ -255,3 +236,6 @@ _FORMS: dict[type, Callable[..., Array]] = {
     ops.Smooth: Forms.smooth,
     ops.TrimLike: Forms.trim_like,
 }
+#: These come from outside a segment.
+_LOADED = (ops.Input, ops.MixDown, ops.Resample, ops.Count, ops.Reduce)
+BACK_END = BackEnd("C", {*_FORMULAS, *_FORMS, *READERS, *_LOADED})

@@ -68,7 +68,7 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
 
 def _early_exit(plan: Pass, state: State) -> list[str]:
     """Once a pass that wants only first steps has them, it drops the other samples without computing their frames."""
-    wants_first_steps = all(end.sink == "summary" and isinstance(end.goal.op, ops.PadOrTrim) for end in plan.ends)
+    wants_first_steps = all(end.sink == "summary" and not end.goal.op.spans_its_input for end in plan.ends)
     if not wants_first_steps or plan.saves or not plan.audio:
         return []
     has_them = " && ".join(state.counter("made", end) for end in plan.ends)
@@ -78,7 +78,7 @@ def _early_exit(plan: Pass, state: State) -> list[str]:
 def _repeating(plan: Pass, audio: Node) -> str:
     """The head of a loop, if the clip is repeated. Its reader cuts off what is too much."""
     [fit, *_] = (reader.length for reader in plan.readers_of(audio))
-    if not isinstance(fit, ops.PadOrTrim) or fit.padding not in ("whole", "fill"):
+    if not isinstance(fit, ops.PadOrTrim) or not fit.repeats:
         return ""
     condition = f"fed < {fit.steps}" if fit.padding == "fill" else f"!fed || fed + samples <= {fit.steps}"
     return f"for (size_t fed = 0; {condition}; fed += samples) "

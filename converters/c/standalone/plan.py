@@ -6,7 +6,7 @@ its input from a queue. A summary of the clip, such as its maximum, ends a pass:
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,20 +15,10 @@ from tflite_mel.ir import ops
 from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.node import Node, UnsupportedOp, in_order
 
-BACK_END = "C"
 #: A step so far into a clip that its start has no say there.
 STEADY_STATE_STEP = 2**40
 Sink = Literal["queue", "summary", "output"]
 Length = ops.PadOrTrim | ops.Limit | ops.PadToMultiple | ops.Resize
-
-
-def is_summary(node: Node) -> bool:
-    """Whether it is one step that is known only after a pass."""
-    return isinstance(node.op, ops.Reduce) or (isinstance(node.op, ops.PadOrTrim) and node.op.steps == 1)
-
-
-def _looks_along_time(node: Node) -> bool:
-    return isinstance(node.op, ops.Windowed | ops.SignalPreemphasis | Length) and not is_summary(node)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +32,10 @@ class Reader:
     #: The op that gives the signal another length, if that is what it reads for.
     length: Length | None = None
 
-    @classmethod
-    def for_op(cls, node: Node) -> "Reader":
-        """For an op that looks along time."""
-        op, [queue] = node.op, node.inputs
-        if isinstance(op, ops.PadOrTrim | ops.Limit):
-            return cls(queue, least=0, length=op)
-        if isinstance(op, ops.PadToMultiple):
-            return cls(queue, Framing(1, 1, pad_mode=op.pad_mode), length=op)
-        if isinstance(op, ops.Resize):
-            return cls(queue, Framing(2, 1, after=1, pad_mode="edge"), length=op)
-        if isinstance(op, ops.SignalPreemphasis):
-            return cls(queue, Framing(2, 1, before=1), least=1 + op.extrapolates)
-        assert isinstance(op, ops.Windowed)
-        framing = op.framing
-        mirrored = Framing(1, 1, max(framing.before, framing.after, 0), 0, framing.pad_mode)
-        return cls(queue, framing, mirrored.samples_for(1))
+    @property
+    def resizes(self) -> bool:
+        """Whether it goes through the clip at a pace that depends on the clip's length."""
+        return isinstance(self.length, ops.Resize)
 
     @property
     def filler(self) -> float:
@@ -68,6 +46,31 @@ class Reader:
         """How many steps must have come before so many windows are certain."""
         framing = self.framing
         return max(self.least, framing.start(windows - 1) + framing.length + max(0, -framing.after))
+
+
+def _window_reader(op: ops.Windowed, queue: Node) -> Reader:
+    framing = op.framing
+    mirrored = Framing(1, 1, max(framing.before, framing.after, 0), 0, framing.pad_mode)
+    return Reader(queue, framing, mirrored.samples_for(1))
+
+
+#: The ops that look along time, and how each reads its input's queue.
+READERS: dict[type[ops.Op], Callable[..., Reader]] = {
+    **dict.fromkeys((ops.Filter, ops.Frame, ops.Pad), _window_reader),
+    **dict.fromkeys((ops.Limit, ops.PadOrTrim), lambda op, queue: Reader(queue, least=0, length=op)),
+    ops.PadToMultiple: lambda op, queue: Reader(queue, Framing(1, 1, pad_mode=op.pad_mode), length=op),
+    ops.Resize: lambda op, queue: Reader(queue, Framing(2, 1, after=1, pad_mode="edge"), length=op),
+    ops.SignalPreemphasis: lambda op, queue: Reader(queue, Framing(2, 1, before=1), least=1 + op.extrapolates),
+}
+
+
+def _looks_along_time(node: Node) -> bool:
+    return type(node.op) in READERS and not node.op.is_summary
+
+
+def _is_known_before_pass(node: Node) -> bool:
+    """Returns whether the node is a summary, which an earlier pass has left, or follows from the clip's length."""
+    return node.op.is_summary or node.op.inputs_read == 0
 
 
 @dataclass(eq=False)
@@ -99,7 +102,7 @@ class Pass:
         self.nodes = self._nodes()
         self.constants = _of_summaries(self.nodes)
         self.queues = self._queues()
-        self._makers = {node: Segment("queue", node) for node in self.queues if not isinstance(node.op, ops.Input)}
+        self._makers = {node: Segment("queue", node) for node in self.queues if not node.op.is_audio_input}
         #: Each comes after those whose queues it reads.
         self.segments = [*self._makers.values(), *self.ends]
         for segment in self.segments:
@@ -110,14 +113,15 @@ class Pass:
     @property
     def audio(self) -> Node | None:
         """The clip, if this pass reads it."""
-        return next((node for node in self.queues if isinstance(node.op, ops.Input)), None)
+        return next((node for node in self.queues if node.op.is_audio_input), None)
 
     def readers_of(self, queue: Node) -> list[Reader]:
         """In all its segments."""
         return [reader for segment in self.segments for reader in segment.readers.values() if reader.queue is queue]
 
     def _sources(self, node: Node) -> tuple[Node, ...]:
-        return () if node is self.saved or is_summary(node) or isinstance(node.op, ops.Count) else node.inputs
+        # Mixing down and resampling are done as the samples are fed into the first queue.
+        return () if node is self.saved or node.op.is_audio_input or _is_known_before_pass(node) else node.inputs
 
     def _nodes(self) -> list[Node]:
         results = [segment.result for segment in self.ends]
@@ -133,7 +137,7 @@ class Pass:
             users[segment.result].add(segment)
         queues = {node.inputs[0] for node in self.nodes if _looks_along_time(node) and node is not self.saved}
         for node in reversed(self.nodes):
-            if isinstance(node.op, ops.Input) or (len(users[node]) > 1 and node not in self.constants):
+            if node.op.is_audio_input or (len(users[node]) > 1 and node not in self.constants):
                 queues.add(node)
             for source in () if _looks_along_time(node) else self._sources(node):
                 users[source] |= {node} if node in queues else users[node]
@@ -146,11 +150,11 @@ class Pass:
         if node in self.queues and self._makers.get(node) is not segment and node not in self.constants:
             segment.readers[node], sources = Reader(node), ()
         elif sources and _looks_along_time(node):
-            segment.readers[node], sources = Reader.for_op(node), ()
+            segment.readers[node], sources = READERS[type(node.op)](node.op, *sources), ()
         for source in sources:
             # A segment's readers move together, so none of them can serve every step with one.
             if source.grid.fixed == 1 != node.grid.fixed and source not in self.constants:
-                raise UnsupportedOp(node, BACK_END)
+                raise UnsupportedOp(node.origin.title, "C")
             self._collect(segment, source)
         segment.inputs[node] = sources
 
@@ -177,7 +181,7 @@ class Pass:
     def _check_steady(self, segment: Segment, queue: Node) -> None:
         """Resizing goes through the clip at a pace that depends on its length, so no queue could wait for it."""
         for reader in segment.readers.values():
-            if isinstance(reader.length, ops.Resize) and self._through(reader, 1, queue):
+            if reader.resizes and self._through(reader, 1, queue):
                 raise MelError("In C, 'resize' cannot change the frames inside a branch. Put it after the branches.")
             if reader.queue is not queue and reader.queue in self._makers:
                 self._check_steady(self._makers[reader.queue], queue)
@@ -202,8 +206,8 @@ def _of_summaries(nodes: list[Node]) -> set[Node]:
     """Those that are one step, which any segment can work out from summaries."""
     found: set[Node] = set()
     for node in nodes:
-        has_own_steps = isinstance(node.op, ops.Input | ops.Smooth) or _looks_along_time(node)
-        if is_summary(node) or isinstance(node.op, ops.Count) or (not has_own_steps and found.issuperset(node.inputs)):
+        has_own_steps = node.op.is_audio_input or node.op.is_recurrent or _looks_along_time(node)
+        if _is_known_before_pass(node) or (not has_own_steps and found.issuperset(node.inputs)):
             found.add(node)
     return found
 
@@ -213,9 +217,9 @@ def plan_passes(output: Node, *, can_save: bool) -> list[Pass]:
     summaries: dict[int, list[tuple[Sink, Node]]] = defaultdict(list)
     passes_before: dict[Node, int] = {}
     for node in in_order(output):
-        sources = () if isinstance(node.op, ops.Count) else node.inputs
+        sources = () if node.op.inputs_read == 0 else node.inputs
         passes_before[node] = max((passes_before[source] for source in sources), default=0)
-        if is_summary(node):
+        if node.op.is_summary:
             summaries[passes_before[node]].append(("summary", node))
             passes_before[node] += 1
     goals: list[list[tuple[Sink, Node]]] = [*(summaries[number] for number in sorted(summaries)), [("output", output)]]

@@ -4,6 +4,7 @@ import math
 import textwrap
 from dataclasses import dataclass
 
+from tflite_mel import passes
 from tflite_mel.audio.samples import IMPOSSIBLE_PEAK
 from tflite_mel.errors import MelError
 from tflite_mel.ir import micro_ops, ops
@@ -11,7 +12,6 @@ from tflite_mel.ir.clips import clips_of
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.input_format import InputFormat
 from tflite_mel.ir.node import Node, Origin
-from tflite_mel.lowering.weak_bass import with_precise_spectra
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec
@@ -20,7 +20,7 @@ from ..text import C_TYPES, clip_macros, clipping_counter, float_literal, indent
 from .code import Code, filled, library_for, template
 from .fixed import FixedPoint
 from .floats import Floats
-from .forms import check_supported, width_of
+from .forms import BACK_END, check_patches, width_of
 from .passes import write_pass
 from .plan import STEADY_STATE_STEP, Pass, plan_passes
 from .resampling import PLAIN_INPUT, InputWriter
@@ -66,23 +66,22 @@ def _is_fixed_point(model: Model) -> bool:
 def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     """NAME.h and NAME.c, with their text."""
     graph, features, code = spec.graph, interface.features, Code()
-    check_supported(graph.nodes)
-    output = graph.output.node if interface.is_fixed_point else with_precise_spectra(graph.output.node)
+    audio = interface.audio or InputFormat(spec.sample_rate, 1, spec.sample_rate)
+    output = _after_passes(graph, audio, interface.is_fixed_point).output.node
     if features.scale:
         output = Node.of(ops.Affine(1 / features.scale), [output], Origin("output", "scaled output"))
-    passes = plan_passes(output, can_save=not features.scale)
+    plans = plan_passes(output, can_save=not features.scale)
     arithmetic = (FixedPoint if interface.is_fixed_point else Floats)(code, interface.waveform)
-    audio = interface.audio or InputFormat(spec.sample_rate, 1, spec.sample_rate)
     converts = None if audio.is_plain else InputWriter(audio, code)
-    state = State(passes, arithmetic, converts.words if converts else 0)
-    written = [write_pass(each, state, features) for each in passes]
+    state = State(plans, arithmetic, converts.words if converts else 0)
+    written = [write_pass(each, state, features) for each in plans]
 
     values = _interface_values(graph, interface, audio) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
     values |= converts.values if converts else PLAIN_INPUT
     values |= {"stages": _stages(spec, audio), "pass": written[-1].function}
     values["passes"] = "\n\n".join(indented(each.statements) for each in written)
     if interface.streams:
-        values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, passes[-1], audio)}
+        values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, plans[-1], audio)}
     parts = [*["input.c"] * bool(converts), "run.c", *["stream.c"] * interface.streams]
     calls = [filled(template(part), values).rstrip() for part in parts]
     own = "\n\n".join([*code.tables, *code.functions, *calls])
@@ -99,13 +98,19 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     return signed({f"{interface.name}.{ending}": filled(text, values) for ending, text in texts.items()})
 
 
+def _after_passes(graph: Graph, audio: InputFormat, is_fixed_point: bool) -> Graph:
+    graph = passes.folded(passes.with_input(graph, audio))
+    graph = passes.decomposed(graph if is_fixed_point else passes.with_precise_bass(graph), BACK_END)
+    check_patches(graph.nodes)
+    return graph
+
+
 def _broken_sample_macros(graph: Graph, waveform: TensorInfo) -> dict[str, object]:
     """What stands in for a float sample that is no sound. A graph with no lasting memory need not look for one."""
-    kinds = {type(node.op) for node in graph.nodes}
-    if waveform.scale or not kinds & {ops.Smooth, micro_ops.MicroNoise}:
+    if waveform.scale or not any(node.op.is_recurrent for node in graph.nodes):
         return {}
     # The microfrontend's integers have no NaN.
-    stand_in = "0.0f" if micro_ops.MicroNoise in kinds else "NAN"
+    stand_in = "0.0f" if micro_ops.microfrontends(graph.output.node) else "NAN"
     return {"IMPOSSIBLE_PEAK": float_literal(IMPOSSIBLE_PEAK), "BROKEN_SAMPLE": stand_in}
 
 

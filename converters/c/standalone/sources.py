@@ -10,7 +10,7 @@ from tflite_mel.ir.node import Node
 from ..text import block, call, plus
 from .body import Array, Body
 from .forms import width_of
-from .plan import Pass, Reader, Segment, is_summary
+from .plan import Pass, Reader, Segment
 from .state import State
 
 
@@ -56,21 +56,22 @@ class Sources:
 
     def _ready(self, reader: Reader) -> tuple[str, str]:
         """Expressions for how many steps the reader can give now, and for whether it has given all."""
-        queue, position, op = self._state.queues[reader.queue].progress, self._position(reader), reader.length
-        if isinstance(op, ops.PadOrTrim):
-            ready = call("fitted_ready", f"&{queue}", f"&{position}", f"{op.steps} - {self.made}")
-            return ready, f"{self.made} == {op.steps}"
-        if isinstance(op, ops.Limit):
-            ready = call("limited_ready", f"&{queue}", f"&{position}", f"{op.steps} - {self.made}")
-            return ready, f"{self.made} == {op.steps} || ({queue}.ended && !{ready})"
-        if isinstance(op, ops.Resize):
-            place = f"&{position}", f"&{self._state.counter('made', reader)}", self.made, *self._sizes(reader, op)
-            return call("resized_ready", f"&{queue}", self._framing(reader), *place), f"{self.made} == {op.steps}"
-        if isinstance(op, ops.PadToMultiple):
-            rule = f"&{self._state.counter('made', reader)}", op.rounding.least, op.rounding.multiple
-            ready = call("rounded_ready", f"&{queue}", position, *rule)
-        else:
-            ready = call("windows_ready", f"&{queue}", self._framing(reader), position)
+        queue, position = self._state.queues[reader.queue].progress, self._position(reader)
+        match op := reader.length:
+            case ops.PadOrTrim():
+                ready = call("fitted_ready", f"&{queue}", f"&{position}", f"{op.steps} - {self.made}")
+                return ready, f"{self.made} == {op.steps}"
+            case ops.Limit():
+                ready = call("limited_ready", f"&{queue}", f"&{position}", f"{op.steps} - {self.made}")
+                return ready, f"{self.made} == {op.steps} || ({queue}.ended && !{ready})"
+            case ops.Resize():
+                place = f"&{position}", f"&{self._state.counter('made', reader)}", self.made, *self._sizes(reader, op)
+                return call("resized_ready", f"&{queue}", self._framing(reader), *place), f"{self.made} == {op.steps}"
+            case ops.PadToMultiple():
+                rule = f"&{self._state.counter('made', reader)}", op.rounding.least, op.rounding.multiple
+                ready = call("rounded_ready", f"&{queue}", position, *rule)
+            case _:
+                ready = call("windows_ready", f"&{queue}", self._framing(reader), position)
         return ready, f"{queue}.ended && !{ready}"
 
     def _sizes(self, reader: Reader, op: ops.Resize) -> tuple[str, int]:
@@ -79,7 +80,7 @@ class Sources:
     def moves(self) -> Iterator[str]:
         """After `count` steps."""
         for reader in self._segment.readers.values():
-            if not isinstance(reader.length, ops.Resize):
+            if not reader.resizes:
                 yield f"{self._position(reader)} += count * {reader.framing.hop};"
             if isinstance(reader.length, ops.PadToMultiple):
                 yield f"{self._state.counter('made', reader)} += (size_t)count;"
@@ -107,7 +108,7 @@ class Sources:
             leave[:0] = [f"if ({end}) {own.progress}.ended = 1;" for end in ends]
         counts = [f"int count = {limits[0]};", *(f"count = smaller(count, {limit});" for limit in limits[1:])]
         # Resized steps come one at a time, so there is no use in waiting for more.
-        is_resized = any(isinstance(reader.length, ops.Resize) for reader in segment.readers.values())
+        is_resized = any(reader.resizes for reader in segment.readers.values())
         test = "if (count < smaller(least, 1))" if is_resized else "if (count < least)"
         return [*counts, block(test, leave) if leave[1:] else f"{test} return moved;"]
 
@@ -118,9 +119,9 @@ class Sources:
             windows = self._windows(node, reader, room)
             return windows if reader.queue is node else self._from_windows(node, reader, windows, room)
         x = math.new(body, node.origin.title, width_of(node), room)
-        if is_summary(node):
+        if node.op.is_summary:
             body.call("spread", x, self._state.row(node, "summary", node), x.width)
-        elif isinstance(node.op, ops.Count):
+        elif node.op.inputs_read == 0:
             body.lines.append(f"{x}[0] = counted({steps_of(node.inputs[0].grid, 'job->samples')});")
         else:
             body.call("load_features", x, "job", self.made, "count")

@@ -57,10 +57,6 @@ def _power_of_peak(g: Int16Builder, op: ops.Apply, peak: Peak) -> Peak | None:
     return replace(peak, power=peak.power * exponent) if exponent else None
 
 
-def _spectrum(g: Int16Builder, op: ops.PowerSpectrum, frames: Frames) -> LinearBands:
-    return LinearBands(frames, op.n_fft)
-
-
 def _magnitude(g: Int16Builder, op: ops.Apply, bins: LinearBands) -> LinearBands | None:
     is_possible = op.function == "sqrt" and bins.power == 2 and bins.matrix is None and not bins.peak
     return replace(bins, power=1) if is_possible else None
@@ -70,7 +66,7 @@ def _filterbank(g: Int16Builder, op: ops.Matrix, bins: LinearBands) -> LinearBan
     return replace(bins, matrix=op.values()) if bins.matrix is None and op.values().min() >= 0 else None
 
 
-def _divided_by_peak(g: Int16Builder, op: ops.Gain, bands: LinearBands, peak: Peak) -> LinearBands | None:
+def _divided_by_peak(g: Int16Builder, op: ops.ClipGain, bands: LinearBands, peak: Peak) -> LinearBands | None:
     return replace(bands, peak=peak) if peak.power == -bands.power and not bands.peak else None
 
 
@@ -147,15 +143,12 @@ FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Apply, Peak): _power_of_peak,
     (ops.Pad, Samples): _crop,
     (ops.Affine, Frames): lambda g, op, x: None if np.any(op.shift) else replace(x, window=x.window * op.factor),
-    (ops.Gain, Frames): lambda g, op, x: replace(x, window=x.window * op.factor),
     (ops.Apply, Frames): lambda g, op, x: Energy(x) if op.function == "square" else None,
-    (ops.Gain, Energy): lambda g, op, x: replace(x, frames=replace(x.frames, window=x.frames.window * op.factor**0.5)),
     (ops.Matrix, Energy): _summed,
     (ops.Log, Energy): squares.log_of_energy,
-    (ops.PowerSpectrum, Frames): lambda g, op, x: LinearBands(x, op.n_fft),
     (ops.Apply, LinearBands): _magnitude,
     (ops.Matrix, LinearBands): _filterbank,
-    (ops.Gain, LinearBands, Peak): _divided_by_peak,
+    (ops.ClipGain, LinearBands, Peak): _divided_by_peak,
     (ops.Gain, LinearBands): _amplified,
     (ops.Affine, Logs): lambda g, op, x: x.then(op.factor, op.shift),
     (ops.Matrix, Logs): _matrix,

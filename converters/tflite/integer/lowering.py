@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.errors import MelError
 from tflite_mel.ir import ops, stream_ops
 from tflite_mel.ir.node import Node, Origin, in_order
 from tflite_mel.lowering import slicing
+from tflite_mel.passes import BackEnd
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.stages.pcen import Pcen
 
@@ -24,54 +24,45 @@ from .linear_bins import linear_bins
 from .log_bands import log_of_bands
 from .values import Counts, Exponential, Features, Frames, LinearBands, Logs, OfVariance, Reciprocals, Samples
 
-_MOVES = (ops.Arrange, ops.Flatten, ops.Frame, ops.Pad, ops.PadOrTrim, stream_ops.Append)
-_FLOAT_CORE = "a float core with integers at both ends: --precision float32 --input-type int16 --output-type int16"
 
-
-def check_supported(program: Program) -> None:
-    """Refuses, before any slow work, an op that has no integer form at all."""
-    known = {op for op, *_ in (*FORMS, *_FORMS)}
-    whole = _stages_in_one_piece(program)
-    nodes = [node for node in in_order(program.features, *program.next_state) if node.origin not in whole]
-    if missing := [node.origin.title for node in nodes if type(node.op) not in known]:
-        raise _no_form(program, " or ".join(dict.fromkeys(missing)))
+def check_stream(program: Program) -> None:
+    """Refuses, before any slow work, a stream whose edges have no integer form."""
+    if not (stream := program.graph.state):
+        return
     # PCEN counts a stream's calls in its own way.
-    if whole and (padding := [node.origin.title for node in nodes if isinstance(node.op, stream_ops.Positions)]):
-        raise _no_form(program, f"{padding[0]} beside PCEN in a stream")
-    if program.stream and program.stream.layout.extrapolates:
-        raise _no_form(program, "waveform.preemphasis_start")
-    if program.stream and program.stream.layout.preemphasis and program.graph.timing.steps.pad_mode != "zeros":
-        raise _no_form(program, "waveform.preemphasis with mirrored edges in a stream")
+    if whole := _stages_in_one_piece(program):
+        for node in program.graph.nodes:
+            if isinstance(node.op, stream_ops.Positions) and node.origin not in whole:
+                raise BACK_END.refusal(f"{node.origin.title} beside PCEN in a stream")
+    if stream.layout.extrapolates:
+        raise BACK_END.refusal("waveform.preemphasis_start")
+    if stream.layout.preemphasis and program.spec.graph.timing.steps.pad_mode != "zeros":
+        raise BACK_END.refusal("waveform.preemphasis with mirrored edges in a stream")
 
 
 def _stages_in_one_piece(program: Program) -> dict[Origin, int]:
-    """The index of each PCEN stage. Its ops would each need more than 16 bits, so they are not written one by one."""
+    """Returns the index of each PCEN stage. Its ops would each need over 16 bits, so they are written together."""
     stages = enumerate(program.spec.stages)
     return {program.graph.inputs[index].origin: index for index, stage in stages if isinstance(stage, Pcen)}
 
 
-def _no_form(program: Program, what: str) -> MelError:
-    return MelError(f"{program.options.precision} has no integer form of {what}. The nearest mode is {_FLOAT_CORE}")
-
-
 def lower(program: Program, waveform: TensorInfo, features: TensorInfo) -> Lowered:
-    """With no float tensor."""
-    lowering = _Lowering(program, waveform, features)
-    for node in in_order(program.features, *program.next_state):
+    """Writes the program with no float tensor."""
+    graph, lowering = program.graph, _Lowering(program, waveform, features)
+    for node in graph.nodes:
         lowering.write(node)
-    g, last = lowering.g, lowering.values[program.features]
-    last = lowering.as_values(last, program.features)
+    g, last = lowering.g, lowering.as_values(lowering.values[graph.output.node], graph.output.node)
     if not isinstance(last, Logs | Features):
-        what = "linear features, without 'compression'" if isinstance(last, LinearBands) else "frames with no spectrum"
-        raise _no_form(program, what)
+        is_linear = isinstance(last, LinearBands)
+        raise BACK_END.refusal("linear features, without 'log' or 'db'" if is_linear else "frames with no spectrum")
     outputs = [lowering.as_features(last).x]
-    if program.stream:
-        parts = [lowering.values[part].x for part in program.next_state] + lowering.extra_state
+    if graph.state:
+        parts = [lowering.values[part].x for part in graph.state.parts] + lowering.extra_state
         outputs.append(g.concat([*map(lowering.for_state, parts)]))
     indices = g.finish(*outputs)
     if features.dtype != g.dtype:
         io_quantization.quantize_output(g.model, features)
-    return Lowered(g.model, [_probe(lowering.values.get(node)) for node, _ in program.stage_results()], indices)
+    return Lowered(g.model, [_probe(lowering.values.get(result.node)) for result in graph.signals[1:]], indices)
 
 
 def _probe(value: Any) -> Probe | None:
@@ -80,24 +71,24 @@ def _probe(value: Any) -> Probe | None:
 
 
 class _Lowering:
-    """A form gives None for a use of its op that it cannot write."""
+    """Writes nodes in order. Each form returns None for a use of its op that it cannot write."""
 
     def __init__(self, program: Program, waveform: TensorInfo, features: TensorInfo) -> None:
         assert waveform.scale
         self._program, self._features, self._batch = program, features, program.options.batch
         self.g = Int16Builder()
-        self.values: dict[Node | None, Any] = {}
+        self.values: dict[Node, Any] = {}
         self._waveform = self.g.input([self._batch, program.samples], waveform.scale)
         self._in_one_piece = _stages_in_one_piece(program)
         self._begun: set[Origin] = set()
         #: The parts of the next state that come after the IR's own.
         self.extra_state: list[Tensor] = []
         self._state = None
-        #: The one that is being written.
-        self._node = program.features
-        if program.stream:
+        #: The node that is being written.
+        self._node = program.graph.output.node
+        if stream := program.graph.state:
             extra = sum(program.graph.inputs[index].bands for index in self._in_one_piece.values())
-            self._state = self.g.input([self._batch, program.stream.state_size + extra], waveform.scale)
+            self._state = self.g.input([self._batch, stream.size + extra], waveform.scale)
 
     def write(self, node: Node) -> None:
         if node.origin in self._in_one_piece:
@@ -115,7 +106,7 @@ class _Lowering:
             first = self.values[node.inputs[0]]
             is_of_bins = isinstance(first, LinearBands) and first.matrix is None
             where = " on a spectrum without 'mel' before it" if is_of_bins and "." not in node.origin.key else ""
-            raise _no_form(self._program, node.origin.title + where)
+            raise BACK_END.refusal(node.origin.title + where)
 
     def _formed(self, node: Node) -> Any:
         inputs = [self.values[source] for source in node.inputs]
@@ -128,7 +119,7 @@ class _Lowering:
         return _FORMS[key](self, node.op, *inputs) if key in _FORMS else None
 
     def _after(self, node: Node) -> list[Node]:
-        return [each for each in in_order(self._program.features) if node in in_order(*each.inputs)]
+        return [each for each in in_order(self._program.graph.output.node) if node in in_order(*each.inputs)]
 
     # Samples and frames
 
@@ -143,18 +134,22 @@ class _Lowering:
             return None
         frames = rows(samples.x)
         previous = rows(self.g.pad_time(samples.x, 1, 0)[:, :-1]) if samples.preemphasis else None
-        graph = self._program.graph
+        graph = self._program.spec.graph
         return Frames(frames, previous, samples.preemphasis, self._batch, graph.sample_rate, not graph.output.scale)
 
     def emphasize(self, op: ops.FramePreemphasis, frames: Frames) -> Frames:
         if frames.preemphasis:
-            raise _no_form(self._program, "waveform.preemphasis with frames.preemphasis or frames.remove_mean")
+            raise BACK_END.refusal("waveform.preemphasis with frames.preemphasis or frames.remove_mean")
         return replace(frames, emphasis=op)
+
+    def spectrum(self, op: ops.PowerSpectrum, frames: Frames) -> LinearBands:
+        frames = self.emphasize(op.emphasis, frames) if op.emphasis else frames
+        return LinearBands(replace(frames, window=frames.window * op.window), op.n_fft)
 
     def log(self, op: ops.Log, bands: LinearBands) -> Logs:
         # Where the strongest value is subtracted, its error goes into every other.
-        is_finer = any(node.op == ops.Combine("subtract") for node in self._program.graph.nodes)
-        has_mean = any(isinstance(x.op, ops.Reduce) and x.op.function == "mean" for x in self._program.graph.nodes)
+        used = [node.op for node in self._program.spec.graph.nodes]
+        is_finer, has_mean = ops.Combine("subtract") in used, any(op in used for op in normalising.MEANS)
         if has_mean and (faint := self._faint_of(op, bands)):
             # A mean takes the noise away, and leaves the error of the cheap curve near the offset.
             x = functions.softplus(self.g, self.g.add_constant(faint, -normalising.FAINTEST, faint.top))
@@ -165,7 +160,7 @@ class _Lowering:
         """Linear bands or PCEN, at the scale that the ops after this node need. Anything else stays as it is."""
         if not isinstance(value, LinearBands | Exponential):
             return value
-        changes = [each.op for each in self._after(node) if not isinstance(each.op, _MOVES)]
+        changes = [each.op for each in self._after(node) if not _keeps_values(each.op)]
         factors = [float(op.factor) for op in changes if isinstance(op, ops.Affine) and np.ndim(op.factor) == 0]
         # On the output's own steps they are rounded only once.
         top = self._output_top / abs(float(np.prod(factors))) if len(factors) == len(changes) else value.bound
@@ -182,20 +177,17 @@ class _Lowering:
         assert isinstance(stage, Pcen)
         source, result = (signal.node for signal in program.graph.signals[index : index + 2])
         carried, delay, parts = None, 0, []
-        if stream := program.stream:
-            delay, source, result = (
-                stream.chunks[source].delay,
-                *(stream.chunks[x].signal.node for x in (source, result)),
-            )
+        if stream := program.graph.state:
+            delay = stream.delays[index]
             kept = [x.op for x in in_order(result) if isinstance(x.op, stream_ops.State) and x.origin == result.origin]
             level, calls = sorted(kept, key=lambda op: op.offset)
-            remainder = replace(level, offset=stream.state_size + sum(x.shape[-1] for x in self.extra_state))
+            remainder = replace(level, offset=stream.size + sum(x.shape[-1] for x in self.extra_state))
             carried = pcen.Carried(
                 *(slicing.part_of_state(self.g, self._state, op) for op in (level, remainder, calls))
             )
-            parts = [part for part in stream.next_state if part.origin == result.origin]
+            parts = [part for part in stream.parts if part.origin == result.origin]
         if not isinstance(bands := self.values[source], LinearBands):
-            raise _no_form(program, f"{stage.title} of anything but a spectrum or its bands")
+            raise BACK_END.refusal(f"{stage.title} of anything but a spectrum or its bands")
         logs = log_of_bands(self.g, bands, ops.Log(floor=pcen.floor_for(stage)))
         self.values[result], carried = pcen.pcen(self.g, stage, logs, bands.bound, carried, delay)
         if carried:
@@ -264,11 +256,17 @@ class _Lowering:
         return self.g.relabelled(x, self._waveform.scale).reshape(self._batch, -1)
 
 
+def _keeps_values(op: ops.Op) -> bool:
+    """Returns whether the op leaves every value that it passes on as it is."""
+    return op.only_moves or isinstance(op, ops.PadOrTrim)
+
+
 #: The forms that need the program.
 _FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Input,): _Lowering.input,
     (ops.Frame, Samples): _Lowering.frames,
     (ops.FramePreemphasis, Frames): _Lowering.emphasize,
+    (ops.PowerSpectrum, Frames): _Lowering.spectrum,
     (ops.Log, LinearBands): _Lowering.log,
     (ops.Combine, Logs, Logs): _Lowering.combine,
     (ops.Combine, Logs, Reciprocals): _Lowering.combine,
@@ -279,3 +277,10 @@ _FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (stream_ops.State,): _Lowering.state,
     (stream_ops.Positions,): _Lowering.positions,
 }
+BACK_END = BackEnd(
+    "integer",
+    # Smoothing is written with the rest of PCEN, which alone has it.
+    {ops.Smooth, ops.Decay, *(op for op, *_ in (*FORMS, *_FORMS))},
+    "The nearest mode is a float core with integers at both ends: "
+    "--precision float32 --input-type int16 --output-type int16",
+)

@@ -22,12 +22,12 @@ from .values import Logs, OfVariance
 FAINTEST = 18.0
 #: In nats. A row whose bands are never this far over the offset is faint.
 _FAINT_UNDER = 2.0
-_MEANS = (ops.Reduce("mean"), ops.Reduce("mean", over_bands=True))
+MEANS = (ops.Reduce("mean"), ops.Reduce("mean", over_bands=True))
 
 
 def summed_up(node: Node) -> Node:
     """Returns the signal whose first value or mean this is, or else the node itself."""
-    while node.op in (ops.PadOrTrim(1), ops.Bands(0, 1), *_MEANS):
+    while node.op in (ops.PadOrTrim(1), ops.Bands(0, 1), *MEANS):
         node = node.inputs[0]
     return node
 
@@ -37,7 +37,7 @@ def uncentred(node: Node, *, over_bands: bool) -> Node | None:
     found = None
     while node.op == ops.Combine("subtract") and summed_up(node.inputs[1]) is node.inputs[0]:
         taken = node.inputs[1]
-        if not (taken.op == _MEANS[over_bands] or (found and (not over_bands or taken.shape == (1,)))):
+        if not (taken.op == MEANS[over_bands] or (found and (not over_bands or taken.shape == (1,)))):
             return None
         node = found = node.inputs[0]
     return found

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tflite_mel.ir import ops
-from tflite_mel.ir.signal import Constant
+from tflite_mel.ir.ops import Constant
 
 from ..builder import Tensor
 

@@ -1,60 +1,8 @@
-"""The ops of the IR. Each works on one clip's signals, [steps, *shape], and says what it does to their sizes."""
+"""The ops of the IR. Each works on one clip's signals, [steps, *shape], and states its own sizes and traits."""
 
-from tflite_mel.ir.ops.along_time import Filter, Frame, Pad, SignalPreemphasis, Smooth, TrimLike, Windowed
-from tflite_mel.ir.ops.base import Op, Shape
-from tflite_mel.ir.ops.over_clip import Count, Limit, OverClip, PadOrTrim, PadToMultiple, Reduce, Resize
-from tflite_mel.ir.ops.stepwise import (
-    Affine,
-    Apply,
-    Arrange,
-    BandMax,
-    Bands,
-    Clip,
-    Combine,
-    Concat,
-    Flatten,
-    FramePreemphasis,
-    Function,
-    Gain,
-    Input,
-    Log,
-    Matrix,
-    Operator,
-    PowerSpectrum,
-)
-
-__all__ = [
-    "Affine",
-    "Apply",
-    "Arrange",
-    "BandMax",
-    "Bands",
-    "Clip",
-    "Combine",
-    "Concat",
-    "Count",
-    "Filter",
-    "Flatten",
-    "Frame",
-    "FramePreemphasis",
-    "Function",
-    "Gain",
-    "Input",
-    "Limit",
-    "Log",
-    "Matrix",
-    "Op",
-    "Operator",
-    "OverClip",
-    "Pad",
-    "PadOrTrim",
-    "PadToMultiple",
-    "PowerSpectrum",
-    "Reduce",
-    "Resize",
-    "Shape",
-    "SignalPreemphasis",
-    "Smooth",
-    "TrimLike",
-    "Windowed",
-]  # fmt: skip
+# ruff: noqa: F403
+from tflite_mel.ir.ops.along_time import *
+from tflite_mel.ir.ops.audio_input import *
+from tflite_mel.ir.ops.base import *
+from tflite_mel.ir.ops.over_clip import *
+from tflite_mel.ir.ops.stepwise import *

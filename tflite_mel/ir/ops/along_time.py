@@ -1,4 +1,4 @@
-"""Ops that look a bounded way along time."""
+"""Ops that look along time, through a window or through a state that fades."""
 
 import math
 from dataclasses import dataclass, replace
@@ -23,13 +23,18 @@ class Windowed(Op):
     def steps_needed(self, steps: int) -> int:
         return self.framing.samples_for(steps)
 
+    @property
+    def time_window(self) -> Framing:
+        return self.framing
+
 
 @dataclass(frozen=True, eq=False)
 class Pad(Windowed):
-    """Windows of one step: the padded input itself."""
+    """The padded input itself. Its windows are one step long."""
 
     #: A mirror may show a short clip again and again.
     repeats: bool = False
+    only_moves = True
 
     def steps_needed(self, steps: int) -> int:
         return (replace(self.framing, pad_mode="zeros") if self.repeats else self.framing).samples_for(steps)
@@ -41,6 +46,7 @@ class Frame(Windowed):
 
     #: The window only serves a filter around its centre, and may be longer than the clip.
     is_centred: bool = False
+    only_moves = True
 
     def shape(self, *shapes: Shape) -> Shape:
         return (self.framing.length, *shapes[0])
@@ -76,11 +82,11 @@ class SignalPreemphasis(Op):
 
 
 @dataclass(frozen=True)
-class Smooth(Op):
-    """`m[t] = m[t - 1] + share * (x[t] - m[t - 1])`, from `m[-1] = initial`. None stands for the first step."""
+class Decay(Op):
+    """`m[t] = (1 - share) * m[t - 1] + x[t]`, where `m[-1]` is the second input."""
 
     share: float
-    initial: float | None
+    is_recurrent = True
 
     @property
     def memory(self) -> int:
@@ -92,8 +98,18 @@ class Smooth(Op):
 
 
 @dataclass(frozen=True)
+class Smooth(Decay):
+    """`m[t] = m[t - 1] + share * (x[t] - m[t - 1])`, from `m[-1] = initial`. None stands for the first step."""
+
+    initial: float | None
+
+
+@dataclass(frozen=True)
 class TrimLike(Op):
     """The first input, without the steps at its end that the second lacks."""
+
+    inputs_read = 1
+    only_moves = True
 
     def shape(self, *shapes: Shape) -> Shape:
         return shapes[0]

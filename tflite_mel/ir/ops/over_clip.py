@@ -10,14 +10,14 @@ from tflite_mel.ir.ops.base import Op, Shape
 
 
 class OverClip(Op):
-    """Its result's length, or its values, follow from where the clip ends."""
+    """An op whose result's length, or whose values, follow from where the clip ends."""
 
     needs_whole_clip = True
 
 
 @dataclass(frozen=True)
 class PadOrTrim(OverClip):
-    """Trims or pads to this many steps."""
+    """The input, trimmed or padded to `steps`."""
 
     steps: int
     value: float = 0.0
@@ -37,16 +37,30 @@ class PadOrTrim(OverClip):
         return 1 if self.padding else self.steps
 
     def changes_with_zero_padding(self, shape: Shape) -> bool:
-        return bool(shape) or self.padding in ("whole", "fill")
+        return bool(shape) or self.repeats
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a short input is followed by copies of itself."""
+        return self.padding in ("whole", "fill")
+
+    @property
+    def is_summary(self) -> bool:
+        return self.steps == 1
+
+    @property
+    def only_moves(self) -> bool:
+        return not self.value
 
 
 @dataclass(frozen=True)
 class PadToMultiple(OverClip):
-    """Pads the end, up to the next number of steps that the rule allows."""
+    """The input, padded at its end to the next number of steps that `rounding` allows."""
 
     rounding: Rounding
     pad_mode: Literal["zeros", "edge"] = "zeros"
     degree = 1
+    only_moves = True
 
     def grid(self, *grids: Grid) -> Grid:
         return grids[0].rounded(self.rounding)
@@ -60,12 +74,13 @@ class PadToMultiple(OverClip):
 
 @dataclass(frozen=True)
 class Limit(OverClip):
-    """The first so many steps, or all of them if there are fewer."""
+    """The input's first `steps` steps, or all of them if there are fewer."""
 
     steps: int
-    #: As in PadOrTrim.
+    #: What the Spec calls `steps`, for the error if the stages after it need more.
     name: str = "The limit"
     degree = 1
+    only_moves = True
 
     def grid(self, *grids: Grid) -> Grid:
         return grids[0].rounded(Rounding(1, most=self.steps))
@@ -78,10 +93,11 @@ class Limit(OverClip):
 
 @dataclass(frozen=True)
 class Resize(OverClip):
-    """So many steps, by straight lines between the input's. The outer edges of the end steps stay where they are."""
+    """The input, stretched to `steps` by straight lines. The outer edges of its end steps stay where they are."""
 
     steps: int
     degree = 1
+    spans_its_input = True
 
     def grid(self, *grids: Grid) -> Grid:
         return Grid(grids[0].steps, fixed=self.steps, is_resized=True)
@@ -101,8 +117,10 @@ class Reduce(OverClip):
 
     function: Literal["mean", "max"]
     over_bands: bool = False
-    #: It is a maximum that stands for a minimum, which silence would lower.
+    #: The maximum stands for a minimum, which silence would lower.
     is_negated: bool = False
+    is_summary = True
+    spans_its_input = True
 
     def shape(self, *shapes: Shape) -> Shape:
         return (1,) * len(shapes[0]) if self.over_bands else shapes[0]
@@ -124,6 +142,7 @@ class Count(OverClip):
     """One step that holds the number of the input's steps, which must be at least `least`."""
 
     least: int = 1
+    inputs_read = 0
 
     def shape(self, *shapes: Shape) -> Shape:
         return ()

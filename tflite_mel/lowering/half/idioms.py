@@ -5,11 +5,15 @@ import numpy as np
 from tflite_mel.ir import ops, stream_ops
 from tflite_mel.ir.node import Node
 
-#: The ops whose results can overflow where their inputs do not.
-PRODUCTS = (
+_PRODUCTS = (
     ops.Combine("multiply"), ops.Combine("divide"), ops.Apply("square"), ops.Apply("rsqrt"),
     ops.Apply("reciprocal_or_one"),
 )  # fmt: skip
+
+
+def can_overflow(op: ops.Op) -> bool:
+    """Returns whether the op's result can be too large for float16 where its inputs are not."""
+    return op in _PRODUCTS or isinstance(op, ops.SignalPreemphasis | ops.FramePreemphasis)
 
 
 def smooth_sqrt_of(node: Node) -> Node | None:

@@ -50,11 +50,11 @@ def noise(xp: FloatOps, op: MicroNoise, signal: Tensor, start: Tensor = None) ->
     drive = digits * np.outer(op.shares, _CARRY).ravel()
     rest = np.outer(2**SHARE_BITS - op.shares, _CARRY).ravel()
 
-    def step(inner: FloatOps, estimate: Tensor, now: Tensor) -> Tensor:
+    def transition(inner: FloatOps, estimate: Tensor, now: Tensor) -> Tensor:
         products = inner.unary("floor", estimate * rest + now)
         return inner.reshape(_as_digits(Exact(inner), products, shifted_down), -1, 1, width)
 
-    return xp.scan(step, drive, exact.minimum(xp.trim(drive, 1), 0.0) if start is None else start)
+    return xp.scan(transition, drive, exact.minimum(xp.trim(drive, 1), 0.0) if start is None else start)
 
 
 def halves(exact: Exact, estimate: Tensor, bands: int) -> tuple[Tensor, Tensor]:

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support import assert_same_in_range, model
 from tflite_mel import Extractor, preset, presets
-from tflite_mel.lowering.weak_bass import precise_spectra
+from tflite_mel.passes import folded, with_precise_bass
 from tflite_mel.reference.driver import reference_features
 
 
@@ -18,4 +18,5 @@ def test_faint_bass_under_a_loud_whistle(runtime):
 
 
 def test_no_other_preset_pays_for_it():
-    assert [name for name in presets.names() if precise_spectra(preset(name).graph.nodes)] == ["seamless"]
+    graphs = {name: folded(preset(name).graph) for name in presets.names()}
+    assert [name for name, graph in graphs.items() if with_precise_bass(graph).nodes != graph.nodes] == ["seamless"]

@@ -1,0 +1,305 @@
+"""Rewrites a graph of the whole clip as one call of a stream: a window becomes a buffer, and a state is carried on.
+
+In call `c`, a signal of `n` steps a call holds the clip's steps from `c * n - delay` on. Steps before the clip's
+first and after its last hold nothing of use, so an op that pads replaces them. It knows where the clip starts from a
+count of calls, and where it ends from the overrun, which the caller writes. The first framing is the exception: the
+caller pads it, which keeps the usual stream free of such work. docs/streaming.md has the caller's side.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tflite_mel.ir import ops, stream_ops
+from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.graph import Graph, StreamState
+from tflite_mel.ir.node import Node, Origin, UnsupportedOp
+from tflite_mel.ir.signal import Signal
+from tflite_mel.ir.timing import StreamLayout
+
+
+def streamed(graph: Graph, samples: int, *, keeps_raw_samples: bool = False) -> Graph:
+    """Returns one call of a folded graph's stream, which takes `samples` input samples.
+
+    With `keeps_raw_samples`, the state holds the samples as they were before pre-emphasis.
+    """
+    return _Pass(graph, samples, keeps_raw_samples).run()
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """One call's steps of a signal, and how many steps they lag behind the call's samples."""
+
+    signal: Signal
+    delay: int
+    #: Whether the steps that the delay puts before the clip's first are known to be zeros.
+    starts_on_zeros: bool = False
+
+
+class _State:
+    """Deals out the model's state, and collects the next."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.next: dict[int, Node] = {}
+
+    def reserve(self, steps: int, shape: ops.Shape, origin: Origin) -> Signal:
+        """Returns a new part of the state, as the last call left it."""
+        kept = Signal.of(Node.of(stream_ops.State(self.size, steps, shape), [], origin))
+        self.size += steps * math.prod(shape)
+        return kept
+
+    def keep(self, kept: Signal, source: Signal) -> None:
+        """Makes `kept` hold the last steps of `source` in the next call."""
+        self.next[_offset(kept)] = source.pad(_steps(kept) - _steps(source), 0).node
+
+    def buffer(self, x: Signal, history: int, kept: Signal | None = None) -> Signal:
+        """Returns `x` after `history` of its earlier steps."""
+        if not history:
+            return x
+        kept = kept or self.reserve(history, x.node.shape, x.origin)
+        self.keep(kept, buffer := replace(kept, origin=x.origin).then(stream_ops.Append(), x))
+        return buffer
+
+
+class _Pass:
+    def __init__(self, graph: Graph, samples: int, keeps_raw_samples: bool) -> None:
+        self._graph, self._samples, self._state = graph, samples, _State()
+        self._calls: Signal | None = None
+        self._calls_that_matter = 0
+        self._overrun: Signal | None = None
+        self._resampler_overrun: Signal | None = None
+
+        # The caller can prepare only ops that work on the very samples that it gives, or on the mean of their channels.
+        [given, *converted] = [node for node in graph.nodes if node.op.is_audio_input]
+        is_as_given = all(node.op.is_stepwise for node in converted)
+        first = graph.only_user(graph.end_padding or [given, *converted][-1]) if is_as_given else None
+        self._preemphasis = first if first and isinstance(first.op, ops.SignalPreemphasis) else None
+        first = graph.only_user(self._preemphasis) if self._preemphasis else first
+        self._first_framing = first if first and _caller_can_pad(first.op, graph.timing.steps) else None
+        self._emphasises_buffer = bool(keeps_raw_samples and self._preemphasis and self._first_framing)
+        # The caller writes into these two, so they come first.
+        self._history = self._first_framing and self._reserve_history(self._first_framing)
+        self._previous = None
+        if self._preemphasis and not self._emphasises_buffer:
+            self._previous = self._state.reserve(1, (), self._preemphasis.origin)
+
+    def run(self) -> Graph:
+        graph, chunks = self._graph, dict[Node, _Chunk]()
+        for node in graph.nodes:
+            inputs = [replace(chunks[x], signal=Signal(chunks[x].signal.node, node.origin)) for x in node.inputs]
+            chunks[node] = inputs[0] if node is graph.end_padding else self._rule_for(node)(node, node.op, *inputs)
+        if self._calls:
+            self._state.keep(self._calls, (self._calls + 1).clip(high=self._calls_that_matter))
+
+        def per_call(signals: tuple[Signal, ...]) -> tuple[Signal, ...]:
+            return tuple(replace(x, node=chunks[x.node].signal.node) if x.node in chunks else x for x in signals)
+
+        parts = tuple(part for _, part in sorted(self._state.next.items()))
+        delays = tuple(chunks[x.node].delay if x.node in chunks else 0 for x in graph.signals)
+        state = StreamState(parts, self._state.size, self._layout(warm_up=delays[-1]), delays)
+        return Graph(graph.sample_rate, per_call(graph.signals), per_call(graph.inputs), state)
+
+    def _rule_for(self, node: Node) -> Callable[..., _Chunk]:
+        own_rules: dict[type[ops.Op], Callable[..., _Chunk]] = {
+            ops.Input: self._input,
+            ops.Resample: self._resampled,
+            ops.SignalPreemphasis: self._emphasised,
+            ops.Smooth: self._smoothed,
+            ops.TrimLike: lambda node, op, x, like: x,
+        }
+        if rule := own_rules.get(type(op := node.op)):
+            return rule
+        if op.is_stepwise:
+            return self._stepwise
+        if op.time_window:
+            return self._windowed
+        if op.is_recurrent:
+            return self._recurrent
+        raise UnsupportedOp(node.origin.title, "streaming")
+
+    def _layout(self, warm_up: int) -> StreamLayout:
+        steps = self._graph.timing.steps
+        emphasis: Any = self._preemphasis.op if self._preemphasis else ops.SignalPreemphasis(0.0)
+        return StreamLayout(
+            history=_steps(self._history) if self._history else 0,
+            warm_up_frames=warm_up,
+            preemphasis=emphasis.coefficient,
+            delay=(warm_up + 1) * steps.hop + steps.before - steps.length,
+            extrapolates=emphasis.extrapolates,
+            overrun_index=_offset(self._overrun) if self._overrun else None,
+            resampler_index=_offset(self._resampler_overrun) if self._resampler_overrun else None,
+        )
+
+    def _reserve_history(self, node: Node) -> Signal:
+        framing, others = (
+            node.op.time_window,
+            (other.op.time_window for other in self._graph.nodes if other is not node),
+        )
+        assert framing
+        # Where a later op pads, a frame must wait until the clip is sure to have it. If none does, the caller waits.
+        waits = max(0, -framing.after) if any(other and _pads(other) for other in others) else 0
+        least = max(max(framing.length + waits - framing.hop, framing.before) + self._emphasises_buffer, 1)
+        return self._state.reserve(least + (framing.before - least) % framing.hop, (), node.origin)
+
+    # The rules that follow from an op's traits
+
+    def _stepwise(self, node: Node, op: ops.Op, *inputs: _Chunk) -> _Chunk:
+        delay = max(chunk.delay for chunk in inputs)
+        first, *others = (self._state.buffer(x.signal, delay - x.delay).pad(0, x.delay - delay) for x in inputs)
+        return _Chunk(first.then(op, *others), delay)
+
+    def _windowed(self, node: Node, op: ops.Windowed, x: _Chunk) -> _Chunk:
+        framing = op.framing
+        if node is self._first_framing and self._history:
+            history = reach = _steps(self._history)
+            delay = (history - framing.before) // framing.hop
+            buffer = self._state.buffer(x.signal, history, self._history)
+            if self._emphasises_buffer and self._preemphasis:
+                buffer = replace(buffer, origin=self._preemphasis.origin).then(self._preemphasis.op)
+        else:
+            ahead, back = _mirror_reach(framing)
+            delay = max(0, math.ceil((framing.length + ahead - framing.before + x.delay) / framing.hop) - 1)
+            reach = delay * framing.hop + framing.before - x.delay
+            history = max(0, reach + back)
+            buffer = self._state.buffer(x.signal, history)
+            if _pads(framing):
+                first = self._first_position(x.signal, x.delay + history)
+                last = self._last_position(x.signal, x.delay + history, node.inputs[0].grid.steps)
+                buffer = _padded(buffer, first, last, framing)
+        windows = Framing(framing.length, framing.hop, reach - history, framing.length - framing.hop - reach)
+        return _Chunk(replace(buffer, origin=node.origin).then(replace(op, framing=windows)), delay)
+
+    def _recurrent(self, node: Node, op: ops.Op, x: _Chunk) -> _Chunk:
+        kept = self._state.reserve(1, op.state_op.shape(x.signal.node.shape), node.origin)
+        # The state starts at zero, and stays there as long as the input does.
+        drive = self._zero_before_start(x)
+        self._state.keep(kept, state := drive.then(op.state_op, kept))
+        return _Chunk(state if op.state_op is op else drive.then(op, kept), x.delay)
+
+    # The rules of single ops
+
+    def _input(self, node: Node, op: ops.Input) -> _Chunk:
+        return _Chunk(Signal.of(Node.of(replace(op, samples=self._samples), [], node.origin)), 0)
+
+    def _resampled(self, node: Node, op: ops.Resample, x: _Chunk) -> _Chunk:
+        outputs = op.audio.resampled(_steps(x.signal))
+        # A call gives the latest outputs for which all the inputs have come.
+        choices = (range(-lag, outputs - lag) for lag in range(op.audio.reach + 1))
+        places = next(each for each in choices if op.resampler.spans(each)[0].stop <= _steps(x.signal))
+        call = stream_ops.ResampleBuffer(op, -op.resampler.spans(places)[0].start, places)
+        self._resampler_overrun = self._written_by_caller(node.origin)
+        calls = self._count_calls(call.first_calls.stop, node.origin)
+        resampled = self._state.buffer(x.signal, call.history).then(call, calls, self._resampler_overrun)
+        return _Chunk(resampled, -places.start, starts_on_zeros=True)
+
+    def _emphasised(self, node: Node, op: ops.SignalPreemphasis, x: _Chunk) -> _Chunk:
+        is_started_by_caller = node is self._preemphasis
+        if is_started_by_caller and self._emphasises_buffer:
+            return x
+        plain, samples = ops.SignalPreemphasis(op.coefficient), self._zero_before_start(x)
+        if is_started_by_caller or not op.extrapolates:
+            previous = (is_started_by_caller and self._previous) or self._state.reserve(1, (), node.origin)
+            self._state.keep(previous, samples)
+            return _Chunk(samples.then(plain, previous), x.delay)
+        # The first result needs the second sample, so all wait for one more.
+        buffer = self._state.buffer(samples, 2)
+        before, own, following = buffer.pad(0, -1 - _steps(samples)), buffer.pad(-1, -1), buffer.pad(-2, 0)
+        is_first = (self._age(own, x.delay + 1).apply("abs") * -1 + 1).clip(low=0)
+        return _Chunk(own.then(plain, before) + is_first * (own * 2 - following), x.delay + 1)
+
+    def _smoothed(self, node: Node, op: ops.Smooth, x: _Chunk) -> _Chunk:
+        kept, age = self._state.reserve(1, node.shape, node.origin), self._age(x.signal, x.delay)
+        has_started = (age + 1).clip(0, 1)
+        is_first, rest = has_started - age.clip(0, 1), 1 - op.share
+        start = x.signal * (is_first * rest) if op.initial is None else is_first * (rest * op.initial)
+        smoothed = (x.signal * (has_started * op.share) + start).then(ops.Decay(op.share), kept)
+        self._state.keep(kept, smoothed)
+        return _Chunk(smoothed, x.delay)
+
+    # Where the clip starts and ends
+
+    def _count_calls(self, up_to: int, origin: Origin) -> Signal:
+        """Returns the number of earlier calls. It stops growing once no op can tell the difference."""
+        self._calls = self._calls or self._state.reserve(1, (), origin)
+        self._calls_that_matter = max(self._calls_that_matter, up_to)
+        return self._calls
+
+    def _written_by_caller(self, origin: Origin) -> Signal:
+        number = self._state.reserve(1, (), origin)
+        self._state.keep(number, number)
+        return number
+
+    def _first_position(self, x: Signal, lag: int) -> Signal:
+        """Returns the index of the clip's first step, in a buffer that starts `lag` steps before the call's own."""
+        return self._count_calls(lag // _steps(x) + 1, x.origin).affine(-_steps(x), lag)
+
+    def _last_position(self, x: Signal, lag: int, steps: Framing) -> Signal:
+        """Returns the index of the clip's last step in such a buffer. It lies past the buffer until the flush."""
+        self._overrun = self._overrun or self._written_by_caller(x.origin)
+        # This is Framing.count, less one. The half keeps rounding from tipping the floor.
+        offset = _steps(x) * steps.hop + steps.before + steps.after - steps.length + 0.5
+        return self._overrun.affine(-1 / steps.hop, offset / steps.hop).apply("floor") + lag
+
+    def _age(self, x: Signal, delay: int) -> Signal:
+        """Returns each step's place in the clip, which is negative before its start."""
+        return _positions(x) - self._first_position(x, delay)
+
+    def _zero_before_start(self, x: _Chunk) -> Signal:
+        if not x.delay or x.starts_on_zeros:
+            return x.signal
+        return x.signal * (self._age(x.signal, x.delay) + 1).clip(0, 1)
+
+
+def _padded(buffer: Signal, first: Signal, last: Signal, framing: Framing) -> Signal:
+    """Returns the buffer with the framing's padding in the place of the steps before `first` and after `last`."""
+    position = _positions(buffer)
+    if framing.pad_mode == "zeros":
+        return buffer * ((position - first).minimum(last - position) + 1).clip(0, 1)
+    if framing.pad_mode == "edge":
+        source = position.maximum(first).minimum(last)
+    else:
+        # The mirrors stand on the end steps or beside them. A short clip is reflected again and again.
+        margin = 0.5 if framing.pad_mode == "symmetric" else 0.0
+        mirror = first - margin
+        period = (last - mirror + margin) * 2
+        phase = (position - mirror).apply("abs").then(ops.Combine("modulo"), period.clip(low=1))
+        source = mirror + phase.minimum(period - phase)
+    return buffer.then(stream_ops.Take(), source.clip(0, _steps(buffer) - 1))
+
+
+def _steps(x: Signal) -> int:
+    assert x.node.grid.fixed
+    return x.node.grid.fixed
+
+
+def _offset(kept: Signal) -> int:
+    assert isinstance(kept.node.op, stream_ops.State)
+    return kept.node.op.offset
+
+
+def _positions(x: Signal) -> Signal:
+    return Signal.of(Node.of(stream_ops.Positions(_steps(x)), [], x.origin))
+
+
+def _pads(framing: Framing) -> bool:
+    return framing.before > 0 or framing.after > 0
+
+
+def _caller_can_pad(op: ops.Op, steps: Framing) -> bool:
+    """The caller knows only the output's steps, so their edges must cover those of the first framing."""
+    if not isinstance(op, ops.Frame) or op.is_centred:
+        return False
+    return (steps.before, steps.pad_mode) == (
+        op.framing.before,
+        op.framing.pad_mode,
+    ) and steps.after >= op.framing.after
+
+
+def _mirror_reach(framing: Framing) -> tuple[int, int]:
+    """Returns how far past a window's end, and before its start, lie the steps that pad it or decide that it exists."""
+    # How far from a padded step the step that it shows can be, for each step of padding.
+    spread = {"zeros": 0, "edge": 1, "symmetric": 2, "reflect": 2}[framing.pad_mode]
+    ahead, back = (spread * padding - (framing.length - 1) for padding in (framing.before, framing.after))
+    return max(0, ahead, -framing.after), max(0, back)
