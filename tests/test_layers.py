@@ -12,7 +12,7 @@ from tests.support import ROOT, model
 # Each may import only those on earlier lines, and those on its own.
 LAYERS = [
     "errors lazy signals files audio filters ir",
-    "reference lowering stages language importers spec presets plots",
+    "reference lowering passes stages language importers spec presets plots",
     "runtime",
     "backends graph torch jax",
     "converters data",

@@ -1,11 +1,14 @@
 """What to tell a user whose model fails its check. Every suggestion is tried first, so that it is known to work."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tflite_mel.errors import AccuracyError, MelError, MelWarning
 from tflite_mel.runtime.model import Model
 
+from ..verification.half_precision import float16_advice
 from ..verification.report import Report
 from ..verification.scoring import shrinks_with_the_sound
 from .options import Request
@@ -16,7 +19,23 @@ _NOTABLE_CLIPPING = 0.001
 _NO_SCALE: Changes = {"output_scale": None, "output_zero_point": None}
 
 
-def advice(model: Model, request: Request, report: Report, passes: Callable[[Changes], bool]) -> str:
+def failure(model: Model, report: Report, request: Request, try_again: Callable[[Request], Report]) -> AccuracyError:
+    """Returns the error for a model that has failed its check. `try_again` converts and checks another request."""
+
+    def passes(changes: Changes) -> bool:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", MelWarning)
+            try:
+                return try_again(request.model_copy(update=changes)).passed
+            except MelError:
+                return False
+
+    is_for_float16 = model.options.target == "gpu" and passes({"target": "cpu"})
+    fix = float16_advice(report, passes) if is_for_float16 else _advice(model, request, report, passes)
+    return AccuracyError(f"The model fails its accuracy check, so it was not written.\n{report}\n{fix}")
+
+
+def _advice(model: Model, request: Request, report: Report, passes: Callable[[Changes], bool]) -> str:
     """Returns the likely cause, and the flags that pass. `passes` converts again with other options."""
     better = next(filter(passes, _finer_options(model, request)), None)
     fixes = [f"It passes with {_as_flags(better, request)}."] if better else []

@@ -13,7 +13,7 @@ from ..tflite import back_end, operators, serializer
 
 def built(spec: Spec, options: Options) -> schema.ModelT:
     """Returns the graph for `spec`, with no metadata and no check."""
-    return back_end.lower(back_end.program_for(spec, options), None).model
+    return back_end.lower(back_end.program_for(spec, options)).model
 
 
 def for_any_batch(spec: Spec, samples: int) -> schema.ModelT | None:

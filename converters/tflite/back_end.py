@@ -18,7 +18,7 @@ def input_type(options: Options) -> TensorInfo:
     return TensorInfo("waveform", (), options.input_type, PCM16_STEP if options.input_type == "int16" else None)
 
 
-def program_for(spec: Spec, options: Options) -> Program:
+def program_for(spec: Spec, options: Options, features: TensorInfo | None = None) -> Program:
     """Runs the passes that this kind of model needs. It raises a MelError if a stage has no form in such a model."""
     if options.precision == "int8":
         raise MelError("This model takes 8-bit audio, which is no longer built. Convert it again.")
@@ -29,14 +29,14 @@ def program_for(spec: Spec, options: Options) -> Program:
     if options.stream:
         # An integer has no room for a sample after pre-emphasis.
         graph = passes.streamed(graph, options.stream, keeps_raw_samples=options.is_integer)
-    program = Program(spec, options, passes.decomposed(graph, back_end))
+    program = Program(spec, options, passes.decomposed(graph, back_end), features)
     (integer if options.is_integer else float_model).check_stream(program)
     return program
 
 
-def lower(program: Program, features: TensorInfo | None) -> Lowered:
-    """Writes the program in builtin ops. `features` is the output's type, if that is an integer."""
-    options, waveform = program.options, input_type(program.options)
+def lower(program: Program) -> Lowered:
+    """Writes the program in builtin ops."""
+    options, waveform, features = program.options, input_type(program.options), program.features
     if options.is_integer and features:
         return integer.lower(program, waveform, features)
     lowered = float_model.lower(program)
@@ -49,9 +49,9 @@ def lower(program: Program, features: TensorInfo | None) -> Lowered:
     return lowered
 
 
-def write(program: Program, features: TensorInfo | None) -> Model:
+def write(program: Program) -> Model:
     """Returns the program's model, with its metadata."""
-    model, state = lower(program, features).model, program.graph.state
+    model, state = lower(program).model, program.graph.state
     if program.options.target == "gpu":
         serializer.add_metadata(model, FLOAT16_ENTRY, b"1")
     return own_metadata.package(model, program.spec, program.options, state.layout if state else None)
@@ -59,4 +59,4 @@ def write(program: Program, features: TensorInfo | None) -> Model:
 
 def build(spec: Spec, options: Options, features: TensorInfo | None = None) -> Model:
     """Runs the passes and writes the model."""
-    return write(program_for(spec, options), features)
+    return write(program_for(spec, options, features))

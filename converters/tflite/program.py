@@ -7,6 +7,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.input_format import InputFormat
+from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Options
 from tflite_mel.spec import Spec
 
@@ -20,6 +21,8 @@ class Program:
     spec: Spec
     options: Options
     graph: Graph
+    #: The type and scale of the output, if that is an integer.
+    features: TensorInfo | None = None
 
     @property
     def input_format(self) -> InputFormat:

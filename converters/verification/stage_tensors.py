@@ -30,8 +30,8 @@ class StageTensor:
 def stage_tensors(model: Model, clip: np.ndarray, open_session: OpenSession) -> list[list[StageTensor]]:
     """For each stage, the tensors that may hold its result. A stage that a later one took in has none."""
     # Building the model again from its Spec tells where each result is, if that gives the same graph.
-    program = back_end.program_for(model.spec, model.options)
-    lowered = back_end.lower(program, model.outputs[0] if model.outputs[0].scale else None)
+    program = back_end.program_for(model.spec, model.options, model.outputs[0] if model.outputs[0].scale else None)
+    lowered = back_end.lower(program)
     graphs = serializer.unpack(model.content).subgraphs[0], lowered.model.subgraphs[0]
     ours, rebuilt = (
         ([list(op.inputs) for op in graph.operators], [list(x.shape) for x in graph.tensors]) for graph in graphs

@@ -20,7 +20,7 @@ def clip_length(spec):
 
 def _write_tflite(spec):
     options = Options(samples=clip_length(spec), precision="int16x8", input_type="int16", output_type="int16")
-    back_end.lower(back_end.program_for(spec, options), _FEATURES)
+    back_end.lower(back_end.program_for(spec, options, _FEATURES))
 
 
 def _write_c(spec):

@@ -51,8 +51,8 @@ def test_every_stage_has_examples_and_is_in_them():
         assert REGISTRY[name](**REGISTRY[name].examples[number]) in example_spec(name, number).stages
 
 
-def test_random_specs_go_past_version_1():
-    assert sum(make().version == 2 for make in RANDOM_CASES.values()) >= 10
+def test_random_specs_hold_most_stages():
+    assert len({stage.name for make in RANDOM_CASES.values() for stage in make().stages}) > len(REGISTRY) / 2
 
 
 def test_tflite_of_any_length(spec):

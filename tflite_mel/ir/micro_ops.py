@@ -89,8 +89,3 @@ def exact_sources(output: Node) -> list[Node]:
         else:
             return []
     return found
-
-
-def only_moves(op: Op) -> bool:
-    """Returns the op's trait."""
-    return op.only_moves

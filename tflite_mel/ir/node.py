@@ -12,7 +12,7 @@ from tflite_mel.ir.ops import Op, Shape
 class Origin:
     """A part of a Spec, as messages name it."""
 
-    #: Its key for `--set`, such as "compression" or "compression.top_db".
+    #: Its key for `--set`, such as "db" or "db.top_db".
     key: str
     #: Its name in a sentence, such as "per_clip normalization".
     title: str

@@ -22,7 +22,7 @@ class Timing:
     whole_clip: tuple[str, ...]
     #: The Spec's keys for stages whose result changes if the clip is lengthened with silence.
     upset_by_silence: tuple[str, ...]
-    #: The clip is first padded with zeros to `samples_least + k * samples_multiple`. Only in format 3.
+    #: The clip is first padded with zeros to `samples_least + k * samples_multiple`.
     samples_multiple: int = 1
     samples_least: int = 0
 
@@ -75,11 +75,11 @@ class StreamLayout:
     #: Samples from the end of a frame's window to the end of the call that gives it, at one hop a call. None in a
     #: file that does not say.
     delay: int | None = None
-    #: Whether the caller must start the pre-emphasis, from the first two samples. Only in format 2.
+    #: Whether the caller must start the pre-emphasis, from the first two samples.
     extrapolates: bool = False
-    #: Where in the state the caller says how far past the clip's end it has fed. Only in format 2.
+    #: Where in the state the caller says how far past the clip's end it has fed.
     overrun_index: int | None = None
-    #: Likewise for the resampler, if the model has one. Only in format 4.
+    #: Likewise for the resampler, if the model has one.
     resampler_index: int | None = None
-    #: In a joined model, the calls at the start whose scores mean nothing. Only in format 4.
+    #: In a joined model, the calls at the start whose scores mean nothing.
     warm_up_calls: int | None = None

@@ -121,7 +121,7 @@ class Microfrontend(Stage, kind="microfrontend"):
 
     def _check_suits(self, x: Signal) -> None:
         key, rate = x.origin.key, x.notes["sample_rate"]
-        if changed := [node for node in in_order(x.node)[1:] if not micro_ops.only_moves(node.op)]:
+        if changed := [node for node in in_order(x.node)[1:] if not node.op.only_moves]:
             raise MelError(
                 f"'{key}' is exact only on the samples as they are, but '{changed[0].origin.key}' changes them first. "
                 "Leave that out, and apply it to the audio itself."

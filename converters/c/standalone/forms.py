@@ -43,8 +43,8 @@ def check_patches(nodes: list[Node]) -> None:
 class Forms:
     """Writes a segment's nodes on demand.
 
-    `load` gives a node that comes from outside the segment, in an array with some room. `memory` gives the state
-    that a recurrent op keeps, and a flag for whether it has started. The caller will ask for the `wanted` nodes.
+    `load` returns a node that comes from outside the segment, in an array with some room. `memory` returns an array of
+    so many values for a recurrent op to keep, and a flag for whether it has started. The caller will ask for `wanted`.
     """
 
     def __init__(
@@ -53,7 +53,7 @@ class Forms:
         body: Body,
         arithmetic: Arithmetic,
         load: Callable[[Node, int], Array],
-        memory: Callable[[Node], tuple[str, str]],
+        memory: Callable[[Node, int], tuple[str, str]],
         wanted: list[Node],
     ) -> None:
         self._body, self._math, self._load, self._memory = body, arithmetic, load, memory
@@ -191,7 +191,7 @@ class Forms:
         return microfrontend.features(self._body, self._math, op, x, noise)
 
     def micro_noise(self, node: Node, op: micro_ops.MicroNoise, x: Array) -> Array:
-        return microfrontend.noise(self._body, op, x, *self._memory(node.inputs[0]))
+        return microfrontend.noise(self._body, op, x, *self._memory(node, x.width))
 
     def power_spectrum(self, node: Node, op: ops.PowerSpectrum, frame: Array) -> Array:
         if op.emphasis:
@@ -199,7 +199,7 @@ class Forms:
         return self._math.power_spectrum(self._body, frame, np.ones(frame.width) * op.window, op.n_fft)
 
     def smooth(self, node: Node, op: ops.Smooth, x: Array) -> Array:
-        body, (memory, has_started) = self._body, self._memory(node)
+        body, (memory, has_started) = self._body, self._memory(node, x.width)
         x, result = self._math.as_values(body, x), self._math.new(body, "smoothed", x.width)
         start = f"{x}[i]" if op.initial is None else self._math.value(op.initial)
         fill = f"for (int i = 0; i < {x.width}; i++) {result}[i] = {start};"

@@ -53,8 +53,8 @@ class SegmentWriter:
         sinks = {"queue": "a queue", "summary": f"a summary for {self._segment.goal.origin.title}"}
         return f"Feeds {sinks.get(self._segment.sink, 'the output')}{', through: ' * bool(stages)}{stages}."
 
-    def _memory(self, node: Node) -> tuple[str, str]:
-        return self._state.row((node, self._segment), "memory", node), self._state.counter("started", node)
+    def _memory(self, node: Node, width: int) -> tuple[str, str]:
+        return self._state.row((node, self._segment), "memory", node, width), self._state.counter("started", node)
 
     def _enqueue(self, x: Array) -> None:
         queue = self._state.queues[self._segment.goal]

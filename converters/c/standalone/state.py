@@ -69,9 +69,9 @@ class State:
         #: The slots of the work area, for one lane and for more.
         self._work = self._work_with_lanes = 0
 
-    def row(self, key: object, name: str, node: Node) -> str:
-        """An array for one step of the node. The same key gives the same array."""
-        size = width_of(node) * self.arithmetic.words_per_value
+    def row(self, key: object, name: str, node: Node, width: int = 0) -> str:
+        """Returns an array for one step of the node, or for `width` values. The same key gives the same array."""
+        size = (width or width_of(node)) * self.arithmetic.words_per_value
         return f"state->{self._rows.setdefault(key, (f'{name}_{len(self._rows)}', size, node.origin.title))[0]}"
 
     def counter(self, kind: str, key: object) -> str:
