@@ -196,7 +196,8 @@ class _Frontier:
             return None
         try:
             output = layouts.arranged(cells.reshape([size for size in cells.shape if size > 1] or [1]))
-            spec = nesting.spec_of(output)
+            found = nesting.stages_of(output)
+            spec = Spec(sample_rate=found.sample_rate, stages=found.stages)
         except (Refusal, ValueError):
             return None
         if spec.graph.layout.flatten and had_frames:

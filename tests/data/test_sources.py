@@ -111,3 +111,7 @@ def test_a_spreadsheets_quoting_is_undone_and_a_csv_never_loses_marks():
         assert row["text"] == '"Hello," she said.'
     with pytest.raises(MelError, match="quotation mark"):
         list(read_rows(b'path,text\na.wav,"Hello" she said\n', "a.csv"))
+
+
+def test_a_column_with_no_name_is_passed_over():
+    assert list(read_rows(b"path,label,\na.wav,yes,a note\n", "a.csv")) == [{"path": "a.wav", "label": "yes"}]

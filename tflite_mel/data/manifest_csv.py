@@ -18,7 +18,7 @@ def read_rows(content: bytes, name: str) -> Iterator[dict[str, str]]:
     for line, cells in rows:
         if [cell.lower() for cell in cells] == header:
             continue
-        if len(cells) > len(header):
+        if any(cells[len(header) :]):
             raise MelError(f"{name}, line {line} has more values than the header. Quote any that holds the separator.")
         row = {column: cell for column, cell in zip_longest(header, cells, fillvalue="") if column}
         if not row["path"]:

@@ -19,11 +19,6 @@ def is_record_file(path: PathLike) -> bool:
     return ".tfrec" in os.path.basename(path).lower()  # noqa: PTH119, Path is slow for a corpus
 
 
-def decode_text(content: bytes, errors: str = "strict") -> str:
-    """UTF-8, with or without a byte order mark, or the UTF-16 that Windows tools write."""
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)
-
-
 @contextmanager
 def reading(path: PathLike) -> Iterator[BinaryIO]:
     """Opens a file. A failure to read it becomes a MelError."""

@@ -15,7 +15,7 @@ _QUOTED_CELL = re.compile(r'(?<![^\t\n]) *"(?:[^"\n]|"")*" *(?![^\t\n])')
 
 
 class Row(NamedTuple):
-    """One line of a table. `line` is its number in the file, and `cells` has no empty cells at its end."""
+    """One line of a table. `line` is its number in the file."""
 
     line: int
     cells: list[str]
@@ -34,7 +34,8 @@ def read_table(content: bytes, name: str, *, column: str | None = None) -> Itera
         lines = [(number, line) for number, line in lines if not re.match(r"\s*#(\s|$)", line)]
         # A decimal comma comes only with another separator, so the comma is tried last.
         separator = next((mark for mark in ";\t," if lines and mark in lines[-1][1].strip()), " ")
-        return _rows(lines, separator, name)
+        # Spreadsheets end rows with separators.
+        return _rows([(number, line.rstrip(f"{separator} ")) for number, line in lines], separator, name)
     for start, line in enumerate(lines[: TITLE_LINES + 1]):
         for separator in ",;\t":
             header = [cell.lower() for row in _rows([line], separator, name) for cell in row.cells]
@@ -65,9 +66,7 @@ def _rows(
                 f"{name}, line {number} is not valid CSV: {error}. "
                 "Look for a stray quotation mark, or for a value that spans lines."
             ) from None
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
+        if any(cells):
             yield Row(number, cells)
 
 
