@@ -9,7 +9,6 @@ import keras
 import numpy as np
 import pytest
 
-import tflite_mel.graph.layer  # It registers the layer.
 from tests.support import DATA, ROOT, assert_same_in_range, model, voice
 from tflite_mel import Extractor, Spec, preset
 from tflite_mel.converters import verify
@@ -18,12 +17,6 @@ from tflite_mel.runtime import model as model_module
 from tflite_mel.stages.mel import Mel
 
 STORED = np.load(DATA / "released/features.npz")
-
-
-def test_load_audio_is_still_exported_by_its_own_package():
-    from tflite_mel.audio import load_audio
-
-    assert load_audio is tflite_mel.load_audio
 
 
 def test_a_released_keras_model_loads_and_gives_its_features():

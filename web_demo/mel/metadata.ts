@@ -11,12 +11,6 @@ export interface Spec {
   [key: string]: unknown;
 }
 
-/** Each stage's name and keys, in order, whether the Spec lists its stages or has a section for each. */
-export function stagesOf(spec: Spec): [name: string, keys: Record<string, unknown>][] {
-  const entries = (spec.stages as object[] | undefined)?.flatMap(Object.entries) ?? Object.entries(spec);
-  return entries.filter(([, keys]) => keys && typeof keys === "object");
-}
-
 /** The keys of the Spec's `output` stage. */
 export interface Axes {
   bands_first?: boolean;
@@ -40,7 +34,7 @@ export interface StreamLayout {
 
 export interface Metadata {
   format: number;
-  spec: Spec & { output?: Axes | null; frames?: { hop: number } };
+  spec: Spec;
   options: {
     samples: number | null;
     stream: number | null;
@@ -59,10 +53,10 @@ export interface Metadata {
     samples_multiple?: number;
   };
   stream?: StreamLayout | null;
-  layout?: Axes & { frame_hop: number; has_fixed_steps: boolean };
+  layout: Axes & { frame_hop: number; has_fixed_steps: boolean };
   labels?: string[][] | null;
-  clip_step?: number | null;
-  clip_reach?: number | null;
+  clip_step: number | null;
+  clip_reach: number | null;
 }
 
 /** How lengths follow from each other: of the input, of the clip at the Spec's rate, and of its frames. */

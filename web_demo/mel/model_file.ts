@@ -2,6 +2,7 @@ import CRC32 from "crc-32";
 import { Clipping } from "./clipping.js";
 import { MelError } from "./error.js";
 import { type Axes, FORMAT, Lengths, type Metadata } from "./metadata.js";
+import { migrated } from "./migration.js";
 import { Table } from "./table.js";
 
 /** By their codes in the schema. LiteRT.js takes and gives no others. */
@@ -32,14 +33,13 @@ export class ModelFile {
     this.metadata = readMetadata(root);
     // An interpreter trusts a file's structure, so a damaged one could take the page down.
     if (!checksumHolds(root, bytes)) throw new RangeError("the checksum does not match");
-    const { options, layout, spec } = this.metadata;
+    const { options, layout } = this.metadata;
     if (options.batch !== 1) {
       throw new MelError(`This model takes ${options.batch} clips at once. Convert it without --batch.`);
     }
     this.lengths = new Lengths(this.metadata);
     this.clipping = Clipping.of(this.metadata, this.lengths);
-    // Format 1 has no layout of its own, but its Spec tells the same.
-    this.axes = layout ?? spec.output ?? {};
+    this.axes = layout;
     const graph = root.tables(2)[0];
     const tensors = graph.tables(0);
     const fix = "Convert it with --precision float32, and without --input-type and --output-type.";
@@ -65,8 +65,7 @@ export class ModelFile {
   resultShape(samples: number): number[] {
     const { options, timing, layout, labels } = this.metadata;
     const shape = this.outputs[0].shape.slice(1);
-    const fixes = (stage: string) => stage === "waveform.samples" || stage === "length";
-    if (labels || options.samples || (layout?.has_fixed_steps ?? timing.whole_clip.some(fixes))) return shape;
+    if (labels || options.samples || layout.has_fixed_steps) return shape;
     if (this.axes.flatten || timing.whole_clip.some((stage) => /multiple|limit/.test(stage))) {
       throw new MelError(
         "LiteRT.js must be told this model's output shape, which its metadata does not give for each length. " +
@@ -109,7 +108,7 @@ function readMetadata(root: Table): Metadata {
         "Upgrade the module: copy it from the release of tflite-mel that made the model.",
     );
   }
-  return metadata;
+  return migrated(metadata);
 }
 
 function checksumHolds(root: Table, bytes: Uint8Array): boolean {

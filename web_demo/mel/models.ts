@@ -116,8 +116,8 @@ export class MelExtractor extends MelModel {
 
   /** Frames in a second of audio. */
   get frameRate(): number {
-    const { timing, layout, spec } = this.file.metadata;
-    return timing.sample_rate / (layout?.frame_hop ?? spec.frames!.hop);
+    const { timing, layout } = this.file.metadata;
+    return timing.sample_rate / layout.frame_hop;
   }
 
   /** Values in a frame. It throws if the Spec flattens its features. */

@@ -1,7 +1,7 @@
 // Where a spectrogram's frames and the labels of its axes go.
 
 import type { MelExtractor, Spec } from "../mel/index.js";
-import { stagesOf } from "../mel/metadata.js";
+import { stagesOf } from "../mel/migration.js";
 import type { Clip } from "./analysis.js";
 
 export interface Tick {
@@ -11,8 +11,7 @@ export interface Tick {
 }
 
 /** These keep each band at its frequency. */
-const KEEP_BANDS =
-  "compression normalization length patches output log log1p db pcen scale clip power standard per_clip";
+const KEEP_BANDS = "length patches output log log1p db pcen scale clip power standard min_max per_clip";
 const ROUND_HZ = [125, 250, 500, 1000, 2000, 4000, 8000, 16000];
 
 /** Round numbers, at most so many. */
@@ -52,7 +51,7 @@ export function bandAxis(spec: Spec, bands: number): { title: string; ticks: Tic
     const ticks = ROUND_HZ.map((hz) => ({ place: placeOf(hz), label: `${hz}` }));
     return { title: "Frequency (Hz)", ticks: ticks.filter(({ place }) => place >= 0 && place <= 1) };
   }
-  if (["spectrum", "fourier"].includes(name) && keys.n_fft === 2 * (bands - 1)) {
+  if (name === "fourier" && keys.n_fft === 2 * (bands - 1)) {
     const half = nyquist / (bands - 1) / 2;
     return { title: "Frequency (Hz)", ticks: evenTicks(-half, nyquist + half, 6) };
   }

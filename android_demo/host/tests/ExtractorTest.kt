@@ -16,7 +16,7 @@ class ExtractorTest {
         assertEquals(listOf(16000, 160, 64, null, 12345), facts[1])
         assertEquals(listOf(16000, 450, 64, 900, null), facts[2])
         val spec = Case("stream").open().use { JSONObject(it.spec) }
-        assertEquals(7500.0, spec.getJSONObject("mel").getDouble("fmax"), 0.0)
+        assertEquals(7500.0, spec.getJSONArray("stages").getJSONObject(3).getJSONObject("mel").getDouble("fmax"), 0.0)
     }
 
     @Test

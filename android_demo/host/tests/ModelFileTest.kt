@@ -30,7 +30,7 @@ class ModelFileTest {
 
     @Test
     fun `a newer format says to upgrade`() {
-        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)1"), "$15")
+        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)4"), "$15")
         assertNotLoaded(newer.toByteArray(Charsets.ISO_8859_1), "format 5", "Upgrade")
     }
 
@@ -52,11 +52,11 @@ class ModelFileTest {
 
     @Test
     fun `the models of earlier releases still run`() {
-        val released = File(setting("released")).listFiles()!!.filter { it.extension == "tflite" }
-        assertTrue(released.isNotEmpty())
+        val released = File(setting("stored")).walk().filter { it.extension == "tflite" && it.name != "joined.tflite" }
+        assertTrue(released.count() >= 7)
         for (file in released) {
             Runtime.INTERPRETER.open(file.readBytes()).use { extractor ->
-                val features = extractor.extract(speech.copyOf(extractor.clipSamples ?: 4000))
+                val features = extractor.extract(speech.copyOf((extractor.clipSamples ?: 4000) * extractor.channels))
                 assertEquals(extractor.bands, features.bands)
                 assertTrue(file.name, features.values.max() > features.values.min())
             }

@@ -8,11 +8,9 @@ import kotlin.math.max
 internal class Metadata(json: JSONObject) {
     private val options = json.getJSONObject("options")
     private val timing = json.getJSONObject("timing")
+    private val layout = json.getJSONObject("layout")
 
-    // Format 1 has no layout of its own, but its Spec tells the same.
-    private val layout = json.optJSONObject("layout")
-    val axes = Axes(layout ?: json.getJSONObject("spec").optJSONObject("output") ?: JSONObject())
-
+    val axes = Axes(layout)
     val spec: String = json.getJSONObject("spec").toString()
 
     /** For each output of a joined model, its labels or an empty list. Null for a front end alone. */
@@ -34,9 +32,8 @@ internal class Metadata(json: JSONObject) {
     }
     private val samplesMultiple = timing.optInt("samples_multiple", 1)
     private val samplesLeast = timing.optInt("samples_least", 0)
-    val hop = layout?.getInt("frame_hop") ?: json.getJSONObject("spec").getJSONObject("frames").getInt("hop")
-    val hasFixedSteps = layout?.getBoolean("has_fixed_steps")
-        ?: ("waveform.samples" in wholeClipStages || "length" in wholeClipStages)
+    val hop = layout.getInt("frame_hop")
+    val hasFixedSteps = layout.getBoolean("has_fixed_steps")
 
     /** Whether the output's shape follows from [stepsOf]. The metadata does not hold these stages' rules. */
     val tellsShape = !axes.isFlat && wholeClipStages.none { "multiple" in it || "limit" in it }
@@ -44,7 +41,7 @@ internal class Metadata(json: JSONObject) {
     /** The shortest input that gives a result. A joined stream hears even one sample, with silence around it. */
     val minInput: Long = if (stream?.warmUpCalls != null) 1 else input.inputFor(minSamples)
 
-    val clipping = clippingOf(json, this)
+    val clipping = clippingOf(json)
 
     /** Rounds a length at the Spec's rate up to the multiple that the Spec pads to. */
     fun padded(samples: Long): Long =
@@ -76,4 +73,4 @@ internal class StreamLayout(val chunkSamples: Int, json: JSONObject) {
 
 private fun JSONObject.intOrNull(key: String): Int? = if (isNull(key)) null else getInt(key)
 
-private fun JSONArray.strings(): List<String> = List(length(), ::getString)
+internal fun JSONArray.strings(): List<String> = List(length(), ::getString)

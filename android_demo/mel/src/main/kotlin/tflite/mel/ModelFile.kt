@@ -29,7 +29,7 @@ internal class ModelFile private constructor(bytes: ByteArray) {
         val json = readMetadata()
         // An interpreter trusts a file's structure, so a damaged one could take the whole app down.
         require(checksumHolds(bytes)) { "the checksum does not match" }
-        metadata = Metadata(json)
+        metadata = Metadata(migrated(json))
         refuseBatch()
         val graph = Table.root(content).tables(slot = 2).first()
         val tensors = graph.tables(slot = 0)
