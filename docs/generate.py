@@ -20,6 +20,7 @@ from tflite_mel.converters.joined.join import JoinedModel
 from tflite_mel.converters.matching.result import Match
 from tflite_mel.converters.verification.report import Report
 from tflite_mel.graph.layer import FrontEnd
+from tflite_mel.language.stage_list import StageList
 from tflite_mel.runtime.stream import Stream
 from tflite_mel.stages import REGISTRY
 
@@ -31,7 +32,7 @@ LEFT_OUT = {
     "compute_output_shape",
     "get_config",
     "graph",
-    "slots",
+    "find",
     "stages_by_key",
     "heading",
     "has_allowance",
@@ -59,12 +60,16 @@ def entry(name: str, thing: Any, *, is_result: bool = False) -> Iterator[str]:
     if not inspect.isclass(thing):
         yield from (signature(name, thing), prose(thing))
         return
-    if "__init__" in vars(thing) and not is_result:
+    # A Spec has some of its members from its base class.
+    classes = [thing, StageList] if issubclass(thing, StageList) else [thing]
+    own = {key: member for each in classes for key, member in vars(each).items()}
+    if "__init__" in own and not is_result:
         yield signature(name, thing.__init__)
     yield prose(thing)
-    members = {key: member for key, member in vars(thing).items() if re.fullmatch("[a-z].*|__call__", key)}
+    members = {key: member for key, member in own.items() if re.fullmatch("[a-z].*|__call__", key)}
     members = {key: member for key, member in members.items() if key not in LEFT_OUT}
-    attributes = documented_attributes(thing) | {k: prose(m) for k, m in members.items() if isinstance(m, PROPERTIES)}
+    attributes = {k: text for each in classes[::-1] for k, text in documented_attributes(each).items()}
+    attributes |= {k: prose(m) for k, m in members.items() if isinstance(m, PROPERTIES)}
     if attributes:
         yield table(["Attribute", "Holds"], [[f"`{key}`", text] for key, text in attributes.items()])
     for key, member in members.items():

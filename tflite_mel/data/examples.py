@@ -70,7 +70,7 @@ def features_and_frames(extractor: Extractor, clip: np.ndarray) -> tuple[np.ndar
 
 
 def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> Iterator[Item]:
-    """An audio file's one recording, or each of a TFRecord file's."""
+    """Yields the one recording of an audio file, or each recording of a TFRecord file."""
     if not is_record_file(source.path):
 
         def load(sample_rate: int) -> np.ndarray:

@@ -63,7 +63,7 @@ class FeatureDataset:
         return self._fitted(example, self._frames or example["features"].shape[self._axis])
 
     def collate(self, examples: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        """A DataLoader's `collate_fn`: PyTorch's own, after padding the examples with zeros to the longest."""
+        """Pads examples with zeros to the longest, and batches them as PyTorch does. It is a `collate_fn`."""
         from torch.utils.data import default_collate
 
         longest = max(len(example["mask"]) for example in examples)

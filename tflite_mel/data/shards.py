@@ -71,13 +71,13 @@ def file_name(split: str, shard: int) -> str:
 
 @functools.lru_cache(1)
 def front_end(model: bytes, runtime: Runtime | None) -> tuple[Extractor, Spec]:
-    """Opened once in each process."""
+    """Returns a model's Extractor and its Spec, which are opened once in each process."""
     extractor = Extractor(model, runtime=runtime)
     return extractor, extractor.spec
 
 
 def write_shard(shard: Shard, job: Job) -> int:
-    """Doing it twice writes the same files, so a killed run or a retry can neither lose nor repeat a record."""
+    """Writes a shard. A second run writes the same files, so a retry can neither lose nor repeat a record."""
     # Taken first: if a source changes during the run, the next run then does it again.
     receipt, digest = _Receipt(), digest_of_sources(shard, job.storage)
     with warnings.catch_warnings(record=True) as caught:
@@ -117,7 +117,7 @@ def _write_records(shard: Shard, job: Job, receipt: _Receipt) -> None:
 
 
 def is_done(shard: Shard, job: Job) -> bool:
-    """Whether an earlier run finished this shard, from the same audio, and its files are still whole."""
+    """Returns whether an earlier run finished this shard, from the same audio, and its files are still whole."""
     if not job.storage.exists(job.receipt_path(shard)):
         return False
     receipt = job.read_json(job.receipt_path(shard))
@@ -142,7 +142,7 @@ def is_done(shard: Shard, job: Job) -> bool:
 
 
 def digest_of_sources(shard: Shard, storage: LocalStorage) -> str:
-    """Of their bytes, since a file that replaces another can have its size and its date."""
+    """Hashes the bytes of a shard's audio, since a file that replaces another can have its size and its date."""
     digest = hashlib.sha256()
     # A named pipe has no size, and can be read only once.
     for source in (source for source in shard.sources if source.size or is_remote(source.path)):

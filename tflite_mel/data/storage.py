@@ -16,7 +16,7 @@ class LocalStorage:
     """The files of this machine."""
 
     def match(self, pattern: str, folder: str) -> dict[str, int]:
-        """The files that a path, a folder or a glob names, with their sizes."""
+        """Returns the files that a path, a folder or a glob names, with their sizes."""
         if is_remote(pattern):
             raise MelError(f"{pattern} is not on this machine. Add --runner to reach it through Apache Beam.")
         path = Path(located(pattern, folder))
@@ -31,14 +31,14 @@ class LocalStorage:
         return Path(path).exists()
 
     def modified(self, path: str) -> float:
-        """When the file last changed, in seconds."""
+        """Returns when the file last changed, in seconds."""
         return Path(path).stat().st_mtime
 
     def remove(self, path: str) -> None:
-        """If it exists."""
+        """Removes a file, if it exists."""
         Path(path).unlink(missing_ok=True)
 
     def put(self, source: BinaryIO, path: str) -> None:
-        """The file appears whole, or not at all."""
+        """Copies `source` to a file, which appears whole or not at all."""
         with whole_file(path) as file:
             shutil.copyfileobj(source, file)

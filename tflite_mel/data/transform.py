@@ -77,7 +77,7 @@ def _as_number(x: tf.Tensor) -> tf.Tensor:
 
 
 def _is_float32(audio: tf.Tensor) -> tf.Tensor:
-    """The test that `dataset` makes of a record's raw bytes, in a graph."""
+    """Tests in a graph whether a record's raw bytes are float32, as `dataset` does."""
     words = tf.bitcast(audio, tf.int32)
     count = tf.math.count_nonzero
     is_float64 = (count(words[::2] & SPARE_FLOAT64_BITS) == 0) & (count(words[1::2]) > 16)

@@ -103,5 +103,5 @@ def from_kaldi(
 
 
 def _samples(milliseconds: float, sample_rate: int) -> int:
-    """Kaldi keeps its options as float32, and rounds down."""
+    """Returns a length in samples as Kaldi does, which keeps its options as float32 and rounds down."""
     return int(sample_rate * 0.001 * float(np.float32(milliseconds)))

@@ -9,10 +9,10 @@ import numpy as np
 from tflite_mel.reference.arrays import Arrays
 
 if TYPE_CHECKING:
-    from tflite_mel.spec import Spec
+    from tflite_mel.language.stage_list import StageList
 
 
-def stage_results(audio: np.ndarray, spec: "Spec", xp: Arrays | None = None) -> Iterator[np.ndarray]:
+def stage_results(audio: np.ndarray, spec: "StageList", xp: Arrays | None = None) -> Iterator[np.ndarray]:
     """Yields the float64 result of each stage of `spec` in turn. `xp` is NumPy's `Arrays` by default."""
     xp = xp or Arrays()
     x, xp.notes = xp.array(audio), {"sample_rate": spec.sample_rate}
@@ -21,13 +21,13 @@ def stage_results(audio: np.ndarray, spec: "Spec", xp: Arrays | None = None) -> 
         yield np.asarray(x)
 
 
-def reference_features(audio: np.ndarray, spec: "Spec", xp: Arrays | None = None) -> np.ndarray:
+def reference_features(audio: np.ndarray, spec: "StageList", xp: Arrays | None = None) -> np.ndarray:
     """Returns the float64 features of mono `audio`, as [frames, bands] or in the layout that `spec` asks for."""
     [features] = deque(stage_results(audio, spec, xp), maxlen=1)
     return np.array(features)
 
 
-def nearest_reference(got: np.ndarray, expected: np.ndarray, audio: np.ndarray, spec: "Spec") -> np.ndarray:
+def nearest_reference(got: np.ndarray, expected: np.ndarray, audio: np.ndarray, spec: "StageList") -> np.ndarray:
     """Returns `expected`, with each value that lies at a jump moved to the side that `got` took.
 
     Stages such as `round` and `rolloff` jump, and close to a jump float32 may rightly take either side.

@@ -21,11 +21,11 @@ class Centroid(Stage, kind="centroid"):
 
 
 def centroid_of(x: Signal, frequencies: np.ndarray) -> Signal:
-    """It is zero for silence."""
+    """Returns each frame's centroid in Hz, which is zero for silence."""
     return x.band_sum(frequencies).over(x.band_sum())
 
 
 def shares_of(spectrum: np.ndarray) -> np.ndarray:
-    """Each frame over its sum, for a reference. Silence stays as it is."""
+    """Divides each frame of a reference's spectrum by its sum. Silence stays as it is."""
     total = spectrum.sum(1, keepdims=True)
     return spectrum / np.where(total, total, 1)

@@ -19,7 +19,7 @@ _MIDDLE_TAPS = 4
 
 
 def _halved(x: Signal) -> Signal:
-    """At half the rate. The few large taps are summed apart, or every small term would be rounded at their size."""
+    """Halves the rate. The few large taps are summed apart, or each small product would be rounded at their size."""
     taps = filters.low_pass()
     outer = (len(taps) - _MIDDLE_TAPS) // 2
     middle = taps[outer:-outer]
@@ -59,7 +59,7 @@ class ConstantQKernels(Stage, kind="constant_q_kernels"):
         return self.fmin * 2 ** (np.arange(self.bands) / self.bands_per_octave)
 
     def _lengths(self, sample_rate: int) -> np.ndarray:
-        """Of each band's kernel, were it applied at the full rate."""
+        """Returns the length of each band's kernel, were it applied at the full rate."""
         return filters.lengths(self._frequencies / sample_rate, self.bands_per_octave)
 
     def _frame_size(self, sample_rate: int) -> int:

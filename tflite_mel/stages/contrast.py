@@ -37,7 +37,7 @@ class Contrast(Stage, kind="contrast"):
         return Decibels(top_db=self.top_db)
 
     def _bands(self, frequencies: np.ndarray) -> Iterator[tuple[range, int]]:
-        """Each band's bins, and how many of them make its peak."""
+        """Yields each band's bins, and how many of them make its peak."""
         edges = [0, *self.fmin * 2.0 ** np.arange(self.octaves + 1)]
         for band, (low, high) in enumerate(itertools.pairwise(edges)):
             inside = np.flatnonzero((low <= frequencies) & (frequencies <= high))
@@ -72,7 +72,7 @@ class Contrast(Stage, kind="contrast"):
 
 
 def _mean_of_largest(x: Signal, count: int) -> Signal:
-    """Not every runtime can sort. Each round takes out the largest value, however many bins have it."""
+    """Averages the largest values without a sort. Each round takes out one value, however many bins have it."""
     largest = x.band_max()
     if count == 1:
         return largest

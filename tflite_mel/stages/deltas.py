@@ -29,7 +29,7 @@ class Deltas(Stage, kind="deltas"):
         return self
 
     def taps(self, order: int) -> np.ndarray:
-        """The weights of neighbouring frames, earliest first."""
+        """Returns the weights of neighbouring frames, earliest first."""
         if self.method == "savgol":
             return deltas.savgol_taps(self.width, order)
         slope = deltas.slope_taps(self.width)

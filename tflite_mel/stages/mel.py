@@ -82,15 +82,15 @@ class Mel(Stage, kind="mel"):
         return self
 
     def nominal_rate(self, audio_rate: float) -> float:
-        """The rate that the bands are built for."""
+        """Returns the sample rate that the bands are built for."""
         return self.sample_rate or audio_rate
 
     def edges(self, audio_rate: float) -> np.ndarray:
-        """`bands + 2` frequencies, in Hz at the nominal rate."""
+        """Returns the triangles' `bands + 2` corners, in Hz at the nominal rate."""
         return mel.band_edges(self.bands, self.fmin, self.fmax or self.nominal_rate(audio_rate) / 2, self.scale)
 
     def matrix(self, audio_rate: float, n_fft: int) -> np.ndarray:
-        """[n_fft // 2 + 1, bands]"""
+        """Returns the filterbank, as [n_fft // 2 + 1, bands]."""
         rate, edges, bins = self.nominal_rate(audio_rate), self.edges(audio_rate), np.arange(n_fft // 2 + 1)
         bins_hz = bins * (self.last_bin_hz / (n_fft // 2) if self.last_bin_hz else rate / n_fft)
         if self.triangles == "bins":

@@ -25,7 +25,7 @@ class Mfcc(Stage, kind="mfcc"):
     examples = [{"coefficients": 13}, {"coefficients": 5, "norm": "htk", "lifter": 22, "lifter_start": 0}]
 
     def weights(self, bands: int) -> np.ndarray:
-        """What each coefficient of the plain DCT is multiplied by."""
+        """Returns what each coefficient of the plain DCT is multiplied by."""
         scaling = dct.dct_scaling(bands, self.coefficients, self.norm)
         return scaling * dct.lifter_weights(self.coefficients, self.lifter, self.lifter_start)
 

@@ -20,7 +20,7 @@ class MinMax(Stage, kind="min_max"):
 
     @property
     def centre_and_spread(self) -> tuple[np.ndarray, np.ndarray]:
-        """Before clipping, the result is `(x - centre) / spread`."""
+        """The two values for which the result, before clipping, is `(x - centre) / spread`."""
         return np.array(self.min), np.subtract(self.max, self.min)
 
     def build(self, x: Signal) -> Signal:

@@ -19,7 +19,7 @@ ZeroKey = Annotated[
 
 
 def without_zeros(x: Signal, value: float | None) -> Signal:
-    """`where(x == 0, value, x)`, in ops that every runtime has. With no value it is `x`."""
+    """Returns `where(x == 0, value, x)`, in ops that every runtime has. With no value it returns `x`."""
     if not value:
         return x
     is_zero = x.apply("abs").clip(high=_LEAST).affine(-1 / _LEAST, 1).apply("floor")

@@ -32,7 +32,7 @@ class Pool(Stage, kind="pool"):
     examples = [{"size": 5, "padding": "same"}, {"function": "sum"}, {"size": 3, "stride": 2, "function": "max"}]
 
     def runs(self, bands: int) -> list[range]:
-        """The bands of each."""
+        """Returns the bands that go into each result."""
         size = self.size or bands
         stride = self.stride or size
         count = (bands - size) // stride + 1 if self.padding == "valid" else -(-bands // stride)

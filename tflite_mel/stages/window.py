@@ -49,7 +49,7 @@ class Window(Stage, kind="window"):
         return self
 
     def weights(self, length: int) -> np.ndarray:
-        """The window, for frames of this length."""
+        """Returns the window for frames of this length."""
         if self.values is None:
             return windows.window(self.kind, length, periodic=self.periodic, parameter=self.parameter or 0.0)
         if len(self.values) != length:

@@ -18,39 +18,39 @@ _STEP_SHIFT = _BAND_BITS + _FRAME_BITS
 
 
 def cells_at(step: Step, frames: Any, bands: Any) -> Cells:
-    """The frames and the bands broadcast."""
+    """Returns the cells of a term at these frames and bands, which broadcast."""
     return np.asarray((step.number << _STEP_SHIFT) + (np.asarray(frames, np.int64) << _BAND_BITS) + bands)
 
 
 def cells_of(step: Step) -> Cells:
-    """[frames, bands], or [samples]."""
+    """Returns all of a term's cells, as [frames, bands] or [samples]."""
     current().count_operation(step.count * step.bands)
     frames = np.arange(step.count)
     return cells_at(step, frames, 0) if step.is_samples else cells_at(step, frames[:, None], np.arange(step.bands))
 
 
 def moved_to(step: Step, cells: Cells) -> Cells:
-    """The same frames and bands of another step."""
+    """Returns the cells of `term` that have the same frames and bands as `cells`."""
     return np.asarray((step.number << _STEP_SHIFT) + (cells & ((1 << _STEP_SHIFT) - 1)))
 
 
 def frames_of(cells: Cells) -> np.ndarray:
-    """Each one's frame, or its sample."""
+    """Returns the frame, or the sample, of each cell."""
     return (cells >> _BAND_BITS) & ((1 << _FRAME_BITS) - 1)
 
 
 def bands_of(cells: Cells) -> np.ndarray:
-    """Each one's band."""
+    """Returns the band of each cell."""
     return cells & ((1 << _BAND_BITS) - 1)
 
 
 def is_from(step: Step, cells: Cells) -> np.ndarray:
-    """For each cell."""
+    """Returns for each cell whether it belongs to `term`."""
     return cells >> _STEP_SHIFT == step.number
 
 
 def steps_of(cells: Cells) -> list[Step]:
-    """In the order in which they first appear."""
+    """Returns the terms that the cells come from, in the order in which they first appear."""
     if step := only_step(cells):
         return [step]
     numbers, places = np.unique(cells >> _STEP_SHIFT, return_index=True)
@@ -58,7 +58,7 @@ def steps_of(cells: Cells) -> list[Step]:
 
 
 def only_step(cells: Cells) -> Step | None:
-    """The step that all come from, if there is one."""
+    """Returns the term that all the cells come from, or None if there is no such term."""
     if not cells.size:
         raise ValueError("the clip is too short: the array is empty")
     lowest, highest = cells.min() >> _STEP_SHIFT, cells.max() >> _STEP_SHIFT
@@ -66,29 +66,29 @@ def only_step(cells: Cells) -> Step | None:
 
 
 def step_of(cells: Cells) -> Step:
-    """The same, where there must be one."""
+    """Returns the term that all the cells are known to come from."""
     if not (step := only_step(cells)):
         raise Refusal("This does not depend on the audio.", "Compute the features from the function's argument.")
     return step
 
 
 def rate_of(cells: Cells) -> float:
-    """Of the samples that they were made from."""
+    """Returns the rate of the samples that the cells were made from."""
     return step_of(cells.max()).sample_rate
 
 
 def constant_cells(values: Any) -> Cells:
-    """Values that do not depend on the audio, such as padding."""
+    """Returns cells for values that do not depend on the audio, such as padding."""
     return np.asarray(-1 - (np.asarray(values, np.float32) + np.float32(0)).view(np.uint32).astype(np.int64))
 
 
 def constant_of(cell: Any) -> float:
-    """With the fewest digits that give its float32."""
+    """Returns the value of a constant's cell, with the fewest digits that give its float32."""
     return float(str(np.uint32(-1 - cell).view(np.float32)))
 
 
 def time_axis(cells: Cells) -> int | None:
-    """The axis along which each band of a step goes from frame to frame. Of two, it is the one with longer strides."""
+    """Returns the axis along which the cells go from frame to frame. Of two, it takes that with longer strides."""
     if not cells.size or cells.max() < 0:
         return None
     place, strides = list(map(int, np.unravel_index(cells.argmax(), cells.shape))), {}

@@ -25,7 +25,7 @@ class Unusable(Symbol):
         self._cause, self._fix = cause, fix
 
     def refuse(self, *_: Any, **__: Any) -> Any:
-        """Whatever is done with it."""
+        """Raises the refusal, whatever is done with the value."""
         raise Refusal(self._cause, self._fix)
 
     __array_ufunc__ = __array_function__ = __array__ = __bool__ = __getitem__ = __len__ = refuse
@@ -37,7 +37,7 @@ class Unusable(Symbol):
 
 
 def phase() -> Unusable:
-    """Of a spectrum."""
+    """Returns a stand-in for a spectrum's phase, which is refused if it is used."""
     return Unusable("No stage gives a spectrum's phase.", "Use its .real and .imag, or only its magnitude.")
 
 
@@ -50,7 +50,7 @@ class Condition(Unusable):
         self.x, self.limit = (b, a) if is_mirrored else (a, b)
 
     def all(self) -> Any:
-        """As the function."""
+        """Does what `np.all` does."""
         return np.all(self)
 
     any = all
@@ -68,7 +68,7 @@ class Condition(Unusable):
         return self.choice(*arguments[1:]) if function is np.where and arguments[0] is self else self.refuse()
 
     def __bool__(self) -> bool:
-        """A peak or a deviation is zero only for silence. The proof checks that the model is right for that too."""
+        """Takes a peak or a deviation not to be zero, as it is only for silence. The proof checks silence too."""
         if source.is_asserted() or source.only_prints():
             return source.is_asserted()
         is_exact = self._is_about_zero() and self.comparison not in ("less", "greater_equal")
@@ -93,11 +93,11 @@ class Condition(Unusable):
         return bool(names & {"log", "db"}) or (step.is_samples and "power" not in names)
 
     def taken_from(self, x: Traced) -> Traced:
-        """`x[x > 0]`, for a function of each value to be written back. The others are left out only then."""
+        """Stands for `x[x > 0]`, for a function of each value to be written back. Only then are others left out."""
         return x.copy() if self._is_about_zero() and self.comparison == "greater" else self.refuse()
 
     def choice(self, if_true: Any = None, if_false: Any = None) -> Any:
-        """`np.where`, where that is a maximum or a minimum."""
+        """Traces `np.where`, if that is a maximum or a minimum."""
         is_above = self.comparison in ("greater", "greater_equal", "not_equal")
         high, low = (if_true, if_false) if is_above else (if_false, if_true)
         is_order = self.comparison in _MIRRORED
@@ -118,7 +118,7 @@ class Condition(Unusable):
 
 
 def as_divisor(x: Traced) -> Traced:
-    """After `if peak > 1e-6`, a division by that peak divides fainter audio by 1."""
+    """Returns `x` as a divisor. After `if peak > 1e-6`, a division by that peak divides fainter audio by 1."""
     step = only_step(x.cells)
     if not step or not step.is_samples or step not in current().faint_guards:
         return x

@@ -32,7 +32,7 @@ class Courses:
         self._untaken: dict[Hashable, int] = {}
 
     def next_to_trace(self) -> int | None:
-        """A length that takes a branch which no trace has taken, if there is one."""
+        """Returns a length that takes a branch which no trace has taken, if there is one."""
         while self._untaken:
             course = min(self._untaken, key=self._untaken.__getitem__)
             samples = self._untaken.pop(course)
@@ -42,7 +42,7 @@ class Courses:
         return None
 
     def line_between(self, failures: list[tuple[int, int]]) -> Line | None:
-        """The line of the branch that most often lies between a traced length and one at which its Spec differed."""
+        """Returns the line of the branch that most often parts a traced length from one where its Spec differed."""
         votes = Counter(
             samples for pair in failures for samples in self.branches if min(pair) - 1 <= samples <= max(pair) + 1
         )
@@ -73,7 +73,7 @@ class Courses:
                 self._learn_from_a_rounding(bound, way, (bound.line, place))
 
     def _course(self, earlier: tuple[Hashable, ...], bound: Bound, samples: int) -> Hashable:
-        """A decision that recurs, as on `len(audio) % 4096`, is proved on a long clip too, which any model takes."""
+        """Names a decision. One that recurs, as on `len(audio) % 4096`, is also proved on a long clip."""
         return *earlier, bound.outcome(samples), bool(bound.roundings) and samples > 2 * self._sample_rate
 
     def _learn_from_a_branch(self, bound: Bound, way: list[Bound], course: tuple[Hashable, ...]) -> None:
@@ -91,7 +91,7 @@ class Courses:
                     self._untaken[other_course] = beyond
 
     def _learn_from_a_rounding(self, bound: Bound, way: list[Bound], place: Hashable) -> None:
-        """One that steps every few samples is proved at one of its steps."""
+        """Notes a rounding. One that jumps every few samples is proved at one of its jumps."""
         for same, other in bound.edges:
             is_far = abs(other - bound.samples) > self._sample_rate // 2
             is_new = is_far or (place, other > same) not in self._taken
@@ -100,7 +100,7 @@ class Courses:
                 self._taken.add((place, other > same))
 
     def _learn_from_a_loop(self, bound: Bound) -> None:
-        """Each round has bounds within the clip, which the usual lengths cover. Only those far beyond it are news."""
+        """Notes a loop's bound if it lies far beyond the clip. The usual lengths cover those within it."""
         own = bound.outcome(bound.samples)
         if bound.outcome(2 * (bound.samples + self._sample_rate)) == own != bound.outcome(LONGEST):
             self._prove_around(bound.edges[-1][1], bound.line)
@@ -117,7 +117,7 @@ class Courses:
         return int(0.83 * samples) + 1, int(1.19 * samples) + self._sample_rate // 5
 
     def _length_beyond(self, bound: Bound, way: list[Bound], edge: int) -> int | None:
-        """A length that comes to this bound in the same way and decides it as `edge` does, at best with a margin."""
+        """Returns a length that reaches this bound the same way and decides it as `edge` does, with some margin."""
         found = (samples for samples in self._candidates(bound, way, edge) if samples >= 1 and _takes(way, samples))
         return next((samples for samples in found if bound.outcome(samples) == bound.outcome(edge)), None)
 
@@ -132,5 +132,5 @@ class Courses:
 
 
 def _takes(way: list[Bound], samples: int) -> bool:
-    """Whether a clip of this length decides all these branches as the traced one did."""
+    """Returns whether a clip of this length decides all these branches as the traced one did."""
     return all(bound.outcome(samples) == bound.outcome(bound.samples) for bound in way)

@@ -15,7 +15,7 @@ _FEWEST = 16
 
 
 def shape_of(cells: Cells) -> list[Any]:
-    """The array's shape, with a Size for the axis that grows with the clip."""
+    """Returns the array's shape, with a Size for the axis that grows with the clip."""
     trace, shape = current(), list[Any](cells.shape)
     growing = [step for step in steps_of(cells) if not step.is_fixed] if cells.size and trace.follows_sizes else []
     if not growing:
@@ -38,7 +38,7 @@ def shape_of(cells: Cells) -> list[Any]:
 
 
 def note_slices(cells: Cells, key: tuple[Any, ...]) -> None:
-    """A slice ends with the array, so one that reaches past this clip's end would cut a longer clip."""
+    """Notes each slice that reaches past this clip's end, since it would cut a longer clip."""
     if not current().follows_sizes:
         return
     parts = [part for part in key if part is not None]
@@ -68,7 +68,7 @@ def note_end(length: Any, end: Any) -> None:
 
 
 def note_cuts(cells: Cells, places: Any, parts: Any) -> None:
-    """For a call that cuts an array at these places, as `np.split` does. How many parts it gave may be a count."""
+    """Notes the bounds of a call such as `np.split`. How many parts it gave may be a count."""
     for length in sizes.sizes_in(shape_of(cells)):
         for place in _numbers_in(places):
             note_end(length, place)

@@ -31,7 +31,7 @@ TINY = 1e-37
 
 
 def affine(step: Step, factor: Any = 1.0, shift: Any = 0.0) -> Step:
-    """`x * factor + shift`. Each is one number, or one for each band."""
+    """Returns `term * factor + shift`, where each of the two is one number, or one for each band."""
     if isinstance(earlier := step.stage, ScaleAndShift):
         step, factor, shift = (
             step.source,
@@ -55,7 +55,7 @@ def _as_custom(values: np.ndarray) -> tuple[recognition.Keys, float]:
 
 
 def as_affine(step: Step) -> tuple[Step, float, float]:
-    """The `x`, `factor` and `shift` that give it, of which the last two are the same in every band."""
+    """Returns the `x`, `factor` and `shift` that give a term. The last two are the same in every band."""
     stage = step.stage
     if isinstance(stage, ScaleAndShift) and isinstance(stage.factor, float) and isinstance(stage.shift, float):
         return step.source, stage.factor, stage.shift
@@ -63,7 +63,7 @@ def as_affine(step: Step) -> tuple[Step, float, float]:
 
 
 def is_never_negative(step: Step) -> bool:
-    """False where it is not known."""
+    """Returns whether a term is known never to be negative."""
     stage, scale = step.stage, step.signal.scale
     if isinstance(stage, Summary) and stage.statistics == ("max",) and _is_centred(step.source):
         return True
@@ -90,12 +90,12 @@ def _is_centred(step: Step) -> bool:
 
 
 def absolute(step: Step) -> Step:
-    """Without its sign."""
+    """Returns the absolute value of a term."""
     return step if is_never_negative(step) else step.then(Absolute)
 
 
 def clipped(step: Step, low: float | None = None, high: float | None = None) -> Step:
-    """A limit that is infinite is none."""
+    """Clips a term to two limits, either of which may be infinite."""
     low, high = (None if limit is None or math.isinf(limit) else limit for limit in (low, high))
     if low is not None and low <= 0 and is_never_negative(step):
         low = None
@@ -105,7 +105,7 @@ def clipped(step: Step, low: float | None = None, high: float | None = None) -> 
 
 
 def power(step: Step, exponent: float) -> Step:
-    """For an exponent above zero."""
+    """Raises a term to an exponent above zero."""
     inner, factor, shift = as_affine(step)
     if exponent == 1:
         return step
@@ -120,7 +120,7 @@ def power(step: Step, exponent: float) -> Step:
 
 
 def logarithm(step: Step, base: float | None = None) -> Step:
-    """It takes in a floor and an offset before it."""
+    """Returns the logarithm of a term, which takes in any floor and offset before it."""
     floor, offset = None, 0.0
     if isinstance(step.stage, Nonzero) and not step.is_samples:
         return step.source.then(Log, zero=step.stage.value, floor=TINY, base=base)
@@ -138,18 +138,18 @@ def logarithm(step: Step, base: float | None = None) -> Step:
 
 
 def log_of_one_more(step: Step) -> Step:
-    """`log1p`"""
+    """Returns the `log1p` of a term."""
     inner, factor, shift = as_affine(step)
     return inner.then(Log1p, factor=factor) if factor > 0 and not shift else step.then(Log1p)
 
 
 def exponential(step: Step) -> Step:
-    """`exp`"""
+    """Returns the `exp` of a term."""
     return with_bands(step).then(Exponential)
 
 
 def product(step: Step, weights: np.ndarray) -> Step:
-    """Each frame times a matrix, [bands, columns]."""
+    """Multiplies each frame of a term by a matrix of [bands, columns]."""
     signal, rate = step.signal, step.sample_rate
     if not current().names_constants:
         return with_bands(step).then(Matrix, values=weights.astype(np.float64))

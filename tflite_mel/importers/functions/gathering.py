@@ -29,7 +29,7 @@ from tflite_mel.stages.waveform import Waveform
 
 
 def settled(cells: Cells) -> Cells:
-    """They are all of one step, each once, with its frames in order along one axis."""
+    """Returns cells that are all of one term, each once, with its frames in order along one axis."""
     cells = joined(aligned(joined(cells)))
     step = step_of(cells)
     if cells.size == step.count * step.bands:
@@ -49,7 +49,7 @@ def settled(cells: Cells) -> Cells:
 
 
 def is_whole(cells: Cells) -> bool:
-    """Whether they are all of one step, each once, in any order."""
+    """Returns whether the cells are all of one term, each once, in any order."""
     step = only_step(cells)
     if not step or cells.size != step.count * step.bands:
         return False
@@ -57,12 +57,12 @@ def is_whole(cells: Cells) -> bool:
 
 
 def in_one_step(cells: Cells) -> Cells:
-    """They come from one step, which may have others."""
+    """Returns the same values as cells of one term, which may have other cells too."""
     return cells if only_step(cells) else joined(cells)
 
 
 def joined(cells: Cells) -> Cells:
-    """They come from one step, and use all of its bands."""
+    """Returns the same values as cells of one term, which use all of its bands."""
     cells = _in_padded_copies(with_first_sample_emphasised(cells))
     if cells.min() < 0 or len({step.signal.node.grid.count_rule for step in steps_of(cells)}) > 1:
         cells = aligned(cells)
@@ -90,7 +90,7 @@ def _moved_into(whole: Step, parts: Sequence[Step], cells: Cells) -> Cells:
 
 
 def _in_padded_copies(cells: Cells) -> Cells:
-    """Frames may be put together from a signal and from a padded copy of it. The copy has them all."""
+    """Moves cells to a padded copy of their signal, since frames may be put together from both."""
     steps = steps_of(cells)
     for step in steps:
         if isinstance(pad := step.stage, Pad) and step.source in steps and min(pad.before, pad.after) >= 0:
@@ -120,7 +120,7 @@ def _without_unused_bands(step: Step, cells: Cells) -> Cells:
 
 
 def _without_constants(cells: Cells) -> Cells:
-    """Of aligned cells."""
+    """Turns the constants among aligned cells into a term's cells."""
     if cells.min() >= 0:
         return cells
     like, axis = step_of(cells.max()), time_axis(cells)
@@ -133,7 +133,7 @@ def _without_constants(cells: Cells) -> Cells:
 
 
 def with_first_sample_emphasised(cells: Cells) -> Cells:
-    """Code that emphasises `x[1:]` either leaves the first sample as it is, or takes it to follow itself."""
+    """Finishes a pre-emphasis of `x[1:]`, whose first sample stays as it is or is taken to follow itself."""
     if cells.size < 2 or cells.min() < 0:
         return cells
     first, last = (np.asarray(cells.flat[place]) for place in (0, -1))
@@ -152,7 +152,7 @@ def with_first_sample_emphasised(cells: Cells) -> Cells:
 
 
 def aligned(cells: Cells) -> Cells:
-    """Each step's frames run in order along one axis, with none left out. Or each step has only one frame."""
+    """Returns cells in which each term's frames run in order along one axis, or each term has one frame."""
     cells = with_first_sample_emphasised(cells)
     if all(step.is_single for step in steps_of(cells)):
         return cells
@@ -170,7 +170,7 @@ def aligned(cells: Cells) -> Cells:
 
 
 def _aligned_columns(step: Step, columns: Cells) -> Cells | None:
-    """[frames, columns]. None unless each column is one band, and all move through time together."""
+    """Aligns [frames, columns], or returns None unless each column is one band and all move together."""
     is_padding = columns[:, 0] < 0
     own, padding = columns[~is_padding], columns[is_padding]
     frames = frames_of(own[:, 0])
@@ -192,7 +192,7 @@ def _aligned_columns(step: Step, columns: Cells) -> Cells | None:
 
 
 def _in_one_frame(cells: Cells) -> Cells:
-    """Time has no axis of its own, so the frames of each step go side by side."""
+    """Puts the frames of each term side by side, for an array in which time has no axis of its own."""
     result = cells.copy()
     for step in (step for step in steps_of(cells) if not step.is_single):
         own = is_from(step, cells)

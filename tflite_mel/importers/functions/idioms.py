@@ -22,7 +22,7 @@ from tflite_mel.stages.waveform import Waveform
 
 
 def combined(join: Join, a: Step, b: Step) -> Step:
-    """They have the same frames and bands, or else one frame or one band."""
+    """Joins two terms value by value. They have the same frames and bands, or else one frame or one band."""
     if join not in ("difference", "quotient") and a.count * a.bands < b.count * b.bands:
         a, b = b, a
     if idiom := _IDIOMS.get(join, lambda a, b: None)(a, b):
@@ -31,7 +31,7 @@ def combined(join: Join, a: Step, b: Step) -> Step:
 
 
 def summary(step: Step, statistic: str, *, per_band: bool = True, ddof: int = 0) -> Step:
-    """Over the clip."""
+    """Returns a statistic of a term over the clip."""
     centring = step.source.stage if statistic == "mean" and step.stage == Power(exponent=2) else None
     if centring == PerClip(per_band=per_band, divide=False):
         return power(summary(step.source, "std", per_band=per_band), 2)
@@ -48,7 +48,7 @@ def _is_join(step: Step, join: Join) -> bool:
 
 
 def _sum(a: Step, b: Step) -> Step | None:
-    """`re² + im²`"""
+    """Recognises a sum that is `re² + im²`."""
     if not all(step.stage == Power(exponent=2) for step in (a, b)):
         return None
     parts = [{step.stage.parts: step for step in (*x.spine, x) if isinstance(step.stage, FourierParts)} for x in (a, b)]
@@ -80,7 +80,7 @@ def _difference(x: Step, b: Step) -> Step | None:
 
 
 def _maximum(x: Step, b: Step) -> Step | None:
-    """A floor under the clip's peak."""
+    """Recognises a maximum that is a floor under the clip's peak."""
     if _summary_of(x, "min", b):
         return x
     statistic, factor, shift = as_affine(b)
@@ -91,7 +91,7 @@ def _maximum(x: Step, b: Step) -> Step | None:
 
 
 def _as_decibels(step: Step) -> tuple[Step, Decibels, float] | None:
-    """The input, the `db` stage and the shift that give it."""
+    """Returns the input, the `db` stage and the shift that give a term, if any do."""
     inner, factor, shift = as_affine(step)
     stage = inner.stage
     if isinstance(stage, FrameRange | Limit | Bands) and inner is step and (level := _as_decibels(step.source)):
@@ -118,7 +118,7 @@ def _quotient(a: Step, b: Step) -> Step | None:
 
 
 def _standardised(centred: Step, size: Step, epsilon: float) -> Step | None:
-    """`(x - mean) / (std + epsilon)`, or `(x - mean) / sqrt(var + epsilon)`."""
+    """Recognises `(x - mean) / (std + epsilon)`, and `(x - mean) / sqrt(var + epsilon)`."""
     stage, variance_epsilon = centred.stage, 0.0
     if not (isinstance(stage, PerClip) and not stage.divide) and stage != Waveform(normalize="centre"):
         return None
@@ -139,7 +139,7 @@ def _standardised(centred: Step, size: Step, epsilon: float) -> Step | None:
 
 
 def _stretched(raised: Step, size: Step, epsilon: float) -> Step | None:
-    """`(x - min) / (max - min + epsilon)`"""
+    """Recognises `(x - min) / (max - min + epsilon)`."""
     if not _is_join(raised, "difference") or not (lowest := _summary_of(raised.inputs[0], "min", raised.inputs[1])):
         return None
     x, highest = raised.inputs[0], _summary_of(raised, "max", size)

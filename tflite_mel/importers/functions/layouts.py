@@ -18,7 +18,7 @@ from tflite_mel.stages.stack import Stack
 
 
 def arranged(cells: Cells) -> Step:
-    """Its output has these cells' shape and order."""
+    """Returns a term whose output has the shape and the order of these cells."""
     cells = joined(cells)
     step = _laid_out(cells) if is_whole(cells) else None
     step = step or _laid_out(settled(cells))
@@ -31,7 +31,7 @@ def arranged(cells: Cells) -> Step:
 
 
 def _laid_out(cells: Cells) -> Step | None:
-    """Best of all with the bands as they are."""
+    """Returns a term with an `output` stage that gives these cells, at best with the bands as they are."""
     step, options = step_of(cells), []
     for source, sizes in _sources(step):
         for layout in _layouts(sizes, cells.shape):
@@ -49,7 +49,7 @@ def _laid_out(cells: Cells) -> Step | None:
 
 
 def _sources(step: Step) -> Iterator[tuple[Step, tuple[int, ...]]]:
-    """The step, and the same values as patches if it stacks frames."""
+    """Yields the term, and the same values as patches if it stacks frames."""
     yield selection.with_bands(step), (step.count, step.bands)
     if isinstance(stack := step.stage, Stack) and stack.frames > 1 and not (stack.before or stack.after):
         patches = step.source.then(Patches, frames=stack.frames, hop=stack.hop)
@@ -61,7 +61,7 @@ def _with_output(step: Step, layout: Layout) -> Step:
 
 
 def _layouts(sizes: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[Layout]:
-    """Those that give this shape, the simplest first."""
+    """Yields the layouts that give this shape, the simplest first."""
     plain = [Layout(first, channel_axis) for channel_axis in (True, False) for first in (False, True)]
     counts = [count for count in range(2, 65) if sizes[-1] % count == 0]
     grouped = itertools.product(counts, (False, True), (False, True))

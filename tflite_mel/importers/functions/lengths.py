@@ -22,7 +22,7 @@ PAD_MODES = {"constant": "zeros", "edge": "edge", "reflect": "reflect", "symmetr
 
 
 def out_of_order() -> Refusal:
-    """For frames in an order that no stage gives."""
+    """Returns the refusal of frames in an order that no stage gives."""
     return Refusal(
         "This puts samples or frames in an order that no stage gives.",
         "Along time, keep to slices, padding at the ends and evenly spaced windows.",
@@ -30,7 +30,7 @@ def out_of_order() -> Refusal:
 
 
 def retimed(step: Step, frames: np.ndarray) -> Step:
-    """With these frames. Negative ones are the cells of a constant, which pads it."""
+    """Returns a term with these frames. Negative ones are the cells of a constant, which pads it."""
     first, last = np.flatnonzero(frames >= 0)[[0, -1]]
     own, padding = frames[first : last + 1], frames[frames < 0]
     before, after = int(first), len(frames) - 1 - int(last)
@@ -59,7 +59,7 @@ def _mirrored(step: Step, frames: np.ndarray) -> Step:
 
 
 def fitted(step: Step, count: int, value: float = 0.0) -> Step:
-    """Padded or trimmed to so many frames, for any clip."""
+    """Pads or trims a term to `count` frames, for any clip."""
     current().thresholds.add(count * step.signal.hop)
     if step.is_fixed and step.count == count:
         return step
@@ -69,7 +69,7 @@ def fitted(step: Step, count: int, value: float = 0.0) -> Step:
 
 
 def limited(step: Step, most: int) -> Step:
-    """Trimmed to so many frames, if it has more."""
+    """Trims a term to `most` frames, if it has more."""
     if step.is_fixed:
         return fitted(step, min(most, step.count))
     current().thresholds.add(most * step.signal.hop)
@@ -77,7 +77,7 @@ def limited(step: Step, most: int) -> Step:
 
 
 def shortened(step: Step, start: int, end: int = 0) -> Step:
-    """Without so many frames at each end."""
+    """Drops `start` frames from the start of a term, and `end` from its end."""
     if not start and not end:
         return step
     if step.is_samples:
@@ -86,7 +86,7 @@ def shortened(step: Step, start: int, end: int = 0) -> Step:
 
 
 def trimmed(step: Step, start: int, stop: int) -> Step:
-    """From one frame up to another, where it is not known how the user's code came by `stop`."""
+    """Keeps the frames from `start` to `stop`, where it is not known how the user's code came by `stop`."""
     count, end = stop - start, step.count - stop
     readings = ["fit", "limit"]
     readings.insert(0 if end == 1 or -end in current().stops or stop not in current().stops else 2, "from the end")
@@ -102,7 +102,7 @@ def trimmed(step: Step, start: int, stop: int) -> Step:
 
 
 def padded(step: Step, before: int, after: int, mode: str = "zeros", value: float = 0.0) -> Step:
-    """Likewise, for padding that may be there to reach a length."""
+    """Pads a term, where it is not known whether the user's code pads by an amount or to reach a length."""
     if not before and not after:
         return step
     count, readings = step.count + after, ["add"]
@@ -121,7 +121,7 @@ def padded(step: Step, before: int, after: int, mode: str = "zeros", value: floa
 
 
 def windowed(step: Step, *, start: int, length: int, hop: int, count: int) -> Step:
-    """So many windows of its frames, each of which becomes one frame."""
+    """Returns windows of a term's frames, each of which becomes one frame."""
     sizes: dict[str, Any] = {"start": start, "hop": hop, "count": count}
     if length == 1 and (cuts := _cuts_at_every_sample(step)):
         # A loop took frames from the samples one by one. Only now is its hop known.

@@ -31,7 +31,7 @@ class OtherRate(Refusal):
 
 
 def is_the_clip(file: Any) -> bool:
-    """Whether it is the function's own file, by its path or as an open file."""
+    """Returns whether `file` is the function's own file, by its path or as an open file."""
     if isinstance(file, Traced):
         raise TakesPath
     if isinstance(file, io.BytesIO):
@@ -41,20 +41,20 @@ def is_the_clip(file: Any) -> bool:
 
 
 def is_its_content(content: Any) -> bool:
-    """Whether these are the bytes of that file."""
+    """Returns whether these are the bytes of the function's own file."""
     path = current().path
     return bool(path and content == Path(path).read_bytes())
 
 
 def length_of_the_file() -> Any:
-    """Its samples, as its header gives them."""
+    """Returns the samples in the function's own file, as its header gives them."""
     trace = current()
     trace.length_read = trace.length_read or Line.running()
     return sizes.Size(trace.samples, lambda samples: samples) if trace.follows_sizes else trace.samples
 
 
 def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None) -> Traced:
-    """The clip, from one sample on, and no longer than `most`."""
+    """Returns the clip, from one sample on, and no longer than `most`."""
     trace = current()
     trace.has_loaded, trace.names_its_rate = True, trace.names_its_rate or bool(rate)
     trace.loaded_at = trace.loaded_at or Line.running()
@@ -68,7 +68,7 @@ def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None
 
 
 def resampled(audio: Traced, rate: float, target: float) -> Traced:
-    """Only where that does nothing. A function that loads its file is traced again at the other rate."""
+    """Traces a resampling that does nothing. A function that loads its file is traced again at the new rate."""
     if rate == target:
         current().resampled_at = Line.running()
         return audio
@@ -81,7 +81,7 @@ def resampled(audio: Traced, rate: float, target: float) -> Traced:
 
 
 def as_integers(audio: Traced, dtype: str) -> Traced:
-    """As a reader gives a 16-bit file's samples in this type."""
+    """Returns the audio as a reader gives a 16-bit file's samples in this type."""
     scale = {"int16": 2.0**15, "int32": 2.0**31}.get(dtype, 1.0)
     current().reads_integers |= scale != 1
     return audio.holding((audio * scale).cells, dtype)

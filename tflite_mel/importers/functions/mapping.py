@@ -32,7 +32,7 @@ Operation = Callable[[Step], Step]
 
 
 def sliced(whole: Cells, part: Cells) -> Cells:
-    """A slice along time becomes a stage at once, and so do the first coefficients. Other slices wait."""
+    """Makes a stage at once of a slice along time, or of the first coefficients. Other slices wait."""
     step, axis = only_step(part), time_axis(whole)
     if step and isinstance(step.stage, Mfcc) and (count := int(bands_of(part).max()) + 1) < step.bands:
         part = moved_to(selection.selected(step, np.arange(count)), part)
@@ -46,13 +46,13 @@ def sliced(whole: Cells, part: Cells) -> Cells:
 
 
 def each_value(cells: Cells, operation: Operation) -> Cells:
-    """It runs on the whole step, so that slices of one step share the result."""
+    """Runs an operation on the cells' whole term, so that slices of one term share the result."""
     cells = in_one_step(cells)
     return moved_to(operation(step_of(cells)), cells)
 
 
 def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.ndarray | float = 0.0) -> Cells:
-    """`x * factor + shift`, where all three broadcast."""
+    """Returns `cells * factor + shift`, where all three broadcast."""
     cells = np.broadcast_to(cells, np.broadcast_shapes(cells.shape, np.shape(factor), np.shape(shift)))
     if not np.all(np.isfinite(factor) & np.isfinite(shift)):
         raise Refusal("This divides by zero, or has a constant that is not finite.", "Use a finite one.")
@@ -70,13 +70,13 @@ def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.nda
 
 
 def is_run_of_samples(cells: Cells, longest: int = MAX_FFT) -> bool:
-    """Whether it is a slice of the samples that can be a frame."""
+    """Returns whether the cells are a slice of the samples that can be a frame."""
     step = only_step(cells) if 1 < cells.size == max(cells.shape, default=0) <= longest else None
     return bool(step and step.is_samples and np.all(np.diff(frames_of(cells.ravel())) == 1))
 
 
 def _as_one_frame(cells: Cells) -> Cells:
-    """A run of samples becomes one of the frames that start at every sample. `lengths.windowed` finds the hop."""
+    """Makes a run of samples one of the frames that start at every sample. `lengths.windowed` finds the hop."""
     cells = joined(cells)
     if not is_run_of_samples(cells):
         return cells
@@ -85,7 +85,7 @@ def _as_one_frame(cells: Cells) -> Cells:
 
 
 def as_frames(cells: Cells, axis: int) -> Cells:
-    """With this axis last. Each row along it then lies in one frame of one step."""
+    """Returns the cells with `axis` last, such that each row along it lies in one frame of one term."""
     cells = np.moveaxis(cells, axis, -1)
     if cells.size > MAX_FFT and is_run_of_samples(in_one_step(cells), cells.size):
         cause = f"This takes {cells.size:,} samples as one frame, and a frame has at most {MAX_FFT:,}."
@@ -101,7 +101,7 @@ def as_frames(cells: Cells, axis: int) -> Cells:
 
 
 def each_frame(cells: Cells, axis: int, operation: Operation) -> Cells:
-    """The operation takes the values along this axis as its bands, and its own bands take their place."""
+    """Runs an operation that takes the values along `axis` as its bands. Its own bands take their place."""
     rows = as_frames(cells, axis)
     step, bands, frames = step_of(rows), bands_of(rows), frames_of(rows[..., :1])
     results: dict[int, Cells] = {}
@@ -117,7 +117,7 @@ def each_frame(cells: Cells, axis: int, operation: Operation) -> Cells:
 
 
 def along_time(cells: Cells, axis: int, operation: Operation, *, first_band: int = 0) -> Cells:
-    """The operation keeps the bands apart, and gives them from `first_band` on."""
+    """Runs an operation along time, which keeps the bands apart and gives them from `first_band` on."""
     cells = settled(cells)
     if time_axis(cells) != axis % cells.ndim:
         raise Refusal("This works across the bands, and its stage works along time.", "Check its axis.")
@@ -127,7 +127,7 @@ def along_time(cells: Cells, axis: int, operation: Operation, *, first_band: int
 
 
 def of_samples(cells: Cells, axis: int, operation: Operation) -> Cells:
-    """For mono audio along this axis, which gives way to two last ones: [..., frames, bands]."""
+    """Runs an operation on mono audio along `axis`, which gives way to two last axes of frames and bands."""
     cells = aligned(in_one_step(np.moveaxis(cells, axis, -1)))
     step = step_of(cells)
     if not step.is_samples or not cells.shape[-1] == cells.size == step.count:
@@ -141,7 +141,7 @@ def of_samples(cells: Cells, axis: int, operation: Operation) -> Cells:
 
 
 def combined(join: Join, a: Cells, b: Cells) -> Cells:
-    """Two arrays that broadcast, value by value."""
+    """Joins two arrays that broadcast, value by value."""
     a, b = in_one_step(a), in_one_step(b)
     if join in ("difference", "sum") and (emphasised := _emphasised(join, a, b)) is not None:
         return emphasised
@@ -165,7 +165,7 @@ def combined(join: Join, a: Cells, b: Cells) -> Cells:
 
 
 def summed_parts(real: Cells, imaginary: Cells) -> Cells | None:
-    """`re² + im²`, where the two parts were squared as one array."""
+    """Recognises `re² + im²`, where the two parts were squared as one array."""
     step = only_step(real)
     parts = step.source.stage if step and step.stage == Power(exponent=2) else None
     if not (step and isinstance(parts, FourierParts) and parts.parts == "both"):
@@ -181,7 +181,7 @@ def _have_the_same_frames(a: Cells, b: Cells) -> bool:
 
 
 def _emphasised(join: Join, now: Cells, before: Cells) -> Cells | None:
-    """`x[1:] - c * x[:-1]`"""
+    """Recognises the pre-emphasis `x[1:] - c * x[:-1]`."""
     (x, gain, shift), (same, factor, other_shift) = (formulas.as_affine(step_of(cells)) for cells in (now, before))
     is_delayed = (
         x is same and x.is_samples and now.shape == before.shape and np.all(frames_of(now) == frames_of(before) + 1)

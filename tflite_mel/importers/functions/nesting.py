@@ -89,7 +89,7 @@ def _branches(start: Step, ends: list[Step], join: str, levels: int) -> Item:
 
 
 def _worth_sharing(start: Step, end: Step) -> object:
-    """Of the steps between them, the spectrum, or else the first."""
+    """Returns the spectrum among the terms from `start` to `end`, or else the first of them."""
     steps = [*end.spine, end][len(start.spine) + 1 :]
     return next((step for step in steps if step.signal.content == "bins"), steps[0] if steps else object())
 

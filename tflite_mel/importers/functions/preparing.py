@@ -27,7 +27,7 @@ USUAL = 2.3071
 def prepared(
     function: Callable[..., Any], sample_rate: int | None, seconds: float | None = None, samples: int | None = None
 ) -> Iterator[UsersFunction]:
-    """With its rate, and with a folder for its files if it takes a path."""
+    """Yields the user's function with its rate, and with a folder for its files if it takes a path."""
     if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):
         raise MelError(f"The sample rate must be a whole number of Hz, from 1 to 1,000,000, not {sample_rate!r}.")
     source.forget()
@@ -53,7 +53,7 @@ def prepared(
 
 
 def _with_tensors_if_needed(function: UsersFunction, first: Run, length: int | None) -> tuple[UsersFunction, Run]:
-    """The first form of audio that the real function takes. If it takes none, the one whose trace got furthest."""
+    """Finds the first form of audio that the real function takes, or else that whose trace got furthest."""
     tried = []
     for axes in range(4):
         option = replace(function, tensor_axes=axes)
@@ -73,7 +73,7 @@ def _works(function: UsersFunction, samples: int) -> bool:
 
 
 def checked_length(rate: int, seconds: float | None, samples: int | None) -> int | None:
-    """In samples, if one is given."""
+    """Returns the clips' length in samples, if one is given."""
     length = samples if seconds is None else seconds * rate if isinstance(seconds, int | float) else math.nan
     if length is not None and not (isinstance(length, int | float) and 1 <= length <= MAX_SAMPLES):
         raise MelError(

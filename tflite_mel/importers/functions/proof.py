@@ -38,7 +38,7 @@ class Difference:
 
 
 def probe(name: str, sample_rate: int, samples: int) -> np.ndarray:
-    """One of SIGNALS. A 16-bit file holds it exactly, unless it is very quiet or over full scale."""
+    """Returns one of SIGNALS. A 16-bit file holds it exactly, unless it is very quiet or over full scale."""
     if name in _LEVELS:
         return probe(SIGNALS[0], sample_rate, samples) * np.float32(_LEVELS[name])
     if name == "silence":
@@ -63,7 +63,7 @@ class Proof:
         self._other_results: list[np.ndarray] | None = None
 
     def result(self, samples: int, signal: str = SIGNALS[0]) -> np.ndarray | BaseException:
-        """The function's features, or its error."""
+        """Returns the function's features of a signal, or its error."""
         if (signal, samples) not in self._results:
             audio = probe(signal, self._function.sample_rate, samples)
             try:
@@ -76,14 +76,14 @@ class Proof:
         return self._results[signal, samples][1]
 
     def _check_other_results(self, others: list[np.ndarray]) -> None:
-        """A model leaves them out, so they must be the same for every clip, or be the times of its frames."""
+        """Checks that the results which a model leaves out are the same for every clip, or are its frames' times."""
         first = self._other_results = others if self._other_results is None else self._other_results
         pairs = zip(first, others, strict=False)
         if len(first) != len(others) or not all(np.array_equal(a, b) or _are_times(a, b) for a, b in pairs):
             raise LostResult(source.last_return(self._function.line))
 
     def is_repeatable(self, samples: int) -> bool:
-        """Whether the function gives the same again."""
+        """Returns whether the function gives the same features a second time."""
         first = self.result(samples)
         del self._results[SIGNALS[0], samples]
         again = self.result(samples)
@@ -92,17 +92,17 @@ class Proof:
         return first.shape == again.shape and np.allclose(first, again, rtol=1e-6, atol=0, equal_nan=True)
 
     def at_one_length(self, spec: StageList, samples: int, *, with_silence: bool) -> Difference | None:
-        """On every signal. Of silence, a function that normalises gives nothing but its own rounding."""
+        """Compares on every signal. Silence can be left out, since normalising it leaves only rounding."""
         is_magnified = any(stage.magnifies_rounding or "branches" in key for key, stage in spec.stages_by_key.items())
         return self.on_signals(spec, samples, SIGNALS if with_silence or not is_magnified else SIGNALS[:-1])
 
     def on_signals(self, spec: StageList, samples: int, names: Sequence[str]) -> Difference | None:
-        """On those of these signals that the function can be given."""
+        """Compares on those of the named signals that the function can be given."""
         names = [name for name in names if name not in _LEVELS or not self._function.reads_integers]
         return next(filter(None, (self.difference(spec, samples, name) for name in names)), None)
 
     def agrees_under(self, spec: StageList, samples: int, peak: float) -> bool:
-        """Whether they agree on speech that stays under this peak. They do if the function raises an error for it."""
+        """Returns whether the two agree on speech under this peak. They do if the function raises an error for it."""
         audio = probe(SIGNALS[0], self._function.sample_rate, samples) * np.float32(peak / 2)
         try:
             got = self._function.features(audio)
@@ -111,17 +111,17 @@ class Proof:
         return self._function.reads_integers or not amount_of_difference(got, audio, spec)
 
     def at_other_lengths(self, spec: StageList, lengths: list[int]) -> Difference | None:
-        """And on each side of a length at which the Spec gives one frame more."""
+        """Compares at these lengths, and on each side of one at which the Spec gives one frame more."""
         steps = spec.graph.timing.steps
         edges = [steps.samples_for(steps.count(lengths[0]) + 1) - less for less in (0, 1)]
         return next(filter(None, (self.difference(spec, samples) for samples in [*lengths, *edges])), None)
 
     def covers(self, spec: StageList, samples: int, signal: str = SIGNALS[0]) -> bool:
-        """False if either refuses the clip, which is no silent difference."""
+        """Returns whether both the function and the Spec take the clip. A refusal is no silent difference."""
         return samples >= spec.graph.timing.min_samples and not isinstance(self.result(samples, signal), BaseException)
 
     def difference(self, spec: StageList, samples: int, signal: str = SIGNALS[0]) -> Difference | None:
-        """On one clip."""
+        """Returns how the function and the Spec differ on one clip, or None if they agree."""
         if not self.covers(spec, samples, signal):
             return None
         audio, got = self._results[signal, samples]
@@ -130,7 +130,7 @@ class Proof:
         return Difference(signal, samples, amount) if amount else None
 
     def _own_rounding(self, signal: str, samples: int) -> Iterator[np.ndarray]:
-        """How far the function's values move with the audio's last bits, unless it is random as well.
+        """Yields how far the function's values move with the audio's last bits, unless it is random as well.
 
         In float32, its FFT has noise of its own, which the reference cannot show.
         """
@@ -152,7 +152,7 @@ def _numbers_in(value: Any) -> Iterator[np.ndarray]:
 
 
 def _are_times(a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether one rises evenly, and the other is its start."""
+    """Returns whether one array rises evenly, and the other is its start."""
     short, long = sorted((a, b), key=np.size)
     if long.ndim != 1 or long.dtype.kind != "f" or short.ndim != 1 or not len(short) < len(long) > 1:
         return False
@@ -163,7 +163,7 @@ def _are_times(a: np.ndarray, b: np.ndarray) -> bool:
 def amount_of_difference(
     got: np.ndarray, audio: np.ndarray, spec: StageList, own_rounding: Iterable[np.ndarray] = ()
 ) -> str | None:
-    """How far the function's features are from the Spec's, as the end of a sentence. It is None if they agree."""
+    """Returns how far the function's features are from the Spec's, as a sentence's end, or None if they agree."""
     if got.shape != spec.shape(len(audio)):
         return f"in shape: {got.shape} against {spec.shape(len(audio))}"
     with np.errstate(all="ignore"):
@@ -172,7 +172,7 @@ def amount_of_difference(
 
 
 def _excess(got: np.ndarray, audio: np.ndarray, spec: StageList, own_rounding: Iterable[np.ndarray]) -> float:
-    """The largest error that is past its limit, as a share of the range. Zero if there is none."""
+    """Returns the largest error that is past its limit, as a share of the range, or 0 if there is none."""
     plain = reference_features(audio, spec)
     expected, got = map(spec.graph.as_matrix, (nearest_reference(got, plain, audio, spec), got))
     # Where the function gives NaN or infinity, as for the log of zero, there is nothing to agree with.

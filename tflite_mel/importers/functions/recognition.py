@@ -23,7 +23,7 @@ _WINDOW_ERROR, _BANK_ERROR = 2e-6, 1e-4
 
 
 def with_short_digits(values: np.ndarray) -> np.ndarray:
-    """As float64. A float32 gets the shortest decimal that stands for it, so that 1e-6 is not 9.99999997e-07."""
+    """Returns float64 values. A float32 gets its shortest decimal, so that 1e-6 is not 9.99999997e-07."""
     if values.dtype != np.float32:
         return values.astype(np.float64)
     distinct, places = np.unique(values, return_inverse=True)
@@ -31,7 +31,7 @@ def with_short_digits(values: np.ndarray) -> np.ndarray:
 
 
 def _factor(values: np.ndarray, known: np.ndarray, error: float) -> float | None:
-    """The positive number by which the known values give these, if there is one."""
+    """Returns the positive number by which the known values give `values`, if there is one."""
     factor = float(np.sum(values * known) / (np.sum(known**2) or 1))
     short = (float(f"{factor:.{digits}g}") for digits in (1, 2, 3))
     factor = next((option for option in short if abs(option - factor) <= error * factor / 2), factor)
@@ -39,7 +39,7 @@ def _factor(values: np.ndarray, known: np.ndarray, error: float) -> float | None
 
 
 def window(values: np.ndarray) -> tuple[Keys, float]:
-    """Any window has keys, since one that is not known is `custom`."""
+    """Returns a window's keys, and the factor that is left over. A window that is not known is `custom`."""
     for keys in _window_guesses(values):
         known = windows.window(length=len(values), **keys)
         if factor := _factor(values, known, _WINDOW_ERROR):
@@ -63,7 +63,7 @@ def _window_guesses(values: np.ndarray) -> Iterator[Keys]:
 
 
 def lifter(values: np.ndarray) -> Keys | None:
-    """Only of a whole length, and with no factor."""
+    """Returns the keys of a lifter of a whole length that gives these values with no factor, if one does."""
     for start, length in itertools.product((0, 1), range(1, 2 * max(len(values), 64) + 1)):
         if abs(lifter_weights(len(values), length, start) - values).max() <= _WINDOW_ERROR * abs(values).max():
             return {"lifter": length, "lifter_start": start}
@@ -71,7 +71,7 @@ def lifter(values: np.ndarray) -> Keys | None:
 
 
 def dct(weights: np.ndarray) -> tuple[Keys, float] | None:
-    """[bands, coefficients]"""
+    """Returns the keys of the DCT that is this matrix of [bands, coefficients], and the factor left over."""
     bands, count = weights.shape
     found = []
     for norm in ("ortho", "htk", "none") * (1 < count <= min(bands, MAX_BANDS)):
@@ -81,7 +81,7 @@ def dct(weights: np.ndarray) -> tuple[Keys, float] | None:
 
 
 def mel_bank(weights: np.ndarray, rate: float, n_fft: int) -> tuple[Keys, float] | None:
-    """[bins, bands]"""
+    """Returns the keys of the mel bank that is this matrix of [bins, bands], and the factor left over."""
     if weights.min() < 0 or weights.any(0).sum() < 3 or weights.shape[1] > MAX_BANDS:
         return None
     weights = weights.astype(np.float64)
@@ -96,7 +96,7 @@ def mel_bank(weights: np.ndarray, rate: float, n_fft: int) -> tuple[Keys, float]
 
 
 def _mel_guesses(weights: np.ndarray, rate: float, n_fft: int) -> Iterator[Keys]:
-    """The likeliest first."""
+    """Yields the keys of mel banks that may give these weights, the likeliest first."""
     bands, sums = weights.shape[1], weights.sum(0)
     # A band that the last bin cuts short has its centre elsewhere.
     is_sound = (sums > 0) & (weights[-1] <= _BANK_ERROR * weights.max(0))
@@ -124,7 +124,7 @@ def _mel_guesses(weights: np.ndarray, rate: float, n_fft: int) -> Iterator[Keys]
 
 
 def _snapped_limits(weights: np.ndarray, scale: str, limits: np.ndarray, rate: float, n_fft: int) -> Iterator[Keys]:
-    """Snapping hides the exact limits, so round ones near them are tried: those that put the most peaks right."""
+    """Yields round limits near the measured ones, which snapping hides: those that put the most peaks right."""
     reach, peaks = 3 * rate / n_fft, weights.argmax(0)
     lows, highs = (
         np.arange(max(0, (limit - reach) // step), (limit + reach) // step + 1)[:40] * step
@@ -151,7 +151,7 @@ def _round_limits(limits: np.ndarray, nyquist: float) -> Iterator[Keys]:
 
 
 def _refined(weights: np.ndarray, bank: Mel, limits: np.ndarray, rate: float, n_fft: int) -> np.ndarray | None:
-    """The `fmin` and `fmax` that give triangles of these shapes, by Gauss-Newton steps. None if none do."""
+    """Finds the `fmin` and `fmax` that give triangles of these shapes by Gauss-Newton, or returns None."""
 
     def misfit(limits: np.ndarray) -> np.ndarray:
         own = bank.model_copy(update={"fmin": limits[0], "fmax": limits[1], "norm": "peak"}).matrix(rate, n_fft)

@@ -60,13 +60,13 @@ def _fix_for_rates(rate: int) -> str:
 
 
 def _formats(own: int) -> Iterator[tuple[int, int]]:
-    """The rates and the numbers of channels."""
+    """Yields the rates and the numbers of channels of the files to try."""
     others = [rate for rate in _USUAL_RATES if rate != own]
     yield from [(own, 2), *((rate, 1) for rate in others), (others[0], 2)]
 
 
 def _recording(function: UsersFunction, rate: int, samples: int, channels: int) -> np.ndarray:
-    """[samples, channels] of 16 bits. Noise fills the whole band, which shows a resampler's filter."""
+    """Returns [samples, channels] of 16 bits. Noise fills the whole band, which shows a resampler's filter."""
     speech = np.resize(probe("speech-like", function.sample_rate, function.sample_rate), samples)
     noise = np.random.default_rng(0).normal(0, [0.02, 0.1][:channels], (samples, channels))
     # With even samples, a mean of integers is exact too.
@@ -74,7 +74,7 @@ def _recording(function: UsersFunction, rate: int, samples: int, channels: int) 
 
 
 def _as_loaded(mono: np.ndarray, rate: int, own: int, part: tuple[float, float | None] | None) -> np.ndarray:
-    """At the Spec's rate. librosa cuts a part out before it resamples, which the Spec then finds at the same place."""
+    """Returns a part at the Spec's rate. librosa cuts before it resamples, so the part keeps its place."""
     if not part:
         return resample(mono, rate, own)
     offset, duration = part

@@ -34,7 +34,7 @@ class Run:
 
 
 def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, choices: Sequence[int] = ()) -> Run:
-    """With a fixed length, the Spec starts by padding or trimming each clip to it."""
+    """Traces the function once. With a fixed length, the Spec starts by padding or trimming each clip to it."""
     loops: set[Line] = set()
     while True:
         loaded = [library.loaded_modules() for library in LIBRARIES]
@@ -87,7 +87,7 @@ def _output(function: UsersFunction, trace: Trace) -> Step:
 
 @contextmanager
 def _restoring_the_trace_function() -> Iterator[None]:
-    """`sizes.counted` takes the place of a debugger's, to learn which of the user's functions run."""
+    """Puts a debugger's trace function back afterwards, since `sizes.counted` takes its place."""
     before = sys.gettrace()
     try:
         yield

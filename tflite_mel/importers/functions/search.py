@@ -41,7 +41,7 @@ _MAX_COURSES, _FEWEST = 64, 64
 def from_function(
     function: Callable[..., Any], *, sample_rate: int | None, seconds: float | None, samples: int | None
 ) -> StageList:
-    """See `Spec.from_function`."""
+    """Does the work of `Spec.from_function`."""
     if seconds is not None and samples is not None:
         raise MelError("Give seconds or samples, not both.")
     with prepared(function, sample_rate, seconds, samples) as own:
@@ -59,7 +59,7 @@ def from_function(
 
 
 def probed(function: Callable[..., Any], sample_rate: int | None) -> tuple[tuple[np.ndarray, np.ndarray], int]:
-    """Built-in audio with the function's features of it, and their rate. They are what `match` takes."""
+    """Returns what `match` takes: built-in audio with the function's features of it, and their rate."""
     with prepared(function, sample_rate) as own:
         audio = probe("speech-like", own.sample_rate, int(_LONG * own.sample_rate))
         try:
@@ -85,7 +85,7 @@ class _Search:
         return [max(1, int(seconds * self._function.sample_rate)) for seconds in lengths]
 
     def proved(self) -> Run:
-        """For any length, if there is such a Spec, since that one can also stream."""
+        """Returns a proved trace. It is for any length if there is such a Spec, since that one can also stream."""
         try:
             return self._for_any_length()
         except Refusal as refusal:
@@ -147,7 +147,7 @@ class _Search:
         return self._from_the_end or self._courses.line_between(self._failures) or self._length_read
 
     def _readings(self, samples: int) -> Iterator[Run]:
-        """A trace for each way to answer its open questions, the likeliest first. An answer may raise further ones."""
+        """Yields a trace for each way to answer its open questions, the likeliest first. An answer may raise more."""
         waiting: list[tuple[int, ...]] = [()]
         for _ in range(_MAX_CHOICES):
             choices = waiting.pop(0)
@@ -190,7 +190,7 @@ class _Search:
         return next(filter(None, (self._proof.difference(spec, samples) for samples in further)), None)
 
     def _lengths(self) -> list[int]:
-        """At which to prove it. The shortest come first, since they are the quickest."""
+        """Returns the lengths at which to prove a Spec. The shortest come first, since they are the quickest."""
         usual = self._seconds(_SHORT, USUAL, _LONG, *[_VERY_LONG] * bool(self._length_read))
         return sorted({*usual, *self._courses.lengths, *filter(None, [self._length])})
 
@@ -228,7 +228,7 @@ class _Search:
                 self._check_own_padding(run)
 
     def _check_own_padding(self, run: Run) -> None:
-        """Where the function itself brings a clip to the Spec's frames, it must do so as the Spec does."""
+        """Checks that where the function itself brings a clip to the Spec's frames, it does so as the Spec does."""
         spec, length = run.outcome, run.trace.samples
         assert isinstance(spec, StageList)
         with contextlib.suppress(NeedsLength):
@@ -246,7 +246,7 @@ class _Search:
                 raise OwnPadding(self._function.sample_rate, length, *bounds[0])
 
     def _has_the_same_frames(self, run: Run, samples: int) -> bool:
-        """For a clip of this other length. A mean over time, or a resizing, gives one shape without any padding."""
+        """Returns whether another length has the same frames. A mean or a resizing gives one shape unpadded."""
         apart = abs(samples - run.trace.samples)
         own = {step.count for step in _last_along_time(run) if step.signal.hop <= apart}
         if not own:
@@ -255,7 +255,7 @@ class _Search:
         return not isinstance(other.outcome, StageList) or any(step.count in own for step in _last_along_time(other))
 
     def _check(self, run: Run) -> None:
-        """On every signal, at the length of the trace."""
+        """Proves a Spec on every signal, at the length of its trace."""
         spec, samples, guard = run.outcome, run.trace.samples, run.trace.silence_excluded
         assert isinstance(spec, StageList)
         if isinstance(error := self._proof.result(samples), BaseException):
@@ -317,12 +317,12 @@ class _Search:
 
 
 def _last_along_time(run: Run) -> list[Step]:
-    """The steps whose frames are summed up or resized, and the output if it has frames of its own."""
+    """Returns the terms whose frames are summed up or resized, and the output if it has frames of its own."""
     ends = [step for step in run.steps if step.is_single or (isinstance(step.stage, Resize) and step.stage.frames)]
     steps = [own for step in ends for own in step.inputs] + [max(run.steps, key=lambda step: step.number)]
     return [step for step in steps if not step.is_single and not step.signal.node.grid.is_resized]
 
 
 def _is_final(outcome: object) -> TypeGuard[Refusal]:
-    """Whether another length would not help."""
+    """Returns whether an outcome is a refusal that another length would not help."""
     return isinstance(outcome, Refusal) and not isinstance(outcome, NeedsLength)

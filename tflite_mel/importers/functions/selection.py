@@ -23,7 +23,7 @@ def with_bands(step: Step) -> Step:
 
 
 def selected(step: Step, bands: np.ndarray) -> Step:
-    """These of its bands, in this order."""
+    """Returns these bands of a term, in this order."""
     stage, last = step.stage, int(bands.max())
     if isinstance(stage, Mfcc) and last + 1 < step.bands:
         step = step.source.then(Mfcc, **dict(stage, coefficients=last + 1))
@@ -46,7 +46,7 @@ def selected(step: Step, bands: np.ndarray) -> Step:
 
 
 def constant_bands(like: Step, values: list[float]) -> Step:
-    """These values in each of another step's frames."""
+    """Returns a term that has these values in each frame of `like`."""
     zeros = selected(with_bands(like), np.array([0])).then(Matrix, values=[[0.0] * len(values)])
     return zeros.then(ScaleAndShift, shift=values) if any(values) else zeros
 
@@ -74,7 +74,7 @@ def _as_one(first: Step, second: Step) -> list[Step] | None:
 
 
 def begins_with(whole: Step, part: Step) -> bool:
-    """Whether the first bands of one are the other, as those of `deltas` are its input."""
+    """Returns whether the first bands of `whole` are `part`, as those of `deltas` are its input."""
     if not isinstance(whole.stage, Deltas) or whole is part:
         return False
     has_fewer_orders = whole.stage.order == 2 and part.stage == whole.stage.model_copy(update={"order": 1})

@@ -63,7 +63,7 @@ def _span_only_shifts_the_phase(item: Item) -> bool:
 
 
 def _without_margins(frames: Item, window: Item) -> list[Item] | None:
-    """Before a transform, a known window in the middle of zeros is a shorter frame in a longer span."""
+    """Rewrites a known window in the middle of zeros as a shorter frame in a longer span."""
     if (
         frames.name != "frames"
         or frames.keys.keys() & {"span", "remove_mean", "preemphasis"}
@@ -91,7 +91,7 @@ def _merge(first: str, second: str) -> Callable[[_Merge], _Merge]:
 
 @_merge("waveform", "waveform")
 def _waveforms(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
-    """The keys run in a fixed order, but a gain may go anywhere after the normalising."""
+    """Merges two `waveform` stages. The keys run in a fixed order, but a gain may follow the normalising."""
     order = ["samples", "normalize", "preemphasis"]
     own, later = ([order.index(key) for key in keys if key in order] for keys in (a, b))
     if own == later == [0] and a["samples"] >= b["samples"] and a.get("repeat") != "whole":
@@ -108,7 +108,7 @@ def _waveforms(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
 
 
 def _before_a_length(name: str, key: str) -> None:
-    """Padding with zeros, or trimming, that a fixed length does anyway."""
+    """Registers merges that drop padding with zeros, or trimming, that a fixed length does anyway."""
 
     def kept(b: dict[str, Any], *, is_needless: bool) -> list[Item] | None:
         return [Item(name, b)] if key in b and "repeat" not in b and is_needless else None
@@ -186,7 +186,7 @@ def _unit_range(a: dict[str, Any], b: dict[str, Any]) -> list[Item] | None:
 
 
 def _selected_first(name: str) -> None:
-    """Fewer bands are less work, and next to a matrix their choice is free."""
+    """Registers a merge that chooses bands first. They are less work, and beside a matrix the choice is free."""
     _MERGES[name, "bands"] = lambda a, b: None if any(map(np.ndim, a.values())) else [Item("bands", b), Item(name, a)]
 
 

@@ -43,18 +43,18 @@ class Size:
         self.is_users: bool = any(part.is_users for part in parts) if parts else caller() not in KNOWN_LIBRARIES
 
     def at(self, samples: int) -> Any:
-        """Its value for a clip of this length."""
+        """Returns the size for a clip of this length."""
         return self._at(samples) + self._shift
 
     def shifted(self, amount: Any) -> "Size":
-        """The sum with a number. A loop may count a size down for any number of rounds."""
+        """Returns the size plus a number. A loop may count a size down for any number of rounds."""
         result = Size(self.value + amount, self._at, self)
         result._shift, result.operations = self._shift + amount, self.operations
         return result
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
-        """Code often checks `isinstance(length, int)`."""
+        """The class of an ordinary number, since code often checks `isinstance(length, int)`."""
         return type(self.value)
 
     def __index__(self) -> int:
@@ -89,7 +89,7 @@ class Size:
         return getattr(escaped(self), name)
 
     def tolist(self) -> Any:
-        """Its value. A stage reads its keys by this."""
+        """Returns the size's value. A stage reads its keys by this."""
         return escaped(self)
 
     def __round__(self, digits: int | None = None) -> Any:
@@ -109,12 +109,12 @@ class Size:
 
 
 def value_at(x: Any, samples: int) -> Any:
-    """The value of a Size or of an ordinary number, for a clip of this length."""
+    """Returns the value of a Size or of an ordinary number, for a clip of this length."""
     return x.at(samples) if type(x) is Size else x
 
 
 def sizes_in(value: Any) -> list[Size]:
-    """The value itself if it is a Size, or those among its items."""
+    """Returns the value itself if it is a Size, or the Sizes among its items."""
     if type(value) is Size:
         return [value]
     items = value.values() if type(value) is dict else value if isinstance(value, list | tuple) else ()
@@ -122,7 +122,7 @@ def sizes_in(value: Any) -> list[Size]:
 
 
 def plain(value: Any) -> Any:
-    """The value with an ordinary number for each Size. This alone notes nothing."""
+    """Returns the value with an ordinary number for each Size. This alone notes nothing."""
     if type(value) is dict:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple) and sizes_in(value):
@@ -131,7 +131,7 @@ def plain(value: Any) -> Any:
 
 
 def as_number(value: Any) -> Any:
-    """A Size, a number, or the number in an ordinary array or tensor with no axes. For anything else it is None."""
+    """Returns a Size, a number, or the number in an array or tensor with no axes, and otherwise None."""
     if type(value) is Size:
         return value
     if not isinstance(value, Real) and _is_ordinary(value) and getattr(value, "shape", None) == ():
@@ -140,7 +140,7 @@ def as_number(value: Any) -> Any:
 
 
 def _is_ordinary(value: Any) -> bool:
-    """Whether it does not stand for audio. Those that do handle a Size themselves."""
+    """Returns whether a value does not stand for audio. Those that do handle a Size themselves."""
     return not hasattr(type(value), "stands_for_audio")
 
 
@@ -148,7 +148,7 @@ def _is_ordinary(value: Any) -> bool:
 
 
 def derived(function: Callable[..., Any], *operands: Any) -> Any:
-    """The result of a function that only rises or only falls with its operands."""
+    """Returns the result of a function that only rises or only falls with its operands."""
     result = function(*plain(operands))
     if not (parts := sizes_in(operands)):
         return result
@@ -158,7 +158,7 @@ def derived(function: Callable[..., Any], *operands: Any) -> Any:
 
 
 def rounded(function: Callable[..., Any], *operands: Any) -> Any:
-    """The result of a function that goes in steps. `len(audio) // 960000` is 0 for a whole minute, and then is not."""
+    """Returns the result of a function that jumps. `len(audio) // 960000` is 0 for a minute, and then is not."""
     result = derived(function, *operands)
     if type(result) is Size and (trace := running()):
         result.roundings += (Bound(result.at, trace.samples, Line.running(), roundings=result.roundings),)
@@ -184,7 +184,7 @@ def note_signs(amounts: Any) -> None:
 
 
 def counted(value: Any, count: float | None = None) -> Any:
-    """The ordinary numbers for sizes that count a loop's rounds or an array's items. `count` may say how many."""
+    """Returns ordinary numbers for sizes that count a loop's rounds or an array's items, perhaps `count`."""
     if (trace := running()) and (parts := sizes_in(value)):
         notes = trace.lengths
         notes.bounds += [own for part in parts for own in part.roundings]
@@ -215,7 +215,7 @@ def making(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> An
 
 
 def escaped(value: Any) -> Any:
-    """The ordinary numbers for sizes that go where they cannot be followed, unless the tracer itself takes them."""
+    """Returns ordinary numbers for sizes that go where they cannot be followed, unless the tracer takes them."""
     trace, parts = running(), sizes_in(value)
     if trace and parts and not source.changes_no_feature():
         trace.lengths.bounds += [own for part in parts for own in part.roundings]
@@ -239,7 +239,7 @@ def _module_of(frame: FrameType) -> str:
 
 
 def caller() -> str:
-    """The top-level package of the innermost code that is not the tracer's. For the user's code it is empty."""
+    """Returns the top-level package of the innermost code that is not the tracer's, or "" for the user's."""
     for frame in traced_frames():
         if is_users_file(frame.f_code.co_filename):
             break
@@ -249,7 +249,7 @@ def caller() -> str:
 
 
 def is_in_a_rule() -> bool:
-    """Whether the tracer is making stages. What a size does to those, the proof sees at other lengths."""
+    """Returns whether the tracer is making stages. What a size does to those, the proof sees at other lengths."""
     for frame in traced_frames():
         if is_users_file(frame.f_code.co_filename):
             return False

@@ -23,7 +23,7 @@ from tflite_mel.stages.waveform import Waveform
 
 
 def constant(value: Any) -> np.ndarray:
-    """A number, an array or a tensor that does not depend on the audio, as float64."""
+    """Returns a number, an array or a tensor that does not depend on the audio, as float64."""
     values = np.asarray(value)
     if values.dtype.kind == "c":
         raise Refusal("A complex constant cannot be converted.", "Work on the spectrum's .real and .imag.")
@@ -31,20 +31,20 @@ def constant(value: Any) -> np.ndarray:
 
 
 def framed(x: Any, axis: int = -1, **keys: Any) -> Traced:
-    """[..., frames, length], by the keys of the `frames` stage."""
+    """Cuts samples into [..., frames, length], by the keys of the `frames` stage."""
     x = as_traced(x)
     return x.holding(mapping.of_samples(x.real_cells, axis, lambda step: step.then(Frames, **keys)))
 
 
 def centred_frames(y: Any, length: int, hop: int, *, center: bool, pad_mode: Any, span: int | None = None) -> Traced:
-    """The same, by the arguments of librosa's `stft`."""
+    """Cuts samples into [..., frames, length], by the arguments of librosa's `stft`."""
     only("pad_mode", pad_mode if center else "constant", *lengths.PAD_MODES)
     padding: dict[str, Any] = {"padding": "center", "pad_mode": lengths.PAD_MODES[pad_mode]} if center else {}
     return framed(y, length=length, hop=hop, span=None if span == length else span, **padding)
 
 
 def rfft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
-    """As NumPy's."""
+    """Traces `np.fft.rfft`."""
     x = as_traced(x)
     cells = np.moveaxis(x.real_cells, axis, -1)
     n_fft = int(n_fft or cells.shape[-1])
@@ -60,7 +60,7 @@ def transformed(frames: np.ndarray, transform: Callable[[Step, slice], Step]) ->
 
 
 def _after_zeros(step: Step, zeros: int) -> Step:
-    """The same frames, with the phase that they have in the middle of a longer span."""
+    """Returns the same frames, with the phase that they have in the middle of a longer span."""
     cut = next((own for own in (step, *reversed(step.spine)) if isinstance(own.stage, Frames)), None)
     if not zeros:
         return step
@@ -72,19 +72,19 @@ def _after_zeros(step: Step, zeros: int) -> Step:
 
 
 def fft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
-    """Its upper half mirrors the lower."""
+    """Traces `np.fft.fft` of real values, whose upper half mirrors the lower."""
     n_fft = int(n_fft or as_traced(x).cells.shape[axis])
     half, bins = rfft(x, n_fft, axis), np.arange(n_fft)
     return half.holding(half.cells.take(np.minimum(bins, n_fft - bins), axis))
 
 
 def normalised(spectrum: Traced, n_fft: int, norm: str | None) -> Traced:
-    """By the `norm` of NumPy's and SciPy's transforms."""
+    """Scales a spectrum by the `norm` of NumPy's and SciPy's transforms."""
     return spectrum * {None: 1.0, "backward": 1.0, "ortho": n_fft**-0.5, "forward": 1 / n_fft}[norm]
 
 
 def part_of(spectrum: Traced, part: str) -> Traced:
-    """The "real" or the "imaginary" one. All that came after the transform was linear, so it is done again."""
+    """Returns the "real" or "imaginary" part. All that came after the transform was linear, so it is redone."""
 
     def replayed(step: Step) -> Step:
         transforms = [own for own in (*step.spine, step) if isinstance(own.stage, Fourier)]
@@ -97,14 +97,14 @@ def part_of(spectrum: Traced, part: str) -> Traced:
 
 
 def times_matrix(x: Traced, axis: int, weights: np.ndarray) -> Traced:
-    """The matrix is [values along the axis, columns], and the columns take that axis."""
+    """Multiplies by a matrix of [values along the axis, columns], whose columns take that axis."""
     if x.cells.shape[axis] != len(weights):
         raise ValueError(f"an array of {x.cells.shape} cannot be multiplied by a matrix of {weights.shape}")
     return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: formulas.product(step, weights)))
 
 
 def filtered(x: Traced, axis: int, b: Any, a: Any) -> Traced:
-    """By the coefficients of `lfilter`, where they are those of pre-emphasis."""
+    """Filters by the coefficients of `lfilter`, where they are those of a pre-emphasis."""
     taps = constant(b).ravel() / np.ravel(a)[0]
     if np.any(np.ravel(a)[1:]) or len(taps) != 2 or not 0 <= -taps[1] / taps[0] <= 1:
         raise Unknown("A filter other than pre-emphasis")
@@ -114,7 +114,7 @@ def filtered(x: Traced, axis: int, b: Any, a: Any) -> Traced:
 
 
 def deltas(x: Any, axis: int, *, order: int, **keys: Any) -> Traced:
-    """The slopes of this order alone, by the keys of the `deltas` stage."""
+    """Returns the slopes of one order alone, by the keys of the `deltas` stage."""
     x = as_traced(x)
     step = step_of(x.real_cells.max())
     is_slope = step.stage == Deltas(order=1, **keys) and np.all(bands_of(x.cells) >= step.bands // 2)
@@ -128,13 +128,13 @@ def deltas(x: Any, axis: int, *, order: int, **keys: Any) -> Traced:
 
 
 def windows_along(x: Traced, axis: int, length: int, hop: int) -> Any:
-    """The axis counts the windows, and the one after it lies inside each."""
+    """Cuts an axis into windows. That axis then counts them, and the one after it lies inside each."""
     windows = np.lib.stride_tricks.sliding_window_view(x, length, axis)
     return np.moveaxis(windows[(slice(None),) * axis + (slice(None, None, hop),)], -1, axis + 1)
 
 
 def pooled(x: Traced, axis: int, function: str, size: int, stride: int, padding: str = "valid") -> Traced:
-    """The "mean" or the "max" of each window along one axis."""
+    """Returns the "mean" or the "max" of each window along one axis."""
     if size == stride == 1:
         return x
     if axis == time_axis(x.cells):
@@ -145,7 +145,7 @@ def pooled(x: Traced, axis: int, function: str, size: int, stride: int, padding:
 
 
 def resized(x: Traced, sizes: dict[int, int]) -> Traced:
-    """Bilinear, to so many values along each of these axes."""
+    """Resizes bilinearly, to so many values along each of the axes in `sizes`."""
     cells = x.real_cells
     time = time_axis(settled(cells))
     for axis, size in sorted(sizes.items(), key=lambda item: item[0] % cells.ndim != time):

@@ -20,7 +20,7 @@ from tflite_mel.stages.pool import Pool
 
 
 def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) -> Cells:
-    """The "mean", "sum", "min", "max", "std" or "var". The axes stay, with a size of 1."""
+    """Returns the "mean", "sum", "min", "max", "std" or "var" over some axes, which stay with a size of 1."""
     axes = tuple(axis for axis in axes if cells.shape[axis] > 1)
     count = math.prod(cells.shape[axis] for axis in axes)
     if not axes:
@@ -73,7 +73,7 @@ def _spread(statistic: str, cells: Cells, axes: tuple[int, ...], correction: flo
 
 
 def _across_bands(statistic: str, rows: Cells) -> Cells:
-    """[rows, bands] to [rows]. Rows that have different bands are the runs of one `pool`."""
+    """Reduces [rows, bands] to [rows]. Rows that have different bands are the runs of one `pool`."""
     step, bands = only_step(rows), np.sort(bands_of(rows), -1)
     assert step
     is_alike = bool(np.all(bands == bands[0]))

@@ -47,7 +47,7 @@ class Step:
 
     @property
     def source(self) -> "Step":
-        """What its stage was given."""
+        """The term that this term's stage was given."""
         return self.spine[-1]
 
     @property
@@ -62,7 +62,7 @@ class Step:
 
     @property
     def sample_rate(self) -> float:
-        """Of the samples that it was made from. After `decimate` it is not the clip's."""
+        """The rate of the samples that the term was made from. After `decimate` it is not the clip's."""
         return self.signal.notes["sample_rate"]
 
     @property
@@ -76,17 +76,17 @@ class Step:
         return self.signal.node.grid.fixed == 1
 
     def then(self, kind: type[Stage], /, **keys: Any) -> "Step":
-        """With a stage after it."""
+        """Returns the result of running a stage on this term."""
         with _as_refusal():
             [stage] = read_stages([{kind.name: keys}])
         return current().step(stage, (self,))
 
     def joined(self, join: Join, *others: "Step") -> "Step":
-        """With others, as `branches` joins them."""
+        """Returns this term joined with others, as `branches` joins them."""
         return current().step(Branches.model_construct(paths=(), join=join), (self, *others))
 
     def replayed(self, changes: dict["Step", "Step"]) -> "Step":
-        """The same stages, after other steps in the place of some earlier ones."""
+        """Returns the result of the same stages, with other terms in the place of some earlier ones."""
         if self not in changes:
             inputs = tuple(step.replayed(changes) for step in self.inputs)
             changes[self] = current().step(self.stage, inputs) if self.stage and inputs != self.inputs else self
@@ -156,7 +156,7 @@ class Trace:
         return self.steps[0].then(Waveform, samples=self.samples) if self.is_fixed else self.steps[0]
 
     def step(self, stage: Stage, inputs: tuple[Step, ...]) -> Step:
-        """It refuses a stage that does not suit its inputs."""
+        """Returns the term for a stage on these inputs, and refuses a stage that does not suit them."""
         if known := self._known.get((stage, inputs)):
             return known
         if len(self.steps) > MAX_STEPS:
@@ -180,7 +180,7 @@ class Trace:
         return step
 
     def choose(self, question: Hashable, options: Sequence[Option]) -> Option:
-        """One of several readings that are alike at this length, such as "drop 3 frames" and "keep 97".
+        """Returns one of several readings that are alike at this length, such as "drop 3 frames" and "keep 97".
 
         The search traces again with other choices, until the proof at other lengths passes.
         """
@@ -190,7 +190,7 @@ class Trace:
         return options[self._choices[place] % len(options) if place < len(self._choices) else 0]
 
     def is_in_a_loop(self, array: int, part: int) -> bool:
-        """Whether the running line takes many parts of one array. The numbers tell arrays apart, and their parts."""
+        """Returns whether the running line takes many parts of one array. The numbers tell arrays and parts apart."""
         line = Line.running()
         if line and line not in self.loops:
             parts = self._parts[line, array]
@@ -201,7 +201,7 @@ class Trace:
         return line in self.loops
 
     def count_operation(self, values: int = 0) -> None:
-        """On, or giving, so many values."""
+        """Counts one operation that takes or gives so many values."""
         self._operations += max(1, values / VALUES_AN_OPERATION)
         if values > MAX_VALUES:
             raise Runaway(f"This array has {values:,} values. The limit is {MAX_VALUES:,}.", _RUNAWAY_FIX)
@@ -213,12 +213,12 @@ _RUNAWAY_FIX = "Check that each loop ends, and work on whole arrays in place of 
 
 
 def running() -> Trace | None:
-    """This thread's, if there is one."""
+    """Returns this thread's trace, if there is one."""
     return _running.get()
 
 
 def current() -> Trace:
-    """The same, where there must be one."""
+    """Returns this thread's trace, where there must be one."""
     if not (trace := _running.get()):
         raise MelError("This array stood for the audio while a function was converted. It holds no values.")
     return trace

@@ -31,7 +31,7 @@ _METHODS = "all any clip conj copy cumsum dot max mean min ptp ravel repeat roun
 
 
 def numpy_rule(*functions: Any) -> Callable[[Handler], Handler]:
-    """A decorator that enters a handler in that table."""
+    """Returns a decorator that makes a handler stand in for some of NumPy's functions."""
 
     def register(handler: Handler) -> Handler:
         NUMPY.update(dict.fromkeys(functions, handler))
@@ -93,7 +93,7 @@ class Traced(Symbol):
         current().count_operation(self.cells.size)
 
     def holding(self, cells: Any, dtype: Any = None) -> "Traced":
-        """One of the same kind."""
+        """Returns an array of the same kind that holds these cells."""
         return Traced(cells, self.dtype if dtype is None else dtype, is_tensor=self.is_tensor)
 
     @property
@@ -105,12 +105,12 @@ class Traced(Symbol):
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
-        """Code often checks `isinstance(audio, np.ndarray)`."""
+        """The class of an ordinary array, since code often checks `isinstance(audio, np.ndarray)`."""
         return np.ndarray
 
     @property
     def shape(self) -> Shape:
-        """Along time it has a Size."""
+        """The array's shape, which has a Size along time."""
         trace = current()
         trace.count_operation()
         if self.cells.size and not all(step.is_fixed for step in steps_of(self.cells)):
@@ -163,28 +163,28 @@ class Traced(Symbol):
         return tuple(map(_as_index, key))
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> "Traced":
-        """To an integer type, it rounds toward zero."""
+        """Returns the array in another type. To an integer type, it rounds toward zero."""
         return NUMPY["astype"](self, dtype)
 
     def reshape(self, *shape: Any, order: Any = "C") -> "Traced":
-        """With the sizes one by one, or together."""
+        """Reshapes the array, given the sizes one by one or together."""
         return self.holding(without_padding(self.cells).reshape(*shape, order=order))
 
     def transpose(self, *axes: Any) -> "Traced":
-        """Likewise."""
+        """Transposes the array, given the axes one by one or together."""
         return self.holding(self.cells.transpose(*axes))
 
     def flatten(self, order: Any = "C") -> "Traced":
-        """A copy with one axis."""
+        """Returns a copy with one axis."""
         return self.holding(without_padding(self.cells).flatten(order))
 
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
-        """Only where it changes nothing."""
+        """Traces a resizing in place, but only where it changes nothing."""
         if tuple(np.ravel(shape)) != self.cells.shape:
             raise Unknown("An array's resize") if step_of(self.cells.max()).is_fixed else NeedsLength
 
     def numpy(self) -> "Traced":
-        """A tensor's values."""
+        """Returns a tensor's values as an array."""
         return Traced(self.cells.copy(), self.dtype)
 
     def tolist(self) -> Any:
@@ -192,15 +192,15 @@ class Traced(Symbol):
         return [item.tolist() for item in self] if self.ndim else self
 
     def item(self) -> "Traced":
-        """Its only value."""
+        """Returns the array's only value."""
         return self.reshape(())
 
     def get_shape(self) -> Shape:
-        """A tensor's."""
+        """Returns a tensor's shape."""
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
-        """It only tells TensorFlow what the shape is."""
+        """Does nothing, since it only tells TensorFlow what the shape is."""
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS.split():
@@ -271,14 +271,14 @@ class _Filled(Buffer, Holder):
 
 
 def has_symbol(value: Any) -> bool:
-    """Itself, or among its items."""
+    """Returns whether a value, or any of its items, stands for audio."""
     if isinstance(value, list | tuple):
         return any(map(has_symbol, value))
     return isinstance(value, Symbol | Holder)
 
 
 def unwrapped(value: Any) -> Any:
-    """With each Holder as what it holds."""
+    """Returns a value with each Holder replaced by what it holds."""
     if type(value) in (list, tuple):
         return type(value)(map(unwrapped, value))
     if type(value) is dict:
@@ -287,7 +287,7 @@ def unwrapped(value: Any) -> Any:
 
 
 def as_traced(value: Any) -> Traced:
-    """As `np.asarray`."""
+    """Returns a value as a Traced, as `np.asarray` would return an array."""
     value = unwrapped(value)
     if isinstance(value, Traced):
         return value
@@ -301,7 +301,7 @@ def as_traced(value: Any) -> Traced:
 
 
 def like_the_traced(items: list[Traced], cells: Cells) -> Traced:
-    """For cells that were taken from these."""
+    """Returns an array like the traced ones among `items`, for cells that were taken from them."""
     own = [item for item in items if item.cells.size and item.cells.max() >= 0] or items
     if len({item.dtype.kind == "c" for item in own}) > 1:
         raise Refusal("This joins a complex spectrum with real values.", "Take its abs, .real or .imag first.")
@@ -309,19 +309,19 @@ def like_the_traced(items: list[Traced], cells: Cells) -> Traced:
 
 
 def cells_in(value: Any) -> Cells:
-    """Of anything that NumPy takes for an array."""
+    """Returns the cells of anything that NumPy takes for an array."""
     return as_traced(value).cells
 
 
 def without_padding(cells: Cells) -> Cells:
-    """Padding along time becomes a stage, before it is moved to where it could not be told from other constants."""
+    """Makes a stage of padding along time, before it moves to where it looks like any other constant."""
     cells = with_first_sample_emphasised(cells)
     is_padded = cells.size and cells.min() < 0 <= cells.max() and time_axis(cells) is not None
     return joined(cells) if is_padded else cells
 
 
 def written_to(out: Any, result: Any) -> Any:
-    """What `x += 1` leaves in `x`. Tensors and single values are never changed."""
+    """Returns what `x += 1` leaves in `x`. Tensors and single values are never changed."""
     out = unwrapped(out)
     if isinstance(out, Traced) and not out.is_tensor and out.ndim and out.cells.flags.writeable:
         out[...] = result

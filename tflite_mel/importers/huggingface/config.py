@@ -33,22 +33,22 @@ class Config(BaseModel):
     result: ClassVar[str] = "input_features"
 
     def stages(self) -> Stages:
-        """Those that give the features of one clip, when the class is called with no options."""
+        """Returns the stages that give the features of one clip, when the class is called with no options."""
         raise NotImplementedError
 
     def overwritten(self) -> dict[str, Any]:
-        """The keys that the class saves but never reads back, with the values that it works out for them."""
+        """Returns the keys that the class saves but never reads back, with the values that it works out for them."""
         return {}
 
     def check_other_keys(self, keys: dict[str, Any]) -> None:
         """Refuses a file's key that is no argument of the class, but may bear on the features all the same."""
 
     def longest(self) -> tuple[int, str] | None:
-        """If the stages follow the class only up to some length: its samples, and what happens to a longer clip."""
+        """Returns the most samples for which the stages follow the class, if any, and what a longer clip gets."""
         return None
 
     def warnings(self) -> Iterator[str]:
-        """Where the Spec may not be what was meant."""
+        """Yields a warning wherever the Spec may not be what was meant."""
         if longest := self.longest():
             samples, beyond = longest
             yield f"the Spec gives its features for clips of up to {samples / self.sampling_rate:g} s. {beyond}"
@@ -60,7 +60,7 @@ class Config(BaseModel):
 
     @classmethod
     def from_attributes(cls: type[_Config], attributes: dict[str, Any]) -> _Config:
-        """From an extractor object. A class that does not keep all its arguments works them out here."""
+        """Returns the config of an extractor object. A class that drops some arguments works them out here."""
         return cls.from_keys(attributes)
 
     def refuse(self, key: str, reason: str) -> NoReturn:
@@ -90,14 +90,14 @@ class Config(BaseModel):
             self.refuse(key, f"the window has {length} samples, but n_fft is only {n_fft}")
 
     def samples(self, key: str, seconds: float) -> int:
-        """For a length that the class needs to be whole."""
+        """Returns a length in samples, and refuses one that is not whole, as the class needs it to be."""
         samples = seconds * self.sampling_rate
         if abs(samples - round(samples)) > 1e-6 or not 1 <= round(samples) <= MAX_SAMPLES:
             self.refuse(key, f"it gives {samples:g} samples, and not a whole number from 1 to {MAX_SAMPLES}")
         return round(samples)
 
     def padded(self, *stages: dict[str, Any]) -> Stages:
-        """These stages, which add zeros at the end, made to add `padding_value`."""
+        """Returns the given stages, which add zeros at the end, changed to add `padding_value`."""
         if self.padding_side != "right":
             self.refuse("padding_side", "a model can pad only the end of a clip, which is 'right'")
         if self.padding_value is None:
@@ -108,7 +108,7 @@ class Config(BaseModel):
 
 
 def plain(value: Any) -> Any:
-    """As JSON would hold it, and with 16000.0 as a whole number."""
+    """Returns a value as JSON would hold it, and with 16000.0 as a whole number."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)

@@ -22,7 +22,7 @@ _BANK = "mel_filters"
 
 
 def unknown(config: Config, keys: dict[str, Any]) -> list[str]:
-    """Those of which nothing is known. Another release, or the user's own code, may give them a meaning."""
+    """Returns the keys that the class lacks. Another release, or the user's own code, may give them a meaning."""
     known = {*type(config).model_fields, *config.unused, *config.overwritten(), *_BOOKKEEPING, _BANK}
     if "image_processor_type" in keys:
         known.update(_IMAGE_KEYS.split())
@@ -30,7 +30,7 @@ def unknown(config: Config, keys: dict[str, Any]) -> list[str]:
 
 
 def ignored(config: Config, keys: dict[str, Any], spec: StageList) -> Iterator[str]:
-    """A warning for each key that transformers loads to no effect, although its value would change the features."""
+    """Yields a warning for each key that transformers ignores, although its value would change the features."""
     for key, used in config.overwritten().items():
         if key in keys and plain(keys[key]) != used:
             yield f"{key} is {keys[key]!r:.200}, but the class ignores that and goes by {used!r}. So does the Spec."

@@ -13,7 +13,7 @@ _SHARE_OF_RANGE = 1e-3
 
 
 def extractor_of(source: Any) -> Any:
-    """The object itself, or the extractor that a processor holds."""
+    """Returns the extractor that a processor holds, or else `source` itself."""
     extractor = getattr(source, "audio_processor", None) or getattr(source, "feature_extractor", None) or source
     kind = type(extractor)
     if not any(base.__name__ == "FeatureExtractionMixin" for base in kind.__mro__):
@@ -28,7 +28,7 @@ def extractor_of(source: Any) -> Any:
 
 
 def config_of(extractor: Any, kind: type[Config]) -> Config:
-    """From its attributes, since `to_dict` loses some."""
+    """Returns an extractor's config from its attributes, since its `to_dict` loses some."""
     try:
         return kind.from_attributes(dict(vars(extractor)))
     except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
@@ -56,7 +56,7 @@ def _difference(how: str) -> MelError:
 
 
 def _probe(config: Config, spec: StageList) -> np.ndarray:
-    """Noise that swells through 60 dB, so that floors show too."""
+    """Returns noise that swells through 60 dB, so that floors show too."""
     samples = max(spec.sample_rate * 3 // 4 + 37, 4 * spec.graph.timing.min_samples)
     if longest := config.longest():
         samples = min(samples, longest[0])

@@ -14,7 +14,7 @@ from tflite_mel.language.stage_list import StageList
 
 
 def from_huggingface(source: Any) -> StageList:
-    """See `Spec.from_huggingface`."""
+    """Does the work of `Spec.from_huggingface`."""
     if isinstance(source, Mapping):
         return _from_keys(files.nested(dict(source)) or dict(source), {})
     if not isinstance(source, str | os.PathLike):
@@ -25,7 +25,7 @@ def from_huggingface(source: Any) -> StageList:
 
 
 def from_file(path: Path, content: bytes | None = None) -> StageList:
-    """`content` is the file's, if it has been read."""
+    """Returns the stages of a config file, whose `content` may have been read already."""
     given = files.extractor_keys(path, content)
     with _errors_after(f"{path}: "):
         return _from_keys(given, {} if given.get(files.TYPE_KEY) else files.model_keys(path))

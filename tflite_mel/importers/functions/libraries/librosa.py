@@ -27,13 +27,13 @@ NORMS = {np.inf: "max", 1: "l1", 2: "l2"}
 
 
 def librosa() -> Any:
-    """The user's code has imported it."""
+    """Returns the module, which the user's code has imported."""
     return sys.modules["librosa"]
 
 
 @library.rule("librosa", always=True)
 def load(path: Any, sr: Any, mono: bool, offset: float, duration: float | None, res_type: str) -> Any:
-    """The model takes audio at the rate that it gives."""
+    """Traces `librosa.load`. The model takes audio at the rate that this gives."""
     if not loading.is_the_clip(path):
         return NotImplemented
     rate = current().sample_rate
@@ -45,7 +45,7 @@ def load(path: Any, sr: Any, mono: bool, offset: float, duration: float | None, 
 
 @library.rule("librosa")
 def resample(y: Traced, orig_sr: float, target_sr: float, res_type: str) -> Traced:
-    """Only where it does nothing."""
+    """Traces `librosa.resample`, but only where it does nothing."""
     return loading.resampled(y, orig_sr, target_sr)
 
 
@@ -53,7 +53,7 @@ def resample(y: Traced, orig_sr: float, target_sr: float, res_type: str) -> Trac
 def get_duration(
     y: Any, sr: float, S: Any, n_fft: int, hop_length: int, center: bool, path: Any, filename: Any = None
 ) -> Any:
-    """It stays a size. Before librosa 1.0, `path` may be called `filename`."""
+    """Returns the duration as a Size. Before librosa 1.0, `path` may be called `filename`."""
     if any(loading.is_the_clip(file) for file in (path, filename)):
         return loading.length_of_the_file() / current().sample_rate
     if has_symbol(y):
@@ -63,7 +63,7 @@ def get_duration(
 
 @library.rule("librosa")
 def to_mono(*signals: Any, y: Any = None, norm: bool = True, pad: bool = True, out: Any = None) -> Any:
-    """Since librosa 1.0 it mixes any number of signals."""
+    """Traces `librosa.to_mono`, which since librosa 1.0 mixes any number of signals."""
     only("out", out, None)
     combine = np.mean if norm else np.sum
     parts = [x if x.ndim == 1 else combine(x, tuple(range(x.ndim - 1))) for x in signals or [y]]
@@ -91,7 +91,7 @@ library.refuse(
 
 @library.rule("librosa")
 def stft(y: Any, n_fft: int, hop_length: Any, win_length: Any, window: Any, center: bool, pad_mode: Any) -> Traced:
-    """[..., bins, frames]"""
+    """Returns the spectrum, as [..., bins, frames]."""
     length = int(win_length or n_fft)
     frames = spectra.centred_frames(y, length, hop_length or length // 4, center=center, pad_mode=pad_mode, span=n_fft)
     weights = librosa().filters.get_window(window, length, fftbins=True)
@@ -111,7 +111,7 @@ def cqt(
     sparsity: float,
     pad_mode: str,
 ) -> Traced:
-    """Its magnitude alone can be used."""
+    """Traces `librosa.cqt`, of which only the magnitude can be used."""
     if tuning is None:
         librosa().estimate_tuning(y=y)
     only("pad_mode", pad_mode, "constant", "reflect")
@@ -123,7 +123,7 @@ def cqt(
 
 
 def _decibels(x: Traced, multiplier: int, ref: Any, amin: float, top_db: float | None, axes: Any) -> Traced:
-    """Since librosa 1.0, the reference and the floor are taken over `axes`, which are by default the last two."""
+    """Adds decibels. Since librosa 1.0 the reference and the floor are over `axes`, by default the last two."""
     axes = tuple(range(x.ndim))[-2:] if isinstance(axes, str) else axes
     is_over_all = axes is None or math.prod(x.cells.shape[axis] for axis in np.ravel(axes)) == x.cells.size
     if callable(ref):
@@ -144,14 +144,14 @@ def _decibels(x: Traced, multiplier: int, ref: Any, amin: float, top_db: float |
 
 @library.rule("librosa")
 def power_to_db(S: Any, ref: Any, amin: float, top_db: float | None, axes: Any = None) -> Traced:
-    """The reference may be any function that can be traced."""
+    """Traces `librosa.power_to_db`, whose reference may be any function that can be traced."""
     x = as_traced(S)
     return _decibels(abs(x) if x.dtype.kind == "c" else x, 10, ref, amin, top_db, axes)
 
 
 @library.rule("librosa")
 def amplitude_to_db(S: Any, ref: Any, amin: float, top_db: float | None, axes: Any = None) -> Traced:
-    """Likewise."""
+    """Traces `librosa.amplitude_to_db`, whose reference may be any function that can be traced."""
     return _decibels(abs(as_traced(S)), 20, ref, amin, top_db, axes)
 
 
@@ -168,7 +168,7 @@ def pcen(
     b: float | None,
     axis: int,
 ) -> Traced:
-    """With its own `sr` and `hop_length`, whatever the audio has."""
+    """Traces `librosa.pcen`, which goes by its own `sr` and `hop_length`, whatever the audio has."""
     smoothing = pcen_smoothing(time_constant * sr / hop_length) if b is None else b
     keys = {"smoothing": smoothing, "gain": gain, "bias": bias, "power": power, "epsilon": eps}
     x = abs(S) if S.dtype.kind == "c" else S
@@ -177,7 +177,7 @@ def pcen(
 
 @library.rule("librosa.effects")
 def preemphasis(y: Traced, coef: float, zi: Any) -> Traced:
-    """By default it starts from a sample that it extrapolates."""
+    """Traces librosa's pre-emphasis, which by default starts from a sample that it extrapolates."""
     only("zi", zi if zi is None or np.any(zi) else 0, None, 0)
     start = "extrapolated" if zi is None else "zero"
     cells = mapping.of_samples(
@@ -201,7 +201,7 @@ def normalize(S: Any, norm: Any, axis: int | None) -> Any:
 
 @library.rule("librosa.util")
 def fix_length(data: Traced, size: int, axis: int, mode: str = "constant", constant_values: Any = 0) -> Any:
-    """Along time, it is that length for any clip."""
+    """Traces `librosa.util.fix_length`. Along time, the result has that length for any clip."""
     if mode != "constant" or has_symbol(constant_values) or time_axis(data.cells) != axis % data.ndim:
         return NotImplemented
     value = float(spectra.constant(constant_values))
@@ -210,7 +210,7 @@ def fix_length(data: Traced, size: int, axis: int, mode: str = "constant", const
 
 @library.rule("librosa.util")
 def frame(x: Traced, frame_length: int, hop_length: int, axis: int, writeable: bool, subok: bool) -> Traced:
-    """With a negative axis the frames' own comes first, and with any other it comes second."""
+    """Traces `librosa.util.frame`. With a negative axis the frames' own comes first, and otherwise second."""
     place = axis % x.ndim
     windows = spectra.windows_along(x, place, frame_length, hop_length)
     return windows if axis >= 0 else windows.swapaxes(place, place + 1)

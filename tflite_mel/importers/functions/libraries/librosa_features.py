@@ -27,7 +27,7 @@ _STFT = ("n_fft", "hop_length", "win_length", "window", "center", "pad_mode")
 
 
 def _each_frame(x: Traced, kind: type[Stage], **keys: Any) -> Traced:
-    """Of [..., bands, frames]."""
+    """Runs a stage on each frame of [..., bands, frames]."""
     return x.holding(mapping.each_frame(x.real_cells, -2, lambda step: step.then(kind, **keys)))
 
 
@@ -36,37 +36,37 @@ def _spectrum(y: Any, S: Any, stft: dict[str, Any], power: float = 1) -> Traced:
 
 
 def _in_hz(x: Traced, sr: float) -> Any:
-    """librosa labels the bins by its `sr`, whatever the audio has."""
+    """Scales frequencies as librosa does, which labels the bins by its `sr`, whatever the audio has."""
     return x * (sr / rate_of(x.cells))
 
 
 @library.rule(_FEATURE, passes_on=_STFT)
 def spectral_centroid(y: Any, sr: float, S: Any, **stft: Any) -> Any:
-    """Of the magnitude."""
+    """Returns the centroid of each frame's magnitude."""
     return _in_hz(_each_frame(_spectrum(y, S, stft), Centroid), sr)
 
 
 @library.rule(_FEATURE, passes_on=_STFT)
 def spectral_bandwidth(y: Any, sr: float, S: Any, **stft: Any) -> Any:
-    """Likewise."""
+    """Returns the bandwidth of each frame's magnitude."""
     return _in_hz(_each_frame(_spectrum(y, S, stft), Bandwidth), sr)
 
 
 @library.rule(_FEATURE, passes_on=_STFT)
 def spectral_rolloff(y: Any, sr: float, S: Any, roll_percent: float, **stft: Any) -> Any:
-    """Likewise."""
+    """Returns the roll-off frequency of each frame's magnitude."""
     return _in_hz(_each_frame(_spectrum(y, S, stft), Rolloff, share=roll_percent), sr)
 
 
 @library.rule(_FEATURE, passes_on=_STFT)
 def spectral_flatness(y: Any, S: Any, amin: float, power: float, **stft: Any) -> Traced:
-    """It raises a given spectrum to the power as well."""
+    """Returns each frame's flatness. librosa raises a given spectrum to the power as well."""
     return _each_frame(_spectrum(y, S, stft) ** power, Flatness, floor=amin)
 
 
 @library.rule(_FEATURE, passes_on=_STFT)
 def spectral_contrast(y: Any, sr: float, S: Any, fmin: float, n_bands: int, quantile: float, **stft: Any) -> Traced:
-    """Its floor under the maximum needs the frames that are really there."""
+    """Returns each frame's contrast, whose floor under the maximum needs the frames that are really there."""
     x = _spectrum(y, S, stft)
     lowest = fmin * rate_of(x.cells) / sr
     return _each_frame(x.holding(mapping.settled(x.cells)), Contrast, octaves=n_bands, fmin=lowest, quantile=quantile)
@@ -74,7 +74,7 @@ def spectral_contrast(y: Any, sr: float, S: Any, fmin: float, n_bands: int, quan
 
 @library.rule(_FEATURE, passes_on=(*_STFT, "ctroct", "octwidth", "base_c"))
 def chroma_stft(y: Any, sr: float, S: Any, norm: Any, tuning: float | None, n_chroma: int, **stft: Any) -> Any:
-    """With other settings than the stage has, librosa's own bank becomes a `matrix`."""
+    """Returns the chroma. With other settings than the stage has, librosa's own bank becomes a `matrix`."""
     if tuning is None:
         raise Refusal(
             "chroma_stft estimates the tuning from each clip's own peaks, which no fixed graph can do.",
@@ -87,13 +87,13 @@ def chroma_stft(y: Any, sr: float, S: Any, norm: Any, tuning: float | None, n_ch
 
 @library.rule(_FEATURE)
 def tonnetz(*_: Any, chroma: Any = None, **__: Any) -> Any:
-    """Without a chroma, librosa's own code makes one."""
+    """Returns the tonal centroids of a chroma. Without one, librosa's own code makes it."""
     return NotImplemented if chroma is None else _each_frame(chroma, Tonnetz)
 
 
 @library.rule(_FEATURE)
 def rms(y: Any, S: Any, frame_length: int, hop_length: int, center: bool, pad_mode: Any) -> Any:
-    """In a spectrum, each bin that has a mirror image counts twice."""
+    """Returns each frame's RMS. In a spectrum, each bin that has a mirror image counts twice."""
     if y is None:
         bins = np.arange(frame_length // 2 + 1)[:, None]
         power = abs(S) ** 2 * np.where((bins == 0) | (2 * bins == frame_length), 1, 2)
@@ -105,7 +105,7 @@ def rms(y: Any, S: Any, frame_length: int, hop_length: int, center: bool, pad_mo
 
 @library.rule(_FEATURE)
 def zero_crossing_rate(y: Any, frame_length: int, hop_length: int, center: bool, threshold: float = 1e-10) -> Traced:
-    """It pads with the edges' values."""
+    """Returns each frame's rate of zero crossings. librosa pads with the edges' values."""
     frames = spectra.centred_frames(y, frame_length, hop_length, center=center, pad_mode="edge")
     return _each_frame(frames.swapaxes(-1, -2), ZeroCrossings, threshold=threshold)
 
@@ -123,7 +123,7 @@ def delta(data: Any, width: int, order: int, axis: int, mode: str) -> Any:
 
 @library.rule(_FEATURE)
 def stack_memory(data: Traced, n_steps: int, delay: int, mode: str = "constant") -> Any:
-    """The newest frame comes first."""
+    """Stacks each frame with earlier ones, the newest first."""
     only("delay", delay, abs(delay))
     x: Any = np.atleast_2d(data)
     padded = np.pad(x, [(0, 0)] * (x.ndim - 1) + [((n_steps - 1) * delay, 0)], mode)  # type: ignore[call-overload]

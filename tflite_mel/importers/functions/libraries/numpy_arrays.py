@@ -33,7 +33,7 @@ def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> np.ndarray:
 
 
 def _moving(function: Callable[..., Any], *, keeps_padding: bool = True) -> Callable[..., Any]:
-    """For a function of one array, whose other arguments say how to move it."""
+    """Returns the handler for a function of one array, whose other arguments say how to move it."""
 
     def rule(*arguments: Any, **keywords: Any) -> Any:
         first, *others = arguments or [keywords.pop(next(key for key in keywords if has_symbol(keywords[key])))]
@@ -99,7 +99,7 @@ def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Traced:
 
 @numpy_rule(np.pad)
 def pad(array: Traced, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> Traced:
-    """Padding along time becomes a stage at once."""
+    """Traces `np.pad`. Padding along time becomes a stage at once."""
     only("mode", mode, "constant", "edge", "reflect", "symmetric", "wrap")
     if has_symbol(constant_values):
         return pad(array - constant_values, pad_width) + constant_values
@@ -147,7 +147,7 @@ def _as_buffer(array: np.ndarray) -> np.ndarray:
 
 
 def _taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:
-    """NumPy does not look for traced arrays inside a list that stands for one array."""
+    """Wraps a function for lists of traced arrays, which NumPy does not look into."""
 
     def rule(*arguments: Any, **keywords: Any) -> Any:
         is_list = arguments and isinstance(arguments[0], list | tuple)
@@ -162,7 +162,7 @@ for _name in (*_JOINS, "append", "mean", "std", "var", "max", "min", "sum", "tra
 
 @library.rule("numpy.lib.stride_tricks")
 def as_strided(x: Traced, shape: Any, strides: Any, subok: bool, writeable: bool) -> Traced:
-    """It must stay inside the array."""
+    """Traces `as_strided`, which must stay inside the array."""
     cells, steps = np.ascontiguousarray(without_padding(x.cells)), np.array(strides) // x.itemsize
     places = sum(np.multiply(index, step) for index, step in zip(np.indices(shape, sparse=True), steps, strict=True))
     return x.holding(cells.ravel()[places])
@@ -170,5 +170,5 @@ def as_strided(x: Traced, shape: Any, strides: Any, subok: bool, writeable: bool
 
 @library.rule("numpy", "r_.__class__.__getitem__")
 def _concatenator(owner: Any, key: Any, *_: Any) -> Any:
-    """`np.r_` and `np.c_`"""
+    """Traces `np.r_` and `np.c_`."""
     return np.column_stack(key) if owner is np.c_ else np.concatenate([np.atleast_1d(part) for part in key])

@@ -27,7 +27,7 @@ def _floating(x: Traced) -> np.dtype:
 
 
 def _operands(a: Any, b: Any) -> tuple[Any, Any, Callable[[Any], Traced]]:
-    """Each as a Traced or as float64 constants, and what makes the result of its cells."""
+    """Returns each operand as a Traced or as float64 constants, and what makes a result from cells."""
     own = [as_traced(x) if has_symbol(x) else x for x in (a, b)]
     traced = [x for x in own if isinstance(x, Traced)]
     kinds = [
@@ -137,7 +137,7 @@ class _Conjugate(Traced):
 
 
 def rounded(x: Traced, toward: str, step: float = 1.0) -> Traced:
-    """By the keys of the `round` stage."""
+    """Rounds each value, by the keys of the `round` stage."""
     return x if x.dtype.kind in "iu" else _each(x, lambda own: own.then(Round, toward=toward, step=step))
 
 
@@ -203,7 +203,7 @@ def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 def reduced(statistic: str, a: Any, axis: Any = None, *, keepdims: bool = False, ddof: int = 0) -> Traced:
-    """As NumPy's function of this name."""
+    """Reduces an array as NumPy's function of the name `statistic` does."""
     x = as_traced(a)
     axes = tuple(np.arange(x.ndim)[slice(None) if axis is None else np.ravel(axis)].tolist())
     only("ddof", ddof, 0, 1)
@@ -230,7 +230,7 @@ NUMPY[np.ptp] = lambda a, axis=None, *, keepdims=False: a.max(axis, keepdims=kee
 
 @numpy_rule(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    """Of vectors."""
+    """Traces `np.linalg.norm`, for vectors only."""
     if ord == math.inf:
         return np.max(abs(x), axis, keepdims=keepdims)
     exponent = 2 if ord in (None, "fro") else ord
@@ -247,7 +247,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
 
 @numpy_rule(np.einsum)
 def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Traced:
-    """A product of the traced array with a constant, over one axis."""
+    """Traces an `einsum` that multiplies the traced array by a constant, over one axis."""
     inputs, _, output = subscripts.replace(" ", "").partition("->")
     if len(operands) != 2 or not output or has_symbol(operands[0]) == has_symbol(operands[1]):
         raise Unknown("An einsum other than a product with a constant matrix")
@@ -267,7 +267,7 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Traced:
 
 @numpy_rule(np.tensordot)
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
-    """Over one axis of each."""
+    """Traces a `tensordot` over one axis of each array."""
     pair = (-1, 0) if np.ndim(axes) == 0 and axes == 1 else np.ravel(axes).tolist()
     if len(pair) == 2 and np.ndim(a) == np.ndim(b) == 1:
         return np.sum(a * b)
@@ -283,7 +283,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 @numpy_rule(np.dot, np.matmul)
 def matmul(a: Any, b: Any) -> Any:
-    """With a constant matrix on either side."""
+    """Traces a product with a constant matrix on either side."""
     if 0 in (np.ndim(a), np.ndim(b)):
         return a * b
     product = tensordot(a, b, (-1, max(np.ndim(b) - 2, 0)))

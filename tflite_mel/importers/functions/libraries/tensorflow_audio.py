@@ -82,7 +82,7 @@ def _mfccs(log_mel_spectrograms: Traced) -> Traced:
 
 @tensor_rule("audio_spectrogram", "AudioSpectrogram", module=_AUDIO_OPS)
 def audio_spectrogram(input: Any, window_size: int, stride: int, magnitude_squared: bool) -> Any:
-    """[samples, channels] to [channels, frames, bins]"""
+    """Turns [samples, channels] into [channels, frames, bins]."""
     length = int(window_size)
     frames = spectra.framed(input, 0, length=length, hop=int(stride)) * windows.window("hann", length)
     return abs(spectra.rfft(frames.astype(np.float32), enclosing_power_of_two(length))) ** (
@@ -99,7 +99,7 @@ def mfcc(
     filterbank_channel_count: int,
     dct_coefficient_count: int,
 ) -> Traced:
-    """It takes the root of its input, whatever that is."""
+    """Traces the Mfcc op, which takes the root of its input, whatever that is."""
     rate, n_fft = int(sample_rate), 2 * (spectrogram.cells.shape[-1] - 1)
     keys = {"bands": filterbank_channel_count, "fmin": lower_frequency_limit, "fmax": upper_frequency_limit}
     keys |= {"first_bin": int(1.5 + lower_frequency_limit * n_fft / rate)}
@@ -117,7 +117,7 @@ def mfcc(
 
 
 def _pooled(x: Traced, function: str, sizes: Any, strides: Any, padding: Any) -> Traced:
-    """Of [batch, ..., channels]."""
+    """Pools an array of [batch, ..., channels]."""
     only("padding", padding, "SAME", "VALID")
     inner = x.ndim - 2
     sizes, strides = (
@@ -143,7 +143,7 @@ def _pool(input: Traced, window_shape: Any, pooling_type: str, strides: Any, pad
 
 @tensor_rule("image.resize")
 def _resize(images: Any, size: Any) -> Traced:
-    """[..., height, width, channels]"""
+    """Resizes an array of [..., height, width, channels]."""
     x = as_traced(images)
     if x.ndim not in (3, 4):
         raise ValueError("'images' must have either 3 or 4 dimensions")

@@ -13,7 +13,7 @@ from tflite_mel.importers.functions.traced import Traced, has_symbol
 
 
 def _scaled(x: Any, weight: Any, bias: Any, later_axes: int = 0) -> Any:
-    """By constants that have so many axes fewer at their end."""
+    """Scales and shifts by constants that lack the last `later_axes` axes."""
     index = (..., *[None] * later_axes)
     x = x if weight is None else x * weight[index]
     return x if bias is None else x + bias[index]
@@ -75,7 +75,7 @@ def _linear(x: Traced, weight: Any, bias: Any = None) -> Any:
 def _conv1d(
     x: Traced, weight: Any, bias: Any = None, stride: Any = 1, padding: Any = 0, dilation: Any = 1, groups: int = 1
 ) -> Any:
-    """Of one channel: pre-emphasis, or frames times a matrix."""
+    """Traces a convolution of one channel, which is a pre-emphasis, or frames times a matrix."""
     if has_symbol(weight) or x.cells.shape[-2] != 1 or np.any(np.ravel(dilation) != 1) or padding == "same":
         raise Refusal(
             "A convolution can be converted only on one channel, with no dilation, and with its padding as a number.",

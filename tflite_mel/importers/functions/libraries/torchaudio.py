@@ -27,7 +27,7 @@ _FUNCTIONAL, _KALDI = "torchaudio.functional", "torchaudio.compliance.kaldi"
 
 
 def tensor_rule(module: str, *names: str, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """The handler takes and gives arrays, where the function has tensors."""
+    """Registers a handler that takes and gives arrays, for a function that has tensors."""
 
     def register(handler: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(handler)
@@ -50,7 +50,7 @@ def _load(uri: Any, frame_offset: int, num_frames: int, channels_first: bool, **
 
 @tensor_rule(_FUNCTIONAL, passes_on=("lowpass_filter_width", "rolloff", "resampling_method", "beta"))
 def resample(waveform: Traced, orig_freq: int, new_freq: int, **_: Any) -> Traced:
-    """Only where it does nothing."""
+    """Traces torchaudio's `resample`, but only where it does nothing."""
     return loading.resampled(waveform, orig_freq, new_freq)
 
 
@@ -74,14 +74,14 @@ library.refuse(
 
 @tensor_rule(_FUNCTIONAL)
 def lfilter(waveform: Traced, a_coeffs: Any, b_coeffs: Any, clamp: bool) -> Any:
-    """Only pre-emphasis."""
+    """Traces an `lfilter` that is a pre-emphasis."""
     emphasised = spectra.filtered(waveform, -1, b_coeffs, a_coeffs)
     return np.clip(emphasised, -1, 1) if clamp else emphasised
 
 
 @tensor_rule(_FUNCTIONAL)
 def compute_deltas(specgram: Traced, win_length: int, mode: str) -> Traced:
-    """Along the last axis. Across the bands, it is a matrix."""
+    """Takes deltas along the last axis. Across the bands, they are a matrix."""
     if time_axis(specgram.cells) != specgram.ndim - 1:
         identity = torch().eye(specgram.cells.shape[-1], dtype=torch().float64)
         slopes = sys.modules[_FUNCTIONAL].compute_deltas(identity, win_length, mode)
@@ -92,7 +92,7 @@ def compute_deltas(specgram: Traced, win_length: int, mode: str) -> Traced:
 
 @tensor_rule(_FUNCTIONAL)
 def sliding_window_cmn(specgram: Any, cmn_window: int, min_cmn_window: int, center: bool, norm_vars: bool) -> Any:
-    """Near an edge its window does not shrink, but stays where it last fitted."""
+    """Normalises over a window, which near an edge does not shrink, but stays where it last fitted."""
     # On steady sound, torchaudio's running variance is mostly rounding error, which nothing can be proved equal to.
     only("norm_vars", norm_vars, False)
     # The frames in its first window, and in its longest.
