@@ -10,7 +10,6 @@ from tflite_mel.importers.functions.shortening import Item, shortened, with_shor
 from tflite_mel.importers.functions.trace import Step
 from tflite_mel.language.order import USUAL_STAGES
 from tflite_mel.language.stage_list import StageList
-from tflite_mel.spec import Spec
 from tflite_mel.stages.branches import MAX_LEVELS, MAX_PATHS, Branches
 from tflite_mel.stages.scale import ScaleAndShift
 
@@ -38,12 +37,6 @@ def stages_of(output: Step) -> StageList:
         if usual.stages_by_key.keys() <= USUAL_STAGES:
             return usual
     return spec
-
-
-def spec_of(output: Step) -> Spec:
-    """Returns the Spec that gives `output`."""
-    found = stages_of(output)
-    return Spec(sample_rate=found.sample_rate, stages=found.stages)
 
 
 def _path(start: Step, end: Step, levels: int) -> list[Item]:
