@@ -1,6 +1,7 @@
 """Which folder may import what. docs/architecture.md gives the rules."""
 
 import ast
+import graphlib
 import importlib.util
 import subprocess
 import sys
@@ -69,6 +70,34 @@ def test_only_the_c_runtime_is_loaded_from_a_layer_above():
         if any(f"{name}.".startswith(f"{layer}.") for layer in forbidden_for(module))
     ]
     assert upwards == [("tflite_mel.runtime.sessions", "tflite_mel.converters.c.compiled")]
+
+
+def modules_imported_by(module):
+    """Yields the modules of ours that hold what `module` imports."""
+    for name in imports_of(module):
+        while name and name not in SOURCES:
+            name = name.rpartition(".")[0]
+        if name:
+            yield name
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {module: set(modules_imported_by(module)) for module in SOURCES}
+    assert "tflite_mel.converters.c.compiled" in graph["tflite_mel.runtime.sessions"]
+    assert "tflite_mel.converters.c.standalone.program" in graph["tflite_mel.converters.c.compiled"]
+    # A CycleError lists the modules of a circle.
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(SOURCES)
+
+
+def test_the_folders_that_edit_models_import_in_one_direction():
+    order = ["tflite", "foreign", "recovery", "joined", "replacement", "inspection", "bench"]
+
+    def rank(module):
+        folder = module.removeprefix("tflite_mel.converters.").partition(".")[0]
+        return order.index(folder) if folder in order else None
+
+    imports = [(rank(module), rank(name), name) for module in SOURCES for name in modules_imported_by(module)]
+    assert [name for own, other, name in imports if None not in (own, other) and other > own] == []
 
 
 def modules_after(code):
