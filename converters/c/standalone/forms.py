@@ -198,6 +198,40 @@ class Forms:
             frame = self._math.emphasize(self._body, frame, op.emphasis, self._math.frame_room(op.n_fft))
         return self._math.power_spectrum(self._body, frame, np.ones(frame.width) * op.window, op.n_fft)
 
+    def recurrence(self, node: Node, op: ops.Recurrence, x: Array) -> Array:
+        """Each sample needs the one before, so this goes lane by lane, with the same value in every lane.
+
+        The state is a sum of its changes. At a low cut-off those are small, and Kahan's sum loses none of their digits.
+        """
+        body, math, size = self._body, self._math, len(op.matrix) - 1
+        (memory, has_started), x = self._memory(node, 2 * size), math.as_values(body, x)
+        result, operands = math.new(body, "filtered", 1), [*(f"sums[{2 * i}]" for i in range(size)), "sample"]
+
+        def weighted_sum(target: str, weights: np.ndarray) -> list[str]:
+            terms = [math.operator("multiply", operands[i], math.number(weights[i])) for i in np.flatnonzero(weights)]
+            first, *others = terms or [math.value(0)]
+            return [f"{target} = {first};", *(f"{target} = {math.operator('add', target, term)};" for term in others)]
+
+        *changes, output = (op.matrix - np.diag([1] * size + [0])).T
+        each_sample = [
+            f"value sample, output, changes[{size}];",
+            f"spread(&sample, (const word *){x} + lane, 1);",
+            *weighted_sum("output", output),
+            *(line for i, weights in enumerate(changes) for line in weighted_sum(f"changes[{i}]", weights)),
+            f"add_to_sums(sums, changes, {size}, LANES);",
+            f"store_rows((word *){result} + lane, &output, {math.words_per_value}, 1);",
+        ]
+        lines = [f"value sums[{2 * size}];", f"if (!{has_started}) memset({memory}, 0, sizeof {memory});"]
+        lines += [f"{has_started} = 1;", f"spread(sums, {memory}, {2 * size});", f"{result}[0] = {x}[0];"]
+        lines.append(block("for (int lane = 0; lane < count; lane++)", each_sample))
+        if math.word == "float":
+            # A state that a broken sample has reached starts again. In silence it would sink into the slow denormals.
+            is_sound = "(absolute(sums[i]) > 1e-30f) & (absolute(sums[i]) < 1e30f)"
+            lines.append(f"for (int i = 0; i < {2 * size}; i++) sums[i] = choose({is_sound}, sums[i], splat(0.0f));")
+        body.lines.append(block("", [*lines, f"store_rows({memory}, sums, {2 * size * math.words_per_value}, 1);"]))
+        body.release(x)
+        return result
+
     def smooth(self, node: Node, op: ops.Smooth, x: Array) -> Array:
         body, (memory, has_started) = self._body, self._memory(node, x.width)
         x, result = self._math.as_values(body, x), self._math.new(body, "smoothed", x.width)
@@ -233,6 +267,7 @@ _FORMS: dict[type, Callable[..., Array]] = {
     ops.BandMax: Forms.largest,
     ops.Matrix: Forms.matrix,
     ops.PowerSpectrum: Forms.power_spectrum,
+    ops.Recurrence: Forms.recurrence,
     ops.Smooth: Forms.smooth,
     ops.TrimLike: Forms.trim_like,
 }

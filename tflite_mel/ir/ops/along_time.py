@@ -1,5 +1,6 @@
 """Ops that look along time, through a window or through a state that fades."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
@@ -102,6 +103,45 @@ class Smooth(Decay):
     """`m[t] = m[t - 1] + share * (x[t] - m[t - 1])`, from `m[-1] = initial`. None stands for the first step."""
 
     initial: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Recurrence(Op):
+    """A linear recurrence on samples: `[*state[t], y[t]] = [*state[t - 1], x[t]] @ matrix`. The state must fade."""
+
+    matrix: np.ndarray
+    #: The result is not `y`, but one step that holds the state after the last sample.
+    gives_state: bool = False
+    is_recurrent = True
+    degree = 1
+
+    @functools.cached_property
+    def doublings(self) -> list[np.ndarray]:
+        """The matrices that carry the state over 1, 2, 4 and more samples, until it has faded by 200 dB."""
+        found, power, largest = [], self.matrix[:-1, :-1], np.eye(len(self.matrix) - 1)
+        while np.any(abs(power) > 1e-10 * (largest := np.maximum(largest, abs(power)))):
+            found.append(power)
+            power = power @ power
+        return found
+
+    @property
+    def state_op(self) -> Op:
+        return replace(self, gives_state=True)
+
+    def normalized(self) -> "Recurrence":
+        """Returns the same recurrence with each value of its state about as large as `x`, so that float32 holds it."""
+        products = np.outer(self.matrix[-1, :-1], self.matrix[-1, :-1])
+        for power in self.doublings:
+            products = products + power.T @ products @ power
+        sizes = np.sqrt([*(energy if energy > 0 else 1.0 for energy in products.diagonal()), 1.0])
+        return replace(self, matrix=sizes[:, None] * self.matrix / sizes)
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return (len(self.matrix) - 1,) if self.gives_state else ()
+
+    def grid(self, *grids: Grid) -> Grid:
+        history = grids[0].history + 2 ** len(self.doublings) * grids[0].steps.hop
+        return replace(grids[0], history=history, fixed=1 if self.gives_state else grids[0].fixed)
 
 
 @dataclass(frozen=True)
