@@ -16,6 +16,7 @@ from tflite_mel import Extractor, MelError
 from tflite_mel.backends import tensorflow as tensorflow_back_end
 from tflite_mel.converters import convert
 from tflite_mel.converters.tflite import back_end, operators, serializer
+from tflite_mel.language.items import read_stages
 from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.reference.tf_signal import TensorFlowArrays
 from tflite_mel.runtime.model import Options
@@ -48,7 +49,7 @@ def assert_conforms(features, clips, spec):
 def test_every_stage_has_examples_and_is_in_them():
     assert {name for name, _ in EXAMPLES} == set(REGISTRY)
     for name, number in EXAMPLES:
-        assert REGISTRY[name](**REGISTRY[name].examples[number]) in example_spec(name, number).stages
+        assert read_stages([{name: REGISTRY[name].examples[number]}])[0] in example_spec(name, number).stages
 
 
 def test_random_specs_hold_most_stages():

@@ -90,6 +90,9 @@ class _Pass:
         for node in graph.nodes:
             inputs = [replace(chunks[x], signal=Signal(chunks[x].signal.node, node.origin)) for x in node.inputs]
             chunks[node] = inputs[0] if node is graph.end_padding else self._rule_for(node)(node, node.op, *inputs)
+        if not self._state.size:
+            # Frames that do not overlap need no state, but every stream has one, and a tensor cannot be empty.
+            self._count_calls(1, graph.output.node.origin)
         if self._calls:
             self._state.keep(self._calls, (self._calls + 1).clip(high=self._calls_that_matter))
 
