@@ -60,7 +60,7 @@ def recordings(dataset: Any, sample_rate: int, session: Any = None) -> Iterator[
 
 
 def _tensorflow() -> ModuleType | None:
-    """Its objects can be here only if the caller has loaded it."""
+    """Returns TensorFlow if the caller has loaded it. Otherwise no dataset can hold its objects."""
     return importlib.import_module(".tensorflow_forms", __package__) if sys.modules.get("tensorflow") else None
 
 
@@ -95,7 +95,7 @@ def _from_array(values: Any, name: str) -> Iterator[Recording]:
 
 
 def files_at(pattern: str, *, quietly: bool = False) -> list[Path]:
-    """The files to calibrate on that a path, a folder or a glob names."""
+    """Returns the files to calibrate on that a path, a folder or a glob names."""
 
     def is_wanted(path: Path) -> bool:
         return is_audio(path) or is_record_file(path) or path.suffix.lower() in _NUMPY_SUFFIXES

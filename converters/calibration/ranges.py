@@ -108,7 +108,7 @@ def _scored_spans(clip: np.ndarray, spec: Spec, options: Options, limits: Tolera
 
 
 def _onsets(spec: Spec, options: Options) -> list[np.ndarray]:
-    """Loud sound after the longest silence that a smoother remembers, which gives PCEN its largest values."""
+    """Returns loud sounds after the longest silence that a smoother remembers. They give PCEN's largest values."""
     timing = spec.graph.timing
     silence = 0 if options.samples else min(timing.history, _LONGEST_SILENCE * timing.steps.hop)
     length = silence + clip_length(spec, options)
@@ -117,14 +117,14 @@ def _onsets(spec: Spec, options: Options) -> list[np.ndarray]:
 
 
 def _int8_covering(low: float, high: float) -> TensorInfo:
-    """The two outermost codes stay free, so that they mean clipping. Features that are never negative need only one."""
+    """Returns an int8 type for this range. An outermost code stays free at each end that can clip."""
     lowest = -127 if low else -128
     scale = float(np.float32((high - low) / (125 - lowest) or 1.0))
     return TensorInfo("features", (), "int8", scale, lowest + math.ceil(-low / scale))
 
 
 def fixed_output_type(options: Options, scale: float | None, zero_point: int | None) -> TensorInfo:
-    """The one that the user gives, such as a classifier's."""
+    """Returns the output type of a scale and a zero point that the user gives, such as a classifier's."""
     if options.output_type == "float32":
         raise MelError("A float output has no scale or zero point. Add --output-type int8 or int16.")
     if scale is None:

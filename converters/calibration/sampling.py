@@ -32,7 +32,7 @@ class Calibration:
 
 
 def sample_clips(dataset: Any, spec: Spec, options: Options, session: Any = None) -> Calibration:
-    """A seeded, uniform sample of the dataset's clips that are not silent, taken in one pass."""
+    """Returns a seeded, uniform sample of the dataset's clips that are not silent, taken in one pass."""
     from . import datasets  # Only a dataset needs the decoders, which take time to load.
 
     shortest = spec.graph.timing.min_samples
@@ -74,7 +74,7 @@ def _whole_clips(blocks: Iterable[np.ndarray], length: int) -> Iterator[tuple[in
 
 
 def clip_length(spec: Spec, options: Options) -> int:
-    """That of the clips that a model is calibrated on, at the Spec's rate."""
+    """Returns the length of the clips that a model is calibrated on, at the Spec's rate."""
     return (
         options.input_format(spec.sample_rate).resampled(options.samples or 0)
         or (clips.length if (clips := clips_of(spec.graph)) else 0)

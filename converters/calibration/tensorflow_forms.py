@@ -9,19 +9,19 @@ from tflite_mel.errors import MelError
 
 
 def is_tensor(value: Any) -> bool:
-    """Eager or not."""
+    """Returns whether the value is a TensorFlow tensor, eager or not."""
     return bool(tf.is_tensor(value))
 
 
 def value_of(sample: Any, session: Any) -> Any:
-    """A tensor's value, or any other sample as it is."""
+    """Returns a tensor's value, or any other sample as it is."""
     if tf.is_symbolic_tensor(sample):
         return _session(session).run(sample)
     return sample.numpy() if tf.is_tensor(sample) else sample
 
 
 def iterable(dataset: Any, session: Any) -> Any:
-    """A tf.data.Dataset in graph mode as its elements' values, or any other dataset as it is."""
+    """Returns a tf.data.Dataset in graph mode as its elements' values, or any other dataset as it is."""
     is_in_graph = isinstance(dataset, tf.data.Dataset) and not tf.executing_eagerly()
     return _elements(dataset, _session(session)) if is_in_graph else dataset
 

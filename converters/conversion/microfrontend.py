@@ -20,7 +20,7 @@ _SAME_RANGE = 0.05
 
 
 def own_int8_type(spec: Spec) -> TensorInfo | None:
-    """The type whose codes are `clamp((256 v + 333) // 666 - 128)`, if the features are the microfrontend's own.
+    """Returns the type whose codes are `clamp((256 v + 333) // 666 - 128)`, for the microfrontend's own features.
 
     Later stages may have moved them, but not changed them. That range is for results with PCAN and the usual logarithm.
     No result lies within a thousandth of a step of a tie, so plain rounding gives these codes.
@@ -32,7 +32,7 @@ def own_int8_type(spec: Spec) -> TensorInfo | None:
 
 
 def gain_for(front: Model, wanted: TensorInfo) -> float:
-    """The factor on the features after which a classifier's input gets micro_speech's codes. 1 if it is not to.
+    """Returns the factor on the features with which a classifier gets micro_speech's codes, or 1 if it wants others.
 
     Such a classifier's own scale is a little off that of the codes, and its app pays no heed to it.
     """
@@ -48,7 +48,7 @@ def gain_for(front: Model, wanted: TensorInfo) -> float:
 
 
 def own_type(spec: Spec, options: Options) -> TensorInfo | None:
-    """The integer output that needs no calibration, if there is one. An int16 holds the library's own results."""
+    """Returns the integer output that needs no calibration, if any. An int16 holds the library's own results."""
     if options.output_type == "int8":
         return own_int8_type(spec)
     # A 32-bit number's logarithm is under 23, so with 10 fraction bits it fits.
@@ -73,7 +73,7 @@ def check_options(spec: Spec, options: Options) -> None:
 
 
 def check_range(model: Model, report: Report) -> None:
-    """An exact check takes clipping at the output for granted, as micro_speech does. Another range must seldom clip."""
+    """Raises if an exact model's output clips often. Only micro_speech's own range may do that."""
     own, output = own_type(model.spec, model.options), model.outputs[0]
     is_own = own and (own.scale, own.zero_point) == (output.scale, output.zero_point)
     if report.terms.is_exact and report.clipped_share > _MOST_CLIPPED and not is_own:
@@ -89,6 +89,6 @@ def _own_stages(spec: Spec) -> list[Microfrontend]:
 
 
 def _unit(spec: Spec) -> float | None:
-    """What a result of 1 comes to, if the features are all such results."""
+    """Returns what a result of 1 comes to, if all the features are a microfrontend's results."""
     units = {1.0 if stage.raw else 1 / DIVISOR for stage in _own_stages(spec)}
     return units.pop() if len(units) == 1 else None

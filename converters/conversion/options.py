@@ -36,7 +36,7 @@ def _choice(choices: Any) -> Any:
 
 
 class Request(BaseModel):
-    """`convert`'s options as they were given. Each description says what its flag must be."""
+    """The options of `convert` as they were given. Each description says what its flag must be."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -56,7 +56,7 @@ class Request(BaseModel):
 
     @classmethod
     def checked(cls, **given: Any) -> "Request":
-        """A wrong value is a MelError that names its flag."""
+        """Returns the request, or raises a MelError that names the flag of a wrong value."""
         try:
             return cls(**given)
         except ValidationError as error:
@@ -153,7 +153,7 @@ def _as_typed(value: Any) -> str:
 
 
 def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
-    """The changes after which no stage needs the whole clip. One of them can bring another such need to light."""
+    """Returns the changes after which no stage needs the whole clip. One change can bring another to light."""
     removals: dict[str, Any] = {}
     while keys := [key for key in spec.graph.timing.whole_clip if key not in removals]:
         stages, found = spec.stages_by_key, {}

@@ -36,7 +36,7 @@ class Tensor:
 
     @property
     def shape(self) -> tuple[Any, ...]:
-        """With None for the free axis."""
+        """The sizes, with None for the free axis."""
         return tuple(None if axis == self.free_axis else size for axis, size in enumerate(self.sizes))
 
     @property
@@ -50,13 +50,13 @@ class Tensor:
         return self.scale * self.builder.full
 
     def reshape(self, *shape: int) -> "Tensor":
-        """In a tensor of any length, the size that is -1 becomes the free one."""
+        """Returns a view in another shape. In a tensor of any length, the size that is -1 becomes the free one."""
         known = math.prod(n for n in shape if n != -1)
         sizes = tuple(self.size // known if n == -1 else int(n) for n in shape)
         return replace(self, sizes=sizes, free_axis=None if self.free_axis is None else shape.index(-1))
 
     def viewed_as(self, other: "Tensor") -> "Tensor":
-        """In the other's shape."""
+        """Returns a view in the other tensor's shape."""
         return replace(self, sizes=other.sizes, free_axis=other.free_axis)
 
     def __getitem__(self, key: tuple[Any, ...]) -> "Tensor":
@@ -74,7 +74,7 @@ class Tensor:
 
 
 class Builder:
-    """`tflite_mel/lowering/array_ops.py` describes the methods that move data."""
+    """Writes the ops that move data. `ArrayOps` describes each of those methods."""
 
     #: The most tensors that one op joins.
     max_joined: ClassVar[int]
@@ -108,7 +108,7 @@ class Builder:
         return replace(x, sizes=(*x.sizes, 1))
 
     def slice(self, x: Tensor, key: tuple[slice, ...]) -> Tensor:
-        """What `x[key]` gives. A free axis is taken to be long enough for a slice of a fixed size."""
+        """Returns `x[key]`. A free axis is taken to be long enough for a slice of a fixed size."""
         key = (*key, *[slice(None)] * (len(x.sizes) - len(key)))
         begin, end, steps = map(
             list, zip(*(part.indices(n) for part, n in zip(key, x.sizes, strict=True)), strict=True)
@@ -166,7 +166,7 @@ class Builder:
         return self._op("CONCATENATION", [*map(self._stored, parts)], result, schema.ConcatenationOptionsT(axis=axis))
 
     def split(self, x: Tensor, count: int, axis: int = -1) -> list[Tensor]:
-        """Into equal parts."""
+        """Splits `x` into equal parts along an axis."""
         if count == 1:
             return [x]
         axis, sizes = axis % len(x.sizes), list(x.sizes)
@@ -216,17 +216,17 @@ class Builder:
         return self._stored_as[self._written[key]]
 
     def _as_stored(self, x: Tensor) -> Tensor:
-        """In the shape that its tensor really has."""
+        """Returns `x` in the shape that its tensor really has."""
         return self._stored_as[x.index]
 
     def _stored(self, x: Tensor) -> int:
-        """The index of a tensor that really has x's shape."""
+        """Returns the index of a tensor that really has x's shape."""
         if self._as_stored(x).shape == x.shape:
             return x.index
         return self._op("RESHAPE", [x.index, self._integers(_with_minus_one(x))], x).index
 
     def _op(self, name: str, inputs: list[int], result: Tensor, options: Any = None, *, dtype: str = "") -> Tensor:
-        """`result` gives the output's shape and scale."""
+        """Writes an op, unless it exists already. `result` gives the output's shape and scale."""
         key = (name, *inputs, result.shape, result.scale, result.zero_point, options and tuple(vars(options).items()))
         if key not in self._written:
             index = self._written[key] = self._add_tensor(result, dtype or self.dtype).index
@@ -246,5 +246,5 @@ def _with_minus_one(x: Tensor) -> list[int]:
 
 
 def without_leading_ones(shape: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Broadcasting supplies those."""
+    """Returns the shape without its leading axes of size 1, which broadcasting supplies."""
     return tuple(itertools.dropwhile(lambda n: n == 1, shape))

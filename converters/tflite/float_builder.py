@@ -134,7 +134,7 @@ class FloatBuilder(Builder):
         return self._constant(np.array(values, np.float32, order="C"))
 
     def _no_bias(self, channels: int) -> int:
-        """Some kernels insist on one."""
+        """Returns a bias of zeros, since some kernels insist on one."""
         return self._floats(np.zeros(channels)).index
 
 

@@ -13,7 +13,7 @@ _FEWEST_WEIGHTS = 128
 
 
 def halve_weights(model: schema.ModelT) -> None:
-    """Only matrices are halved. The stock converter halves scalars too, which turns a floor of 1e-10 into 0."""
+    """Stores matrices as float16. Scalars stay, since halving would turn a floor of 1e-10 into 0."""
     graph = model.subgraphs[0]
     weights = {int(op.inputs[1]) for op in graph.operators if operators.op_name(model, op) in _WEIGHTED_OPS}
     for index in sorted(weights):

@@ -17,24 +17,24 @@ _TYPE_NAMES = {code: name.lower() for name, code in vars(schema.TensorType).item
 
 
 def empty_model() -> schema.ModelT:
-    """With one graph that has no ops."""
+    """Returns a model with one graph that has no ops."""
     graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
     return schema.ModelT(version=3, operatorCodes=[], subgraphs=[graph], buffers=[schema.BufferT()])
 
 
 def op_name(model: schema.ModelT, operator: schema.OperatorT) -> str:
-    """As in TFLite's schema, such as "CONV_2D"."""
+    """Returns an op's name in TFLite's schema, such as "CONV_2D"."""
     code = model.operatorCodes[operator.opcodeIndex]
     return _OP_NAMES.get(max(code.builtinCode, code.deprecatedBuiltinCode), "UNKNOWN")
 
 
 def type_name(tensor: schema.TensorT) -> str:
-    """As NumPy calls it."""
+    """Returns NumPy's name for a tensor's type."""
     return _TYPE_NAMES.get(tensor.type, "unknown")
 
 
 def info_of(tensor: schema.TensorT) -> TensorInfo:
-    """With its first scale, if it has any, and no name."""
+    """Describes a tensor, with its first scale if it has any, and with no name."""
     shape, scales = tuple(map(int, () if tensor.shape is None else tensor.shape)), tensor.quantization
     if not scales or scales.scale is None or not len(scales.scale):
         return TensorInfo("", shape, type_name(tensor))
@@ -45,7 +45,7 @@ def info_of(tensor: schema.TensorT) -> TensorInfo:
 def add_tensor(
     model: schema.ModelT, shape: Sequence[int], dtype: str, scale: ArrayLike | None = None, zero_point: int = 0
 ) -> int:
-    """Gives its index. Several scales go with its first axis."""
+    """Adds a tensor, and returns its index. Several scales go with its first axis."""
     tensor = schema.TensorT(shape=[int(n) for n in shape], type=getattr(schema.TensorType, dtype.upper()))
     if scale is not None:
         scales = np.ravel(scale).tolist()
@@ -55,7 +55,7 @@ def add_tensor(
 
 
 def add_constant(model: schema.ModelT, values: np.ndarray, scale: ArrayLike | None = None, zero_point: int = 0) -> int:
-    """Gives its index."""
+    """Adds a constant tensor, and returns its index."""
     index = add_tensor(model, values.shape, values.dtype.name, scale, zero_point)
     model.subgraphs[0].tensors[index].buffer = serializer.add_buffer(model, values.tobytes())
     return index
@@ -64,7 +64,7 @@ def add_constant(model: schema.ModelT, values: np.ndarray, scale: ArrayLike | No
 def new_operator(
     model: schema.ModelT, name: str, inputs: Sequence[int], output: int, options: Any = None
 ) -> schema.OperatorT:
-    """The caller puts it into the graph's list, where it belongs."""
+    """Returns a new op, which the caller puts into the graph's list where it belongs."""
     builtin, version = BUILTINS[name].code, _version(name, model.subgraphs[0].tensors, inputs, output, options)
     code = schema.OperatorCodeT(deprecatedBuiltinCode=min(builtin, 127), builtinCode=builtin, version=version)
     operator = schema.OperatorT(opcodeIndex=code_index(model, code), inputs=list(inputs), outputs=[output])
@@ -75,7 +75,7 @@ def new_operator(
 
 
 def code_index(model: schema.ModelT, code: schema.OperatorCodeT) -> int:
-    """Where the model lists that op and version. It is added if need be."""
+    """Returns where the model lists an op and its version, and adds them if it does not."""
     *known, wanted = (
         (max(each.builtinCode, each.deprecatedBuiltinCode), each.version, each.customCode)
         for each in (*model.operatorCodes, code)
@@ -93,13 +93,13 @@ def renumber(owner: schema.OperatorT | schema.SubGraphT, indices: Mapping[int, i
 
 
 def subgraph_keys(operator: schema.OperatorT) -> list[tuple[Any, str]]:
-    """The options by which an op calls other graphs, as IF and WHILE do."""
+    """Returns the options by which an op calls other graphs, as IF and WHILE do."""
     tables = filter(None, (operator.builtinOptions, operator.builtinOptions2))
     return [(options, key) for options in tables for key in vars(options) if key.endswith("SubgraphIndex")]
 
 
 def _version(name: str, tensors: Sequence[schema.TensorT], inputs: Sequence[int], output: int, options: Any) -> int:
-    """The oldest that has all that the op uses, so that the oldest runtimes take it."""
+    """Returns the op's oldest version that has all that it uses, so that the oldest runtimes take it."""
     if name == "QUANTIZE" and type_name(tensors[output]) == "int16":
         return 2
     if name == "FULLY_CONNECTED" and options.keepNumDims and type_name(tensors[inputs[0]]) == "float32":

@@ -17,7 +17,7 @@ _SHARE_OF_WORST = 0.1
 
 
 def first_divergence(model: Model, trial: Trial, limits: Tolerances, open_session: OpenSession) -> str | None:
-    """The stage's key in the Spec, or the keys of several that the model computes together. None if it cannot tell."""
+    """Returns the stage's key, or the keys of several that are computed together, or None if it cannot tell."""
     try:
         tensors = stage_tensors(model, trial.clip if trial.waveform is None else trial.waveform, open_session)
     except (MelError, LookupError, ValueError):
@@ -44,7 +44,7 @@ def _as_one(keys: list[str]) -> str:
 
 
 def _excess(tensor: StageTensor, expected: np.ndarray, signal: Signal, model: Model, limits: Tolerances) -> float:
-    """The error, as a multiple of what this kind of model is allowed."""
+    """Returns the error, as a multiple of what this kind of model is allowed."""
     expected = expected if tensor.bins is None else expected[:, tensor.bins]
     got = tensor.values.ravel()[: expected.size]
     if got.size < expected.size or not np.isfinite(got).all():

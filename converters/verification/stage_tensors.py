@@ -28,7 +28,7 @@ class StageTensor:
 
 
 def stage_tensors(model: Model, clip: np.ndarray, open_session: OpenSession) -> list[list[StageTensor]]:
-    """For each stage, the tensors that may hold its result. A stage that a later one took in has none."""
+    """Returns for each stage the tensors that may hold its result. A stage that a later one took in has none."""
     # Building the model again from its Spec tells where each result is, if that gives the same graph.
     program = back_end.program_for(model.spec, model.options, model.outputs[0] if model.outputs[0].scale else None)
     lowered = back_end.lower(program)
@@ -61,7 +61,7 @@ def _where_they_were_put(
 
 
 def _by_width(model: Model, clip: np.ndarray, open_session: OpenSession) -> list[list[StageTensor]]:
-    """For a graph that another release built. From the bands on, a float one holds each result in a plain form."""
+    """Finds tensors by their width, in a graph that another release built. That works from the bands on, in float."""
     graph, batch = serializer.unpack(model.content).subgraphs[0], model.options.batch
     widths = [signal.bands if signal.content == "bands" else None for signal in model.spec.graph.signals[1:]]
     results = {int(op.outputs[0]): graph.tensors[op.outputs[0]] for op in graph.operators}
@@ -80,7 +80,7 @@ def _by_width(model: Model, clip: np.ndarray, open_session: OpenSession) -> list
 def _recorded(
     model: Model, clip: np.ndarray, open_session: OpenSession, tensors: list[int]
 ) -> dict[int, Sequence[np.ndarray]]:
-    """The values of each of these tensors in each call that the clip takes."""
+    """Returns the values of each of these tensors in each call that the clip takes."""
     file = serializer.unpack(model.content)
     graph = file.subgraphs[0]
     graph.outputs, file.signatureDefs = list(dict.fromkeys([*map(int, graph.outputs), *tensors])), None

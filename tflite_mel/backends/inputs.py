@@ -32,18 +32,18 @@ def check_mono(shape: tuple[int | None, ...]) -> None:
 
 
 def as_batch(audio: Tensor) -> Tensor:
-    """[batch, samples], of audio in any of those shapes."""
+    """Returns audio of any shape that a layer takes as [batch, samples]."""
     check_mono(shape := tuple(audio.shape))
     return audio[None] if len(shape) == 1 else audio[:, :, 0] if len(shape) == 3 else audio
 
 
 def wrong_type(name: object) -> MelError:
-    """The error for audio of this type."""
+    """Returns the error for audio of this type."""
     return MelError(f"FrontEnd takes floats at full scale 1 or int16 PCM, not {name}.")
 
 
 def output_shape(spec: Spec, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-    """With None for a size that is not known yet."""
+    """Returns the shape of a layer's features, with None for a size that is not known yet."""
     check_mono(input_shape)
     *batch, samples = input_shape[:2]
     if samples is None:

@@ -28,7 +28,7 @@ class FrontEnd:
         self._program = Program(self.spec)
 
     def __call__(self, audio: ArrayLike) -> jax.Array:
-        """float32 features, [batch, frames, bands] or the layout that the Spec asks for."""
+        """Returns float32 features, as [batch, frames, bands] or in the layout that the Spec asks for."""
         audio, program = jnp.asarray(audio), self._program
         if not jnp.issubdtype(audio.dtype, jnp.floating) and audio.dtype != jnp.int16:
             raise wrong_type(audio.dtype)

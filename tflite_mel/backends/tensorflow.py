@@ -43,7 +43,7 @@ def features(audio: tf.Tensor, graph: Graph) -> tf.Tensor:
 
 
 def layer_features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
-    """As `features`, of any audio that a layer takes, and with every size that can be known."""
+    """Returns the features of any audio that a layer takes, with every size that can be known."""
     shape = output_shape(spec, tuple(audio.shape))
     if not audio.dtype.is_floating and audio.dtype != tf.int16:
         raise wrong_type(audio.dtype.name)
@@ -71,7 +71,7 @@ def _at_full_scale(x: tf.Tensor) -> tf.Tensor:
 
 
 def size(x: tf.Tensor, axis: int) -> int | tf.Tensor:
-    """Of an axis: a number if it is known now, and a tensor otherwise."""
+    """Returns an axis's size: a number if it is known now, and a tensor otherwise."""
     return tf.shape(x)[axis] if x.shape[axis] is None else x.shape[axis]
 
 

@@ -32,7 +32,7 @@ class FrontEnd(torch.nn.Module):
             self.register_buffer(f"constant_{number}", torch.from_numpy(values), persistent=False)
 
     def forward(self, audio: torch.Tensor) -> torch.Tensor:
-        """float32 features, [batch, frames, bands] or the layout that the Spec asks for."""
+        """Returns float32 features, as [batch, frames, bands] or in the layout that the Spec asks for."""
         audio = torch.as_tensor(audio)
         if not audio.is_floating_point() and audio.dtype != torch.int16:
             raise wrong_type(audio.dtype)

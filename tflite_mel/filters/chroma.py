@@ -7,7 +7,7 @@ _CENTRE_OCTAVE, _OCTAVE_WIDTH = 5, 2
 
 
 def chroma_bank(sample_rate: int, n_fft: int, bands: int, tuning: float) -> np.ndarray:
-    """[n_fft // 2 + 1, bands]. Each bin goes to the classes near its pitch, by a bell as wide as the bin."""
+    """Returns [n_fft // 2 + 1, bands]. Each bin goes to the classes near its pitch, by a bell as wide as the bin."""
     pitches = bands * np.log2(np.arange(1, n_fft) * sample_rate / n_fft / 27.5) - tuning
     # The bin at 0 Hz has no pitch, so it stands an octave and a half under the next.
     pitches = np.append(pitches[0] - 1.5 * bands, pitches)
@@ -21,6 +21,6 @@ def chroma_bank(sample_rate: int, n_fft: int, bands: int, tuning: float) -> np.n
 
 
 def tonal_circles(bands: int) -> np.ndarray:
-    """[bands, 6]: each class's sine and cosine on the circles of fifths, minor thirds and major thirds."""
+    """Returns [bands, 6]: each class's sine and cosine on the circles of fifths, minor thirds and major thirds."""
     angles = np.pi * np.outer(np.arange(bands) * 12 / bands, [7 / 6, 3 / 2, 2 / 3])
     return (np.stack([np.sin(angles), np.cos(angles)], -1) * [[1], [1], [0.5]]).reshape(bands, 6)

@@ -16,7 +16,7 @@ _DECIMATOR_TAPS = 353
 
 
 def decimator() -> np.ndarray:
-    """The low-pass filter before each halving. Like soxr's, it is flat to 0.913 of the new Nyquist frequency."""
+    """Returns the filter before each halving. Like soxr's, it is flat to 0.913 of the new Nyquist frequency."""
     offsets = np.arange(_DECIMATOR_TAPS) - _DECIMATOR_TAPS // 2
     taps = np.sinc(0.9568 / 2 * offsets) * np.kaiser(_DECIMATOR_TAPS, 12.2)
     return taps / taps.sum()
@@ -53,7 +53,7 @@ class Layout:
     size: int
 
     def spectral_filters(self) -> np.ndarray:
-        """Complex, [size // 2 + 1, filters]: weights on the bins of an unwindowed FFT."""
+        """Returns complex weights on the bins of an unwindowed FFT, as [size // 2 + 1, filters]."""
         size = self.size
         wavelets = np.zeros((len(self.lengths), size), complex)
         for wavelet, frequency, length in zip(wavelets, self.frequencies, self.lengths, strict=True):
@@ -72,7 +72,7 @@ class Layout:
 def layout(
     sample_rate: int, hop: int, *, bands: int, fmin: float, bands_per_octave: int, filter_scale: float, sparsity: float
 ) -> Layout:
-    """The octaves of a constant-Q spectrum, with librosa's arguments."""
+    """Returns the octaves of a constant-Q spectrum, with librosa's arguments."""
     per_octave, nyquist = min(bands, bands_per_octave), sample_rate / 2
     count = -(-bands // bands_per_octave)
     if hop % 2 ** (count - 1):

@@ -7,21 +7,21 @@ _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
 
 
 def to_mel(hz: np.ndarray, scale: str) -> np.ndarray:
-    """On the "htk" or the "slaney" scale."""
+    """Converts Hz to mels, on the "htk" or the "slaney" scale."""
     if scale == "htk":
         return 1127 * np.log1p(hz / 700)
     return np.minimum(hz, _KNEE_HZ) * _KNEE_MEL / _KNEE_HZ + np.log(np.maximum(hz / _KNEE_HZ, 1)) / _LOG_STEP
 
 
 def to_hz(mel: np.ndarray, scale: str) -> np.ndarray:
-    """The inverse of `to_mel`."""
+    """Converts mels to Hz, on the "htk" or the "slaney" scale."""
     if scale == "htk":
         return 700 * np.expm1(mel / 1127)
     return np.minimum(mel, _KNEE_MEL) * _KNEE_HZ / _KNEE_MEL * np.exp(np.maximum(mel - _KNEE_MEL, 0) * _LOG_STEP)
 
 
 def band_edges(bands: int, fmin: float, fmax: float, scale: str) -> np.ndarray:
-    """`bands + 2` frequencies in Hz. Band `i` rises from edge `i`, peaks at the next and ends at the one after."""
+    """Returns `bands + 2` frequencies in Hz. Band `i` rises from edge `i`, peaks at the next and ends after that."""
     low, high = to_mel(np.array([fmin, fmax]), scale)
     edges = to_hz(np.linspace(low, high, bands + 2), scale)
     edges[[0, -1]] = fmin, fmax  # Rounding must not let in the bin that lies on a limit.
@@ -29,19 +29,19 @@ def band_edges(bands: int, fmin: float, fmax: float, scale: str) -> np.ndarray:
 
 
 def triangles(bins_hz: np.ndarray, edges_hz: np.ndarray, *, straight_in: str | None) -> np.ndarray:
-    """[bins, bands]. Their sides are straight on the mel scale that `straight_in` names, or else in Hz."""
+    """Returns triangles as [bins, bands]. Their sides are straight on the mel scale `straight_in`, or else in Hz."""
     bins, edges = (to_mel(hz, straight_in) if straight_in else hz for hz in (bins_hz[:, None], edges_hz))
     widths = np.diff(edges)
     return np.maximum(0, np.minimum((bins - edges[:-2]) / widths[:-1], (edges[2:] - bins) / widths[1:]))
 
 
 def symmetric_triangles(bins_hz: np.ndarray, edges_hz: np.ndarray) -> np.ndarray:
-    """[bins, bands]. Each reaches as far above its peak as the edge before it lies below."""
+    """Returns triangles as [bins, bands]. Each reaches as far above its peak as its lower edge lies below."""
     return np.maximum(0, 1 - abs(bins_hz[:, None] - edges_hz[1:-1]) / np.diff(edges_hz)[:-1])
 
 
 def snapped_triangles(bins: np.ndarray, corners: np.ndarray, *, keep_peaks: bool) -> np.ndarray:
-    """[bins, bands], from `bands + 2` whole bin numbers, of which neighbours may be equal."""
+    """Returns triangles as [bins, bands], from `bands + 2` whole bin numbers. Neighbours may be equal."""
     bins, start, peak, end = bins[:, None], corners[:-2], corners[1:-1], corners[2:]
     rising = (bins - start) / np.maximum(peak - start, 1)
     falling = (end - bins) / np.maximum(end - peak, 1)

@@ -25,7 +25,7 @@ _LOG_SERIES = [0.14798199, 0.15313838, 0.18183573, 0.22222199, 0.2857143, 0.4, 0
 
 
 def _single(x: ArrayLike) -> Any:
-    """Rounded to float32."""
+    """Rounds to float32."""
     return np.asarray(x, np.float32)[()]
 
 
@@ -35,7 +35,7 @@ def _whole(x: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def window(length: int, precision: TablePrecision) -> np.ndarray:
-    """A Hann window that is sampled half a sample late."""
+    """Returns a Hann window that is sampled half a sample late."""
     kind = np.dtype(precision).type
     angles = kind(_single(kind(2 * np.pi) / kind(length))) * (np.arange(length, dtype=kind) + kind(0.5))
     heights = _single(kind(0.5) - kind(0.5) * np.cos(angles, dtype=np.float64).astype(kind))
@@ -43,19 +43,19 @@ def window(length: int, precision: TablePrecision) -> np.ndarray:
 
 
 def twiddles(turns: np.ndarray) -> np.ndarray:
-    """[..., 2]: the real and imaginary parts of `exp(-2 pi i turns)`, with 15 fraction bits."""
+    """Returns [..., 2]: the real and imaginary parts of `exp(-2 pi i turns)`, with 15 fraction bits."""
     angles = -2 * np.pi * turns
     return _whole(0.5 + INT16_MAX * np.stack([np.cos(angles), np.sin(angles)], -1))
 
 
 def radices(points: int) -> list[int]:
-    """Of the stages of KISS FFT at a power of two, in the order in which they run."""
+    """Returns the radices of KISS FFT at a power of two, in the order in which they run."""
     bits = points.bit_length() - 1
     return [2] * (bits % 2) + [4] * (bits // 2)
 
 
 def _log1p_in_float32(x: np.ndarray) -> np.ndarray:
-    """By fdlibm's method, as in glibc 2.36. Its last bit is not always the nearest, which moves a few weights."""
+    """Follows fdlibm's method, as glibc 2.36 does. Its last bit is not always the nearest, which moves weights."""
     one, two, total = _single(1), _single(2), x + _single(1)
     mantissa, octaves = np.frexp(total)
     octaves -= mantissa < _single(0.707107)
@@ -85,7 +85,7 @@ def bank(
     precision: TablePrecision,
     rounding: WeightRounding,
 ) -> np.ndarray:
-    """[bins, bands]: triangles that are straight in mel. It has rows up to the last bin under the upper limit."""
+    """Returns triangles that are straight in mel, as [bins, bands], up to the last bin under the upper limit."""
     width, (low, high) = _single(sample_rate / n_fft), _mel(np.array(limits), precision)
     edges = low + (high - low) / _single(bands + 1) * np.arange(bands + 2, dtype=np.float32)
     mels = _mel(np.arange(n_fft // 2 + 1, dtype=np.float32) * width, precision)
@@ -101,13 +101,13 @@ def bank(
 
 
 def share(fraction: float) -> int:
-    """With `SHARE_BITS` fraction bits."""
+    """Returns the fraction as a whole number with `SHARE_BITS` fraction bits."""
     return int(_single(fraction) * 2**SHARE_BITS)
 
 
 @functools.cache
 def gain_curve(strength: float, offset: float, gain_bits: int, input_bits: int) -> np.ndarray:
-    """[33, 3]: PCAN's gain as a parabola in each octave of the noise. Row `n` is for noise that is `n` bits long.
+    """Returns PCAN's gain as a parabola for each octave of noise, [33, 3]. Row `n` is for noise of `n` bits.
 
     The columns are the gain at the octave's start, and the factors of the first and second power of the way through it.
     """
@@ -122,6 +122,6 @@ def gain_curve(strength: float, offset: float, gain_bits: int, input_bits: int) 
 
 @functools.cache
 def log_corrections() -> np.ndarray:
-    """How far `log2(1 + x)` lies above `x`, at 129 points from 0 to 1, with 16 fraction bits."""
+    """Returns how far `log2(1 + x)` lies above `x`, at 129 points from 0 to 1, with 16 fraction bits."""
     x = np.linspace(0, 1, 129)
     return _whole(65536 * (np.log2(1 + x) - x) + 0.5)

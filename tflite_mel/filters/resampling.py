@@ -36,15 +36,15 @@ class Polyphase:
         return self.taps.shape[1]
 
     def start(self, output: int) -> int:
-        """The output lies between the two middle inputs."""
+        """Returns the first input of an output, which lies between the two middle ones."""
         return output * self.down // self.up - self.length // 2 + 1
 
     def inputs_for(self, outputs: range) -> range:
-        """All that those outputs are made from."""
+        """Returns all the inputs that these outputs are made from."""
         return range(self.start(outputs[0]), self.start(outputs[-1]) + self.length)
 
     def matrix(self, outputs: range) -> np.ndarray:
-        """From `inputs_for(outputs)` to the outputs."""
+        """Returns the matrix from `inputs_for(outputs)` to the outputs."""
         inputs = self.inputs_for(outputs)
         matrix = np.zeros((len(inputs), len(outputs)))
         for column, n in zip(matrix.T, outputs, strict=True):
@@ -61,7 +61,7 @@ class Resampler:
 
     @functools.cached_property
     def filters(self) -> tuple[Polyphase, ...]:
-        """In the order in which they run."""
+        """The filters, in the order in which they run."""
         middle = 2 * self._low
         if self.source > self.target:
             sharp = self._polyphase(middle, self.target, _SHARP_REACH, self._soxr_response)
@@ -72,7 +72,7 @@ class Resampler:
         return tuple(each for each in filters if each.up != each.down)
 
     def spans(self, outputs: range) -> list[range]:
-        """The inputs of each filter that those outputs come from, and then the outputs."""
+        """Returns the inputs of each filter that those outputs come from, and then the outputs."""
         spans = [outputs]
         for each in reversed(self.filters):
             spans.insert(0, each.inputs_for(spans[0]))
@@ -105,14 +105,14 @@ class Resampler:
     def _polyphase(
         self, source: int, target: int, reach: float, response: Callable[[np.ndarray], np.ndarray]
     ) -> Polyphase:
-        """`response` takes times in periods of the lower rate."""
+        """Samples a response, which takes times in periods of the lower rate, at each phase."""
         common, period = math.gcd(source, target), source / self._low
         up, down, half = target // common, source // common, math.ceil(reach * period)
         phases = np.arange(up) * down % up / up
         return Polyphase(up, down, response((phases[:, None] - np.arange(1 - half, half + 1)) / period) / period)
 
     def _soxr_response(self, times: np.ndarray) -> np.ndarray:
-        """Measured, since its shape differs a little with the rates."""
+        """Measures soxr's response, since its shape differs a little with the rates."""
         import soxr
 
         source, target = self.source, self.target

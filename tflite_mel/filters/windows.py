@@ -14,7 +14,7 @@ _COSINE_SUMS = {
 
 
 def window(kind: str, length: int, *, periodic: bool = True, parameter: float = 0.0) -> np.ndarray:
-    """A window by its name in a Spec. `parameter` is that of a kaiser, gaussian or tukey window."""
+    """Returns a window by its name in a Spec. `parameter` is that of a kaiser, gaussian or tukey window."""
     if length == 1:
         return np.ones(1)
     # A periodic window is the symmetric one of one sample more, without its last.

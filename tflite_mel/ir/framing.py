@@ -26,15 +26,15 @@ class Framing:
         return self.before + self.after - self.length + self.hop
 
     def count(self, samples: int) -> int:
-        """The frames of a clip of this length."""
+        """Returns the number of frames in a clip of this length."""
         return max(0, (samples + self.count_offset) // self.hop)
 
     def start(self, frame: int) -> int:
-        """The frame's first sample."""
+        """Returns the frame's first sample."""
         return frame * self.hop - self.before
 
     def samples_for(self, frames: int) -> int:
-        """The shortest clip that gives this many frames."""
+        """Returns the shortest clip that gives this many frames."""
         # A mirror cannot show more than the clip holds.
         longest_pad = max(self.before, self.after)
         mirrored = {"reflect": longest_pad + 1, "symmetric": longest_pad}.get(self.pad_mode, 1)
@@ -42,7 +42,7 @@ class Framing:
 
 
 def enclosing_power_of_two(length: int) -> int:
-    """The least that is no smaller than the length."""
+    """Returns the least power of two that is no smaller than `length`."""
     return 1 << (length - 1).bit_length()
 
 
@@ -55,10 +55,10 @@ class Rounding:
     most: int | None = None
 
     def up(self, steps: int) -> int:
-        """What so many steps come to."""
+        """Rounds `steps` up to an allowed length."""
         rounded = self.least - (min(0, self.least - steps) // self.multiple) * self.multiple
         return min(rounded, self.most or rounded)
 
     def steps_for(self, rounded: int) -> int:
-        """The fewest steps that come to at least so many."""
+        """Returns the fewest steps that are rounded to at least `rounded`."""
         return 1 if rounded <= self.least else self.up(rounded) - self.multiple + 1

@@ -30,21 +30,21 @@ class Grid:
         return (self.steps.hop, self.steps.count_offset, self.roundings) if self.fixed is None else self.fixed
 
     def count(self, samples: int) -> int:
-        """The steps of a clip of this length."""
+        """Returns the number of steps in a clip of this length."""
         for steps, rounding in self.roundings:
             # The clip counts as one that is long enough to have the added steps.
             samples = steps.hop * rounding.up(steps.count(samples)) - steps.count_offset
         return self.steps.count(samples) if self.fixed is None else self.fixed
 
     def count_from_audio(self, samples: int) -> int:
-        """Of those, how many come from the clip and not from padding after it."""
+        """Returns how many of a clip's steps come from its audio, and not from padding after it."""
         if self.is_resized:
             return self.count(samples)
         from_audio = self.steps.count(min(samples, self.fixed_samples or samples))
         return min(max(from_audio, 1), self.count(samples))
 
     def grouped(self, framing: Framing) -> "Grid":
-        """Each new step owns the samples of all the old ones in its window."""
+        """Returns the grid of windows in which each new step owns the samples of all its old steps."""
         old = self.steps
         steps = Framing(
             length=old.length + (framing.length - 1) * old.hop,
@@ -56,7 +56,7 @@ class Grid:
         return replace(self, steps=steps, fixed=self.fixed and framing.count(self.fixed))
 
     def filtered(self, framing: Framing) -> "Grid":
-        """Each new step owns the samples of one old step, and only looks at the others in its window."""
+        """Returns the grid of windows in which each new step owns one old step's samples, and looks at the others."""
         old, padding = self.steps, framing.before + framing.after
         mirrored = 0 if framing.pad_mode == "zeros" else padding - (framing.length - 1)
         # Steps that are added at the end must know that it is the end.
@@ -72,19 +72,19 @@ class Grid:
         )
 
     def rounded(self, rule: Rounding) -> "Grid":
-        """With the number of steps that the rule gives."""
+        """Returns the grid with the number of steps that the rule gives."""
         if self.fixed is not None:
             return replace(self, fixed=self.fixed and rule.up(self.fixed))
         return replace(self, roundings=(*self.roundings, (self.steps, rule)))
 
     def looking_as_far_as(self, *others: "Grid") -> "Grid":
-        """With the longest history and look-ahead among them."""
+        """Returns this grid with the longest history and look-ahead among it and the others."""
         grids = (self, *others)
         return replace(self, history=max(g.history for g in grids), lookahead=max(g.lookahead for g in grids))
 
 
 def common_grid(grids: tuple[Grid, ...]) -> Grid:
-    """Of signals that are combined step by step."""
+    """Returns the grid of signals that are combined step by step. It raises a MelError if they do not line up."""
     # A fixed length that leaves no step gets a better error from `Graph.timing`.
     first, *others = [grid for grid in grids if grid.fixed == 0][:1] or grids
     if any(grid.count_rule != first.count_rule for grid in others):
@@ -96,7 +96,7 @@ def common_grid(grids: tuple[Grid, ...]) -> Grid:
 
 
 def _seen_from(own: Grid, other: Grid) -> Grid:
-    """The other's samples, as history and look-ahead of its own steps. Their edges differ, so it has some of each."""
+    """Returns `own` with the other's samples as its history and look-ahead. Their edges differ, so it has both."""
     earlier = other.steps.before - own.steps.before
     later = other.steps.length - own.steps.length - earlier
     return replace(own, history=max(1, other.history + earlier), lookahead=max(1, other.lookahead + later))

@@ -31,12 +31,12 @@ class InputFormat:
 
     @property
     def up(self) -> int:
-        """So many resampled samples come from each `down` of the input."""
+        """The number of resampled samples that come from `down` input samples."""
         return self.spec_rate // math.gcd(self.rate, self.spec_rate)
 
     @property
     def down(self) -> int:
-        """See `up`."""
+        """The number of input samples that give `up` resampled samples."""
         return self.rate // math.gcd(self.rate, self.spec_rate)
 
     @property
@@ -55,17 +55,17 @@ class InputFormat:
         return (2**31 - 1) // self.up
 
     def resampled(self, samples: int) -> int:
-        """The length of a resampled clip. librosa rounds it up."""
+        """Returns the length of a resampled clip. librosa rounds it up."""
         return -(-samples * self.up // self.down)
 
     def filtered(self, samples: int) -> int:
-        """How many of those soxr gives, which rounds to the nearest. librosa adds a zero if one is missing."""
+        """Returns the length that soxr gives, rounded to the nearest. librosa adds a zero if one is missing."""
         return (samples * self.up + self.down // 2) // self.down
 
     def input_for(self, resampled: int) -> int:
-        """The shortest input that gives so many resampled samples, of which one is filtered."""
+        """Returns the shortest input that gives this many resampled samples, of which at least one is filtered."""
         return max((resampled - 1) * self.down // self.up + 1, -(-self.down // self.up))
 
     def whole_hops(self, hop: int) -> int:
-        """The shortest input that gives exactly some whole number of hops."""
+        """Returns the shortest input that gives exactly some whole number of hops."""
         return math.lcm(hop, self.up) // self.up * self.down

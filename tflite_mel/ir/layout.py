@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Layout:
-    """It only moves values about."""
+    """The order and the number of the output's axes. A layout only moves values about."""
 
     bands_first: bool = False
     channel_axis: bool = False
@@ -21,7 +21,7 @@ class Layout:
 
     @property
     def has_channel_axis(self) -> bool:
-        """Before any flattening."""
+        """Whether there is an axis for channels, before any flattening."""
         return self.channel_axis or self.channels_first or self.channels > 1
 
     @property
@@ -30,17 +30,17 @@ class Layout:
         return self == Layout(self.bands_first, self.channel_axis)
 
     def split(self, sizes: tuple[int, ...]) -> tuple[int, ...]:
-        """The sizes with the channels apart: [..., frames, channels, bands]."""
+        """Returns the sizes with the channels apart: [..., frames, channels, bands]."""
         return (*sizes[:-1], self.channels, sizes[-1] // self.channels)
 
     def order(self, rank: int) -> tuple[int, ...]:
-        """The order into which those axes go, for a signal of this rank."""
+        """Returns the order into which the axes of `split` go, for a signal of this rank."""
         *leading, frames, channels, bands = range(rank + 1)
         plane = (bands, frames) if self.bands_first else (frames, bands)
         return (*leading, channels, *plane) if self.channels_first else (*leading, *plane, channels)
 
     def shape(self, sizes: tuple[int, ...]) -> tuple[int, ...]:
-        """Of the result."""
+        """Returns the shape that a signal of these sizes has in this layout."""
         moved = [self.split(sizes)[axis] for axis in self._kept_axes(len(sizes))]
         shape = [math.prod(moved)] if self.flatten else moved
         for axis in self._new_positions(len(shape)):
@@ -48,7 +48,7 @@ class Layout:
         return tuple(shape)
 
     def position(self, axis: int, rank: int) -> int:
-        """Where an axis of the split sizes lies in the result. Once flattened, all lie in one."""
+        """Returns where an axis of the split sizes lies in the result. Once flattened, all lie in one."""
         kept = self._kept_axes(rank)
         place = 0 if self.flatten else kept.index(axis)
         for new in self._new_positions(1 if self.flatten else len(kept)):
@@ -56,11 +56,11 @@ class Layout:
         return place
 
     def arranged(self, x: np.ndarray) -> np.ndarray:
-        """A signal in this layout."""
+        """Returns a signal in this layout."""
         return x.reshape(self.split(x.shape)).transpose(self.order(x.ndim)).reshape(self.shape(x.shape))
 
     def as_matrix(self, features: np.ndarray, step_shape: tuple[int, ...]) -> np.ndarray:
-        """Back to [frames, bands], with the channels side by side. Patches follow each other, and so do clips."""
+        """Returns features as [frames, bands], with channels side by side. Patches and clips follow each other."""
         rank, step = 1 + len(step_shape), (1, *step_shape)
         size = features.shape[self.position(0, rank) - len(self.shape(step))]
         sizes = self.split((size // math.prod(step) if self.flatten else size, *step_shape))

@@ -29,18 +29,18 @@ class Scale:
         return self.is_uniform and other.is_uniform and astuple(self) == astuple(other)
 
     def after_affine(self, factor: np.ndarray | float, shift: np.ndarray | float = 0.0) -> "Scale | None":
-        """Of `x * factor + shift`. A shift rounds a linear spectrum's weak values away, so no scale is left."""
+        """Returns the scale of `x * factor + shift`. A shift rounds a linear spectrum's weak values away, so None."""
         if np.any(shift) and not self.is_logarithmic:
             return None
         return replace(self, factor=self.factor * factor, shift=self.shift * factor + shift)
 
     def after_log(self, factor: float) -> "Scale | None":
-        """Of `factor * ln(x)`."""
+        """Returns the scale of `factor * ln(x)`, or None if `x` is a logarithm already."""
         if self.is_logarithmic:
             return None
         return Scale(self.power, True, factor, factor * np.log(self.factor))
 
     def decibels(self, features: np.ndarray) -> np.ndarray:
-        """10 log10 of each power, or 20 log10 of each magnitude, up to a constant."""
+        """Returns 10 log10 of each power, or 20 log10 of each magnitude, up to a constant."""
         x = (features.astype(np.float64) - self.shift) / self.factor
         return (x if self.is_logarithmic else np.log(np.maximum(x, _SMALLEST))) * 20 / np.log(10) / self.power

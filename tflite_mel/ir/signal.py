@@ -55,41 +55,41 @@ class Signal:
     # Describing
 
     def described(self, **description: Any) -> "Signal":
-        """With another `content`, `scale`, `unit`, `band_name` or `frequencies`."""
+        """Returns the signal with another `content`, `scale`, `unit`, `band_name` or `frequencies`."""
         return replace(self, **description)
 
     def like(self, other: "Signal") -> "Signal":
-        """With the other's scale and unit."""
+        """Returns the signal with the other's scale and unit."""
         return replace(self, scale=other.scale, unit=other.unit)
 
     def like_all_bands_of(self, other: "Signal") -> "Signal":
-        """As `like`, where the bands are no longer the other's. A scale that differs from band to band is lost."""
+        """Does as `like`, for bands that are no longer the other's. A scale that differs from band to band is lost."""
         return replace(self, scale=other.scale if other.scale and other.scale.is_uniform else None, unit=other.unit)
 
     def noting(self, **notes: Any) -> "Signal":
-        """With notes for later stages."""
+        """Returns the signal with notes for later stages."""
         return replace(self, notes={**self.notes, **notes})
 
     def for_key(self, key: str) -> "Signal":
-        """The ops that follow are there for this key of the stage, and messages name it."""
+        """Returns a signal whose next ops are there for this key of the stage, so that messages name the key."""
         path = f"{self.origin.key}.{key}"
         return replace(self, origin=Origin(path, path))
 
     # Adding ops
 
     def then(self, op: ops.Op, *others: "Signal") -> "Signal":
-        """The result of an op on this signal and others."""
+        """Returns the result of an op on this signal and others."""
         node = Node.of(op, [x.node for x in (self, *others)], self.origin)
         result = replace(self, node=node, scale=None, unit="value")
         keeps_bands = node.shape[-1:] == self.node.shape[-1:]
         return result if keeps_bands else replace(result, band_name="features", frequencies=None)
 
     def apply(self, function: ops.Function) -> "Signal":
-        """A function of each value."""
+        """Applies a function to each value."""
         return self.then(ops.Apply(function))
 
     def affine(self, factor: Constant = 1.0, shift: Constant = 0.0) -> "Signal":
-        """`x * factor + shift`"""
+        """Returns `x * factor + shift`."""
         return self.then(ops.Affine(factor, shift)) if np.any(factor != 1) or np.any(shift) else self
 
     def gain(self, factor: "float | Signal") -> "Signal":
@@ -99,69 +99,69 @@ class Signal:
         return self if factor == 1 else self.then(ops.Gain(factor))
 
     def normalized(self, centre: np.ndarray, spread: np.ndarray) -> "Signal":
-        """`(x - centre) / spread`, which keeps its scale where it can."""
+        """Returns `(x - centre) / spread`, which keeps its scale where it can."""
         factor, shift = 1 / spread, -centre / spread
         scale = self.scale and self.scale.after_affine(factor, shift)
         return self.affine(factor, shift).described(scale=scale, unit="normalised value")
 
     def clip(self, low: float | None = None, high: float | None = None) -> "Signal":
-        """Limited from below, from above or both."""
+        """Limits each value from below, from above or both."""
         return self.then(ops.Clip(low, high))
 
     def log(self, *, offset: float = 0.0, floor: float | None = None) -> "Signal":
-        """`ln(max(x + offset, floor))`"""
+        """Returns `ln(max(x + offset, floor))`."""
         return self.then(ops.Log(offset, floor))
 
     def smooth_sqrt(self) -> "Signal":
-        """A square root that is zero at zero, but has a finite slope there. A true one would make gradients NaN."""
+        """Returns a square root that has a finite slope at zero, where a true one would make gradients NaN."""
         return self * (self + 1e-24).apply("rsqrt")
 
     def maximum(self, other: "Signal") -> "Signal":
-        """The larger of each two values."""
+        """Returns the larger of each two values."""
         return self.then(ops.Combine("maximum"), other)
 
     def minimum(self, other: "Signal") -> "Signal":
-        """The smaller of each two values."""
+        """Returns the smaller of each two values."""
         return self.then(ops.Combine("minimum"), other)
 
     def is_negative(self) -> "Signal":
-        """1 where it is, and 0 elsewhere. Not every runtime has a comparison."""
+        """Returns 1 for a negative value, and 0 for any other. Not every runtime has a comparison."""
         return self.clip(-1, 0).apply("floor") * -1
 
     def over(self, divisor: "Signal") -> "Signal":
-        """Divided by it, except where that is zero."""
+        """Divides by the divisor, except where that is zero."""
         return self * divisor.apply("reciprocal_or_one")
 
     def matmul(self, matrix: Callable[[], np.ndarray], columns: int, **options: bool) -> "Signal":
-        """Each frame times a matrix, [bands, columns], which the function makes when it is needed."""
+        """Multiplies each frame by a matrix, [bands, columns], which the function makes when it is needed."""
         return self.then(ops.Matrix(functools.cache(matrix), columns, **options))
 
     def band_sum(self, weights: Constant = 1.0) -> "Signal":
-        """The weighted sum of each frame's bands, as one band."""
+        """Returns the weighted sum of each frame's bands, as one band."""
         column = (np.ones(self.bands) * weights)[:, None]
         return self.matmul(lambda: column, 1)
 
     def broadcast_bands(self, bands: int) -> "Signal":
-        """Its one band, so many times."""
+        """Repeats the signal's one band `bands` times."""
         return self.matmul(lambda: np.ones((1, bands)), bands)
 
     def band_max(self) -> "Signal":
-        """The largest of each frame's bands, as one band."""
+        """Returns the largest of each frame's bands, as one band."""
         return self.then(ops.BandMax())
 
     def select_bands(self, indices: np.ndarray) -> "Signal":
-        """These bands, in this order."""
+        """Returns the bands at these indices, in this order."""
         if np.array_equal(indices, indices[0] + np.arange(len(indices))):
             return self.take_bands(int(indices[0]), int(indices[-1]) + 1)
         bands = self.bands
         return self.matmul(lambda: np.equal.outer(np.arange(bands), indices).astype(float), len(indices))
 
     def take_bands(self, start: int, stop: int | None = None) -> "Signal":
-        """The bands from `start` up to `stop`."""
+        """Returns the bands from `start` up to `stop`."""
         return self.then(ops.Bands(start, self.bands if stop is None else stop))
 
     def beside(self, *others: "Signal") -> "Signal":
-        """With the others' bands after its own."""
+        """Returns the signal with the others' bands after its own."""
         return self.then(ops.Concat(), *others) if others else self
 
     def frames(self, framing: Framing, *, is_centred: bool = False) -> "Signal":
@@ -169,24 +169,24 @@ class Signal:
         return self.then(ops.Frame(framing, is_centred))
 
     def pad(self, before: int, after: int, mode: PadMode = "zeros", *, repeats: bool = False) -> "Signal":
-        """With more steps at each end, or fewer where the amount is negative."""
+        """Adds steps at each end, or leaves them out where the amount is negative."""
         return self.then(ops.Pad(Framing(1, 1, before, after, mode), repeats)) if before or after else self
 
     def filter(self, taps: np.ndarray, *, hop: int = 1, pad_mode: PadMode | None = None) -> "Signal":
-        """A weighted sum of neighbouring steps. With a `pad_mode`, the edges are padded by half its length."""
+        """Returns a weighted sum of neighbouring steps. With a `pad_mode`, each edge is padded by half the taps."""
         padding = len(taps) // 2 if pad_mode else 0
         return self.then(ops.Filter(Framing(len(taps), hop, padding, padding, pad_mode or "zeros"), taps))
 
     def mean(self, *, over_bands: bool = False) -> "Signal":
-        """Over the clip, as one step."""
+        """Returns the mean over the clip, as one step."""
         return self.then(ops.Reduce("mean", over_bands))
 
     def max(self, *, over_bands: bool = False) -> "Signal":
-        """Over the clip, as one step."""
+        """Returns the maximum over the clip, as one step."""
         return self.then(ops.Reduce("max", over_bands))
 
     def min(self, *, over_bands: bool = False) -> "Signal":
-        """Over the clip, as one step."""
+        """Returns the minimum over the clip, as one step."""
         return (self * -1).then(ops.Reduce("max", over_bands, is_negated=True)) * -1
 
     def __add__(self, other: "Signal | Constant") -> "Signal":

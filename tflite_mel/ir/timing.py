@@ -28,7 +28,7 @@ class Timing:
 
     @property
     def rounding(self) -> Rounding | None:
-        """That rule, if it changes any clip."""
+        """The rule by which the clip is first padded, if that changes any clip."""
         rounding = Rounding(self.samples_multiple, self.samples_least)
         return None if rounding == Rounding(1) else rounding
 

@@ -17,7 +17,7 @@ def banded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
 
 
 def in_order_of(bins: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """The matrix for a spectrum whose columns hold these bins. A bin that appears twice counts once."""
+    """Returns the matrix for a spectrum whose columns hold these bins. A bin that appears twice counts once."""
     distinct, columns = np.unique(bins, return_index=True)
     reordered = np.zeros((len(bins), matrix.shape[1]))
     reordered[columns] = matrix[distinct]
@@ -33,7 +33,7 @@ class Block:
 
 
 def plan_blocks(matrix: np.ndarray, costs: Costs = XNNPACK) -> list[Block]:
-    """The cheapest cover of a banded matrix's non-zero entries by blocks of whole vectors of bands."""
+    """Returns the cheapest cover of a banded matrix's non-zero entries by blocks of whole vectors of bands."""
     used = matrix != 0
     first = np.where(used.any(0), used.argmax(0), len(matrix))
     stop = np.where(used.any(0), len(matrix) - used[::-1].argmax(0), 0)

@@ -24,7 +24,7 @@ class Costs:
         return self.lanes == 1
 
     def matmul(self, inputs: int, outputs: int) -> float:
-        """For one row."""
+        """Returns the cost of a matrix product for one row."""
         return (inputs + self.output) * -(-outputs // self.lanes) * self.lanes
 
 

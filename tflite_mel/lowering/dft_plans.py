@@ -18,7 +18,7 @@ def _roots(products: np.ndarray, n: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class DenseDft:
-    """Every wanted bin straight from every sample."""
+    """A DFT that makes every wanted bin straight from every sample."""
 
     n_fft: int
     length: int
@@ -47,7 +47,7 @@ class DenseDft:
         )
 
     def matrix(self) -> np.ndarray:
-        """Complex, [length, bins]."""
+        """Returns the complex matrix, [length, bins]."""
         return _roots(np.outer(np.arange(self.length), self.bins), self.n_fft)
 
     def matrix_for(self, op: ops.PowerSpectrum) -> np.ndarray:
@@ -112,7 +112,7 @@ class FactoredDft:
         return range(first, max(first + 1, -(-2 * self.wanted[-1] // self.period)))
 
     def unfolded_bins(self, residues: np.ndarray) -> np.ndarray:
-        """[residues, zones], from 0 to n_fft. Odd zones come from past Nyquist."""
+        """Returns the bins from 0 to n_fft, as [residues, zones]. Odd zones come from past Nyquist."""
         zones = np.array(self.zones)
         bins = residues[:, None] + self.period * np.where(zones % 2, self.columns - 1 - zones // 2, zones // 2)
         return np.where(self.is_paired & (residues[:, None] == 0), (zones + 1) * self.period // 2, bins)
@@ -140,19 +140,19 @@ class FactoredDft:
         )
 
     def down(self, residues: np.ndarray) -> np.ndarray:
-        """Complex, [rows, residues]."""
+        """Returns the complex matrix of the DFT down the columns, [rows, residues]."""
         matrix = _roots(np.outer(np.arange(self.rows), residues), self.period)
         return matrix + 1j * np.outer((-1) ** np.arange(self.rows), self.is_paired & (residues == 0))
 
     def across(self, residues: np.ndarray) -> np.ndarray:
-        """Complex, [residues, 2, columns, zones]: the weights on a column's real part, and on its imaginary part."""
+        """Returns complex [residues, 2, columns, zones]: the weights on a column's real and imaginary parts."""
         bins = self.unfolded_bins(residues)[:, None, :]
         roots = _roots(np.arange(self.columns)[:, None] * bins, self.n_fft)
         is_pair, is_first = self.is_paired & (residues == 0)[:, None, None], bins % self.period == 0
         return np.stack([np.where(is_pair, is_first, 1) * roots, np.where(is_pair, ~is_first, 1j) * roots], 1)
 
     def twiddles(self, residues: np.ndarray) -> np.ndarray:
-        """Complex, [residues, columns]. In a compact plan, these times residue 0's `across` are each residue's."""
+        """Returns complex [residues, columns]. In a compact plan, they turn residue 0's `across` into the others'."""
         return _roots(np.outer(residues, np.arange(self.columns)), self.n_fft)
 
 
@@ -160,7 +160,7 @@ DftPlan = DenseDft | FactoredDft
 
 
 def candidate_plans(n_fft: int, length: int, wanted: range, *, compact: bool) -> list[DftPlan]:
-    """The ways to get the wanted bins of frames of `length` samples."""
+    """Returns the ways to get the wanted bins of frames of `length` samples."""
     plans: list[DftPlan] = [DenseDft(n_fft, length, wanted)]
     for columns in range(2, min(length, n_fft // 2)):
         if n_fft % columns == 0:
@@ -174,7 +174,7 @@ def candidate_plans(n_fft: int, length: int, wanted: range, *, compact: bool) ->
 
 
 def cheapest_plan(n_fft: int, length: int, wanted: range, *, compact: bool) -> DftPlan:
-    """By the cost model."""
+    """Returns the plan that the cost model finds cheapest."""
     return within_limit(min(candidate_plans(n_fft, length, wanted, compact=compact), key=lambda plan: plan.cost))
 
 
@@ -189,11 +189,11 @@ def within_limit(plan: DftPlan) -> DftPlan:
 
 
 def bins_used_by(matrix: np.ndarray) -> range:
-    """From the first row that is not all zeros to the last."""
+    """Returns the rows from the first that is not all zeros to the last."""
     used = np.flatnonzero(matrix.any(1))
     return range(used[0], used[-1] + 1) if len(used) else range(1)
 
 
 def interleaved(matrix: np.ndarray) -> np.ndarray:
-    """Each complex column as a real and an imaginary one."""
+    """Returns each complex column as a real and an imaginary one."""
     return np.stack([matrix.real, matrix.imag], -1).reshape(*matrix.shape[:-1], -1)

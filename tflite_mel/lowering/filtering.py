@@ -49,7 +49,7 @@ def weighted_sums(xp: FloatOps, op: ops.Filter, x: Tensor) -> Tensor:
 
 
 def _filter_bands(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
-    """Of [batch, frames, bands], as a depthwise convolution."""
+    """Filters [batch, frames, bands] by a depthwise convolution."""
     framing, bands = op.framing, x.shape[2]
     padded = pad_edges(xp, x, framing.before, framing.after, framing.pad_mode)
     picture = xp.reshape_batched(padded, padded, 1, bands)
@@ -58,7 +58,7 @@ def _filter_bands(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
 
 
 def _filter_by_shifts(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
-    """As `_filter_bands`, as a sum of shifted copies. Taps that mirror each other share one product."""
+    """Filters bands by a sum of shifted copies. Taps that mirror each other share one product."""
     framing, taps = op.framing, op.taps
     padded, last = pad_edges(xp, x, framing.before, framing.after, framing.pad_mode), len(taps) - 1
     least, total, done = 1e-12 * abs(taps).max(), None, set()
@@ -78,7 +78,7 @@ def _filter_by_shifts(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
 
 
 def block_matrix(op: ops.Filter) -> np.ndarray:
-    """From a run of steps to a block of the filter's outputs."""
+    """Returns the matrix from a run of steps to a block of the filter's outputs."""
     block, hop = _OUTPUTS_PER_BLOCK, op.framing.hop
     return np.stack([np.pad(op.taps, (hop * i, hop * (block - 1 - i))) for i in range(block)], 1)
 
@@ -102,7 +102,7 @@ def _filter_samples(xp: FloatOps, x: Tensor, op: ops.Filter) -> Tensor:
 
 
 def _folded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
-    """Half the products, for a matrix that is the same turned by half a turn, as a symmetric filter's is."""
+    """Multiplies with half the products. The matrix must look the same upside down, as a symmetric filter's does."""
     half, outputs = -(-len(matrix) // 2), matrix.shape[1] // 2
     own, mirrored = matrix[:half, :outputs] / 2, matrix[:half, ::-1][:, :outputs] / 2
     # A middle sample is in both halves.
@@ -114,7 +114,7 @@ def _folded_product(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
 
 
 def pad(xp: FloatOps, op: ops.Pad, x: Tensor) -> Tensor:
-    """With the op's edges."""
+    """Returns `x` with the op's edges."""
     framing, amount = op.framing, max(op.framing.before, op.framing.after)
     if op.repeats and framing.pad_mode in ("reflect", "symmetric"):
         x = mirror_repeatedly(xp, x, amount, framing.pad_mode)
@@ -123,7 +123,7 @@ def pad(xp: FloatOps, op: ops.Pad, x: Tensor) -> Tensor:
 
 
 def mirrored_if_centred(xp: FloatOps, x: Tensor, op: ops.Frame) -> tuple[Tensor, Framing]:
-    """With the framing that is then left to do. The mirror of centred frames may be longer than the clip."""
+    """Mirrors the edges of centred frames, which may be longer than the clip. Returns the framing that is left."""
     if not (op.is_centred and op.framing.pad_mode == "reflect"):
         return x, op.framing
     return mirror_repeatedly(xp, x, op.framing.before, "reflect"), Framing(op.framing.length, op.framing.hop)

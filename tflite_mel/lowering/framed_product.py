@@ -27,7 +27,7 @@ def suits(op: ops.Matrix, framing: Framing) -> bool:
 
 
 def framed_product(xp: FloatOps, x: Tensor, framing: Framing, op: ops.Matrix) -> Tensor:
-    """[batch, samples] to [batch, frames, columns]."""
+    """Multiplies each frame of [batch, samples] by the op's matrix, and returns [batch, frames, columns]."""
     matrix, product = op.values(), _on_rows if _works_on_rows(op, framing) else _on_frames
     if not _is_high_pass(matrix, framing):
         return xp.reshape_batched(product(xp, x, framing, matrix), x, op.columns)
@@ -78,7 +78,7 @@ def _on_rows(xp: FloatOps, x: Tensor, framing: Framing, matrix: np.ndarray) -> T
 
 
 def _narrow_basis(blocks: np.ndarray) -> np.ndarray | None:
-    """[hop, rank], if that saves products. Columns that cover few frequencies need only a few numbers from each row."""
+    """Returns a basis, [hop, rank], if that saves products. Columns of few frequencies need little from each row."""
     count, hop, columns = blocks.shape
     if blocks.size * hop > _MOST_WORK:
         return None

@@ -10,7 +10,7 @@ from tflite_mel.lowering.slicing import fit, pad_edges
 
 
 def pad_to_multiple(xp: FloatOps, op: ops.PadToMultiple, x: Tensor) -> Tensor:
-    """By slices alone, so that every size is known once the tensors are allocated."""
+    """Pads by slices alone, so that every size is known once the tensors are allocated."""
     multiple, least = op.rounding.multiple, op.rounding.least
     if x.shape[1] is not None:
         return pad_edges(xp, x, 0, op.rounding.up(x.shape[1]) - x.shape[1], op.pad_mode)
@@ -33,7 +33,7 @@ def pad_or_trim(xp: FloatOps, op: ops.PadOrTrim, x: Tensor) -> Tensor:
 
 
 def repeat(xp: FloatOps, op: ops.PadOrTrim, x: Tensor) -> Tensor:
-    """[batch, samples], with copies of itself after it."""
+    """Brings [batch, samples] to the op's length, with copies of itself after it."""
     if (samples := x.shape[1]) is not None:
         goal = op.steps if op.padding == "fill" or samples > op.steps else op.steps // samples * samples
         while x.shape[1] < goal:
@@ -53,7 +53,7 @@ def repeat(xp: FloatOps, op: ops.PadOrTrim, x: Tensor) -> Tensor:
 
 
 def resize(xp: FloatOps, op: ops.Resize, x: Tensor) -> Tensor:
-    """Of [batch, frames, bands]."""
+    """Stretches [batch, frames, bands] to the op's number of frames."""
     count = xp.count(x)
     maths: Any = _Constants if isinstance(count, np.ndarray) else xp
     places = maths.binary("maximum", count * ((np.arange(op.steps)[None] + 0.5) / op.steps) - 0.5, 0.0)

@@ -29,13 +29,13 @@ class ScalarDft:
 
     @property
     def residues(self) -> list[np.ndarray]:
-        """Those from the sum of the halves, and those from their difference. Without a butterfly, all in one."""
+        """The residues from the sum of the halves, and those from their difference. With no butterfly, all in one."""
         [residues] = self.factored.branches
         return [residues[::2], residues[1::2]] if self.halves_first else [residues]
 
     @property
     def zones(self) -> list[np.ndarray]:
-        """Likewise. Of each two zones, one comes from the sum."""
+        """The zones from the sum of the halves, and those from their difference. The two kinds alternate."""
         zones = np.array(self.factored.zones)
         if not self.halves_last:
             return [zones]
@@ -43,7 +43,7 @@ class ScalarDft:
         return [zones[self.harmonics(zones) % 2 == parity] for parity in (0, 1)]
 
     def harmonics(self, zones: np.ndarray) -> np.ndarray:
-        """The output of the DFT across the columns that holds each zone."""
+        """Returns the output of the DFT across the columns that holds each zone."""
         return np.where(zones % 2, self.factored.columns - 1 - zones // 2, zones // 2)
 
     @property
@@ -54,7 +54,7 @@ class ScalarDft:
         return np.minimum(bins, plan.n_fft - bins)
 
     def cost(self, costs: Costs) -> float:
-        """For one frame."""
+        """Returns the cost of one frame."""
         plan = self.factored
         values = 2 * plan.columns * len(plan.branches[0])
         rows = plan.period // 2 if self.halves_first else plan.rows
@@ -66,7 +66,7 @@ class ScalarDft:
 
 
 def cheapest_plan(n_fft: int, length: int, wanted: range, costs: Costs) -> DenseDft | ScalarDft:
-    """By the cost model."""
+    """Returns the plan that the cost model finds cheapest."""
     dense, plans = DenseDft(n_fft, length, wanted), []
     for plan in dft_plans.candidate_plans(n_fft, length, wanted, compact=True):
         if isinstance(plan, FactoredDft) and not plan.halved:
@@ -81,7 +81,7 @@ def cheapest_plan(n_fft: int, length: int, wanted: range, costs: Costs) -> Dense
 
 
 def in_groups(xp: FloatOps, frames: Tensor) -> list[Tensor]:
-    """[batch, frames, length] as two groups of rows. One at a time, they need less memory."""
+    """Splits [batch, frames, length] into two groups of rows. One at a time, they need less memory."""
     # A reshape would copy them all, so a single clip is cut as it is.
     rows = frames if frames.shape[0] == 1 else xp.reshape(frames, 1, -1, frames.shape[2])
     count = rows.shape[1] or 0
@@ -89,7 +89,7 @@ def in_groups(xp: FloatOps, frames: Tensor) -> list[Tensor]:
 
 
 def scalar_power(xp: FloatOps, rows: Tensor, window: np.ndarray, scalar: ScalarDft) -> Tensor:
-    """[rows, length] to [rows, bins], in the order of `scalar.bins`."""
+    """Returns the power of [rows, length] as [rows, bins], in the order of `scalar.bins`."""
     plan, residues = scalar.factored, np.concatenate(scalar.residues)
     if filler := plan.width - plan.length:
         # The window's zeros do the padding, for which Micro's own kernel is slow.
@@ -121,7 +121,7 @@ def scalar_power(xp: FloatOps, rows: Tensor, window: np.ndarray, scalar: ScalarD
 
 
 def _butterfly(xp: FloatOps, rows: Tensor, half: int) -> list[Tensor]:
-    """The sum and the difference of each row's halves. The second may be short, as if zeros followed."""
+    """Returns the sum and the difference of each row's halves. The second may be short, as if zeros followed."""
     shared = rows.shape[1] - half
     first, second = rows[:, :shared], rows[:, half:]
     rest = [rows[:, shared:half]] if shared < half else []
@@ -130,5 +130,5 @@ def _butterfly(xp: FloatOps, rows: Tensor, half: int) -> list[Tensor]:
 
 
 def _products(xp: FloatOps, branches: list[Tensor], matrices: list[np.ndarray], part: str) -> Tensor:
-    """Each branch times the real or the imaginary part of its matrix, side by side."""
+    """Multiplies each branch by the real or the imaginary part of its matrix, and joins the products."""
     return xp.concat([xp.matmul(x, getattr(matrix, part)) for x, matrix in zip(branches, matrices, strict=True)])

@@ -35,7 +35,7 @@ def pad_edges(xp: ArrayOps, x: Tensor, before: int, after: int, mode: PadMode) -
 
 
 def _repeat(xp: ArrayOps, step: Tensor, times: int) -> Tensor:
-    """By joins, since TFLite Micro has no TILE."""
+    """Repeats a step by joins, since TFLite Micro has no TILE."""
     repeated, count = step, 1
     while count < times:
         repeated, count = xp.concat([repeated] * MAX_JOINED, 1), count * MAX_JOINED
@@ -43,7 +43,7 @@ def _repeat(xp: ArrayOps, step: Tensor, times: int) -> Tensor:
 
 
 def split_frames(xp: ArrayOps, signal: Tensor, framing: Framing) -> Tensor:
-    """[batch, samples] to [batch, frames, length]."""
+    """Cuts [batch, samples] into [batch, frames, length]."""
     hop = framing.hop
     rows_per_frame = -(-framing.length // hop)
     # Enough zeros to fill the last frame's last row. No frame keeps them.
@@ -82,7 +82,7 @@ def _join_rows(xp: ArrayOps, rows: Tensor, length: int) -> Tensor:
 
 
 def split_steps(xp: ArrayOps, x: Tensor, framing: Framing) -> Tensor:
-    """As `split_frames`, where a step may have bands: [batch, steps, ...] to [batch, windows, length, ...]."""
+    """Cuts [batch, steps, ...] into [batch, windows, length, ...], for steps with or without bands."""
     if len(x.shape) == 2:
         return split_frames(xp, x, framing)
     x, width = pad(xp, x, framing), math.prod(x.shape[2:])
@@ -91,17 +91,17 @@ def split_steps(xp: ArrayOps, x: Tensor, framing: Framing) -> Tensor:
 
 
 def pad(xp: ArrayOps, x: Tensor, framing: Framing) -> Tensor:
-    """With the framing's edges."""
+    """Returns `x` with the framing's edges."""
     return pad_edges(xp, x, framing.before, framing.after, framing.pad_mode)
 
 
 def fit(xp: ArrayOps, x: Tensor, steps: int) -> Tensor:
-    """Padded with zeros, or trimmed, to so many steps."""
+    """Pads `x` with zeros, or trims it, to `steps` steps."""
     return xp.trim(xp.pad_time(x, 0, max(0, steps - (x.shape[1] or 1))), steps)
 
 
 def arrange(xp: ArrayOps, x: Tensor, layout: Layout) -> Tensor:
-    """In the output's layout."""
+    """Returns `x` in the output's layout."""
     if layout.is_plain:
         if layout.bands_first:
             *leading, frames, bands = range(len(x.shape))
@@ -117,7 +117,7 @@ def arrange(xp: ArrayOps, x: Tensor, layout: Layout) -> Tensor:
 
 
 def part_of_state(xp: ArrayOps, state: Tensor, op: stream_ops.State) -> Tensor:
-    """[batch, the whole state] to [batch, steps, *shape]."""
+    """Returns the op's part of [batch, the whole state], as [batch, steps, *shape]."""
     part = state[:, op.offset : op.offset + op.steps * math.prod(op.step_shape)]
     return xp.reshape_batched(part, state, *op.step_shape)
 

@@ -15,25 +15,25 @@ RUN = 128
 
 
 def as_rows(xp: FloatOps, x: Tensor) -> Tensor:
-    """The frames of all clips, one after another."""
+    """Returns the frames of all clips, one after another."""
     return xp.reshape(x, -1, x.shape[-1])
 
 
 def matmul_in_runs(xp: FloatOps, rows: Tensor, matrix: np.ndarray, terms: int = RUN) -> Tensor:
-    """A kernel adds terms one by one, and over a long run the rounding piles up. This adds short runs in pairs."""
+    """Multiplies in short runs that are added in pairs. Over one long run, a kernel's rounding piles up."""
     runs = [slice(start, min(start + terms, len(matrix))) for start in range(0, len(matrix), terms)]
     return sum_in_pairs([xp.matmul(rows[:, run], matrix[run]) for run in runs])
 
 
 def sum_in_pairs(terms: list[Tensor]) -> Tensor:
-    """Each goes through few additions."""
+    """Adds the terms in pairs, so that each goes through few additions."""
     while len(terms) > 1:
         terms = [sum(terms[i + 1 : i + 2], terms[i]) for i in range(0, len(terms), 2)]
     return terms[0]
 
 
 def dense_power(xp: FloatOps, rows: Tensor, matrix: np.ndarray) -> Tensor:
-    """[rows, length] to [rows, bins], by a complex matrix."""
+    """Returns the power of [rows, length] as [rows, bins], by a complex matrix."""
     return _sum_of_squares(xp, (matmul_in_runs(xp, rows, part) for part in (matrix.real, matrix.imag)))
 
 
@@ -44,7 +44,7 @@ def _sum_of_squares(xp: FloatOps, parts: Iterator[Tensor]) -> Tensor:
 
 
 def factored_power(xp: FloatOps, rows: Tensor, window: np.ndarray, plan: FactoredDft) -> Tensor:
-    """[rows, length] to [rows, bins], in the order of `plan.bins`."""
+    """Returns the power of [rows, length] as [rows, bins], in the order of `plan.bins`."""
     rows, window = xp.pad_time(rows, 0, plan.width - plan.length), np.pad(window, (0, plan.width - plan.length))
     if not plan.halved:
         return _power_of_branches(xp, [rows * window], plan)
@@ -62,7 +62,7 @@ def shares_halves(framing: Framing, plan: DftPlan) -> bool:
 def power_of_shared_halves(
     xp: FloatOps, signal: Tensor, framing: Framing, window: np.ndarray, plan: FactoredDft
 ) -> Tensor:
-    """As `factored_power`, from the samples. Framing then copies only half as much."""
+    """Returns what `factored_power` does, but from the samples. Framing then copies only half as much."""
     half = framing.length // 2
     halves = split_frames(xp, signal, replace(framing, length=half))
     picture = xp.reshape_batched(halves, halves, 1, half)
@@ -88,7 +88,7 @@ def parts(xp: FloatOps, frames: Tensor, residues: np.ndarray, plan: FactoredDft)
 
 
 def _down(xp: FloatOps, frames: Tensor, matrix: np.ndarray, plan: FactoredDft) -> Tensor:
-    """A DFT down each column, as one FULLY_CONNECTED: [frames, the matrix's columns, the frame's columns]."""
+    """Does a DFT down each column in one FULLY_CONNECTED. Returns [frames, the matrix's columns, the frame's]."""
     columns = xp.transpose(xp.reshape(frames, -1, plan.rows, plan.columns), 0, 2, 1)
     x = xp.matmul(as_rows(xp, columns), matrix)
     return xp.transpose(xp.reshape(x, -1, plan.columns, matrix.shape[1]), 0, 2, 1)

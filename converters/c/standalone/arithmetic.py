@@ -37,48 +37,48 @@ class Arithmetic(ABC):
         self.code = code
 
     def new(self, body: Body, about: str, width: int, room: int = 0) -> Array:
-        """An array of values, in at least `room` slots."""
+        """Returns an array of values, in at least `room` slots."""
         return body.array(about, "value", width, max(width * self.words_per_value, room))
 
     @abstractmethod
     def number(self, x: float) -> str:
-        """As an operand of `operator`, or as an argument that is the same in all lanes."""
+        """Writes a constant as an operand of `operator`, or as an argument that is the same in all lanes."""
 
     @abstractmethod
     def value(self, x: float) -> str:
-        """As an argument of type `value`."""
+        """Writes a constant as an argument of type `value`."""
 
     @abstractmethod
     def numbers(self, name: str, values: np.ndarray, about: str) -> str:
-        """A table of what `number` writes."""
+        """Adds a table of constants as `number` writes them, and returns its name."""
 
     @abstractmethod
     def words(self, x: float) -> list[str]:
-        """As a queue holds it."""
+        """Writes a constant as the words in which a queue holds it."""
 
     @abstractmethod
     def operator(self, name: str, a: str, b: str) -> str:
-        """add, subtract, multiply or divide. The operands are names, elements or calls."""
+        """Writes an add, subtract, multiply or divide. The operands are names, elements or calls."""
 
     def element(self, x: Array, index: str) -> str:
-        """As a value."""
+        """Writes one element of an array as a value."""
         return f"{x}[{index}]"
 
     def as_values(self, body: Body, x: Array) -> Array:
-        """The same numbers, whatever it holds."""
+        """Returns an array of values with the same numbers, whatever `x` holds."""
         return x
 
     @abstractmethod
     def emphasize(self, body: Body, frame: Array, op: ops.FramePreemphasis, room: int) -> Array:
-        """Inside a frame."""
+        """Writes the mean removal and the pre-emphasis inside a frame."""
 
     @abstractmethod
     def preemphasize(self, body: Body, pair: Array, op: ops.SignalPreemphasis, first: tuple[str, str]) -> Array:
-        """From a sample and the one before. `first` is whether they start the clip, and the queue that holds them."""
+        """Emphasises a sample by the one before. `first` is a test for the clip's start, and the samples' queue."""
 
     @abstractmethod
     def multiply(self, body: Body, x: Array, matrix: np.ndarray, about: str) -> Array:
-        """`x @ matrix`"""
+        """Returns `x @ matrix`."""
 
     @abstractmethod
     def taps(self, values: np.ndarray, about: str) -> list[object]:
@@ -86,14 +86,14 @@ class Arithmetic(ABC):
 
     @abstractmethod
     def power_spectrum(self, body: Body, frame: Array, window: np.ndarray, n_fft: int) -> Array:
-        """The frame has `frame_room` slots."""
+        """Writes the power spectrum of a frame, whose array has `frame_room` slots."""
 
     def frame_room(self, n_fft: int) -> int:
-        """Enough for the zeros after the frame, and later for the power."""
+        """Returns the slots that a frame needs for the zeros after it, and later for its power."""
         return max(n_fft, (n_fft // 2 + 1) * self.words_per_value)
 
     def definitions(self, text: str) -> list[str]:
-        """What the library's functions in this text need before them."""
+        """Returns the macros and tables that the library's functions in this text need before them."""
         return []
 
     def _fft(self, body: Body, x: Array, size: int, window: str | None = None) -> Array:
@@ -103,7 +103,7 @@ class Arithmetic(ABC):
         return z
 
     def _by_chirp(self, body: Body, x: Array, chirp: Chirp, rotate: Rotation, fft: Transform) -> Array:
-        """The DFT of phasors that are padded to the chirp's size."""
+        """Returns the DFT of phasors that are padded to the chirp's size."""
         about = f"The chirp that makes a DFT of {chirp.size} points a convolution."
         rotate(f"(phasor *){x}", chirp.factors(), about)
         z = fft(body, x, chirp.padded)
@@ -115,7 +115,7 @@ class Arithmetic(ABC):
         return z
 
     def _power(self, body: Body, z: Array, n_fft: int, *more: object) -> Array:
-        """From the DFT of pairs of samples or, at an odd size, of the samples themselves."""
+        """Writes the power from the DFT of pairs of samples or, at an odd size, of the samples themselves."""
         power = self.new(body, "power", n_fft // 2 + 1)
         if n_fft % 2:
             body.call("power_of_bins", power, z, power.width, *more)
@@ -127,7 +127,7 @@ class Arithmetic(ABC):
         return power
 
     def runs(self, matrix: np.ndarray, about: str) -> tuple[str, np.ndarray]:
-        """A table of where each column's weights lie, and those weights."""
+        """Returns a table of where each column's weights lie, and those weights."""
         if len(matrix) >= 2**16:
             raise MelError(f"In C, {about} takes at most {2**16 - 1:,} bands, and gets {len(matrix):,}. Use fewer.")
         used = matrix != 0
@@ -141,5 +141,5 @@ class Arithmetic(ABC):
 
 
 def written_over(body: Body, x: Array, new: Callable[[], Array]) -> Array:
-    """Where a result of the same size goes: over `x`, if nothing else needs that. `x` must still be released."""
+    """Returns the array for a result of the size of `x`: `x` itself if nothing else needs it. Still release `x`."""
     return body.hold(x) if body.is_last_use(x) else new()

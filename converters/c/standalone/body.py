@@ -32,7 +32,7 @@ class Body:
         self._names = 0
 
     def name(self, about: str) -> str:
-        """A new identifier, from any words."""
+        """Returns a new identifier, made from any words."""
         self._names += 1
         return f"{'_'.join(re.findall('[a-z]+', about.lower()))}_{self._names}"
 
@@ -51,18 +51,18 @@ class Body:
         return array
 
     def scratch(self, slots: int) -> int:
-        """Where the next statement may use so many slots, if there are several lanes."""
+        """Returns where the next statement may use this many slots, if there are several lanes."""
         start = self._first_fit(slots)
         self.size_with_lanes = max(self.size_with_lanes, start + slots)
         return start
 
     def hold(self, array: Array, times: int = 1) -> Array:
-        """It stays until it is released so many more times."""
+        """Keeps an array's slots until it has been released `times` more times."""
         self._holds[array.slots] += times
         return array
 
     def release(self, *arrays: Array) -> None:
-        """Each once."""
+        """Releases each array once, and frees the slots of one that is no longer held."""
         for array in arrays:
             self._holds[array.slots] -= 1
             if not self._holds[array.slots]:

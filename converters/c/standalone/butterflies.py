@@ -7,14 +7,14 @@ from ..text import call
 
 
 class Butterfly:
-    """`factor` writes a constant that is less than 1 in size."""
+    """Writes the statements of one butterfly. `factor` writes a constant that is less than 1 in size."""
 
     def __init__(self, factor: Callable[[float], str]) -> None:
         self._factor = factor
         self.lines: list[str] = []
 
     def let(self, expression: str) -> str:
-        """Gives the name of a new variable."""
+        """Declares a variable for the expression, and returns its name."""
         name = f"z{len(self.lines)}"
         self.lines.append(f"const phasor {name} = {expression};")
         return name

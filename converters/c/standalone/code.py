@@ -19,7 +19,7 @@ class Code:
         self.functions: list[str] = []
 
     def table(self, kind: str, name: str, items: Iterable[object], about: str) -> str:
-        """Gives its name."""
+        """Adds a constant array, and returns its name."""
         text = listed(map(str, items))
         name, is_new = self._named(name, kind, text)
         if is_new:
@@ -27,7 +27,7 @@ class Code:
         return name
 
     def function(self, kind: str, name: str, parameters: str, lines: Sequence[str], about: str) -> str:
-        """Gives its name. `kind` is all that stands before it."""
+        """Adds a function, and returns its name. `kind` is all that stands before the name."""
         name, is_new = self._named(name, parameters, *lines)
         if is_new:
             self.functions.append(f"{comment(about)}\n{wrapped(block(f'{kind} {name}({parameters})', lines))}")
@@ -42,7 +42,7 @@ class Code:
 
 
 def library_for(text: str, files: Sequence[str]) -> str:
-    """The sections of these library files that the text uses. A compiler would warn of any other function.
+    """Returns the sections of these library files that the text uses. A compiler would warn of any other.
 
     A line `//: names` starts a section. It is wanted if one of the names is, and `*` always is.
     """
@@ -64,12 +64,12 @@ def _names_in(text: str) -> set[str]:
 
 
 def template(file: str) -> str:
-    """The text of one in templates/."""
+    """Returns the text of a file in templates/."""
     return (resources.files(__package__) / "templates" / file).read_text()
 
 
 def filled(text: str, values: Mapping[str, object]) -> str:
-    """A value may have placeholders of its own. One that is empty takes its line with it."""
+    """Fills in a template. A value may have placeholders of its own, and an empty one takes its line with it."""
     while "$" in text:
         lines = [(line, Template(line).substitute(values)) for line in text.splitlines(keepends=True)]
         text = "".join(new for old, new in lines if new.strip() or not old.strip())

@@ -42,14 +42,14 @@ _SYSTEM_HEADERS = {
 
 @dataclass(frozen=True)
 class Export:
-    """File names and their text, and the check, if it could be made."""
+    """The names and the text of the files, and their check if it could be made."""
 
     files: dict[str, str]
     report: Report | None
 
 
 def export_standalone(model: Model, name: str) -> Export:
-    """`name` starts every file name and identifier. C that fails its accuracy check raises a MelError."""
+    """Writes a model as C whose names start with `name`. C that fails its accuracy check raises a MelError."""
     check_name(name)
     if not model.is_intact:
         raise MelError(f"{model.name} has changed since it was converted. Copy it again, or convert it again.")
@@ -107,7 +107,7 @@ def _tolerance(model: Model, clips: np.ndarray, expected: np.ndarray, session: C
 
 
 def _test_files(model: Model, name: str, session: CompiledSession | None) -> dict[str, str]:
-    """The first test vector that no constant output passes, and its example."""
+    """Returns the first test vector that no constant output passes, and its example."""
     for clips in _test_clips(model):
         expected = np.stack([reference_codes(clip, model) for clip in clips])
         if rules_out_constants(expected.ravel(), tolerance := _tolerance(model, clips, expected, session)):

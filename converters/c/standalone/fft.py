@@ -15,7 +15,7 @@ _PRIMES = (13, 11, 7, 5, 3)
 
 
 def radices_of(size: int, largest: int) -> list[int] | None:
-    """With powers of two up to `largest`. None if the size has a large prime factor."""
+    """Returns the size's radices, with powers of two up to `largest`, or None if it has a large prime factor."""
     radices: list[int] = []
     for radix in (largest, *_PRIMES, 4, 2):
         while size % radix == 0:
@@ -27,12 +27,12 @@ def radices_of(size: int, largest: int) -> list[int] | None:
 
 
 def roots(numerators: np.ndarray, size: int) -> np.ndarray:
-    """`exp(-2 pi i n / size)`, with exact zeros."""
+    """Returns `exp(-2 pi i n / size)`, with exact zeros."""
     return np.exp(-2j * np.pi * (numerators % size) / size).round(15)
 
 
 def parts(numbers: np.ndarray) -> np.ndarray:
-    """Each real part, followed by its imaginary part."""
+    """Returns each number's real part, followed by its imaginary part."""
     return np.stack([numbers.real, numbers.imag], -1).ravel()
 
 
@@ -49,11 +49,11 @@ class Chirp:
         return min(odd << max(0, math.ceil(math.log2(least / odd))) for odd in (1, 3, 5))
 
     def factors(self) -> np.ndarray:
-        """What the input and the result are multiplied by."""
+        """Returns what the input and the result are multiplied by."""
         return roots(np.arange(self.size) ** 2, 2 * self.size)
 
     def spectrum(self) -> np.ndarray:
-        """What the convolution multiplies by, with the inverse FFT's division."""
+        """Returns what the convolution multiplies by, with the inverse FFT's division."""
         chirp, kernel = self.factors().conj(), np.zeros(self.padded, complex)
         kernel[: self.size], kernel[: -self.size : -1] = chirp, chirp[1:]
         return np.fft.fft(kernel) / self.padded
@@ -73,11 +73,11 @@ class FftWriter:
     halves: bool
 
     def halvings(self, size: int) -> int:
-        """Of an FFT of this size, or of the passes that make parts of this size."""
+        """Returns how often an FFT of this size halves its values."""
         return (size - 1).bit_length() * self.halves
 
     def function(self, size: int, window: str | None = None) -> str:
-        """Its name. It takes a result and an input, which holds phasors or, with a window, pairs of samples."""
+        """Writes an FFT and returns its name. Its input holds phasors or, with a window, pairs of samples."""
         radices = radices_of(size, self.largest_radix)
         assert radices
         lines = [self._first_pass(size, radices, window), *self._later_passes(size, radices)]
@@ -86,7 +86,7 @@ class FftWriter:
         return self.code.function("static void", "fft", parameters, lines, about)
 
     def refilling_function(self, size: int) -> str:
-        """As `function`, for integers that are shifted up between passes. It returns what that adds to the exponent."""
+        """Writes an FFT that shifts its integers up between passes. That function returns the change of exponent."""
         radices = radices_of(size, self.largest_radix)
         assert radices
         lines = ["int exponent = 0;", self._first_pass(size, radices, None)]

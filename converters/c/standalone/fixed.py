@@ -21,12 +21,12 @@ _FILL = 0.98
 
 
 def _codes(values: np.ndarray | float, bits: int) -> np.ndarray:
-    """In steps of 2^-bits."""
+    """Returns the values as whole multiples of 2^-bits."""
     return np.clip(np.rint(np.ldexp(values, bits)), 1 - 2**31, 2**31 - 1).astype(np.int64)
 
 
 def _bits_to_fill(largest: float, bits: int) -> int:
-    """The fraction bits with which `largest` nearly fills so many."""
+    """Returns the fraction bits with which `largest` nearly fills a word of `bits` bits."""
     return math.floor(math.log2(_FILL / (largest or 1.0))) + bits
 
 
@@ -39,7 +39,7 @@ def _parts_of(x: float) -> tuple[int, int]:
 
 
 def _first_half(window: np.ndarray) -> tuple[np.ndarray, int]:
-    """What must be stored of a window, and the `mirror` for which the rest is `window[mirror - i]`."""
+    """Returns what must be stored of a window, and the `mirror` for which the rest is `window[mirror - i]`."""
     for mirror in (len(window), len(window) - 1):
         rest = np.arange(mirror // 2 + 1, len(window))
         if np.all(abs(window[rest] - window[mirror - rest]) <= 1):

@@ -29,7 +29,7 @@ _FUNCTIONS = {
 
 
 def width_of(node: Node) -> int:
-    """The values in one step."""
+    """Returns the number of values in one step of the node."""
     return math.prod(node.shape)
 
 
@@ -71,7 +71,7 @@ class Forms:
         self._arrays: dict[Node, Array] = {}
 
     def array(self, node: Node) -> Array:
-        """For one of its uses, after which it is to be released."""
+        """Returns the node's array for one use, after which the caller must release it."""
         if node not in self._arrays:
             if not self._inputs[node]:
                 array = self._load(node, self._room.get(node, 0))

@@ -11,7 +11,7 @@ from .body import Array, Body
 
 
 def bands(body: Body, math: Arithmetic, op: micro_ops.MicroBands, frame: Array) -> Array:
-    """The frame has `n_fft` slots, and is written over."""
+    """Writes the bands of a frame, whose array has `n_fft` slots and is written over."""
     code, points, gain = math.code, op.n_fft // 2, body.name("gain")
     window = code.table("int16_t", "window", op.window, "The window, in steps of 2^-12.")
     windowing = call("apply_micro_window", frame, window, len(op.window), op.n_fft, int(op.restarts_peak))
@@ -42,7 +42,7 @@ def bands(body: Body, math: Arithmetic, op: micro_ops.MicroBands, frame: Array) 
 
 
 def noise(body: Body, op: micro_ops.MicroNoise, x: Array, memory: str, has_started: str) -> Array:
-    """With one word for each band, and not its digits."""
+    """Writes the noise estimate, with one word for each band in the place of its digits."""
     result = body.array("noise", "whole", x.width, x.width)
     start = [f"memset({memory}, 0, sizeof {memory});", f"{has_started} = 1;"]
     body.lines.append(block(f"if (!{has_started})", start))
@@ -52,7 +52,7 @@ def noise(body: Body, op: micro_ops.MicroNoise, x: Array, memory: str, has_start
 
 
 def features(body: Body, math: Arithmetic, op: micro_ops.MicroFeatures, x: Array, estimate: Array) -> Array:
-    """As values."""
+    """Writes the features as values."""
     result, table = math.new(body, "features", x.width), math.code.table
     signal = f"(uint32_t)LANE({x}[i], lane)"
     steps = [f"const uint32_t noise = (uint32_t)LANE({estimate}[i], lane);"]

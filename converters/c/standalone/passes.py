@@ -19,14 +19,14 @@ _LOWEST = -3e38
 
 @dataclass(frozen=True)
 class WrittenPass:
-    """Its function's name, and what `run` does for it."""
+    """The name of a pass's C function, and the statements with which `run` drives it."""
 
     function: str
     statements: list[str]
 
 
 class _Reduction:
-    """It gathers band by band and lane by lane, in the work area from `slot` on."""
+    """A mean or a maximum that is gathered by band and by lane, in the work area from `slot` on."""
 
     def __init__(self, node: Node, op: ops.Reduce, slot: int, state: State) -> None:
         [source], is_mean, sums = node.inputs, op.function == "mean", f"(value *)(job.work + {slot})"
@@ -39,7 +39,7 @@ class _Reduction:
 
 
 def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
-    """`features` is the output's type."""
+    """Writes a pass and its segments. `features` is the output's type."""
     reductions, slots = {}, 0
     for segment in plan.ends:
         if segment.sink == "summary" and isinstance(segment.goal.op, ops.Reduce):
@@ -76,7 +76,7 @@ def _early_exit(plan: Pass, state: State) -> list[str]:
 
 
 def _repeating(plan: Pass, audio: Node) -> str:
-    """The head of a loop, if the clip is repeated. Its reader cuts off what is too much."""
+    """Returns the head of a loop, if the clip is repeated. Its reader cuts off what is too much."""
     [fit, *_] = (reader.length for reader in plan.readers_of(audio))
     if not isinstance(fit, ops.PadOrTrim) or not fit.repeats:
         return ""

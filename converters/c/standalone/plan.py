@@ -43,7 +43,7 @@ class Reader:
         return self.length.value if isinstance(self.length, ops.PadOrTrim) else 0.0
 
     def steps_for(self, windows: int) -> int:
-        """How many steps must have come before so many windows are certain."""
+        """Returns how many steps must have come before this many windows are certain."""
         framing = self.framing
         return max(self.least, framing.start(windows - 1) + framing.length + max(0, -framing.after))
 
@@ -116,7 +116,7 @@ class Pass:
         return next((node for node in self.queues if node.op.is_audio_input), None)
 
     def readers_of(self, queue: Node) -> list[Reader]:
-        """In all its segments."""
+        """Returns the queue's readers in all the pass's segments."""
         return [reader for segment in self.segments for reader in segment.readers.values() if reader.queue is queue]
 
     def _sources(self, node: Node) -> tuple[Node, ...]:
@@ -131,7 +131,7 @@ class Pass:
         return [node for node in ordered if node in wanted]
 
     def _queues(self) -> list[Node]:
-        """The signals that an op looks along, and those that several segments need."""
+        """Returns the signals that an op looks along, and those that several segments need."""
         users: dict[Node, set[object]] = defaultdict(set)
         for segment in self.ends:
             users[segment.result].add(segment)
@@ -159,7 +159,7 @@ class Pass:
         segment.inputs[node] = sources
 
     def _steps_needed(self, segment: Segment, steps: int, queue: Node) -> int:
-        """How many steps the queue must have had, by any path, before the segment can make so many. 0 if none."""
+        """Returns how many steps the queue must have had before the segment can make `steps`, or 0 if it needs none."""
         return max((self._through(reader, steps, queue) for reader in segment.readers.values()), default=0)
 
     def _through(self, reader: Reader, steps: int, queue: Node) -> int:
@@ -169,7 +169,7 @@ class Pass:
         return self.steps_needed(maker, reader.steps_for(steps), queue) if maker else 0
 
     def _find_oldest_step(self, segment: Segment, made: int, queue: Node) -> int:
-        """The first step of the queue that is still wanted, by any path, once the segment has made so many."""
+        """Returns the first step of the queue that is still wanted once the segment has made `made` steps."""
         return min(
             reader.framing.start(made)
             if reader.queue is queue
@@ -187,7 +187,7 @@ class Pass:
                 self._check_steady(self._makers[reader.queue], queue)
 
     def capacity(self, queue: Node) -> tuple[int, int]:
-        """The steps that the queue must hold so that nothing gets stuck, and how many more each further lane needs."""
+        """Returns the steps that a queue must hold so that nothing gets stuck, and what each further lane adds."""
         readers = self.readers_of(queue)
         steps = max(max(r.framing.length + max(0, -r.framing.after), r.least + 1) for r in readers)
         per_lane = max(reader.framing.hop for reader in readers) + (queue in self._makers)
@@ -203,7 +203,7 @@ class Pass:
 
 
 def _of_summaries(nodes: list[Node]) -> set[Node]:
-    """Those that are one step, which any segment can work out from summaries."""
+    """Returns the nodes that depend only on summaries of the whole clip, which any segment can work out."""
     found: set[Node] = set()
     for node in nodes:
         has_own_steps = node.op.is_audio_input or node.op.is_recurrent or _looks_along_time(node)
@@ -213,7 +213,7 @@ def _of_summaries(nodes: list[Node]) -> set[Node]:
 
 
 def plan_passes(output: Node, *, can_save: bool) -> list[Pass]:
-    """The last writes the output. With `can_save`, its array may hold an earlier signal until then."""
+    """Returns the passes, of which the last writes the output. With `can_save`, others may borrow its array."""
     summaries: dict[int, list[tuple[Sink, Node]]] = defaultdict(list)
     passes_before: dict[Node, int] = {}
     for node in in_order(output):

@@ -49,7 +49,7 @@ class Interface:
 
 
 def c_for_model(model: Model, name: str) -> dict[str, str]:
-    """Of its Spec, with its types and scales."""
+    """Returns the C for a model's Spec, with the model's types and scales."""
     ends, streams = (model.inputs[0], model.outputs[0]), bool(model.options.stream)
     interface = Interface(name, *ends, _is_fixed_point(model), streams, model.input_format, model.clipped_codes)
     return write_c(model.spec, interface)
@@ -64,7 +64,7 @@ def _is_fixed_point(model: Model) -> bool:
 
 
 def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
-    """NAME.h and NAME.c, with their text."""
+    """Returns the text of NAME.h and NAME.c, by file name."""
     graph, features, code = spec.graph, interface.features, Code()
     audio = interface.audio or InputFormat(spec.sample_rate, 1, spec.sample_rate)
     output = _after_passes(graph, audio, interface.is_fixed_point).output.node
@@ -106,7 +106,7 @@ def _after_passes(graph: Graph, audio: InputFormat, is_fixed_point: bool) -> Gra
 
 
 def _broken_sample_macros(graph: Graph, waveform: TensorInfo) -> dict[str, object]:
-    """What stands in for a float sample that is no sound. A graph with no lasting memory need not look for one."""
+    """Returns macros for what replaces a float sample that is no sound. Only a recurrent op needs them."""
     if waveform.scale or not any(node.op.is_recurrent for node in graph.nodes):
         return {}
     # The microfrontend's integers have no NaN.
@@ -141,7 +141,7 @@ def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) ->
 
 
 def output_run(graph: Graph) -> int:
-    """How many of a step's values lie together in the output: those of the axes after time."""
+    """Returns how many of a step's values lie together in the output, which are those of the axes after time."""
     step = (1, *graph.output.node.shape)
     order = graph.layout.order(len(step))
     return math.prod(graph.layout.split(step)[axis] for axis in order[order.index(0) :])
@@ -163,7 +163,7 @@ def _state_values(state: State, *, has_lanes: bool) -> dict[str, object]:
 
 
 def _stages(spec: Spec, audio: InputFormat) -> str:
-    """A line for each, with the keys that are not at their defaults. They hold only numbers and fixed words."""
+    """Returns a line for each stage, with the keys that are not at their defaults. They hold no user's text."""
     rows = [("mix down", f"the mean of {audio.channels} channels")] * (audio.channels > 1)
     rows += [("resample", f"from {audio.rate} to {audio.spec_rate} Hz")] * audio.resamples
     for stage in spec.stages:
@@ -180,7 +180,7 @@ def _stages(spec: Spec, audio: InputFormat) -> str:
 
 
 def _held_frames(graph: Graph, only: Pass, audio: InputFormat) -> int:
-    """The most frames that a clip would have if it ended, but that a stream has not yet given."""
+    """Returns the most frames that a clip would have if it ended, but that a stream has not yet given."""
     steps, [end] = graph.timing.steps, only.ends
     held = max(
         steps.count(only.steps_needed(end, given + 1, only.audio) - 1) - given for given in (0, STEADY_STATE_STEP)

@@ -40,7 +40,7 @@ class InputWriter:
 
     @property
     def values(self) -> dict[str, object]:
-        """For the templates."""
+        """The values of the templates' placeholders."""
         fields = indented(self._fields)
         return {
             "input_type": f"typedef struct {{\n{fields}\n}} ${{name}}_input;",
@@ -54,7 +54,7 @@ class InputWriter:
         }
 
     def _resample(self, resampler: Resampler) -> tuple[str, int]:
-        """Gives where new inputs go, and the most outputs that they make."""
+        """Writes the filters. Returns where new inputs go, and the most outputs that they make."""
         spans, places, filters, most = resampler.spans(range(1)), [], [], _RUN
         self._fields.append(f"int taken[{len(resampler.filters)}], turn[{len(resampler.filters)}];")
         for number, (each, outputs) in enumerate(zip(resampler.filters, spans[1:], strict=True)):

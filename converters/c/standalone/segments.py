@@ -15,7 +15,7 @@ from .state import State
 
 
 class SegmentWriter:
-    """Its arrays lie in the work area from `first_slot` on. `sums` is where a reduction gathers, before that."""
+    """Writes a segment. Its arrays lie in the work area from `first_slot` on, after a reduction's `sums`."""
 
     def __init__(self, segment: Segment, of: Pass, state: State, first_slot: int, sums: str | None) -> None:
         self._segment, self._pass, self._state, self._sums = segment, of, state, sums
@@ -23,7 +23,7 @@ class SegmentWriter:
         self._sources = Sources(segment, of, state, self._body)
 
     def write(self, features: TensorInfo) -> str:
-        """Gives the function's name."""
+        """Writes the segment's function, and returns its name."""
         segment, body = self._segment, self._body
         saves = [node for node in self._own_nodes() if node is self._pass.saves]
         forms = Forms(segment, body, self._math, self._sources.load, self._memory, [*saves, segment.result])
@@ -44,7 +44,7 @@ class SegmentWriter:
         return self._math.code.function("static int", "segment", "task *job, int least", lines, self._about())
 
     def _own_nodes(self) -> list[Node]:
-        """All but those that it takes from their own queues."""
+        """Returns the segment's nodes, without those that it takes from their own queues."""
         readers = self._segment.readers
         return [node for node in self._segment.inputs if node not in readers or readers[node].queue is not node]
 

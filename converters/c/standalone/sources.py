@@ -15,7 +15,7 @@ from .state import State
 
 
 def steps_of(grid: Grid, samples: str) -> str:
-    """An expression for a signal's number of steps, for a clip that is long enough."""
+    """Returns an expression for a signal's number of steps, for a clip that is long enough."""
     if grid.fixed:
         return str(grid.fixed)
     for steps, rounding in grid.roundings:
@@ -78,7 +78,7 @@ class Sources:
         return steps_of(reader.queue.grid, "job->samples"), op.steps
 
     def moves(self) -> Iterator[str]:
-        """After `count` steps."""
+        """Yields the statements that move the readers on after `count` steps."""
         for reader in self._segment.readers.values():
             if not reader.resizes:
                 yield f"{self._position(reader)} += count * {reader.framing.hop};"
@@ -113,7 +113,7 @@ class Sources:
         return [*counts, block(test, leave) if leave[1:] else f"{test} return moved;"]
 
     def load(self, node: Node, room: int) -> Array:
-        """A node that comes from outside the segment, in an array of at least `room` slots."""
+        """Loads a node that comes from outside the segment into an array of at least `room` slots."""
         body, math = self._body, self._math
         if reader := self._segment.readers.get(node):
             windows = self._windows(node, reader, room)

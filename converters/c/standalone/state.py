@@ -29,7 +29,7 @@ class Queue:
 
     @property
     def data(self) -> str:
-        """Its array."""
+        """The queue's array."""
         return f"state->queue_{self.number}"
 
     @property
@@ -43,7 +43,7 @@ class Queue:
         return f"QUEUE_{self.number}_STEPS"
 
     def steps_with(self, lanes: str | None) -> str:
-        """An expression for that. None stands for one lane."""
+        """Returns an expression for the steps that the queue holds. None stands for one lane."""
         return f"({self.steps} + ({lanes} - 1) * {self.per_lane})" if lanes else str(self.steps)
 
 
@@ -75,7 +75,7 @@ class State:
         return f"state->{self._rows.setdefault(key, (f'{name}_{len(self._rows)}', size, node.origin.title))[0]}"
 
     def counter(self, kind: str, key: object) -> str:
-        """One that is zero when a pass starts. The same key gives the same one."""
+        """Returns a counter that is zero when a pass starts. The same key gives the same counter."""
         numbers = self._counters.setdefault(kind, {})
         return f"state->progress.{kind}[{numbers.setdefault(key, len(numbers))}]"
 
@@ -84,17 +84,17 @@ class State:
         return key in self._counters.get(kind, {})
 
     def make_room_for(self, body: Body) -> None:
-        """In the work area, which all segments share."""
+        """Makes the work area, which all segments share, large enough for this body."""
         self._work, self._work_with_lanes = max(self._work, body.size), max(self._work_with_lanes, body.size_with_lanes)
 
     def size(self, lanes: int) -> int:
-        """In bytes, but for the counters."""
+        """Returns the state's size in bytes, without its counters."""
         queues = sum((queue.steps + (lanes - 1) * queue.per_lane) * queue.width for queue in self.queues.values())
         work = (self._work_with_lanes + 1) * lanes if lanes > 1 else self._work
         return 4 * (self.input_words + queues + work + sum(size for _, size, _ in self._rows.values()))
 
     def fields(self, lanes: str | None) -> list[str]:
-        """Of the struct, for the lanes that this macro gives."""
+        """Returns the struct's fields, for the number of lanes that the macro `lanes` gives."""
         counters = [
             f"{'size_t' if kind == 'made' else 'int'} {kind}[{len(keys)}];" for kind, keys in self._counters.items()
         ]

@@ -34,7 +34,7 @@ class IntegerBuilder(Builder):
         super().__init__("int16")
 
     def constant(self, values: ArrayLike, scale: float | None = None) -> Tensor:
-        """By default a single value is held exactly, and several as finely as the type allows."""
+        """Returns a constant. By default a single value is held exactly, and several as finely as the type allows."""
         values = np.atleast_1d(values)
         scale = scale or float(abs(values).max()) / (self.full / 2 if values.size == 1 else self.full - 1) or 2.0**-20
         return self._constant(np.clip(np.rint(values / scale), -self.full, self.full - 1).astype(self.dtype), scale)
@@ -54,15 +54,15 @@ class IntegerBuilder(Builder):
         return super()._join(stored, first, replace(result, sizes=sizes)).viewed_as(result)
 
     def relabelled(self, x: Tensor, scale: float) -> Tensor:
-        """The same integers, at another scale."""
+        """Returns the same integers, at another scale."""
         return x if x.scale == scale else self.mul(x, self.constant(scale / x.scale), scale * self.full)
 
     def scaled(self, x: Tensor, factor: float) -> Tensor:
-        """`x * factor`, at a scale that loses nothing."""
+        """Returns `x * factor`, at a scale that loses nothing."""
         return x if factor == 1 else self.mul(x, self.constant(factor), x.top * abs(factor))
 
     def affine(self, x: Tensor, factor: float, shift: float, top: float, *, relu: bool = False) -> Tensor:
-        """`x * factor + shift`, rounded once."""
+        """Returns `x * factor + shift`, rounded once."""
         result = self.dense(x.reshape(-1, 1), [[factor]], top, step=abs(factor) / 127, bias=[shift], relu=relu)
         return result.reshape(*x.shape)
 
@@ -70,7 +70,7 @@ class IntegerBuilder(Builder):
         return self._binary("ADD", a, b, top, schema.AddOptionsT(_activation(relu), potScaleInt16=False))
 
     def add_constant(self, x: Tensor, values: ArrayLike, top: float) -> Tensor:
-        """Where there is a value for each of x's, they take the shape that x is stored in."""
+        """Adds constants to `x`. If there is one for each value, they take the shape that `x` is stored in."""
         values = np.asarray(values)
         if not values.any() and math.isclose(top, x.top):
             return x
@@ -83,11 +83,11 @@ class IntegerBuilder(Builder):
         return self._binary("MUL", a, b, top, schema.MulOptionsT())
 
     def row_max(self, x: Tensor) -> Tensor:
-        """The last axis becomes 1."""
+        """Returns the maximum along the last axis, which stays with a size of 1."""
         return self.pool(x.reshape(1, -1, x.shape[-1], 1), 1, x.shape[-1]).reshape(*x.shape[:-1], 1)
 
     def row_mean(self, x: Tensor) -> Tensor:
-        """[rows, length] to [rows, 1]. A long row takes two rounds, since an Ethos-U limits a window's size."""
+        """Returns each row's mean as [rows, 1]. A long row takes two rounds, since an Ethos-U limits a window."""
         rows, length = x.shape
         width = next(n for n in range(math.isqrt(length) if length > 256 else 1, 0, -1) if length % n == 0)
         x = self.pool(x.reshape(1, rows, -1, width), 1, length // width, average=True)
@@ -96,7 +96,7 @@ class IntegerBuilder(Builder):
         return x.reshape(rows, 1)
 
     def pool(self, picture: Tensor, height: int, width: int, *, average: bool = False, relu: bool = False) -> Tensor:
-        """The largest or the mean of each window of [1, height, width, channels]."""
+        """Returns the largest or the mean of each window of [1, height, width, channels]."""
         _, rows, columns, channels = picture.shape
         options = schema.Pool2DOptionsT(schema.Padding.VALID, 1, 1, width, height, _activation(relu))
         result = replace(picture, sizes=(1, rows - height + 1, columns - width + 1, channels))
@@ -112,7 +112,7 @@ class IntegerBuilder(Builder):
         bias: ArrayLike | None = None,
         relu: bool = False,
     ) -> Tensor:
-        """`x @ matrix + bias`, with int8 weights that are multiples of `step`."""
+        """Returns `x @ matrix + bias`, with int8 weights that are multiples of `step`."""
         codes = np.rint(np.transpose(matrix) / step)
         assert abs(codes).max() <= 127
         inputs = [x.index, self._constant(np.ascontiguousarray(codes, np.int8), step).index, -1]
@@ -124,7 +124,7 @@ class IntegerBuilder(Builder):
         return product.reshape(*x.shape[:-1], -1)
 
     def column_sums(self, x: Tensor, weights: np.ndarray, divisor: float) -> Tensor:
-        """[n, rows, columns] to [n, columns], over the divisor. The weights are from 0 to 1, and are rounded up."""
+        """Sums [n, rows, columns] to [n, columns], over the divisor. Weights are from 0 to 1, and are rounded up."""
         count, rows, columns = x.shape
         codes = np.ceil(weights * 127).astype(np.int8).reshape(1, rows, 1, columns)
         inputs = [
@@ -143,7 +143,7 @@ class IntegerBuilder(Builder):
         return self._constant(codes, scale).index
 
     def _comparable(self, b: Tensor | float, a: Tensor) -> Tensor:
-        """A pool compares raw integers."""
+        """Returns `b` in a form that can be compared with `a`, since a pool compares raw integers."""
         b = b if isinstance(b, Tensor) else self.constant(b, a.scale)
         assert a.scale == b.scale
         return b

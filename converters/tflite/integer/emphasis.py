@@ -29,7 +29,7 @@ class Prepared:
 def prepare(
     g: Int16Builder, frames: Tensor, previous: Tensor | None, coefficient: float, remove_mean: bool
 ) -> Prepared:
-    """`previous` holds each sample's predecessor, where there is pre-emphasis."""
+    """Does the linear steps of frames. Where there is pre-emphasis, `previous` holds each sample's predecessor."""
     length = frames.shape[1]
     if previous is None and not remove_mean:
         peak = row_peak(g, frames)
@@ -67,7 +67,7 @@ def row_peak(g: Int16Builder, x: Tensor) -> Tensor:
 
 
 def _as_fraction(coefficient: float) -> tuple[int, int]:
-    """Whole numbers serve as exact weights. The usual coefficients, such as 0.97, need no more than eight bits."""
+    """Returns the coefficient as whole numbers, which are exact weights. Usual ones such as 0.97 fit in 8 bits."""
     fractions = (Fraction(coefficient).limit_denominator(127 * copies) for copies in range(1, 64))
     fraction = next(each for each in fractions if abs(each - coefficient) <= 2.0**-13)
     # A small denominator would ask the kernel for a larger multiplier than it has.
@@ -76,7 +76,7 @@ def _as_fraction(coefficient: float) -> tuple[int, int]:
 
 
 def _weighted_sum(g: Int16Builder, terms: Sequence[tuple[Tensor, int]], divisor: int, top: float) -> Tensor:
-    """Value by value. A term whose weight is too large for int8 comes several times."""
+    """Sums the terms value by value. A term whose weight is too large for int8 comes several times."""
     parts = [(x, (weight + i) // n) for x, weight in terms for n in [-(-abs(weight) // 127)] for i in range(n)]
     # A few values in each row share the cost of starting it.
     width = next(n for n in (4, 3, 5, 2, 1) if terms[0][0].size % n == 0)

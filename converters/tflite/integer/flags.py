@@ -14,7 +14,7 @@ def is_at_most(g: Int16Builder, x: Tensor, codes: np.ndarray, limits: np.ndarray
 
 
 def chosen(g: Int16Builder, flags: Tensor, values: np.ndarray, step: float) -> Tensor:
-    """[rows, 1]: the first value if no flag is set, the second if the first flag is, and so on. It is a whole step."""
+    """Returns [rows, 1]: the first value if no flag is set, the second if the first is, and so on, in whole steps."""
     codes = np.rint(values / step)
     # A flag is one step under 1, and the constant's scale makes up for that.
     scale = step * g.full / (g.full - 1)

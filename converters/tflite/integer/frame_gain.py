@@ -118,7 +118,7 @@ def _windowed(
 
 
 def log_gain(g: Int16Builder, gains: Gains, power: int, top: float) -> Tensor:
-    """`ln((gain / LEAST_GAIN) ** power)`. For a silent frame it is `top`, which takes the frame to the floor."""
+    """Returns `ln((gain / LEAST_GAIN) ** power)`, or for a silent frame `top`, which takes it to the floor."""
     step = top / g.full
     cuts, boosts = (np.rint(power * np.log(each / each[0]) / step) for each in (_CUTS, _BOOSTS))
     rises = np.concatenate([np.diff(cuts), np.diff(boosts), [g.full - 1]])
@@ -126,7 +126,7 @@ def log_gain(g: Int16Builder, gains: Gains, power: int, top: float) -> Tensor:
 
 
 def inverse_gain(g: Int16Builder, gains: Gains) -> tuple[Tensor, Tensor]:
-    """`1 / gain` spans more than one integer holds, so it comes as a factor near 1 and a power of two."""
+    """Returns `1 / gain` as a factor near 1 and a power of two, since it spans more than one integer holds."""
     boosts = np.append(_BOOSTS, _BOOSTS[-1])
     twos, step = 2 ** -np.floor(np.log2(boosts)), 2.0**-14
     of_cut = chosen(g, gains.cuts, 1 / _CUTS, step / _CUTS[0])

@@ -15,7 +15,7 @@ _SQUARINGS = 6
 
 
 def piecewise(g: Int16Builder, x: Tensor, function: Function, low: float, high: float, tolerance: float) -> Tensor:
-    """The function by straight lines, and constant outside its range. That holds zero, where it may have a kink."""
+    """Draws the function in straight lines, constant outside a range. The range holds zero, where it may kink."""
     probes = np.linspace(low, high, 4001)
 
     def is_straight(start: float, width: float) -> bool:
@@ -53,7 +53,7 @@ def piecewise(g: Int16Builder, x: Tensor, function: Function, low: float, high: 
 
 
 def add_logs(g: Int16Builder, a: Tensor, b: Tensor) -> Tensor:
-    """`ln(exp(a) + exp(b))`: the larger of the two, plus a bump of up to ln 2 where they are close."""
+    """Returns `ln(exp(a) + exp(b))`: the larger of the two, plus a bump of up to ln 2 where they are close."""
     end = math.log1p(math.exp(-NEGLIGIBLE))
     distance = g.abs(g.sub(a, b))
     bump = piecewise(g, distance, lambda d: np.maximum(np.log1p(np.exp(-d)) - end, 0), 0, NEGLIGIBLE, 0.0015)
@@ -61,7 +61,7 @@ def add_logs(g: Int16Builder, a: Tensor, b: Tensor) -> Tensor:
 
 
 def with_offset(g: Int16Builder, x: Tensor, offset: float) -> Tensor:
-    """`ln(exp(x) + exp(offset))`, within 0.003. The eighth power of a triangle is a cheap likeness of the bump."""
+    """Returns `ln(exp(x) + exp(offset))` within 0.003. A triangle's eighth power is a cheap likeness of the bump."""
     reach, height = 10.55, 0.6955
     rising, falling = (g.affine(x, sign / reach, 1 - sign * offset / reach, 1.0, relu=True) for sign in (1, -1))
     bump = g.mul(rising, falling)
@@ -71,7 +71,7 @@ def with_offset(g: Int16Builder, x: Tensor, offset: float) -> Tensor:
 
 
 def softplus(g: Int16Builder, x: Tensor) -> Tensor:
-    """`ln(1 + exp(x))`, within a step. It costs more than `with_offset`."""
+    """Returns `ln(1 + exp(x))`, within a step. It costs more than `with_offset`."""
     reach = 9.0
     end = math.log1p(math.exp(-reach))
     bump = piecewise(g, g.abs(x), lambda d: np.maximum(np.log1p(np.exp(-d)) - end, 0), 0, reach, 0.0003)
@@ -79,7 +79,7 @@ def softplus(g: Int16Builder, x: Tensor) -> Tensor:
 
 
 def exp(g: Int16Builder, x: Tensor, shift: float, top: float) -> Tensor:
-    """`exp(x + shift)`, within 0.4%. It is rounded to the scale of `top` only once.
+    """Returns `exp(x + shift)`, within 0.4%. It is rounded to the scale of `top` only once.
 
     A parabola gives the 64th root, which is then squared six times.
     """

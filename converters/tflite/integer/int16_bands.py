@@ -32,7 +32,7 @@ _CUBICS = {False: (3, 5, (123, -101, 35), (82, -90, 34)), True: (2, 7, (116, -80
 
 
 def magnitudes(g: Int16Builder, z: Tensor) -> Tensor:
-    """[..., 2, zones] to [..., zones].
+    """Returns the magnitudes of [..., 2, zones], as [..., zones].
 
     Not every runtime has an integer square root, but a vector's length is its longest projection. It lies between
     the two axes. The projection halfway between two others is their mean, scaled, and it lies between that and the
@@ -47,7 +47,7 @@ def magnitudes(g: Int16Builder, z: Tensor) -> Tensor:
 
 
 def zone_by_zone(g: Int16Builder, x: Tensor) -> Tensor:
-    """[..., residues, zones] to [rows, bins], in which a band's bins lie together."""
+    """Rearranges [..., residues, zones] as [rows, bins], in which a band's bins lie together."""
     *_, residues, zones = x.shape
     if 1 in (residues, zones):
         return x.reshape(-1, residues * zones)
@@ -55,7 +55,7 @@ def zone_by_zone(g: Int16Builder, x: Tensor) -> Tensor:
 
 
 def slices(g: Int16Builder, z: Tensor, power: int) -> Tensor:
-    """[rows, slices, bins], from a spectrum's values."""
+    """Cuts a spectrum's values into [rows, slices, bins]."""
     rows, _, residues, _, zones = z.shape
     ratio, count = SLICE_RATIOS[power], 2 * power
     if power == 1:
@@ -122,7 +122,7 @@ def _sums(
 
 
 def logarithm(g: Int16Builder, x: Tensor, ratio: int, depth: float, *, is_finer: bool = False) -> Tensor:
-    """[rows, slices, bands, parts] to [rows, bands]: the natural log of their sum's share of full scale.
+    """Sums [rows, slices, bands, parts] to [rows, bands], and returns the natural log of its share of full scale.
 
     It is exact down to at least `-depth`, and levels off under that. `is_finer` takes more ramps for less error.
     """
@@ -151,7 +151,7 @@ def logarithm(g: Int16Builder, x: Tensor, ratio: int, depth: float, *, is_finer:
 
 
 def _at_each_level(g: Int16Builder, x: Tensor, ratio: int, gains: np.ndarray) -> Tensor:
-    """To [rows, 1, bands, levels]: the sum of all slices and parts times each gain, where it may saturate.
+    """Returns [rows, 1, bands, levels]: the sum of all slices and parts times each gain. It may saturate.
 
     int8 weights span only one step of the ratio, so the slices also come scaled by other powers of it.
     """

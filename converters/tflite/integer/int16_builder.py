@@ -30,7 +30,7 @@ def in_two_bytes(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Int16Builder(IntegerBuilder):
-    """Subtraction is a negation and a sum, and a comparison is a pool over two rows."""
+    """Writes int16 ops. Subtraction is a negation and a sum, and a comparison is a pool over two rows."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ class Int16Builder(IntegerBuilder):
         return self.scaled(self.maximum(self.scaled(a, -1), self.scaled(b, -1) if isinstance(b, Tensor) else -b), -1)
 
     def row_max(self, x: Tensor) -> Tensor:
-        """In two rounds where the rows are long, since pooling is fast only across many channels."""
+        """Takes a long row's maximum in two rounds, since pooling is fast only across many channels."""
         *leading, length = x.shape
         channels = _largest_divisor(length, 2 * math.isqrt(length)) if length > 128 else 1
         if channels > 1:
@@ -70,7 +70,7 @@ class Int16Builder(IntegerBuilder):
         return super().row_max(x).reshape(*leading, 1)
 
     def matmul(self, x: Tensor, matrix: np.ndarray, top: float, *, step: float | None = None) -> Tensor:
-        """With weights of 15 bits, and one rounding."""
+        """Multiplies by a matrix with weights of 15 bits, and rounds once."""
         step = step or float(abs(matrix).max()) / 127 or 1.0
         words = self.concat([x, self.times(x, 1 / BYTE_RATIO)])
         return self.dense(words, np.vstack(in_two_bytes(matrix / step)) * step, top, step=step)
@@ -87,22 +87,22 @@ class Int16Builder(IntegerBuilder):
         return self.concat([*rest, *self.split(runs, steps // run, 1)[::-1]], 1)
 
     def as_rows(self, x: Tensor) -> Tensor:
-        """Really in a shape [1, 1, rows, channels]."""
+        """Returns `x` in a tensor whose stored shape is [1, 1, rows, channels]."""
         stored = self._stored_shape(x)
         is_usable = len(stored) == 4 and stored[:2] == (1, 1) and stored[3] >= min(x.size, 16)
         rows = x.reshape(*stored) if is_usable else x.reshape(1, 1, -1, _largest_divisor(x.size, _MOST_CHANNELS))
         return replace(rows, index=self._stored(rows))
 
     def broadcast(self, x: Tensor, shape: tuple[int, ...]) -> Tensor:
-        """By copying."""
+        """Broadcasts `x` to a shape by copying it."""
         return self._expanded(x, shape, shape)
 
     def times(self, x: Tensor, factor: float) -> Tensor:
-        """`x * factor`, at x's own scale, where it may saturate."""
+        """Returns `x * factor`, at x's own scale, where it may saturate."""
         return x if factor == 1 else self.mul(x, self.constant(factor))
 
     def down_columns(self, picture: Tensor, codes: np.ndarray, top: float, *, step: np.ndarray | float) -> Tensor:
-        """[n, height, width, channels] by int8 weights [height, channels, outputs], to [n, 1, width, outputs].
+        """Maps [n, height, width, channels] by int8 weights [height, channels, outputs] to [n, 1, width, outputs].
 
         A convolution reads each column where it lies, which saves a transpose. Each output may have its own step.
         """
@@ -119,7 +119,7 @@ class Int16Builder(IntegerBuilder):
         return sums.reshape(count, 1, width, -1)
 
     def along_time(self, x: Tensor, taps: np.ndarray, top: float) -> Tensor:
-        """A weighted sum over each whole window of [batch, steps, bands], with weights of 15 bits."""
+        """Returns a weighted sum over each whole window of [batch, steps, bands], with weights of 15 bits."""
         batch, steps, bands = x.shape
         step = float(abs(taps).max()) / 126
         # Their running sum is rounded, so that a slope's weights still add up to zero.
@@ -157,7 +157,7 @@ class Int16Builder(IntegerBuilder):
         return super()._binary(name, a, b, top, options).reshape(*shape)
 
     def _expanded(self, x: Tensor, shape: tuple[int, ...], stored: tuple[int, ...]) -> Tensor:
-        """Broadcast to `shape` by copying, and then seen in the shape `stored`."""
+        """Broadcasts `x` to `shape` by copying it, and returns it in the shape `stored`."""
         if x.index in self._codes:
             codes = np.broadcast_to(self._codes[x.index].reshape(x.shape), shape)
             return self._repetitive_constant(codes.reshape(stored), x.scale)
@@ -180,7 +180,7 @@ class Int16Builder(IntegerBuilder):
         return self.concat([parts[n] for n in shares], axis)
 
     def _shares(self, total: int) -> list[int]:
-        """The sizes of the pieces that one op joins to this total. They are equal where they can be."""
+        """Returns the sizes of the pieces that one op joins to this total. They are equal where they can be."""
         count = _largest_divisor(total, self.max_joined)
         count = count if count >= min(total, 5) else self.max_joined - 1
         return [total // count] * count + [total % count] * (total % count > 0)

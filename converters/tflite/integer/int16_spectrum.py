@@ -44,7 +44,7 @@ def int16_spectrum(
     ranges: int = 2,
     differences: bool = False,
 ) -> Spectrum:
-    """The factored DFT of frames that are each brought to full scale. The window peaks at 1.
+    """Returns the factored DFT of frames that are each brought to full scale. The window peaks at 1.
 
     With `differences`, a frame whose loudest sound is low gives the DFT of its first difference.
     """
@@ -115,7 +115,7 @@ def _cheapest_plan(n_fft: int, length: int, wanted: range, ranges: int) -> DftPl
 
 
 def _instructions(plan: DftPlan, ranges: int) -> float:
-    """Roughly, for a frame on a Cortex-M4. Each op counts for more than it takes, as it also costs memory."""
+    """Estimates a frame's instructions on a Cortex-M4. An op counts for more than it takes, as it costs memory."""
     product, result, op = 2.4, 55, 4000
     if isinstance(plan, DenseDft):
         return ranges * 2 * len(plan.wanted) * (2 * plan.length * product + result)
@@ -126,7 +126,7 @@ def _instructions(plan: DftPlan, ranges: int) -> float:
 
 
 def _first_stage(g: Int16Builder, frames: Tensor, plan: FactoredDft, row_weights: np.ndarray) -> Tensor:
-    """[rows, samples] to [rows, 1, columns, 2 * residues]."""
+    """Transforms down the columns, from [rows, samples] to [rows, 1, columns, 2 * residues]."""
     matrix = interleaved(plan.down(plan.branches[0])) * row_weights / frames.top
     step = float(abs(matrix).max()) / 127
     words = g.concat([frames, g.times(frames, 1 / BYTE_RATIO)]).reshape(-1, 2 * plan.rows, plan.columns, 1)

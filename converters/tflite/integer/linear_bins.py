@@ -13,7 +13,7 @@ from .values import LinearBands
 
 
 def linear_bins(g: Int16Builder, bins: LinearBands, top: float) -> Tensor:
-    """[batch, frames, bins], rounded to the scale of `top` only once."""
+    """Returns the bins as [batch, frames, bins], rounded to the scale of `top` only once."""
     (window, gain), count = bins.frames.unit_window, bins.n_fft // 2 + 1
     spectrum = int16_spectrum(g, bins.frames, window, bins.n_fft, range(count), ranges=1)
     x = int16_bands.zone_by_zone(g, int16_bands.magnitudes(g, spectrum.values))

@@ -18,7 +18,7 @@ from .values import LinearBands, Logs, Peak
 
 
 def log_of_bands(g: Int16Builder, bands: LinearBands, log: ops.Log, *, is_finer: bool = False) -> Logs:
-    """[batch, frames, bands]. `is_finer` lessens the error of the logarithm, at the cost of more ramps."""
+    """Returns the bands' logarithm, [batch, frames, bands]. `is_finer` lessens its error, with more ramps."""
     frames, power, bank, (window, gain) = bands.frames, bands.power, bands.filterbank, bands.frames.unit_window
     spectrum = int16_spectrum(g, frames, window, bands.n_fft, bins_used_by(bank), differences=difference.helps(bands))
     ratio = int16_bands.SLICE_RATIOS[power]
@@ -60,7 +60,7 @@ def _band_sums(g: Int16Builder, spectrum: Spectrum, bands: LinearBands) -> tuple
 
 
 def _peak(g: Int16Builder, of: Peak) -> Tensor:
-    """[batch, 1], as a share of the samples' full scale. A peak of zero divides nothing, so it counts as 1."""
+    """Returns each clip's peak as a share of full scale, [batch, 1]. A peak of zero counts as 1."""
     signal = of.x
     peak = g.abs(g.row_max(signal)) if of.is_signed else g.row_max(g.abs(signal))
     is_zero = g.affine(peak, -1, peak.scale, peak.top, relu=True)

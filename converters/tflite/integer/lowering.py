@@ -157,7 +157,7 @@ class _Lowering:
         return replace(log_of_bands(self.g, bands, op, is_finer=is_finer), spread=1)
 
     def as_values(self, value: Any, node: Node) -> Any:
-        """Linear bands or PCEN, at the scale that the ops after this node need. Anything else stays as it is."""
+        """Writes out linear bands or PCEN, at the scale that the ops after `node` need. Other values stay."""
         if not isinstance(value, LinearBands | Exponential):
             return value
         changes = [each.op for each in self._after(node) if not _keeps_values(each.op)]
@@ -172,7 +172,7 @@ class _Lowering:
         return Logs(functions.exp(self.g, value.x, value.shift, top), 0.0)
 
     def _pcen(self, index: int) -> None:
-        """Gives values to the stage's result, and to its parts of a stream's next state."""
+        """Writes a PCEN stage's result, and its parts of a stream's next state."""
         program, stage = self._program, self._program.spec.stages[index]
         assert isinstance(stage, Pcen)
         source, result = (signal.node for signal in program.graph.signals[index : index + 2])
@@ -209,7 +209,7 @@ class _Lowering:
         return self._faint_of(node.op, self.values[node.inputs[0]]) if node and isinstance(node.op, ops.Log) else None
 
     def _faint_of(self, op: ops.Log, bands: LinearBands) -> Tensor | None:
-        """For a logarithm with an offset, one that goes on far under that."""
+        """For a logarithm with an offset, returns one that goes on far under that offset."""
         if not op.offset or (op.floor or 0) > op.offset:
             return None
         return log_of_bands(self.g, bands, ops.Log(floor=op.offset * math.exp(-normalising.FAINTEST)), is_finer=True).x

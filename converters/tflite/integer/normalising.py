@@ -45,7 +45,7 @@ def uncentred(node: Node, *, over_bands: bool) -> Node | None:
 
 @dataclass(frozen=True)
 class Share:
-    """`(x - lowest) / (highest - lowest + epsilon)`, with the clip's own extremes."""
+    """The quotient `(x - lowest) / (highest - lowest + epsilon)`, with the clip's own extremes."""
 
     x: Node
     over_bands: bool
@@ -53,7 +53,7 @@ class Share:
 
     @classmethod
     def found_at(cls, node: Node) -> "Share | None":
-        """A quotient has no bound unless it is known to be of this kind."""
+        """Returns the share that the node is, if it is one. Any other quotient has no known bound."""
         above, spread = node.inputs
         if node.op == ops.Combine("multiply") and spread.op == ops.Apply("reciprocal_or_one"):
             spread = spread.inputs[0]

@@ -31,7 +31,7 @@ class Carried:
 
 
 def floor_for(stage: Pcen) -> float:
-    """A strength under which the features are as good as zero."""
+    """Returns a strength under which the features are as good as zero."""
     gained = _SMALLEST if stage.bias else max(_SMALLEST ** (0.75 / stage.power), 1e-25)
     return max(min(gained * stage.epsilon**stage.gain, stage.epsilon * math.exp(-NEGLIGIBLE)), 1e-100)
 
@@ -39,7 +39,7 @@ def floor_for(stage: Pcen) -> float:
 def pcen(
     g: Int16Builder, stage: Pcen, logs: Logs, strongest: float, carried: Carried | None, delay: int
 ) -> tuple[Exponential, Carried | None]:
-    """`logs` is of the strength, which is at most `strongest`. A stream's first `delay` frames are no audio."""
+    """Writes PCEN from the `logs` of a strength that is at most `strongest`. The first `delay` frames are no audio."""
     highest, least, share = math.log(strongest + stage.epsilon), math.log(stage.epsilon), stage.smoothing
     # Epsilon goes through the smoother with the strength. Zero stands for where the smoother starts.
     start = least - NEGLIGIBLE if stage.initial == "first_frame" else math.log(stage.initial + stage.epsilon)
@@ -68,7 +68,7 @@ def pcen(
 
 
 def _log_of_root(g: Int16Builder, x: Tensor, power: float) -> Tensor:
-    """`ln((1 + exp(x)) ** power - 1)`: a line of slope 1, then one of slope `power`, and a curve that joins them."""
+    """Returns `ln((1 + exp(x)) ** power - 1)`, as lines of slope 1 and `power` and a curve that joins them."""
 
     def curve(v: np.ndarray) -> np.ndarray:
         root = power * np.logaddexp(0, v)
@@ -90,7 +90,7 @@ def _smoothed_clip(g: Int16Builder, stage: Pcen, level: Tensor) -> Tensor:
 
 
 def _running_sum(g: Int16Builder, x: Tensor, decay: float) -> Tensor:
-    """`m[t] = ln(exp(m[t - 1] + decay) + exp(x[t]))`. Steps are summed in pairs, so errors do not pile up."""
+    """Returns `m[t] = ln(exp(m[t - 1] + decay) + exp(x[t]))`. Summing in pairs keeps errors from piling up."""
     batch, steps, bands = x.shape
     if steps == 1:
         return x
@@ -113,7 +113,7 @@ def _smoothed_call(g: Int16Builder, stage: Pcen, level: Tensor, carried: Carried
     tick = (g.full - 1) // (delay // steps + 2) / g.full
 
     def has_passed(frame: int) -> Tensor:
-        """[batch, steps, 1]: 1 from this frame of the stream on, and 0 before."""
+        """Returns [batch, steps, 1], which is 1 from this frame of the stream on and 0 before it."""
         slope, needed = 4 / tick, np.ceil((frame - np.arange(steps)) / steps)
         flags = g.dense(calls, np.full((1, steps), slope), 1.0, step=slope / 127, bias=2 - 4 * needed, relu=True)
         return flags.reshape(-1, steps, 1)
@@ -135,12 +135,12 @@ def _smoothed_call(g: Int16Builder, stage: Pcen, level: Tensor, carried: Carried
 
 
 def _fine_scale(g: Int16Builder, decay: float) -> float:
-    """Of a word with a full scale of about 1, which holds the decay exactly."""
+    """Returns the scale of a word whose full scale is about 1, and which holds the decay exactly."""
     return -decay / round(-decay * g.full)
 
 
 def _carried_on(g: Int16Builder, own: Tensor, past: Tensor, remainder: Tensor, decay: float) -> tuple[Tensor, Tensor]:
-    """`ln(exp(own) + exp(past + remainder + decay))`, and its new remainder.
+    """Returns `ln(exp(own) + exp(past + remainder + decay))`, and its new remainder.
 
     An error here comes back in every later call, and adds up to `1 / smoothing` times itself. So the sum is kept in
     two words, and the bump is exact relative to its own size.

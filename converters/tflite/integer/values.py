@@ -17,7 +17,7 @@ from ..builder import Tensor
 
 @dataclass(frozen=True)
 class Samples:
-    """[batch, samples], with a pre-emphasis that is still to be applied."""
+    """Samples as [batch, samples], with a pre-emphasis that is still to be applied."""
 
     x: Tensor
     preemphasis: float = 0.0
@@ -25,7 +25,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class Magnitudes:
-    """Of samples."""
+    """The magnitudes of samples."""
 
     x: Tensor
 
@@ -41,7 +41,7 @@ class Peak:
 
 @dataclass(frozen=True)
 class Frames:
-    """[rows, length], with the linear steps that are still to be applied."""
+    """Frames as [rows, length], with the linear steps that are still to be applied."""
 
     rows: Tensor
     #: With pre-emphasis over the signal, the same of each sample's predecessor.
@@ -92,7 +92,7 @@ class LinearBands:
 
 @dataclass(frozen=True)
 class Exponential:
-    """`exp(x + shift)`, which is at most `bound`."""
+    """The values `exp(x + shift)`, which are at most `bound`."""
 
     x: Tensor
     shift: float
@@ -134,7 +134,7 @@ class Logs:
 
 @dataclass(frozen=True)
 class Features:
-    """In the output's scale. They can only be moved about."""
+    """Values in the output's scale, which can only be moved about."""
 
     x: Tensor
 
@@ -149,7 +149,7 @@ class Energy:
 
 @dataclass(frozen=True)
 class Squares:
-    """Of each value."""
+    """The square of each value."""
 
     of: Logs
 
@@ -174,4 +174,4 @@ class Counts:
 
 @dataclass(frozen=True)
 class Reciprocals:
-    """They have no bound, so only a quotient that is known to have one can use them."""
+    """Reciprocals have no bound, so only a quotient that is known to have one can use them."""

@@ -18,7 +18,7 @@ _NEARLY_ZERO = -200.0
 
 @dataclass(frozen=True, eq=False)
 class Wide:
-    """`mantissa * factor * exp(exponent)`. With no mantissa, there is an exponent for each value."""
+    """The values `mantissa * factor * exp(exponent)`. With no mantissa, there is an exponent for each value."""
 
     xp: FloatOps
     #: One for each frame, if there is a mantissa.

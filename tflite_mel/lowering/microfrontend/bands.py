@@ -18,7 +18,7 @@ _TOP_DIGIT = 18
 
 
 def bands(xp: FloatOps, op: MicroBands, frames: Tensor) -> Tensor:
-    """[batch, frames, length] to [batch, frames, bands]."""
+    """Returns the bands of [batch, frames, length], as [batch, frames, bands]."""
     exact, length = Exact(xp), len(op.window)
     pcm = _to_pcm(exact, xp.reshape(frames, -1, length))
     upper, lower = np.divmod(op.window, 64)
@@ -37,13 +37,13 @@ def bands(xp: FloatOps, op: MicroBands, frames: Tensor) -> Tensor:
 
 
 def _to_pcm(exact: Exact, x: Tensor) -> Tensor:
-    """Clipped, and truncated towards zero."""
+    """Clips the samples, and truncates them towards zero."""
     above, below = (exact.minimum(exact.maximum(x * sign, 0.0), top) for sign, top in ((32768, 32767), (-32768, 32768)))
     return exact.floor(above) - exact.floor(below)
 
 
 def _peak(exact: Exact, x: Tensor) -> Tensor:
-    """Of the magnitudes, among which 32768 counts as zero."""
+    """Returns the largest magnitude, where 32768 counts as zero."""
     size = exact.xp.unary("abs", x)
     return exact.xp.reduce("max", exact.minimum(size, (32768.0 - size) * 32768.0), [1])
 
@@ -63,7 +63,7 @@ def _restarted_peak(exact: Exact, x: Tensor) -> Tensor:
 
 
 def _weighted_power(exact: Exact, spectrum: Tensor, weights: np.ndarray) -> list[Term]:
-    """Each band's sum, from its highest digit down. The digits are so short that no sum of them rounds."""
+    """Returns each band's sum, from its highest digit down. The digits are so short that no sum of them rounds."""
     bits = min(9, 25 - math.ceil(math.log2(weights.sum(0).max())))
     xp, pairs = exact.xp, np.eye(spectrum.shape[-1] // 2).repeat(2, 0)
 
@@ -86,7 +86,7 @@ def _weighted_power(exact: Exact, spectrum: Tensor, weights: np.ndarray) -> list
 
 
 def _by_halves(exact: Exact, x: Tensor, weights: np.ndarray) -> Tensor:
-    """`x @ weights`. Each half of the bins reaches only some of the bands, so that is all that it is multiplied for."""
+    """Returns `x @ weights`. Each half of the bins is multiplied only for the bands that it reaches."""
     parts, places, middle = [], [], len(weights) // 2
     for half in (slice(0, middle), slice(middle, None)):
         if (reached := weights[half].any(0)).any():
@@ -96,7 +96,7 @@ def _by_halves(exact: Exact, x: Tensor, weights: np.ndarray) -> Tensor:
 
 
 def _root(exact: Exact, terms: list[Term]) -> Tensor:
-    """To the nearest. A float's root is within one of that, and its exact remainder says which way."""
+    """Returns the nearest whole root. A float's root is within one of that, and its exact remainder says which way."""
     near = exact.nearest(exact.xp.unary("sqrt", exact.maximum(total(x for x, _ in terms), 1.0)))
     high = shifted(exact.nearest(shifted(near, -9)), 9)
     low = near - high

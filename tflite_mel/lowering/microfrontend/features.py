@@ -16,7 +16,7 @@ _PRODUCT_BITS = 35
 
 
 def features(xp: FloatOps, op: MicroFeatures, bands: Tensor, estimate: Tensor) -> Tensor:
-    """[batch, frames, bands]"""
+    """Returns the features of the bands and their noise estimate, as [batch, frames, bands]."""
     exact, count = Exact(xp), bands.shape[-1]
     signal, (high, low) = xp.reshape(bands, -1, count), halves(exact, estimate, count)
     subtracted = signal - shifted(high, -op.noise_bits) + exact.floor(low * -(2.0**-op.noise_bits))
@@ -29,7 +29,7 @@ def features(xp: FloatOps, op: MicroFeatures, bands: Tensor, estimate: Tensor) -
 
 
 def _gain(exact: Exact, noise: Tensor, curve: np.ndarray) -> Tensor:
-    """Before it is cast to int16."""
+    """Returns PCAN's gain, before it is cast to int16."""
     # A half is the start of the octave that stands for zero.
     noise = exact.maximum(noise, 0.5)
     octave = exact.leading_one(noise)
@@ -47,7 +47,7 @@ def _can_wrap(curve: np.ndarray) -> bool:
 
 
 def _cut(exact: Exact, terms: list[Term], bit: int) -> tuple[Tensor, list[Term]]:
-    """A wide number's bits under this one, as a fraction, and the terms of what is left."""
+    """Returns a wide number's bits under this one, as a fraction, and the terms of what is left."""
     parts = [shifted(x, exponent - bit) for x, exponent, grain in terms if grain < bit]
     wholes = [*map(exact.floor, parts)]
     fraction = total(part - whole for part, whole in zip(parts, wholes, strict=True))

@@ -21,7 +21,7 @@ _UNIT = 2.0**-16
 
 
 def real_fft(exact: Exact, frames_units: Tensor) -> tuple[Tensor, np.ndarray]:
-    """[frames, n_fft] to [frames, rows, parts], and the bin of each complex number. A bin of 0 stands for none."""
+    """Maps [frames, n_fft] to [frames, rows, parts], and returns each number's bin too. Bin 0 stands for none."""
     xp, points = exact.xp, frames_units.shape[1] // 2
     z_units, bins = _complex_fft(exact, frames_units)
     z = xp.reshape(_divided(exact, z_units, 2), -1, points, 2)
@@ -63,18 +63,18 @@ def _complex_fft(exact: Exact, x_units: Tensor) -> tuple[Tensor, np.ndarray]:
 
 
 def _butterflies(radix: int, stride: int) -> np.ndarray:
-    """The DFTs of numbers that lie `stride` apart."""
+    """Returns the DFTs of numbers that lie `stride` apart."""
     dft = np.round(np.exp(-2j * np.pi * np.outer(range(radix), range(radix)) / radix))
     return _on_parts(np.kron(np.kron(np.eye(max(1, _RUN // (radix * stride))), dft), np.eye(stride)))
 
 
 def _on_parts(matrix: np.ndarray) -> np.ndarray:
-    """A complex matrix as a real one."""
+    """Returns a complex matrix as a real one."""
     return np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, 1], [-1, 0]])
 
 
 def _divided(exact: Exact, x_units: Tensor, radix: int) -> Tensor:
-    """`(x * (32767 // radix) + 16384) >> 15`
+    """Returns `(x * (32767 // radix) + 16384) >> 15`.
 
     The product is too wide, but its rounding can be put to use. An offset takes it to between 2 ** 16 and 2 ** 17,
     where rounding it to a float adds 128 and drops bits that the shift drops too. The offset adds the rest of 16384.

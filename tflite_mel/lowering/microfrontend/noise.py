@@ -18,7 +18,7 @@ _CARRY = np.array([1 / _BASE, 1, 1, 1, 1])
 
 
 def _digits_of(numbers: list[tuple[np.ndarray, int, int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Two matrices, with a floor between them, that write a sum as digits.
+    """Returns two matrices that, with a floor between them, write a sum as digits.
 
     Each number is the inputs' weights, the place of its lowest digit in the sum, and how many digits it has.
     """
@@ -34,13 +34,13 @@ def _digits_of(numbers: list[tuple[np.ndarray, int, int]]) -> tuple[np.ndarray, 
 
 
 def _as_digits(exact: Exact, x: Tensor, matrices: tuple[np.ndarray, np.ndarray]) -> Tensor:
-    """With a row for each band."""
+    """Returns the digits, with a row for each band."""
     rows = exact.xp.reshape(x, -1, len(matrices[0]))
     return exact.times(exact.floor(exact.times(rows, matrices[0])), matrices[1])
 
 
 def noise(xp: FloatOps, op: MicroNoise, signal: Tensor, start: Tensor = None) -> Tensor:
-    """[batch, frames, bands] to [batch, frames, bands * digits]."""
+    """Returns the noise estimate of [batch, frames, bands], as [batch, frames, bands * digits]."""
     exact, width, product = Exact(xp), len(op.shares) * NOISE_DIGITS, np.eye(NOISE_DIGITS)
     scaled_up = _digits_of([(np.array([2.0**op.bits]), 0, NOISE_DIGITS)])
     shifted_down = _digits_of(
@@ -58,7 +58,7 @@ def noise(xp: FloatOps, op: MicroNoise, signal: Tensor, start: Tensor = None) ->
 
 
 def halves(exact: Exact, estimate: Tensor, bands: int) -> tuple[Tensor, Tensor]:
-    """Two numbers whose sum is the estimate: a multiple of 2 ** 14, and one under 2 ** 17."""
+    """Returns two numbers whose sum is the estimate: a multiple of 2 ** 14, and one under 2 ** 17."""
     digits, places = exact.xp.reshape(estimate, -1, NOISE_DIGITS), np.arange(NOISE_DIGITS)[:, None]
     high, low = (exact.times(digits, _BASE**places * wanted) for wanted in (places >= 2, places < 2))
     return exact.xp.reshape(high, -1, bands), exact.xp.reshape(low, -1, bands)
