@@ -40,10 +40,5 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise missing(error, extra=extra, purpose=purpose) from None
-
-
-def missing(error: ModuleNotFoundError, *, extra: str, purpose: str) -> MelError:
-    """Returns the error for a package that is not installed, with the command that installs it."""
-    target = f'".[{extra}]"' if extra else "."
-    return MelError(f"{purpose} needs {error.name}. In the tflite-mel checkout, run: pip install {target}")
+        install = f'pip install ".[{extra}]"' if extra else "pip install ."
+        raise MelError(f"{purpose} needs {error.name}. In the tflite-mel checkout, run: {install}") from None
