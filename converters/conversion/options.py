@@ -1,6 +1,7 @@
 """Checks what `convert` was asked for, before any slow work starts."""
 
 import json
+import math
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -174,7 +175,7 @@ def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
 def _check_size(spec: Spec, options: Options) -> None:
     audio = options.input_format(spec.sample_rate)
     samples = audio.resampled(taken := options.stream or options.samples or audio.rate)
-    largest = max(node.grid.count(samples) * node.op.working_width(node.shape) for node in spec.graph.nodes)
+    largest = max(node.grid.count(samples) * (node.op.fft_size or math.prod(node.shape)) for node in spec.graph.nodes)
     if options.batch * max(largest, taken * audio.channels) > MAX_TENSOR_VALUES:
         raise MelError(
             f"A tensor of this model would hold over {MAX_TENSOR_VALUES:,} values. "

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
 from numpy.typing import ArrayLike
 
 from tflite_mel.runtime.flatbuffer import TensorInfo
@@ -12,7 +13,6 @@ from tflite_mel.runtime.op_table import BUILTINS
 
 from . import serializer
 
-_OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _TYPE_NAMES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
 
@@ -24,8 +24,7 @@ def empty_model() -> schema.ModelT:
 
 def op_name(model: schema.ModelT, operator: schema.OperatorT) -> str:
     """Returns an op's name in TFLite's schema, such as "CONV_2D"."""
-    code = model.operatorCodes[operator.opcodeIndex]
-    return _OP_NAMES.get(max(code.builtinCode, code.deprecatedBuiltinCode), "UNKNOWN")
+    return flatbuffer_utils.opcode_to_name(model, operator.opcodeIndex) or "UNKNOWN"
 
 
 def type_name(tensor: schema.TensorT) -> str:
@@ -77,7 +76,7 @@ def new_operator(
 def code_index(model: schema.ModelT, code: schema.OperatorCodeT) -> int:
     """Returns where the model lists an op and its version, and adds them if it does not."""
     *known, wanted = (
-        (max(each.builtinCode, each.deprecatedBuiltinCode), each.version, each.customCode)
+        (flatbuffer_utils.get_builtin_code_from_operator_code(each), each.version, each.customCode)
         for each in (*model.operatorCodes, code)
     )
     if wanted not in known:

@@ -28,7 +28,8 @@ class MicroBands(Stepwise):
     def shape(self, *shapes: Shape) -> Shape:
         return self.bank.shape[1:]
 
-    def working_width(self, shape: Shape) -> int:
+    @property
+    def fft_size(self) -> int:
         return self.n_fft
 
 

@@ -59,12 +59,11 @@ class Forms:
         self._body, self._math, self._load, self._memory = body, arithmetic, load, memory
         self._inputs = segment.inputs
         #: The frames of a DFT get room for it from the start, so that it can work in place.
-        self._room: dict[Node, int] = {}
-        for node, inputs in segment.inputs.items():
-            if inputs and isinstance(node.op, ops.PowerSpectrum):
-                self._room[inputs[0]] = arithmetic.frame_room(node.op.n_fft)
-            elif inputs and isinstance(node.op, micro_ops.MicroBands):
-                self._room[inputs[0]] = node.op.n_fft
+        self._room = {
+            inputs[0]: arithmetic.frame_room(node.op.fft_size)
+            for node, inputs in segment.inputs.items()
+            if inputs and node.op.fft_size
+        }
         self._uses = Counter(wanted)
         for node in reversed(self._inputs):
             self._uses.update(self._inputs[node] if self._uses[node] else ())

@@ -31,16 +31,13 @@ class Reader:
     least: int = 1
     #: The op that gives the signal another length, if that is what it reads for.
     length: Length | None = None
+    #: The value that it pads with, where its mode is zeros.
+    filler: float = 0.0
 
     @property
     def resizes(self) -> bool:
         """Whether it goes through the clip at a pace that depends on the clip's length."""
         return isinstance(self.length, ops.Resize)
-
-    @property
-    def filler(self) -> float:
-        """What it pads with, where its mode is zeros."""
-        return self.length.value if isinstance(self.length, ops.PadOrTrim) else 0.0
 
     def steps_for(self, windows: int) -> int:
         """Returns how many steps must have come before this many windows are certain."""
@@ -57,7 +54,8 @@ def _window_reader(op: ops.Windowed, queue: Node) -> Reader:
 #: The ops that look along time, and how each reads its input's queue.
 READERS: dict[type[ops.Op], Callable[..., Reader]] = {
     **dict.fromkeys((ops.Filter, ops.Frame, ops.Pad), _window_reader),
-    **dict.fromkeys((ops.Limit, ops.PadOrTrim), lambda op, queue: Reader(queue, least=0, length=op)),
+    ops.Limit: lambda op, queue: Reader(queue, least=0, length=op),
+    ops.PadOrTrim: lambda op, queue: Reader(queue, least=0, length=op, filler=op.value),
     ops.PadToMultiple: lambda op, queue: Reader(queue, Framing(1, 1, pad_mode=op.pad_mode), length=op),
     ops.Resize: lambda op, queue: Reader(queue, Framing(2, 1, after=1, pad_mode="edge"), length=op),
     ops.SignalPreemphasis: lambda op, queue: Reader(queue, Framing(2, 1, before=1), least=1 + op.extrapolates),

@@ -141,19 +141,20 @@ class Sources:
         return x
 
     def _from_windows(self, node: Node, reader: Reader, windows: Array, room: int) -> Array:
-        body, math, op = self._body, self._math, node.op
-        if isinstance(op, ops.SignalPreemphasis):
-            first = f"{self._position(reader)} == 0", self._state.queues[reader.queue].data
-            return math.preemphasize(body, windows, op, first)
-        if isinstance(op, ops.Resize):
-            return self._between(node, math.as_values(body, windows), self._sizes(reader, op))
-        if not isinstance(op, ops.Filter):
-            return windows
-        windows, taps = math.as_values(body, windows), math.taps(op.taps, node.origin.title)
-        x = math.new(body, "filtered", width_of(node), room)
-        body.call("filter", x, windows, x.width, len(op.taps), *taps, math.number(round(float(op.taps.sum()), 12)))
-        body.release(windows)
-        return x
+        body, math = self._body, self._math
+        match op := node.op:
+            case ops.SignalPreemphasis():
+                first = f"{self._position(reader)} == 0", self._state.queues[reader.queue].data
+                return math.preemphasize(body, windows, op, first)
+            case ops.Resize():
+                return self._between(node, math.as_values(body, windows), self._sizes(reader, op))
+            case ops.Filter():
+                windows, taps = math.as_values(body, windows), math.taps(op.taps, node.origin.title)
+                x, gain = math.new(body, "filtered", width_of(node), room), round(float(op.taps.sum()), 12)
+                body.call("filter", x, windows, x.width, len(op.taps), *taps, math.number(gain))
+                body.release(windows)
+                return x
+        return windows
 
     def _between(self, node: Node, pair: Array, sizes: tuple[str, int]) -> Array:
         body, operator, units = self._body, self._math.operator, 2 * sizes[1]

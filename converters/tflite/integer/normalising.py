@@ -74,8 +74,7 @@ class Share:
 
 
 def _negation_of(node: Node) -> Node | None:
-    is_negation = isinstance(op := node.op, ops.Affine) and np.all(op.factor == -1) and not np.any(op.shift)
-    return node.inputs[0] if is_negation else None
+    return node.inputs[0] if np.all(node.op.constant_factor == -1) else None
 
 
 def by_variance(g: Int16Builder, logs: Logs, divisor: OfVariance, faint: Tensor | None) -> Logs | None:

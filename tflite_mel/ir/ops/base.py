@@ -41,10 +41,6 @@ class Op:
         """Returns how many steps each input must have for the result to have `steps`."""
         return steps
 
-    def working_width(self, shape: Shape) -> int:
-        """Returns the most values that one step takes on the way to a result of this shape."""
-        return int(np.prod(shape))
-
     def changes_with_zero_padding(self, shape: Shape) -> bool:
         """Returns whether silence after the clip changes the result. `shape` is the input's."""
         return False
@@ -68,6 +64,11 @@ class Op:
     def state_op(self) -> "Op":
         """For a recurrent op, the op on the same inputs whose last step is the state to go on from."""
         return self
+
+    @property
+    def fft_size(self) -> int:
+        """The length to which the op pads each frame for a DFT, or 0 if it takes none."""
+        return 0
 
     @property
     def only_moves(self) -> bool:

@@ -176,7 +176,8 @@ class PowerSpectrum(Stepwise):
     def shape(self, *shapes: Shape) -> Shape:
         return (self.n_fft // 2 + 1,)
 
-    def working_width(self, shape: Shape) -> int:
+    @property
+    def fft_size(self) -> int:
         return self.n_fft
 
 

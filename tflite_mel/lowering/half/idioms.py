@@ -28,21 +28,21 @@ def stand_in_for_zero(node: Node) -> float | None:
     """Returns the value, if the node replaces the zeros of its first input as `without_zeros` does."""
     if node.op != ops.Combine("add"):
         return None
-    x, step = node.inputs
-    value = step.op.factor if isinstance(step.op, ops.Affine) else 1.0
-    step = step.inputs[0] if isinstance(step.op, ops.Affine) else step
+    x, mark = node.inputs
+    value = mark.op.constant_factor
+    mark = mark if value is None else mark.inputs[0]
     for wanted in (ops.Apply("floor"), ops.Affine, ops.Clip, ops.Apply("abs")):
-        if wanted not in (step.op, type(step.op)):
+        if wanted not in (mark.op, type(mark.op)):
             return None
-        [step] = step.inputs
-    return float(value) if step is x else None
+        [mark] = mark.inputs
+    return float(1.0 if value is None else value) if mark is x else None
 
 
 def is_infinite_mask(node: Node) -> bool:
     """Whether the node turns a padded run of ones into a number that stands for infinity."""
-    if not isinstance(node.op, ops.Affine) or not isinstance(node.inputs[0].op, ops.Pad):
+    if not np.all(node.op.constant_factor == 1e30) or not (padded := node.inputs[0]).op.time_window:
         return False
-    return node.inputs[0].inputs[0].op == ops.Clip(1, 1) and np.array_equal(node.op.factor, 1e30)
+    return padded.inputs[0].op == ops.Clip(1, 1)
 
 
 def whole_hops_of(floor: Node) -> tuple[Node, int, int] | None:
