@@ -20,7 +20,7 @@ _Section = tuple[Annotated[float, Field(ge=-1e12, le=1e12)], ...]
 class Biquad(Stage, kind="biquad"):
     """Filters the samples with second-order sections, one after another, as `scipy.signal.sosfilt` does.
 
-    The filter starts at rest. Its result is not clipped, as that of torchaudio's biquads is.
+    The filter starts at rest. Unlike torchaudio's biquads, it does not clip its result.
     """
 
     sos: tuple[_Section, ...] = Field(
