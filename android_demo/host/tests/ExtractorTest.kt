@@ -28,7 +28,7 @@ class ExtractorTest {
             }
         }
         Case("fixed").open().use { assertRefused("at most 12345", "--stream") { it.extract(ShortArray(12346)) } }
-        Case("fixed-per-clip").open().use { assertRefused("'normalization'") { it.extract(ShortArray(12344)) } }
+        Case("fixed-per-clip").open().use { assertRefused("'per_clip'") { it.extract(ShortArray(12344)) } }
         Case("any-length").open().use { assertRefused("memory", "--stream") { it.extract(FloatArray(1 shl 25)) } }
     }
 

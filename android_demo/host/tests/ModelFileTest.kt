@@ -54,9 +54,11 @@ class ModelFileTest {
     fun `the models of earlier releases still run`() {
         val released = File(setting("stored")).walk().filter { it.extension == "tflite" && it.name != "joined.tflite" }
         assertTrue(released.count() >= 7)
+        // One of them takes 8-bit audio, in which a quiet start is silence.
+        val loud = speech.copyOfRange(speech.indexOf(speech.max()), speech.size)
         for (file in released) {
             Runtime.INTERPRETER.open(file.readBytes()).use { extractor ->
-                val features = extractor.extract(speech.copyOf((extractor.clipSamples ?: 4000) * extractor.channels))
+                val features = extractor.extract(loud.copyOf((extractor.clipSamples ?: 4000) * extractor.channels))
                 assertEquals(extractor.bands, features.bands)
                 assertTrue(file.name, features.values.max() > features.values.min())
             }
