@@ -15,7 +15,7 @@ from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
 from .digit_cost import LONG, digits
-from .edges import pads_to_whole_frame, waveform_of
+from .edges import pads_to_whole_frame
 from .evidence import Evidence
 from .stretching import stretch_of
 
@@ -56,7 +56,7 @@ def _of_compression(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]
 
 
 def _of_frames(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
-    framing, frames, waveform = spec.graph.timing.steps, spec.frames, waveform_of(spec)
+    framing, frames, waveform = spec.graph.timing.steps, spec.frames, spec.waveform
     if max(framing.before, framing.after) > 0:
         others = (mode for mode in get_args(PadMode) if mode != frames.pad_mode)
         if modes := [mode for mode in others if _also(evidence, spec, {"frames.pad_mode": mode})]:
@@ -90,6 +90,6 @@ def _of_level(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
         yield "standard", f"the shift {why}"
     elif standard and stretch_of(evidence.matrix):
         yield "standard", "a stretch between the clip's own extremes gives the same here. Match a second clip."
-    gain, root = waveform_of(spec).gain, math.sqrt(spec.fourier.n_fft)
+    gain, root = spec.waveform.gain, math.sqrt(spec.fourier.n_fft)
     if digits(gain) >= LONG and gain not in (32767, 1 / root, 32768 / root):
         yield "waveform.gain", f"it {why}"

@@ -6,12 +6,11 @@ from typing import Any
 
 from tflite_mel import presets
 from tflite_mel.errors import MelError
+from tflite_mel.language.items import IMPLIED
 from tflite_mel.language.order import LOGARITHMS, NORMALIZATIONS, USUAL_STAGES
 from tflite_mel.spec import Spec
 from tflite_mel.stages import REGISTRY, Stage
 from tflite_mel.stages.base import MAX_BANDS, MAX_FFT
-from tflite_mel.stages.output import Output
-from tflite_mel.stages.waveform import Waveform
 
 from .guess import Guess
 
@@ -81,7 +80,7 @@ def _value_in(spec: Spec, key: str) -> Any:
     if key in ("version", "sample_rate"):
         return getattr(spec, key)
     name, _, option = key.partition(".")
-    return _value_of(({"waveform": Waveform(), "output": Output()} | spec.stages_by_key).get(name), option)
+    return _value_of((IMPLIED | spec.stages_by_key).get(name), option)
 
 
 def _value_of(stage: Stage | None, option: str) -> Any:

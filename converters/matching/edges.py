@@ -43,9 +43,9 @@ def framed(evidence: Evidence, matrix: np.ndarray, guesses: list[Guess], fitted:
         usual = "symmetric" if spec.frames.padding == "midpoints" else "zeros"
         modes = (usual, *get_args(PadMode)) if is_padded else ["zeros"]
         for start, mode in itertools.product(
-            ("zero", "extrapolated") if waveform_of(spec).preemphasis else ["zero"], modes
+            ("zero", "extrapolated") if spec.waveform.preemphasis else ["zero"], modes
         ):
-            key = (guess.preemphasis_in_frame, start, mode, count, waveform_of(spec).samples)
+            key = (guess.preemphasis_in_frame, start, mode, count, spec.waveform.samples)
             edge = {"frames.pad_mode": mode, "waveform.preemphasis_start": start}
             if key not in tried and evidence.is_long_enough(padded := spec.replace(edge)):
                 columns = evidence.reference(padded)[:count]
@@ -107,14 +107,9 @@ def _paddings(evidence: Evidence, guess: Guess) -> Iterator[Spec]:
                 continue
 
 
-def waveform_of(spec: Spec) -> Waveform:
-    """Returns a Spec's `waveform` stage, or one that does nothing if it has none."""
-    return spec.find(Waveform) or Waveform()
-
-
 def _frame_count(spec: Spec, samples: int) -> int:
     """Returns the number of frames of a clip, for a Spec that has no `length` stage."""
-    return spec.graph.timing.steps.count(waveform_of(spec).samples or samples)
+    return spec.graph.timing.steps.count(spec.waveform.samples or samples)
 
 
 def _with_as_many_frames(evidence: Evidence, spec: Spec) -> Iterator[Spec]:
@@ -151,10 +146,10 @@ def pads_to_whole_frame(spec: Spec) -> bool:
 
 def _oddness(spec: Spec) -> float:
     """Returns how unusual a Spec's edges are. A rule that was made to fit this clip says little about another."""
-    padding, samples = spec.frames.padding, waveform_of(spec).samples
+    padding, samples = spec.frames.padding, spec.waveform.samples
     odd_padding: float = 0 if isinstance(padding, str) else 2 if padding[0] == padding[1] or not padding[1] else 9
     if pads_to_whole_frame(spec):
         # That library emphasises the signal by default. Without that, the plain rules come first.
-        odd_padding = -1 if waveform_of(spec).preemphasis and not spec.mel.keep_peaks else 0.5
+        odd_padding = -1 if spec.waveform.preemphasis and not spec.mel.keep_peaks else 0.5
     odd_samples = 0 if not samples else 3 if samples % spec.sample_rate == 0 else 6
     return odd_padding + odd_samples + spec.frames.drop_last + 4 * bool(spec.find(Length))

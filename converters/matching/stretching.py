@@ -12,7 +12,6 @@ from tflite_mel.stages.standard import Standard
 from tflite_mel.stages.stretch import Stretch
 
 from .digit_cost import LONG, digits
-from .edges import waveform_of
 from .evidence import Evidence
 
 #: As a share of the range: how far rounding, or an epsilon under the division, may have moved an extreme.
@@ -56,7 +55,7 @@ def stretched(evidence: Evidence, spec: Spec, known: Mapping[str, Any]) -> Spec 
 def _has_measured_scale(spec: Spec) -> bool:
     if (standard := spec.find(Standard)) and max(map(digits, np.ravel(standard.std))) >= LONG:
         return True
-    return _is_linear(spec) and digits(waveform_of(spec).gain) >= LONG
+    return _is_linear(spec) and digits(spec.waveform.gain) >= LONG
 
 
 def _is_linear(spec: Spec) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.importers.functions import layouts, nesting
-from tflite_mel.importers.functions.cells import cells_of, steps_of, time_axis
+from tflite_mel.importers.functions.cells import cells_of, terms_of, time_axis
 from tflite_mel.importers.functions.refusals import NeedsLength, Refusal
-from tflite_mel.importers.functions.trace import Step, Trace
+from tflite_mel.importers.functions.trace import Term, Trace
 from tflite_mel.importers.functions.traced import Traced
 from tflite_mel.spec import Spec
 from tflite_mel.stages.fourier import Fourier
@@ -176,22 +176,22 @@ class _Frontier:
             i for op in self._ops for i in op.outputs if i in taken and self._walk.is_traced(i) and self._transforms(i)
         ]
 
-    def _transforms(self, index: int) -> set[Step]:
-        found, waiting = set(), steps_of(self._walk.values[index].cells)
+    def _transforms(self, index: int) -> set[Term]:
+        found, waiting = set(), terms_of(self._walk.values[index].cells)
         while waiting:
-            if (step := waiting.pop()) not in found:
-                found.add(step)
-                waiting += step.inputs
-        return {step for step in found if isinstance(step.stage, Fourier | FourierParts)}
+            if (term := waiting.pop()) not in found:
+                found.add(term)
+                waiting += term.inputs
+        return {term for term in found if isinstance(term.stage, Fourier | FourierParts)}
 
     def _cut(self, index: int) -> Cut | None:
         x = self._walk.values[index]
         if x.dtype.kind != "f" or not x.ndim or len(x.cells) % self._batch:
             return None
         cells, *others = np.split(x.cells, self._batch)
-        axis, is_single = time_axis(cells), all(step.is_single for step in steps_of(cells))
+        axis, is_single = time_axis(cells), all(term.is_single for term in terms_of(cells))
         # What flattens or sums up the frames is the classifier's. Without it, the Spec can stream.
-        had_frames = any(step.count > 1 for step in self._transforms(index))
+        had_frames = any(term.count > 1 for term in self._transforms(index))
         if (had_frames and (axis is None or is_single)) or any(np.any(other != cells) for other in others):
             return None
         try:

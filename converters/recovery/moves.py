@@ -86,7 +86,7 @@ def _reverse(options: Any, x: Any, axes: np.ndarray) -> Any:
     if not isinstance(x, Traced) or axes.size > 1 or time_axis(x.cells) in (None, axes.item() % x.ndim):
         return flipped
     # As a stage of its own branch, it folds into the matrix before it.
-    return x.holding(mapping.each_frame(flipped.cells, axes.item(), lambda step: step))
+    return x.holding(mapping.each_frame(flipped.cells, axes.item(), lambda term: term))
 
 
 def _tile(options: Any, x: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -12,11 +12,11 @@ from tflite_mel.importers.functions.cells import (
     frames_of,
     is_from,
     moved_to,
-    only_step,
-    step_of,
-    steps_of,
+    only_term,
+    term_of,
+    terms_of,
 )
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.trace import Term
 from tflite_mel.importers.functions.traced import Traced
 from tflite_mel.stages.fourier import Fourier
 from tflite_mel.stages.fourier_parts import FourierParts
@@ -82,7 +82,7 @@ def _convolved(options: Any, x: Any, kernel: np.ndarray, bias: Any, siblings: It
 
 
 def _is_audio(x: Traced) -> bool:
-    return all(step.signal.content in ("samples", "frames") for step in steps_of(x.cells))
+    return all(term.signal.content in ("samples", "frames") for term in terms_of(x.cells))
 
 
 def _with_bias(x: Any, bias: np.ndarray | None) -> Any:
@@ -96,9 +96,9 @@ def _times(x: Traced, weights: np.ndarray, siblings: Iterable[np.ndarray]) -> Tr
         if not (dft := dense_dft(weights, siblings)):
             raise ValueError("its weights are not those of a DFT")
         return _transformed(x, dft)
-    if all(step.stage == Power(exponent=2) and _is_part(step.source) for step in steps_of(x.cells)):
+    if all(term.stage == Power(exponent=2) and _is_part(term.source) for term in terms_of(x.cells)):
         x, weights = _with_parts_added(x, weights)
-    is_spectrum = all(_is_spectrum(step) for step in steps_of(x.cells))
+    is_spectrum = all(_is_spectrum(term) for term in terms_of(x.cells))
     if not ((is_spectrum and weights.min() >= 0) or recognition.dct(weights)):
         raise ValueError("its weights are neither a filterbank nor a DCT")
     return spectra.times_matrix(x, -1, weights)
@@ -113,12 +113,12 @@ def _with_parts_added(squares: Traced, weights: np.ndarray) -> tuple[Traced, np.
     return squares, weights
 
 
-def _is_part(step: Step) -> bool:
-    return any(isinstance(own.stage, FourierParts) for own in (*step.spine, step))
+def _is_part(term: Term) -> bool:
+    return any(isinstance(own.stage, FourierParts) for own in (*term.spine, term))
 
 
-def _is_spectrum(step: Step) -> bool:
-    return any(own.signal.content == "bins" for own in (*step.spine, step))
+def _is_spectrum(term: Term) -> bool:
+    return any(own.signal.content == "bins" for own in (*term.spine, term))
 
 
 def _transformed(x: Traced, dft: DenseDft) -> Traced:
@@ -131,8 +131,8 @@ def _transformed(x: Traced, dft: DenseDft) -> Traced:
     signs = np.full((dft.n_fft // 2 + 1) * len(kinds), dft.signs[0])
     signs[known] = dft.signs[first]
 
-    def transform(step: Step, used: slice) -> Step:
-        spectrum = formulas.affine(step, window[used]).then(FourierParts, n_fft=dft.n_fft, parts=parts)
+    def transform(term: Term, used: slice) -> Term:
+        spectrum = formulas.affine(term, window[used]).then(FourierParts, n_fft=dft.n_fft, parts=parts)
         return formulas.affine(spectrum, signs)
 
     return x.holding(spectra.transformed(x.real_cells, transform)[..., columns])
@@ -140,13 +140,13 @@ def _transformed(x: Traced, dft: DenseDft) -> Traced:
 
 def square(x: Any) -> Any:
     """Parts that two matrices gave are squared apart, so that their sum is still seen to be the power."""
-    steps = steps_of(x.cells) if isinstance(x, Traced) and x.cells.min() >= 0 else []
-    if len(steps) < 2 or not all(map(_is_part, steps)):
+    terms = terms_of(x.cells) if isinstance(x, Traced) and x.cells.min() >= 0 else []
+    if len(terms) < 2 or not all(map(_is_part, terms)):
         return np.square(x)
     cells = x.cells.copy()
-    for step in steps:
-        own = is_from(step, x.cells)
-        cells[own] = moved_to(formulas.power(step, 2), x.cells[own])
+    for term in terms:
+        own = is_from(term, x.cells)
+        cells[own] = moved_to(formulas.power(term, 2), x.cells[own])
     return x.holding(cells)
 
 
@@ -160,14 +160,14 @@ def _power_of_parts(a: Any, b: Any) -> Traced | None:
     """Returns `a + b` as a power, if they are the squared real and imaginary parts that one matrix gave."""
     if not (isinstance(a, Traced) and isinstance(b, Traced) and a.cells.shape == b.cells.shape):
         return None
-    step = only_step(np.stack([a.cells, b.cells]))
-    parts = step.source.stage if step and step.stage == Power(exponent=2) else None
+    term = only_term(np.stack([a.cells, b.cells]))
+    parts = term.source.stage if term and term.stage == Power(exponent=2) else None
     if not isinstance(parts, FourierParts) or parts.parts != "both":
         return None
     real = np.minimum(a.cells, b.cells)
     if np.any(abs(a.cells - b.cells) != parts.n_fft // 2 + 1):
         return None
-    magnitude = step_of(real).source.source.then(Fourier, n_fft=parts.n_fft, power=1)
+    magnitude = term_of(real).source.source.then(Fourier, n_fft=parts.n_fft, power=1)
     return a.holding(cells_at(formulas.power(magnitude, 2), frames_of(real), bands_of(real)))
 
 

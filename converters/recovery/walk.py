@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions.cells import steps_of
+from tflite_mel.importers.functions.cells import terms_of
 from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.traced import Traced
 
@@ -67,7 +67,7 @@ class Walk:
             result = cast(inputs[0], dtype) if kind == "CAST" else {**MOVES, **ARITHMETIC}[kind](options, *inputs)
         results = result if isinstance(result, list) else [activated(options, result)]
         results = [x if isinstance(x, Traced) else np.asarray(x) for x in results]
-        if any(isinstance(x, Traced) and not steps_of(x.cells) for x in results):
+        if any(isinstance(x, Traced) and not terms_of(x.cells) for x in results):
             raise ValueError("its result is padding alone")
         if is_batch:
             results = [x.holding(np.concatenate([x.cells] * self._batch)) for x in results]
@@ -125,5 +125,5 @@ def _check_is_not_learned(kind: str, inputs: list[Any]) -> None:
     """Raises for a constant for each band, as batch normalisation has, which belongs to the classifier."""
     traced = [x for x in inputs if isinstance(x, Traced)]
     varies = kind in BINARY and traced and any(np.ptp(x) > 0 for x in inputs if not isinstance(x, Traced))
-    if varies and any(step.signal.content == "bands" for step in steps_of(traced[0].cells)):
+    if varies and any(term.signal.content == "bands" for term in terms_of(traced[0].cells)):
         raise ValueError("it has a constant for each band")

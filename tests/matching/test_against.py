@@ -65,6 +65,23 @@ def test_several_mistakes_at_once():
     }
 
 
+@pytest.mark.long_search
+def test_another_logarithm_is_one_cause_and_the_flags_swap_the_stages():
+    features = np.log(librosa.feature.melspectrogram(y=AUDIO, **OPTIONS) + 1e-3)
+    report = verify(model(SPEC), AUDIO, against=features)
+    assert report.causes == (
+        "your code takes the natural log (offset 0.001), this model takes decibels (10 log10, floor 1e-10)",
+    )
+    mended = SPEC.replace(text.parse_changes(shlex.split(report.flags)[1::2]))
+    assert mended == Spec.from_librosa(**OPTIONS).with_log(offset=1e-3)
+
+
+def test_a_usual_mistake_is_named_whatever_other_stages_there_are():
+    spec = SPEC.replace({"stack": {"frames": 2}})
+    features = reference_features(AUDIO, spec.replace({"mel.scale": "htk"}))
+    assert verify(model(spec), AUDIO, against=features).changes == {"mel.scale": "htk"}
+
+
 def test_librosas_own_preemphasis():
     audio, spec = AUDIO[abs(AUDIO).argmax() :], SPEC.replace({"waveform.preemphasis": 0.97})
     report = verify(model(spec), audio, against=theirs(librosa.effects.preemphasis(audio)))

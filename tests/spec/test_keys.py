@@ -27,6 +27,10 @@ def test_the_keys_stay_the_same_when_a_stage_is_added():
     assert (spec.mel.bands, spec.fourier.n_fft, spec.db.top_db) == (80, 1024, None)
 
 
+def test_a_spec_without_waveform_or_output_has_their_defaults():
+    assert (preset("yamnet").waveform.gain, preset("yamnet").output.bands_first) == (1, False)
+
+
 def test_a_name_alone_means_the_only_such_stage_in_the_branches():
     assert preset("gemma-4").replace({"mel.bands": 40}).mel.bands == 40
     with pytest.raises(MelError, match=r"'branches.1.mel.bands' or 'branches.2.mel.bands'"):
@@ -78,12 +82,20 @@ def test_a_new_stage_on_samples_goes_before_the_frames_unasked(name, monkeypatch
         ("furier.n_fft", "Did you mean 'fourier.n_fft'"),
         ("top_db", "Did you mean 'db.top_db'"),
         ("nonsense", "Unknown key 'nonsense'"),
+        ("fourier.nfft", "Did you mean 'n_fft'"),
         ("log.offset", "with 'log' added"),
     ],
 )
 def test_a_wrong_key_gets_the_right_one_and_the_list_of_stages(key, words):
     with pytest.raises(MelError, match=f"(?s){words}.* frames, window, fourier, mel, db, standard, output"):
         preset("whisper").replace({key: 1})
+
+
+@pytest.mark.parametrize("changes", [{"db.top_db": None}, {"db": {}}])
+def test_decibels_are_not_put_after_a_logarithm(changes):
+    with pytest.raises(MelError, match="set 'log' to null too"):
+        preset("yamnet").replace(changes)
+    assert names(preset("yamnet").replace(changes | {"log": None})) == "frames window fourier mel db"
 
 
 @pytest.mark.parametrize(("name", "words"), [("compression", "Use 'log'"), ("db", "no 'db' stage"), ("mell", "'mel'")])

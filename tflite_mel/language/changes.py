@@ -6,7 +6,7 @@ from typing import Any
 
 from tflite_mel.errors import MelError
 from tflite_mel.language import version_1
-from tflite_mel.language.items import entry, is_idle
+from tflite_mel.language.items import IMPLIED, entry, is_idle
 from tflite_mel.language.order import rank_of, usual_place
 from tflite_mel.language.stage_list import Fields, StageList
 from tflite_mel.stages import REGISTRY, Stage
@@ -22,15 +22,20 @@ def changed_fields(spec: StageList, changes: Mapping[str, Any]) -> dict[str, Any
         spec = StageList(sample_rate=own.get("sample_rate", spec.sample_rate), stages=own["stages"])
     keys = spec.stages_by_key
     others = {_full_key(key, keys): value for key, value in changes.items() if key not in own}
-    return {"sample_rate": spec.sample_rate, **own, "stages": _changed(spec.stages, others)}
+    stages = _changed(spec.stages, others)
+    # Decibels take any input, so nothing else would stop those of a logarithm.
+    if "log" in keys and "db" not in keys and {"log", "db"} <= {entry(item)[0] for item in stages}:
+        raise MelError(f"This Spec has 'log' in place of 'db'. To swap them, set 'log' to null too. {_listed(keys)}")
+    return {"sample_rate": spec.sample_rate, **own, "stages": stages}
 
 
-def note_on_additions(spec: StageList, changes: Mapping[str, Any]) -> str:
-    """Returns a line for an error, which names the stages that the changes added. One may have been a mistake."""
-    known = {key.rpartition(".")[2] for key in spec.stages_by_key} | {"waveform", "output"}
+def explained(error: MelError, spec: StageList, changes: Mapping[str, Any]) -> MelError:
+    """Returns the error of a changed Spec with a list of the stages, if a key may have named the wrong one."""
+    known = {key.rpartition(".")[2] for key in spec.stages_by_key} | IMPLIED.keys()
     names = dict.fromkeys(key.partition(".")[0] for key in changes if "." in key)
-    added = " and ".join(f"'{name}'" for name in names if name in REGISTRY and name not in known)
-    return added and f"\nThat is with {added} added. {_listed(spec.stages_by_key)}"
+    if added := " and ".join(f"'{name}'" for name in names if name in REGISTRY and name not in known):
+        return MelError(f"{error}\nThat is with {added} added. {_listed(spec.stages_by_key)}")
+    return MelError(f"{error}\n{_listed(spec.stages_by_key)}") if str(error).startswith("Unknown key") else error
 
 
 def unknown_key(key: str, stages: Mapping[str, Stage]) -> str:

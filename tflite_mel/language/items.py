@@ -8,6 +8,11 @@ from tflite_mel.language.messages import validated
 from tflite_mel.stages import REGISTRY, Stage
 from tflite_mel.stages.branches import MAX_LEVELS, MAX_PATHS
 from tflite_mel.stages.chain import keys_of
+from tflite_mel.stages.output import Output
+from tflite_mel.stages.waveform import Waveform
+
+#: At their defaults these change nothing, so a Spec that lacks one is taken to have it so.
+IMPLIED: dict[str, Stage] = {"waveform": Waveform.model_construct(), "output": Output.model_construct()}
 
 
 def read_stages(items: Sequence[Any], *, within: str = "", level: int = 0) -> list[Stage]:
@@ -53,4 +58,4 @@ def _read_paths(paths: Any, key: str, level: int) -> list[list[Stage]]:
 
 def is_idle(item: Any) -> bool:
     """Returns whether an item is a `waveform` or an `output` stage that changes nothing, and can be left out."""
-    return entry(item)[0] in ("waveform", "output") and not read_stages([item])[0].given_values()
+    return entry(item)[0] in IMPLIED and not read_stages([item])[0].given_values()

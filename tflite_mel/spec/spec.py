@@ -10,7 +10,8 @@ from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, read_bytes
 from tflite_mel.importers import arguments, kaldi, librosa, tf_signal, torchaudio
 from tflite_mel.importers.huggingface import files as huggingface_files
-from tflite_mel.language.changes import changed_fields, key_of, note_on_additions, unknown_key
+from tflite_mel.language.changes import changed_fields, explained, key_of, unknown_key
+from tflite_mel.language.items import IMPLIED
 from tflite_mel.language.order import LOGARITHMS
 from tflite_mel.language.stage_list import VERSION, StageList
 from tflite_mel.spec import text
@@ -39,8 +40,8 @@ class Spec(StageList):
 
     def __getattr__(self, name: str) -> Any:
         stages = vars(self).get("stages_by_key", {})
-        if key := key_of(name, stages):
-            return stages[key]
+        if key := key_of(name, IMPLIED | stages):
+            return (IMPLIED | stages)[key]
         raise AttributeError(name if name.startswith("_") else unknown_key(name, stages))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -125,7 +126,7 @@ class Spec(StageList):
         try:
             return Spec(**fields)
         except MelError as error:
-            raise MelError(f"{error}{note_on_additions(self, changes)}") from None
+            raise explained(error, self, changes) from None
 
     @arguments.checked
     def with_log(self, *, offset: float = 0.0, floor: float | None = None, base: float | None = None) -> "Spec":

@@ -11,7 +11,6 @@ from tflite_mel.errors import MelError
 from tflite_mel.language.order import LOGARITHMS, NORMALIZATIONS, USUAL_STAGES
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
-from tflite_mel.stages.output import Output
 
 from ...matching.evidence import MAX_SAMPLES
 from ...matching.progress import STOPS, Progress, checkpoint, why_stopped
@@ -51,7 +50,7 @@ def diagnose(comparison: Comparison, progress: Progress) -> Diagnosis:
         return Diagnosis((*_shifted(comparison), "to find the stages that made yours, run: tflite-mel match"))
     if not found or presets_only:
         return Diagnosis(("it is none of the usual mistakes. To search further, give a short clip's [frames, bands]",))
-    near = found.spec and _is_usual(found.spec) and _changed(found.spec, {"output": ours.find(Output)})
+    near = found.spec and _is_usual(found.spec) and _changed(found.spec, {"output": ours.output})
     nearest = in_words(ours, near) if near else ()
     return Diagnosis((*_shifted(comparison), *(f"perhaps {cause}" for cause in nearest), *found.hints))
 
@@ -80,7 +79,7 @@ def _searched(comparison: Comparison, progress: Progress, presets_only: bool) ->
 def _explained(comparison: Comparison, theirs: Spec, preset: str | None) -> Diagnosis:
     """Returns how the model differs from `theirs`, a Spec that gives the user's features."""
     ours = comparison.spec
-    if _is_usual(ours) and _is_usual(theirs) and (alike := _changed(theirs, {"output": ours.find(Output)})):
+    if _is_usual(ours) and _is_usual(theirs) and (alike := _changed(theirs, {"output": ours.output})):
         return _between(ours, _towards(ours, alike, comparison))
     if preset:
         return Diagnosis((f"yours are those of the {preset} preset. For their Spec, run: tflite-mel match",))

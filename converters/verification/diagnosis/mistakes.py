@@ -9,7 +9,6 @@ from tflite_mel.spec import Spec
 from tflite_mel.stages.fourier import Fourier
 from tflite_mel.stages.frames import Frames
 
-from ...matching.edges import waveform_of
 from ...matching.guess import DEFAULT_RATES
 
 _USUAL_VALUES: dict[str, Any] = {
@@ -47,7 +46,7 @@ _USUAL_VALUES: dict[str, Any] = {
 
 def usual_changes(spec: Spec) -> Iterator[dict[str, Any]]:
     """Yields the changes that undo the usual mistakes. Some will not suit this Spec, or will change nothing."""
-    stages, gain = {"waveform", *spec.stages_by_key}, waveform_of(spec).gain
+    stages, gain = {"waveform", *spec.stages_by_key}, spec.waveform.gain
     yield from ({"waveform.gain": gain * 32768}, {"waveform.gain": gain / 32768})
     for key, values in _USUAL_VALUES.items():
         yield from ({key: value} for value in values if key.partition(".")[0] in stages)

@@ -7,11 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from tflite_mel.errors import MelError
+from tflite_mel.language.items import IMPLIED
 from tflite_mel.language.order import LOGARITHMS, NORMALIZATIONS
 from tflite_mel.spec import Spec
 from tflite_mel.stages.mel import Mel
-from tflite_mel.stages.output import Output
-from tflite_mel.stages.waveform import Waveform
 
 _PAD_MODES = {
     "zeros": "with zeros",
@@ -84,7 +83,7 @@ _DOES: Mapping[str, Callable[[Any], str]] = {
 
 def _fields(spec: Spec) -> dict[str, dict[str, Any]]:
     """Returns the keys of each stage, with the defaults spelled out, and with the two stages that may be left out."""
-    stages = {"waveform": Waveform()} | spec.stages_by_key | {"output": spec.find(Output) or Output()}
+    stages = IMPLIED | spec.stages_by_key
     fields = {key: stage.model_dump(mode="json", exclude={"paths"}) for key, stage in stages.items()}
     if mel := spec.find(Mel):
         fields["mel"]["fmax"] = mel.fmax or mel.nominal_rate(spec.sample_rate) / 2
@@ -115,7 +114,7 @@ def changes_between(ours: Spec, theirs: Spec) -> dict[str, Any]:
 
 
 def _order(spec: Spec) -> list[str]:
-    return [key for key in spec.stages_by_key if key not in ("waveform", "output")]
+    return [key for key in spec.stages_by_key if key not in IMPLIED]
 
 
 def in_words(ours: Spec, theirs: Spec) -> tuple[str, ...]:

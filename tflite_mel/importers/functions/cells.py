@@ -9,29 +9,29 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions.refusals import Refusal
-from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.trace import Term, current
 
-#: int64. From the top it holds a step's number, a frame and a band. A negative one holds a float32 constant.
+#: int64. From the top it holds a term's number, a frame and a band. A negative one holds a float32 constant.
 Cells = np.ndarray
 _BAND_BITS, _FRAME_BITS = 20, 30
 _STEP_SHIFT = _BAND_BITS + _FRAME_BITS
 
 
-def cells_at(step: Step, frames: Any, bands: Any) -> Cells:
+def cells_at(term: Term, frames: Any, bands: Any) -> Cells:
     """Returns the cells of a term at these frames and bands, which broadcast."""
-    return np.asarray((step.number << _STEP_SHIFT) + (np.asarray(frames, np.int64) << _BAND_BITS) + bands)
+    return np.asarray((term.number << _STEP_SHIFT) + (np.asarray(frames, np.int64) << _BAND_BITS) + bands)
 
 
-def cells_of(step: Step) -> Cells:
+def cells_of(term: Term) -> Cells:
     """Returns all of a term's cells, as [frames, bands] or [samples]."""
-    current().count_operation(step.count * step.bands)
-    frames = np.arange(step.count)
-    return cells_at(step, frames, 0) if step.is_samples else cells_at(step, frames[:, None], np.arange(step.bands))
+    current().count_operation(term.count * term.bands)
+    frames = np.arange(term.count)
+    return cells_at(term, frames, 0) if term.is_samples else cells_at(term, frames[:, None], np.arange(term.bands))
 
 
-def moved_to(step: Step, cells: Cells) -> Cells:
+def moved_to(term: Term, cells: Cells) -> Cells:
     """Returns the cells of `term` that have the same frames and bands as `cells`."""
-    return np.asarray((step.number << _STEP_SHIFT) + (cells & ((1 << _STEP_SHIFT) - 1)))
+    return np.asarray((term.number << _STEP_SHIFT) + (cells & ((1 << _STEP_SHIFT) - 1)))
 
 
 def frames_of(cells: Cells) -> np.ndarray:
@@ -44,37 +44,37 @@ def bands_of(cells: Cells) -> np.ndarray:
     return cells & ((1 << _BAND_BITS) - 1)
 
 
-def is_from(step: Step, cells: Cells) -> np.ndarray:
+def is_from(term: Term, cells: Cells) -> np.ndarray:
     """Returns for each cell whether it belongs to `term`."""
-    return cells >> _STEP_SHIFT == step.number
+    return cells >> _STEP_SHIFT == term.number
 
 
-def steps_of(cells: Cells) -> list[Step]:
+def terms_of(cells: Cells) -> list[Term]:
     """Returns the terms that the cells come from, in the order in which they first appear."""
-    if step := only_step(cells):
-        return [step]
+    if term := only_term(cells):
+        return [term]
     numbers, places = np.unique(cells >> _STEP_SHIFT, return_index=True)
-    return [current().steps[number] for number in numbers[np.argsort(places)] if number >= 0]
+    return [current().terms[number] for number in numbers[np.argsort(places)] if number >= 0]
 
 
-def only_step(cells: Cells) -> Step | None:
+def only_term(cells: Cells) -> Term | None:
     """Returns the term that all the cells come from, or None if there is no such term."""
     if not cells.size:
         raise ValueError("the clip is too short: the array is empty")
     lowest, highest = cells.min() >> _STEP_SHIFT, cells.max() >> _STEP_SHIFT
-    return current().steps[lowest] if 0 <= lowest == highest else None
+    return current().terms[lowest] if 0 <= lowest == highest else None
 
 
-def step_of(cells: Cells) -> Step:
+def term_of(cells: Cells) -> Term:
     """Returns the term that all the cells are known to come from."""
-    if not (step := only_step(cells)):
+    if not (term := only_term(cells)):
         raise Refusal("This does not depend on the audio.", "Compute the features from the function's argument.")
-    return step
+    return term
 
 
 def rate_of(cells: Cells) -> float:
     """Returns the rate of the samples that the cells were made from."""
-    return step_of(cells.max()).sample_rate
+    return term_of(cells.max()).sample_rate
 
 
 def constant_cells(values: Any) -> Cells:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import mapping, source
-from tflite_mel.importers.functions.cells import only_step, step_of
+from tflite_mel.importers.functions.cells import only_term, term_of
 from tflite_mel.importers.functions.formulas import TINY, is_never_negative
 from tflite_mel.importers.functions.recognition import with_short_digits
 from tflite_mel.importers.functions.refusals import Line, Refusal, depends_on_values
@@ -76,21 +76,21 @@ class Condition(Unusable):
             raise depends_on_values("This branches on the audio's values")
         current().silence_excluded = current().silence_excluded or Line.running()
         if self.limit > _LEAST:
-            current().faint_guards[step_of(self.x.cells)] = float(np.ravel(self.limit)[0]), Line.running()
+            current().faint_guards[term_of(self.x.cells)] = float(np.ravel(self.limit)[0]), Line.running()
         return self.comparison in ("greater", "greater_equal", "not_equal")
 
     def _is_about_zero(self, most: float = 0.0) -> bool:
-        step = only_step(self.x.cells)
-        return bool(step and is_never_negative(step) and _is_number(self.limit) and 0 <= self.limit <= most)
+        term = only_term(self.x.cells)
+        return bool(term and is_never_negative(term) and _is_number(self.limit) and 0 <= self.limit <= most)
 
     @property
     def _is_about_next_to_nothing(self) -> bool:
         """A millionth of a sample or of a log is as good as zero. Of a power, it is quiet sound."""
         if self.comparison not in _MIRRORED or not self._is_about_zero(1e-6) or self.limit == 0:
             return False
-        step = step_of(self.x.cells)
-        names = {own.stage.name for own in (*step.spine, step) if own.stage}
-        return bool(names & {"log", "db"}) or (step.is_samples and "power" not in names)
+        term = term_of(self.x.cells)
+        names = {own.stage.name for own in (*term.spine, term) if own.stage}
+        return bool(names & {"log", "db"}) or (term.is_samples and "power" not in names)
 
     def taken_from(self, x: Traced) -> Traced:
         """Stands for `x[x > 0]`, for a function of each value to be written back. Only then are others left out."""
@@ -111,7 +111,7 @@ class Condition(Unusable):
             return high * 1
         if _is_same(high, self.x) and _is_number(low) and TINY <= low <= 1 / TINY:
             value = float(with_short_digits(np.asarray(low)).item())
-            return self.x.holding(mapping.each_value(self.x.cells, lambda step: step.then(Nonzero, value=value)))
+            return self.x.holding(mapping.each_value(self.x.cells, lambda term: term.then(Nonzero, value=value)))
         low = 0 if _is_same(low, self.x) else low
         is_positive = np.minimum(self.x, _LEAST) / _LEAST
         return high * is_positive + low * (1 - is_positive) if has_symbol(low) or np.any(low) else high * is_positive
@@ -119,10 +119,10 @@ class Condition(Unusable):
 
 def as_divisor(x: Traced) -> Traced:
     """Returns `x` as a divisor. After `if peak > 1e-6`, a division by that peak divides fainter audio by 1."""
-    step = only_step(x.cells)
-    if not step or not step.is_samples or step not in current().faint_guards:
+    term = only_term(x.cells)
+    if not term or not term.is_samples or term not in current().faint_guards:
         return x
-    limit, _ = current().faint_guards[step]
+    limit, _ = current().faint_guards[term]
     is_faint = 1 - np.floor(np.minimum(x / limit, 1))
     return np.maximum(x, is_faint)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import sizes
-from tflite_mel.importers.functions.cells import Cells, frames_of, steps_of, time_axis
+from tflite_mel.importers.functions.cells import Cells, frames_of, terms_of, time_axis
 from tflite_mel.importers.functions.refusals import Line
 from tflite_mel.importers.functions.trace import current
 
@@ -17,10 +17,10 @@ _FEWEST = 16
 def shape_of(cells: Cells) -> list[Any]:
     """Returns the array's shape, with a Size for the axis that grows with the clip."""
     trace, shape = current(), list[Any](cells.shape)
-    growing = [step for step in steps_of(cells) if not step.is_fixed] if cells.size and trace.follows_sizes else []
+    growing = [term for term in terms_of(cells) if not term.is_fixed] if cells.size and trace.follows_sizes else []
     if not growing:
         return shape
-    step, axis = growing[0], time_axis(cells)
+    term, axis = growing[0], time_axis(cells)
     if axis is None:
         # Frames and bands lie along one axis, or the clip is so short that it has one frame.
         frames = frames_of(cells)
@@ -28,12 +28,12 @@ def shape_of(cells: Cells) -> list[Any]:
         if not max(spreads, default=0):
             return shape
         axis = int(np.argmax(spreads))
-    elif trace.loops and np.ptp(frames_of(cells[cells >= 0])) < step.count / 2:
+    elif trace.loops and np.ptp(frames_of(cells[cells >= 0])) < term.count / 2:
         # It is the frame of one round of a loop.
         return shape
-    now, count = shape[axis], step.signal.node.grid.count
-    each = 1 if abs(now - step.count) < step.count / 4 else now / step.count
-    shape[axis] = sizes.Size(now, lambda samples: now + int((count(samples) - step.count) * each))
+    now, count = shape[axis], term.signal.node.grid.count
+    each = 1 if abs(now - term.count) < term.count / 4 else now / term.count
+    shape[axis] = sizes.Size(now, lambda samples: now + int((count(samples) - term.count) * each))
     return shape
 
 

@@ -1,4 +1,4 @@
-"""Arithmetic on steps. Where several operations together are one stage, such as `log(x + 1e-6)`, it gives that."""
+"""Arithmetic on terms. Where several operations together are one stage, such as `log(x + 1e-6)`, it gives that."""
 
 import math
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from tflite_mel.importers.functions import recognition
 from tflite_mel.importers.functions.refusals import Line, at
 from tflite_mel.importers.functions.selection import with_bands
-from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.stages.absolute import Absolute
 from tflite_mel.stages.branches import Branches
 from tflite_mel.stages.clip import Clip
@@ -30,136 +30,136 @@ from tflite_mel.stages.window import Window
 TINY = 1e-37
 
 
-def affine(step: Step, factor: Any = 1.0, shift: Any = 0.0) -> Step:
+def affine(term: Term, factor: Any = 1.0, shift: Any = 0.0) -> Term:
     """Returns `term * factor + shift`, where each of the two is one number, or one for each band."""
-    if isinstance(earlier := step.stage, ScaleAndShift):
-        step, factor, shift = (
-            step.source,
+    if isinstance(earlier := term.stage, ScaleAndShift):
+        term, factor, shift = (
+            term.source,
             np.multiply(earlier.factor, factor),
             np.multiply(earlier.shift, factor) + shift,
         )
     factor, shift = (np.ravel(x)[0] if np.ptp(x) == 0 else x for x in (factor, shift))
-    if np.ndim(factor) and step.signal.content == "frames":
+    if np.ndim(factor) and term.signal.content == "frames":
         window, factor = recognition.window(factor) if current().names_constants else _as_custom(factor)
-        step = step if window["kind"] == "rectangular" else step.then(Window, **window)
-    dct = step.stage
+        term = term if window["kind"] == "rectangular" else term.then(Window, **window)
+    dct = term.stage
     if np.ndim(factor) and isinstance(dct, Mfcc) and not dct.lifter and (lifter := recognition.lifter(factor)):
-        step, factor = step.source.then(Mfcc, **dict(dct, **lifter)), 1.0
+        term, factor = term.source.then(Mfcc, **dict(dct, **lifter)), 1.0
     if np.all(abs(factor - 1) < 1e-14) and not np.any(shift):
-        return step
-    return step.then(ScaleAndShift, factor=factor, shift=shift)
+        return term
+    return term.then(ScaleAndShift, factor=factor, shift=shift)
 
 
 def _as_custom(values: np.ndarray) -> tuple[recognition.Keys, float]:
     return {"kind": "custom", "values": values}, 1.0
 
 
-def as_affine(step: Step) -> tuple[Step, float, float]:
+def as_affine(term: Term) -> tuple[Term, float, float]:
     """Returns the `x`, `factor` and `shift` that give a term. The last two are the same in every band."""
-    stage = step.stage
+    stage = term.stage
     if isinstance(stage, ScaleAndShift) and isinstance(stage.factor, float) and isinstance(stage.shift, float):
-        return step.source, stage.factor, stage.shift
-    return step, 1.0, 0.0
+        return term.source, stage.factor, stage.shift
+    return term, 1.0, 0.0
 
 
-def is_never_negative(step: Step) -> bool:
+def is_never_negative(term: Term) -> bool:
     """Returns whether a term is known never to be negative."""
-    stage, scale = step.stage, step.signal.scale
-    if isinstance(stage, Summary) and stage.statistics == ("max",) and _is_centred(step.source):
+    stage, scale = term.stage, term.signal.scale
+    if isinstance(stage, Summary) and stage.statistics == ("max",) and _is_centred(term.source):
         return True
     if isinstance(stage, Branches) and stage.join == "difference":
-        kinds = [(getattr(part.stage, "statistics", ()), part.spine[-1:]) for part in step.inputs]
+        kinds = [(getattr(part.stage, "statistics", ()), part.spine[-1:]) for part in term.inputs]
         return [kind for kind, _ in kinds] == [("max",), ("min",)] and kinds[0][1] == kinds[1][1]
     if isinstance(stage, Branches):
-        return all(map(is_never_negative, step.inputs))
+        return all(map(is_never_negative, term.inputs))
     if isinstance(stage, Summary | Pool):
-        return getattr(stage, "statistics", ()) == ("std",) or is_never_negative(step.source)
+        return getattr(stage, "statistics", ()) == ("std",) or is_never_negative(term.source)
     if isinstance(stage, ScaleAndShift):
-        return min(np.min(stage.factor), np.min(stage.shift)) >= 0 and is_never_negative(step.source)
+        return min(np.min(stage.factor), np.min(stage.shift)) >= 0 and is_never_negative(term.source)
     if isinstance(stage, Power):
-        return stage.exponent % 2 != 1 or is_never_negative(step.source)
+        return stage.exponent % 2 != 1 or is_never_negative(term.source)
     if isinstance(stage, Clip) and stage.min is not None and stage.min >= 0:
         return True
     if isinstance(stage, Matrix):
-        return np.min(stage.values) >= 0 and is_never_negative(step.source)
+        return np.min(stage.values) >= 0 and is_never_negative(term.source)
     return isinstance(stage, Absolute | Exponential | Nonzero) or bool(scale and not scale.is_logarithmic)
 
 
-def _is_centred(step: Step) -> bool:
-    return isinstance(step.stage, PerClip) or getattr(step.stage, "normalize", None) in ("centre", "standard")
+def _is_centred(term: Term) -> bool:
+    return isinstance(term.stage, PerClip) or getattr(term.stage, "normalize", None) in ("centre", "standard")
 
 
-def absolute(step: Step) -> Step:
+def absolute(term: Term) -> Term:
     """Returns the absolute value of a term."""
-    return step if is_never_negative(step) else step.then(Absolute)
+    return term if is_never_negative(term) else term.then(Absolute)
 
 
-def clipped(step: Step, low: float | None = None, high: float | None = None) -> Step:
+def clipped(term: Term, low: float | None = None, high: float | None = None) -> Term:
     """Clips a term to two limits, either of which may be infinite."""
     low, high = (None if limit is None or math.isinf(limit) else limit for limit in (low, high))
-    if low is not None and low <= 0 and is_never_negative(step):
+    if low is not None and low <= 0 and is_never_negative(term):
         low = None
-    if isinstance(earlier := step.stage, Clip) and None in (low, earlier.min) and None in (high, earlier.max):
-        step, low, high = step.source, earlier.min if low is None else low, earlier.max if high is None else high
-    return step if low is None and high is None else step.then(Clip, min=low, max=high)
+    if isinstance(earlier := term.stage, Clip) and None in (low, earlier.min) and None in (high, earlier.max):
+        term, low, high = term.source, earlier.min if low is None else low, earlier.max if high is None else high
+    return term if low is None and high is None else term.then(Clip, min=low, max=high)
 
 
-def power(step: Step, exponent: float) -> Step:
+def power(term: Term, exponent: float) -> Term:
     """Raises a term to an exponent above zero."""
-    inner, factor, shift = as_affine(step)
+    inner, factor, shift = as_affine(term)
     if exponent == 1:
-        return step
+        return term
     if factor != 1 and factor > 0 and not shift:
         return affine(power(inner, exponent), factor**exponent)
-    is_sign = isinstance(scale := step.stage, ScaleAndShift) and np.all(np.abs(scale.factor) == 1) and not scale.shift
-    if (is_sign or isinstance(step.stage, Absolute)) and exponent % 2 == 0:
-        return power(step.source, exponent)
-    if isinstance(step.stage, Power) and is_never_negative(step.source):
-        return power(step.source, step.stage.exponent * exponent)
-    return step.then(Power, exponent=exponent)
+    is_sign = isinstance(scale := term.stage, ScaleAndShift) and np.all(np.abs(scale.factor) == 1) and not scale.shift
+    if (is_sign or isinstance(term.stage, Absolute)) and exponent % 2 == 0:
+        return power(term.source, exponent)
+    if isinstance(term.stage, Power) and is_never_negative(term.source):
+        return power(term.source, term.stage.exponent * exponent)
+    return term.then(Power, exponent=exponent)
 
 
-def logarithm(step: Step, base: float | None = None) -> Step:
+def logarithm(term: Term, base: float | None = None) -> Term:
     """Returns the logarithm of a term, which takes in any floor and offset before it."""
     floor, offset = None, 0.0
-    if isinstance(step.stage, Nonzero) and not step.is_samples:
-        return step.source.then(Log, zero=step.stage.value, floor=TINY, base=base)
-    if isinstance(limits := step.stage, Clip) and limits.min and limits.min > 0:
-        step, floor = clipped(step.source, high=limits.max), max(limits.min, TINY)
-    if isinstance(linear := step.stage, ScaleAndShift) and isinstance(linear.shift, float) and linear.shift > 0:
-        step, offset = affine(step.source, np.array(linear.factor)), linear.shift
-    step, scale = with_bands(step), step.signal.scale
+    if isinstance(term.stage, Nonzero) and not term.is_samples:
+        return term.source.then(Log, zero=term.stage.value, floor=TINY, base=base)
+    if isinstance(limits := term.stage, Clip) and limits.min and limits.min > 0:
+        term, floor = clipped(term.source, high=limits.max), max(limits.min, TINY)
+    if isinstance(linear := term.stage, ScaleAndShift) and isinstance(linear.shift, float) and linear.shift > 0:
+        term, offset = affine(term.source, np.array(linear.factor)), linear.shift
+    term, scale = with_bands(term), term.signal.scale
     is_safe = offset >= TINY and scale and not scale.is_logarithmic
-    result = step.then(Log, offset=offset, floor=floor or (None if is_safe else TINY), base=base)
+    result = term.then(Log, offset=offset, floor=floor or (None if is_safe else TINY), base=base)
     if not floor and not offset:
         cause = f"The log of digital silence is minus infinity. There the model gives the log of {TINY:g}."
         current().warnings.setdefault(result, at(Line.running(), cause))
     return result
 
 
-def log_of_one_more(step: Step) -> Step:
+def log_of_one_more(term: Term) -> Term:
     """Returns the `log1p` of a term."""
-    inner, factor, shift = as_affine(step)
-    return inner.then(Log1p, factor=factor) if factor > 0 and not shift else step.then(Log1p)
+    inner, factor, shift = as_affine(term)
+    return inner.then(Log1p, factor=factor) if factor > 0 and not shift else term.then(Log1p)
 
 
-def exponential(step: Step) -> Step:
+def exponential(term: Term) -> Term:
     """Returns the `exp` of a term."""
-    return with_bands(step).then(Exponential)
+    return with_bands(term).then(Exponential)
 
 
-def product(step: Step, weights: np.ndarray) -> Step:
+def product(term: Term, weights: np.ndarray) -> Term:
     """Multiplies each frame of a term by a matrix of [bands, columns]."""
-    signal, rate = step.signal, step.sample_rate
+    signal, rate = term.signal, term.sample_rate
     if not current().names_constants:
-        return with_bands(step).then(Matrix, values=weights.astype(np.float64))
-    is_spectrum = signal.content == "bins" and step.bands == signal.notes["n_fft"] // 2 + 1
+        return with_bands(term).then(Matrix, values=weights.astype(np.float64))
+    is_spectrum = signal.content == "bins" and term.bands == signal.notes["n_fft"] // 2 + 1
     if is_spectrum and (bank := recognition.mel_bank(weights, rate, signal.notes["n_fft"])):
-        result = step.then(Mel, **bank[0])
+        result = term.then(Mel, **bank[0])
         if nominal := bank[0].get("sample_rate"):
             cause = f"These mel bands are made for {nominal} Hz, but the audio has {rate:g} Hz."
             current().warnings.setdefault(result, at(Line.running(), f"{cause} The model does the same."))
         return affine(result, bank[1])
     if dct := recognition.dct(weights):
-        return affine(step.then(Mfcc, **dct[0]), dct[1])
-    return with_bands(step).then(Matrix, values=recognition.with_short_digits(weights))
+        return affine(term.then(Mfcc, **dct[0]), dct[1])
+    return with_bands(term).then(Matrix, values=recognition.with_short_digits(weights))

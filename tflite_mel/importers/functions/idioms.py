@@ -1,11 +1,11 @@
-"""Two steps, value by value. The usual ways to normalise by the clip's statistics become the stage that does that."""
+"""Two terms, value by value. The usual ways to normalise by the clip's statistics become the stage that does that."""
 
 import math
 from collections.abc import Callable
 
 from tflite_mel.importers.functions.formulas import TINY, absolute, affine, as_affine, power
 from tflite_mel.importers.functions.selection import with_bands
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.trace import Term
 from tflite_mel.stages.bands import Bands
 from tflite_mel.stages.branches import Branches, Join
 from tflite_mel.stages.decibels import Decibels
@@ -21,7 +21,7 @@ from tflite_mel.stages.summary import Summary
 from tflite_mel.stages.waveform import Waveform
 
 
-def combined(join: Join, a: Step, b: Step) -> Step:
+def combined(join: Join, a: Term, b: Term) -> Term:
     """Joins two terms value by value. They have the same frames and bands, or else one frame or one band."""
     if join not in ("difference", "quotient") and a.count * a.bands < b.count * b.bands:
         a, b = b, a
@@ -30,43 +30,43 @@ def combined(join: Join, a: Step, b: Step) -> Step:
     return a.joined(join, b) if a.is_samples and b.is_samples else with_bands(a).joined(join, with_bands(b))
 
 
-def summary(step: Step, statistic: str, *, per_band: bool = True, ddof: int = 0) -> Step:
+def summary(term: Term, statistic: str, *, per_band: bool = True, ddof: int = 0) -> Term:
     """Returns a statistic of a term over the clip."""
-    centring = step.source.stage if statistic == "mean" and step.stage == Power(exponent=2) else None
+    centring = term.source.stage if statistic == "mean" and term.stage == Power(exponent=2) else None
     if centring == PerClip(per_band=per_band, divide=False):
-        return power(summary(step.source, "std", per_band=per_band), 2)
-    return step.then(Summary, statistics=[statistic], per_band=per_band or step.bands == 1, ddof=ddof)
+        return power(summary(term.source, "std", per_band=per_band), 2)
+    return term.then(Summary, statistics=[statistic], per_band=per_band or term.bands == 1, ddof=ddof)
 
 
-def _summary_of(x: Step, statistic: str, step: Step) -> Summary | None:
-    stage = step.stage
-    return stage if isinstance(stage, Summary) and stage.statistics == (statistic,) and step.source is x else None
+def _summary_of(x: Term, statistic: str, term: Term) -> Summary | None:
+    stage = term.stage
+    return stage if isinstance(stage, Summary) and stage.statistics == (statistic,) and term.source is x else None
 
 
-def _is_join(step: Step, join: Join) -> bool:
-    return isinstance(step.stage, Branches) and step.stage.join == join
+def _is_join(term: Term, join: Join) -> bool:
+    return isinstance(term.stage, Branches) and term.stage.join == join
 
 
-def _sum(a: Step, b: Step) -> Step | None:
+def _sum(a: Term, b: Term) -> Term | None:
     """Recognises a sum that is `re² + im²`."""
-    if not all(step.stage == Power(exponent=2) for step in (a, b)):
+    if not all(term.stage == Power(exponent=2) for term in (a, b)):
         return None
-    parts = [{step.stage.parts: step for step in (*x.spine, x) if isinstance(step.stage, FourierParts)} for x in (a, b)]
+    parts = [{term.stage.parts: term for term in (*x.spine, x) if isinstance(term.stage, FourierParts)} for x in (a, b)]
     if {*parts[0], *parts[1]} != {"real", "imaginary"} or len(parts[0]) != 1:
         return None
     magnitudes = {
-        step: step.source.then(Fourier, n_fft=step.signal.notes["n_fft"], power=1)
-        for step in (*parts[0].values(), *parts[1].values())
+        term: term.source.then(Fourier, n_fft=term.signal.notes["n_fft"], power=1)
+        for term in (*parts[0].values(), *parts[1].values())
     }
-    first, second = (step.source.replayed(dict(magnitudes)) for step in (a, b))
+    first, second = (term.source.replayed(dict(magnitudes)) for term in (a, b))
     return power(first, 2) if first is second else None
 
 
-def _product(a: Step, b: Step) -> Step | None:
+def _product(a: Term, b: Term) -> Term | None:
     return power(a, 2) if a is b else None
 
 
-def _difference(x: Step, b: Step) -> Step | None:
+def _difference(x: Term, b: Term) -> Term | None:
     statistic, factor, shift = as_affine(b)
     if factor != 1:
         return None
@@ -79,7 +79,7 @@ def _difference(x: Step, b: Step) -> Step | None:
     return None
 
 
-def _maximum(x: Step, b: Step) -> Step | None:
+def _maximum(x: Term, b: Term) -> Term | None:
     """Recognises a maximum that is a floor under the clip's peak."""
     if _summary_of(x, "min", b):
         return x
@@ -90,11 +90,11 @@ def _maximum(x: Step, b: Step) -> Step | None:
     return affine(level[0].then(Decibels, **dict(level[1], top_db=-shift)), shift=level[2])
 
 
-def _as_decibels(step: Step) -> tuple[Step, Decibels, float] | None:
+def _as_decibels(term: Term) -> tuple[Term, Decibels, float] | None:
     """Returns the input, the `db` stage and the shift that give a term, if any do."""
-    inner, factor, shift = as_affine(step)
+    inner, factor, shift = as_affine(term)
     stage = inner.stage
-    if isinstance(stage, FrameRange | Limit | Bands) and inner is step and (level := _as_decibels(step.source)):
+    if isinstance(stage, FrameRange | Limit | Bands) and inner is term and (level := _as_decibels(term.source)):
         # What is left out may as well be left out before the log.
         return level[0].then(type(stage), **dict(stage)), *level[1:]
     if isinstance(stage, Decibels) and factor == 1:
@@ -105,7 +105,7 @@ def _as_decibels(step: Step) -> tuple[Step, Decibels, float] | None:
     return None
 
 
-def _quotient(a: Step, b: Step) -> Step | None:
+def _quotient(a: Term, b: Term) -> Term | None:
     size, factor, epsilon = as_affine(b)
     x, gain, shift = as_affine(a)
     if factor <= 0 or epsilon < 0:
@@ -117,7 +117,7 @@ def _quotient(a: Step, b: Step) -> Step | None:
     return None
 
 
-def _standardised(centred: Step, size: Step, epsilon: float) -> Step | None:
+def _standardised(centred: Term, size: Term, epsilon: float) -> Term | None:
     """Recognises `(x - mean) / (std + epsilon)`, and `(x - mean) / sqrt(var + epsilon)`."""
     stage, variance_epsilon = centred.stage, 0.0
     if not (isinstance(stage, PerClip) and not stage.divide) and stage != Waveform(normalize="centre"):
@@ -138,7 +138,7 @@ def _standardised(centred: Step, size: Step, epsilon: float) -> Step | None:
     return centred.source.then(PerClip, per_band=stage.per_band, **keys)
 
 
-def _stretched(raised: Step, size: Step, epsilon: float) -> Step | None:
+def _stretched(raised: Term, size: Term, epsilon: float) -> Term | None:
     """Recognises `(x - min) / (max - min + epsilon)`."""
     if not _is_join(raised, "difference") or not (lowest := _summary_of(raised.inputs[0], "min", raised.inputs[1])):
         return None
@@ -150,7 +150,7 @@ def _stretched(raised: Step, size: Step, epsilon: float) -> Step | None:
     return x.then(Stretch, epsilon=epsilon, per_band=lowest.per_band and x.bands > 1)
 
 
-def _normalised_samples(x: Step, size: Step, epsilon: float) -> Step | None:
+def _normalised_samples(x: Term, size: Term, epsilon: float) -> Term | None:
     if not x.is_samples or x.is_single or epsilon:
         return None
     sizes = {summary(absolute(x), "max"): "peak", summary(x, "max"): "signed_peak"}
@@ -158,7 +158,7 @@ def _normalised_samples(x: Step, size: Step, epsilon: float) -> Step | None:
     return x.then(Waveform, normalize=sizes[size]) if size in sizes else None
 
 
-_IDIOMS: dict[Join, Callable[[Step, Step], Step | None]] = {
+_IDIOMS: dict[Join, Callable[[Term, Term], Term | None]] = {
     "sum": _sum,
     "product": _product,
     "difference": _difference,

@@ -1,4 +1,4 @@
-"""The stages that arrange a step as the array that the function returns."""
+"""The stages that arrange a term as the array that the function returns."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,57 +7,57 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from tflite_mel.importers.functions import selection
-from tflite_mel.importers.functions.cells import Cells, bands_of, frames_of, step_of
+from tflite_mel.importers.functions.cells import Cells, bands_of, frames_of, term_of
 from tflite_mel.importers.functions.gathering import is_whole, joined, settled
 from tflite_mel.importers.functions.refusals import Refusal
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.trace import Term
 from tflite_mel.ir.layout import Layout
 from tflite_mel.stages.output import Output
 from tflite_mel.stages.patches import Patches
 from tflite_mel.stages.stack import Stack
 
 
-def arranged(cells: Cells) -> Step:
+def arranged(cells: Cells) -> Term:
     """Returns a term whose output has the shape and the order of these cells."""
     cells = joined(cells)
-    step = _laid_out(cells) if is_whole(cells) else None
-    step = step or _laid_out(settled(cells))
-    if not step:
+    term = _laid_out(cells) if is_whole(cells) else None
+    term = term or _laid_out(settled(cells))
+    if not term:
         raise Refusal(
             f"The function returns an array of {cells.shape}, in an order that a model's output cannot have.",
             "Return [frames, bands] or [bands, frames], perhaps with channels first or last, or flatten it.",
         )
-    return step
+    return term
 
 
-def _laid_out(cells: Cells) -> Step | None:
+def _laid_out(cells: Cells) -> Term | None:
     """Returns a term with an `output` stage that gives these cells, at best with the bands as they are."""
-    step, options = step_of(cells), []
-    for source, sizes in _sources(step):
+    term, options = term_of(cells), []
+    for source, sizes in _sources(term):
         for layout in _layouts(sizes, cells.shape):
             places = layout.arranged(np.arange(cells.size).reshape(sizes)).ravel()
-            plain = cells.ravel()[np.argsort(places)].reshape(step.count, step.bands)
+            plain = cells.ravel()[np.argsort(places)].reshape(term.count, term.bands)
             bands = bands_of(plain[0])
-            if np.all(frames_of(plain) == np.arange(step.count)[:, None]) and np.all(bands_of(plain) == bands):
+            if np.all(frames_of(plain) == np.arange(term.count)[:, None]) and np.all(bands_of(plain) == bands):
                 if np.all(np.diff(bands) == 1):
                     return _with_output(source, layout)
                 options += [(bands, layout)] * (source.signal.content != "patches")
     if not options:
         return None
     bands, layout = min(options, key=lambda option: np.count_nonzero(abs(np.diff(option[0])) != 1))
-    return _with_output(selection.selected(step, bands), layout)
+    return _with_output(selection.selected(term, bands), layout)
 
 
-def _sources(step: Step) -> Iterator[tuple[Step, tuple[int, ...]]]:
+def _sources(term: Term) -> Iterator[tuple[Term, tuple[int, ...]]]:
     """Yields the term, and the same values as patches if it stacks frames."""
-    yield selection.with_bands(step), (step.count, step.bands)
-    if isinstance(stack := step.stage, Stack) and stack.frames > 1 and not (stack.before or stack.after):
-        patches = step.source.then(Patches, frames=stack.frames, hop=stack.hop)
-        yield patches, (step.count, stack.frames, step.source.bands)
+    yield selection.with_bands(term), (term.count, term.bands)
+    if isinstance(stack := term.stage, Stack) and stack.frames > 1 and not (stack.before or stack.after):
+        patches = term.source.then(Patches, frames=stack.frames, hop=stack.hop)
+        yield patches, (term.count, stack.frames, term.source.bands)
 
 
-def _with_output(step: Step, layout: Layout) -> Step:
-    return step if layout == Layout() else step.then(Output, **asdict(layout))
+def _with_output(term: Term, layout: Layout) -> Term:
+    return term if layout == Layout() else term.then(Output, **asdict(layout))
 
 
 def _layouts(sizes: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[Layout]:

@@ -63,8 +63,8 @@ def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None
         raise OtherRate(int(rate))
     if start:
         trace.thresholds.add(start + (most or trace.sample_rate))
-    step = lengths.shortened(trace.clip, start)
-    return Traced(cells_of(step if most is None else lengths.limited(step, most)))
+    term = lengths.shortened(trace.clip, start)
+    return Traced(cells_of(term if most is None else lengths.limited(term, most)))
 
 
 def resampled(audio: Traced, rate: float, target: float) -> Traced:

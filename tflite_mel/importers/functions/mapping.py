@@ -11,13 +11,13 @@ from tflite_mel.importers.functions.cells import (
     cells_at,
     frames_of,
     moved_to,
-    only_step,
-    step_of,
+    only_term,
+    term_of,
     time_axis,
 )
-from tflite_mel.importers.functions.gathering import aligned, in_one_step, joined, settled
+from tflite_mel.importers.functions.gathering import aligned, in_one_term, joined, settled
 from tflite_mel.importers.functions.refusals import ChangesAlongTime, Refusal
-from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.stages.base import MAX_FFT
 from tflite_mel.stages.branches import MAX_PATHS, Join
 from tflite_mel.stages.fourier import Fourier
@@ -28,27 +28,27 @@ from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.power import Power
 from tflite_mel.stages.waveform import Waveform
 
-Operation = Callable[[Step], Step]
+Operation = Callable[[Term], Term]
 
 
 def sliced(whole: Cells, part: Cells) -> Cells:
     """Makes a stage at once of a slice along time, or of the first coefficients. Other slices wait."""
-    step, axis = only_step(part), time_axis(whole)
-    if step and isinstance(step.stage, Mfcc) and (count := int(bands_of(part).max()) + 1) < step.bands:
-        part = moved_to(selection.selected(step, np.arange(count)), part)
+    term, axis = only_term(part), time_axis(whole)
+    if term and isinstance(term.stage, Mfcc) and (count := int(bands_of(part).max()) + 1) < term.bands:
+        part = moved_to(selection.selected(term, np.arange(count)), part)
     if axis is None or (own_axis := time_axis(part)) is None or part.shape[own_axis] == whole.shape[axis]:
         return part
     # Slices that are one sample short wait for pre-emphasis, and those of a loop until they are stacked.
-    is_for_emphasis = step and step.is_samples and part.size == whole.size - 1
+    is_for_emphasis = term and term.is_samples and part.size == whole.size - 1
     if is_for_emphasis or current().is_in_a_loop(int(whole.max()), int(part.max())):
         return part
-    return aligned(in_one_step(part))
+    return aligned(in_one_term(part))
 
 
 def each_value(cells: Cells, operation: Operation) -> Cells:
     """Runs an operation on the cells' whole term, so that slices of one term share the result."""
-    cells = in_one_step(cells)
-    return moved_to(operation(step_of(cells)), cells)
+    cells = in_one_term(cells)
+    return moved_to(operation(term_of(cells)), cells)
 
 
 def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.ndarray | float = 0.0) -> Cells:
@@ -57,22 +57,22 @@ def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.nda
     if not np.all(np.isfinite(factor) & np.isfinite(shift)):
         raise Refusal("This divides by zero, or has a constant that is not finite.", "Use a finite one.")
     if np.ptp(factor) == np.ptp(shift) == 0:
-        return each_value(cells, lambda step: formulas.affine(step, factor, shift))
+        return each_value(cells, lambda term: formulas.affine(term, factor, shift))
     constants = np.stack(np.broadcast_arrays(factor, shift, cells)[:2], -1)
     for gather in (joined, _as_one_frame, settled):
         gathered = gather(cells)
-        step, bands = step_of(gathered), bands_of(gathered)
-        per_band = np.zeros((step.bands, 2))
+        term, bands = term_of(gathered), bands_of(gathered)
+        per_band = np.zeros((term.bands, 2))
         per_band[bands] = constants
         if np.array_equal(per_band[bands], constants):
-            return moved_to(formulas.affine(step, *per_band.T), gathered)
+            return moved_to(formulas.affine(term, *per_band.T), gathered)
     raise ChangesAlongTime
 
 
 def is_run_of_samples(cells: Cells, longest: int = MAX_FFT) -> bool:
     """Returns whether the cells are a slice of the samples that can be a frame."""
-    step = only_step(cells) if 1 < cells.size == max(cells.shape, default=0) <= longest else None
-    return bool(step and step.is_samples and np.all(np.diff(frames_of(cells.ravel())) == 1))
+    term = only_term(cells) if 1 < cells.size == max(cells.shape, default=0) <= longest else None
+    return bool(term and term.is_samples and np.all(np.diff(frames_of(cells.ravel())) == 1))
 
 
 def _as_one_frame(cells: Cells) -> Cells:
@@ -80,17 +80,17 @@ def _as_one_frame(cells: Cells) -> Cells:
     cells = joined(cells)
     if not is_run_of_samples(cells):
         return cells
-    frames = step_of(cells).then(Frames, length=cells.size, hop=1)
+    frames = term_of(cells).then(Frames, length=cells.size, hop=1)
     return cells_at(frames, frames_of(cells).min(), np.arange(cells.size).reshape(cells.shape))
 
 
 def as_frames(cells: Cells, axis: int) -> Cells:
     """Returns the cells with `axis` last, such that each row along it lies in one frame of one term."""
     cells = np.moveaxis(cells, axis, -1)
-    if cells.size > MAX_FFT and is_run_of_samples(in_one_step(cells), cells.size):
+    if cells.size > MAX_FFT and is_run_of_samples(in_one_term(cells), cells.size):
         cause = f"This takes {cells.size:,} samples as one frame, and a frame has at most {MAX_FFT:,}."
         raise Refusal(cause, "Cut the clip into frames, or give a length below that with --seconds.")
-    for gather in (in_one_step, _as_one_frame, settled):
+    for gather in (in_one_term, _as_one_frame, settled):
         gathered = gather(cells)
         if not np.ptp(frames_of(gathered), -1).any():
             return gathered
@@ -103,14 +103,14 @@ def as_frames(cells: Cells, axis: int) -> Cells:
 def each_frame(cells: Cells, axis: int, operation: Operation) -> Cells:
     """Runs an operation that takes the values along `axis` as its bands. Its own bands take their place."""
     rows = as_frames(cells, axis)
-    step, bands, frames = step_of(rows), bands_of(rows), frames_of(rows[..., :1])
+    term, bands, frames = term_of(rows), bands_of(rows), frames_of(rows[..., :1])
     results: dict[int, Cells] = {}
     group = np.full(frames.shape, -1)
     while (group < 0).any():
         if len(results) == MAX_PATHS:
             raise Refusal(f"This works on over {MAX_PATHS} groups of bands.", "Apply it before the reshape.")
         own = bands[group[..., 0] < 0][0]
-        result = operation(selection.selected(step, own))
+        result = operation(selection.selected(term, own))
         group[(bands == own).all(-1)] = len(results)
         results[len(results)] = cells_at(result, frames, np.arange(result.bands))
     return np.moveaxis(np.select([group == number for number in results], list(results.values())), -1, axis)
@@ -121,39 +121,39 @@ def along_time(cells: Cells, axis: int, operation: Operation, *, first_band: int
     cells = settled(cells)
     if time_axis(cells) != axis % cells.ndim:
         raise Refusal("This works across the bands, and its stage works along time.", "Check its axis.")
-    result, shape = operation(step_of(cells)), [1] * cells.ndim
+    result, shape = operation(term_of(cells)), [1] * cells.ndim
     shape[axis] = -1
     return cells_at(result, np.arange(result.count).reshape(shape), bands_of(cells.take([0], axis)) + first_band)
 
 
 def of_samples(cells: Cells, axis: int, operation: Operation) -> Cells:
     """Runs an operation on mono audio along `axis`, which gives way to two last axes of frames and bands."""
-    cells = aligned(in_one_step(np.moveaxis(cells, axis, -1)))
-    step = step_of(cells)
-    if not step.is_samples or not cells.shape[-1] == cells.size == step.count:
+    cells = aligned(in_one_term(np.moveaxis(cells, axis, -1)))
+    term = term_of(cells)
+    if not term.is_samples or not cells.shape[-1] == cells.size == term.count:
         raise Refusal(
             f"This takes the samples of one mono clip along one axis, but gets an array of {cells.shape}.",
             "Pass the whole clip. To cut it into parts, cut the features, or cut it in the app.",
         )
-    result = operation(step)
+    result = operation(term)
     frames = cells_at(result, np.arange(result.count)[:, None], np.arange(result.bands))
     return frames.reshape(*cells.shape[:-1], *frames.shape)
 
 
 def combined(join: Join, a: Cells, b: Cells) -> Cells:
     """Joins two arrays that broadcast, value by value."""
-    a, b = in_one_step(a), in_one_step(b)
+    a, b = in_one_term(a), in_one_term(b)
     if join in ("difference", "sum") and (emphasised := _emphasised(join, a, b)) is not None:
         return emphasised
     if join == "sum" and (power := summed_parts(a, b)) is not None:
         return power
     if not _have_the_same_frames(a, b):
         a, b = aligned(a), aligned(b)
-    if step_of(a).bands != step_of(b).bands or np.any(bands_of(a) != bands_of(b)):
+    if term_of(a).bands != term_of(b).bands or np.any(bands_of(a) != bands_of(b)):
         a, b = joined(a), joined(b)
-    if step_of(a).is_samples != step_of(b).is_samples and not (step_of(a).is_single or step_of(b).is_single):
+    if term_of(a).is_samples != term_of(b).is_samples and not (term_of(a).is_single or term_of(b).is_single):
         a, b = settled(a), settled(b)
-    first, second = step_of(a), step_of(b)
+    first, second = term_of(a), term_of(b)
     if not (first.is_single or second.is_single) and np.any(frames_of(a) != frames_of(b)):
         raise lengths.out_of_order()
     bands = np.maximum(bands_of(a), bands_of(b))
@@ -166,23 +166,23 @@ def combined(join: Join, a: Cells, b: Cells) -> Cells:
 
 def summed_parts(real: Cells, imaginary: Cells) -> Cells | None:
     """Recognises `re² + im²`, where the two parts were squared as one array."""
-    step = only_step(real)
-    parts = step.source.stage if step and step.stage == Power(exponent=2) else None
-    if not (step and isinstance(parts, FourierParts) and parts.parts == "both"):
+    term = only_term(real)
+    parts = term.source.stage if term and term.stage == Power(exponent=2) else None
+    if not (term and isinstance(parts, FourierParts) and parts.parts == "both"):
         return None
-    if real.shape != imaginary.shape or np.any(imaginary - real != step.bands // 2):
+    if real.shape != imaginary.shape or np.any(imaginary - real != term.bands // 2):
         return None
-    return moved_to(formulas.power(step.source.source.then(Fourier, n_fft=parts.n_fft, power=1), 2), real)
+    return moved_to(formulas.power(term.source.source.then(Fourier, n_fft=parts.n_fft, power=1), 2), real)
 
 
 def _have_the_same_frames(a: Cells, b: Cells) -> bool:
-    rules = {step_of(cells).signal.node.grid.count_rule for cells in (a, b)}
+    rules = {term_of(cells).signal.node.grid.count_rule for cells in (a, b)}
     return len(rules) == 1 and bool(np.all(frames_of(a) == frames_of(b)))
 
 
 def _emphasised(join: Join, now: Cells, before: Cells) -> Cells | None:
     """Recognises the pre-emphasis `x[1:] - c * x[:-1]`."""
-    (x, gain, shift), (same, factor, other_shift) = (formulas.as_affine(step_of(cells)) for cells in (now, before))
+    (x, gain, shift), (same, factor, other_shift) = (formulas.as_affine(term_of(cells)) for cells in (now, before))
     is_delayed = (
         x is same and x.is_samples and now.shape == before.shape and np.all(frames_of(now) == frames_of(before) + 1)
     )
@@ -194,4 +194,4 @@ def _emphasised(join: Join, now: Cells, before: Cells) -> Cells | None:
     if x.stage == Pad(before=1) and not shift:
         emphasised = formulas.affine(x.source, gain).then(Waveform, preemphasis=coefficient)
         return moved_to(emphasised, before)
-    return moved_to(step_of(now).then(Waveform, preemphasis=coefficient), now)
+    return moved_to(term_of(now).then(Waveform, preemphasis=coefficient), now)

@@ -1,4 +1,4 @@
-"""From the graph of steps to a Spec's list of stages, in which `branches` holds the rest."""
+"""From the graph of terms to a Spec's list of stages, in which `branches` holds the rest."""
 
 import itertools
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 from tflite_mel.errors import MelError
 from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.shortening import Item, shortened, with_short_numbers, without_scales
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.trace import Term
 from tflite_mel.language.order import USUAL_STAGES
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.branches import MAX_LEVELS, MAX_PATHS, Branches
@@ -18,7 +18,7 @@ class _TooDeep(Exception):
     pass
 
 
-def stages_of(output: Step) -> StageList:
+def stages_of(output: Term) -> StageList:
     """Returns the shortest list of stages that gives `output`."""
     rate = int(output.spine[0].sample_rate)
     try:
@@ -39,25 +39,25 @@ def stages_of(output: Step) -> StageList:
     return spec
 
 
-def _path(start: Step, end: Step, levels: int) -> list[Item]:
-    """Returns the stages after one step, up to a later one. So many levels of branches may follow."""
+def _path(start: Term, end: Term, levels: int) -> list[Item]:
+    """Returns the stages after one term, up to a later one. So many levels of branches may follow."""
     spine = [*end.spine, end]
-    return [_item(step, levels) for step in spine[spine.index(start) + 1 :]]
+    return [_item(term, levels) for term in spine[spine.index(start) + 1 :]]
 
 
-def _item(step: Step, levels: int) -> Item:
-    stage = step.stage
+def _item(term: Term, levels: int) -> Item:
+    stage = term.stage
     assert stage
     if isinstance(stage, Branches):
-        return _branches(step.source, list(step.inputs), stage.join, levels)
+        return _branches(term.source, list(term.inputs), stage.join, levels)
     keys = {key: value for key, value in stage if value != type(stage).model_fields[key].default}
-    is_gain = isinstance(stage, ScaleAndShift) and step.is_samples and keys.keys() == {"factor"}
-    if is_gain and not step.is_single and 1e-12 <= keys["factor"] <= 1e12:
+    is_gain = isinstance(stage, ScaleAndShift) and term.is_samples and keys.keys() == {"factor"}
+    if is_gain and not term.is_single and 1e-12 <= keys["factor"] <= 1e12:
         return Item("waveform", {"gain": keys["factor"]})
     return Item(stage.name, keys)
 
 
-def _branches(start: Step, ends: list[Step], join: str, levels: int) -> Item:
+def _branches(start: Term, ends: list[Term], join: str, levels: int) -> Item:
     if not levels:
         raise _TooDeep
     if join != "bands":
@@ -67,7 +67,7 @@ def _branches(start: Step, ends: list[Step], join: str, levels: int) -> Item:
     for _, neighbours in itertools.groupby(ends, lambda end: _worth_sharing(start, end)):
         group = list(neighbours)
         shared = [
-            steps[0] for steps in zip(*([*end.spine, end] for end in group), strict=False) if len(set(steps)) == 1
+            terms[0] for terms in zip(*([*end.spine, end] for end in group), strict=False) if len(set(terms)) == 1
         ]
         try:
             rest = [_branches(shared[-1], group, join, levels - 1)] if len(group) > 1 else []
@@ -81,10 +81,10 @@ def _branches(start: Step, ends: list[Step], join: str, levels: int) -> Item:
     return Item("branches", {"paths": paths})
 
 
-def _worth_sharing(start: Step, end: Step) -> object:
+def _worth_sharing(start: Term, end: Term) -> object:
     """Returns the spectrum among the terms from `start` to `end`, or else the first of them."""
-    steps = [*end.spine, end][len(start.spine) + 1 :]
-    return next((step for step in steps if step.signal.content == "bins"), steps[0] if steps else object())
+    terms = [*end.spine, end][len(start.spine) + 1 :]
+    return next((term for term in terms if term.signal.content == "bins"), terms[0] if terms else object())
 
 
 def _written(items: list[Item]) -> list[dict[str, Any]]:

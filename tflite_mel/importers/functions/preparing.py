@@ -64,7 +64,7 @@ def _with_tensors_if_needed(function: UsersFunction, first: Run, length: int | N
         # A library may make a tensor of an array in a way that no trace sees.
         if works and (axes or not isinstance(run.outcome, Exception)):
             return option, run
-        tried.append(((works, len(run.trace.steps)), (option, run)))
+        tried.append(((works, len(run.trace.terms)), (option, run)))
     return max(tried, key=lambda attempt: attempt[0])[1]
 
 

@@ -14,7 +14,7 @@ from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
 from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Unknown
 from tflite_mel.importers.functions.tensors import as_tensors
-from tflite_mel.importers.functions.trace import Step, Trace
+from tflite_mel.importers.functions.trace import Term, Trace
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
 from tflite_mel.language.stage_list import StageList
 
@@ -29,8 +29,8 @@ class Run:
     trace: Trace
     outcome: StageList | BaseException
     warnings: Sequence[str] = ()
-    #: The steps that the Spec was made from.
-    steps: frozenset[Step] = frozenset()
+    #: The terms that the Spec was made from.
+    terms: frozenset[Term] = frozenset()
 
 
 def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, choices: Sequence[int] = ()) -> Run:
@@ -51,8 +51,8 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
         Refusal.raised.clear()
         try:
             output = _output(function, trace)
-            used = _steps_before(output)
-            warnings = [text for step, text in trace.warnings.items() if step in used]
+            used = _terms_before(output)
+            warnings = [text for term, text in trace.warnings.items() if term in used]
             run = Run(trace, nesting.stages_of(output), warnings, frozenset(used))
         except (Refusal, Exception, SystemExit) as error:
             run = Run(trace, error)
@@ -62,7 +62,7 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
     return Run(trace, refusals[0]) if refusals else run
 
 
-def _output(function: UsersFunction, trace: Trace) -> Step:
+def _output(function: UsersFunction, trace: Trace) -> Term:
     if function.folder:
         trace.path = str(argument := function.argument_for(np.zeros(trace.samples, np.float32)))
     else:
@@ -99,10 +99,10 @@ def _are_alike(parts: tuple[object, ...]) -> bool:
     return all(map(has_symbol, parts)) and len({as_traced(part).cells.shape for part in parts}) == 1
 
 
-def _steps_before(output: Step) -> set[Step]:
+def _terms_before(output: Term) -> set[Term]:
     found, waiting = set(), [output]
     while waiting:
-        if (step := waiting.pop()) not in found:
-            found.add(step)
-            waiting += step.inputs
+        if (term := waiting.pop()) not in found:
+            found.add(term)
+            waiting += term.inputs
     return found

@@ -26,7 +26,7 @@ from tflite_mel.importers.functions.refusals import (
     at,
 )
 from tflite_mel.importers.functions.running import Run, traced
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.trace import Term
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.resize import Resize
 
@@ -248,11 +248,11 @@ class _Search:
     def _has_the_same_frames(self, run: Run, samples: int) -> bool:
         """Returns whether another length has the same frames. A mean or a resizing gives one shape unpadded."""
         apart = abs(samples - run.trace.samples)
-        own = {step.count for step in _last_along_time(run) if step.signal.hop <= apart}
+        own = {term.count for term in _last_along_time(run) if term.signal.hop <= apart}
         if not own:
             return False
         other = traced(self._function, min(samples, 3 * run.trace.samples), is_fixed=True)
-        return not isinstance(other.outcome, StageList) or any(step.count in own for step in _last_along_time(other))
+        return not isinstance(other.outcome, StageList) or any(term.count in own for term in _last_along_time(other))
 
     def _check(self, run: Run) -> None:
         """Proves a Spec on every signal, at the length of its trace."""
@@ -316,11 +316,11 @@ class _Search:
         )
 
 
-def _last_along_time(run: Run) -> list[Step]:
+def _last_along_time(run: Run) -> list[Term]:
     """Returns the terms whose frames are summed up or resized, and the output if it has frames of its own."""
-    ends = [step for step in run.steps if step.is_single or (isinstance(step.stage, Resize) and step.stage.frames)]
-    steps = [own for step in ends for own in step.inputs] + [max(run.steps, key=lambda step: step.number)]
-    return [step for step in steps if not step.is_single and not step.signal.node.grid.is_resized]
+    ends = [term for term in run.terms if term.is_single or (isinstance(term.stage, Resize) and term.stage.frames)]
+    terms = [own for term in ends for own in term.inputs] + [max(run.terms, key=lambda term: term.number)]
+    return [term for term in terms if not term.is_single and not term.signal.node.grid.is_resized]
 
 
 def _is_final(outcome: object) -> TypeGuard[Refusal]:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import formulas, lengths, mapping
-from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, step_of, time_axis
+from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, term_of, time_axis
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.recognition import with_short_digits
 from tflite_mel.importers.functions.refusals import Refusal, Unknown
-from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.stages.deltas import Deltas
 from tflite_mel.stages.fourier import Fourier
@@ -33,7 +33,7 @@ def constant(value: Any) -> np.ndarray:
 def framed(x: Any, axis: int = -1, **keys: Any) -> Traced:
     """Cuts samples into [..., frames, length], by the keys of the `frames` stage."""
     x = as_traced(x)
-    return x.holding(mapping.of_samples(x.real_cells, axis, lambda step: step.then(Frames, **keys)))
+    return x.holding(mapping.of_samples(x.real_cells, axis, lambda term: term.then(Frames, **keys)))
 
 
 def centred_frames(y: Any, length: int, hop: int, *, center: bool, pad_mode: Any, span: int | None = None) -> Traced:
@@ -48,27 +48,27 @@ def rfft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
     x = as_traced(x)
     cells = np.moveaxis(x.real_cells, axis, -1)
     n_fft = int(n_fft or cells.shape[-1])
-    spectrum = transformed(cells[..., :n_fft], lambda step, _: step.then(Fourier, n_fft=n_fft, power=1))
+    spectrum = transformed(cells[..., :n_fft], lambda term, _: term.then(Fourier, n_fft=n_fft, power=1))
     return x.holding(np.moveaxis(spectrum, -1, axis), np.result_type(x.dtype, np.complex64))
 
 
-def transformed(frames: np.ndarray, transform: Callable[[Step, slice], Step]) -> np.ndarray:
+def transformed(frames: np.ndarray, transform: Callable[[Term, slice], Term]) -> np.ndarray:
     """Zeros around each frame are the stages' own business. The transform is told which values lie between them."""
     is_used = np.flatnonzero((frames != -1).reshape(-1, frames.shape[-1]).any(0))
     used = slice(int(is_used[0]), int(is_used[-1]) + 1)
-    return mapping.each_frame(frames[..., used], -1, lambda step: transform(_after_zeros(step, used.start), used))
+    return mapping.each_frame(frames[..., used], -1, lambda term: transform(_after_zeros(term, used.start), used))
 
 
-def _after_zeros(step: Step, zeros: int) -> Step:
+def _after_zeros(term: Term, zeros: int) -> Term:
     """Returns the same frames, with the phase that they have in the middle of a longer span."""
-    cut = next((own for own in (step, *reversed(step.spine)) if isinstance(own.stage, Frames)), None)
+    cut = next((own for own in (term, *reversed(term.spine)) if isinstance(own.stage, Frames)), None)
     if not zeros:
-        return step
+        return term
     hop = cut.signal.hop // cut.source.signal.hop if cut else 0
     if not cut or cut.stage != Frames(length=cut.bands, hop=hop):
         raise Refusal("These frames start with zeros.", "Pad them at their end, which gives the same magnitudes.")
     keys = {"length": cut.bands, "hop": hop, "span": cut.bands + 2 * zeros, "padding": (zeros, zeros)}
-    return step.replayed({cut: cut.source.then(Frames, **keys)})
+    return term.replayed({cut: cut.source.then(Frames, **keys)})
 
 
 def fft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
@@ -86,12 +86,12 @@ def normalised(spectrum: Traced, n_fft: int, norm: str | None) -> Traced:
 def part_of(spectrum: Traced, part: str) -> Traced:
     """Returns the "real" or "imaginary" part. All that came after the transform was linear, so it is redone."""
 
-    def replayed(step: Step) -> Step:
-        transforms = [own for own in (*step.spine, step) if isinstance(own.stage, Fourier)]
+    def replayed(term: Term) -> Term:
+        transforms = [own for own in (*term.spine, term) if isinstance(own.stage, Fourier)]
         if not transforms:
             raise Refusal("Of this transform, only the magnitude can be converted.", "Take its abs.")
         last = transforms[-1]
-        return step.replayed({last: last.source.then(FourierParts, n_fft=last.signal.notes["n_fft"], parts=part)})
+        return term.replayed({last: last.source.then(FourierParts, n_fft=last.signal.notes["n_fft"], parts=part)})
 
     return spectrum.holding(mapping.each_value(spectrum.cells, replayed), np.finfo(spectrum.dtype).dtype)
 
@@ -100,7 +100,7 @@ def times_matrix(x: Traced, axis: int, weights: np.ndarray) -> Traced:
     """Multiplies by a matrix of [values along the axis, columns], whose columns take that axis."""
     if x.cells.shape[axis] != len(weights):
         raise ValueError(f"an array of {x.cells.shape} cannot be multiplied by a matrix of {weights.shape}")
-    return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: formulas.product(step, weights)))
+    return x.holding(mapping.each_frame(x.real_cells, axis, lambda term: formulas.product(term, weights)))
 
 
 def filtered(x: Traced, axis: int, b: Any, a: Any) -> Traced:
@@ -109,18 +109,18 @@ def filtered(x: Traced, axis: int, b: Any, a: Any) -> Traced:
     if np.any(np.ravel(a)[1:]) or len(taps) != 2 or not 0 <= -taps[1] / taps[0] <= 1:
         raise Unknown("A filter other than pre-emphasis")
     coefficient = -taps[1] / taps[0]
-    cells = mapping.of_samples(x.real_cells, axis, lambda step: step.then(Waveform, preemphasis=coefficient))
+    cells = mapping.of_samples(x.real_cells, axis, lambda term: term.then(Waveform, preemphasis=coefficient))
     return x.holding(np.moveaxis(cells[..., 0], -1, axis)) * taps[0]
 
 
 def deltas(x: Any, axis: int, *, order: int, **keys: Any) -> Traced:
     """Returns the slopes of one order alone, by the keys of the `deltas` stage."""
     x = as_traced(x)
-    step = step_of(x.real_cells.max())
-    is_slope = step.stage == Deltas(order=1, **keys) and np.all(bands_of(x.cells) >= step.bands // 2)
-    if is_slope and keys["method"] == "repeated" and order == 1 and x.cells.size == step.count * step.bands // 2:
-        both = step.source.then(Deltas, order=2, **keys)
-        return x.holding(cells_at(both, frames_of(x.cells), bands_of(x.cells) + step.source.bands))
+    term = term_of(x.real_cells.max())
+    is_slope = term.stage == Deltas(order=1, **keys) and np.all(bands_of(x.cells) >= term.bands // 2)
+    if is_slope and keys["method"] == "repeated" and order == 1 and x.cells.size == term.count * term.bands // 2:
+        both = term.source.then(Deltas, order=2, **keys)
+        return x.holding(cells_at(both, frames_of(x.cells), bands_of(x.cells) + term.source.bands))
     first_band = order * x.cells.size // x.cells.shape[axis]
     return x.holding(
         mapping.along_time(x.cells, axis, lambda s: s.then(Deltas, order=order, **keys), first_band=first_band)
@@ -141,7 +141,7 @@ def pooled(x: Traced, axis: int, function: str, size: int, stride: int, padding:
         only("padding", padding.upper(), "VALID")
         return getattr(windows_along(x, axis, size, stride), function)(axis + 1)
     keys = {"size": size, "stride": None if stride == size else stride, "function": function, "padding": padding}
-    return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: step.then(Pool, **keys)))
+    return x.holding(mapping.each_frame(x.real_cells, axis, lambda term: term.then(Pool, **keys)))
 
 
 def resized(x: Traced, sizes: dict[int, int]) -> Traced:
@@ -152,12 +152,12 @@ def resized(x: Traced, sizes: dict[int, int]) -> Traced:
         if axis % cells.ndim == time:
             cells = _resized_in_time(cells, axis, int(size))
         elif size != cells.shape[axis]:
-            cells = mapping.each_frame(cells, axis, lambda step, size=int(size): step.then(Resize, bands=size))  # type: ignore[misc]
+            cells = mapping.each_frame(cells, axis, lambda term, size=int(size): term.then(Resize, bands=size))  # type: ignore[misc]
     return x.holding(cells)
 
 
 def _resized_in_time(cells: np.ndarray, axis: int, frames: int) -> np.ndarray:
-    def resize(step: Step) -> Step:
-        return step if step.is_fixed and step.count == frames else step.then(Resize, frames=frames)
+    def resize(term: Term) -> Term:
+        return term if term.is_fixed and term.count == frames else term.then(Resize, frames=frames)
 
     return mapping.along_time(cells, axis, resize)

@@ -10,12 +10,12 @@ from tflite_mel.importers.functions.cells import (
     bands_of,
     cells_at,
     frames_of,
-    only_step,
-    step_of,
+    only_term,
+    term_of,
     time_axis,
 )
-from tflite_mel.importers.functions.gathering import aligned, in_one_step, is_whole, joined, settled
-from tflite_mel.importers.functions.trace import Step
+from tflite_mel.importers.functions.gathering import aligned, in_one_term, is_whole, joined, settled
+from tflite_mel.importers.functions.trace import Term
 from tflite_mel.stages.pool import Pool
 
 
@@ -25,11 +25,11 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
     count = math.prod(cells.shape[axis] for axis in axes)
     if not axes:
         return mapping.with_constants(cells, 0.0) if statistic in ("std", "var") else cells
-    cells = in_one_step(cells)
+    cells = in_one_term(cells)
     if statistic == "sum" and count == 2 and (power := mapping.summed_parts(*np.split(cells, 2, axes[0]))) is not None:
         return power
     is_one_frame = not np.ptp(frames_of(cells), axes).any()
-    is_loop_frame = mapping.is_run_of_samples(cells) and cells.size < step_of(cells).count - 1
+    is_loop_frame = mapping.is_run_of_samples(cells) and cells.size < term_of(cells).count - 1
     time = None if is_one_frame or is_loop_frame else time_axis(cells)
     is_all = count == cells.size and not is_one_frame and not is_loop_frame
     if axes == (time,) or is_all:
@@ -46,39 +46,39 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
     return _across_bands(statistic, mapping.as_frames(rows, -1)).reshape(shape)
 
 
-def _summary(step: Step, statistic: str, ddof: int, *, per_band: bool = True) -> Step:
+def _summary(term: Term, statistic: str, ddof: int, *, per_band: bool = True) -> Term:
     name = {"sum": "mean", "var": "std"}.get(statistic, statistic)
-    result = idioms.summary(step, name, per_band=per_band, ddof=ddof)
+    result = idioms.summary(term, name, per_band=per_band, ddof=ddof)
     return formulas.power(result, 2) if statistic == "var" else result
 
 
 def _over_time(statistic: str, cells: Cells, axis: int, ddof: int) -> Cells:
     cells = aligned(cells)
-    return cells_at(_summary(step_of(cells), statistic, ddof), 0, bands_of(cells.take([0], axis)))
+    return cells_at(_summary(term_of(cells), statistic, ddof), 0, bands_of(cells.take([0], axis)))
 
 
 def _of_all(statistic: str, cells: Cells, ddof: int) -> Cells:
     cells = joined(cells)
     cells = cells if is_whole(cells) else settled(cells)
-    return cells_at(_summary(step_of(cells), statistic, ddof, per_band=False), 0, 0).reshape([1] * cells.ndim)
+    return cells_at(_summary(term_of(cells), statistic, ddof, per_band=False), 0, 0).reshape([1] * cells.ndim)
 
 
 def _spread(statistic: str, cells: Cells, axes: tuple[int, ...], correction: float) -> Cells:
     if mapping.is_run_of_samples(cells):
         cells = mapping.as_frames(cells, axes[0]).reshape(cells.shape)
     centred = mapping.combined("difference", cells, reduced("mean", cells, axes))
-    squares = mapping.each_value(centred, lambda step: formulas.power(step, 2))
+    squares = mapping.each_value(centred, lambda term: formulas.power(term, 2))
     variance = mapping.with_constants(reduced("mean", squares, axes), correction)
-    return variance if statistic == "var" else mapping.each_value(variance, lambda step: formulas.power(step, 0.5))
+    return variance if statistic == "var" else mapping.each_value(variance, lambda term: formulas.power(term, 0.5))
 
 
 def _across_bands(statistic: str, rows: Cells) -> Cells:
     """Reduces [rows, bands] to [rows]. Rows that have different bands are the runs of one `pool`."""
-    step, bands = only_step(rows), np.sort(bands_of(rows), -1)
-    assert step
+    term, bands = only_term(rows), np.sort(bands_of(rows), -1)
+    assert term
     is_alike = bool(np.all(bands == bands[0]))
     runs, places = (bands[:1], np.zeros(len(rows), int)) if is_alike else np.unique(bands, axis=0, return_inverse=True)
     sign = -1.0 if statistic == "min" else 1.0
-    values = formulas.affine(selection.selected(step, runs.ravel()), sign)
+    values = formulas.affine(selection.selected(term, runs.ravel()), sign)
     pooled = values.then(Pool, size=None if is_alike else runs.shape[1], function=statistic.replace("min", "max"))
     return cells_at(formulas.affine(pooled, sign), frames_of(rows[:, 0]), places.ravel())

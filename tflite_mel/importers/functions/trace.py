@@ -19,7 +19,7 @@ from tflite_mel.stages.branches import Branches, Join
 from tflite_mel.stages.chain import build_chain
 from tflite_mel.stages.waveform import Waveform
 
-MAX_STEPS = 1_000
+MAX_TERMS = 1_000
 MAX_OPERATIONS = 100_000
 #: In one array.
 MAX_VALUES = 2**27
@@ -32,21 +32,21 @@ _running: ContextVar["Trace | None"] = ContextVar("trace", default=None)
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Term:
     """The result of a stage, as [count, bands]. Samples count as frames of one band."""
 
     number: int
     #: None for the clip. For a join it is a Branches without its paths.
     stage: Stage | None
-    inputs: tuple["Step", ...]
-    #: The steps that lie on every way from the clip to this one, earliest first.
-    spine: tuple["Step", ...]
+    inputs: tuple["Term", ...]
+    #: The terms that lie on every way from the clip to this one, earliest first.
+    spine: tuple["Term", ...]
     signal: Signal
     #: Its frames, for the clip of this trace.
     count: int
 
     @property
-    def source(self) -> "Step":
+    def source(self) -> "Term":
         """The term that this term's stage was given."""
         return self.spine[-1]
 
@@ -75,26 +75,26 @@ class Step:
         """Whether every clip gives one frame."""
         return self.signal.node.grid.fixed == 1
 
-    def then(self, kind: type[Stage], /, **keys: Any) -> "Step":
+    def then(self, kind: type[Stage], /, **keys: Any) -> "Term":
         """Returns the result of running a stage on this term."""
         with _as_refusal():
             [stage] = read_stages([{kind.name: keys}])
-        return current().step(stage, (self,))
+        return current().term(stage, (self,))
 
-    def joined(self, join: Join, *others: "Step") -> "Step":
+    def joined(self, join: Join, *others: "Term") -> "Term":
         """Returns this term joined with others, as `branches` joins them."""
-        return current().step(Branches.model_construct(paths=(), join=join), (self, *others))
+        return current().term(Branches.model_construct(paths=(), join=join), (self, *others))
 
-    def replayed(self, changes: dict["Step", "Step"]) -> "Step":
+    def replayed(self, changes: dict["Term", "Term"]) -> "Term":
         """Returns the result of the same stages, with other terms in the place of some earlier ones."""
         if self not in changes:
-            inputs = tuple(step.replayed(changes) for step in self.inputs)
-            changes[self] = current().step(self.stage, inputs) if self.stage and inputs != self.inputs else self
+            inputs = tuple(term.replayed(changes) for term in self.inputs)
+            changes[self] = current().term(self.stage, inputs) if self.stage and inputs != self.inputs else self
         return changes[self]
 
 
 class Trace:
-    """Equal stages on equal inputs are one Step."""
+    """Equal stages on equal inputs are one Term."""
 
     def __init__(
         self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int], loops: set[Line]
@@ -102,8 +102,8 @@ class Trace:
         self.sample_rate, self.samples, self.is_fixed = sample_rate, samples, is_fixed
         start = Origin("waveform", "the input")
         signal = Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate})
-        self.steps = [Step(0, None, (), (), signal, samples)]
-        self._known: dict[Hashable, Step] = {}
+        self.terms = [Term(0, None, (), (), signal, samples)]
+        self._known: dict[Hashable, Term] = {}
         self._choices, self._operations = choices, 0.0
         #: The lines that are known to slice in a loop. A trace that finds one more starts again.
         self.loops = loops
@@ -122,11 +122,11 @@ class Trace:
         self.length_read: Line | None = None
         self.silence_excluded: Line | None = None
         #: The values that it took to be above a small limit, as in `if peak > 1e-6`, with that limit and the line.
-        self.faint_guards: dict[Step, tuple[float, Line | None]] = {}
+        self.faint_guards: dict[Term, tuple[float, Line | None]] = {}
         #: Where it first cast to float16, whose rounding no stage has.
         self.cast_to_half: Line | None = None
-        #: By the step whose use calls for it.
-        self.warnings: dict[Step, str] = {}
+        #: By the term whose use calls for it.
+        self.warnings: dict[Term, str] = {}
         #: The file that holds the clip, if the function was given one.
         self.path: str | None = None
         #: Whether it has read that file, whether at a rate that it gave itself, and whether as integers.
@@ -151,33 +151,33 @@ class Trace:
             _running.reset(token)
 
     @property
-    def clip(self) -> Step:
+    def clip(self) -> Term:
         """The function's audio."""
-        return self.steps[0].then(Waveform, samples=self.samples) if self.is_fixed else self.steps[0]
+        return self.terms[0].then(Waveform, samples=self.samples) if self.is_fixed else self.terms[0]
 
-    def step(self, stage: Stage, inputs: tuple[Step, ...]) -> Step:
+    def term(self, stage: Stage, inputs: tuple[Term, ...]) -> Term:
         """Returns the term for a stage on these inputs, and refuses a stage that does not suit them."""
         if known := self._known.get((stage, inputs)):
             return known
-        if len(self.steps) > MAX_STEPS:
-            raise Runaway(f"The function has made {MAX_STEPS:,} different arrays, which is the limit.", _RUNAWAY_FIX)
-        spines = zip(*((*step.spine, step) for step in inputs), strict=False)
-        spine = tuple(steps[0] for steps in spines if len(set(steps)) == 1)
-        origin, varying = Origin(stage.name, stage.name), [step for step in inputs if not step.is_single]
-        if len({step.signal.node.grid.count_rule for step in varying}) > len({step.count for step in varying}):
+        if len(self.terms) > MAX_TERMS:
+            raise Runaway(f"The function has made {MAX_TERMS:,} different arrays, which is the limit.", _RUNAWAY_FIX)
+        spines = zip(*((*term.spine, term) for term in inputs), strict=False)
+        spine = tuple(terms[0] for terms in spines if len(set(terms)) == 1)
+        origin, varying = Origin(stage.name, stage.name), [term for term in inputs if not term.is_single]
+        if len({term.signal.node.grid.count_rule for term in varying}) > len({term.count for term in varying}):
             raise NeedsLength
         with _as_refusal():
             if isinstance(stage, Branches):
-                results = [step.signal.described(origin=origin) for step in inputs]
+                results = [term.signal.described(origin=origin) for term in inputs]
                 signal = stage.joined(spine[-1].signal.described(origin=origin), results)
             else:
                 signal = build_chain(inputs[0].signal, [(origin, stage)]).result
         count = signal.node.grid.count(self.samples)
         if count < 1:
             raise ValueError("the clip is too short to give a frame")
-        step = self._known[stage, inputs] = Step(len(self.steps), stage, inputs, spine, signal, count)
-        self.steps.append(step)
-        return step
+        term = self._known[stage, inputs] = Term(len(self.terms), stage, inputs, spine, signal, count)
+        self.terms.append(term)
+        return term
 
     def choose(self, question: Hashable, options: Sequence[Option]) -> Option:
         """Returns one of several readings that are alike at this length, such as "drop 3 frames" and "keep 97".

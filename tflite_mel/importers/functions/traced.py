@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tflite_mel.importers.functions import extents, sizes
-from tflite_mel.importers.functions.cells import Cells, constant_cells, step_of, steps_of, time_axis
+from tflite_mel.importers.functions.cells import Cells, constant_cells, term_of, terms_of, time_axis
 from tflite_mel.importers.functions.gathering import joined, with_first_sample_emphasised
 from tflite_mel.importers.functions.mapping import sliced
 from tflite_mel.importers.functions.refusals import (
@@ -113,7 +113,7 @@ class Traced(Symbol):
         """The array's shape, which has a Size along time."""
         trace = current()
         trace.count_operation()
-        if self.cells.size and not all(step.is_fixed for step in steps_of(self.cells)):
+        if self.cells.size and not all(term.is_fixed for term in terms_of(self.cells)):
             trace.length_read = trace.length_read or Line.running()
         return Shape(extents.shape_of(self.cells))
 
@@ -181,7 +181,7 @@ class Traced(Symbol):
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         """Traces a resizing in place, but only where it changes nothing."""
         if tuple(np.ravel(shape)) != self.cells.shape:
-            raise Unknown("An array's resize") if step_of(self.cells.max()).is_fixed else NeedsLength
+            raise Unknown("An array's resize") if term_of(self.cells.max()).is_fixed else NeedsLength
 
     def numpy(self) -> "Traced":
         """Returns a tensor's values as an array."""

@@ -13,7 +13,7 @@ from tflite_mel.importers.functions.conditions import phase
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries import numpy_math
-from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
 from tflite_mel.importers.librosa import pcen_smoothing
 from tflite_mel.stages.constant_q import ConstantQ
@@ -118,7 +118,7 @@ def cqt(
     lowest = (fmin or librosa().note_to_hz("C1")) * 2 ** ((tuning or 0) / bins_per_octave) * rate_of(y.cells) / sr
     keys = {"bands": n_bins, "fmin": lowest, "bands_per_octave": bins_per_octave, "filter_scale": filter_scale}
     keys |= {"sparsity": sparsity, "hop": hop_length, "pad_mode": lengths.PAD_MODES[pad_mode]}
-    cells = mapping.of_samples(y.real_cells, -1, lambda step: step.then(ConstantQ, **keys))
+    cells = mapping.of_samples(y.real_cells, -1, lambda term: term.then(ConstantQ, **keys))
     return y.holding(cells.swapaxes(-1, -2), np.complex64)
 
 
@@ -134,8 +134,8 @@ def _decibels(x: Traced, multiplier: int, ref: Any, amin: float, top_db: float |
         return decibels if top_db is None else np.maximum(decibels, decibels.max(axes, keepdims=True) - top_db)
     reference = "max" if is_peak else max(abs(float(ref)), amin)
 
-    def to_decibels(step: Step) -> Step:
-        return formulas.with_bands(step).then(
+    def to_decibels(term: Term) -> Term:
+        return formulas.with_bands(term).then(
             Decibels, multiplier=multiplier, floor=amin, reference=reference, top_db=top_db
         )
 
@@ -172,7 +172,7 @@ def pcen(
     smoothing = pcen_smoothing(time_constant * sr / hop_length) if b is None else b
     keys = {"smoothing": smoothing, "gain": gain, "bias": bias, "power": power, "epsilon": eps}
     x = abs(S) if S.dtype.kind == "c" else S
-    return x.holding(mapping.along_time(x.cells, axis, lambda step: step.then(Pcen, **keys)))
+    return x.holding(mapping.along_time(x.cells, axis, lambda term: term.then(Pcen, **keys)))
 
 
 @library.rule("librosa.effects")
@@ -181,7 +181,7 @@ def preemphasis(y: Traced, coef: float, zi: Any) -> Traced:
     only("zi", zi if zi is None or np.any(zi) else 0, None, 0)
     start = "extrapolated" if zi is None else "zero"
     cells = mapping.of_samples(
-        y.real_cells, -1, lambda step: step.then(Waveform, preemphasis=coef, preemphasis_start=start)
+        y.real_cells, -1, lambda term: term.then(Waveform, preemphasis=coef, preemphasis_start=start)
     )
     return y.holding(cells[..., 0])
 
@@ -193,7 +193,7 @@ def normalize(S: Any, norm: Any, axis: int | None) -> Any:
     if norm is None:
         return x
     if norm in NORMS and axis is not None and x.ndim > 1 and time_axis(x.cells) != axis % x.ndim:
-        return x.holding(mapping.each_frame(x.real_cells, axis, lambda step: step.then(PerFrame, norm=NORMS[norm])))
+        return x.holding(mapping.each_frame(x.real_cells, axis, lambda term: term.then(PerFrame, norm=NORMS[norm])))
     if norm <= 0:
         only("norm", norm, *NORMS)
     return x / numpy_math.norm(x, norm, axis, keepdims=True)
@@ -205,7 +205,7 @@ def fix_length(data: Traced, size: int, axis: int, mode: str = "constant", const
     if mode != "constant" or has_symbol(constant_values) or time_axis(data.cells) != axis % data.ndim:
         return NotImplemented
     value = float(spectra.constant(constant_values))
-    return data.holding(mapping.along_time(data.cells, axis, lambda step: lengths.fitted(step, int(size), value)))
+    return data.holding(mapping.along_time(data.cells, axis, lambda term: lengths.fitted(term, int(size), value)))
 
 
 @library.rule("librosa.util")

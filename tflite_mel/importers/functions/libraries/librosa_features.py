@@ -28,7 +28,7 @@ _STFT = ("n_fft", "hop_length", "win_length", "window", "center", "pad_mode")
 
 def _each_frame(x: Traced, kind: type[Stage], **keys: Any) -> Traced:
     """Runs a stage on each frame of [..., bands, frames]."""
-    return x.holding(mapping.each_frame(x.real_cells, -2, lambda step: step.then(kind, **keys)))
+    return x.holding(mapping.each_frame(x.real_cells, -2, lambda term: term.then(kind, **keys)))
 
 
 def _spectrum(y: Any, S: Any, stft: dict[str, Any], power: float = 1) -> Traced:

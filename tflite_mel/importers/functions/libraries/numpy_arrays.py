@@ -7,7 +7,7 @@ import numpy as np
 
 from tflite_mel.importers.functions import extents, sizes
 from tflite_mel.importers.functions.cells import constant_cells, time_axis
-from tflite_mel.importers.functions.gathering import aligned, in_one_step
+from tflite_mel.importers.functions.gathering import aligned, in_one_term
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.refusals import Line, Unknown
 from tflite_mel.importers.functions.trace import current
@@ -112,7 +112,7 @@ def pad(array: Traced, pad_width: Any, mode: Any = "constant", constant_values: 
     if np.any(widths * is_time):
         if not sizes.sizes_in(pad_width) and Line.calling():
             current().lengths.constant_padding.add(int(np.sum(widths[:, 1:] * is_time)))
-        cells = aligned(in_one_step(np.pad(aligned(in_one_step(cells)), widths * is_time, mode, **values)))
+        cells = aligned(in_one_term(np.pad(aligned(in_one_term(cells)), widths * is_time, mode, **values)))
     return array.holding(np.pad(cells, widths * ~is_time, mode, **values))
 
 

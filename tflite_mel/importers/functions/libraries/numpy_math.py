@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import formulas, mapping, spectra, statistics
-from tflite_mel.importers.functions.cells import step_of
+from tflite_mel.importers.functions.cells import term_of
 from tflite_mel.importers.functions.conditions import Condition, as_divisor, phase
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, depends_on_values
@@ -91,7 +91,7 @@ def _power(first: Any, second: Any) -> Traced:
     if isinstance(exponent, Traced) or np.ptp(exponent) or not exponent.flat[0]:
         raise Refusal("This exponent cannot be converted.", "Use one constant number.")
     number = float(exponent.flat[0])
-    raised = result(mapping.each_value(base.real_cells, lambda step: formulas.power(step, abs(number))))
+    raised = result(mapping.each_value(base.real_cells, lambda term: formulas.power(term, abs(number))))
     return raised if number > 0 else 1.0 / raised
 
 
@@ -104,7 +104,7 @@ def _limit(join: Join, key: str) -> Callable[[Any, Any], Traced]:
         if isinstance(limit, Traced):
             return result(_joined(join, x, limit))
         cells = np.broadcast_to(x.real_cells, np.broadcast_shapes(x.cells.shape, limit.shape))
-        return result(mapping.each_value(cells, lambda step: formulas.clipped(step, **{key: float(limit.flat[0])})))
+        return result(mapping.each_value(cells, lambda term: formulas.clipped(term, **{key: float(limit.flat[0])})))
 
     return limited
 
@@ -148,9 +148,9 @@ def _astype(x: Traced, dtype: Any) -> Traced:
         raise Refusal(f"A cast from {x.dtype} to {kind} cannot be converted.", "Keep to floats and integers.")
     if kind == np.float16:
         current().cast_to_half = current().cast_to_half or Line.running()
-    if kind.kind in "iu" and x.dtype.kind == "f" and kind.itemsize <= 2 and step_of(x.cells.max()).is_samples:
+    if kind.kind in "iu" and x.dtype.kind == "f" and kind.itemsize <= 2 and term_of(x.cells.max()).is_samples:
         # Audio over full scale does not fit.
-        return _each(x, lambda step: step.then(Round, toward="zero", wraps_as=kind.name), kind)
+        return _each(x, lambda term: term.then(Round, toward="zero", wraps_as=kind.name), kind)
     return x.holding((rounded(x, "zero") if kind.kind in "iu" else x).cells.copy(), kind)
 
 
@@ -163,8 +163,8 @@ NUMPY |= {
     np.cbrt: lambda x: x ** (1 / 3),
     np.hypot: lambda a, b: (a**2 + b**2) ** 0.5,
     np.log: lambda x: _each(x, formulas.logarithm, _floating(x)),
-    np.log2: lambda x: _each(x, lambda step: formulas.logarithm(step, 2), _floating(x)),
-    np.log10: lambda x: _each(x, lambda step: formulas.logarithm(step, 10), _floating(x)),
+    np.log2: lambda x: _each(x, lambda term: formulas.logarithm(term, 2), _floating(x)),
+    np.log10: lambda x: _each(x, lambda term: formulas.logarithm(term, 10), _floating(x)),
     np.log1p: lambda x: _each(x, formulas.log_of_one_more, _floating(x)),
     np.exp: lambda x: _each(x, formulas.exponential, _floating(x)),
     np.expm1: lambda x: np.exp(x) - 1,

@@ -10,7 +10,7 @@ from tflite_mel.importers.functions import formulas, lengths, loading, mapping, 
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.libraries.tensorflow import tensor_rule, tf
-from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.ir.framing import enclosing_power_of_two
 from tflite_mel.stages.mel import Mel
@@ -104,9 +104,9 @@ def mfcc(
     keys = {"bands": filterbank_channel_count, "fmin": lower_frequency_limit, "fmax": upper_frequency_limit}
     keys |= {"first_bin": int(1.5 + lower_frequency_limit * n_fft / rate)}
 
-    def cepstra(step: Step) -> Step:
-        nominal = None if rate == step.sample_rate else rate
-        bands = formulas.power(step, 0.5).then(
+    def cepstra(term: Term) -> Term:
+        nominal = None if rate == term.sample_rate else rate
+        bands = formulas.power(term, 0.5).then(
             Mel, scale="htk", triangles="mel", norm="peak", sample_rate=nominal, **keys
         )
         return formulas.logarithm(formulas.clipped(bands, 1e-12)).then(

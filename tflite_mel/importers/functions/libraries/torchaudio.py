@@ -11,11 +11,11 @@ import numpy as np
 from tflite_mel.errors import MelError
 from tflite_mel.importers import kaldi
 from tflite_mel.importers.functions import loading, mapping, spectra
-from tflite_mel.importers.functions.cells import rate_of, step_of, time_axis
+from tflite_mel.importers.functions.cells import rate_of, term_of, time_axis
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.refusals import Randomness
 from tflite_mel.importers.functions.tensors import as_arrays, as_tensors, torch
-from tflite_mel.importers.functions.trace import Step, current
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.energy import Energy
@@ -98,10 +98,10 @@ def sliding_window_cmn(specgram: Any, cmn_window: int, min_cmn_window: int, cent
     # The frames in its first window, and in its longest.
     least, frames = (cmn_window, cmn_window) if center else (max(min_cmn_window, 1), cmn_window + 1)
     before = cmn_window // 2 if center else least - 1
-    step = step_of(specgram.cells.max())
-    if step.is_fixed and specgram.cells.shape[-2] <= least:
+    term = term_of(specgram.cells.max())
+    if term.is_fixed and specgram.cells.shape[-2] <= least:
         return specgram - specgram.mean(-2, keepdims=True)
-    current().thresholds.add(least * step.signal.hop)
+    current().thresholds.add(least * term.signal.hop)
     keys = {"frames": frames, "centred": False, "edges": "shorten"}
     centred = specgram.holding(mapping.along_time(specgram.cells, -2, lambda own: own.then(SlidingNorm, **keys)))
     if least == 1:
@@ -130,8 +130,8 @@ def _kaldi(waveform: Traced, *, is_spectrogram: bool = False, **options: Any) ->
     elif rate != rate_of(samples.cells):
         return NotImplemented
 
-    def features(step: Step) -> Step:
-        return functools.reduce(lambda own, stage: current().step(stage, (own,)), stages, step)
+    def features(term: Term) -> Term:
+        return functools.reduce(lambda own, stage: current().term(stage, (own,)), stages, term)
 
     return waveform.holding(mapping.of_samples(samples.real_cells, -1, features))
 
