@@ -342,7 +342,7 @@ def bins_in_groups(y):
 # python_speech_features, SciPy and scikit-learn
 
 
-@sample("waveform frames window fourier mel log deltas")
+@sample("waveform frames fourier mel log deltas")
 def speech_features(y):
     bands = psf.logfbank(y * 32768, RATE, 0.03, nfilt=20, lowfreq=80, highfreq=7600)
     slopes = psf.delta(bands, 2)
