@@ -49,7 +49,7 @@ def example_spec(name, number):
 
 @functools.cache
 def random_spec(seed):
-    """Several stages' examples, in an order that version 1 often cannot hold."""
+    """Returns a Spec of several stages' examples, often in an unusual order."""
     pick, stages = random.Random(seed), LOG_MEL
     for name in sorted(pick.sample(sorted(REGISTRY), 6), key=_can_go_anywhere):
         keys = pick.choice(REGISTRY[name].examples)
