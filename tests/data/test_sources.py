@@ -11,7 +11,7 @@ from tests.encoding import encoded
 from tests.support import assert_same_in_range, model, voice
 from tflite_mel import Extractor, MelError, load_audio
 from tflite_mel.data import make_preprocessing_fn
-from tflite_mel.data.manifest_csv import read_rows
+from tflite_mel.files.manifest import read_rows
 
 AUDIO = voice(44100)
 NOT_FLOAT32 = {

@@ -3,10 +3,11 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tflite_mel.errors import MelError
+from tflite_mel.files.access import PathLike
 
 log = logging.getLogger("tflite_mel")
 
@@ -20,6 +21,17 @@ AUDIO_SUFFIXES = (
 def is_audio(path: Path) -> bool:
     """Returns whether a file in a folder has an audio file's ending."""
     return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def audio_files(paths: Iterable[PathLike]) -> list[Path]:
+    """Returns `paths` without repeats, and with each folder replaced by its recordings."""
+    files = []
+    for path in map(Path, paths):
+        found = files_in(path) if path.is_dir() else [path]
+        if not found:
+            raise MelError(f"The folder {path} holds no audio files.")
+        files += found
+    return list(dict.fromkeys(files))
 
 
 def files_in(folder: Path, is_wanted: Callable[[Path], bool] = is_audio) -> list[Path]:

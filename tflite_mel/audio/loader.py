@@ -49,29 +49,42 @@ def resample(audio: np.ndarray, source: int, target: int) -> np.ndarray:
 
 
 def mono_blocks(
-    file: BinaryIO, name: str, sample_rate: int, *, channel: int | None = None, raw: str | None = None
+    file: BinaryIO,
+    name: str,
+    sample_rate: int,
+    *,
+    channel: int | None = None,
+    raw: str | None = None,
+    quietly: bool = False,
 ) -> Iterator[np.ndarray]:
-    """Returns the audio of an open file or pipe as blocks of mono float32 at `sample_rate`."""
+    """Returns the audio of an open file or pipe as blocks of mono float32 at `sample_rate`.
+
+    Mixing down and resampling are logged, unless `quietly` is set.
+    """
     if not isinstance(sample_rate, int | float | np.integer) or not 1 <= sample_rate <= 1e7:
         raise MelError(f"sample_rate must be a rate in Hz, such as 16000, not {sample_rate!r}.")
     decoded = decode(file, name, Pcm.parse(raw, sample_rate) if raw else None)
     if channel is not None and channel not in range(decoded.channels):
         raise MelError(f"{name} has no channel {channel}. It has {decoded.channels}, counted from 0.")
     if decoded.channels > 1 and channel is None:
-        log.info("%s: %d channels averaged into one", name, decoded.channels)
+        if not quietly:
+            log.info("%s: %d channels averaged into one", name, decoded.channels)
         blocks = (block.mean(1) for block in decoded.blocks)
     else:
         blocks = (block[:, channel or 0] for block in decoded.blocks)
-    return at_rate(blocks, name, decoded.sample_rate, sample_rate)
+    return at_rate(blocks, name, decoded.sample_rate, sample_rate, quietly=quietly)
 
 
-def at_rate(blocks: Iterator[np.ndarray], name: str, source: int, target: int) -> Iterator[np.ndarray]:
+def at_rate(
+    blocks: Iterator[np.ndarray], name: str, source: int, target: int, *, quietly: bool = False
+) -> Iterator[np.ndarray]:
     """Checks mono samples, and resamples them if need be."""
     if source == target:
         return _checked(blocks, name)
     if not 1 / MAX_RATE_RATIO <= source / target <= MAX_RATE_RATIO:
         raise MelError(f"{name} claims a rate of {source} Hz, too far from {target} Hz. Is it damaged?")
-    log.info("%s: resampled from %d to %d Hz", name, source, target)
+    if not quietly:
+        log.info("%s: resampled from %d to %d Hz", name, source, target)
     return _resampled(_checked(blocks, name), source, target)
 
 

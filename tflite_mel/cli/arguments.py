@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from tflite_mel.errors import MelError
-
 if TYPE_CHECKING:
     from tflite_mel.runtime.model import Model
 
@@ -38,15 +36,9 @@ SampleRate = Annotated[
 
 def audio_files(paths: list[Path]) -> list[Path]:
     """Returns `paths`, with each folder replaced by its recordings."""
-    from tflite_mel.audio.folders import files_in
+    from tflite_mel.audio import folders
 
-    files = []
-    for path in paths:
-        found = files_in(path) if path.is_dir() else [path]
-        if not found:
-            raise MelError(f"The folder {path} holds no audio files.")
-        files += found
-    return list(dict.fromkeys(files))
+    return folders.audio_files(paths)
 
 
 def calibration_files(patterns: list[str] | None) -> Iterator[Path]:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_mel.audio.folders import is_audio, wanted_among
-from tflite_mel.data.manifest_csv import read_rows
 from tflite_mel.data.pipeline import Pipeline, Split, is_remote, located
 from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import is_record_file
+from tflite_mel.files.manifest import read_rows
 
 #: What a record or a batch holds besides the carried columns.
 RESERVED = ("id", "features", "shape", "frames", "sha256", "mask")
