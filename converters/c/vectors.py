@@ -24,7 +24,7 @@ def rows_of(session: Session, inputs: Iterable[np.ndarray], states: Sequence[Ten
     state, rows = [np.zeros(info.shape, info.dtype) for info in states], []
     for chunk in inputs:
         results = session.run([chunk, *state])
-        state = results[-1:] if state else []
+        state = results[len(results) - len(state) :]
         rows.append(results[0].ravel())
     return np.array(rows)
 

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,9 +19,10 @@ from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import MAX_MODEL_BYTES, METADATA_ENTRY
 
+from ..network.state_inputs import state_order
 from ..tflite import serializer
 from .inner_front_end import has_front_end
-from .shapes import Fit, Sizes
+from .shapes import Fit, Fitted, unpaired_inputs_error
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class Classifier:
     outputs: tuple[TensorInfo, ...]
     #: Whether it was a Keras model or a SavedModel.
     is_trained: bool
+    #: The positions of the file's inputs, with the features first. Each of the others is a state.
+    input_order: Sequence[int]
+    #: The positions of its outputs: those in `outputs`, and then the next value of each state.
+    output_order: Sequence[int]
+    #: The classifier as it was before `join` quantized it.
+    in_float: "Classifier | None" = None
     #: What the values are multiplied by before they are quantized for it.
     gain: float = 1.0
 
@@ -45,12 +52,14 @@ class Classifier:
         return not self.input.scale and not any(op.name == "QUANTIZE" for op in flatbuffer.operators(self.content))
 
     def static_model(self) -> schema.ModelT:
-        """Returns the model with no unknown size.
+        """Returns the model with no unknown size, and with its inputs and outputs in our order.
 
         MediaPipe would take a leftover -1 for a size, and TFLite Micro cannot resize.
         """
         model = serializer.unpack(self.content)
         graph = model.subgraphs[0]
+        graph.inputs = [int(graph.inputs[position]) for position in self.input_order]
+        graph.outputs = [int(graph.outputs[position]) for position in self.output_order]
         if tuple(graph.tensors[graph.inputs[0]].shape) != self.input.shape:
             kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
             interpreter = Interpreter(model_content=self.content, experimental_op_resolver_type=kernels)
@@ -60,7 +69,7 @@ class Classifier:
                 # Kernels add tensors of their own.
                 if details["index"] < len(graph.tensors):
                     graph.tensors[details["index"]].shape = details["shape"]
-        for index, info in zip(graph.outputs, self.outputs, strict=True):
+        for index, info in zip(graph.outputs, self.outputs, strict=False):
             graph.tensors[index].shape = list(info.shape)
         for tensor in graph.tensors:
             tensor.shapeSignature = None
@@ -77,28 +86,34 @@ def is_trained_model(source: Any) -> bool:
 def load_classifier(
     source: Any,
     name: str,
-    fitted: Callable[[Sizes], Fit],
-    examples: Callable[[Fit], Iterable[np.ndarray]] | None,
+    fitted: Fitted,
+    examples: Callable[[Classifier], Sequence[list[np.ndarray]]] | None,
     *,
     gets_features: bool,
 ) -> Classifier:
     """Loads a classifier, and converts it if it is a trained model.
 
-    `fitted` says how an input of given sizes is fed. With `examples` of that input, a trained model is quantized.
-
+    With `examples`, which gives the inputs of some calls of the float classifier, a trained model is quantized.
     With `gets_features`, a model that has a front end of its own is refused.
     """
-    if is_trained := is_trained_model(source):
+    if is_trained_model(source):
         require("tensorflow", extra="convert", purpose="Converting a classifier")
-        from .trained import to_tflite
+        from .trained import TrainedModel
 
-        content = to_tflite(source, name, fitted, examples, gets_features=gets_features)
-    else:
-        content = bytes(source) if isinstance(source, bytes | bytearray) else read_bytes(source, limit=MAX_MODEL_BYTES)
+        trained = TrainedModel(source, name, fitted, gets_features=gets_features)
+        plain = _described(trained.to_tflite(), name, fitted, is_trained=True)
+        if not examples:
+            return plain
+        return replace(_described(trained.to_tflite(examples(plain)), name, fitted, is_trained=True), in_float=plain)
+    content = bytes(source) if isinstance(source, bytes | bytearray) else read_bytes(source, limit=MAX_MODEL_BYTES)
     if content[4:8] != b"TFL3":
         raise MelError(f"{name} is not a .tflite file, a .keras file or a SavedModel folder.")
-    if gets_features and not is_trained:
+    if gets_features:
         _check_takes_features(content, name)
+    return _described(content, name, fitted, is_trained=False)
+
+
+def _described(content: bytes, name: str, fitted: Fitted, *, is_trained: bool) -> Classifier:
     try:
         # The interpreter checks the file's structure, so it goes first.
         session = IsolatedSession(content)
@@ -106,14 +121,22 @@ def load_classifier(
         model = serializer.unpack(content)
     except (MelError, struct.error, ValueError, TypeError, LookupError) as error:
         raise MelError(f"{name} is damaged, or has ops that are not builtin. {error}") from None
-    wanted = _only_input(inputs, name)
+    inputs, outputs = _as_in_signature(model, "input", inputs), _as_in_signature(model, "output", outputs)
+    if not (order := state_order(model, inputs, outputs)):
+        raise unpaired_inputs_error(name, [(info.name, info.shape) for info in inputs])
+    (features, *states), output_order = order
+    wanted = inputs[features]
+    if wanted.dtype != "float32" and not (wanted.scale and wanted.dtype in ("int8", "uint8", "int16")):
+        raise MelError(f"{name}'s input is plain {wanted.dtype}. It must be float32, or quantized.")
     if odd := [info.name for info in outputs if info.dtype == "unsupported"]:
         raise MelError(f"{name}'s output {odd[0]} has a type that scores cannot have. Cast it to float32.")
-    dynamic = model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]].shapeSignature
-    fit = fitted([None if size < 0 else int(size) for size in (wanted.shape if dynamic is None else dynamic)])
-    results, names = session.run([np.zeros(fit.shape, wanted.dtype)]), _output_names(model, outputs)
-    outputs = tuple(replace(info, name=n, shape=x.shape) for info, n, x in zip(outputs, names, results, strict=True))
-    return Classifier(name, content, fit, replace(wanted, shape=fit.shape), outputs, is_trained)
+    dynamic = model.subgraphs[0].tensors[model.subgraphs[0].inputs[features]].shapeSignature
+    sizes = [None if size < 0 else int(size) for size in (wanted.shape if dynamic is None else dynamic)]
+    fit = fitted(sizes, bool(states))
+    wanted = inputs[features] = replace(wanted, shape=fit.shape)
+    results = session.run([np.zeros(info.shape, info.dtype) for info in inputs])
+    scores = [replace(outputs[n], shape=results[n].shape) for n in output_order[: len(outputs) - len(states)]]
+    return Classifier(name, content, fit, wanted, tuple(scores), is_trained, *order)
 
 
 def _check_takes_features(content: bytes, name: str) -> None:
@@ -129,18 +152,12 @@ def _check_takes_features(content: bytes, name: str) -> None:
         )
 
 
-def _only_input(inputs: Sequence[TensorInfo], name: str) -> TensorInfo:
-    if len(inputs) != 1:
-        names = ", ".join(info.name for info in inputs)
-        raise MelError(f"{name} has {len(inputs)} inputs ({names}). It must have one, for the features.")
-    if inputs[0].dtype != "float32" and not (inputs[0].scale and inputs[0].dtype in ("int8", "uint8", "int16")):
-        raise MelError(f"{name}'s input is plain {inputs[0].dtype}. It must be float32, or quantized.")
-    return inputs[0]
-
-
-def _output_names(model: schema.ModelT, outputs: Sequence[TensorInfo]) -> list[str]:
-    """Returns the names of the outputs in the classifier's signature, which may differ from its tensors' names."""
+def _as_in_signature(model: schema.ModelT, role: str, tensors: Sequence[TensorInfo]) -> list[TensorInfo]:
+    """Returns the inputs or the outputs with their names in the signature, which may differ from the tensors' own."""
     signatures = [signature for signature in model.signatureDefs or [] if signature.subgraphIndex == 0]
-    by_tensor = {entry.tensorIndex: entry.name.decode() for each in signatures[:1] for entry in each.outputs}
-    tensors = zip(model.subgraphs[0].outputs, outputs, strict=True)
-    return [by_tensor.get(index) or info.name or f"output_{n}" for n, (index, info) in enumerate(tensors)]
+    entries = [entry for each in signatures[:1] for entry in getattr(each, f"{role}s") or []]
+    names, indices = (
+        {entry.tensorIndex: entry.name.decode() for entry in entries},
+        getattr(model.subgraphs[0], f"{role}s"),
+    )
+    return [replace(info, name=names.get(indices[n]) or info.name or f"{role}_{n}") for n, info in enumerate(tensors)]

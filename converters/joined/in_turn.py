@@ -6,17 +6,19 @@ import numpy as np
 
 from tflite_mel import signals
 from tflite_mel.audio.samples import in_each_channel
+from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model
 
+from ..network.variables import carries_variables
 from ..tflite import serializer
 from ..tflite.assembly import FLOAT, Assembly
 from .classifiers import Classifier
 from .shapes import Fit
 
-#: Each output, for each call.
+#: Some tensors for each call.
 Rows = list[list[np.ndarray]]
 #: How many calls of a stream each built-in signal lasts for.
 _CALLS_A_SIGNAL = 8
@@ -28,27 +30,35 @@ class InTurn:
     `stream` is the number of samples in a call. With None, the audio is the front end's whole input, batch and all.
     """
 
-    def __init__(self, front: Model, stream: int | None) -> None:
-        self._front, self._stream, self._extractor = front, stream, Extractor(front)
-        self.chain: list[Classifier] = []
-
-    def inputs(self, audio: np.ndarray, fit: Fit) -> Iterator[np.ndarray]:
-        """Yields what a next classifier would get for `audio`, in float32."""
-        before = self._outputs_before(len(self.chain))[fit.output]
-        windows = self._windows(audio, self.rows(audio) if self.chain else None, fit)
-        return (before.dequantize(window).reshape(fit.shape) for window in windows)
+    def __init__(
+        self, front: Model, stream: int | None, chain: Sequence[Classifier], *, on_reference_kernels: bool = False
+    ) -> None:
+        self._front, self._stream, self._chain, self._is_reference = front, stream, chain, on_reference_kernels
+        self._extractor = (
+            Extractor._on_session(front, self._session(front.content)) if on_reference_kernels else Extractor(front)
+        )
+        given = [front.outputs, *(classifier.outputs for classifier in chain)]
+        self._links = [
+            _Link(each, outputs[each.fit.output], self._session) for each, outputs in zip(chain, given, strict=False)
+        ]
 
     def rows(self, audio: np.ndarray) -> Rows:
         """Returns the last classifier's results for `audio`. Every classifier starts afresh."""
-        rows = None
-        for number, classifier in enumerate(self.chain):
-            session, have = IsolatedSession(classifier.content), self._outputs_before(number)[classifier.fit.output]
-            convert = _converter(have, classifier, through_float=bool(self._stream) or classifier.gain != 1)
-            rows = [session.run([convert(window)]) for window in self._windows(audio, rows, classifier.fit)]
-        return rows or []
+        return self._run(audio)[1]
 
-    def _outputs_before(self, number: int) -> Sequence[TensorInfo]:
-        return self.chain[number - 1].outputs if number else self._front.outputs
+    def inputs(self, audio: np.ndarray) -> Rows:
+        """Returns what the last classifier is given for `audio`, in the order of its file's inputs."""
+        return self._run(audio)[0]
+
+    def _session(self, content: bytes) -> IsolatedSession:
+        return IsolatedSession(content, on_reference_kernels=self._is_reference)
+
+    def _run(self, audio: np.ndarray) -> tuple[Rows, Rows]:
+        calls, rows = [], None
+        for classifier, link in zip(self._chain, self._links, strict=True):
+            calls = list(link.calls(self._windows(audio, rows, classifier.fit)))
+            rows = [results for _, results in calls]
+        return [inputs for inputs, _ in calls], rows or []
 
     def _windows(self, audio: np.ndarray, rows: Rows | None, fit: Fit) -> list[np.ndarray]:
         front, stream = self._front, self._stream
@@ -65,7 +75,7 @@ class InTurn:
         """Returns how far `joined` is off at most on the built-in signals, as a share of the scores' range."""
         got, expected = self._of_stream(joined, self._stream) if self._stream else self._of_clips(joined)
         shares = []
-        for index, own in enumerate(self.chain[-1].outputs):
+        for index, own in enumerate(self._chain[-1].outputs):
             ours = np.array([joined.outputs[index].dequantize(row[index]) for row in got], np.float64)
             theirs = np.array([own.dequantize(row[index]) for row in expected], np.float64)
             span = max(np.ptp(theirs), abs(theirs).max(), 255 * (own.scale or 0), 1e-30)
@@ -73,13 +83,13 @@ class InTurn:
         return float(np.max(shares))
 
     def _of_clips(self, joined: Model) -> tuple[Rows, Rows]:
-        waveform, audio, session = joined.inputs[0], joined.input_format, IsolatedSession(joined.content)
+        waveform, audio, session = joined.inputs[0], joined.input_format, self._session(joined.content)
         made = signals.built_in(audio.rate, waveform.shape[0] * waveform.shape[1]).values()
         clips = [in_each_channel(signal, audio.channels).reshape(waveform.shape) for signal in made]
         return [session.run([waveform.quantize(clip)]) for clip in clips], [self.rows(clip)[0] for clip in clips]
 
     def _of_stream(self, joined: Model, chunk: int) -> tuple[Rows, Rows]:
-        rate, got, session = joined.input_format.rate, [], IsolatedSession(joined.content)
+        rate, got, session = joined.input_format.rate, [], self._session(joined.content)
         parts = [
             signals.speech_like(rate, joined.min_samples),
             *signals.built_in(rate, _CALLS_A_SIGNAL * chunk).values(),
@@ -99,23 +109,51 @@ def _sliding(steps: np.ndarray, length: int, hop: int, axis: int) -> list[np.nda
     return [steps.take(range(start, start + length), axis) for start in range(0, steps.shape[axis] - length + 1, hop)]
 
 
-def _converter(have: TensorInfo, classifier: Classifier, *, through_float: bool) -> Callable[[np.ndarray], np.ndarray]:
-    """Returns a function that converts a tensor to the classifier's type and shape.
+class _Link:
+    """One classifier's own file, which is given tensors of the type `have`."""
+
+    def __init__(self, classifier: Classifier, have: TensorInfo, opened: Callable[[bytes], IsolatedSession]) -> None:
+        self._classifier, self._opened, self._session = classifier, opened, opened(classifier.content)
+        self._has_variables, self._has_run = carries_variables(serializer.unpack(classifier.content)), False
+        self._inputs, outputs = flatbuffer.inputs_and_outputs(classifier.content)
+        self._feed = _converter(have, classifier.input, opened, classifier.gain)
+        pairs = zip(classifier.input_order[1:], classifier.output_order[len(classifier.outputs) :], strict=True)
+        self._states = [(old, new, _converter(outputs[new], self._inputs[old], opened)) for old, new in pairs]
+
+    def calls(self, windows: Sequence[np.ndarray]) -> Iterator[tuple[list[np.ndarray], list[np.ndarray]]]:
+        """Starts afresh, and yields the inputs and the results of a call on each window."""
+        classifier, inputs = self._classifier, [np.full(x.shape, x.zero_point, x.dtype) for x in self._inputs]
+        if self._has_variables and self._has_run:
+            self._session = self._opened(classifier.content)
+        self._has_run = True
+        for window in windows:
+            inputs[classifier.input_order[0]] = self._feed(window)
+            outputs = self._session.run(inputs)
+            yield list(inputs), [outputs[position] for position in classifier.output_order[: len(classifier.outputs)]]
+            for old, new, convert in self._states:
+                inputs[old] = convert(outputs[new])
+
+
+def _converter(
+    have: TensorInfo, want: TensorInfo, opened: Callable[[bytes], IsolatedSession], gain: float = 1.0
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Returns a function that multiplies a tensor by the gain, and converts it to the type and the shape of `want`.
 
     The QUANTIZE op rounds some values the other way than NumPy does, and a classifier can turn a few such steps into
     several percent. So the op is run alone, and may decide each value to within a step.
     """
-    want, xp = classifier.input, Assembly()
+    if (have.dtype, have.scale, have.zero_point, gain) == (want.dtype, want.scale, want.zero_point, 1):
+        return lambda window: window.reshape(want.shape)
 
     def real(window: np.ndarray) -> np.ndarray:
-        return have.dequantize(window).reshape(want.shape) * np.float32(classifier.gain)
+        return have.dequantize(window).reshape(want.shape) * np.float32(gain)
 
-    given = FLOAT if through_float else have
+    xp, given = Assembly(), have if gain == 1 else FLOAT
     x = xp.input_like(TensorInfo("", want.shape, given.dtype, given.scale, given.zero_point))
-    if not want.scale or (result := xp.converted(x, want)) is x:
-        return lambda window: want.quantize(real(window))
-    xp.finish(result)
-    session = IsolatedSession(serializer.serialize(xp.model))
+    if not want.scale:
+        return real
+    xp.finish(xp.converted(x, want))
+    session = opened(serializer.serialize(xp.model))
 
     def convert(window: np.ndarray) -> np.ndarray:
         exact, [codes] = want.quantize(real(window)).astype(int), session.run([given.quantize(real(window))])

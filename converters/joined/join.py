@@ -1,9 +1,8 @@
 """Joins a front end and its classifiers, and checks the result against the same run in turn."""
 
-import functools
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,8 +11,9 @@ from tflite_mel.audio.samples import pad_to
 from tflite_mel.errors import AccuracyError, MelError
 from tflite_mel.files.access import PathLike
 from tflite_mel.files.labels import read_labels
+from tflite_mel.files.wake_word import wake_word_file
 from tflite_mel.ir.timing import StreamLayout
-from tflite_mel.runtime.model import Model, ModelSource, with_checksum
+from tflite_mel.runtime.model import DetectorSettings, Model, ModelSource, with_checksum
 from tflite_mel.runtime.support import FLOAT16_ENTRY, is_made_for_float16
 
 from ..calibration.sampling import sample_clips
@@ -21,7 +21,9 @@ from ..conversion.microfrontend import gain_for
 from ..tflite import own_metadata, serializer, standard_metadata
 from ..verification.clips import as_input
 from . import joined_graph, shapes
+from .agreement import checked_agreement
 from .classifiers import Classifier, is_trained_model, load_classifier
+from .detector import checked_settings
 from .first_layers import first_layers
 from .in_turn import InTurn
 from .levels import check_levels
@@ -29,6 +31,8 @@ from .order import checked_order
 
 #: As shares of the scores' range. A quantized classifier may get a feature that was rounded the other way.
 _FLOAT_TOLERANCE, _QUANTIZED_TOLERANCE = 0.001, 0.03
+#: On the reference kernels, incremental integer layers are exact. A softmax after them may be one step off.
+_ONE_STEP = 1.01 / 255
 MAX_CHAIN = 16
 #: So many of a stream's calls make one classifier's calibration set, or a few more.
 _CALIBRATION_CALLS = 1000
@@ -37,8 +41,11 @@ _CALIBRATION_CALLS = 1000
 class JoinedModel(Model):
     """The model that `join` returns. `content` is the file's bytes, and `save(path)` writes it."""
 
-    #: The largest from the models run in turn, as a share of the scores' range.
+    #: The largest difference from the models run in turn, as a share of the scores' range.
     difference: float
+    #: The share of the calibration audio's windows on which a classifier that `join` quantized agrees with its float
+    #: form. It is None if `join` quantized nothing.
+    agreement: float | None
     #: What `join` had to assume, such as the order of a flat input's values. Each is one line.
     notes: list[str]
 
@@ -51,22 +58,29 @@ def join(
     representative_dataset: Any = None,
     output_type: Literal["float32"] | None = None,
     stream: int | None = None,
+    threshold: float | None = None,
+    smooth: int | None = None,
+    ignore: Sequence[str] | None = None,
 ) -> JoinedModel:
     """Joins a front end and its classifiers into one model, which goes from a waveform to scores.
 
     `front` is a model from `convert` that streams, or whose features have a fixed shape. `classifier` is a .tflite
-    file or its bytes, a Keras model or .keras file, or a SavedModel folder. It may also be a list of those, each of
-    which takes the results of the one before. With a `representative_dataset` of audio, Keras models and SavedModels
-    are quantized to int8. `labels`, a list or a file of lines, replaces those of the first output.
+    file or its bytes, a Keras model or .keras file, a SavedModel folder, or a microWakeWord .json file. It may also be
+    a list of those, each of which takes the results of the one before. With a `representative_dataset` of audio, Keras
+    models and SavedModels are quantized to int8. `labels`, a list or a file of lines, names the first output's scores.
     `output_type="float32"` dequantizes the scores.
 
     It raises a MelError if the features can be seen not to be the classifier's. The result's `notes` say in which order
     a flat or a square input gets time and bands.
 
-    Behind a streaming front end, the model keeps each classifier's window in its state, and gives a row of scores a
-    call. With `stream=N`, a front end of a fixed length does the same, on a window of audio that moves by N samples.
+    Behind a streaming front end, the model gives a row of scores a call, and each classifier computes only what is new
+    as far as its layers allow. With `stream=N`, a front end of a fixed length streams too, on a window of audio that
+    moves by N samples.
 
-    >>> join(convert("openwakeword-input", stream=1280), ["embedding_model.tflite", "alexa.tflite"])
+    A `threshold` adds a detector to a stream. It reports a class once when the mean of its last `smooth` scores passes
+    the threshold. It never reports the labels in `ignore`, which by default are those like "silence" and "unknown".
+
+    >>> join(convert("openwakeword-input", stream=1280), ["embedding_model.tflite", "alexa.tflite"], threshold=0.5)
     """
     front, sources = Model.load(front), list(classifier) if isinstance(classifier, list | tuple) else [classifier]
     stream = _checked_stream(front, stream)
@@ -74,31 +88,69 @@ def join(
         raise MelError(f"--output-type can only be float32, not {output_type!r}. Without it, the classifier's stays.")
     if not 1 <= len(sources) <= MAX_CHAIN:
         raise MelError(f"join takes from 1 to {MAX_CHAIN} classifiers, not {len(sources)}.")
+    if word := wake_word_file(sources[-1]):
+        sources[-1], labels = word.model, [word.label] if labels is None else labels
+        threshold, smooth = (
+            word.threshold if threshold is None else threshold,
+            word.smooth if smooth is None else smooth,
+        )
+    if threshold is None and (smooth is not None or ignore):
+        raise MelError("--smooth and --ignore are settings of the detector. Add one with --threshold, such as 0.5.")
+    if threshold is not None and not stream and not word:
+        raise MelError(
+            "The detector needs a stream. Convert the front end with --stream, or give join --stream N. To find events "
+            "in recordings with this model, leave out --threshold here and give it to: tflite-mel detect"
+        )
     if representative_dataset is not None and not any(map(is_trained_model, sources)):
         raise MelError("A .tflite classifier cannot be calibrated. Give the Keras model, or leave out --calibration.")
-    in_turn = _loaded(front, sources, stream, representative_dataset)
-    chain, float_scores = in_turn.chain, bool(output_type)
+    audio = [] if representative_dataset is None else _calibration_audio(front, stream, representative_dataset)
+    chain = _loaded(front, sources, stream, audio)
     layers = first_layers(chain[0].static_model())
     note = checked_order(front, chain[0], layers)
-    if not (chain[0].is_trained and representative_dataset is not None):
+    if not chain[0].in_float:
         check_levels(front, chain[0].name, layers)
     if not stream:
         shapes.warn_of_frames_as_batch(front, chain[0].input.shape, chain[0].outputs[0].shape)
     all_labels = _labels(labels, chain[-1])
-    if stream:
-        wired = joined_graph.wire_for_stream(front, chain, stream, float_scores=float_scores)
-    else:
-        wired = joined_graph.wire_for_clips(front, chain, float_scores=float_scores)
-    joined = _packaged(wired, front, chain, stream, all_labels)
-
+    detector = None
+    if threshold is not None and stream:
+        detector = checked_settings(chain[-1], all_labels[0], threshold, 1 if smooth is None else smooth, ignore)
+    joined = _checked_model(front, chain, stream, all_labels, detector, float_scores=bool(output_type))
     joined.notes = [note] if note else []
-    joined.difference = in_turn.difference(joined)
-    if not joined.difference <= (_FLOAT_TOLERANCE if all(each.is_float for each in chain) else _QUANTIZED_TOLERANCE):
-        raise AccuracyError(
-            f"The joined model differs from its parts run in turn by {joined.difference:.2%} of the scores' range, so "
-            "it was not written. Does a classifier give NaN, or keep state behind a front end that does not stream?"
-        )
+    joined.agreement = checked_agreement(front, stream, chain, audio, all_labels[0]) if audio else None
     return joined
+
+
+def _checked_model(
+    front: Model,
+    chain: Sequence[Classifier],
+    stream: int | None,
+    labels: standard_metadata.Labels,
+    detector: DetectorSettings | None,
+    *,
+    float_scores: bool,
+) -> JoinedModel:
+    """Returns a model that gives the scores of its parts run in turn. If incremental layers do not, it has none."""
+    is_float = all(each.is_float for each in chain)
+    for stop in (None, "its layers gave other scores when they were made incremental"):
+        if stream:
+            wired = joined_graph.wire_for_stream(front, chain, stream, detector, float_scores=float_scores, stop=stop)
+        else:
+            wired = joined_graph.wire_for_clips(front, chain, float_scores=float_scores)
+        joined = _packaged(wired, front, chain, stream, labels, detector)
+        joined.difference = InTurn(front, stream, chain).difference(joined)
+        passes = joined.difference <= (_FLOAT_TOLERANCE if is_float else _QUANTIZED_TOLERANCE)
+        is_incremental = any(reach.incremental_ops for reach in wired.reaches)
+        if passes and is_incremental and not is_float:
+            passes = InTurn(front, stream, chain, on_reference_kernels=True).difference(joined) <= _ONE_STEP
+        if passes:
+            return joined
+        if not is_incremental:
+            break
+    raise AccuracyError(
+        f"The joined model differs from its parts run in turn by {joined.difference:.2%} of the scores' range, so "
+        "it was not written. Does a classifier give NaN, or keep state behind a front end that does not stream?"
+    )
 
 
 def _checked_stream(front: Model, stream: int | None) -> int | None:
@@ -119,29 +171,32 @@ def _checked_stream(front: Model, stream: int | None) -> int | None:
     return int(stream)
 
 
-def _loaded(front: Model, sources: Sequence[Any], stream: int | None, dataset: Any) -> InTurn:
-    in_turn = InTurn(front, stream)
-    clips = [] if dataset is None else _calibration_audio(front, stream, dataset)
+def _loaded(front: Model, sources: Sequence[Any], stream: int | None, audio: Sequence[np.ndarray]) -> list[Classifier]:
+    """Returns the chain. With calibration audio, each trained model in it is quantized on what it gets there."""
+    chain: list[Classifier] = []
 
-    def examples(fit: shapes.Fit) -> Iterator[np.ndarray]:
-        found = [x for clip in clips for x in in_turn.inputs(clip, fit)]
-        if not found:
+    def name() -> str:
+        return "The classifier" if len(sources) == 1 else f"Classifier {len(chain) + 1}"
+
+    def fitted(sizes: shapes.Sizes, has_state: bool) -> shapes.Fit:
+        if has_state and not stream:
+            raise joined_graph.keeps_state_error(front, name())
+        if chain:
+            return shapes.fit_to_results(chain[-1].outputs, name(), bool(stream), sizes)
+        return shapes.fit_to_front_end(front, sizes)
+
+    def examples(in_float: Classifier) -> list[list[np.ndarray]]:
+        in_turn = InTurn(front, stream, [*chain, in_float])
+        if not (found := [inputs for clip in audio for inputs in in_turn.inputs(clip)]):
             raise MelError("The calibration audio is too short to fill the classifier's window. Give more.")
-        return iter(found[:: max(1, len(found) // _CALIBRATION_CALLS)])
+        return found[:: max(1, len(found) // _CALIBRATION_CALLS)]
 
-    for number, source in enumerate(sources, 1):
-        name = "The classifier" if len(sources) == 1 else f"Classifier {number}"
-        if in_turn.chain:
-            fitted = functools.partial(shapes.fit_to_results, in_turn.chain[-1].outputs, name, bool(stream))
-        else:
-            fitted = functools.partial(shapes.fit_to_front_end, front)
-        gets_features = number == 1 and not _gives_audio(front)
-        loaded = load_classifier(source, name, fitted, examples if clips else None, gets_features=gets_features)
-        takes_features_as_trained = number == 1 and not loaded.is_trained
-        in_turn.chain.append(
-            replace(loaded, gain=gain_for(front, loaded.input)) if takes_features_as_trained else loaded
-        )
-    return in_turn
+    for source in sources:
+        gets_features = not chain and not _gives_audio(front)
+        loaded = load_classifier(source, name(), fitted, examples if audio else None, gets_features=gets_features)
+        takes_features_as_trained = not chain and not loaded.is_trained
+        chain.append(replace(loaded, gain=gain_for(front, loaded.input)) if takes_features_as_trained else loaded)
+    return chain
 
 
 def _gives_audio(front: Model) -> bool:
@@ -160,7 +215,8 @@ def _calibration_audio(front: Model, stream: int | None, dataset: Any) -> list[n
 
 def _labels(given: PathLike | Sequence[str] | None, last: Classifier) -> standard_metadata.Labels:
     if given is None:
-        return standard_metadata.labels_in(last.content, len(last.outputs))
+        own = standard_metadata.labels_in(last.content, len(last.output_order))
+        return [own[position] for position in last.output_order[: len(last.outputs)]]
     labels = read_labels(given) if isinstance(given, str | os.PathLike) else [str(label) for label in given]
     if not all(len(label.splitlines()) == 1 for label in labels):
         raise MelError("Each label must be one line of text, and none may be empty.")
@@ -175,21 +231,24 @@ def _packaged(
     chain: Sequence[Classifier],
     stream: int | None,
     labels: standard_metadata.Labels,
+    detector: DetectorSettings | None,
 ) -> JoinedModel:
-    model, names = wired.model, [info.name for info in chain[-1].outputs]
+    model, graph = wired.model, wired.model.subgraphs[0]
+    inputs, outputs = ([graph.tensors[index].name for index in each] for each in (graph.inputs, graph.outputs))
     if stream:
         layout = replace(front.stream_layout or StreamLayout(0, 0, 0.0), warm_up_calls=wired.warm_up_calls)
         own = own_metadata.describe(front.spec, replace(front.options, samples=None, stream=stream), layout)
         own["timing"]["time_axis"] = 0
         own["windows"] = {"samples": front.options.samples, "steps": [each.fit.steps for each in chain]}
+        own |= {"networks": list(map(asdict, wired.reaches)), "detector": detector and asdict(detector)}
     else:
         own = own_metadata.describe(front.spec, front.options, None)
         own["timing"]["whole_clip"] = [*front.timing.whole_clip, "the classifier"]
-    serializer.set_signature(model, own_metadata.INPUT_NAMES, [*names, "next_state"])
+    serializer.set_signature(model, inputs, outputs)
     serializer.add_metadata(
         model,
         standard_metadata.ENTRY,
-        standard_metadata.describe(front.input_format, names, labels, streams=bool(stream)),
+        standard_metadata.describe(front.input_format, inputs, outputs, labels),
     )
     if is_made_for_float16(front):
         serializer.add_metadata(model, FLOAT16_ENTRY, b"1")

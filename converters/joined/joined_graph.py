@@ -1,28 +1,26 @@
-"""The graph of a joined model. In a stream, each classifier's window and variables are part of the state.
+"""The graph of a joined model: the front end's ops, then those of the classifiers, and the tensors at its ends."""
 
-Row `r` of the scores comes from the window that starts at step `r * n`, where a call gives `n` steps. That is how a
-window slides over a whole clip, so the scores do not depend on what delays the front end.
-"""
-
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.flatbuffer import TensorInfo
-from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.model import DetectorSettings, Model
 
-from ..tflite import serializer
+from ..network.reader import Reach
+from ..network.variables import carries_variables
+from ..network.writer import as_steps, write_call
+from ..tflite import in_place, serializer
 from ..tflite.assembly import FLOAT, Assembly
 from ..tflite.builder import Tensor
 from . import advice
+from .chain_graph import Source, chain_graph
 from .classifiers import Classifier
-from .variables import Variable, carries_variables, lift_variables
+from .detector import OUTPUT_NAMES
 
-#: Where the classifiers' part of a stream starts and ends, besides at the features and the scores.
+#: The classifiers' part of `state` and of `next_state`, if they have one.
 CLASSIFIER_STATE, NEXT_CLASSIFIER_STATE = "classifier_state", "next_classifier_state"
 
 
@@ -33,6 +31,7 @@ class Wired:
     model: schema.ModelT
     #: None if it does not stream.
     warm_up_calls: int | None = None
+    reaches: Sequence[Reach] = ()
 
 
 def wire_for_clips(front: Model, chain: Sequence[Classifier], *, float_scores: bool) -> Wired:
@@ -42,107 +41,65 @@ def wire_for_clips(front: Model, chain: Sequence[Classifier], *, float_scores: b
     results = xp.run(serializer.unpack(front.content), [xp.named(waveform, "waveform")])
     for classifier in chain:
         if carries_variables(classifier.static_model()):
-            raise MelError(
-                f"{classifier.name} keeps state from call to call, so one clip's scores would depend on the clips "
-                f"before it. {advice.for_a_stream(front)}"
-            )
+            raise keeps_state_error(front, classifier.name)
         results = xp.run(classifier.static_model(), [_fed(xp, results[classifier.fit.output], classifier)])
     xp.finish(*_scores(xp, results, chain[-1], float_scores))
     return Wired(xp.model)
 
 
-def wire_for_stream(front: Model, chain: Sequence[Classifier], samples: int, *, float_scores: bool) -> Wired:
-    """Builds the graph for a stream. A front end of a fixed length gets a sliding window of the audio."""
-    # The state's size is known only once all of it has been dealt out, so the first try only counts.
-    size = _StreamWiring(front, chain, samples, 2**30).size
-    wiring = _StreamWiring(front, chain, samples, size)
-    scores = _scores(wiring.xp, wiring.results, chain[-1], float_scores)
-    wiring.xp.finish(*scores, wiring.xp.named(wiring.next_state, "next_state"))
-    return Wired(wiring.xp.model, wiring.warm_up)
+def keeps_state_error(front: Model, name: str) -> MelError:
+    """Returns the error for a classifier that keeps state, behind a front end for whole clips."""
+    return MelError(
+        f"{name} keeps state from call to call, so one clip's scores would depend on the clips before it. "
+        f"{advice.for_a_stream(front)}"
+    )
 
 
-class _StreamWiring:
-    """The state is float32: the front end's, a count of calls, and then each window and each classifier's variables."""
+def wire_for_stream(
+    front: Model,
+    chain: Sequence[Classifier],
+    samples: int,
+    detector: DetectorSettings | None,
+    *,
+    float_scores: bool,
+    stop: str | None = None,
+) -> Wired:
+    """Builds the graph for a stream. A front end of a fixed length gets a sliding window of the audio.
 
-    def __init__(self, front: Model, chain: Sequence[Classifier], samples: int, size: int) -> None:
-        xp = self.xp = Assembly()
-        self._parts: list[Tensor] = []
-        #: The calls that pass before the latest results mean anything.
-        self.warm_up = 0
-        audio = replace(front.inputs[0], shape=(1, samples, *front.input_format.sample_shape))
-        waveform, state = xp.named(xp.input_like(audio), "waveform"), xp.input([1, size])
-        front_size = front.inputs[1].shape[1] if front.stream_layout else 0
-        self._state, self._dealt = xp.named(state[:, front_size:], CLASSIFIER_STATE), 0
-        self._calls = self._take(1)
-        xp.named(state, "state")
+    With a reason to `stop`, every classifier runs on whole windows.
+    """
+    source, xp = Source.of(front, samples), Assembly()
+    graph, reaches = chain_graph(front, source, chain, detector, stop=stop)
+    assert graph.state
+    audio = replace(front.inputs[0], shape=(1, samples, *front.input_format.sample_shape))
+    given = xp.named(xp.input_like(audio), "waveform")
+    # There is one state for each type. The first starts with the front end's own.
+    kinds = {info.dtype: info for info in front.inputs[1:]}
+    for dtype in graph.state.sizes:
+        kinds.setdefault(dtype, TensorInfo("", (1, 0), dtype, 1.0 if dtype in ("int8", "uint8", "int16") else None))
+    states, next_parts = {}, {dtype: list[Tensor]() for dtype in kinds}
+    for number, (dtype, kind) in enumerate(kinds.items()):
+        state = xp.input_like(replace(kind, shape=(1, kind.shape[1] + graph.state.sizes.get(dtype, 0))))
+        states[dtype] = state = xp.named(state, f"state_{dtype}" if number else "state")
+        if own_size := kind.shape[1]:
+            given, *next_parts[dtype] = xp.run(serializer.unpack(front.content), [given, state[:, :own_size]])
+        if own_size and dtype in graph.state.sizes:
+            states[dtype] = xp.named(state[:, own_size:], CLASSIFIER_STATE)
 
-        if front.stream_layout:
-            own = xp.converted(state[:, :front_size], front.inputs[1])
-            features, own = xp.run(serializer.unpack(front.content), [waveform, own])
-            x = self._window(
-                features, chain[0].fit.steps, 1 + front.timing.time_axis, front.stream_layout.warm_up_frames
-            )
-            front_parts, new_steps = [xp.converted(own, FLOAT)], features.sizes[1 + front.timing.time_axis]
-        else:
-            clip = self._window(waveform, front.inputs[0].shape[1], 1, 0)
-            [x], front_parts, new_steps = xp.run(serializer.unpack(front.content), [xp.converted(clip, audio)]), [], 1
-        self.results = self._classified(x, chain[0], _stream_for(front, chain[0], new_steps))
-        for classifier in chain[1:]:
-            row = self.results[classifier.fit.output].reshape(1, 1, -1)
-            fix = None if classifier.fit.steps == 1 else "It must take one result of the model before it at a time."
-            self.results = self._classified(self._window(row, classifier.fit.steps, 1, self.warm_up), classifier, fix)
-        counted = xp.binary("minimum", self._calls + 1, self.warm_up + 1.0)
-        self.next_state = xp.concat([*front_parts, xp.named(xp.concat([counted, *self._parts]), NEXT_CLASSIFIER_STATE)])
-        self.size = front_size + self._dealt
-
-    def _take(self, size: int) -> Tensor:
-        self._dealt += size
-        return self._state[:, self._dealt - size : self._dealt]
-
-    def _window(self, x: Tensor, steps: int, axis: int, lag: int) -> Tensor:
-        """Returns a sliding window of `steps` along `axis`.
-
-        The first `lag` steps of `x` lie before the stream's start.
-        """
-        x, new = self.xp.converted(x, FLOAT), x.sizes[axis]
-        self.warm_up = math.ceil((steps + lag) / new) - 1
-        if not (history := self.warm_up * new - lag):
-            return x
-        sizes, before = (*x.sizes[:axis], history, *x.sizes[axis + 1 :]), (slice(None),) * axis
-        buffer = self.xp.concat([self._take(math.prod(sizes)).reshape(*sizes), x], axis)
-        self._parts.append(buffer[(*before, slice(new, None))].reshape(1, -1))
-        return buffer[(*before, slice(steps))]
-
-    def _classified(self, x: Tensor, classifier: Classifier, overlap_fix: str | None) -> list[Tensor]:
-        xp, model = self.xp, classifier.static_model()
-        variables = lift_variables(model, classifier.name)
-        if variables and overlap_fix:
-            raise MelError(f"{classifier.name} keeps state, so it must see each step once. {overlap_fix}")
-        results = xp.run(model, [_fed(xp, x, classifier), *self._values_of(variables)])
-        self._parts += [xp.converted(new, FLOAT).reshape(1, -1) for new in results[len(classifier.outputs) :]]
-        return results[: len(classifier.outputs)]
-
-    def _values_of(self, variables: Sequence[Variable]) -> list[Tensor]:
-        """Returns the variables, which keep their initial values until the classifier has had a true input."""
-        if not variables:
-            return []
-        xp, initial = self.xp, np.concatenate([variable.initial.ravel() for variable in variables])
-        has_run = xp.binary("minimum", xp.binary("maximum", self._calls - self.warm_up, 0.0), 1.0)
-        values = self._take(len(initial)) * has_run
-        values = values + (1 - has_run) * initial[None] if initial.any() else values
-        ends = np.cumsum([variable.initial.size for variable in variables])
-        return [
-            xp.converted(values[:, end - variable.initial.size : end].reshape(*variable.info.shape), variable.info)
-            for variable, end in zip(variables, ends, strict=True)
-        ]
-
-
-def _stream_for(front: Model, first: Classifier, new_steps: int) -> str | None:
-    """Returns advice on how to make the first classifier's windows follow each other, if they overlap."""
-    if not front.options.stream or first.fit.steps == new_steps:
-        return None
-    flags = advice.for_a_call_of(front, first.fit.steps)
-    return f"It takes {first.fit.steps} new frames a call, so convert the front end with {flags}."
+    written = write_call(xp, graph, as_steps(xp, given, source.rows.outer, source.rows.count), states)
+    next_states = []
+    for number, (dtype, kind) in enumerate(kinds.items()):
+        parts = [written[node].reshape(1, -1) for node in graph.state.parts if node.encoding.dtype == dtype]
+        if parts:
+            whole = xp.concat([xp.relabelled(part, kind) for part in parts])
+            next_parts[dtype].append(xp.named(whole, NEXT_CLASSIFIER_STATE))
+        next_states.append(xp.named(xp.concat(next_parts[dtype]), f"next_state_{dtype}" if number else "next_state"))
+    results, outputs = written[graph.output.node], chain[-1].outputs
+    scores = [x.reshape(*info.shape) for x, info in zip(results, outputs, strict=False)]
+    events = [xp.named(x.reshape(1, -1), name) for x, name in zip(results[len(outputs) :], OUTPUT_NAMES, strict=False)]
+    xp.finish(*_scores(xp, scores, chain[-1], float_scores), *events, *next_states)
+    in_place.copy_shared_tensors(xp.model)
+    return Wired(xp.model, graph.state.layout.warm_up_frames, reaches)
 
 
 def _fed(xp: Assembly, x: Tensor, classifier: Classifier) -> Tensor:

@@ -22,7 +22,7 @@ def front_end_of(joined: Model, features: TensorInfo) -> Model:
 def classifiers_of(joined: Model) -> bytes:
     """Returns the part of a joined model that goes from features to scores.
 
-    For a stream, it also takes and gives its own part of the state.
+    For a stream, it also takes and gives its own part of each state.
     """
     model = serializer.unpack(joined.content)
     graph = model.subgraphs[0]
@@ -30,6 +30,9 @@ def classifiers_of(joined: Model) -> bytes:
     results = [int(index) for op in reversed(graph.operators) for index in op.outputs]
     named = {(graph.tensors[index].name or b"").decode(errors="replace"): index for index in results}
     inputs, outputs = [named["features"]], list(map(int, graph.outputs))
-    if joined.options.stream:
-        inputs, outputs = [*inputs, named[CLASSIFIER_STATE]], [*outputs[:-1], named[NEXT_CLASSIFIER_STATE]]
+    if states := len(graph.inputs) - 1:
+        # The first state starts with the front end's, and the others are the classifiers' alone.
+        shared = [(named[CLASSIFIER_STATE], named[NEXT_CLASSIFIER_STATE])] if CLASSIFIER_STATE in named else []
+        pairs = [*shared, *zip(map(int, graph.inputs[2:]), outputs[-states:][1:], strict=True)]
+        inputs, outputs = [*inputs, *(old for old, _ in pairs)], [*outputs[:-states], *(new for _, new in pairs)]
     return serializer.serialize(between(model, inputs, outputs))

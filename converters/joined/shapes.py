@@ -1,7 +1,7 @@
 """Whether features, or another classifier's results, fit a classifier's input without being scrambled."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from tflite_mel.errors import MelError, warn
@@ -23,6 +23,19 @@ class Fit:
     steps: int = 1
     #: Which output of the model before it.
     output: int = 0
+
+
+#: Says how an input of these sizes is fed, given whether the classifier has further inputs for a state.
+Fitted = Callable[[Sizes, bool], Fit]
+
+
+def unpaired_inputs_error(name: str, inputs: Sequence[tuple[str, Sizes]]) -> MelError:
+    """Returns the error for a classifier with these names and shapes of inputs, of which several are no state."""
+    listed = ", ".join(f"{each} {_shown(sizes)}" for each, sizes in inputs)
+    return MelError(
+        f"{name} has {len(inputs)} inputs ({listed}). It must have one for the features. Each other input must be a "
+        "state, with an output of the same shape and type for its next value."
+    )
 
 
 def fit_to_front_end(front: Model, wanted: Sizes) -> Fit:

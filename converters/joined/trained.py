@@ -1,7 +1,9 @@
 """A Keras model or a SavedModel, as a .tflite classifier for a front end's features."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,53 +14,79 @@ from tflite_mel.errors import MelError
 
 from ..tflite import serializer
 from .inner_front_end import PROBE_SAMPLES, has_front_end, may_be_audio
-from .shapes import Fit, Sizes
+from .shapes import Fitted, Sizes, unpaired_inputs_error
 
-Classify = Callable[[tf.Tensor], list[tf.Tensor]]
-#: A model as a function of one tensor, its inputs, and the names of its outputs.
-Parts = tuple[Classify, list[tf.TensorSpec], list[str]]
+Classify = Callable[..., list[tf.Tensor]]
+#: A model as a function of tensors, its inputs by name, and its outputs' shapes by name.
+Parts = tuple[Classify, dict[str, tf.TensorSpec], dict[str, Sizes | None]]
 _SIGNATURE = "serving_default"
 
 
-def to_tflite(
-    source: Any,
-    name: str,
-    fitted: Callable[[Sizes], Fit],
-    examples: Callable[[Fit], Iterable[np.ndarray]] | None,
-    *,
-    gets_features: bool,
-) -> bytes:
-    """Converts a Keras model or a SavedModel to the bytes of a .tflite file.
+class TrainedModel:
+    """A Keras model or a SavedModel, with the shapes that it has in a chain.
 
-    With `examples` of its input, it is int8 throughout. With `gets_features`, one that takes audio is refused.
+    With `gets_features`, one that takes audio is refused.
     """
-    model = _opened(source)
-    classify, inputs, names = (
-        _saved_model(model) if _SIGNATURE in getattr(model, "signatures", ()) else _keras_model(model)
-    )
-    if len(inputs) != 1:
-        raise MelError(f"{name} has {len(inputs)} inputs. It must have one, for the features.")
-    if gets_features:
-        _check_has_no_front_end_layer(model, name)
-        _check_takes_features(classify, inputs[0], name)
-    fit = fitted(tuple(inputs[0].shape))
-    converter = converter_for(classify, [fit.shape])
-    if examples:
-        calibration = [[x] for x in examples(fit)]
-        converter.representative_dataset = lambda: iter(calibration)
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
-        converter.inference_input_type = converter.inference_output_type = tf.int8
-    try:
-        converted = serializer.unpack(converter.convert())
-    except Exception as error:  # The converter's own error class is not public.
-        cause = next((line for line in str(error).splitlines() if "TF Select ops" in line), str(error)[:300])
-        raise MelError(f"{name} does not convert to builtin ops. Change the layer behind this: {cause}") from None
-    graph = converted.subgraphs[0]
-    for index, output_name in zip(np.ravel(graph.outputs), names, strict=True):
-        graph.tensors[index].name = output_name
-    serializer.set_signature(converted, ["features"], names)
-    return serializer.serialize(converted)
+
+    def __init__(self, source: Any, name: str, fitted: Fitted, *, gets_features: bool) -> None:
+        model = self._model = _opened(source)
+        is_saved = _SIGNATURE in getattr(model, "signatures", ())
+        self._name, (self._classify, inputs, outputs) = name, _saved_model(model) if is_saved else _keras_model(model)
+        self._input_names, self._output_names = list(inputs), list(outputs)
+        self._shapes = [tuple(size or 1 for size in spec.shape) for spec in inputs.values()]
+        given = Counter(tuple(size or 1 for size in shape) for shape in outputs.values() if shape is not None)
+        # The features are the first input without which each of the others has an output of its shape.
+        others = (Counter(self._shapes) - Counter([shape]) - given for shape in self._shapes)
+        if (position := next((n for n, unpaired in enumerate(others) if not unpaired), None)) is None:
+            raise unpaired_inputs_error(name, [(key, tuple(spec.shape)) for key, spec in inputs.items()])
+        features = list(inputs.values())[position]
+        if gets_features:
+            _check_has_no_front_end_layer(model, name)
+        if gets_features and len(inputs) == 1:
+            _check_takes_features(self._classify, features, name)
+        self._shapes[position] = fitted(tuple(features.shape), len(inputs) > 1).shape
+
+    def to_tflite(self, examples: Sequence[list[np.ndarray]] = ()) -> bytes:
+        """Returns the bytes of a .tflite file. With `examples` of its inputs, it is int8 throughout."""
+        with _ready_to_convert(self._model):
+            converter = converter_for(self._classify, self._shapes)
+            if examples:
+                converter.representative_dataset = lambda: iter(examples)
+                converter.optimizations = [tf.lite.Optimize.DEFAULT]
+                converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+                converter.inference_input_type = converter.inference_output_type = tf.int8
+                converter._experimental_variable_quantization = True
+            try:
+                converted = serializer.unpack(converter.convert())
+            except Exception as error:  # The converter's own error class is not public.
+                cause = next((line for line in str(error).splitlines() if "TF Select ops" in line), str(error)[:300])
+                raise MelError(
+                    f"{self._name} does not convert to builtin ops. Change the layer behind this: {cause}"
+                ) from None
+        graph = converted.subgraphs[0]
+        for index, output_name in zip(np.ravel(graph.outputs), self._output_names, strict=True):
+            graph.tensors[index].name = output_name
+        serializer.set_signature(converted, self._input_names, self._output_names)
+        return serializer.serialize(converted)
+
+
+@contextmanager
+def _ready_to_convert(model: Any) -> Iterator[None]:
+    """Unrolls a Keras model's recurrent layers and clears their states, for a while.
+
+    A loop cannot be quantized, nor run on TFLite Micro.
+    """
+    import keras
+
+    layers = model._flatten_layers() if isinstance(model, keras.Layer) else []
+    with ExitStack() as undo:
+        for layer in (layer for layer in layers if isinstance(layer, keras.layers.RNN)):
+            undo.callback(setattr, layer, "unroll", layer.unroll)
+            layer.unroll = True
+            for state in layer.states if layer.stateful else ():
+                undo.callback(state.assign, state.numpy())
+                state.assign(np.zeros(state.shape))
+        yield
 
 
 def converter_for(
@@ -135,22 +163,35 @@ def _opened(source: Any) -> Any:
 
 def _keras_model(model: Any) -> Parts:
     try:
-        inputs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in model.inputs]
+        inputs = {tensor.name: tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in model.inputs}
     except (AttributeError, TypeError, ValueError):
         raise MelError(
             "The classifier must be a .tflite or .keras file, a SavedModel folder, or a Keras model that starts "
             f"with keras.Input, not this {type(model).__name__}."
         ) from None
     names = getattr(model, "output_names", None) or [model.layers[-1].name]
-    return lambda x: tf.nest.flatten(model(x, training=False)), inputs, list(names)
+    # A layer with several results gives them all its own name.
+    names = [name if name not in names[:number] else f"{name}_{number}" for number, name in enumerate(names)]
+
+    def classify(*given: tf.Tensor) -> list[tf.Tensor]:
+        return tf.nest.flatten(
+            model(given[0] if len(given) == 1 else tf.nest.pack_sequence_as(model.input, given), training=False)
+        )
+
+    return classify, inputs, {name: tensor.shape for name, tensor in zip(names, model.outputs, strict=True)}
 
 
 def _saved_model(loaded: Any) -> Parts:
     function = loaded.signatures[_SIGNATURE]
     inputs, names = function.structured_input_signature[1], sorted(function.structured_outputs)
 
-    def classify(x: tf.Tensor, keeps_variables_alive: Any = loaded) -> list[tf.Tensor]:
-        outputs = function(**dict.fromkeys(inputs, x))
+    def classify(*given: tf.Tensor, keeps_variables_alive: Any = loaded) -> list[tf.Tensor]:
+        outputs = function(**dict(zip(inputs, given, strict=True)))
         return [outputs[name] for name in names]
 
-    return classify, list(inputs.values()), names
+    shapes = {name: function.structured_outputs[name].shape for name in names}
+    return (
+        classify,
+        dict(inputs),
+        {name: None if shape.rank is None else tuple(shape) for name, shape in shapes.items()},
+    )

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from numpy.typing import ArrayLike
 
+from tflite_mel.ir.encoding import Encoding
+from tflite_mel.lowering.array_ops import FloatOps
 from tflite_mel.runtime.flatbuffer import TensorInfo
 
 from . import operators
@@ -18,7 +21,7 @@ FLOAT = TensorInfo("", (), "float32")
 
 
 class Assembly(FloatBuilder):
-    """A builder whose tensors may have any type. Its arithmetic still takes floats alone."""
+    """A builder whose tensors may have any type. Its arithmetic takes floats, or whole numbers in int16."""
 
     def __init__(self, model: schema.ModelT | None = None) -> None:
         super().__init__()
@@ -63,7 +66,36 @@ class Assembly(FloatBuilder):
         self.model.subgraphs[0].tensors[index := self._stored(x)].name = name
         return self._stored_as[index]
 
-    def converted(self, x: Tensor, wanted: TensorInfo) -> Tensor:
+    def codes(self, values: np.ndarray, encoding: Encoding) -> Tensor:
+        """Returns a constant of values that are in this encoding already."""
+        return self._constant(values.astype(encoding.dtype), encoding.scale or 0, encoding.zero_point)
+
+    def relabelled(self, x: Tensor, wanted: TensorInfo | Encoding) -> Tensor:
+        """Returns the same integers with the scale and the zero point of `wanted`. A RESHAPE only copies bytes."""
+        result = replace(x, scale=float(np.float32(wanted.scale or 0)), zero_point=wanted.zero_point)
+        return x if result == x else self._op("RESHAPE", [x.index, self._integers(x.sizes)], result)
+
+    def binary(self, operator: str, a: Tensor | ArrayLike, b: Tensor | ArrayLike) -> Tensor:
+        if any(isinstance(x, Tensor) and x.scale for x in (a, b)):
+            a, b = (x if isinstance(x, Tensor) else self._constant(np.squeeze(x).astype("int16"), 1.0) for x in (a, b))
+        return super().binary(operator, a, b)
+
+    def clip(self, x: Tensor, low: float | None, high: float | None) -> Tensor:
+        """Limits each value from below, from above or both."""
+        return FloatOps.clip(self, x, low, high)  # type: ignore[arg-type]
+
+    def reduce(self, function: str, x: Tensor, axes: Sequence[int]) -> Tensor:
+        if not x.scale:
+            return super().reduce(function, x, axes)
+        # For int16, TFLite Micro has only a pool. It is used for the maximum along the last axis.
+        rows, options = (
+            x.reshape(1, -1, x.sizes[-1], 1),
+            schema.Pool2DOptionsT(schema.Padding.VALID, 1, 1, x.sizes[-1], 1),
+        )
+        largest = self._op("MAX_POOL_2D", [self._stored(rows)], replace(rows, sizes=(1, rows.sizes[1], 1, 1)), options)
+        return largest.reshape(*x.sizes[:-1], 1)
+
+    def converted(self, x: Tensor, wanted: TensorInfo | Encoding) -> Tensor:
         """Converts `x` to the type `wanted`, as nearly as that holds its values."""
         have = self.info(x)
         if (have.dtype, have.scale, have.zero_point) == (wanted.dtype, wanted.scale, wanted.zero_point):
@@ -71,6 +103,8 @@ class Assembly(FloatBuilder):
         if wanted.dtype == "uint8":
             # Not every runtime quantizes straight to uint8, but all can shift int8 to it.
             x = self.converted(x, replace(wanted, dtype="int8", zero_point=wanted.zero_point - 128))
+        elif have.dtype == "uint8" and wanted.dtype == "int16":
+            x = self.converted(x, replace(have, dtype="int8", zero_point=have.zero_point - 128))
         result = replace(self._as_stored(x), scale=wanted.scale or 0, zero_point=wanted.zero_point)
         return self._op("QUANTIZE" if wanted.scale else "DEQUANTIZE", [x.index], result, dtype=wanted.dtype).viewed_as(
             x
@@ -104,15 +138,26 @@ class Assembly(FloatBuilder):
 
     def _op(self, name: str, inputs: list[int], result: Tensor, options: Any = None, *, dtype: str = "") -> Tensor:
         own_type = operators.type_name(self.model.subgraphs[0].tensors[inputs[0]])
+        if own_type == "int16" and hasattr(options, "potScaleInt16"):
+            # The kernels for scales that are powers of two cannot broadcast.
+            options.potScaleInt16 = False
         return super()._op(name, inputs, result, options, dtype=dtype or own_type)
 
 
 def between(model: schema.ModelT, inputs: Sequence[int], outputs: Sequence[int]) -> schema.ModelT:
     """Returns the part of `model` that leads from the tensors `inputs` to the tensors `outputs`."""
+    part = copy.copy(model)
     # The weights are shared, since they may be large.
-    model = copy.deepcopy(model, {id(model.buffers): list(model.buffers)})
-    graph = model.subgraphs[0]
-    graph.inputs, graph.outputs, model.metadata, model.signatureDefs = list(inputs), list(outputs), [], []
-    graph.operators = [op for op in graph.operators if not set(inputs).intersection(op.outputs)]
-    operators.remove_unused(model)
-    return model
+    part.buffers, part.metadata, part.signatureDefs = list(model.buffers), [], []
+    part.subgraphs = [graph := copy.copy(model.subgraphs[0]), *model.subgraphs[1:]]
+    graph.inputs, graph.outputs, graph.operators = list(inputs), list(outputs), []
+    wanted = set(outputs) - set(inputs)
+    for op in reversed(model.subgraphs[0].operators):
+        # An op with no result is there for what it does to a variable.
+        if op.outputs is None or not len(op.outputs) or wanted.intersection(op.outputs):
+            graph.operators.insert(0, copy.deepcopy(op))
+            wanted |= set([] if op.inputs is None else op.inputs) - set(inputs)
+    part.subgraphs[1:] = copy.deepcopy(part.subgraphs[1:])
+    operators.remove_unused(part)
+    graph.tensors = [copy.copy(tensor) for tensor in graph.tensors]
+    return part

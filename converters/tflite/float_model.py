@@ -34,7 +34,7 @@ def lower(program: Program) -> Lowered:
     builder = LoopBuilder(MICRO_FLOAT if options.target == "micro" else XNNPACK)
     shape = [options.batch, program.samples, *program.input_format.sample_shape]
     waveform = builder.input(shape, free_axis=None if options.samples or stream else 1)
-    state = stream and builder.input([options.batch, stream.size])
+    state = stream and builder.input([options.batch, stream.sizes["float32"]])
     # With few frames in a call, reading the weights is most of the work.
     lowering = _lowering_for(options)(builder, graph, waveform, state, compact=bool(stream))
     # The state comes first, so that the buffers that it is cut from are free while the DFT needs the most memory.

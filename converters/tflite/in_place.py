@@ -18,15 +18,18 @@ def copy_shared_tensors(model: schema.ModelT) -> None:
     graph = model.subgraphs[0]
     maker, users = {}, defaultdict(list, {index: ["output"] for index in graph.outputs})
     for op in graph.operators:
-        maker[op.outputs[0]] = operators.op_name(model, op)
+        maker |= dict.fromkeys(op.outputs, name := operators.op_name(model, op))
         for index in op.inputs:
-            users[index].append(maker[op.outputs[0]])
+            users[index].append(name)
     for position, op in reversed(list(enumerate(graph.operators))):
         source, result = op.inputs[0], op.outputs[0]
-        is_shared = maker[result] == "RESHAPE" and maker.get(source) in _IN_PLACE and len(users[source]) > 1
+        info = operators.info_of(graph.tensors[result])
+        # XNNPACK runs the float ops, and plans its own memory.
+        is_shared = (
+            info.scale and maker[result] == "RESHAPE" and maker.get(source) in _IN_PLACE and len(users[source]) > 1
+        )
         if is_shared and len(users[result]) == 1 and users[result][0] in _IN_PLACE:
-            tensor = graph.tensors[result]
-            view = operators.add_tensor(model, tensor.shape, operators.type_name(tensor), tensor.quantization.scale)
+            view = operators.add_tensor(model, info.shape, info.dtype, info.scale, info.zero_point)
             copy = operators.new_operator(model, "CONCATENATION", [view], result, schema.ConcatenationOptionsT())
             op.outputs = [view]
             graph.operators.insert(position + 1, copy)

@@ -24,17 +24,16 @@ Labels = list[list[str]]
 _Fields = dict[int, "str | bytes | int | _Fields | list[_Fields]"]
 
 
-def describe(audio: InputFormat, output_names: Sequence[str], labels: Labels, *, streams: bool) -> bytes:
-    """Returns the bytes of TFLite's standard metadata for an audio classifier."""
+def describe(audio: InputFormat, input_names: Sequence[str], output_names: Sequence[str], labels: Labels) -> bytes:
+    """Returns the bytes of TFLite's standard metadata for an audio classifier. Its scores are the first outputs."""
     waveform: _Fields = {0: "waveform", 3: {0: bytes([_AUDIO_PROPERTIES]), 1: {0: audio.rate, 1: audio.channels}}}
     outputs: list[_Fields] = []
-    for index, name in enumerate(output_names):
+    for index, name in enumerate(output_names[: len(labels)]):
         outputs.append({0: name, 3: {0: bytes([_FEATURE_PROPERTIES]), 1: {}}})
         if labels[index]:
             outputs[-1][6] = [{0: _file_name(index), 2: bytes([_AXIS_LABELS])}]
-    inputs = [waveform]
-    if streams:
-        inputs, outputs = [waveform, {0: "state"}], [*outputs, {0: "next_state"}]
+    inputs = [waveform, *({0: name} for name in input_names[1:])]
+    outputs += [{0: name} for name in output_names[len(labels) :]]
     builder = flatbuffers.Builder()
     builder.Finish(_table(builder, {0: "Audio classifier", 3: [{2: inputs, 3: outputs}], 7: "1.3.0"}), b"M001")
     return bytes(builder.Output())

@@ -10,7 +10,7 @@ from tflite_mel.passes import folded, streamed, with_input
 
 def features_in_calls(graph, whole, audio, chunk):
     """Does the caller's part, as docs/streaming.md gives it."""
-    layout, steps, state = graph.state.layout, whole.timing.steps, np.zeros(graph.state.size)
+    layout, steps, state = graph.state.layout, whole.timing.steps, np.zeros(graph.state.sizes["float32"])
     mono, mode = audio.reshape(len(audio), -1).mean(1), steps.pad_mode.replace("zeros", "constant")
     before_first = (mono[1] - 2 * mono[0]) / layout.preemphasis if layout.extrapolates else 0
     state[layout.history : layout.history + layout.extrapolates] = before_first

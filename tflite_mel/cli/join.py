@@ -13,7 +13,8 @@ from tflite_mel.cli.summary import summary
 def join(
     front: Annotated[str, Argument(metavar="FRONT", help="A .tflite file from convert: a stream, or a fixed shape.")],
     classifiers: Annotated[
-        list[Path], Argument(metavar="CLASSIFIER...", help="A .tflite or .keras file, or a SavedModel. Or a chain.")
+        list[Path],
+        Argument(metavar="CLASSIFIER...", help="A .tflite, .keras or microWakeWord .json file, or a SavedModel."),
     ],
     output: arguments.Output,
     labels: Annotated[Path | None, Option(metavar="FILE", help="One label a line.")] = None,
@@ -22,26 +23,38 @@ def join(
     stream: Annotated[
         int | None, Option(metavar="N", help="Slide a fixed-length front end by N samples a call.")
     ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="T", help="Add a detector, which reports a class once as its score passes T.")
+    ] = None,
+    smooth: Annotated[int | None, Option(metavar="N", help="The detector averages the last N scores.")] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Never report it. The default is labels like silence.")
+    ] = None,
     force: arguments.Force = False,
     verbose: arguments.Verbose = False,
 ) -> None:
     """Make one model from waveform to scores.
 
-    A stream keeps each classifier's window in its state, and gives a row of scores a call. With --calibration, a Keras
-    model or SavedModel is quantized to int8.
+    Several classifiers make a chain. A stream gives a row of scores a call, and computes only what is new. With
+    --threshold, it also reports events. With --calibration, a Keras model or SavedModel is quantized to int8.
     """
     from tflite_mel import converters
     from tflite_mel.audio.folders import walk
+    from tflite_mel.files.wake_word import wake_word_file
 
-    files = (file for path in classifiers for file in (walk(path) if path.is_dir() else [path]))
+    files = [file for path in classifiers for file in (walk(path) if path.is_dir() else [path])]
+    files += [word.model] if (word := wake_word_file(classifiers[-1])) else []
     inputs = chain([Path(front)], files, filter(None, [labels]), arguments.calibration_files(calibration))
     outputs.claim([(output, outputs.JOINED_MODEL)], inputs, force=force)
     options: dict[str, Any] = {"labels": labels, "output_type": output_type, "stream": stream}
+    options |= {"threshold": threshold, "smooth": smooth, "ignore": ignore or None}
     model = converters.join(front, classifiers, representative_dataset=calibration or None, **options)
     model.save(output)
     print(summary(model, f"wrote     {output}"))
     parts = "two" if len(classifiers) == 1 else "models"
     print(f"passed    within {model.difference:.2%} of the scores' range of the {parts} run in turn")
+    if model.agreement is not None:
+        print(f"agreement {model.agreement:.1%} of the calibration windows get the same class in int8 as in float")
     for note in model.notes:
         print(f"note      {note}")
     if model.options.stream:

@@ -24,11 +24,28 @@ def summary(model: "Model", heading: str) -> str:
         period = options.stream / audio.rate
         first = f"after {model.warm_up_calls} calls of warm-up ({model.warm_up_calls * period:.3g} s)"
         lines.append(f"stream    a row of scores every {1000 * period:.4g} ms, {first}")
+        lines += [_reach(**network) for network in model.metadata.get("networks", [])]
+        if detector := model.detector:
+            labels = (model.labels or [[]])[0]
+            mean = f"the mean of its last {detector.smooth} scores" if detector.smooth > 1 else "its score"
+            ignored = ", ".join(labels[index] if labels else str(index) for index in detector.ignored)
+            lines.append(
+                f"detector  reports a class as {mean} passes {detector.threshold:g}"
+                + (ignored and f", but never {ignored}")
+            )
     elif layout := model.stream_layout:
         delay = "" if layout.delay is None else f"; delay: {1000 * layout.delay / model.timing.sample_rate:.4g} ms"
         lines.append(f"stream    warm-up frames to drop: {layout.warm_up_frames}{delay}")
     return "\n".join(lines)
 
 
+def _reach(ops: int, incremental_ops: int, stop: str | None, **_: object) -> str:
+    if not incremental_ops:
+        return f"network   all {ops} ops run on each window: {stop}"
+    rest = f"; the rest keep a window: {stop}" if stop else ""
+    return f"network   {incremental_ops} of {ops} ops compute only what is new{rest}"
+
+
 def quantization_of(tensor: "TensorInfo") -> str:
+    """Returns the end of a tensor's line, which gives its scale and zero point if it has them."""
     return f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}" if tensor.scale else ""

@@ -1,7 +1,7 @@
 """A whole front end in the IR, and what follows from it: shapes, timing and layout."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,10 +18,10 @@ from tflite_mel.ir.timing import StreamLayout, Timing
 class StreamState:
     """What a graph carries from one call of a stream to the next."""
 
-    #: The parts of the next state, in order.
+    #: The parts of the next state. Those of one type are in the order in which they lie in the state of that type.
     parts: tuple[Node, ...]
-    #: The number of values in the state.
-    size: int
+    #: The number of values of each type in the state. A front end has only float32, which stands for real numbers.
+    sizes: Mapping[str, int]
     layout: StreamLayout
     #: For each of the graph's signals, the steps by which it lags behind the call's samples.
     delays: tuple[int, ...]

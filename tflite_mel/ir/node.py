@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tflite_mel.errors import MelError
+from tflite_mel.ir.encoding import Encoding
 from tflite_mel.ir.grid import Grid
 from tflite_mel.ir.ops import Op, Shape
 
@@ -27,12 +28,14 @@ class Node:
     origin: Origin
     shape: Shape
     grid: Grid
+    encoding: Encoding
 
     @classmethod
     def of(cls, op: Op, inputs: Iterable["Node"], origin: Origin) -> "Node":
         """Returns the node of `op` on `inputs`, with the sizes that the op states."""
         inputs = tuple(inputs)
-        return cls(op, inputs, origin, op.shape(*(x.shape for x in inputs)), op.grid(*(x.grid for x in inputs)))
+        shape, grid = op.shape(*(x.shape for x in inputs)), op.grid(*(x.grid for x in inputs))
+        return cls(op, inputs, origin, shape, grid, op.encoding(*(x.encoding for x in inputs)))
 
 
 def in_order(*outputs: Node) -> list[Node]:

@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, replace
 
+from tflite_mel.ir.encoding import Encoding
 from tflite_mel.ir.grid import Grid
-from tflite_mel.ir.ops import Op, Resample, Shape
+from tflite_mel.ir.ops import Memory, Op, Resample, Shape
 
 
 @dataclass(frozen=True)
 class State(Op):
-    """The `steps` steps of a signal that the last call kept. They lie in the model's state from `offset` on."""
+    """The `steps` steps of a signal that the last call kept. They lie in the state of their type, from `offset` on."""
 
     offset: int
     steps: int
     step_shape: Shape
+    stored_as: Encoding
+
+    def encoding(self, *encodings: Encoding) -> Encoding:
+        return self.stored_as
 
     def shape(self, *shapes: Shape) -> Shape:
         return self.step_shape
@@ -26,6 +31,10 @@ class Positions(Op):
     """The numbers from 0 up to `steps`, one in each step."""
 
     steps: int
+    stored_as: Encoding
+
+    def encoding(self, *encodings: Encoding) -> Encoding:
+        return self.stored_as
 
     def grid(self, *grids: Grid) -> Grid:
         return Grid(fixed=self.steps)
@@ -44,6 +53,16 @@ class Append(Op):
 @dataclass(frozen=True)
 class Take(Op):
     """The first input's steps at the positions that the second holds."""
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return shapes[0]
+
+
+@dataclass(frozen=True)
+class Recall(Op):
+    """The memory that the first input has kept if the second input is 1, and its initial value if that is 0."""
+
+    memory: Memory
 
     def shape(self, *shapes: Shape) -> Shape:
         return shapes[0]

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 
+import numpy as np
+
 from tflite_mel.ir import ops
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.node import Node, UnsupportedOp
@@ -53,9 +55,32 @@ def _smooth(op: ops.Smooth, x: Signal) -> Signal:
     return (x * op.share).then(ops.Decay(op.share), start)
 
 
+def _detector(op: ops.Detector, scores: Signal, last: Signal) -> Signal:
+    """Writes one step of a stream. All values are whole numbers, so a clipped difference is an exact comparison."""
+    classes = scores.bands
+    was_heard, sums, oldest = (last.take_bands(part * classes, (part + 1) * classes) for part in range(3))
+    sums = sums - oldest + scores
+    is_held = was_heard.clip(0, 1) * (sums - op.limit // 2).clip(0, 1)
+    passes = (sums - op.limit).clip(0, 1) * op.is_wanted * (_largest(is_held) * -1 + 1)
+    if classes == 1:
+        event = passes - 1
+    else:
+        # Of classes with equal sums, the first has the highest rank.
+        is_best = (sums * passes - _largest(sums * passes) + 1).clip(0, 1) * passes
+        rank = _largest(is_best * (classes - np.arange(classes)))
+        event = rank.clip(0, 1) * (classes + 1) - rank - 1
+    earlier = [last.take_bands(3 * classes, last.bands - 1)] if op.smooth > 1 else []
+    return (is_held.maximum(passes) * sums).beside(sums, *earlier, scores, event)
+
+
+def _largest(x: Signal) -> Signal:
+    return x.band_max() if x.bands > 1 else x
+
+
 _RULES: dict[type[ops.Op], Callable[..., Signal]] = {
     # The clip's own gain is worked out first, so that the samples need not be kept for it through the DFT.
     ops.ClipGain: lambda op, x, gain: gain * x,
+    ops.Detector: _detector,
     ops.Gain: lambda op, x: x * op.factor,
     ops.Log: _log,
     ops.Smooth: _smooth,

@@ -7,11 +7,13 @@ caller pads it, which keeps the usual stream free of such work. docs/streaming.m
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tflite_mel.ir import ops, stream_ops
+from tflite_mel.ir.encoding import FLOAT, Encoding
 from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.graph import Graph, StreamState
 from tflite_mel.ir.node import Node, Origin, UnsupportedOp
@@ -19,12 +21,13 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.ir.timing import StreamLayout
 
 
-def streamed(graph: Graph, samples: int, *, keeps_raw_samples: bool = False) -> Graph:
-    """Returns one call of a folded graph's stream, which takes `samples` input samples.
+def streamed(graph: Graph, samples: int, *, keeps_raw_samples: bool = False, counts: Encoding = FLOAT) -> Graph:
+    """Returns one call of a folded graph's stream, which takes `samples` steps of its input.
 
-    With `keeps_raw_samples`, the state holds the samples as they were before pre-emphasis.
+    With `keeps_raw_samples`, the state holds the samples as they were before pre-emphasis. The count of calls is
+    stored in the encoding `counts`.
     """
-    return _Pass(graph, samples, keeps_raw_samples).run()
+    return _Pass(graph, samples, keeps_raw_samples, counts).run()
 
 
 @dataclass(frozen=True)
@@ -41,40 +44,42 @@ class _State:
     """Deals out the model's state, and collects the next."""
 
     def __init__(self) -> None:
-        self.size = 0
-        self.next: dict[int, Node] = {}
+        self.sizes: Counter[str] = Counter()
+        #: The next value of each part, in the order in which the parts were dealt out.
+        self.next: dict[Node, Node] = {}
 
-    def reserve(self, steps: int, shape: ops.Shape, origin: Origin) -> Signal:
+    def reserve(self, steps: int, shape: ops.Shape, origin: Origin, encoding: Encoding = FLOAT) -> Signal:
         """Returns a new part of the state, as the last call left it."""
-        kept = Signal.of(Node.of(stream_ops.State(self.size, steps, shape), [], origin))
-        self.size += steps * math.prod(shape)
-        return kept
+        kept = Node.of(stream_ops.State(self.sizes[encoding.dtype], steps, shape, encoding), [], origin)
+        self.sizes[encoding.dtype] += steps * math.prod(shape)
+        self.next[kept] = kept
+        return Signal.of(kept)
 
     def keep(self, kept: Signal, source: Signal) -> None:
-        """Makes `kept` hold the last steps of `source` in the next call."""
-        self.next[_offset(kept)] = source.pad(_steps(kept) - _steps(source), 0).node
+        """Makes `kept` hold the last steps of `source` in the next call. Otherwise it stays as it is."""
+        self.next[kept.node] = source.pad(_steps(kept) - _steps(source), 0).node
 
     def buffer(self, x: Signal, history: int, kept: Signal | None = None) -> Signal:
         """Returns `x` after `history` of its earlier steps."""
         if not history:
             return x
-        kept = kept or self.reserve(history, x.node.shape, x.origin)
+        kept = kept or self.reserve(history, x.node.shape, x.origin, x.node.encoding)
         self.keep(kept, buffer := replace(kept, origin=x.origin).then(stream_ops.Append(), x))
         return buffer
 
 
 class _Pass:
-    def __init__(self, graph: Graph, samples: int, keeps_raw_samples: bool) -> None:
-        self._graph, self._samples, self._state = graph, samples, _State()
+    def __init__(self, graph: Graph, samples: int, keeps_raw_samples: bool, counts: Encoding) -> None:
+        self._graph, self._samples, self._counts, self._state = graph, samples, counts, _State()
         self._calls: Signal | None = None
         self._calls_that_matter = 0
         self._overrun: Signal | None = None
         self._resampler_overrun: Signal | None = None
 
         # The caller can prepare only ops that work on the very samples that it gives, or on the mean of their channels.
-        [given, *converted] = [node for node in graph.nodes if node.op.is_audio_input]
-        is_as_given = all(node.op.is_stepwise for node in converted)
-        first = graph.only_user(graph.end_padding or [given, *converted][-1]) if is_as_given else None
+        audio = [node for node in graph.nodes if node.op.is_audio_input]
+        is_as_given = audio and all(node.op.is_stepwise for node in audio[1:])
+        first = graph.only_user(graph.end_padding or audio[-1]) if is_as_given else None
         self._preemphasis = first if first and isinstance(first.op, ops.SignalPreemphasis) else None
         first = graph.only_user(self._preemphasis) if self._preemphasis else first
         self._first_framing = first if first and _caller_can_pad(first.op, graph.timing.steps) else None
@@ -90,7 +95,7 @@ class _Pass:
         for node in graph.nodes:
             inputs = [replace(chunks[x], signal=Signal(chunks[x].signal.node, node.origin)) for x in node.inputs]
             chunks[node] = inputs[0] if node is graph.end_padding else self._rule_for(node)(node, node.op, *inputs)
-        if not self._state.size:
+        if not self._state.sizes:
             # Frames that do not overlap need no state, but every stream has one, and a tensor cannot be empty.
             self._count_calls(1, graph.output.node.origin)
         if self._calls:
@@ -99,14 +104,17 @@ class _Pass:
         def per_call(signals: tuple[Signal, ...]) -> tuple[Signal, ...]:
             return tuple(replace(x, node=chunks[x.node].signal.node) if x.node in chunks else x for x in signals)
 
-        parts = tuple(part for _, part in sorted(self._state.next.items()))
         delays = tuple(chunks[x.node].delay if x.node in chunks else 0 for x in graph.signals)
-        state = StreamState(parts, self._state.size, self._layout(warm_up=delays[-1]), delays)
+        state = StreamState(
+            tuple(self._state.next.values()), self._state.sizes, self._layout(warm_up=delays[-1]), delays
+        )
         return Graph(graph.sample_rate, per_call(graph.signals), per_call(graph.inputs), state)
 
     def _rule_for(self, node: Node) -> Callable[..., _Chunk]:
         own_rules: dict[type[ops.Op], Callable[..., _Chunk]] = {
+            ops.Features: self._input,
             ops.Input: self._input,
+            ops.Network: self._network,
             ops.Resample: self._resampled,
             ops.SignalPreemphasis: self._emphasised,
             ops.Smooth: self._smoothed,
@@ -123,7 +131,7 @@ class _Pass:
         raise UnsupportedOp(node.origin.title, "streaming")
 
     def _layout(self, warm_up: int) -> StreamLayout:
-        steps = self._graph.timing.steps
+        steps = self._graph.output.node.grid.steps
         emphasis: Any = self._preemphasis.op if self._preemphasis else ops.SignalPreemphasis(0.0)
         return StreamLayout(
             history=_steps(self._history) if self._history else 0,
@@ -175,7 +183,7 @@ class _Pass:
         return _Chunk(replace(buffer, origin=node.origin).then(replace(op, framing=windows)), delay)
 
     def _recurrent(self, node: Node, op: ops.Op, x: _Chunk) -> _Chunk:
-        kept = self._state.reserve(1, op.state_op.shape(x.signal.node.shape), node.origin)
+        kept = self._state.reserve(1, op.state_op.shape(x.signal.node.shape), node.origin, node.encoding)
         # The state starts at zero, and stays there as long as the input does.
         drive = self._zero_before_start(x)
         self._state.keep(kept, state := drive.then(op.state_op, kept))
@@ -186,13 +194,26 @@ class _Pass:
     def _input(self, node: Node, op: ops.Input) -> _Chunk:
         return _Chunk(Signal.of(Node.of(replace(op, samples=self._samples), [], node.origin)), 0)
 
+    def _network(self, node: Node, op: ops.Network, *inputs: _Chunk) -> _Chunk:
+        if not op.memories:
+            return self._stepwise(node, op, *inputs)
+        [x] = inputs
+        kept = [self._state.reserve(1, each.initial.shape, node.origin, each.encoding) for each in op.memories]
+        # What the network made of the steps before the clip is forgotten.
+        has_run = self._age(x.signal, x.delay).clip(0, 1)
+        recalled = [part.then(stream_ops.Recall(each), has_run) for part, each in zip(kept, op.memories, strict=True)]
+        results = x.signal.then(op, *recalled)
+        for index, (part, memory) in enumerate(zip(kept, op.memories, strict=True), len(op.results)):
+            self._state.keep(part, results.then(ops.Pick(index, memory.next)).then(ops.Convert(memory.encoding)))
+        return _Chunk(results, x.delay)
+
     def _resampled(self, node: Node, op: ops.Resample, x: _Chunk) -> _Chunk:
         outputs = op.audio.resampled(_steps(x.signal))
         # A call gives the latest outputs for which all the inputs have come.
         choices = (range(-lag, outputs - lag) for lag in range(op.audio.reach + 1))
         places = next(each for each in choices if op.resampler.spans(each)[0].stop <= _steps(x.signal))
         call = stream_ops.ResampleBuffer(op, -op.resampler.spans(places)[0].start, places)
-        self._resampler_overrun = self._written_by_caller(node.origin)
+        self._resampler_overrun = self._state.reserve(1, (), node.origin)
         calls = self._count_calls(call.first_calls.stop, node.origin)
         resampled = self._state.buffer(x.signal, call.history).then(call, calls, self._resampler_overrun)
         return _Chunk(resampled, -places.start, starts_on_zeros=True)
@@ -225,14 +246,9 @@ class _Pass:
 
     def _count_calls(self, up_to: int, origin: Origin) -> Signal:
         """Returns the number of earlier calls. It stops growing once no op can tell the difference."""
-        self._calls = self._calls or self._state.reserve(1, (), origin)
+        self._calls = self._calls or self._state.reserve(1, (), origin, self._counts)
         self._calls_that_matter = max(self._calls_that_matter, up_to)
         return self._calls
-
-    def _written_by_caller(self, origin: Origin) -> Signal:
-        number = self._state.reserve(1, (), origin)
-        self._state.keep(number, number)
-        return number
 
     def _first_position(self, x: Signal, lag: int) -> Signal:
         """Returns the index of the clip's first step, in a buffer that starts `lag` steps before the call's own."""
@@ -240,14 +256,14 @@ class _Pass:
 
     def _last_position(self, x: Signal, lag: int, steps: Framing) -> Signal:
         """Returns the index of the clip's last step in such a buffer. It lies past the buffer until the flush."""
-        self._overrun = self._overrun or self._written_by_caller(x.origin)
+        self._overrun = self._overrun or self._state.reserve(1, (), x.origin)
         # This is Framing.count, less one. The half keeps rounding from tipping the floor.
         offset = _steps(x) * steps.hop + steps.before + steps.after - steps.length + 0.5
         return self._overrun.affine(-1 / steps.hop, offset / steps.hop).apply("floor") + lag
 
     def _age(self, x: Signal, delay: int) -> Signal:
         """Returns each step's place in the clip, which is negative before its start."""
-        return _positions(x) - self._first_position(x, delay)
+        return _positions(x, self._counts) - self._first_position(x, delay)
 
     def _zero_before_start(self, x: _Chunk) -> Signal:
         if not x.delay or x.starts_on_zeros:
@@ -282,8 +298,8 @@ def _offset(kept: Signal) -> int:
     return kept.node.op.offset
 
 
-def _positions(x: Signal) -> Signal:
-    return Signal.of(Node.of(stream_ops.Positions(_steps(x)), [], x.origin))
+def _positions(x: Signal, counts: Encoding = FLOAT) -> Signal:
+    return Signal.of(Node.of(stream_ops.Positions(_steps(x), counts), [], x.origin))
 
 
 def _pads(framing: Framing) -> bool:

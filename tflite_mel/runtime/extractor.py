@@ -15,7 +15,7 @@ from tflite_mel.runtime import pieces
 from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model, ModelSource
 from tflite_mel.runtime.sessions import Runtime, Session, open_session
-from tflite_mel.runtime.stream import ScoreStream, Stream
+from tflite_mel.runtime.stream import Event, ScoreStream, Stream
 from tflite_mel.runtime.support import check_runs_on
 
 if TYPE_CHECKING:
@@ -134,11 +134,20 @@ class Extractor:
             return np.stack([self(clip, raw=raw) for clip in fitted])
         return samples.joined(self._run_all(fitted, raw))
 
+    def events(self, audio: ArrayLike) -> list[Event]:
+        """Returns what the detector of a joined stream hears in a recording, from its first sample to its last."""
+        if not self._model.detector:
+            raise MelError("This model has no detector. Join a stream with --threshold, or use tflite-mel detect.")
+        stream = ScoreStream(self._model, self._invoke, raw=True)
+        for _ in stream.run(samples.split_clips(self._checked(audio), self._piece)):
+            pass
+        return stream.events()
+
     def stream(self, *, raw: bool = False) -> Stream:
         """Starts a stream on a model converted with `--stream`. Streams do not affect each other.
 
         That of a joined model gives rows of scores in place of frames. Its `prime()` lets a live source be heard at
-        once, and its `drain()` hears a recording to its end.
+        once, its `drain()` hears a recording to its end, and its `events()` are those of its detector.
         """
         if own_stream := getattr(self._session, "stream", None):
             return own_stream(raw=raw)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from tflite_mel.spec import Spec
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 METADATA_ENTRY = "tflite_mel"
 CHECKSUM_ENTRY = "tflite_mel_crc32"
 #: A flatbuffer cannot be larger.
@@ -71,6 +71,17 @@ class Options:
         return self.precision in ("int16x8", "int8")
 
 
+@dataclass(frozen=True)
+class DetectorSettings:
+    """The settings of the detector in a joined stream."""
+
+    #: A class is reported when the mean of its last `smooth` scores passes this.
+    threshold: float
+    smooth: int
+    #: The classes that are never reported.
+    ignored: tuple[int, ...] = ()
+
+
 class Model:
     """A front end as the bytes of a .tflite file."""
 
@@ -85,6 +96,9 @@ class Model:
             self.stream_layout = _typed(StreamLayout, self.metadata["stream"]) if self.options.stream else None
             #: For each output of a joined model, its labels or an empty list. None for a front end alone.
             self.labels: list[list[str]] | None = self.metadata.get("labels")
+            detector = self.metadata.get("detector")
+            #: The settings of a joined stream's detector, or None if the model has none.
+            self.detector: DetectorSettings | None = _typed(DetectorSettings, detector) if detector else None
             self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
             self.input_format = self.options.input_format(self.timing.sample_rate)
             self._check_ranges()
@@ -231,12 +245,16 @@ class Model:
     def _check_against_graph(self) -> None:
         batch, samples, *channels = self.inputs[0].shape
         options, stream = self.options, self.stream_layout
-        tensors = 2 if options.stream else 1
-        ours = self.inputs if self.labels else self.inputs + self.outputs
+        # A joined stream has a state for each type that it keeps, and a detector has two outputs.
+        states, results = self.inputs[1:], len(self.labels or [0]) + (2 if self.detector else 0)
+        ours = self.inputs[:2] if self.labels else self.inputs + self.outputs
         if (
             (batch, samples) != (options.batch, options.stream or options.samples or samples)
             or tuple(channels) != self.input_format.sample_shape
-            or (len(self.inputs), len(self.outputs)) != (tensors, tensors - 1 + len(self.labels or [0]))
+            or bool(states) != bool(stream)
+            or (len(states) > 1 and not self.labels)
+            or len(self.outputs) != results + len(states)
+            or (self.detector and self.warm_up_calls is None)
             or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in ours)
             or min(batch, samples) < 1
             or not (self.labels or 0 <= self.timing.time_axis < len(self.outputs[0].shape) - 1)

@@ -33,11 +33,13 @@ def open_session(
     waits_for_shapes: bool = False,
     shows_shapes: bool = False,
     in_float16: bool = False,
+    on_reference_kernels: bool = False,
 ) -> Session:
     """Loads a model in this process. `arena_bytes` is for TFLite Micro, and `in_float16` for a GPU.
 
     With `waits_for_shapes`, an interpreter allocates at the first call, since stored shapes need not be valid.
     With `shows_shapes`, a call gives all the tensors' shapes end to end, then their ranks, and then the outputs.
+    With `on_reference_kernels`, an interpreter uses the plain kernels that define each op's rounding.
     """
     runtime = runtime or default_runtime()
     if runtime not in get_args(Runtime):
@@ -55,9 +57,13 @@ def open_session(
             return MicroSession(content, arena_bytes)
         if runtime == "gpu":
             return GpuSession(content, in_float16=in_float16)
+        module = _interpreter_module(runtime)
         if shows_shapes:
-            return _ShowingSession(content, _interpreter_module(runtime))
-        return InterpreterSession(content, _interpreter_module(runtime), threads, allocates=not waits_for_shapes)
+            return _ShowingSession(content, module)
+        kernels = module.OpResolverType.BUILTIN_REF if on_reference_kernels else module.OpResolverType.AUTO
+        return InterpreterSession(
+            content, module, threads, allocates=not waits_for_shapes, experimental_op_resolver_type=kernels
+        )
     except (RuntimeError, ValueError, MemoryError) as error:
         raise MelError(f"{runtime} cannot load this model: {' '.join(str(error).split())}") from None
 

@@ -1,6 +1,8 @@
 """Drives a streaming model. docs/streaming.md gives the same steps for any language."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,23 @@ from tflite_mel.audio import samples
 from tflite_mel.errors import MelError
 from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model
+
+#: A stream whose events are never taken keeps only the latest.
+_MOST_WAITING_EVENTS = 100_000
+
+
+@dataclass
+class Event:
+    """Something that a joined stream's detector has heard. Times count from the stream's first sample."""
+
+    #: The class's label, or its number if the model has no labels.
+    label: str
+    index: int
+    #: The end of the call that reported it.
+    seconds: float
+    #: The end of the last call in which it was heard, and its highest smoothed score. Both grow while it lasts.
+    end: float
+    score: float
 
 
 class Stream:
@@ -37,8 +56,7 @@ class Stream:
 
     def reset(self) -> None:
         """Forgets everything pushed so far."""
-        state = self._model.inputs[1]
-        self._state = np.zeros(state.shape, state.dtype)
+        self._states = [np.zeros(state.shape, state.dtype) for state in self._model.inputs[1:]]
         self._pending = self._tail = np.empty((0, *self._audio.sample_shape), np.float32)
         self._check, self._received = InputCheck(self._model.inputs[0]), 0
         #: The zeros that the Spec's own padding has added to a resampled clip.
@@ -100,6 +118,9 @@ class Stream:
     def _frames_in(self, output: np.ndarray) -> np.ndarray:
         return output[0]
 
+    def _read_detector(self, outputs: Sequence[np.ndarray]) -> None:
+        """Takes note of a call's events. Only a joined stream has any."""
+
     def _advance(self) -> np.ndarray:
         """Runs the model on every whole chunk that is waiting."""
         results, chunk, audio = [], self._chunk, self._model.inputs[0]
@@ -111,8 +132,11 @@ class Stream:
             self._fed += chunk
             if self._fed > self._received:
                 self._write_overruns()
-            features, *_, self._state = self._invoke([waveform, self._state])
-            results.append(self._frames_in(features))
+            outputs = self._invoke([waveform, *self._states])
+            self._states = outputs[-len(self._states) :]
+            results.append(self._frames_in(outputs[0]))
+            if self._model.detector:
+                self._read_detector(outputs)
         self._pending = self._pending[whole:]
         if len(results) == 1:
             return results[0]
@@ -121,9 +145,9 @@ class Stream:
     def _write_overruns(self) -> None:
         fed, layout = self._audio.resampled(self._fed), self._layout
         if layout.overrun_index is not None:
-            self._state[:, layout.overrun_index] = max(0, fed - self._length)
+            self._states[0][:, layout.overrun_index] = max(0, fed - self._length)
         if layout.resampler_index is not None:
-            self._state[:, layout.resampler_index] = fed - self._audio.filtered(self._received)
+            self._states[0][:, layout.resampler_index] = fed - self._audio.filtered(self._received)
 
     def _give(self, frames: np.ndarray) -> np.ndarray:
         """Drops the warm-up frames, and holds back any that the clip would not have if it ended here."""
@@ -144,10 +168,10 @@ class Stream:
         head = _mono(self._pending[: self._start_samples])
         if self._layout.extrapolates:
             # Pre-emphasis from this sample gives 3 x[0] - x[1].
-            self._state[:, history] = self._before_first = (head[1] - 2 * head[0]) / self._layout.preemphasis
+            self._states[0][:, history] = self._before_first = (head[1] - 2 * head[0]) / self._layout.preemphasis
         if self._mirrors and before > 0:
             padding = np.pad(self._emphasise(head), (before, 0), self._framing.pad_mode)[:before]
-            self._state[:, history - before : history] = self._model.inputs[1].quantize(padding.astype(np.float32))
+            self._states[0][:, history - before : history] = self._model.inputs[1].quantize(padding.astype(np.float32))
         self._started = True
 
     def _end_padding(self) -> np.ndarray:
@@ -176,21 +200,35 @@ class ScoreStream(Stream):
         """Forgets everything pushed so far, in the front end and in each classifier."""
         super().reset()
         self._to_drop = self._layout.warm_up_calls or 0
+        self._events: deque[Event] = deque(maxlen=_MOST_WAITING_EVENTS)
+        self._latest: Event | None = None
+        #: The samples of silence that came before the stream's first.
+        self._primed = 0
+
+    def events(self) -> list[Event]:
+        """Returns the events that the model's detector has reported since this was last called."""
+        if not self._model.detector:
+            raise MelError("This model has no detector, so it gives only scores. Join it again with --threshold.")
+        return [self._events.popleft() for _ in range(len(self._events))]
 
     def flush(self) -> np.ndarray:
-        """Resets the stream. Samples that do not fill a call give no row."""
+        """Starts afresh, but keeps the events that have not been taken. Samples that do not fill a call give no row."""
+        events = self._events
         self.reset()
+        self._events = events
         return self._give(self._no_frames)
 
     def prime(self) -> None:
         """Resets the stream and lets it hear silence, so that the very next call gives a row of scores."""
         self.reset()
         self._push_silence(self._model.silence_calls * self._chunk)
+        self._primed, self._latest = self._fed, None
+        self._events.clear()
 
     def drain(self) -> np.ndarray:
-        """Gives the rows of the silence after a recording, in which its last samples are heard, and resets."""
+        """Gives the rows of the silence after a recording, in which its last samples are heard, and then flushes."""
         rows = self._push_silence(-self._received % self._chunk + self._model.silence_calls * self._chunk)
-        self.reset()
+        self.flush()
         return rows
 
     def run(self, chunks: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
@@ -198,6 +236,18 @@ class ScoreStream(Stream):
         self.prime()
         yield from map(self.push, chunks)
         yield self.drain()
+
+    def _read_detector(self, outputs: Sequence[np.ndarray]) -> None:
+        labels, seconds = self._model.labels or [[]], (self._fed - self._primed) / self._audio.rate
+        reported, heard = outputs[len(labels) : len(labels) + 2]
+        if (index := int(reported[0, 0])) >= 0:
+            self._latest = Event(labels[0][index] if labels[0] else str(index), index, seconds, seconds, 0.0)
+            self._events.append(self._latest)
+        if self._latest and (score := float(heard[0, self._latest.index])):
+            scale = self._model.outputs[len(labels) + 1].scale or 1.0
+            self._latest.end, self._latest.score = seconds, max(self._latest.score, score * scale)
+        else:
+            self._latest = None
 
     def _push_silence(self, length: int) -> np.ndarray:
         return self.push(np.zeros((length, *self._audio.sample_shape), np.int16))

@@ -88,7 +88,7 @@ class _Lowering:
         self._node = program.graph.output.node
         if stream := program.graph.state:
             extra = sum(program.graph.inputs[index].bands for index in self._in_one_piece.values())
-            self._state = self.g.input([self._batch, stream.size + extra], waveform.scale)
+            self._state = self.g.input([self._batch, stream.sizes["float32"] + extra], waveform.scale)
 
     def write(self, node: Node) -> None:
         if node.origin in self._in_one_piece:
@@ -181,7 +181,7 @@ class _Lowering:
             delay = stream.delays[index]
             kept = [x.op for x in in_order(result) if isinstance(x.op, stream_ops.State) and x.origin == result.origin]
             level, calls = sorted(kept, key=lambda op: op.offset)
-            remainder = replace(level, offset=stream.size + sum(x.shape[-1] for x in self.extra_state))
+            remainder = replace(level, offset=stream.sizes["float32"] + sum(x.shape[-1] for x in self.extra_state))
             carried = pcen.Carried(
                 *(slicing.part_of_state(self.g, self._state, op) for op in (level, remainder, calls))
             )

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from tflite_mel.ir.encoding import FLOAT, Encoding
 from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.grid import Grid, common_grid
 
@@ -36,6 +37,10 @@ class Op:
     def grid(self, *grids: Grid) -> Grid:
         """Returns where the result's steps lie. An input of a single step serves every step of the others."""
         return common_grid(tuple(grid for grid in grids if grid.fixed != 1) or grids)
+
+    def encoding(self, *encodings: Encoding) -> Encoding:
+        """Returns how the result's values are stored, given how those of the inputs are."""
+        return encodings[0] if encodings else FLOAT
 
     def steps_needed(self, steps: int) -> int:
         """Returns how many steps each input must have for the result to have `steps`."""

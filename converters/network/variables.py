@@ -1,25 +1,17 @@
 """Turns a model's resource variables into inputs and outputs, so that its state can be kept, copied and cleared."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tflite_mel.errors import MelError
-from tflite_mel.runtime.flatbuffer import TensorInfo
+from tflite_mel.ir import ops
 from tflite_mel.runtime.isolated import IsolatedSession
 
 from ..tflite import operators, serializer
 from ..tflite.assembly import between
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A resource variable's type, and the real values that it starts with."""
-
-    info: TensorInfo
-    initial: np.ndarray
+from .reader import encoding_of
 
 
 def carries_variables(model: schema.ModelT) -> bool:
@@ -36,7 +28,7 @@ def carries_variables(model: schema.ModelT) -> bool:
     return any(first_use[name] == "READ_VARIABLE" for name in assigned)
 
 
-def lift_variables(model: schema.ModelT, name: str) -> list[Variable]:
+def lift_variables(model: schema.ModelT, name: str) -> list[ops.Memory]:
     """Changes the model. Each variable becomes one more input, and one more output that holds its next value."""
     graph = model.subgraphs[0]
     kinds = [operators.op_name(model, op) for op in graph.operators]
@@ -66,15 +58,11 @@ def lift_variables(model: schema.ModelT, name: str) -> list[Variable]:
         if latest[key] == old:
             graph.tensors[old].buffer = serializer.add_buffer(model, values.tobytes())
             continue
-        if info.dtype != "float32" and not info.scale:
-            raise MelError(
-                f"{name} has a variable of plain {info.dtype}. A stream can keep floats and quantized values."
-            )
         # A variable keeps the integers that it is given, whatever their scale.
         new = operators.add_tensor(model, info.shape, info.dtype, info.scale, info.zero_point)
         kept.append(_copying(model, latest[key], new))
         graph.inputs, graph.outputs = [*graph.inputs, old], [*graph.outputs, new]
-        variables.append(Variable(info, info.dequantize(values)))
+        variables.append(ops.Memory(values, encoding_of(info), ops.Result(info.shape, encoding_of(info))))
     graph.operators = kept
     return variables
 
