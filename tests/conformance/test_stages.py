@@ -12,7 +12,7 @@ from ai_edge_litert.interpreter import Interpreter
 from tests.conformance.integer_forms import clip_length, examples_with_a_form
 from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
 from tests.support import assert_same_in_range, converted_by_tensorflow, streamed
-from tflite_mel import Extractor, MelError
+from tflite_mel import Extractor, MelError, Spec
 from tflite_mel.backends import tensorflow as tensorflow_back_end
 from tflite_mel.converters import convert
 from tflite_mel.converters.tflite import back_end, operators, serializer
@@ -121,3 +121,11 @@ def test_tensorflow_converts_to_builtin_ops(name):
 def test_the_two_references_agree(spec):
     expected = reference_features(CLIPS[0], spec, TensorFlowArrays())
     np.testing.assert_allclose(reference_features(CLIPS[0], spec), expected, rtol=0, atol=1e-7 * np.ptp(expected))
+
+
+@pytest.mark.parametrize("second", [{"sliding_norm": {"frames": 11}}, {"stretch": {}}])
+def test_the_rounding_that_one_stage_magnifies_is_still_allowed_for_after_a_second(second):
+    """A square wave's level is nearly steady, so little but its rounding is left once its mean is gone."""
+    level = [{"frames": {"length": 200, "hop": 80}}, {"window": {}}, {"rms": {}}]
+    spec = Spec(sample_rate=16000, stages=[*level, {"per_clip": {"divide": False}}, second])
+    assert_conforms(map(Extractor(convert(spec)), CLIPS), CLIPS, spec)

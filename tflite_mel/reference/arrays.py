@@ -91,10 +91,15 @@ class Arrays:
         A nearly steady band is small once its mean is gone, but it keeps the rounding error of `x`.
         """
         # Even near zero, a log has the rounding of what it was taken of.
-        self.notes["magnified_size"] = max(abs(np.asarray(x)).max(), self.notes.get("log_unit", 0))
+        self.notes["magnified_size"] = np.maximum(self._size_for_rounding(x), self.notes.get("log_unit", 0))
 
     def note_division(self, x: Array, deviation: Array, epsilon: float) -> None:
         """Notes that `x` is divided by `deviation`, so that scoring can allow for the rounding that this magnifies."""
         deviation = np.asarray(deviation)
         # A band that is exactly steady has no rounding to magnify.
-        self.notes["magnified_size"] = abs(np.asarray(x)).max() / np.where(deviation > 0, deviation + epsilon, np.inf)
+        self.notes["magnified_size"] = self._size_for_rounding(x) / np.where(deviation > 0, deviation + epsilon, np.inf)
+
+    def _size_for_rounding(self, x: Array) -> np.ndarray:
+        """Returns the size of a value that has as much rounding error as `x`, which includes earlier stages' share."""
+        values, earlier = np.atleast_1d(x), np.ravel(self.notes.get("magnified_size", 0.0))
+        return np.maximum(abs(values).max(), earlier if len(earlier) == values.shape[-1] else earlier.max())
