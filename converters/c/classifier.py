@@ -12,7 +12,7 @@ from tflite_mel.runtime.sessions import open_session
 
 from ..joined.parts import classifiers_of, front_end_of
 from .compiled import CompiledSession
-from .micro_export import MicroModel, filled, sample_check
+from .micro_export import MicroModel, filled, sample_check, states_and_events
 from .sounds import sounds_that_move_scores
 from .standalone.program import output_run
 from .text import C_TYPES, float_literal, listed, literals, string_literal
@@ -69,7 +69,7 @@ class Parts:
                 "warm_up_frames": layout.warm_up_frames,
                 "warm_up_calls": layout.warm_up_calls,
                 "silence_calls": joined.silence_calls,
-                "state_size": self._inputs[1].shape[1],
+                "states": states_and_events(name, joined, self._inputs[1:]),
             }
         else:
             samples = joined.inputs[0].shape[1]

@@ -3,7 +3,7 @@
 import functools
 import importlib.util
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from string import Template
 
@@ -87,6 +87,20 @@ def sample_check(name: str, waveform: TensorInfo) -> str:
     return filled("is_sound.h", name, {"impossible_peak": float_literal(IMPOSSIBLE_PEAK)}).rstrip()
 
 
+def states_and_events(name: str, model: Model, states: Sequence[TensorInfo]) -> str:
+    """Writes the function NAME_invoke, which carries these states on, and the macros for the model's detector."""
+    sizes, event = [math.prod(info.shape) * np.dtype(info.dtype).itemsize for info in states], len(model.labels or ())
+    values = {
+        "state_count": len(sizes),
+        "state_sizes": ", ".join(map(str, sizes)),
+        "state_bytes": sum(sizes),
+        "has_detector": int(bool(model.detector)),
+        "event_output": event,
+        "event_type": C_TYPES[model.outputs[event if model.detector else 0].dtype],
+    }
+    return filled("states.h", name, values).rstrip()
+
+
 def c_sources(model: Model, name: str) -> dict[str, str]:
     """Returns the names and the text of the files for TFLite Micro. `name` starts every name and identifier."""
     check_name(name)
@@ -112,7 +126,7 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
         "warm_up_frames": model.stream_layout.warm_up_frames if model.stream_layout else 0,
         "warm_up_calls": model.warm_up_calls or 0,
         "silence_calls": model.silence_calls,
-        "state_bytes": sum(math.prod(info.shape) * np.dtype(info.dtype).itemsize for info in model.inputs[1:]),
+        "states": states_and_events(name, model, model.inputs[1:]),
     }
     vector = (_vector_of_scores if model.labels else _vector_of_features)(model, micro)
     if not vector:

@@ -60,11 +60,15 @@ class Classifier:
         graph = model.subgraphs[0]
         graph.inputs = [int(graph.inputs[position]) for position in self.input_order]
         graph.outputs = [int(graph.outputs[position]) for position in self.output_order]
-        if tuple(graph.tensors[graph.inputs[0]].shape) != self.input.shape:
+        # With an open size, the stored shapes need not be those of any call.
+        if any(tensor.shapeSignature is not None and -1 in tensor.shapeSignature for tensor in graph.tensors):
             kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
             interpreter = Interpreter(model_content=self.content, experimental_op_resolver_type=kernels)
             interpreter.resize_tensor_input(graph.inputs[0], self.input.shape)
             interpreter.allocate_tensors()
+            for details in interpreter.get_input_details():
+                interpreter.set_tensor(details["index"], np.zeros(details["shape"], details["dtype"]))
+            interpreter.invoke()
             for details in interpreter.get_tensor_details():
                 # Kernels add tensors of their own.
                 if details["index"] < len(graph.tensors):

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from tflite_mel.errors import MelError
+from tflite_mel.files.labels import is_background
 from tflite_mel.ir import ops
 from tflite_mel.ir.encoding import FLOAT, WHOLE_INT16, Encoding
 from tflite_mel.ir.signal import Signal
@@ -18,7 +19,6 @@ from .classifiers import Classifier
 #: The sum of so many 8-bit scores still fits in an int16.
 MAX_SMOOTH = 100
 OUTPUT_NAMES = ("event", "heard")
-_BACKGROUND = {"background", "background noise", "noise", "other", "silence", "unknown"}
 #: Scores of no known range are cut off at so many times the threshold, or at this value if that is more.
 _HEADROOM = 32
 _KEEP_VALUES = {"DEQUANTIZE", "EXPAND_DIMS", "QUANTIZE", "RESHAPE", "SQUEEZE"}
@@ -42,7 +42,7 @@ def checked_settings(
         under = f" and under {highest:.4g}, the classifier's highest score" if math.isfinite(highest) else ""
         raise MelError(f"--threshold must be over 0{under}, not {threshold!r}. Try 0.5.")
     if ignore is None:
-        ignore = [name for name in names if name.replace("_", " ").strip().lower() in _BACKGROUND] * (len(names) > 1)
+        ignore = [name for name in names if is_background(name)] * (len(names) > 1)
     ignore = [ignore] if isinstance(ignore, str) else list(ignore)
     if unknown := [name for name in ignore if name and name not in names]:
         raise MelError(f"--ignore {unknown[0]} is not one of the labels, which are: {', '.join(names)}")

@@ -1,5 +1,6 @@
 """A Keras model or a SavedModel, as a .tflite classifier for a front end's features."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,8 @@ Classify = Callable[..., list[tf.Tensor]]
 #: A model as a function of tensors, its inputs by name, and its outputs' shapes by name.
 Parts = tuple[Classify, dict[str, tf.TensorSpec], dict[str, Sizes | None]]
 _SIGNATURE = "serving_default"
+#: Each step takes about 15 ops, and the converter's time grows with them.
+_MOST_UNROLLED_STEPS = 256
 
 
 class TrainedModel:
@@ -29,9 +32,8 @@ class TrainedModel:
     """
 
     def __init__(self, source: Any, name: str, fitted: Fitted, *, gets_features: bool) -> None:
-        model = self._model = _opened(source)
-        is_saved = _SIGNATURE in getattr(model, "signatures", ())
-        self._name, (self._classify, inputs, outputs) = name, _saved_model(model) if is_saved else _keras_model(model)
+        model, (self._classify, inputs, outputs) = load_trained(source)
+        self._model, self._name = model, name
         self._input_names, self._output_names = list(inputs), list(outputs)
         self._shapes = [tuple(size or 1 for size in spec.shape) for spec in inputs.values()]
         given = Counter(tuple(size or 1 for size in shape) for shape in outputs.values() if shape is not None)
@@ -82,11 +84,17 @@ def _ready_to_convert(model: Any) -> Iterator[None]:
     with ExitStack() as undo:
         for layer in (layer for layer in layers if isinstance(layer, keras.layers.RNN)):
             undo.callback(setattr, layer, "unroll", layer.unroll)
-            layer.unroll = True
+            undo.callback(delattr, layer, "inner_loop")
+            layer.inner_loop = functools.partial(_unrolled_if_short, layer)
             for state in layer.states if layer.stateful else ():
                 undo.callback(state.assign, state.numpy())
                 state.assign(np.zeros(state.shape))
         yield
+
+
+def _unrolled_if_short(layer: Any, sequences: tf.Tensor, *others: Any, **options: Any) -> Any:
+    layer.unroll = layer.unroll or sequences.shape[1] <= _MOST_UNROLLED_STEPS
+    return type(layer).inner_loop(layer, sequences, *others, **options)
 
 
 def converter_for(
@@ -140,6 +148,12 @@ def _check_takes_features(classify: Classify, taken: tf.TensorSpec, name: str) -
             f"{name} has a front end inside, so it takes audio and not features. Give join a model of only the layers "
             "after that front end. Or convert all of it with tf.lite.TFLiteConverter, and then it needs no join."
         )
+
+
+def load_trained(source: Any) -> tuple[Any, Parts]:
+    """Returns a Keras model or a SavedModel, which may be given as a path, and its parts."""
+    model = _opened(source)
+    return model, _saved_model(model) if _SIGNATURE in getattr(model, "signatures", ()) else _keras_model(model)
 
 
 def _opened(source: Any) -> Any:

@@ -19,6 +19,7 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.runtime.flatbuffer import TensorInfo
 
 from ..tflite import operators
+from .dilation import fold_dilations
 from .time_axis import COSTLY, RESHAPES, Call, NeedsWindow, Rows, Use, rows_of_result, use_of_time
 
 
@@ -77,6 +78,8 @@ def read_network(
     """
     if rows.count == hop:
         stop = "it keeps a state of its own" if memories else "its windows do not overlap"
+    if not stop:
+        fold_dilations(model)
     reader = _Reader(model, _Series(x, rows), hop, stop)
     if not reader.saves_work:
         reader = _Reader(model, _Series(x, rows), hop, reader.stop or "none of its layers would save work")

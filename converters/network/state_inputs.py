@@ -9,6 +9,8 @@ from scipy.optimize import linear_sum_assignment
 
 from tflite_mel.runtime.flatbuffer import TensorInfo
 
+from ..tflite import operators
+
 #: These costs outweigh each other in this order, and then any number of ops.
 _NEVER, _ALWAYS, _BY_NAME = 1e9, 1e7, 1e4
 
@@ -50,9 +52,13 @@ def _distances(model: schema.ModelT, state: int) -> list[float]:
     graph = model.subgraphs[0]
     found = {int(graph.inputs[state]): 0}
     for op in graph.operators or []:
-        reached = [found[index] for index in ([] if op.inputs is None else map(int, op.inputs)) if index in found]
-        if reached and op.outputs is not None:
-            found |= dict.fromkeys(map(int, op.outputs), min(reached) + 1)
+        inputs, outputs = ([] if each is None else [*map(int, each)] for each in (op.inputs, op.outputs))
+        if reached := [found[index] for index in inputs if index in found]:
+            is_loop = operators.op_name(model, op) == "WHILE"
+            found |= dict.fromkeys(outputs, min(reached) + 1 + is_loop)
+            # Each of a loop's results is the last value of the input at the same position.
+            carried = zip(inputs, outputs, strict=True) if is_loop else ()
+            found |= {new: min(found[new], found[old] + 1) for old, new in carried if old in found}
     return [found.get(int(index), len(graph.operators or []) + 1) for index in graph.outputs]
 
 

@@ -12,7 +12,7 @@ from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.sessions import open_session
 
 _RESOLVER = "struct mel_resolver_t {};\ninline bool mel_add_ops(mel_resolver_t&) { return true; }\n"
-_INVOKE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4)
+_INVOKE = ctypes.CFUNCTYPE(None, *[ctypes.POINTER(ctypes.c_void_p)] * 2)
 
 
 class Glue:
@@ -27,21 +27,23 @@ class Glue:
         subprocess.run(command, cwd=folder, check=True)
 
         content = bytes.fromhex("".join(re.findall(r"0x(..),", files["mel_model.c"])))
-        self._session, (self._inputs, _) = open_session(content), flatbuffer.inputs_and_outputs(content)
+        self._session, (self._inputs, outputs) = open_session(content), flatbuffer.inputs_and_outputs(content)
         self.constant, self.scores, self._callback = None, [], _INVOKE(self._invoke)
         self.library = ctypes.CDLL(str(Path(folder, "glue.so")))
         ctypes.c_void_p.in_dll(self.library, "invoke").value = ctypes.cast(self._callback, ctypes.c_void_p).value
+        if len(self._inputs) > 1:
+            ctypes.c_size_t.in_dll(self.library, "output_count").value = len(outputs)
 
     def example(self):
         return self.library._Z7examplev()
 
-    def _invoke(self, *addresses):
+    def _invoke(self, inputs, outputs):
         given = [np.empty(info.shape, info.dtype) for info in self._inputs]
-        for array, address in zip(given, addresses, strict=False):
+        for array, address in zip(given, inputs[: len(given)], strict=True):
             ctypes.memmove(array.ctypes.data, address, array.nbytes)
         results = self._session.run(given)
         self.scores.append(results[0].copy())
         if self.constant is not None:
             results[0][:] = self.constant
-        for address, result in zip(addresses[2:], results, strict=False):
+        for address, result in zip(outputs[: len(results)], results, strict=True):
             ctypes.memmove(address, result.ctypes.data, result.nbytes)

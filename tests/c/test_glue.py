@@ -31,6 +31,19 @@ extern "C" int hear(const mel_sample_t* audio, int samples, int chunk, mel_score
   return classifier.drain(keep) ? rows : -2;
 }
 """
+FIND_EVENTS = """
+#include "mel_classifier.h"
+extern "C" int find_events(const mel_sample_t* audio, int samples, int* rows_with_events) {
+  static mel_classifier classifier;
+  int row = 0, found = 0;
+  const auto keep = [&](const mel_score_t*) {
+    if (classifier.event() == 0) rows_with_events[found++] = row;
+    ++row;
+  };
+  const bool works = classifier.start() && classifier.prime() && classifier.push(audio, size_t(samples), keep);
+  return works && classifier.drain(keep) ? found : -1;
+}
+"""
 CLASSIFY = """
 #include "mel_classifier.h"
 extern "C" int classifies(const float* audio) {
@@ -114,6 +127,17 @@ def test_a_wake_word_that_no_stock_signal_moves_has_a_true_self_test(tmp_path, w
     files = export(join(model("micro-wake-word", stream=480), MICRO_WAKE_WORD / f"{word}.tflite"), "mel")
     assert all("Written by tflite-mel" in text[:200] for text in files.values())
     assert_only_the_true_model_passes(Glue(tmp_path, files, compiler=compiler))
+
+
+@SLOW
+@pytest.mark.parametrize("types", [{}, {"input_type": "int16", "output_type": "int8"}])
+def test_the_glue_reads_the_detector(tmp_path, types):
+    joined = join(model("micro-wake-word", stream=480, **types), MICRO_WAKE_WORD / "hey_mycroft.json")
+    word = np.pad(load_audio(Path(os.environ["TFLITE_MEL_WORDS"], "hey_mycroft.wav"), 16000), 20000)
+    audio, rows = joined.inputs[0].quantize(np.tile(word, 2)), np.zeros(999, np.int32)
+    glue = Glue(tmp_path, standalone(joined, "mel"), FIND_EVENTS)
+    assert glue.library.find_events(audio.ctypes, len(audio), rows.ctypes) == 2
+    assert (rows[:2] + 1) * 0.03 == pytest.approx([event.seconds for event in Extractor(joined).events(audio)])
 
 
 @SLOW

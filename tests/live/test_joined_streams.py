@@ -1,10 +1,7 @@
 """A streaming front end and its classifiers as one file, against the same windows in NumPy."""
 
-import ctypes
 import random
 import re
-import subprocess
-from pathlib import Path
 
 import keras
 import librosa
@@ -12,15 +9,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.c.machines import write_files
+from tests.c.glue import Glue
 from tests.classifiers import LABELS, SAMPLES, TONES, front, keras_classifier, tflite_classifier
 from tests.live.models import leaky_sum, leaky_sums, projected, projection, sliding
-from tests.support import ROOT, assert_same_in_range, cli, converted_by_tensorflow, model, streamed, voice
+from tests.support import assert_same_in_range, cli, converted_by_tensorflow, model, streamed, voice
 from tflite_mel import Extractor, MelError, preset
 from tflite_mel.converters import c_sources, convert, export_standalone, join
 from tflite_mel.reference.driver import reference_features
-from tflite_mel.runtime import flatbuffer
-from tflite_mel.runtime.sessions import open_session
 
 YAMNET = preset("yamnet")
 MIRRORED = YAMNET.replace({"frames.padding": "center", "frames.pad_mode": "reflect", "output.bands_first": True})
@@ -208,28 +203,11 @@ def test_standalone_c_feeds_the_classifiers_the_same_windows(tmp_path, is_mirror
         joined = join(convert(MIRRORED, stream=320), projection((1, 64, 7), 5))
     else:
         joined = join(model("yamnet", stream=160), [projection((1, 7, 64), 5), leaky_sum((1, 5), 3)])
-    files = export_standalone(joined, "mel").files
-    resolver = "struct mel_resolver_t {};\ninline bool mel_add_ops(mel_resolver_t&) { return true; }\n"
-    write_files(tmp_path, {**files, "mel_ops.h": resolver, "own.cc": _OWN_PROGRAM})
-    sources = ["-Dmain=example", "own.cc", "mel_classifier_example.cc", "mel.c", "mel_model.c"]
-    flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", "-I", ROOT / "tests/c/fake_micro"]
-    subprocess.run(["gcc", *flags, *sources, "-lstdc++", "-lm", "-o", "glue.so"], cwd=tmp_path, check=True)
-
-    classifiers = bytes.fromhex("".join(re.findall(r"0x(..),", files["mel_model.c"])))
-    session, (inputs, _) = open_session(classifiers), flatbuffer.inputs_and_outputs(classifiers)
-
-    @ctypes.CFUNCTYPE(None, *[ctypes.POINTER(ctypes.c_float)] * 4)
-    def invoke(*tensors):
-        given = [np.ctypeslib.as_array(data, info.shape) for data, info in zip(tensors, inputs, strict=False)]
-        for data, result in zip(tensors[2:], session.run(given), strict=True):
-            np.ctypeslib.as_array(data, result.shape)[:] = result
-
-    library, expected = ctypes.CDLL(str(Path(tmp_path, "glue.so"))), rows_of(joined)
-    ctypes.c_void_p.in_dll(library, "invoke").value = ctypes.cast(invoke, ctypes.c_void_p).value
+    glue, expected = Glue(tmp_path, export_standalone(joined, "mel").files, _OWN_PROGRAM), rows_of(joined)
     scores = np.zeros((len(expected) + 9, expected.shape[1]), np.float32)
-    assert 0 <= library.classify(AUDIO.ctypes, len(AUDIO), scores.ctypes) - len(expected) <= 1
+    assert 0 <= glue.library.classify(AUDIO.ctypes, len(AUDIO), scores.ctypes) - len(expected) <= 1
     assert_same_in_range(scores[: len(expected)], expected)
-    assert library._Z7examplev() == 0
+    assert glue.example() == 0
 
 
 @pytest.mark.devices

@@ -9,6 +9,7 @@ import numpy as np
 from tflite_mel.audio.samples import joined
 from tflite_mel.cli import console
 from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.runtime.stream import ScoreStream
 
 #: With more labels than a line has room for, only the best few are printed.
 _MOST_LABELS, _BEST = 12, 5
@@ -32,7 +33,10 @@ class Recording:
         return features[0] if self._by_clip and not self._extractor.samples and len(features) == 1 else features
 
     def print(self) -> None:
-        """Prints one frame or one row of scores a line, as soon as it is known."""
+        """Prints one frame, one row of scores or one of a detector's events a line, as soon as it is known."""
+        if self._model.detector:
+            self._print_events()
+            return
         if self._model.warm_up_calls is not None:
             self._print_scores()
             return
@@ -43,6 +47,14 @@ class Recording:
             matrix = part.reshape(-1, part.shape[-1]) if is_scores else self._model.spec.graph.as_matrix(part)
             np.savetxt(sys.stdout, matrix, "%.8g")
             sys.stdout.flush()
+
+    def _print_events(self) -> None:
+        """Prints the time at which the detector reports each event, its label, and its smoothed score so far."""
+        stream = self._extractor.stream()
+        assert isinstance(stream, ScoreStream)
+        for _ in stream.run(self._blocks):
+            for event in stream.events():
+                print(f"{event.seconds:.3f} s\t{event.label} {event.score:.3f}", flush=True)
 
     def _print_scores(self) -> None:
         """Prints the time at the end of each call, and then each label with its score."""

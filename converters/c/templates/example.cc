@@ -1,6 +1,5 @@
 // Runs the model on its test vector. In your own program, the audio comes from the microphone.
 #include <math.h>
-#include <string.h>
 
 #include "${name}_model.h"
 #include "${name}_ops.h"
@@ -9,8 +8,7 @@
 
 alignas(16) static uint8_t arena[${NAME}_ARENA_BYTES];
 #if ${NAME}_IS_STREAMING
-// Kept outside the arena, where an input and an output may share memory.
-static uint8_t state[${NAME}_STATE_BYTES];
+static uint8_t states[${NAME}_ALL_STATE_BYTES];
 #endif
 
 int main() {
@@ -22,11 +20,9 @@ int main() {
   for (int call = 0; call < ${NAME}_TEST_CALLS; ++call) {
     ${name}_copy_input(interpreter.input(0)->data.data, ${name}_test_input + call * ${NAME}_INPUT_COUNT);
 #if ${NAME}_IS_STREAMING
-    memcpy(interpreter.input(1)->data.data, state, sizeof state);
-#endif
+    if (!${name}_invoke(interpreter, states)) return 3;
+#else
     if (interpreter.Invoke() != kTfLiteOk) return 3;
-#if ${NAME}_IS_STREAMING
-    memcpy(state, interpreter.output(interpreter.outputs_size() - 1)->data.data, sizeof state);
 #endif
 
     const auto* ${result}s = static_cast<const ${name}_output_t*>(interpreter.output(0)->data.data);

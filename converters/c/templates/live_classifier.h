@@ -16,6 +16,8 @@
 
 $scores
 
+$states
+
 $is_sound
 
 // It holds all its memory, so make it static.
@@ -32,14 +34,13 @@ class ${name}_classifier {
   // Starts a new stream, which gives no row until the classifier's window is full.
   void reset() {
     ${name}_reset(&front_end_);
-    memset(state_, 0, sizeof state_);
+    memset(states_, 0, sizeof states_);
     memset(features_, 0, sizeof features_);
     // The classifier counts on frames from before the stream's start, which the C does not give.
-    const int skipped_calls = kWarmUpFrames / kFrames;
+    empty_calls_ = kWarmUpFrames / kFrames;
     filled_ = kWarmUpFrames % kFrames;
-    state_[0] = static_cast<float>(skipped_calls);
-    rows_to_drop_ = kWarmUpCalls - skipped_calls;
-    rows_owed_ = -skipped_calls;
+    rows_to_drop_ = kWarmUpCalls - empty_calls_;
+    rows_owed_ = -empty_calls_;
     silence_owed_ = 0;
     left_in_call_ = 0;
     clipped_ = 0;
@@ -85,6 +86,13 @@ class ${name}_classifier {
     return works;
   }
 
+#if ${NAME}_HAS_DETECTOR
+  // Call this in `on_scores`. It gives the class that the detector reports with this row, or -1.
+  int event() {
+    return static_cast<int>(*static_cast<const ${name}_event_t*>(interpreter_.output(${NAME}_EVENT_OUTPUT)->data.data));
+  }
+#endif
+
   // How many features were clipped on their way into the classifier, since the stream began.
   size_t clipped() const { return clipped_; }
 
@@ -102,6 +110,9 @@ class ${name}_classifier {
   // Takes up to a call's samples.
   template <typename Listener>
   bool hear(const ${name}_sample_t* audio, size_t samples, Listener& on_scores) {
+    for (; empty_calls_ > 0; --empty_calls_) {
+      if (!classify()) return false;
+    }
     for (size_t done = 0; done < samples; done += kPiece) {
       const size_t count = samples - done < kPiece ? samples - done : size_t{kPiece};
       // One broken sample would stay in a classifier's own memory for ever.
@@ -115,6 +126,8 @@ class ${name}_classifier {
           features_[(i / kRun * kFrames + filled_) * kRun + i % kRun] = frames_[frame][i];
         }
         if (++filled_ < kFrames) continue;
+        filled_ = 0;
+        --rows_owed_;
         if (!classify()) return false;
         if (rows_to_drop_ > 0) --rows_to_drop_;
         else on_scores(static_cast<const ${name}_score_t*>(interpreter_.output(0)->data.data));
@@ -124,13 +137,8 @@ class ${name}_classifier {
   }
 
   bool classify() {
-    filled_ = 0;
-    --rows_owed_;
     memcpy(interpreter_.input(0)->data.data, features_, sizeof features_);
-    memcpy(interpreter_.input(1)->data.data, state_, sizeof state_);
-    if (interpreter_.Invoke() != kTfLiteOk) return false;
-    memcpy(state_, interpreter_.output(interpreter_.outputs_size() - 1)->data.data, sizeof state_);
-    return true;
+    return ${name}_invoke(interpreter_, states_);
   }
 
   alignas(16) uint8_t arena_[${NAME}_ARENA_BYTES];
@@ -138,10 +146,9 @@ class ${name}_classifier {
   ${name}_sample_t piece_[kPiece * ${NAME}_CHANNELS];
   ${name}_feature_t frames_[${NAME}_MAX_FRAMES(kPiece)][${NAME}_FRAME_SIZE];
   ${name}_feature_t features_[kFrames * ${NAME}_FRAME_SIZE];
-  // It starts with a count of the calls.
-  float state_[$state_size];
+  uint8_t states_[${NAME}_ALL_STATE_BYTES];
   // A row is owed for each call that has begun, until the classifier has run for it. Silence is owed in calls.
-  int filled_ = 0, rows_to_drop_ = 0, rows_owed_ = 0, silence_owed_ = 0;
+  int filled_ = 0, empty_calls_ = 0, rows_to_drop_ = 0, rows_owed_ = 0, silence_owed_ = 0;
   size_t left_in_call_ = 0, clipped_ = 0;
   ${name}_resolver_t resolver_;
   tflite::MicroInterpreter interpreter_;

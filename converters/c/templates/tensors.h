@@ -24,12 +24,12 @@ static inline void ${name}_copy_input(void* input, const ${name}_input_t* audio)
 typedef $output_type ${name}_output_t;
 $count_clipped
 
-// A streaming model has its state as input 1, which starts as zeros, and the next state as its last output.
-// Drop its first frames, which lie before the start of the audio, or if it has a classifier, its first calls' scores.
+// Drop a stream's first frames, which lie before the audio, or if it has a classifier, its first calls' scores.
 // A classifier hears all of a recording only with SILENCE_CALLS calls of zeros before it, whose scores are dropped,
 // and as many after it. Give a microphone's stream those first calls too.
 #define ${NAME}_IS_STREAMING $is_streaming
 #define ${NAME}_WARM_UP_FRAMES $warm_up_frames
 #define ${NAME}_WARM_UP_CALLS $warm_up_calls
 #define ${NAME}_SILENCE_CALLS $silence_calls
-#define ${NAME}_STATE_BYTES $state_bytes
+
+$states

@@ -7,7 +7,8 @@ struct TfLiteTensor {
   struct { void* data; } data;
 };
 extern "C" {
-inline void (*invoke)(void* features, void* state, void* scores, void* next_state);
+inline void (*invoke)(TfLiteTensor* inputs, TfLiteTensor* outputs);
+inline size_t output_count;
 }
 
 namespace tflite {
@@ -17,16 +18,17 @@ class MicroInterpreter {
  public:
   template <typename Resolver>
   MicroInterpreter(const void*, const Resolver&, uint8_t*, size_t) {
-    for (int i = 0; i < 4; ++i) tensors_[i].data.data = memory_[i];
+    for (int i = 0; i < 2 * kMost; ++i) tensors_[i].data.data = memory_[i];
   }
   TfLiteStatus AllocateTensors() { return kTfLiteOk; }
-  TfLiteStatus Invoke() { return invoke(memory_[0], memory_[1], memory_[2], memory_[3]), kTfLiteOk; }
+  TfLiteStatus Invoke() { return invoke(tensors_, tensors_ + kMost), kTfLiteOk; }
   TfLiteTensor* input(size_t index) { return tensors_ + index; }
-  TfLiteTensor* output(size_t index) { return tensors_ + 2 + index; }
-  size_t outputs_size() const { return 2; }
+  TfLiteTensor* output(size_t index) { return tensors_ + kMost + index; }
+  size_t outputs_size() const { return output_count; }
 
  private:
-  TfLiteTensor tensors_[4];
-  float memory_[4][1 << 16];
+  enum { kMost = 8 };
+  TfLiteTensor tensors_[2 * kMost];
+  float memory_[2 * kMost][1 << 16];
 };
 }  // namespace tflite
