@@ -51,6 +51,19 @@ class Classifier:
         """Whether the classifier rounds nothing to integers."""
         return not self.input.scale and not any(op.name == "QUANTIZE" for op in flatbuffer.operators(self.content))
 
+    @property
+    def state_note(self) -> str | None:
+        """A line that says which output each state takes, if their shapes leave a choice."""
+        inputs, outputs = _ends(self.content, serializer.unpack(self.content))
+        pairs = [*zip(self.input_order[1:], self.output_order[len(self.outputs) :], strict=True)]
+        shapes = [info.shape for info in outputs]
+        if all(shapes.count(outputs[new].shape) == 1 for _, new in pairs):
+            return None
+        listed = ", ".join(f"{inputs[old].name} from {outputs[new].name}" for old, new in pairs)
+        return (
+            f"{self.name}'s states get their next values thus: {listed}. To pair others, name them as in h and h_out."
+        )
+
     def static_model(self) -> schema.ModelT:
         """Returns the model with no unknown size, and with its inputs and outputs in our order.
 
@@ -121,11 +134,9 @@ def _described(content: bytes, name: str, fitted: Fitted, *, is_trained: bool) -
     try:
         # The interpreter checks the file's structure, so it goes first.
         session = IsolatedSession(content)
-        inputs, outputs = flatbuffer.inputs_and_outputs(content)
-        model = serializer.unpack(content)
+        inputs, outputs = _ends(content, model := serializer.unpack(content))
     except (MelError, struct.error, ValueError, TypeError, LookupError) as error:
         raise MelError(f"{name} is damaged, or has ops that are not builtin. {error}") from None
-    inputs, outputs = _as_in_signature(model, "input", inputs), _as_in_signature(model, "output", outputs)
     if not (order := state_order(model, inputs, outputs)):
         raise unpaired_inputs_error(name, [(info.name, info.shape) for info in inputs])
     (features, *states), output_order = order
@@ -156,12 +167,12 @@ def _check_takes_features(content: bytes, name: str) -> None:
         )
 
 
-def _as_in_signature(model: schema.ModelT, role: str, tensors: Sequence[TensorInfo]) -> list[TensorInfo]:
-    """Returns the inputs or the outputs with their names in the signature, which may differ from the tensors' own."""
-    signatures = [signature for signature in model.signatureDefs or [] if signature.subgraphIndex == 0]
-    entries = [entry for each in signatures[:1] for entry in getattr(each, f"{role}s") or []]
-    names, indices = (
-        {entry.tensorIndex: entry.name.decode() for entry in entries},
-        getattr(model.subgraphs[0], f"{role}s"),
-    )
-    return [replace(info, name=names.get(indices[n]) or info.name or f"{role}_{n}") for n, info in enumerate(tensors)]
+def _ends(content: bytes, model: schema.ModelT) -> list[list[TensorInfo]]:
+    """Returns the inputs and the outputs with their names in the signature, which may differ from the tensors' own."""
+    signatures, ends = [signature for signature in model.signatureDefs or [] if signature.subgraphIndex == 0], []
+    for role, tensors in zip(("input", "output"), flatbuffer.inputs_and_outputs(content), strict=True):
+        entries = [entry for each in signatures[:1] for entry in getattr(each, f"{role}s") or []]
+        by_tensor = {entry.tensorIndex: entry.name.decode() for entry in entries}
+        names = [by_tensor.get(getattr(model.subgraphs[0], f"{role}s")[n]) for n in range(len(tensors))]
+        ends.append([replace(info, name=names[n] or info.name or f"{role}_{n}") for n, info in enumerate(tensors)])
+    return ends

@@ -116,7 +116,7 @@ def join(
     if threshold is not None and stream:
         detector = checked_settings(chain[-1], all_labels[0], threshold, 1 if smooth is None else smooth, ignore)
     joined = _checked_model(front, chain, stream, all_labels, detector, float_scores=bool(output_type))
-    joined.notes = [note] if note else []
+    joined.notes = [*filter(None, [note, *(each.state_note for each in chain if len(each.input_order) > 1)])]
     joined.agreement = checked_agreement(front, stream, chain, audio, all_labels[0]) if audio else None
     return joined
 

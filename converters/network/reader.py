@@ -48,6 +48,8 @@ class Reach:
     incremental_ops: int
     #: Why the first of the other ops needs a whole window, as a sentence with no full stop. None if there is no other.
     stop: str | None
+    #: Whether it keeps a state of its own, and so remembers more than its window.
+    has_state: bool
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ class _Reader:
 
     @property
     def reach(self) -> Reach:
-        return Reach(self._ops, len(self._layers), self.stop)
+        return Reach(self._ops, len(self._layers), self.stop, has_state=len(self._graph.inputs) > 1)
 
     def results(self, memories: Sequence[ops.Memory]) -> list[Signal]:
         windows, spacings = [], [cut.spacing // cut.stride for cut in self._cuts.values()]

@@ -103,8 +103,11 @@ class Assembly(FloatBuilder):
         if wanted.dtype == "uint8":
             # Not every runtime quantizes straight to uint8, but all can shift int8 to it.
             x = self.converted(x, replace(wanted, dtype="int8", zero_point=wanted.zero_point - 128))
-        elif have.dtype == "uint8" and wanted.dtype == "int16":
-            x = self.converted(x, replace(have, dtype="int8", zero_point=have.zero_point - 128))
+        elif have.dtype in ("int8", "uint8") and wanted.dtype == "int16":
+            # TensorFlow Lite 2.16 requantizes to int16 only from int32, and TFLite Micro casts no uint8.
+            if have.dtype == "uint8":
+                x = self.converted(x, replace(have, dtype="int8", zero_point=have.zero_point - 128))
+            x = self._op("CAST", [x.index], self._as_stored(x), dtype="int32").viewed_as(x)
         result = replace(self._as_stored(x), scale=wanted.scale or 0, zero_point=wanted.zero_point)
         return self._op("QUANTIZE" if wanted.scale else "DEQUANTIZE", [x.index], result, dtype=wanted.dtype).viewed_as(
             x
