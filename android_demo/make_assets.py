@@ -17,21 +17,22 @@ ASSETS = Path(__file__).parent / "app" / "src" / "main" / "assets"
 KEYWORDS = Path(__file__).parent / "keywords"
 #: A model takes one rate, so there is a pair for each that the app may record at.
 RATES = (48000, 44100)
-#: The spectrogram's. Any Spec will do that streams in such calls, and whose features are logarithms.
+#: This is the spectrogram's Spec. Any Spec will do that streams in such calls, and whose features are logarithms.
 SPEC = preset("yamnet")
 SPECTROGRAM_MS, KEYWORDS_MS = 20, 60
+#: The last label stands for silence and all other sound.
+DETECTOR = {"threshold": 0.9, "smooth": 3, "ignore": ["other"]}
 
 
 def reference_table(clip: np.ndarray, rate: int) -> np.ndarray:
-    """[frames, bands], from soxr and the full TensorFlow graph."""
+    """Returns the features as [frames, bands], from soxr and the full TensorFlow graph."""
     resampled = soxr.resample(clip, rate, SPEC.sample_rate)
     return SPEC.graph.as_matrix(reference_features(resampled, SPEC, TensorFlowArrays()))
 
 
 def keyword_model(rate: int) -> Model:
     front_end = convert(Spec.load(KEYWORDS / "front_end.yaml"), input_rate=rate, stream=rate * KEYWORDS_MS // 1000)
-    # web_demo uses these models too, and LiteRT.js has no int8.
-    return join(front_end, KEYWORDS / "classifier.tflite", labels=KEYWORDS / "labels.txt", output_type="float32")
+    return join(front_end, KEYWORDS / "classifier.tflite", labels=KEYWORDS / "labels.txt", **DETECTOR)
 
 
 def make_assets(folder: Path) -> None:

@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from android_demo.keywords.spotting import spot
 from android_demo.make_assets import ASSETS, RATES, SPEC, make_assets, reference_table
 from tests.support import damaged, model
 from tflite_mel.converters.tflite import serializer
@@ -102,11 +101,6 @@ def test_a_real_change_is_stale_and_rounding_is_not(fresh, tmp_path, name, chang
     (folder / name).write_bytes(changed := change(original))
     assert changed != original
     assert stale_files(folder, fresh) == stale
-
-
-def test_the_measured_rule_reports_a_word_once_and_never_the_last_class():
-    rows = np.eye(3)[["ab-".index(letter) for letter in "aa---aaaaa--aaa---aaabbb"]]
-    assert spot(rows) == [(7, 0), (20, 0), (23, 1)]
 
 
 def test_the_app_takes_out_the_permissions_that_litert_adds():

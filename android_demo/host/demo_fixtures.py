@@ -13,7 +13,7 @@ import soxr
 from tflite_mel import Extractor
 
 from ..keywords.digits import read_takes
-from ..keywords.measure import CONDITIONS, PAUSE_SECONDS, as_pcm, dictation, words_in
+from ..keywords.measure import CONDITIONS, PAUSE_SECONDS, as_pcm, dictation, events_in
 from ..make_assets import ASSETS, RATES
 
 
@@ -30,6 +30,7 @@ def write_microphone(folder: Path, speech: np.ndarray, speech_rate: int) -> None
         pcm = pcm[: len(pcm) - len(pcm) % (rate // 2)]
         pcm.astype("<i2").tofile(folder / f"{rate}.s16le")
         extractor = Extractor(ASSETS / f"keywords-{rate}.tflite")
-        heard = [extractor.labels[digit] for sample, digit in words_in(extractor, pcm) if sample <= len(pcm)]
+        events = [event for event in events_in(extractor, pcm) if event.seconds <= len(pcm) / rate]
         spoken = [extractor.labels[take.digit] for take in takes]
-        (folder / f"{rate}.json").write_text(json.dumps({"heard": heard, "spoken": spoken}))
+        heard = {"heard": [event.label for event in events], "seconds": [event.seconds for event in events]}
+        (folder / f"{rate}.json").write_text(json.dumps({**heard, "spoken": spoken}))

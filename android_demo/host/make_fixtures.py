@@ -27,6 +27,7 @@ from tflite_mel.runtime.model import Model
 
 from .clip_fixtures import write_clip_cases
 from .demo_fixtures import write_microphone
+from .event_fixtures import write_event_cases
 from .parity_fixtures import write_parity_cases
 
 RATE = 16000
@@ -83,7 +84,6 @@ CASES = {
     "stream-ignored-edges": Case({"frames.span": 512, "frames.drop_last": True}, {"stream": 160}),
     "stream-long-hop": Case({**padded("midpoints", "symmetric"), "frames.hop": 450}, {"stream": 900}),
     "stream-pcen": Case({**padded("center", "reflect"), "log": None, "pcen": {"smoothing": 0.025}}, {"stream": 320}),
-    # These five have metadata format 2.
     "stream-deltas": Case({**padded("center", "reflect"), "deltas": {}}, {"stream": 320}),
     "stream-deltas-drop-last": Case({"frames.drop_last": True, "deltas": {"method": "repeated"}}, {"stream": 160}),
     "stream-patches": Case({"patches": {"frames": 6, "hop": 4}, **BANDS_FIRST}, {"stream": 1280}),
@@ -177,6 +177,7 @@ def main(folder: Path) -> None:
     write_refused_models(folder)
     write_parity_cases(folder, pcm / np.float32(32768))
     write_clip_cases(folder / "clips", pcm / np.float32(32768))
+    write_event_cases(folder / "events", pcm / np.float32(32768))
     write_microphone(folder / "microphone", pcm / np.float32(32768), RATE)
     pcm.tofile(folder / "speech.s16le")
 

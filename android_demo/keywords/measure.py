@@ -14,10 +14,10 @@ import numpy as np
 import soxr
 
 from tflite_mel import Extractor, load_audio
+from tflite_mel.runtime.stream import Event
 
 from ..make_assets import ASSETS, RATES
 from .digits import RATE, TEST_TAKES, Take, read_takes
-from .spotting import spot
 
 #: Each condition's peak of a word, and root mean square of white noise, in dB under full scale.
 CONDITIONS = {"close, quiet room": (-12, -70), "far, quiet room": (-32, -70), "close, noisy room": (-12, -40)}
@@ -33,7 +33,7 @@ def white_noise(samples: int, level_db: float) -> np.ndarray:
 
 
 def dictation(takes: Sequence[Take], rate: int, peak_db: float, noise_db: float) -> tuple[np.ndarray, np.ndarray]:
-    """The takes in a row, with a pause before each and after the last. Also the sample at which each starts."""
+    """Returns the takes in a row, with a pause before each and after the last, and the sample at which each starts."""
     pause, parts = np.zeros(PAUSE_SECONDS * rate, np.float32), []
     for take in takes:
         parts += [pause, soxr.resample(take.audio * (10 ** (peak_db / 20) / abs(take.audio).max()), RATE, rate)]
@@ -41,17 +41,21 @@ def dictation(takes: Sequence[Take], rate: int, peak_db: float, noise_db: float)
     return as_pcm(audio + white_noise(len(audio), noise_db)), np.cumsum([len(part) for part in parts])[::2]
 
 
-def words_in(extractor: Extractor, pcm: np.ndarray) -> list[tuple[int, int]]:
-    """The sample at which each word is reported, and its digit."""
-    return [((row + 1) * extractor.model.options.stream, digit) for row, digit in spot(extractor(pcm))]
+def events_in(extractor: Extractor, pcm: np.ndarray) -> list[Event]:
+    """Returns what the model's detector reports in a whole recording."""
+    stream = extractor.stream()
+    stream.prime()
+    stream.push(pcm)
+    stream.drain()
+    return stream.events()
 
 
 def outcomes(extractor: Extractor, takes: Sequence[Take], peak_db: float, noise_db: float) -> Counter:
     """A take is right only if its digit, and nothing else, is reported between its start and the next one's."""
     pcm, starts = dictation(takes, extractor.sample_rate, peak_db, noise_db)
     heard = [[] for _ in takes]
-    for sample, digit in words_in(extractor, pcm):
-        heard[max(0, np.searchsorted(starts, sample) - 1)].append(digit)
+    for event in events_in(extractor, pcm):
+        heard[max(0, np.searchsorted(starts / extractor.sample_rate, event.seconds) - 1)].append(event.index)
     pairs = zip(heard, takes, strict=True)
     return Counter("right" if got == [take.digit] else "wrong" if got else "missed" for got, take in pairs)
 
@@ -66,7 +70,7 @@ def measure(archive: Path, recordings: Path, rate: int) -> None:
     others = {path.stem: load_audio(path, rate) for path in sorted(recordings.iterdir())}
     others |= {f"white noise at {level} dB": white_noise(60 * rate, level) for level in (-np.inf, -70, -40)}
     for name, audio in others.items():
-        alarms = [extractor.labels[digit] for _, digit in words_in(extractor, as_pcm(audio))]
+        alarms = [event.label for event in events_in(extractor, as_pcm(audio))]
         print(f"{name}: {len(alarms)} false alarms in {len(audio) / rate:.0f} s", *alarms)
 
 

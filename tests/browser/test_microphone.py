@@ -15,10 +15,12 @@ from tests.browser.visiting import (
     brightness,
     download,
     drop,
+    heard,
     saved,
     show,
     visit,
     wait_for,
+    wait_to_hear,
 )
 from tests.support import LN_MAGNITUDE, ROOT, assert_same_levels, cli, model
 from tflite_mel import Extractor
@@ -75,7 +77,7 @@ def test_the_microphone_gives_pythons_features_and_the_spoken_digits(browser, si
         empty = page.locator("canvas").screenshot()
         page.click("#listen")
         # The recording loops, so a busy machine that drops a word gets another try.
-        wait_for(page, "#words", "three seven one")
+        wait_to_hear(page, "three seven one")
         assert page.locator("canvas").screenshot() != empty
         assert all(text.endswith(" ms") for text in page.locator(".time strong").all_inner_texts())
         page.click("#listen")
@@ -91,11 +93,10 @@ def test_the_microphone_gives_pythons_features_and_the_spoken_digits(browser, si
 
 def test_a_phone_shows_the_stop_button_and_every_score_while_listening(page):
     page.click("#listen")
-    wait_for(page, "#words", "three")
+    wait_to_hear(page, "three")
     # In one step, since each redraw replaces the bars.
-    boxes = page.evaluate(
-        "[...document.querySelectorAll('#listen, #bars .score, output')].map((each) => each.getBoundingClientRect())"
-    )
+    shown = "[...document.querySelectorAll('#listen, #bars .score, #events li:last-child')]"
+    boxes = page.evaluate(f"{shown}.map((each) => each.getBoundingClientRect())")
     assert len(boxes) == 13
     assert all(0 <= box["y"] <= PHONE["height"] - box["height"] for box in boxes)
 
@@ -103,13 +104,13 @@ def test_a_phone_shows_the_stop_button_and_every_score_while_listening(page):
 @pytest.mark.parametrize("is_stopped", [True, False])
 def test_a_dropped_model_runs_on_what_the_microphone_recorded(page, tmp_path, is_stopped):
     page.click("#listen")
-    wait_for(page, "#words", "three seven one")
+    wait_to_hear(page, "three seven one")
     if is_stopped:
         page.click("#listen")
         _, before, rate = saved(page, tmp_path)
     drop(page, {"own.tflite": (own := model("yamnet", seconds=1)).content})
     wait_for(page, "#features .model", "clips cover the recording")
-    assert "three seven one" in page.inner_text("#words output")
+    assert "three seven one" in heard(page)
     _, audio, _ = saved(page, tmp_path)
     assert_saved_as_extracted(own, tmp_path)
     if is_stopped:
@@ -146,7 +147,7 @@ def test_an_unanswered_prompt_blocks_nothing(browser, site, digits):
         show(page, "digits.wav", digits.read_bytes())
         page.evaluate("allow()")
         page.wait_for_function("() => !media.active")
-        assert (page.inner_text("#listen"), page.inner_text("#words output")) == ("Listen", "three seven one")
+        assert (page.inner_text("#listen"), heard(page)) == ("Listen", "three seven one")
         page.click("#listen")
         wait_for(page, "#listen", "Cancel")
         page.evaluate("allow()")
@@ -158,7 +159,7 @@ def test_models_of_other_rates_hear_a_microphone_that_has_only_its_own(browser, 
     with visit(browser, site, ONE_RATE.format(device_rate)) as page:
         drop(page, {"own.tflite": model("yamnet", input_rate=22050, stream=441).content})
         page.click("#listen")
-        wait_for(page, "#words", "three seven one")
+        wait_to_hear(page, "three seven one")
         assert np.ptp(brightness(page)) > 0
         assert page.is_hidden("#error")
 

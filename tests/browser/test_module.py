@@ -1,12 +1,12 @@
 """The JavaScript module gives what Python's Extractor gives, on the cases that the Kotlin module is held to."""
 
 import base64
-import re
+import dataclasses
 
 import numpy as np
 import pytest
 
-from android_demo.host import clip_fixtures, make_fixtures, parity_fixtures
+from android_demo.host import clip_fixtures, event_fixtures, make_fixtures, parity_fixtures
 from tests.examples import EXAMPLES, example_spec, random_spec
 from tests.live.models import leaky_sum, projection
 from tests.support import DATA, LN_MAGNITUDE, assert_same_in_range, assert_same_levels, damaged, model
@@ -14,6 +14,7 @@ from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert, join
 from tflite_mel.converters.verification import scoring
 from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.sessions import open_session
 
 pytestmark = pytest.mark.devices
 
@@ -56,6 +57,17 @@ IN_PIECES = """{
   }
   return (await Promise.all([...pushes, stream.drain?.() ?? stream.flush(), other.flush().then(() => [])])).flat();
 }"""
+# Each event is taken as soon as it is reported, and so before its end and its score are known.
+EVENTS = """{
+  const [stream, taken] = [model.stream(), []];
+  await stream.prime();
+  for (let start = 0; start < pcm.length; start += 1001) {
+    stream.push(pcm.subarray(start, start + 1001));
+    taken.push(...(await stream.events()));
+  }
+  await stream.drain();
+  return [model.detector, await model.events(pcm), [...taken, ...(await stream.events())], await stream.events()];
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -90,19 +102,21 @@ def assert_as_in_python(page, converted, audio):
     pcm, lengths = parity_fixtures.as_recorded(audio, converted), parity_fixtures.clip_lengths(converted)
     lengths = lengths[:1] if converted.options.samples and converted.timing.upset_by_silence else lengths
     results = call(page, converted.content, EACH_CLIP.format(lengths), pcm)
-    if unsupported := {tensor.dtype for tensor in converted.inputs + converted.outputs} - {"float32", "int32", "uint8"}:
-        assert re.search(f"is ({'|'.join(unsupported)}), which LiteRT.js does not have", results["refusal"])
-        return
     if has_no_rule_for_its_shape(converted):
         assert "Convert it with --seconds" in results["refusal"]
         return
     assert isinstance(results, list), results
     extractor = Extractor(converted)
+    if converted.options.precision == "int16x8" and not converted.labels:
+        # LiteRT.js rounds int16 as the reference kernels do, and those for x86 round a few values in another way.
+        extractor = Extractor._on_session(converted, open_session(converted.content, on_reference_kernels=True))
     for samples, result in zip(lengths, results, strict=True):
         expected = extractor(pcm[:samples])
         if converted.labels:
             limit = parity_fixtures.describe_scores(extractor, pcm[: lengths[0]])
             np.testing.assert_allclose(result, expected.reshape(-1, limit["row_size"]), atol=limit["tolerance"])
+        elif step := converted.outputs[0].scale:
+            np.testing.assert_allclose(np.reshape(result["values"], result["shape"]), expected, 0, 1.001 * step)
         elif scoring.unit_of(converted.spec) == "dB":
             assert_same_levels(np.reshape(result["values"], result["shape"]), expected, LN_MAGNITUDE)
         else:
@@ -112,10 +126,19 @@ def assert_as_in_python(page, converted, audio):
         assert call(page, converted.content, IN_PIECES, pcm) == call(page, converted.content, whole, pcm)
 
 
-@pytest.mark.parametrize("name", [name for name, case in make_fixtures.CASES.items() if "int" not in name])
+@pytest.mark.parametrize("name", make_fixtures.CASES)
 def test_edges_and_layouts(page, audio, name):
     case = make_fixtures.CASES[name]
-    assert_as_in_python(page, convert(preset("yamnet").replace(case.changes), **case.options), audio)
+    calibration = {"representative_dataset": [audio]} if case.options.get("precision") == "int8" else {}
+    assert_as_in_python(page, convert(preset("yamnet").replace(case.changes), **case.options, **calibration), audio)
+
+
+def test_a_stream_whose_input_cannot_hold_the_padding_refuses_only_to_flush(page, audio):
+    case = make_fixtures.UNFLUSHABLE
+    converted = convert(preset("yamnet").replace(case.changes), **case.options)
+    pcm = parity_fixtures.as_recorded(audio, converted)
+    assert len(call(page, converted.content, "model.stream().push(pcm)", pcm)) == 99
+    assert "End the stream with reset()" in call(page, converted.content, "model.extract(pcm)", pcm)["refusal"]
 
 
 def test_the_shape_of_each_stages_features(page, subtests):
@@ -162,6 +185,40 @@ def test_a_joined_stream_waits_for_its_warm_up_unless_it_is_primed(page, audio):
     assert early == flushed == []
     np.testing.assert_allclose(first, Extractor(converted)(pcm)[:1], atol=1e-3)
     np.testing.assert_allclose(pushed, Extractor(converted).stream().push(pcm), atol=1e-3)
+
+
+def test_events_are_pythons(page, subtests):
+    for name, converted, pcm, labels in event_fixtures.event_cases(make_fixtures.speech() / np.float32(32768)):
+        with subtests.test(name):
+            detector, events, in_pieces, afterwards = call(page, converted.content, EVENTS, pcm)
+            assert [event["label"] for event in events] == labels
+            limits = event_fixtures.tolerances(converted)
+            for event, expected in zip(events, Extractor(converted).events(pcm), strict=True):
+                assert event["index"] == expected.index
+                for key, limit in limits.items():
+                    assert event[key] == pytest.approx(getattr(expected, key), abs=limit)
+            assert (in_pieces, afterwards) == (events, [])
+            assert detector == {**dataclasses.asdict(converted.detector), "ignored": list(converted.detector.ignored)}
+
+
+def test_events_count_from_the_first_pushed_sample_and_a_reset_forgets_them(page):
+    converted, pcm = event_fixtures.tone_model(), event_fixtures.tones()
+    body = """{
+      const stream = model.stream();
+      await stream.push(pcm);
+      await stream.reset();
+      await stream.push(pcm);
+      await stream.flush();
+      return (await stream.events()).map((event) => event.seconds);
+    }"""
+    (stream := Extractor(converted).stream()).push(pcm)
+    assert call(page, converted.content, body, pcm) == [event.seconds for event in stream.events()] != []
+
+
+@pytest.mark.parametrize("body", ["model.events(new Float32Array(1))", "model.stream().events()"])
+def test_a_model_without_a_detector_says_how_to_add_one(page, body):
+    converted = join(model("yamnet", stream=480), projection((1, 7, 64), 2))
+    assert "--threshold" in call(page, converted.content, body)["refusal"]
 
 
 def test_clips_cover_a_recording_with_or_without_a_step_in_the_file(page, subtests):

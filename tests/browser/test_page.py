@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from android_demo.host import event_fixtures
 from android_demo.host.parity_fixtures import staged
 from android_demo.keywords.measure import CONDITIONS, dictation
 from tests import docs
-from tests.browser.visiting import brightness, drop, saved, scores, show, wait_for, wav
+from tests.browser.visiting import brightness, drop, heard, saved, scores, show, wait_for, wait_to_hear, wav
 from tests.live.models import projection
 from tests.support import LN_MAGNITUDE, assert_same_levels, model, voice
 from tflite_mel import Extractor, preset
@@ -21,14 +22,14 @@ pytestmark = pytest.mark.devices
 
 
 def all_that_is_shown(page):
-    texts = page.locator("#status, .model, #bars, #words").all_inner_texts()
+    texts = page.locator("#status, .model, #bars, #events, #no-events").all_inner_texts()
     return texts, brightness(page).tolist(), page.is_enabled("#save-features"), page.is_enabled("#save-audio")
 
 
 def test_a_dropped_recording_is_heard_and_runs_again_on_each_dropped_model(page, digits, tmp_path):
     drop(page, {"<b>digits.wav": digits.read_bytes()})
     wait_for(page, "#status", "<b>digits.wav, ")
-    assert page.inner_text("#words output") == "three seven one"
+    assert heard(page) == "three seven one"
 
     own = convert(preset("yamnet").replace({"mel.bands": 24, "output.bands_first": True}), input_rate=44100)
     drop(page, {"own.tflite": own.content})
@@ -38,10 +39,27 @@ def test_a_dropped_recording_is_heard_and_runs_again_on_each_dropped_model(page,
     wait_for(page, "#scores .model", "joined.tflite")
     wait_for(page, "#status", "<b>digits.wav, ")
     assert page.locator("#bars .label").all_inner_texts() == ["<i>yes", "no"]
+    assert heard(page) == ""
+    assert "--threshold" in page.inner_text("#no-detector:visible")
 
     features, audio, _ = saved(page, tmp_path)
     np.testing.assert_allclose(audio, soundfile.read(digits)[0], rtol=0)
     assert_same_levels(features, Extractor(own)(audio), LN_MAGNITUDE)
+
+
+def test_a_dropped_model_with_a_detector_lists_its_events_with_their_times(page):
+    own = event_fixtures.tone_model(labels=["<img src=x>low", "high &amp;", "silence"])
+    pcm = event_fixtures.tones()
+    show(page, "tones.wav", wav(pcm, 16000, "PCM_16"), own=own)
+    expected = Extractor(own).events(pcm)
+    assert heard(page) == "<img src=x>low high &amp; <img src=x>low"
+    assert page.locator("#events .seconds").all_inner_texts() == [f"{event.seconds:.2f} s" for event in expected]
+    shown = [float(text) for text in page.locator("#events .score").all_inner_texts()]
+    assert shown == pytest.approx([event.score for event in expected], abs=0.006)
+    assert page.inner_text("#no-events") == ""
+    assert page.is_hidden("#no-detector")
+    show(page, "silence.wav", wav(np.zeros(8000), 16000))
+    assert (heard(page), page.inner_text("#no-events")) == ("", "No score passed the threshold of 0.8.")
 
 
 def test_a_refused_microphone_says_how_to_allow_it(page, digits):
@@ -66,7 +84,7 @@ def test_each_wrong_file_is_named_and_leaves_what_was_shown(page, digits, tmp_pa
         "classifier.tflite": (projection((1, 7, 64), 2), "tflite-mel join"),
         "limit.tflite": (convert(staged({"limit": {"most": 30}})).content, "with --seconds"),
         "nan.wav": (wav(np.r_[voice(), np.nan], 48000), "must be finite"),
-        "integer.tflite": (model("yamnet", stream=160, precision="int16x8").content, "--precision float32"),
+        "batch.tflite": (model("yamnet", samples=400, batch=2).content, "without --batch"),
     }
     show(page, "digits.wav", digits.read_bytes())
     before = all_that_is_shown(page)
@@ -85,7 +103,7 @@ def test_unpadded_digits_are_named(page, takes):
     labels, named = page.locator("#bars .label").all_inner_texts(), 0
     for number, take in enumerate(takes):
         show(page, f"{number}.wav", wav(take.audio, 8000, "PCM_16"))
-        named += page.inner_text("#words output") == labels[take.digit]
+        named += heard(page) == labels[take.digit]
     print(f"{named} of {len(takes)} named")
     assert len(takes) == 60
     assert named >= 57
@@ -96,7 +114,7 @@ def test_a_long_recording_shows_every_word_from_its_first_sample_to_its_last(pag
     pcm = dictation(spoken, 8000, *CONDITIONS["close, quiet room"])[0][8000:-8000]
     show(page, "long.wav", wav(pcm, 8000, "PCM_16"))
     labels = page.locator("#bars .label").all_inner_texts()
-    assert page.inner_text("#words output").split() == [labels[take.digit] for take in spoken]
+    assert heard(page).split() == [labels[take.digit] for take in spoken]
 
 
 def test_a_model_that_cannot_take_the_recording_leaves_no_stale_scores(page, digits):
@@ -104,10 +122,10 @@ def test_a_model_that_cannot_take_the_recording_leaves_no_stale_scores(page, dig
     drop(page, {"long.tflite": model("mlperf-anomaly").content})
     wait_for(page, "#error", "too short for the front end, which needs 7.97 s")
     wait_for(page, "#status", "digits.wav is kept")
-    assert (page.inner_text("#words output"), max(scores(page)), np.ptp(brightness(page))) == ("", 0, 0)
+    assert (heard(page), max(scores(page)), np.ptp(brightness(page))) == ("", 0, 0)
     assert page.is_disabled("#save-features")
     drop(page, {"short.tflite": model("yamnet").content})
-    wait_for(page, "#words", "three seven one")
+    wait_to_hear(page, "three seven one")
 
 
 def test_no_file_of_several_is_ignored(page, takes):
@@ -118,10 +136,10 @@ def test_no_file_of_several_is_ignored(page, takes):
     refused = [re.match(r"\w+\.\w+", line)[0] for line in page.locator("#error p").all_inner_texts()]
     assert sorted(refused) == ["bad.tflite", "notes.txt", "second.tflite", "z.wav"]
     assert "first.tflite" in page.inner_text("#features .model")
-    assert page.inner_text("#words output") == "two"
+    assert heard(page) == "two"
     assert page.locator("#recordings option").all_inner_texts() == list(recordings)
     page.select_option("#recordings", "5.wav")
-    wait_for(page, "#words", "five")
+    wait_to_hear(page, "five")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ DROP = """(files) => {
   for (const [name, content] of files) dataTransfer.items.add(new File([Uint8Array.fromBase64(content)], name));
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+HEARD = "Array.from(document.querySelectorAll('#events .label'), (label) => label.textContent).join(' ')"
 # The mean brightness of each column of pixels between the plot's margins.
 BRIGHTNESS = """() => {
   const canvas = document.querySelector("canvas");
@@ -68,6 +69,15 @@ def show(page, name, content, **models):
 
 def scores(page):
     return [float(text) for text in page.locator("#bars .score").all_inner_texts()]
+
+
+def heard(page):
+    """Returns the labels of the listed events, with spaces between them."""
+    return page.evaluate(HEARD)
+
+
+def wait_to_hear(page, words):
+    page.wait_for_function(f"(words) => ({HEARD}).includes(words)", arg=words)
 
 
 def brightness(page):

@@ -1,16 +1,22 @@
+import { MelError } from "./error.js";
 import type { PadMode, StreamLayout } from "./metadata.js";
 import type { ModelFile } from "./model_file.js";
 import { joined, monoOf, paddedTo } from "./samples.js";
 import type { Session } from "./session.js";
+import type { Stored } from "./tensors.js";
+
+/** The outputs of one call, without the next states. */
+export type Call = Float32Array[];
 
 /** Feeds one clip to a streaming model, with the edges that a whole clip has. It follows docs/streaming.md. */
 export class Feeder {
-  /** In samples of one channel. */
+  /** How many samples of each channel were pushed. */
   received = 0;
   private readonly layout: StreamLayout;
   /** A model with no history of its own samples pads their edges itself. */
   private readonly padding: { before: number; after: number; mode: PadMode };
-  private state: Float32Array;
+  /** There is a state for each type. The layout's indices refer to the first. */
+  private states: Stored[];
   private pending: Float32Array = new Float32Array(0);
   /** The latest samples, as mono: enough for a mirror, and one more for pre-emphasis. */
   private tail: number[] = [];
@@ -32,16 +38,16 @@ export class Feeder {
       after: pads ? Math.max(0, after) : 0,
       mode,
     };
-    this.state = new Float32Array(file.inputs[1].shape[1]);
+    this.states = file.inputs.slice(1).map((state) => state.zeros());
   }
 
-  /** Of the clip so far, at the Spec's rate. */
+  /** The length of the clip so far, at the Spec's rate. */
   get length(): number {
     return this.file.lengths.resampled(this.received) + this.added;
   }
 
-  /** Gives the first output of each call that these values complete. */
-  async push(values: Float32Array): Promise<Float32Array[]> {
+  /** Gives the outputs of each call that these values complete. */
+  async push(values: Float32Array): Promise<Call[]> {
     const { channels } = this.file.lengths;
     const kept = this.padding.after + 2;
     this.received += values.length / channels;
@@ -51,8 +57,18 @@ export class Feeder {
     return isReady ? this.advance() : [];
   }
 
+  /** The end's padding goes in through the input, where an integer type would round and clip it. */
+  checkCanFinish(): void {
+    if (!this.padding.after || !this.layout.preemphasis || this.file.inputs[0].isFloat) return;
+    throw new MelError(
+      "This model's integer input cannot hold the padding that follows waveform.preemphasis, so a clip's last " +
+        "frames would be wrong. End the stream with reset(), or convert with a float32 input, or with --seconds " +
+        "in place of --stream.",
+    );
+  }
+
   /** Pads the clip to the multiple that its Spec has. */
-  async padToMultiple(): Promise<Float32Array[]> {
+  async padToMultiple(): Promise<Call[]> {
     const { lengths } = this.file;
     const zeros = lengths.padded(this.length) - this.length;
     if (lengths.resamples) this.added = zeros;
@@ -60,7 +76,7 @@ export class Feeder {
   }
 
   /** Feeds the end's padding, and then zeros, for so many more calls. */
-  finish(calls: number): Promise<Float32Array[]> {
+  finish(calls: number): Promise<Call[]> {
     const { channels } = this.file.lengths;
     this.padStart();
     const tail = this.emphasised(this.tail);
@@ -78,18 +94,18 @@ export class Feeder {
     return this.file.inputs[0].shape[1];
   }
 
-  private async advance(): Promise<Float32Array[]> {
+  private async advance(): Promise<Call[]> {
     this.padStart();
     const size = this.chunk * this.file.lengths.channels;
-    const results = [];
+    const calls = [];
     for (; this.pending.length >= size; this.pending = this.pending.subarray(size)) {
       this.fed += this.chunk;
       if (this.fed > this.received) this.writeOverruns();
-      const outputs = await this.session.run(this.pending.subarray(0, size), this.state);
-      this.state = outputs.at(-1)!;
-      results.push(outputs[0]);
+      const { results, states } = await this.session.run(this.pending.subarray(0, size), this.states);
+      this.states = states;
+      calls.push(results);
     }
-    return results;
+    return calls;
   }
 
   /** Puts what comes before the clip where the state holds the past. */
@@ -99,30 +115,31 @@ export class Feeder {
     const { history, extrapolates, preemphasis } = this.layout;
     const { channels } = this.file.lengths;
     const head = monoOf(this.pending.subarray(0, Math.max(2, this.padding.before + 1) * channels), channels);
+    const write = (index: number, sample: number) => (this.states[0][index] = this.file.inputs[1].quantized(sample));
     // Pre-emphasis from this sample gives 3 x[0] - x[1].
-    if (extrapolates) this.state[history] = this.beforeFirst = (head[1] - 2 * head[0]) / preemphasis;
+    if (extrapolates) write(history, (this.beforeFirst = (head[1] - 2 * head[0]) / preemphasis));
     const emphasised = this.emphasised(head);
     for (let distance = 1; distance <= this.padding.before; distance++) {
-      this.state[history - distance] = extended(emphasised, -distance, this.padding.mode);
+      write(history - distance, extended(emphasised, -distance, this.padding.mode));
     }
   }
 
-  /** Tells the model where the clip ended. */
+  /** Tells the model where the clip ended. An integer state takes these counts as they are, with no scale. */
   private writeOverruns(): void {
     const { lengths } = this.file;
     const { overrun_index: overrun, resampler_index: resampler } = this.layout;
     const fed = lengths.resampled(this.fed);
-    if (overrun != null) this.state[overrun] = Math.max(0, fed - this.length);
-    if (resampler != null) this.state[resampler] = fed - lengths.filtered(this.received);
+    if (overrun != null) this.states[0][overrun] = Math.max(0, fed - this.length);
+    if (resampler != null) this.states[0][resampler] = fed - lengths.filtered(this.received);
   }
 
-  /** Of the clip's first samples, or of its last. The first of those is used only if it is the clip's first. */
+  /** Applies pre-emphasis to the clip's first or last samples. The first result is right only at the clip's start. */
   private emphasised(samples: number[]): number[] {
     return samples.map((sample, index) => sample - this.layout.preemphasis * (samples[index - 1] ?? this.beforeFirst));
   }
 }
 
-/** The value at an index outside these, as `np.pad` gives it. */
+/** Returns the value at an index outside `values`, as `np.pad` gives it. */
 function extended(values: number[], index: number, mode: PadMode): number {
   if (mode === "zeros") return 0;
   if (mode === "edge" || values.length === 1) return values.at(index < 0 ? 0 : -1)!;

@@ -1,6 +1,6 @@
 // What a model says about itself. The project's docs/model-file.md describes each key.
 
-export const FORMAT = 4;
+export const FORMAT = 5;
 
 export type PadMode = "zeros" | "reflect" | "symmetric" | "edge";
 
@@ -21,7 +21,7 @@ export interface Axes {
   new_axes?: number[];
 }
 
-/** docs/streaming.md explains these. */
+/** How a streaming model's state is laid out. docs/streaming.md explains each key. */
 export interface StreamLayout {
   history: number;
   warm_up_frames: number;
@@ -30,6 +30,16 @@ export interface StreamLayout {
   overrun_index?: number | null;
   resampler_index?: number | null;
   warm_up_calls?: number | null;
+}
+
+/** The settings of the detector that `join --threshold` puts in a model. */
+export interface Detector {
+  /** A class is reported as its smoothed score passes this. */
+  threshold: number;
+  /** The number of scores that are averaged. */
+  smooth: number;
+  /** The indices of the classes that are never reported. */
+  ignored: number[];
 }
 
 export interface Metadata {
@@ -55,6 +65,7 @@ export interface Metadata {
   stream?: StreamLayout | null;
   layout: Axes & { frame_hop: number; has_fixed_steps: boolean };
   labels?: string[][] | null;
+  detector?: Detector | null;
   clip_step: number | null;
   clip_reach: number | null;
 }
@@ -100,19 +111,19 @@ export class Lengths {
     return Math.floor((samples * this.up + Math.floor(this.down / 2)) / this.down);
   }
 
-  /** Once the Spec has padded so many resampled samples to its multiple. */
+  /** Rounds a resampled length up to the multiple that the Spec pads to. */
   padded(samples: number): number {
     const { samples_least: least = 0, samples_multiple: multiple = 1 } = this.timing;
     return least + Math.ceil(Math.max(0, samples - least) / multiple) * multiple;
   }
 
-  /** The frames, or patches, of so many padded samples. */
+  /** Counts the frames, or patches, of so many padded samples. */
   steps(samples: number): number {
     const { before, after, length, hop } = this.timing.steps;
     return Math.max(0, 1 + Math.floor((before + samples + after - length) / hop));
   }
 
-  /** The same, of a whole clip of the input. */
+  /** Counts the frames, or patches, of a whole clip of so many input samples. */
   stepsOfClip(samples: number): number {
     return this.steps(this.padded(this.resampled(samples)));
   }

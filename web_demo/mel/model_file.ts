@@ -4,20 +4,7 @@ import { MelError } from "./error.js";
 import { type Axes, FORMAT, Lengths, type Metadata } from "./metadata.js";
 import { migrated } from "./migration.js";
 import { Table } from "./table.js";
-
-/** By their codes in the schema. LiteRT.js takes and gives no others. */
-const SUPPORTED_TYPES: Record<number, string> = { 0: "float32", 2: "int32", 3: "uint8" };
-const OTHER_TYPES: Record<number, string> = { 1: "float16", 4: "int64", 6: "bool", 7: "int16", 9: "int8" };
-
-/** An input or output. An integer `q` in it stands for `(q - zeroPoint) * scale`. */
-export interface TensorInfo {
-  name: string;
-  shape: number[];
-  scale: number;
-  zeroPoint: number;
-  /** Where its sizes lie in the file: in its shape, and in its signature if it has one. */
-  shapePositions: number[][];
-}
+import { TensorInfo } from "./tensors.js";
 
 /** A .tflite file that is known to be ours, whole, and of a kind that LiteRT.js runs. */
 export class ModelFile {
@@ -42,10 +29,8 @@ export class ModelFile {
     this.axes = layout;
     const graph = root.tables(2)[0];
     const tensors = graph.tables(0);
-    const fix = "Convert it with --precision float32, and without --input-type and --output-type.";
-    const fixOfScores = "Join it with --output-type float32, and with no output that is not scores.";
-    this.inputs = graph.ints(1).map((index) => describe(tensors[index], fix));
-    this.outputs = graph.ints(2).map((index) => describe(tensors[index], this.metadata.labels ? fixOfScores : fix));
+    this.inputs = graph.ints(1).map((index) => new TensorInfo(tensors[index]));
+    this.outputs = graph.ints(2).map((index) => new TensorInfo(tensors[index]));
   }
 
   static parse(bytes: Uint8Array): ModelFile {
@@ -61,7 +46,7 @@ export class ModelFile {
     }
   }
 
-  /** Of the first output without its batch axis, for a whole clip of this length. */
+  /** Returns the first output's shape without its batch axis, for a whole clip of this length. */
   resultShape(samples: number): number[] {
     const { options, timing, layout, labels } = this.metadata;
     const shape = this.outputs[0].shape.slice(1);
@@ -75,7 +60,7 @@ export class ModelFile {
     return shape.with(timing.time_axis, this.lengths.stepsOfClip(samples));
   }
 
-  /** A copy of a model of any length, made for this one. LiteRT.js cannot resize a model that it has loaded. */
+  /** Returns a copy of a model of any length that takes `samples`. LiteRT.js cannot resize a loaded model. */
   resized(samples: number): Uint8Array {
     const bytes = this.bytes.slice();
     const view = new DataView(bytes.buffer);
@@ -116,21 +101,4 @@ function checksumHolds(root: Table, bytes: Uint8Array): boolean {
   if (start === undefined) return false;
   const checksum = CRC32.buf(bytes.subarray(start + 4), CRC32.buf(bytes.subarray(0, start)));
   return checksum === new DataView(bytes.buffer).getInt32(start, true);
-}
-
-function describe(tensor: Table, fix: string): TensorInfo {
-  const [type, name, quantization] = [tensor.byte(1), tensor.text(3), tensor.table(4)];
-  if (!SUPPORTED_TYPES[type]) {
-    throw new MelError(
-      `This model's '${name}' is ${OTHER_TYPES[type] ?? "a type"}, which LiteRT.js does not have. ${fix}`,
-    );
-  }
-  return {
-    name,
-    shape: tensor.ints(0),
-    // A classifier may give plain integers, such as a class's index.
-    scale: quantization?.floats(2)[0] || 1,
-    zeroPoint: quantization?.ints(3, 8)[0] ?? 0,
-    shapePositions: [tensor.positions(0, 4), tensor.positions(7, 4)],
-  };
 }

@@ -1,11 +1,12 @@
 import { MelError } from "./error.js";
+import type { MelEvent } from "./events.js";
 import { Layout, rowsOf } from "./layout.js";
 import { bytesOf, type ModelSource } from "./loading.js";
-import type { Spec } from "./metadata.js";
+import type { Detector, Spec } from "./metadata.js";
 import { ModelFile } from "./model_file.js";
 import { type Audio, floatsOf, paddedTo } from "./samples.js";
 import { Session } from "./session.js";
-import { MelStream, ScoreStream } from "./stream.js";
+import { checkDetects, MelStream, ScoreStream } from "./stream.js";
 
 /** The most values that one call may frame. That is 128 MB in each of the model's largest tensors. */
 const MAX_FRAMED_VALUES = 2 ** 25;
@@ -54,7 +55,7 @@ abstract class MelModel {
     return this.session.close();
   }
 
-  /** As floats, and padded to a fixed length. */
+  /** Returns a clip that the model can take as floats, padded to the model's length if that is fixed. */
   protected checked(clip: Audio): Float32Array {
     const values = floatsOf(clip, this.channels);
     const samples = values.length / this.channels;
@@ -63,9 +64,9 @@ abstract class MelModel {
     return this.clipSamples ? paddedTo(values, this.clipSamples * this.channels) : values;
   }
 
-  /** The first output for a whole clip. */
+  /** Gives the model's first output for a whole clip. */
   protected async run(values: Float32Array): Promise<Float32Array> {
-    return (await this.session.run(values))[0];
+    return (await this.session.run(values)).results[0];
   }
 
   /** Runs a job on each clip of a recording, in turn. */
@@ -162,6 +163,11 @@ export class MelClassifier extends MelModel {
     return this.file.metadata.labels![0];
   }
 
+  /** The settings of the model's detector, or null if it was joined without one. */
+  get detector(): Detector | null {
+    return this.file.metadata.detector ?? null;
+  }
+
   /** Starts a stream. Streams do not affect each other. Prime it, so that it hears its first samples. */
   stream(): ScoreStream {
     this.checkStreams();
@@ -175,6 +181,16 @@ export class MelClassifier extends MelModel {
     const stream = this.stream();
     await stream.prime();
     return (await stream.push(audio)).concat(await stream.drain());
+  }
+
+  /** Gives the events that the model's detector finds in a whole recording. */
+  async events(recording: Audio): Promise<MelEvent[]> {
+    checkDetects(this.file);
+    const [audio, stream] = [this.checked(recording), this.stream()];
+    await stream.prime();
+    await stream.push(audio);
+    await stream.drain();
+    return stream.events();
   }
 
   /** The rows of all of a recording, clip by clip and with no gap. Clip `k` starts at `k * clipStep`. */

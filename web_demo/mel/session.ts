@@ -1,6 +1,8 @@
 import { type CompiledModel, getGlobalLiteRtPromise, loadAndCompile, Tensor } from "@litertjs/core";
+import { withCasts } from "./casts.js";
 import { MelError } from "./error.js";
 import type { ModelFile } from "./model_file.js";
+import type { Stored } from "./tensors.js";
 
 /** Runs jobs one after another, in the order in which they were given. */
 export class Turns {
@@ -31,22 +33,23 @@ export class Session {
     return new Session(file, await compile(file.bytes));
   }
 
-  /** Gives each output, dequantized. */
-  run(waveform: Float32Array, state?: Float32Array): Promise<Float32Array[]> {
+  /** Runs the model once. It gives the outputs dequantized, and a stream's next states as they are stored. */
+  run(waveform: Float32Array, states: Stored[] = []): Promise<{ results: Float32Array[]; states: Stored[] }> {
     return this.turns.take(async () => {
       if (this.isClosed) throw new MelError("This model is closed, and so are its streams. Open it again.");
-      const { inputs, outputs, lengths } = this.file;
+      const { outputs, lengths } = this.file;
+      const [audio, ...stateInputs] = this.file.inputs;
       const samples = waveform.length / lengths.channels;
       await this.resize(samples);
-      const given = { [inputs[0].name]: tensorOf(waveform, inputs[0].shape.with(1, samples)) };
-      if (state) given[inputs[1].name] = tensorOf(state, inputs[1].shape);
+      const stored = audio.isFloat ? waveform : waveform.map((sample) => audio.quantized(sample));
+      const given = { [audio.name]: tensorOf(stored, audio.shape.with(1, samples)) };
+      stateInputs.forEach(({ name, shape }, index) => (given[name] = tensorOf(states[index], shape)));
       let results: Record<string, Tensor> = {};
       try {
         results = await explained("run", this.compiled.run(given));
-        return outputs.map(({ name, scale, zeroPoint }) => {
-          const values = results[name].toTypedArray();
-          return values instanceof Float32Array ? values : Float32Array.from(values, (q) => (q - zeroPoint) * scale);
-        });
+        const values = outputs.map(({ name }) => results[name].toTypedArray());
+        const next = values.splice(outputs.length - states.length);
+        return { results: values.map((each, index) => outputs[index].dequantized(each)), states: next };
       } finally {
         for (const tensor of [...Object.values(given), ...Object.values(results)]) tensor.delete();
       }
@@ -69,13 +72,13 @@ export class Session {
   }
 }
 
-function tensorOf(values: Float32Array, shape: number[]): Tensor {
+function tensorOf(values: Stored, shape: number[]): Tensor {
   return new Tensor(values as Float32Array<ArrayBuffer>, shape);
 }
 
 function compile(bytes: Uint8Array): Promise<CompiledModel> {
   // A GPU may compute in float16, in which a power spectrum overflows.
-  return explained("load", loadAndCompile(bytes, { accelerator: "wasm" }));
+  return explained("load", loadAndCompile(withCasts(bytes), { accelerator: "wasm" }));
 }
 
 async function explained<T>(verb: string, action: Promise<T>): Promise<T> {

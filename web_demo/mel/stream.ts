@@ -1,4 +1,6 @@
-import { Feeder } from "./feeder.js";
+import { MelError } from "./error.js";
+import { EventReader, type MelEvent } from "./events.js";
+import { type Call, Feeder } from "./feeder.js";
 import { Layout, rowsOf } from "./layout.js";
 import type { ModelFile } from "./model_file.js";
 import { type Audio, floatsOf } from "./samples.js";
@@ -21,6 +23,8 @@ interface Pass {
  */
 export class MelStream {
   protected readonly turns = new Turns();
+  /** The detector's events that have not been taken yet. */
+  protected readonly reported: MelEvent[] = [];
   protected pass: Pass;
 
   /** Get one from a model's `stream()`. */
@@ -39,16 +43,27 @@ export class MelStream {
 
   /** Ends the clip, gives its last frames and starts afresh. With them, the frames equal the whole clip's. */
   flush(): Promise<Float32Array[]> {
-    return this.turns.take(() => this.pass.finish().finally(() => (this.pass = this.newPass())));
+    return this.turns.take(() => {
+      if (!this.file.metadata.labels) this.pass.feeder.checkCanFinish();
+      return this.pass.finish().finally(() => (this.pass = this.newPass()));
+    });
   }
 
-  /** Forgets everything pushed so far, in the front end and in each classifier. */
+  /** Forgets everything pushed so far, in the front end and in each classifier, and any events not yet taken. */
   reset(): Promise<void> {
-    return this.turns.take(() => void (this.pass = this.newPass()));
+    return this.turns.take(() => {
+      this.reported.length = 0;
+      this.pass = this.newPass();
+    });
   }
 
-  protected newPass(): Pass {
-    return new (this.file.metadata.labels ? Scores : Frames)(this.file, new Feeder(this.file, this.session));
+  /** A classifier's pass gives nothing for its first `primingCalls`, and counts its time from their end. */
+  protected newPass(primingCalls = 0): Pass {
+    const { file } = this;
+    const feeder = new Feeder(file, this.session);
+    if (!file.metadata.labels) return new Frames(file, feeder);
+    const events = file.metadata.detector ? new EventReader(file, (event) => this.reported.push(event)) : undefined;
+    return new Scores(file, feeder, primingCalls, events);
   }
 }
 
@@ -57,7 +72,8 @@ export class ScoreStream extends MelStream {
   /** Starts afresh and hears silence, so that the model's very next call gives scores. */
   prime(): Promise<void> {
     return this.turns.take(async () => {
-      this.pass = this.newPass();
+      this.reported.length = 0;
+      this.pass = this.newPass(this.silenceCalls);
       await this.pushSilence();
     });
   }
@@ -67,15 +83,32 @@ export class ScoreStream extends MelStream {
     return this.turns.take(() => this.pushSilence().finally(() => (this.pass = this.newPass())));
   }
 
+  /** Gives the detector's events since this was last called, also after `drain()`, and forgets them. */
+  async events(): Promise<MelEvent[]> {
+    checkDetects(this.file);
+    return this.turns.take(() => this.reported.splice(0));
+  }
+
+  /** The number of calls for which the model remembers what it heard. */
+  private get silenceCalls(): number {
+    const { lengths, metadata } = this.file;
+    const least = Math.ceil((LEAST_SILENCE_SECONDS * lengths.inputRate) / metadata.options.stream!);
+    return Math.max(metadata.stream!.warm_up_calls!, least);
+  }
+
   /** Fills the call that has begun, and then goes on for as long as the model remembers. */
   private pushSilence(): Promise<Float32Array[]> {
     const { lengths, metadata } = this.file;
     const chunk = metadata.options.stream!;
-    const least = Math.ceil((LEAST_SILENCE_SECONDS * lengths.inputRate) / chunk);
     const { received } = this.pass.feeder;
-    const calls = Math.ceil(received / chunk) + Math.max(metadata.stream!.warm_up_calls!, least);
+    const calls = Math.ceil(received / chunk) + this.silenceCalls;
     return this.pass.push(new Float32Array((calls * chunk - received) * lengths.channels));
   }
+}
+
+export function checkDetects({ metadata }: ModelFile): void {
+  if (metadata.detector) return;
+  throw new MelError("This model has no detector, so it gives no events. Join it as a stream, with --threshold T.");
 }
 
 /** A front end's frames: those that the whole clip would have, and no others. */
@@ -116,8 +149,8 @@ class Frames implements Pass {
     return this.feeder.received < lengths.least ? 0 : this.framesAStep * lengths.steps(this.feeder.length);
   }
 
-  private give(results: Float32Array[]): Float32Array[] {
-    const frames = results.flatMap((values) => this.layout.framesOf(values));
+  private give(calls: Call[]): Float32Array[] {
+    const frames = calls.flatMap(([values]) => this.layout.framesOf(values));
     this.toDrop -= frames.splice(0, this.toDrop).length;
     this.held = this.held.concat(frames);
     const ready = this.held.splice(0, this.due - this.given);
@@ -126,21 +159,24 @@ class Frames implements Pass {
   }
 }
 
-/** A joined model's scores, once its windows have filled. */
+/** A joined model's scores and events, once its windows have filled. */
 class Scores implements Pass {
-  private toDrop: number;
+  private calls = 0;
 
   constructor(
     private readonly file: ModelFile,
     readonly feeder: Feeder,
-  ) {
-    this.toDrop = file.metadata.stream!.warm_up_calls!;
-  }
+    private readonly primingCalls: number,
+    private readonly events?: EventReader,
+  ) {}
 
   async push(values: Float32Array): Promise<Float32Array[]> {
-    const results = await this.feeder.push(values);
-    this.toDrop -= results.splice(0, this.toDrop).length;
-    return results.flatMap((scores) => rowsOf(scores, this.file.outputs[0].shape));
+    const { metadata, lengths, outputs } = this.file;
+    return (await this.feeder.push(values)).flatMap((call) => {
+      if (++this.calls <= Math.max(this.primingCalls, metadata.stream!.warm_up_calls!)) return [];
+      this.events?.read(call, ((this.calls - this.primingCalls) * metadata.options.stream!) / lengths.inputRate);
+      return rowsOf(call[0], outputs[0].shape);
+    });
   }
 
   async finish(): Promise<Float32Array[]> {

@@ -4,7 +4,8 @@ import { ByteBuffer } from "flatbuffers";
 export class Table {
   private constructor(
     private readonly buffer: ByteBuffer,
-    private readonly position: number,
+    /** Where the table lies in the file. */
+    readonly position: number,
   ) {}
 
   static root(bytes: Uint8Array): Table {
@@ -28,7 +29,12 @@ export class Table {
     return this.positions(slot, 4).map((at) => this.tableAt(at));
   }
 
-  /** Of 64-bit integers, it gives the low halves. */
+  /** Returns where the vector, string or table that a field points to lies in the file. */
+  target(slot: number): number | undefined {
+    return this.field(slot, (at) => this.buffer.__indirect(at));
+  }
+
+  /** Returns a vector of integers. Where those have 64 bits, it gives their low halves. */
   ints(slot: number, itemBytes = 4): number[] {
     return this.positions(slot, itemBytes).map((at) => this.buffer.readInt32(at));
   }
@@ -42,7 +48,7 @@ export class Table {
     return new TextDecoder().decode(this.buffer.bytes().subarray(start, start + length));
   }
 
-  /** Where each item of a vector lies in the file. */
+  /** Returns where each item of a vector lies in the file. */
   positions(slot: number, itemBytes: number): number[] {
     const [start, length] = this.vector(slot, itemBytes);
     return Array.from({ length }, (_, index) => start + index * itemBytes);

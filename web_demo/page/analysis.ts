@@ -1,4 +1,11 @@
-import { type Features, MelClassifier, MelError, type MelExtractor, type MelStream } from "../mel/index.js";
+import {
+  type Features,
+  MelClassifier,
+  MelError,
+  type MelEvent,
+  type MelExtractor,
+  type MelStream,
+} from "../mel/index.js";
 import { Layout } from "../mel/layout.js";
 import { joined, paddedTo } from "../mel/samples.js";
 import { Turns } from "../mel/session.js";
@@ -24,6 +31,8 @@ const REFRESH_SECONDS = 0.25;
 export class Analysis<Own extends Model = Model> {
   /** They cover the recording, and a stream's is one clip. While listening, any other model has only the latest. */
   clips: Clip[] = [];
+  /** What a classifier's detector has reported so far. */
+  events: MelEvent[] = [];
   private features: Pick<Features, "shape" | "values">[] = [];
   private readonly stream?: MelStream;
   private readonly turns = new Turns();
@@ -78,7 +87,9 @@ export class Analysis<Own extends Model = Model> {
       const { stream, model } = this;
       if (stream) {
         if (stream instanceof ScoreStream && !this.clips.length) await stream.prime();
-        this.add(await this.timed(mono.length / model.chunkSamples!, () => stream.push(this.inEachChannel(mono))));
+        await this.add(
+          await this.timed(mono.length / model.chunkSamples!, () => stream.push(this.inEachChannel(mono))),
+        );
       } else if (this.isLive && this.seconds - this.refreshedAt >= REFRESH_SECONDS) {
         this.refreshedAt = this.seconds;
         await this.runOnTheLatest();
@@ -93,7 +104,7 @@ export class Analysis<Own extends Model = Model> {
       const { stream, model } = this;
       this.checkLength();
       if (!stream) return this.runOnAll();
-      this.add(await (stream instanceof ScoreStream ? stream.drain() : stream.flush()));
+      await this.add(await (stream instanceof ScoreStream ? stream.drain() : stream.flush()));
       if (model instanceof MelClassifier) return;
       const shape = model.file.resultShape(this.samples);
       this.features = [{ shape, values: new Layout(shape, model.file.axes).valuesOf(this.rows) }];
@@ -102,7 +113,7 @@ export class Analysis<Own extends Model = Model> {
 
   /** Drops the results, and keeps the audio. */
   forget(): void {
-    [this.clips, this.features] = [[], []];
+    [this.clips, this.events, this.features] = [[], [], []];
   }
 
   /** The length of a fixed-length model whose features would change if a clip were padded, or else 0. */
@@ -156,7 +167,9 @@ export class Analysis<Own extends Model = Model> {
     return { clip: { ...span, rows: features.frames() }, features };
   }
 
-  private add(rows: Float32Array[]): void {
+  private async add(rows: Float32Array[]): Promise<void> {
+    const { model, stream } = this;
+    if (stream instanceof ScoreStream && model.file.metadata.detector) this.events.push(...(await stream.events()));
     const clip = (this.clips[0] ??= { start: 0, seconds: Infinity, rows: [] });
     for (const row of rows) clip.rows.push(row);
   }

@@ -1,11 +1,11 @@
-import type { MelClassifier } from "../mel/index.js";
+import type { MelClassifier, MelEvent } from "../mel/index.js";
 import type { Analysis } from "./analysis.js";
 
 const MOST_BARS = 12;
-// android_demo/keywords/spotting.py has the same rule, with which the digit model's figures are measured.
-const [ROWS_AVERAGED, HEARD, RELEASED] = [3, 0.9, 0.3];
+/** The events that each list shows. */
+const shown = new WeakMap<HTMLElement, MelEvent[]>();
 
-/** A bar for each class: its latest score while listening, and afterwards its highest. Of many, it shows the best. */
+/** Draws each class's latest score while listening, and afterwards its highest. Of many classes, it shows the best. */
 export function showBars(list: HTMLElement, { rows, model, isLive }: Analysis<MelClassifier>): void {
   const highest = () => rows.reduce((best, row) => best.map((score, index) => Math.max(score, row[index])));
   const scores = rows.length ? (isLive ? rows.at(-1)! : highest()) : new Float32Array(model.labels.length);
@@ -21,18 +21,22 @@ export function showBars(list: HTMLElement, { rows, model, isLive }: Analysis<Me
   list.replaceChildren(...items);
 }
 
-/** The digit model's words. Its last label stands for silence and all other sound. */
-export function wordsIn({ rows, model }: Analysis<MelClassifier>): string[] {
-  const words = [];
-  let held = -1;
-  for (let end = 1; end <= rows.length; end++) {
-    const latest = rows.slice(Math.max(0, end - ROWS_AVERAGED), end);
-    const mean = (index: number) => latest.reduce((sum, row) => sum + row[index], 0) / ROWS_AVERAGED;
-    if (held >= 0 && mean(held) >= RELEASED) continue;
-    held = model.labels.slice(0, -1).findIndex((_, index) => mean(index) >= HEARD);
-    if (held >= 0) words.push(model.labels[held]);
+/** Lists the detector's events with their times, and keeps the newest in sight while listening. */
+export function showEvents(list: HTMLElement, { events, isLive }: Analysis<MelClassifier>): void {
+  if (shown.get(list) !== events) list.replaceChildren();
+  shown.set(list, events);
+  // Items are only added, since a screen reader speaks each change.
+  for (const { seconds, label } of events.slice(list.children.length)) {
+    const item = document.createElement("li");
+    item.append(span("seconds", `${seconds.toFixed(2)} s`), span("label", label), span("score"));
+    list.append(item);
+    list.scrollTop = isLive ? list.scrollHeight : 0;
   }
-  return words;
+  // An event's score rises for as long as it is heard.
+  list.querySelectorAll(".score").forEach((score, index) => {
+    const text = events[index].score.toFixed(2);
+    if (score.textContent !== text) score.textContent = text;
+  });
 }
 
 function span(className: string, textContent = ""): HTMLElement {

@@ -1,13 +1,10 @@
 // The page's elements, and what they show.
 
-import { MelError } from "../mel/index.js";
+import { type MelClassifier, MelError } from "../mel/index.js";
 import type { Analysis } from "./analysis.js";
 import type { Bench } from "./bench.js";
-import { showBars, wordsIn } from "./scores.js";
+import { showBars, showEvents } from "./scores.js";
 import { drawSpectrogram } from "./spectrogram.js";
-
-/** While listening, more would push the spectrogram down the page. */
-const MOST_LIVE_WORDS = 12;
 
 export function element<Kind extends HTMLElement = HTMLButtonElement>(selector: string): Kind {
   return document.querySelector<Kind>(selector)!;
@@ -44,16 +41,18 @@ export function show({ features, scores, names, recording }: Bench): void {
   showHeading("#scores", scores, names.scores ?? "Spoken digits", which);
   drawSpectrogram(element<HTMLCanvasElement>("canvas"), features);
   showBars(element("#bars"), scores);
-  element("#words").hidden = Boolean(names.scores);
-  showWords(names.scores ? [] : wordsIn(scores), scores.isLive ? MOST_LIVE_WORDS : Infinity);
+  showEvents(element("#events"), scores);
+  element("#no-events").textContent = scores.events.length ? "" : whyNoEvents(scores, !names.scores);
+  element("#no-detector").hidden = Boolean(scores.model.detector);
   element("#save-features").disabled = !features.hasFeatures;
   element("#save-audio").disabled = !recording;
 }
 
-function showWords(words: string[], most: number): void {
-  const text = (words.length > most ? ["…", ...words.slice(-most)] : words).join(" ");
-  // A screen reader speaks each change.
-  if (element("#words output").textContent !== text) element("#words output").textContent = text;
+/** Returns the text that stands in the place of an empty list of events. */
+function whyNoEvents({ model, clips, isLive }: Analysis<MelClassifier>, isOwnModel: boolean): string {
+  if (!model.detector) return "";
+  if (clips.length && !isLive) return `No score passed the threshold of ${model.detector.threshold}.`;
+  return isOwnModel ? "Nothing yet. Say a digit in English." : "Nothing yet.";
 }
 
 function showHeading(section: string, analysis: Analysis, name: string, note = ""): void {

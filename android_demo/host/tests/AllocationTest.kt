@@ -56,6 +56,23 @@ class AllocationTest {
     }
 
     @Test
+    fun `nor does a stream that gives events and has several states`() {
+        val tones = pcmIn(fixtures.resolve("events/tones-integer/audio.s16le"))
+        Runtime.LITERT.openJoined(fixtures.resolve("events/tones-integer/model.tflite").readBytes()).use {
+            var events = 0
+            val stream = it.eventStream { _, _, _, _ -> events++ }
+            val fewest = List(4) {
+                val before = threads.currentThreadAllocatedBytes
+                stream.prime()
+                stream.push(tones)
+                stream.drain()
+                threads.currentThreadAllocatedBytes - before
+            }.min()
+            assertEquals(0L to 4 * 3, fewest to events)
+        }
+    }
+
+    @Test
     fun `pushing and flushing allocate nothing`() {
         for (case in listOf("stream", "stream-reflect-emphasis", "stream-reflect-drop-last", "stream-pcm-to-int8")) {
             frames = 0

@@ -23,22 +23,27 @@ private class Screen : Display {
     lateinit var result: SelfTestResult
     val readings = ArrayList<Reading>()
     val words = ArrayList<String>()
-    var scoreboard: Scoreboard? = null
+    val seconds = ArrayList<Double>()
+    val highlighted = ArrayList<String?>()
+    var scores: LatestScores? = null
     var sampleRate = 0
     var redraws = 0
 
-    override fun show(spectrogram: Spectrogram, scoreboard: Scoreboard?, sampleRate: Int) {
+    override fun show(spectrogram: Spectrogram, scores: LatestScores?, sampleRate: Int) {
         this.spectrogram = spectrogram
-        this.scoreboard = scoreboard
+        this.scores = scores
         this.sampleRate = sampleRate
     }
 
-    override fun heard(word: String) {
+    override fun heard(word: String, seconds: Double) {
         words += word
+        this.seconds += seconds
     }
 
     override fun redraw() {
         redraws++
+        val word = scores?.run { labels.getOrNull(heard) }
+        if (word != highlighted.lastOrNull()) highlighted += word
     }
 
     override fun report(reading: Reading) {
@@ -56,10 +61,10 @@ private class Playback(override val sampleRate: Int, private val atEnd: () -> Un
     private var position = 0
     var isClosed = false
 
-    fun words(key: String): List<String> =
-        with(JSONObject(fixtures.resolve("microphone/$sampleRate.json").readText()).getJSONArray(key)) {
-            List(length(), ::getString)
-        }
+    private val facts = JSONObject(fixtures.resolve("microphone/$sampleRate.json").readText())
+    val seconds = with(facts.getJSONArray("seconds")) { DoubleArray(length(), ::getDouble) }
+
+    fun words(key: String): List<String> = with(facts.getJSONArray(key)) { List(length(), ::getString) }
 
     override fun read(chunk: ShortArray) {
         pcm.copyInto(chunk, 0, position, position + chunk.size)
@@ -118,7 +123,10 @@ class JobsTest {
             val source = listenToAll(rate)
             assertEquals(source.words("heard"), screen.words)
             assertEquals(source.words("spoken"), screen.words.take(source.words("spoken").size))
-            assertEquals(1f, FloatArray(11).also(screen.scoreboard!!::copyTo).sum(), 0.03f)
+            // Another interpreter may round a score to the other side of the threshold, which moves it by one call.
+            assertArrayEquals(source.seconds, screen.seconds.toDoubleArray(), 0.061)
+            assertEquals(screen.words.flatMap { listOf(it, null) }, screen.highlighted)
+            assertEquals(1f, FloatArray(11).also(screen.scores!!::copyTo).sum(), 0.03f)
         }
     }
 

@@ -30,8 +30,8 @@ class ModelFileTest {
 
     @Test
     fun `a newer format says to upgrade`() {
-        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)4"), "$15")
-        assertNotLoaded(newer.toByteArray(Charsets.ISO_8859_1), "format 5", "Upgrade")
+        val newer = String(model, Charsets.ISO_8859_1).replace(Regex("(\"format\": ?)5"), "$16")
+        assertNotLoaded(newer.toByteArray(Charsets.ISO_8859_1), "format 6", "Upgrade")
     }
 
     @Test
@@ -52,8 +52,9 @@ class ModelFileTest {
 
     @Test
     fun `the models of earlier releases still run`() {
-        val released = File(setting("stored")).walk().filter { it.extension == "tflite" && it.name != "joined.tflite" }
-        assertTrue(released.count() >= 7)
+        val stored = File(setting("stored")).walk().filter { it.extension == "tflite" }
+        val (released, joined) = stored.partition { ModelFile.parse(it.readBytes()).metadata.labels == null }
+        assertTrue(released.size >= 7 && joined.isNotEmpty())
         // One of them takes 8-bit audio, in which a quiet start is silence.
         val loud = speech.copyOfRange(speech.indexOf(speech.max()), speech.size)
         for (file in released) {
@@ -61,6 +62,13 @@ class ModelFileTest {
                 val features = extractor.extract(loud.copyOf((extractor.clipSamples ?: 4000) * extractor.channels))
                 assertEquals(extractor.bands, features.bands)
                 assertTrue(file.name, features.values.max() > features.values.min())
+            }
+        }
+        for (file in joined) {
+            Runtime.INTERPRETER.openJoined(file.readBytes()).use { classifier ->
+                val clip = loud.copyOf((classifier.clipSamples ?: 8000) * classifier.channels)
+                val scores = classifier.classify(clip).flatMap { it.asList() }
+                assertTrue(file.name, scores.max() > scores.min())
             }
         }
     }

@@ -27,6 +27,7 @@ class ScoreParityTest(private val case: PythonCase, private val runtime: Runtime
             }
             File(setting("results"), "errors.txt").appendText("$case on $runtime, scores against Python: max $worst\n")
             val least = if (classifier.chunkSamples == null) case.json.getInt("least") else 1
+            assertRefused("no detector", "--threshold") { classifier.events(case.clips.first().pcm) }
             assertRefused("at least $least", "scores") { classifier.classify(ShortArray((least - 1) * case.channels)) }
         }
     }

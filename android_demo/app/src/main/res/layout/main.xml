@@ -18,7 +18,6 @@
             android:layout_width="0dp"
             android:layout_height="wrap_content"
             android:layout_weight="1"
-            android:ellipsize="start"
             android:fontFamily="sans-serif-medium"
             android:singleLine="true"
             android:textColor="@color/accent"
@@ -58,6 +57,19 @@
             android:layout_weight="1"
             android:contentDescription="@string/scores" />
     </LinearLayout>
+
+    <TextView
+        android:id="@+id/events"
+        android:layout_width="match_parent"
+        android:layout_height="wrap_content"
+        android:layout_marginEnd="12dp"
+        android:layout_marginStart="12dp"
+        android:layout_marginTop="8dp"
+        android:fontFamily="monospace"
+        android:hint="@string/no_events"
+        android:textColor="@color/accent"
+        android:textColorHint="@color/faint_text"
+        android:textSize="16sp" />
 
     <TextView
         android:id="@+id/status"

@@ -4,6 +4,8 @@
     <string name="spectrogram">Spectrogram, with the newest sound on the right and low bands at the bottom</string>
     <string name="scores">A bar for the score of each digit, and one for all other sound</string>
     <string name="prompt">Say a digit, zero to nine</string>
+    <string name="event">%1$6.1f s\u0020\u0020%2$s</string>
+    <string name="no_events">Each digit that is heard is listed here, with its time.</string>
     <string name="rate">%1$,d Hz</string>
     <string name="percent">%1$d%%</string>
     <string name="listen">Listen</string>

@@ -15,6 +15,9 @@ internal class Metadata(json: JSONObject) {
 
     /** For each output of a joined model, its labels or an empty list. Null for a front end alone. */
     val labels = json.optJSONArray("labels")?.run { List(length()) { getJSONArray(it).strings() } }
+    val detector = json.optJSONObject("detector")?.run {
+        Detector(getDouble("threshold"), getInt("smooth"), getJSONArray("ignored").ints())
+    }
     val batch = options.getInt("batch")
     val fixedSamples = options.intOrNull("samples")
     val stream = options.intOrNull("stream")?.let { StreamLayout(it, json.getJSONObject("stream")) }
@@ -57,10 +60,10 @@ internal class Axes(json: JSONObject) {
     val channelsFirst = json.optBoolean("channels_first")
     val hasChannelAxis = json.optBoolean("channel_axis") || channelsFirst || json.optInt("channels", 1) > 1
     val isFlat = json.optBoolean("flatten")
-    val added = json.optJSONArray("new_axes")?.run { List(length(), ::getInt) }.orEmpty()
+    val added = json.optJSONArray("new_axes")?.ints().orEmpty()
 }
 
-/** The project's docs/streaming.md explains these. */
+/** How a streaming model's state is laid out. The project's docs/streaming.md explains each key. */
 internal class StreamLayout(val chunkSamples: Int, json: JSONObject) {
     val history = json.getInt("history")
     val warmUpFrames = json.getInt("warm_up_frames")
@@ -72,5 +75,7 @@ internal class StreamLayout(val chunkSamples: Int, json: JSONObject) {
 }
 
 private fun JSONObject.intOrNull(key: String): Int? = if (isNull(key)) null else getInt(key)
+
+private fun JSONArray.ints(): List<Int> = List(length(), ::getInt)
 
 internal fun JSONArray.strings(): List<String> = List(length(), ::getString)

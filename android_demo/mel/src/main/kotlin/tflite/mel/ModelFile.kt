@@ -7,7 +7,7 @@ import java.nio.ByteBuffer
 import java.nio.ByteOrder
 import java.util.zip.CRC32
 
-private const val FORMAT_VERSION = 4
+private const val FORMAT_VERSION = 5
 private const val METADATA_ENTRY = "tflite_mel"
 private const val CHECKSUM_ENTRY = "tflite_mel_crc32"
 
@@ -86,9 +86,10 @@ internal class ModelFile private constructor(bytes: ByteArray) {
     }
 
     private fun metadataDescribesGraph(): Boolean {
-        val states = if (metadata.stream == null) 0 else 1
+        val states = inputs.size - 1
+        val results = (metadata.labels?.size ?: 1) + if (metadata.detector == null) 0 else 2
         val samples = metadata.stream?.chunkSamples ?: metadata.fixedSamples ?: waveform.shape[1]
-        return inputs.size == 1 + states && outputs.size == (metadata.labels?.size ?: 1) + states &&
+        return (states > 0) == (metadata.stream != null) && outputs.size == results + states &&
             waveform.shape == metadata.input.waveformShape(samples)
     }
 

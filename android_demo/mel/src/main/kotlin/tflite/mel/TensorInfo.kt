@@ -8,7 +8,7 @@ internal enum class TensorType(val schemaCode: Int, val bytes: Int) {
     INT16(7, 2),
     INT8(9, 1),
 
-    // Only a classifier's outputs have these.
+    // Only a classifier's outputs and states have these.
     UINT8(3, 1),
     INT32(2, 4),
     INT64(4, 8),

@@ -3,12 +3,13 @@ package tflite.mel.demo
 /** Where a job shows its work. Jobs call it from their own thread. */
 interface Display {
     /** The self-test has no scores. */
-    fun show(spectrogram: Spectrogram, scoreboard: Scoreboard?, sampleRate: Int)
+    fun show(spectrogram: Spectrogram, scores: LatestScores?, sampleRate: Int)
 
     /** There are new frames or scores. */
     fun redraw()
 
-    fun heard(word: String)
+    /** The keyword model reported a word, so many seconds after the listening began. */
+    fun heard(word: String, seconds: Double)
 
     fun report(reading: Reading)
 

@@ -14,7 +14,7 @@ import android.widget.TextView
 
 private const val HAS_ASKED = "hasAsked"
 private const val IS_LISTENING = "isListening"
-private const val WORDS_SHOWN = 8
+private const val EVENTS_SHOWN = 4
 
 /** Asks for the microphone, and keeps one job running while it is in front: the live view or the self-test. */
 class MainActivity : Activity() {
@@ -23,6 +23,7 @@ class MainActivity : Activity() {
     private lateinit var spectrogramView: SpectrogramView
     private lateinit var scoresView: ScoresView
     private lateinit var headline: TextView
+    private lateinit var eventList: TextView
     private lateinit var rate: TextView
     private lateinit var status: TextView
     private lateinit var settingsButton: View
@@ -44,6 +45,8 @@ class MainActivity : Activity() {
         // Rounds the picture's corners as its background's are. Layouts have this attribute only from Android 12.
         spectrogramView.clipToOutline = true
         headline = view(R.id.headline) as TextView
+        eventList = view(R.id.events) as TextView
+        eventList.setLines(EVENTS_SHOWN)
         rate = view(R.id.rate) as TextView
         status = view(R.id.status) as TextView
         settingsButton = view(R.id.settings)
@@ -89,6 +92,7 @@ class MainActivity : Activity() {
         status.setText(if (isRefused) R.string.refused else R.string.starting)
         headline.setText(if (isListening) R.string.prompt else R.string.self_test)
         scoresView.visibility = if (isListening) View.VISIBLE else View.GONE
+        eventList.visibility = scoresView.visibility
         val rates = ratesToTry(deviceRate())
         when {
             isRefused -> askOnce()
@@ -119,17 +123,18 @@ class MainActivity : Activity() {
         currentDisplay = null
         spectrogramView.show(null)
         scoresView.show(null)
+        eventList.text = null
         rate.text = null
     }
 
     private fun view(id: Int): View = findViewById(id)
 
     private inner class JobDisplay : Display {
-        private var words = emptyList<String>()
+        private var events = emptyList<String>()
 
-        override fun show(spectrogram: Spectrogram, scoreboard: Scoreboard?, sampleRate: Int) = whileCurrent {
+        override fun show(spectrogram: Spectrogram, scores: LatestScores?, sampleRate: Int) = whileCurrent {
             spectrogramView.show(spectrogram)
-            scoresView.show(scoreboard)
+            scoresView.show(scores)
             rate.text = getString(R.string.rate, sampleRate)
         }
 
@@ -138,9 +143,9 @@ class MainActivity : Activity() {
             scoresView.postInvalidateOnAnimation()
         }
 
-        override fun heard(word: String) = whileCurrent {
-            words = (words + word).takeLast(WORDS_SHOWN)
-            headline.text = words.joinToString(" ")
+        override fun heard(word: String, seconds: Double) = whileCurrent {
+            events = (events + getString(R.string.event, seconds, word)).takeLast(EVENTS_SHOWN)
+            eventList.text = events.joinToString("\n")
         }
 
         override fun report(reading: Reading) = whileCurrent {

@@ -9,7 +9,7 @@ import android.view.View
 import kotlin.math.min
 import kotlin.math.roundToInt
 
-/** A labelled bar for each of a [Scoreboard]'s scores. Invalidate it to show new ones. */
+/** A labelled bar for each of the [LatestScores]. Invalidate it to show new ones. */
 class ScoresView(context: Context, attributes: AttributeSet?) : View(context, attributes) {
     private val trackColor = context.getColor(R.color.panel)
     private val barColor = context.getColor(R.color.bar)
@@ -21,17 +21,17 @@ class ScoresView(context: Context, attributes: AttributeSet?) : View(context, at
     private val fill = Paint(Paint.ANTI_ALIAS_FLAG)
     private val text = Paint(Paint.ANTI_ALIAS_FLAG).apply { color = context.getColor(R.color.text) }
     private val track = RectF()
-    private var scoreboard: Scoreboard? = null
+    private var latest: LatestScores? = null
     private var scores = FloatArray(0)
 
-    fun show(shown: Scoreboard?) {
-        scoreboard = shown
+    fun show(shown: LatestScores?) {
+        latest = shown
         scores = FloatArray(shown?.labels?.size ?: 0)
         invalidate()
     }
 
     override fun onDraw(canvas: Canvas) {
-        val shown = scoreboard ?: return
+        val shown = latest ?: return
         shown.copyTo(scores)
         // The gaps lie only between the bars, so that the column lines up with the spectrogram.
         val pitch = height / (scores.size - GAP)
@@ -40,7 +40,7 @@ class ScoresView(context: Context, attributes: AttributeSet?) : View(context, at
         for (index in scores.indices) {
             track.set(0f, index * pitch, width.toFloat(), (index + 1 - GAP) * pitch)
             val color = when (index) {
-                shown.held -> heardColor
+                shown.heard -> heardColor
                 scores.lastIndex -> otherColor
                 else -> barColor
             }

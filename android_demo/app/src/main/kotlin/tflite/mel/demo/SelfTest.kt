@@ -31,7 +31,7 @@ private fun selfTest(extractor: MelExtractor, bundled: Bundled, display: Display
 
     val spectrogram = Spectrogram(frames.size, extractor.bands, ColorMap(levels.quietest, levels.loudest))
     frames.forEach(spectrogram::add)
-    display.show(spectrogram, scoreboard = null, extractor.sampleRate)
+    display.show(spectrogram, scores = null, extractor.sampleRate)
     display.report(SelfTestResult(worstErrorDb(frames.flatMap { it.asList() }, expected, levels.dbPerUnit)))
 }
 
