@@ -1,4 +1,4 @@
-"""Builds, checks, joins and edits models."""
+"""Builds, checks, joins and edits models, and scores recordings with them."""
 
 from typing import TYPE_CHECKING
 
@@ -13,13 +13,18 @@ if TYPE_CHECKING:
     from .calibration.datasets import files_at as files_at
     from .conversion.convert import convert as convert
     from .conversion.options import traced_length as traced_length
+    from .detection.detect import Detections as Detections
+    from .detection.detect import detect as detect
+    from .detection.tables import holds_events as holds_events
+    from .evaluation.clips import labelled_clips as labelled_clips
+    from .evaluation.evaluate import evaluate as evaluate
     from .inspection import inspect_any as inspect_any
     from .joined.join import join as join
     from .matching.search import match as match
     from .replacement.replace import replace as replace
     from .verification.verify import verify as verify
 else:
-    __all__ = ["convert", "join", "match", "replace", "verify"]
+    __all__ = ["convert", "detect", "evaluate", "join", "match", "replace", "verify"]
     # Imported on first use, so that one command does not wait for another's libraries.
     __getattr__ = lazy_names(
         __name__,
@@ -28,10 +33,14 @@ else:
             "c_for_model": "c.standalone.program",
             "c_sources": "c.micro_export",
             "convert": "conversion.convert",
+            "detect": "detection.detect",
+            "evaluate": "evaluation.evaluate",
             "export_standalone": "c.standalone.export",
             "files_at": "calibration.datasets",
+            "holds_events": "detection.tables",
             "inspect_any": "inspection",
             "join": "joined.join",
+            "labelled_clips": "evaluation.clips",
             "match": "matching.search",
             "replace": "replacement.replace",
             "traced_length": "conversion.options",

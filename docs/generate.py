@@ -16,12 +16,14 @@ from pydantic.fields import FieldInfo
 import tflite_mel
 from tflite_mel import converters, data
 from tflite_mel.converters.conversion.convert import VerifiedModel
+from tflite_mel.converters.detection.detect import Detections
+from tflite_mel.converters.evaluation.result import Evaluation
 from tflite_mel.converters.joined.join import JoinedModel
 from tflite_mel.converters.matching.result import Match
 from tflite_mel.converters.verification.report import Report
 from tflite_mel.graph.layer import FrontEnd
 from tflite_mel.language.stage_list import StageList
-from tflite_mel.runtime.stream import Stream
+from tflite_mel.runtime.stream import Event, ScoreStream, Stream
 from tflite_mel.stages import REGISTRY
 
 NOTICE = "<!-- Made from the docstrings by docs/generate.py. Change those, and run it again. -->"
@@ -45,13 +47,16 @@ def api_page() -> Iterator[str]:
     for module in (tflite_mel, converters, data):
         yield f"## `{module.__name__}`"
         for name in module.__all__:
-            yield from entry(name, getattr(module, name))
+            if module is converters and name in tflite_mel.__all__:
+                yield from (f"### `converters.{name}`", f"This is [`tflite_mel.{name}`](#{name}).")
+            else:
+                yield from entry(name, getattr(module, name))
     yield from ("## `tflite_mel.graph.layer`", *entry("FrontEnd", FrontEnd))
     # These two cannot be imported without their frameworks.
     yield "## `tflite_mel.torch` and `tflite_mel.jax`"
     yield "Each has a `FrontEnd(spec)`, which [the page on training](training.md) describes."
     yield from ("## Results", "The calls above give these. There is no need to import them.")
-    for kind in (VerifiedModel, JoinedModel, Report, Match, Stream):
+    for kind in (VerifiedModel, JoinedModel, Report, Match, Detections, Evaluation, Stream, ScoreStream, Event):
         yield from entry(kind.__name__, kind, is_result=True)
 
 

@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 from tests import classifiers
+from tests.detection import models as tone_models
 from tests.docs import follow, tasks_of
 from tests.foreign.models import built
 from tests.live.models import MICRO_WAKE_WORD, projection
@@ -39,6 +40,21 @@ def _what_the_docs_assume(tmp_path, monkeypatch):
     model("yamnet").save("mel.tflite")
 
 
+def add_what_detecting_assumes(task):
+    if task:
+        [robin] = Path(os.environ["TFLITE_MEL_RECORDINGS"]).glob("robin.*")
+        shutil.rmtree("recordings")
+        Path("recordings").mkdir()
+        soundfile.write("recordings/garden.wav", np.pad(load_audio(robin, 44100), 6 * 44100), 44100)
+        return
+    tone_models.joined().save("keywords.tflite")
+    tone_models.joined("wake word").save("live.tflite")
+    Path("classifier.tflite").write_bytes(tone_models.classifier())
+    for folder, label in (("test/low", "low"), ("test/high", "high"), ("words/low", "low"), ("podcasts", "high")):
+        Path(folder).mkdir(parents=True)
+        soundfile.write(f"{folder}/a.wav", tone_models.tones(1, (label, 0.2, 0.8)), 16000)
+
+
 def add_what_it_assumes(page, task=None):
     if page == "docs/replacing.md":
         Path("theirs.tflite").write_bytes(built(0).content)
@@ -49,6 +65,8 @@ def add_what_it_assumes(page, task=None):
         classifiers.keras_classifier().save("classifier.keras")
         Path("classifier.tflite").write_bytes(classifiers.tflite_classifier())
         Path("labels.txt").write_text("\n".join(classifiers.LABELS))
+    if page == "docs/detecting.md":
+        add_what_detecting_assumes(task)
     if task == "convert your function":
         Path("classifier.tflite").write_bytes(projection((1, 40), 2))
         Path("labels.txt").write_text("dog\nsiren\n")
@@ -76,6 +94,7 @@ PRINTS = {
     "find out why features differ": r"--set mel.scale=htk.*\npassed",
 }
 PRINTS_WITH_DEVICES = {
+    "scan recordings": r"garden.wav,4.500,10.500,Erithacus rubecula_European Robin,0\.9",
     "convert a checkpoint's feature extractor": r"passed +c against",
     "run it on a microcontroller": r"mel\.o\n.*audio\.o",
     "call it from iOS and Flutter": f"\n{98 * 64}\n",

@@ -12,6 +12,8 @@ from tflite_mel.cli import (
     console,
     convert,
     dataset,
+    detect,
+    evaluate,
     export_c,
     extract,
     inspect,
@@ -39,6 +41,8 @@ for command in (
     inspect.inspect,
     bench.bench,
     join.join,
+    detect.detect,
+    evaluate.evaluate,
     replace.replace,
     export_c.export_c,
 ):

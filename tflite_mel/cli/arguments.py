@@ -32,6 +32,16 @@ AnyModel = Annotated[Path, Argument(metavar="MODEL", help="Any .tflite file.")]
 SampleRate = Annotated[
     int | None, Option(metavar="HZ", min=1, max=1_000_000, help="For someone else's model that does not say its rate.")
 ]
+ScoringModel = Annotated[Path, Argument(metavar="MODEL", help="Any .tflite file that goes from audio to scores.")]
+Threshold = Annotated[
+    float | None, Option(metavar="T", help="The least score that counts. By default the detector's, or else 0.5.")
+]
+Smooth = Annotated[int | None, Option(metavar="N", help="Average N rows of scores first.")]
+Labels = Annotated[Path | None, Option(metavar="FILE", help="One label a line, in place of the model's own.")]
+Activation = Annotated[
+    str | None, Option(metavar="NAME", help="sigmoid or softmax for logits, or none to take the scores as they are.")
+]
+Workers = Annotated[int | None, Option(metavar="N", min=1, help="Threads. By default, one for each core.")]
 
 
 def audio_files(paths: list[Path]) -> list[Path]:

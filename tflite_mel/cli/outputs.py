@@ -5,13 +5,14 @@ replaces one of its inputs.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import SIGNATURE, PathLike, read_bytes, reading, refuse_overwriting
-from tflite_mel.files.endings import MODEL_ENDINGS, SPEC_ENDINGS, check_ending
+from tflite_mel.files.endings import EVENT_ENDINGS, MODEL_ENDINGS, SPEC_ENDINGS, check_ending
 
 #: A picture or a page is signed within so many bytes of its start or its end.
 _SIGNED_BYTES = 1 << 16
@@ -53,11 +54,21 @@ def _is_array(path: Path) -> bool:
         return file.read(6) == b"\x93NUMPY"
 
 
-def _is_signed(path: Path) -> bool:
+def _holds_events(path: Path) -> bool:
+    from tflite_mel.converters import holds_events
+
+    return holds_events(path)
+
+
+def _is_evaluation(path: Path) -> bool:
+    return _is_signed(path, f"{SIGNATURE} evaluate")
+
+
+def _is_signed(path: Path, signature: str = SIGNATURE) -> bool:
     with reading(path) as file:
         start = file.read(_SIGNED_BYTES)
         file.seek(max(0, file.seek(0, os.SEEK_END) - _SIGNED_BYTES))
-        return SIGNATURE.encode() in start + file.read()
+        return signature.encode() in start + file.read()
 
 
 FRONT_END = Kind("a front end from convert", MODEL_ENDINGS, lambda path: not _has_classifier(path))
@@ -65,8 +76,14 @@ JOINED_MODEL = Kind("a model from join", MODEL_ENDINGS, _has_classifier)
 REPLACED_MODEL = Kind("a model from replace", MODEL_ENDINGS, _is_replaced_model)
 SPEC = Kind("a Spec", SPEC_ENDINGS, _is_spec)
 ARRAY = Kind("a NumPy array", (".npy",), _is_array)
-PLOT = Kind("a plot from extract", None, _is_signed)
-PAGE = Kind("a report from verify", (".html", ".htm"), _is_signed)
+PLOT = Kind("a plot from extract or detect", None, _is_signed)
+PAGE = Kind("a report from verify", (".html", ".htm"), lambda path: _is_signed(path) and not _is_evaluation(path))
+EVALUATION = Kind("a report from evaluate", (".html", ".htm"), _is_evaluation)
+
+
+def events(format: str) -> Kind:
+    """Returns the kind of file that `detect` writes in this format."""
+    return Kind(f"a list of events from detect --format {format}", EVENT_ENDINGS[format], _holds_events)
 
 
 def claim(
@@ -97,6 +114,19 @@ def check_folder(folder: Path) -> None:
         raise MelError(f"{folder} is a file, and the results need a folder. Choose another name.")
     if not folder.exists():
         check_ending(folder, "a folder of results", ())
+
+
+def in_folder(sources: Sequence[Path], folder: Path, ending: str) -> list[Path]:
+    """Returns each source's output file, named with as much of the source's path as tells them apart."""
+    names = [source.stem for source in sources]
+    for depth in range(1, max(len(source.absolute().parts) for source in sources)):
+        # Some file systems ignore case.
+        counts = Counter(name.casefold() for name in names)
+        longer = ["_".join(source.absolute().parts[-depth:]) for source in sources]
+        names = [new if counts[name.casefold()] > 1 else name for name, new in zip(names, longer, strict=True)]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [f"{number}_{source.name}" for number, source in enumerate(sources, 1)]
+    return [folder / f"{name}{ending}" for name in names]
 
 
 def claim_in_folder(paths: Iterable[Path], is_equal: Callable[[Path], bool], *, force: bool) -> None:

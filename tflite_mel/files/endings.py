@@ -9,6 +9,7 @@ from tflite_mel.files.access import PathLike
 
 MODEL_ENDINGS = (".tflite", ".lite", ".bin")
 SPEC_ENDINGS = (".yaml", ".yml", ".json")
+EVENT_ENDINGS = {"csv": (".csv", ".txt"), "audacity": (".txt", ".tsv"), "raven": (".txt", ".tsv")}
 #: The formats of this field, which Python's own table lacks.
 _MORE_ENDINGS = (
     ".arrow .ark .cc .ckpt .cpp .flac .gguf .gz .h5 .hdf5 .hpp .ipynb .joblib .jsonl .keras .m4a .mat .md .mlmodel "

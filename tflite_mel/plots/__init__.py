@@ -1,1 +1,1 @@
-"""Draws pictures of features, with matplotlib."""
+"""Draws pictures of features and events, with matplotlib."""

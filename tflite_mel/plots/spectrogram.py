@@ -41,8 +41,17 @@ def save_spectrogram(path: PathLike, features: np.ndarray, spec: Spec, title: st
     axes = figure.subplots()
     matrix, label = displayed(spec.graph.as_matrix(features), spec)
     figure.colorbar(draw(axes, matrix, spec, cmap="magma"), label=label)
-    # A file's name may hold bytes that are no text.
-    axes.set_title(title.encode(errors="replace").decode(), parse_math=False)
+    axes.set_title(shown(title), parse_math=False)
+    save_figure(figure, path)
+
+
+def shown(name: str) -> str:
+    """Returns a name that can be drawn. That of a file may hold bytes that are no text."""
+    return "".join(letter if letter.isprintable() else "?" for letter in name)
+
+
+def save_figure(figure: Any, path: PathLike) -> None:
+    """Writes a figure in the format that the name's ending asks for, whole or not at all."""
     kind = Path(path).suffix.lower()[1:]
     with whole_file(path) as file:
         figure.savefig(file, format=kind, dpi=120, **_FORMATS[kind])

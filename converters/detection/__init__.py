@@ -1,0 +1,1 @@
+"""`detect`, and the scoring of recordings that `evaluate` shares with it."""

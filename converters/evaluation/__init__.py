@@ -1,0 +1,1 @@
+"""`evaluate`: how often a model is right about labelled clips."""
