@@ -37,7 +37,7 @@ def classifier(frames=98, rows=1, classes=2):
 def joined(kind="fixed"):
     if kind == "length":
         return join(
-            model(preset("yamnet").replace({"length": {"frames": 98, "value": -7}})), classifier(), labels=LABELS
+            model(preset("yamnet").replace({"length": {"frames": 98, "pad_value": -7}})), classifier(), labels=LABELS
         )
     if kind == "patches":
         front = model(preset("yamnet").replace({"patches": {"frames": 48, "hop": 24}}), samples=240 + 96 * 160)

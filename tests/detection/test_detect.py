@@ -35,7 +35,7 @@ def workspace(tmp_path, monkeypatch):
 
 
 def times(events):
-    return [(event.label, round(event.start, 2), round(event.end, 2)) for event in events]
+    return [(event.label, round(event.start, 3), round(event.end, 3)) for event in events]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def times(events):
         ("fixed", {"step": 1}, [("low", 2, 4), ("high", 3, 4), ("low", 7, 7.25)]),
         ("fixed", {}, [("low", 1.5, 4.5), ("high", 2.5, 4), ("low", 6.5, 7.25)]),
         ("length", {"step": 0.5}, [("low", 1.5, 4.5), ("high", 2.5, 4), ("low", 6.5, 7.25)]),
-        ("patches", {}, [("low", 1.95, 3.9), ("high", 2.92, 3.66), ("low", 6.82, 7.25)]),
+        ("patches", {}, [("low", 1.95, 3.9), ("high", 2.925, 3.66), ("low", 6.825, 7.25)]),
         ("stream", {}, [("low", 1.3, 4.7), ("high", 2.4, 4.3), ("low", 6.2, 7.25)]),
     ],
 )
