@@ -113,7 +113,8 @@ def work_through(
             recording.count_up_to(sizes[place])
 
     layout = "{percentage:3.0f}% {bar:30} {remaining} left"
-    with tqdm(total=max(1, sum(sizes)), bar_format=layout, disable=None, leave=False) as bar:
+    # tqdm would draw nothing on a terminal that does not know its size.
+    with tqdm(total=max(1, sum(sizes)), bar_format=layout, disable=None, leave=False, ncols=60, nrows=20) as bar:
         crew = _Crew(bar, workers or cores, len(sources))
         try:
             for place, result in enumerate(_in_order(crew.pool, one, range(len(sources)), _RECORDINGS_AHEAD)):

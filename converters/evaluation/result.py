@@ -167,7 +167,7 @@ class Evaluation:
             yield f"{label:{width}}{clips:9,}{_percent(precision):>11}{_percent(recall):>9}"
         yield from ("", "The worst clips:")
         for clip in self.worst[:_WORST_PRINTED]:
-            got = "rightly" if clip.predicted == clip.label else f"but got {clip.predicted} {clip.predicted_score:.3f}"
+            got = "right" if clip.predicted == clip.label else f"but got {clip.predicted} {clip.predicted_score:.3f}"
             yield f"{clip.file}: {clip.label} {clip.score:.3f}, {got}"
         if self.thresholds:
             yield from ("", "threshold  false alarms    an hour   missed words")
