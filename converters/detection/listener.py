@@ -102,7 +102,8 @@ class Listener:
     def _not_probabilities(self, sign: str) -> MelError:
         return MelError(
             f"{self.scorer.name} {sign}, so its scores seem to be logits and not probabilities. Give --activation "
-            "sigmoid if its classes can sound together, as BirdNET's do, or --activation softmax if only one can."
+            "sigmoid if its classes can sound together, as BirdNET's do, or --activation softmax if only one can. "
+            "If they are features, the model needs a classifier behind it."
         )
 
 

@@ -1,7 +1,7 @@
 """Scores a model on labelled clips."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,10 +14,11 @@ from ..detection.listener import Labels, Listener, given_labels, labels_of
 from ..detection.models import open_scorer
 from ..detection.probabilities import Activation
 from ..detection.recordings import Recording, work_through
-from ..detection.scorers import Scorer, WindowScorer
+from ..detection.scorers import Scorer
 from .clips import composed, labelled_clips
 from .judge import Answer, Judge, for_clips, listens_for_words, means_no_word
-from .negatives import MOST_ALARMS_AN_HOUR, Trade, suggested, trades_for
+from .negatives import trades_for
+from .notes import notes_on_clips, notes_on_negatives
 from .result import ClipResult, Evaluation
 from .rival import open_rival
 
@@ -103,7 +104,9 @@ def evaluate(
         for at, (own, *other) in answers.items()
     ]
     used = {label for result in results for label in (result.label, result.predicted)}
-    notes = list(_notes(judge.listener, [own.seconds for own, *_ in answers.values()], by_threshold=by_threshold))
+    notes = list(
+        notes_on_clips(judge.listener, [own.seconds for own, *_ in answers.values()], by_threshold=by_threshold)
+    )
     evaluation = Evaluation(scorer.name, [x for x in dict.fromkeys(judge.labels) if x in used], results, notes, skipped)
     if against is not None:
         evaluation = replace(evaluation, against=rival.name)
@@ -113,7 +116,7 @@ def evaluate(
         trades, hours, also_skipped = trades_for(
             listener_for(scorer.with_step(None), own_labels), negative_files, peaks, workers
         )
-        notes = [*notes, *_notes_on_negatives(trades, hours)]
+        notes = [*notes, *notes_on_negatives(trades, hours)]
         evaluation = replace(
             evaluation, thresholds=trades, negative_hours=hours, notes=notes, skipped=skipped | also_skipped
         )
@@ -154,51 +157,3 @@ def _rivals_labels(rival: Scorer, labels: list[str], *, by_number: bool) -> list
         odd = ", ".join(sorted(set(own) ^ set(labels))[:20])
         raise MelError(f"The two models differ in these labels: {odd}. To pair their classes in order, give --labels.")
     return labels
-
-
-def _notes(listener: Listener, lengths: list[float], *, by_threshold: bool) -> Iterator[str]:
-    scorer = listener.scorer
-    if not isinstance(scorer, WindowScorer):
-        yield "The model is a stream, so it heard each clip whole, however long or short, with silence on both sides."
-    else:
-        least = scorer.least if scorer.takes_any_length else scorer.clips.length
-        counts = [round(seconds * scorer.rate) for seconds in lengths]
-        shorter, longer = sum(count < least for count in counts), sum(count > scorer.clips.reach for count in counts)
-        window = f"{scorer.clips.reach / scorer.rate:.4g} s"
-        if scorer.takes_any_length:
-            yield f"The model takes any length, so it heard each clip of up to {window} whole."
-        if shorter:
-            how = "with silence at the end" if scorer.least == least else "as the Spec says"
-            yield f"{_clips(shorter)} shorter than the model's {least / scorer.rate:.4g} s, and padded {how}."
-        if longer and scorer.first_window_only:
-            yield f"{_clips(longer)} longer than the model's {window}, and cut to that."
-        elif longer:
-            rule = "The highest score counted" if by_threshold else "Their scores were averaged, by the audio in each"
-            yield (
-                f"{_clips(longer)} longer than the model's {window}, and heard in a window every "
-                f"{scorer.clips.step / scorer.rate:.4g} s. {rule}. To cut them instead, add --first-clip."
-            )
-        if not (shorter or longer or scorer.takes_any_length):
-            yield f"No clip was shorter or longer than the model's {window}."
-    if by_threshold:
-        who = "the model's detector reported it" if listener.uses_detector else "its score reached the threshold"
-        smoothing = f", over {listener.smooth} rows" * (listener.smooth > 1)
-        yield f"A word counted as heard if {who}: {listener.threshold:.4g}{smoothing}."
-    elif scorer.kind == "logits" and not listener.activation:
-        yield "The scores are logits, and not probabilities. For those, give --activation."
-
-
-def _clips(count: int) -> str:
-    return "1 clip was" if count == 1 else f"{count:,} clips were"
-
-
-def _notes_on_negatives(trades: list[Trade], hours: float) -> Iterator[str]:
-    best = suggested(trades)
-    yield (
-        f"The suggested threshold is {best.threshold:g}. It misses {best.miss_rate:.1%} of the words, with "
-        f"{best.false_alarms_per_hour:.3g} false alarms an hour in {hours * 60:,.1f} minutes of negatives."
-    )
-    if not best.is_quiet:
-        yield f"No threshold keeps false alarms short and under {MOST_ALARMS_AN_HOUR} an hour. Try a larger --smooth."
-    elif hours * MOST_ALARMS_AN_HOUR < 1:
-        yield f"So little audio cannot show a rate under {1 / hours:,.3g} an hour. Give several hours of negatives."

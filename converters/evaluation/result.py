@@ -156,7 +156,7 @@ class Evaluation:
         if self.against:
             yield (
                 f"agreement {_percent(self.agreement)} with {self.against}, whose accuracy is "
-                f"{_percent(self.against_accuracy)}. They differ on {len(self._disagreements()):,} clips."
+                f"{_percent(self.against_accuracy)}. They differ on {len(self._disagreements()):,} of the clips."
             )
         if self.skipped:
             yield f"skipped   {len(self.skipped):,} recordings that cannot be read"

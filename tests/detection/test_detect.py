@@ -43,7 +43,7 @@ def times(events):
     [
         ("fixed", {"step": 1}, [("low", 2, 4), ("high", 3, 4), ("low", 7, 7.25)]),
         ("fixed", {}, [("low", 1.5, 4.5), ("high", 2.5, 4), ("low", 6.5, 7.25)]),
-        ("length", {"step": 0.5}, [("low", 1.5, 4.5), ("high", 2.5, 4), ("low", 6.5, 7.25)]),
+        ("length", {"step": 0.5}, [("low", 1.5, 4.505), ("high", 2.5, 4.005), ("low", 6.5, 7.25)]),
         ("patches", {}, [("low", 1.95, 3.9), ("high", 2.925, 3.66), ("low", 6.825, 7.25)]),
         ("stream", {}, [("low", 1.3, 4.7), ("high", 2.4, 4.3), ("low", 6.2, 7.25)]),
     ],
@@ -135,6 +135,7 @@ def test_names_stay_text(format, columns):
         ("m.tflite in --labels one.txt", "1 labels, but"),
         ("m.tflite in --format audacity", "Give -o a folder"),
         ("m.tflite in --labels one.txt -o one.txt --force", "also an input"),
+        ("m.tflite in -o one.txt/events.csv", "in a folder that you may write to"),
         ("m.tflite in -o events.xlsx", "End the name in .csv"),
     ],
 )

@@ -69,6 +69,7 @@ def detect(
         )
     claimed = [(None if targets else output, outputs.events(format)), (plot, outputs.PLOT)]
     outputs.claim(claimed, [model, *sources, *filter(None, [labels])], force=force, in_folder=targets.values())
+    outputs.check_writable([*(targets.values() or [output]), plot])
     if plot:
         from tflite_mel.plots.spectrogram import check_plot_path
 

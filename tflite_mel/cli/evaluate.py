@@ -48,6 +48,7 @@ def evaluate(
         yield from (clip.path for clip in converters.labelled_clips(data))
 
     outputs.claim([(report, outputs.EVALUATION)], inputs(), force=force)
+    outputs.check_writable([report])
     settings: dict[str, Any] = {"threshold": threshold, "smooth": smooth, "first_clip": first_clip, "labels": labels}
     settings |= {"activation": activation, "sample_rate": sample_rate, "workers": workers}
     result = converters.evaluate(model, data, against=against, negatives=negatives, **settings)

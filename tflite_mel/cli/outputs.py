@@ -108,6 +108,14 @@ def claim(
             raise MelError(f"{path} exists, and is not {kind.name}. Choose another name, or add --force to replace it.")
 
 
+def check_writable(paths: Iterable[Path | None]) -> None:
+    """Raises if a file could not be written, so that a long run does not find that out only at its end."""
+    for path in filter(None, paths):
+        folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))  # noqa: PTH110
+        if not (folder.is_dir() and os.access(folder, os.W_OK)) or path.is_dir():
+            raise MelError(f"Cannot write {path}. Give a file's name, in a folder that you may write to.")
+
+
 def check_folder(folder: Path) -> None:
     """Raises if this cannot be a folder of results."""
     if folder.is_file():
