@@ -94,7 +94,7 @@ PRINTS = {
     "find out why features differ": r"--set mel.scale=htk.*\npassed",
 }
 PRINTS_WITH_DEVICES = {
-    "scan recordings": r"garden.wav,4.500,10.500,Erithacus rubecula_European Robin,0\.9",
+    "scan recordings": r"garden.wav,4.500,9.000,Erithacus rubecula_European Robin,0\.9",
     "convert a checkpoint's feature extractor": r"passed +c against",
     "run it on a microcontroller": r"mel\.o\n.*audio\.o",
     "call it from iOS and Flutter": f"\n{98 * 64}\n",

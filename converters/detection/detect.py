@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -102,7 +102,7 @@ def detect(
 
 
 def _sources(audio: PathLike | Sequence[PathLike] | ArrayLike) -> Sequence[Source]:
-    paths = audio if isinstance(audio, list | tuple) else [audio]
+    paths: Sequence[Any] = audio if isinstance(audio, list | tuple) else [audio]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
-        return audio_files(map(Path, paths))
+        return audio_files(paths)
     return [as_mono(audio)]  # type: ignore[arg-type]

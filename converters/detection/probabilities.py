@@ -26,7 +26,7 @@ def kind_of_scores(model: ForeignModel, output: int) -> ScoreKind:
 
 def _kind(model: ForeignModel, tensor: int, ops_back: int) -> ScoreKind:
     op: Op | None = model.makers.get(tensor)
-    if not op or not ops_back or getattr(op.options, "fusedActivationFunction", 0):
+    if not op or not ops_back or getattr(op.options, "fusedActivationFunction", None):
         return "unknown"
     if op.kind in ("LOGISTIC", "SOFTMAX"):
         return "probabilities"

@@ -19,7 +19,8 @@ from tflite_mel.audio.loader import at_rate, mono_blocks
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import reading
 
-A, B = TypeVar("A"), TypeVar("B")
+A = TypeVar("A")
+B = TypeVar("B")
 #: A file, or mono samples at the model's rate.
 Source = Path | np.ndarray
 _ARRAY_BLOCK = 1 << 16

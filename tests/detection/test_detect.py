@@ -13,9 +13,11 @@ import soundfile
 
 from tests.cli.calling import run, succeeds
 from tests.detection.models import joined, someone_elses, tones
-from tests.oracles import installed
-from tests.support import model
+from tests.live.models import MICRO_WAKE_WORD
+from tests.oracles import installed, word
+from tests.support import model, recordings
 from tflite_mel import Extractor, MelError, MelWarning, detect, load_audio
+from tflite_mel.converters import join
 from tflite_mel.converters.detection.listener import Listener, smoothed
 from tflite_mel.converters.detection.models import open_scorer
 from tflite_mel.converters.detection.recordings import work_through
@@ -184,10 +186,20 @@ def test_birdnet_finds_a_robin_at_its_time():
 @pytest.mark.devices
 @pytest.mark.parametrize(("name", "label"), [("yamnet", "0"), ("speech_commands", "2")])
 def test_published_models_hear_a_word(name, label):
-    yes = load_audio(Path(os.environ["TFLITE_MEL_WORDS"], "yes.wav"), 16000)
+    yes = word("yes")
     path = Path(os.environ["TFLITE_MEL_MODELS"], f"{name}.tflite")
     with pytest.raises(MelError, match="--sample-rate"):
         detect(path, yes)
     with pytest.warns(MelWarning, match="has no labels"):
         [event] = (x for x in detect(path, np.pad(yes, 48000), sample_rate=16000) if x.label == label)
     assert 2 < event.start <= 3.2 and 3.8 <= event.end < 5
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.9}])
+def test_an_event_of_a_network_with_a_memory_covers_the_word(options):
+    live = join(model("micro-wake-word", stream=480), MICRO_WAKE_WORD / "hey_mycroft.json")
+    speech, said = recordings()["speech-2"], word("hey_mycroft")
+    first, second = detect(live, np.concatenate([speech[:64000], said, speech[64000:144000], said]), **options)
+    assert 3.5 < first.start < 4.1 and 4.9 < first.end < 6
+    assert 9.4 < second.start < 10.05 and second.end == 9 + 2 * len(said) / 16000
