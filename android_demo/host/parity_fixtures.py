@@ -89,6 +89,17 @@ def several_outputs() -> bytes:
     return serializer.serialize(model)
 
 
+def counting() -> bytes:
+    """Returns a network whose scores depend on the low bits of an int32 state, which float32 could not hold."""
+    step = 2**24 + 1
+
+    def classify(x: tf.Tensor, count: tf.Tensor) -> list[tf.Tensor]:
+        return [x[:, 0] @ weights(64, 3) + tf.cast(count % 4, tf.float32), (count + step) % (8 * step)]
+
+    function = tf.function(classify, input_signature=[tf.TensorSpec((1, 3, 64)), tf.TensorSpec((1, 1), tf.int32)])
+    return tf.lite.TFLiteConverter.from_concrete_functions([function.get_concrete_function()], function).convert()
+
+
 def joined_models(features: np.ndarray) -> Iterator[tuple[str, Model]]:
     live, seven_frames = convert(YAMNET, stream=480), convert(YAMNET, samples=1360)
     chain = [projection((1, 7, 64), 5), projection((1, 4, 5), 6), leaky_sum((1, 6), 3)]
@@ -100,6 +111,7 @@ def joined_models(features: np.ndarray) -> Iterator[tuple[str, Model]]:
     any_length = convert(YAMNET.replace({"length": {"frames": 7}}), **STEREO_44K)
     yield "stream-chain-44k-stereo", join(convert(YAMNET, stream=1323, **STEREO_44K), chain, labels=LABELS)
     yield "stream-stateful", join(live, leaky_sum((1, 3, 64), 3))
+    yield "stream-int32-state", join(live, counting())
     yield "stream-mirrored-start", join(convert(EMPHASISED, stream=160, channels=2), chain[0])
     yield "stream-sliding-window", join(per_clip, chain[0], stream=700)
     yield "stream-several-outputs", join(live, several, labels=LABELS)

@@ -8,7 +8,8 @@ private const val NO_CLASS = -1
 internal class EventReader(model: ModelFile, private val listener: EventListener) {
     private val eventOutput = checkNotNull(model.metadata.labels).size
     private val heardOutput = eventOutput + 1
-    private val labels = List(model.outputs[heardOutput].size) { model.metadata.labels?.first()?.getOrNull(it) ?: "$it" }
+    private val labels =
+        List(model.outputs[heardOutput].size) { model.metadata.labels?.first()?.getOrNull(it) ?: "$it" }
     private var latest = NO_CLASS
 
     fun reset() {
