@@ -56,7 +56,7 @@ def test_a_new_key_of_a_stage_is_saved_only_when_it_is_set():
 @pytest.mark.parametrize("options", [{}, {"samples": 8000}, {"stream": 320}, {"input_rate": 48000}], ids=str)
 def test_every_model_is_written_in_the_newest_format(options):
     metadata, newest = model("yamnet", **options).metadata, Extractor(DATA / "format-4/resampled.tflite").model.metadata
-    assert (metadata["format"], metadata["spec"]["version"]) == (4, 2)
+    assert (metadata["format"], metadata["spec"]["version"]) == (5, 2)
     for part in ("options", "timing", "layout"):
         assert metadata[part].keys() >= newest[part].keys()
 
@@ -89,3 +89,12 @@ def test_a_model_of_format_4_still_opens(name):
     assert (extractor.model.metadata["format"], extractor.sample_rate, extractor.channels) == (4, 32000, 2)
     stereo = np.stack([STORED["audio"], STORED["audio"][::-1]], 1).repeat(8, 0)
     assert_same_in_range(extractor.stream().push(stereo), np.load(DATA / f"format-4/{name}.npy"))
+
+
+def test_a_model_of_format_5_still_opens():
+    extractor = Extractor(DATA / "format-5/joined.tflite")
+    assert (extractor.model.metadata["format"], extractor.model.detector.ignored) == (5, (2,))
+    assert [info.dtype for info in extractor.model.inputs[1:]] == ["float32", "int8"]
+    audio = np.tile(STORED["audio"], 4)
+    np.testing.assert_allclose(extractor(audio), np.load(DATA / "format-5/joined.npy"), atol=0.02)
+    assert extractor.events(audio)

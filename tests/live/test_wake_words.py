@@ -58,7 +58,7 @@ def test_open_wake_word(word, rate, channels):
     joined = join(front, [OPEN_WAKE_WORD / "embedding_model.tflite", OPEN_WAKE_WORD / f"{word}.tflite"])
     expected, got = open_wake_word_scores(word, spoken(word)), scores_of(joined, spoken(word), rate)[:, 0]
     assert abs(len(got) - len(expected)) <= 1
-    np.testing.assert_allclose(got[: len(expected)], expected[: len(got)], atol=0.01)
+    np.testing.assert_allclose(got[: len(expected)], expected[: len(got)], atol=1e-4)
     assert_is_heard(got)
 
 
@@ -133,3 +133,21 @@ def test_micro_speech(word, label, options):
     assert 0 <= len(expected) - len(got) <= 1
     np.testing.assert_array_equal(got, expected[: len(got)])
     assert got[:, label].max() > 100
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize("kind", ["openWakeWord", "microWakeWord"])
+def test_two_wake_words_among_other_speech_are_two_events(kind):
+    if kind == "openWakeWord":
+        chain = [OPEN_WAKE_WORD / "embedding_model.tflite", OPEN_WAKE_WORD / "hey_mycroft.tflite"]
+        joined = join(model("openwakeword-input", stream=1280), chain, labels=["Hey Mycroft"], threshold=0.5)
+    else:
+        joined = join(model("micro-wake-word", stream=480), MICRO_WAKE_WORD / "hey_mycroft.json")
+    folder = Path(os.environ["TFLITE_MEL_WORDS"])
+    word, other = (load_audio(folder / f"{name}.wav", 16000) for name in ("hey_mycroft", "alexa"))
+    speech = load_audio(next(Path(os.environ["TFLITE_MEL_RECORDINGS"]).glob("*libri*")), 16000)
+    parts = [speech[:64000], word, speech[64000:128000], other, speech[128000:160000], word, speech[160000:]]
+    starts = np.cumsum([0, *map(len, parts)])[[1, 5]] / 16000
+    events = Extractor(joined).events(np.concatenate(parts))
+    assert [event.label for event in events] == ["Hey Mycroft"] * 2
+    assert all(start < event.seconds < start + 1.2 for start, event in zip(starts, events, strict=True))
