@@ -79,14 +79,14 @@ class _Listener:
         self._joined, self._session = joined, open_session(serializer.serialize(model))
         silence, *self._start = (np.zeros(info.shape, info.dtype) for info in joined.inputs)
         for _ in range(silence_calls):
-            self._start = self._session.run([silence, *self._start])[-1:]
+            self._start = self._session.run([silence, *self._start])[-len(self._start) :]
 
     def hear(self, sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the scores and the logits of each call, as rows."""
         state, scores, logits = self._start, [], []
         for chunk in as_input(sound, self._joined).reshape(-1, *self._joined.inputs[0].shape):
             results = self._session.run([chunk, *state])
-            state = results[-1:] if state else []
+            state = results[len(results) - len(state) :]
             scores.append(results[0].ravel())
             logits.append(results[self._logits_at].ravel())
         return np.array(scores), np.array(logits, float)

@@ -30,7 +30,7 @@ def checked_agreement(
     behind = floats.max(axis=1) - np.take_along_axis(floats, quantized.argmax(axis=1)[:, None], 1)[:, 0]
     agrees = behind <= _NEAR_TIE * np.ptp(floats)
     shares = {"all the": agrees.mean()} if agrees.mean() < _LEAST_OVERALL else {}
-    for index in np.flatnonzero(np.bincount(picks) >= _FEWEST_OF_A_CLASS):
+    for index in np.flatnonzero(np.bincount(picks) >= _FEWEST_OF_A_CLASS).tolist():
         if (share := agrees[picks == index].mean()) < _LEAST_OF_A_CLASS:
             shares[f"the {labels[index]!r}" if labels else f"class {index}'s"] = share
     for which, share in shares.items():

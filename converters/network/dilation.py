@@ -64,10 +64,12 @@ def _folded(
     edges[axes] = (paddings - crops).reshape(-1, 2)
 
     def op_with(name: str, x: int, constant: np.ndarray, output: int) -> schema.OperatorT:
-        return operators.new_operator(model, name, [x, operators.add_constant(model, np.int32(constant))], output)
+        return operators.new_operator(
+            model, name, [x, operators.add_constant(model, constant.astype(np.int32))], output
+        )
 
     x, padded, y = (
-        operators.add_tensor(model, sizes, like.dtype, like.scale, like.zero_point)
+        operators.add_tensor(model, sizes.tolist(), like.dtype, like.scale, like.zero_point)
         for sizes, like in ((shape, given), (shape + edges.sum(axis=1), given), (wanted, made))
     )
     options.dilationHFactor, options.dilationWFactor = map(int, dilations[1:3])

@@ -164,7 +164,7 @@ def _pad(call: Call) -> Use:
 def _slice(call: Call) -> Use:
     call.require_own_axis()
     begin, options = call.numbers(1), call.op.builtinOptions
-    if len(call.output) != len(call.input) or getattr(options, "ellipsisMask", 0) or len(begin) != len(call.input):
+    if len(call.output) != len(call.input) or getattr(options, "ellipsisMask", False) or len(begin) != len(call.input):
         raise NeedsWindow("picks a row of its window")
     steps = call.numbers(3) if len(call.op.inputs) > 3 else np.ones_like(begin)
     if steps.min() < 1:

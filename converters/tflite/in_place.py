@@ -16,7 +16,7 @@ _IN_PLACE = ("ADD", "MUL", "RESHAPE")
 def copy_shared_tensors(model: schema.ModelT) -> None:
     """Puts a copy after each RESHAPE through which a later op could overwrite what others use."""
     graph = model.subgraphs[0]
-    maker, users = {}, defaultdict(list, {index: ["output"] for index in graph.outputs})
+    maker, users = dict[int, str](), defaultdict(list, {index: ["output"] for index in graph.outputs})
     for op in graph.operators:
         maker |= dict.fromkeys(op.outputs, name := operators.op_name(model, op))
         for index in op.inputs:
@@ -26,7 +26,7 @@ def copy_shared_tensors(model: schema.ModelT) -> None:
         info = operators.info_of(graph.tensors[result])
         # XNNPACK runs the float ops, and plans its own memory.
         is_shared = (
-            info.scale and maker[result] == "RESHAPE" and maker.get(source) in _IN_PLACE and len(users[source]) > 1
+            info.scale and maker[result] == "RESHAPE" and maker.get(source, "") in _IN_PLACE and len(users[source]) > 1
         )
         if is_shared and len(users[result]) == 1 and users[result][0] in _IN_PLACE:
             view = operators.add_tensor(model, info.shape, info.dtype, info.scale, info.zero_point)

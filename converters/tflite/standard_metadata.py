@@ -32,7 +32,8 @@ def describe(audio: InputFormat, input_names: Sequence[str], output_names: Seque
         outputs.append({0: name, 3: {0: bytes([_FEATURE_PROPERTIES]), 1: {}}})
         if labels[index]:
             outputs[-1][6] = [{0: _file_name(index), 2: bytes([_AXIS_LABELS])}]
-    inputs = [waveform, *({0: name} for name in input_names[1:])]
+    inputs = [waveform]
+    inputs += [{0: name} for name in input_names[1:]]
     outputs += [{0: name} for name in output_names[len(labels) :]]
     builder = flatbuffers.Builder()
     builder.Finish(_table(builder, {0: "Audio classifier", 3: [{2: inputs, 3: outputs}], 7: "1.3.0"}), b"M001")

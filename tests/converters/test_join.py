@@ -68,7 +68,7 @@ def test_a_classifiers_own_labels_are_kept():
     serializer.add_metadata(
         graph,
         standard_metadata.ENTRY,
-        standard_metadata.describe(front().input_format, ["pitch"], [["é", "b", "c"]], streams=False),
+        standard_metadata.describe(front().input_format, ["waveform"], ["pitch"], [["é", "b", "c"]]),
     )
     joined = join(front(), standard_metadata.with_label_files(serializer.serialize(graph), [["é", "b", "c"]]))
     assert zipfile.ZipFile(io.BytesIO(joined.content)).read("labels.txt").decode() == "é\nb\nc\n"

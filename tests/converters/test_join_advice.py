@@ -152,7 +152,7 @@ def recurrent(unroll):
 
 def with_lost_labels():
     graph = serializer.unpack(tflite_classifier())
-    entry = standard_metadata.describe(front().input_format, ["pitch"], [LABELS], streams=False)
+    entry = standard_metadata.describe(front().input_format, ["waveform"], ["pitch"], [LABELS])
     serializer.add_metadata(graph, standard_metadata.ENTRY, entry)
     return serializer.serialize(graph)
 

@@ -27,7 +27,7 @@ def assert_scores(joined, expected, *, is_quantized=False):
 
 
 def test_ring_buffers_in_further_inputs():
-    """kws_streaming exports its layers thus. The two buffers have one shape, and their outputs are in the other order."""
+    """kws_streaming exports its layers thus. The two buffers have one shape, and their outputs are swapped."""
     first, second = weights(3 * BANDS, BANDS) / 4, weights(3 * BANDS, 3)
 
     def step(older, x, newer):
@@ -76,12 +76,12 @@ def test_a_keras_recurrent_layer(layer, stateful, is_quantized):
     recurrent, frames = getattr(keras.layers, layer)(8, stateful=stateful), 1 if stateful else 6
     network = keras.Sequential([keras.Input((frames, BANDS), batch_size=1), recurrent, keras.layers.Dense(3)])
     expected = [network.predict_on_batch(x)[0] for x in windows_of(front_end(1), frames)]
-    left = [state.numpy() for state in recurrent.states if stateful]
+    left = [state.numpy() for state in recurrent.states or ()]
     joined = join(front_end(1), network, representative_dataset=CLIPS if is_quantized else None)
     assert_scores(joined, expected, is_quantized=is_quantized)
     assert "WHILE" not in {op.name for op in joined.operators}
     assert not recurrent.unroll
-    np.testing.assert_array_equal([state.numpy() for state in recurrent.states if stateful], left)
+    np.testing.assert_array_equal([state.numpy() for state in recurrent.states or ()], left)
 
 
 def test_a_dilated_convolution_that_the_converter_left_in_pieces_is_incremental():

@@ -145,7 +145,7 @@ def test_two_wake_words_among_other_speech_are_two_events(kind):
         joined = join(model("micro-wake-word", stream=480), MICRO_WAKE_WORD / "hey_mycroft.json")
     folder = Path(os.environ["TFLITE_MEL_WORDS"])
     word, other = (load_audio(folder / f"{name}.wav", 16000) for name in ("hey_mycroft", "alexa"))
-    speech = load_audio(next(Path(os.environ["TFLITE_MEL_RECORDINGS"]).glob("*libri*")), 16000)
+    speech = load_audio(Path(os.environ["TFLITE_MEL_RECORDINGS"], "speech-1.ogg"), 16000)
     parts = [speech[:64000], word, speech[64000:128000], other, speech[128000:160000], word, speech[160000:]]
     starts = np.cumsum([0, *map(len, parts)])[[1, 5]] / 16000
     events = Extractor(joined).events(np.concatenate(parts))

@@ -2,7 +2,6 @@
 
 import functools
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -127,15 +126,7 @@ def _targets(sources: list[Path], output: Path) -> list[Path | None]:
         outputs.check_folder(output)
     except MelError:
         raise MelError(f"-o takes a .npy file or a folder, not {output}.") from None
-    names = ["pipe" if source == _STDIN else source.stem for source in sources]
-    for depth in range(1, max(len(source.absolute().parts) for source in sources)):
-        # Some file systems ignore case.
-        counts = Counter(name.casefold() for name in names)
-        longer = ["_".join(source.absolute().parts[-depth:]) for source in sources]
-        names = [new if counts[name.casefold()] > 1 else name for name, new in zip(names, longer, strict=True)]
-    if len({name.casefold() for name in names}) < len(names):
-        names = [f"{number}_{source.name}" for number, source in enumerate(sources, 1)]
-    return [output / f"{name}.npy" for name in names]
+    return [*outputs.in_folder([Path("pipe") if source == _STDIN else source for source in sources], output, ".npy")]
 
 
 def _until_interrupted(blocks: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:

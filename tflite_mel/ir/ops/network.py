@@ -78,7 +78,7 @@ class SlidingLayer(_GivesResult, Windowed):
     result: Result
     #: It reads one in so many of a window's steps.
     spacing: int = 1
-    degree = None
+    degree = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, eq=False)
