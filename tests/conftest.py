@@ -1,8 +1,11 @@
 import compileall
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
+
+from tests.slow import slow_tests
 
 # Each worker has one core to itself.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -13,6 +16,17 @@ def pytest_sessionstart():
     """Hundreds of tests start a Python. Where it may write no bytecode, each would compile the package anew."""
     for package in ("tflite_mel", "converters"):
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the cases that slow.txt leaves out of the plain command."""
+    one_in, seen = slow_tests(), Counter()
+    for item in items:
+        if (name := item.nodeid.removeprefix("tests/").partition("[")[0]) in one_in:
+            if not one_in[name] or seen[name] % one_in[name]:
+                item.add_marker(pytest.mark.slow)
+            seen[name] += 1
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.slow import slow_tests
 from tests.support import ROOT, model
 
 # Each may import only those on earlier lines, and those on its own.
@@ -120,3 +121,8 @@ def test_light_commands_never_import_tensorflow(arguments):
     loaded = modules_after(f"sys.argv[1:] = {arguments}; from tflite_mel.cli import main; main()")
     assert "typer" in loaded
     assert "tensorflow" not in loaded
+
+
+def test_the_list_of_slow_tests_names_only_tests_that_exist():
+    names = [name.split("::") for name in slow_tests()]
+    assert [test for file, test in names if f"def {test}(" not in (ROOT / "tests" / file).read_text()] == []

@@ -18,7 +18,7 @@ from tflite_mel.converters import convert, join
 from tflite_mel.converters.tflite import serializer, standard_metadata
 from tflite_mel.spec.text import parse_changes
 
-slow = pytest.mark.long_search
+slow = pytest.mark.slow
 STEREO_48K = {"input_rate": 48000, "channels": 2}
 FORMATS = [
     pytest.param({}, marks=slow),

@@ -24,7 +24,7 @@ from tflite_mel.runtime.model import Options
 from tflite_mel.runtime.sessions import open_session
 
 YAMNET, BANDS_FIRST = preset("yamnet"), {"output.bands_first": True}
-slow = pytest.mark.long_search
+slow = pytest.mark.slow
 
 
 @functools.cache

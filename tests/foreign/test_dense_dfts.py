@@ -16,7 +16,7 @@ QUICK = (52,)
 
 @pytest.mark.parametrize(
     ("product", "arrangement", "matrices", "is_folded"),
-    [pytest.param(*case, marks=[] if n in QUICK else pytest.mark.long_search) for n, case in enumerate(pairs())],
+    [pytest.param(*case, marks=[] if n in QUICK else pytest.mark.slow) for n, case in enumerate(pairs())],
 )
 def test_a_layout(product, arrangement, matrices, is_folded):
     spectrum = power_spectrum(product, arrangement, matrices, is_folded)

@@ -18,7 +18,7 @@ from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.sessions import open_session
 
 pytestmark = pytest.mark.filterwarnings("ignore:The original (takes a batch|leaves)")
-slow = pytest.mark.long_search
+slow = pytest.mark.slow
 
 
 def run(content, shape):

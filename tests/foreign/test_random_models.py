@@ -48,7 +48,7 @@ def test_each_style(seed):
     assert error_of_replacing(seed) <= 0.001
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 100, 20))
 def test_nineteen_in_twenty_are_replaced_and_none_wrongly(first):
     misses = {}

@@ -33,8 +33,8 @@ def with_its_own_bank(audio, rate):
     ("function", "samples", "dtype"),
     [
         (with_mfcc, SAMPLES, "int32"),
-        pytest.param(with_mfcc, None, "int64", marks=pytest.mark.long_search),
-        pytest.param(with_its_own_bank, SAMPLES, "float32", marks=pytest.mark.long_search),
+        pytest.param(with_mfcc, None, "int64", marks=pytest.mark.slow),
+        pytest.param(with_its_own_bank, SAMPLES, "float32", marks=pytest.mark.slow),
     ],
 )
 def test_every_rate_is_honoured(function, samples, dtype):
@@ -48,7 +48,7 @@ def test_every_rate_is_honoured(function, samples, dtype):
         assert_gives_the_same(result.content, old, audio=voice(samples or rate)[:, None], rate=np.array(rate, dtype))
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_every_rate_is_honoured_where_the_original_cannot_be_run():
     flex = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
     old = converted(with_mfcc, [([SAMPLES, 1], tf.float32, "audio"), ([], tf.int32, "rate")], supported_ops=flex)

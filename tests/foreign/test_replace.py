@@ -118,7 +118,7 @@ def test_it_says_when_the_rate_is_a_guess_and_when_nothing_is_gained(monkeypatch
     assert replace(old, sample_rate=8000, representative_dataset=CLIPS).spec.sample_rate == 8000
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_the_advice_for_the_c_runtime_and_for_a_model_of_features_works():
     with pytest.raises(MelError, match=r"Leave out --runtime.*replace --spec-out, and convert"):
         bench_any(plain(), "c", 1, None, 1.0)
@@ -182,7 +182,7 @@ def test_the_commands(tmp_path):
     assert inspect_any(tmp_path / "new.tflite").obstacles["micro"] == []
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
 def test_a_damaged_model_is_refused_or_replaced_faithfully():
     """Bytes of the graph are changed, and not those of its weights."""

@@ -23,7 +23,7 @@ QUICK = "limit_by_numpy limit_on_a_list last_minute with_a_mask left_channel zer
 
 
 def cases(names):
-    return [pytest.param(name, marks=[] if name in QUICK.split() else pytest.mark.long_search) for name in names]
+    return [pytest.param(name, marks=[] if name in QUICK.split() else pytest.mark.slow) for name in names]
 
 
 def extractor_of(function, rate=RATE, **options):
@@ -57,7 +57,7 @@ def test_the_advice_to_give_a_length_works(name):
     assert_same_in_range(extractor_of(REFUSED[name], seconds=2)(noise(2 * RATE)), REFUSED[name](noise(2 * RATE)))
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fit",
     [
@@ -82,7 +82,7 @@ def test_the_advice_to_pad_at_the_end_works():
         assert_same_in_range(extractor(clip), function(clip))
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_a_function_with_no_padding_of_its_own_takes_a_given_length():
     def function(y):
         return logs(y[len(y) // 2 :]).mean(0)
@@ -96,7 +96,7 @@ def test_a_model_of_one_length_does_not_put_silence_in_the_place_of_other_paddin
         Extractor(convert(spec, seconds=1))(noise(500))
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_the_advice_on_files_and_on_guards_works():
     def asserted(path):
         y, rate = soundfile.read(path)

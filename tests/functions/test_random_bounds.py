@@ -111,8 +111,6 @@ def converts(seed):
     return True
 
 
-@pytest.mark.parametrize(
-    ("seeds", "least"), [(range(4), 1), pytest.param(range(4, 44), 20, marks=pytest.mark.long_search)]
-)
+@pytest.mark.parametrize(("seeds", "least"), [(range(4), 1), pytest.param(range(4, 44), 20, marks=pytest.mark.slow)])
 def test_each_is_refused_or_right(seeds, least):
     assert sum(map(converts, seeds)) >= least

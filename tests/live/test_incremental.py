@@ -42,7 +42,7 @@ def checked_join(front, network, shape, dtype=None):
 
 
 @pytest.mark.parametrize("dtype", [None, tf.int8], ids=["float", "int8"])
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long_search) for seed in range(2, 12))])
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))])
 def test_a_random_network_gives_the_same_scores_incrementally(seed, dtype):
     bands_first = seed % 4 == 3
     front = front_end([1, 2, 3, 4, 6][seed % 5], bands_first=bands_first)

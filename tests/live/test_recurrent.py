@@ -12,7 +12,7 @@ from tflite_mel import Extractor, MelError
 from tflite_mel.converters import join
 from tflite_mel.errors import AccuracyError
 
-SLOW = pytest.mark.long_search
+SLOW = pytest.mark.slow
 CLIPS = [AUDIO, voice(16000, 1)]
 
 

@@ -65,7 +65,7 @@ def test_several_mistakes_at_once():
     }
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_another_logarithm_is_one_cause_and_the_flags_swap_the_stages():
     features = np.log(librosa.feature.melspectrogram(y=AUDIO, **OPTIONS) + 1e-3)
     report = verify(model(SPEC), AUDIO, against=features)
@@ -89,7 +89,7 @@ def test_librosas_own_preemphasis():
     assert "librosa.effects.preemphasis" in report.causes[0]
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_a_stretch_is_named_and_the_flags_add_it():
     features = (theirs(top_db=None) - theirs(top_db=None).min()) / np.ptp(theirs(top_db=None))
     spec = SPEC.replace({"db.top_db": None})

@@ -64,7 +64,7 @@ SLOW = {
 }
 
 
-@pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.long_search) for name in SLOW)])
+@pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)])
 def test_the_bank_is_found_and_serves_another_clip(name):
     rate, front_end, expected = (QUICK | SLOW)[name]
     first, second = clips(rate)

@@ -36,7 +36,7 @@ def found_in(features, audio=AUDIO, **options):
     return match(audio, features, sample_rate=16000, **options)
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [2, 3, 4, 7, 36, 47])
 def test_a_random_front_end_is_recovered(seed):
     front_end = random_front_end(seed)
@@ -46,7 +46,7 @@ def test_a_random_front_end_is_recovered(seed):
     assert gives_the_same(found.spec, front_end, second)
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_unusual_values_come_back_as_they_were_typed():
     options = {"n_fft": 700, "win_length": 613, "hop_length": 171, "window": "hamming", "pad_mode": "reflect"}
     features = np.log10(mel(AUDIO, **options, n_mels=47, fmin=37.5, fmax=6543, htk=True, power=1) + 3e-4)
@@ -80,7 +80,7 @@ WHOLE_CLIP = {
 }
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WHOLE_CLIP)
 def test_what_depends_on_the_clip_is_told_from_what_does_not(name):
     found = found_in(WHOLE_CLIP[name](AUDIO))
@@ -102,7 +102,7 @@ def test_presets_are_found_at_their_own_rate_and_length(tmp_path):
 @pytest.mark.parametrize(
     "pin",
     [
-        pytest.param({}, marks=pytest.mark.long_search),
+        pytest.param({}, marks=pytest.mark.slow),
         {"sample_rate": 8000, "known": {"frames.hop": 80, "log.floor": "1e-20"}},
     ],
 )
@@ -136,7 +136,7 @@ def test_what_people_really_write(name):
     assert_same_in_range(reference_features(second, found.spec), HABITS[name](second))
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_librosas_own_rate_is_found_though_the_files_is_lower(tmp_path):
     soundfile.write(path := tmp_path / "a.wav", AUDIO, 16000)
     found = match(path, librosa.feature.mfcc(y=librosa.load(path)[0], n_mfcc=13))
@@ -148,7 +148,7 @@ def test_linear_bands_beside_an_energy_are_no_match():
     assert not found.matched
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_what_the_clip_does_not_show_is_named():
     quiet_ends = np.pad(AUDIO, 600)
     found = found_in(kaldi(quiet_ends, snip_edges=False).astype(np.float32), quiet_ends)
@@ -164,7 +164,7 @@ def test_rounded_features_still_match():
     assert_same_levels(reference_features(OTHER, found.spec), librosa.power_to_db(mel(OTHER)), 1)
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "features",
     [
@@ -182,7 +182,7 @@ def test_unrelated_features_do_not_match(features):
     assert found.hints
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_a_near_miss_is_no_match_until_the_tolerance_allows_it():
     features = librosa.power_to_db(mel(AUDIO)) + np.random.default_rng(0).uniform(-0.05, 0.05, (40, 241))
     found = found_in(features, known={"window.kind": "hann", "fourier.n_fft": 512})
@@ -213,7 +213,7 @@ STRETCHED = {
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.long_search] * bool(n)) for n, name in enumerate(STRETCHED)]
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * bool(n)) for n, name in enumerate(STRETCHED)]
 )
 def test_features_stretched_between_the_clips_extremes(name):
     found = found_in(STRETCHED[name](AUDIO))
@@ -222,7 +222,7 @@ def test_features_stretched_between_the_clips_extremes(name):
     assert_same_in_range(reference_features(OTHER / 3, found.spec), STRETCHED[name](OTHER / 3))
 
 
-@pytest.mark.long_search
+@pytest.mark.slow
 def test_a_known_stretch_is_held_to():
     features = STRETCHED["from 0 to 1"](AUDIO)
     assert found_in(features, known={"stretch.epsilon": 1e-9}).spec.stages_by_key["stretch"].epsilon == 1e-9
