@@ -123,7 +123,7 @@ def test_verify_and_the_c_export_hold_it_to_soxr(tmp_path):
 
 def test_the_specs_own_rate_changes_nothing():
     assert convert("yamnet", input_rate=16000, channels=1).content == model("yamnet").content
-    assert model("yamnet", input_rate=48000).metadata["format"] == 4
+    assert model("yamnet", input_rate=48000).metadata["format"] == 5
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tflite_mel.runtime.model import Model
         (lambda content: b"RIFF" * 50, "not a .tflite file"),
         (lambda content: content[:20], "damaged or cut short"),
         (lambda content: content[:-3], "damaged"),
-        (lambda content: content.replace(b'"format":4', b'"format":9'), "format 9.*Upgrade"),
+        (lambda content: content.replace(b'"format":5', b'"format":9'), "format 9.*Upgrade"),
         (lambda content: content.replace(b'"hop":160,"before"', b'"hop":"1","before"'), "damaged"),
         (lambda content: converted_by_tensorflow(lambda x: x + 1, [[1, 4]]), "holds no Spec"),
     ],
