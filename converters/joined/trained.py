@@ -53,7 +53,9 @@ class TrainedModel:
         with _ready_to_convert(self._model):
             converter = converter_for(self._classify, self._shapes)
             if examples:
-                converter.representative_dataset = lambda: iter(examples)
+                # The signature calls its inputs after the argument of `classify`.
+                named = [{f"given_{number}": x for number, x in enumerate(inputs)} for inputs in examples]
+                converter.representative_dataset = lambda: iter(named)
                 converter.optimizations = [tf.lite.Optimize.DEFAULT]
                 converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
                 converter.inference_input_type = converter.inference_output_type = tf.int8
@@ -65,8 +67,13 @@ class TrainedModel:
                 raise MelError(
                     f"{self._name} does not convert to builtin ops. Change the layer behind this: {cause}"
                 ) from None
-        graph = converted.subgraphs[0]
-        for index, output_name in zip(np.ravel(graph.outputs), self._output_names, strict=True):
+        graph, [signature] = converted.subgraphs[0], converted.signatureDefs
+        # The converter shuffles the inputs and the outputs. Only their names in the signature end in their positions.
+        graph.inputs, graph.outputs = (
+            [entry.tensorIndex for entry in sorted(each, key=lambda entry: int(entry.name.rpartition(b"_")[2]))]
+            for each in (signature.inputs, signature.outputs)
+        )
+        for index, output_name in zip(graph.outputs, self._output_names, strict=True):
             graph.tensors[index].name = output_name
         serializer.set_signature(converted, self._input_names, self._output_names)
         return serializer.serialize(converted)

@@ -79,7 +79,7 @@ def read_network(
     outputs are their next values. With a reason to `stop`, the whole model runs on each window.
     """
     if rows.count == hop:
-        stop = "it keeps a state of its own" if memories else "its windows do not overlap"
+        stop = "each call gives it a whole new input"
     if not stop:
         fold_dilations(model)
     reader = _Reader(model, _Series(x, rows), hop, stop)

@@ -138,3 +138,11 @@ def test_the_command(tmp_path):
     assert "float32 [1, 3]" in result.stdout
     assert Extractor(tmp_path / "joined.tflite").labels == LABELS
     assert "SOFTMAX" in cli("inspect", "joined.tflite", cwd=tmp_path).stdout
+
+
+def test_each_of_many_outputs_keeps_its_place_and_its_name():
+    x = keras.Input((23, 64))
+    means = keras.layers.GlobalAveragePooling1D()(x)
+    network = keras.Model(x, [keras.layers.Dense(size, name=f"of_{size}")(means) for size in range(2, 7)])
+    outputs = join(front(), network).outputs
+    assert [(info.name, info.shape) for info in outputs] == [(f"of_{size}", (1, size)) for size in range(2, 7)]

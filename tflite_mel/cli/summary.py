@@ -39,7 +39,9 @@ def summary(model: "Model", heading: str) -> str:
     return "\n".join(lines)
 
 
-def _reach(ops: int, incremental_ops: int, stop: str | None, **_: object) -> str:
+def _reach(ops: int, incremental_ops: int, stop: str | None, has_state: bool, **_: object) -> str:
+    if has_state:
+        return f"network   {ops} ops, which keep a state of their own and see each frame once"
     if not incremental_ops:
         return f"network   all {ops} ops run on each window: {stop}"
     rest = f"; the rest keep a window: {stop}" if stop else ""
