@@ -1,5 +1,6 @@
 """Joins a front end and its classifiers, and checks the result against the same run in turn."""
 
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -131,26 +132,30 @@ def _checked_model(
     float_scores: bool,
 ) -> JoinedModel:
     """Returns a model that gives the scores of its parts run in turn. If incremental layers do not, it has none."""
-    is_float = all(each.is_float for each in chain)
-    for stop in (None, "its layers gave other scores when they were made incremental"):
-        if stream:
-            wired = joined_graph.wire_for_stream(front, chain, stream, detector, float_scores=float_scores, stop=stop)
-        else:
-            wired = joined_graph.wire_for_clips(front, chain, float_scores=float_scores)
-        joined = _packaged(wired, front, chain, stream, labels, detector)
+
+    def checked(wired: joined_graph.Wired) -> JoinedModel:
+        joined, is_float = _packaged(wired, front, chain, stream, labels, detector), all(x.is_float for x in chain)
         joined.difference = InTurn(front, stream, chain).difference(joined)
         passes = joined.difference <= (_FLOAT_TOLERANCE if is_float else _QUANTIZED_TOLERANCE)
-        is_incremental = any(reach.incremental_ops for reach in wired.reaches)
-        if passes and is_incremental and not is_float:
+        if passes and wired.is_incremental and not is_float:
             passes = InTurn(front, stream, chain, on_reference_kernels=True).difference(joined) <= _ONE_STEP
-        if passes:
-            return joined
-        if not is_incremental:
-            break
-    raise AccuracyError(
-        f"The joined model differs from its parts run in turn by {joined.difference:.2%} of the scores' range, so "
-        "it was not written. Does a classifier give NaN, or keep state behind a front end that does not stream?"
-    )
+        if not passes:
+            raise AccuracyError(
+                f"The joined model differs from its parts run in turn by {joined.difference:.2%} of the scores' range, "
+                "so it was not written. Does a classifier give NaN, or keep state behind a front end that does not "
+                "stream?"
+            )
+        return joined
+
+    if not stream:
+        return checked(joined_graph.wire_for_clips(front, chain, float_scores=float_scores))
+    wire = functools.partial(joined_graph.wire_for_stream, front, chain, stream, detector, float_scores=float_scores)
+    if not (wired := wire()).is_incremental:
+        return checked(wired)
+    try:
+        return checked(wired)
+    except MelError:
+        return checked(wire(stop="its layers failed or gave other scores when they were made incremental"))
 
 
 def _checked_stream(front: Model, stream: int | None) -> int | None:

@@ -33,6 +33,11 @@ class Wired:
     warm_up_calls: int | None = None
     reaches: Sequence[Reach] = ()
 
+    @property
+    def is_incremental(self) -> bool:
+        """Whether any layer computes only what is new."""
+        return any(reach.incremental_ops for reach in self.reaches)
+
 
 def wire_for_clips(front: Model, chain: Sequence[Classifier], *, float_scores: bool) -> Wired:
     """Builds the graph for whole clips, in which each model runs once on what the one before it gives."""

@@ -107,9 +107,8 @@ class _Reader:
         # The other ops run on windows of the series that they read.
         wanted = set(map(int, self._graph.outputs))
         for op in reversed(self._graph.operators):
-            wanted.update(
-                _indices(op.inputs) if (wanted - self._series.keys()).intersection(_indices(op.outputs)) else ()
-            )
+            if any(index in wanted and index not in self._series for index in _indices(op.outputs)):
+                wanted.update(_indices(op.inputs))
         self._cuts = {index: series for index, series in self._series.items() if index in wanted} or self._series
 
     @property
@@ -127,10 +126,8 @@ class _Reader:
     def results(self, memories: Sequence[ops.Memory]) -> list[Signal]:
         windows, spacings = [], [cut.spacing // cut.stride for cut in self._cuts.values()]
         for cut, spacing in zip(self._cuts.values(), spacings, strict=True):
-            framing, own = (
-                Framing((cut.rows.count - 1) * spacing + 1, self._hop // cut.stride),
-                cut.signal.node.encoding,
-            )
+            framing = Framing((cut.rows.count - 1) * spacing + 1, self._hop // cut.stride)
+            own = cut.signal.node.encoding
             # TFLite Micro cannot slice or join uint8.
             is_shifted = own.dtype == "uint8" and own.scale and framing.length > framing.hop
             kept = Encoding("int8", own.scale, own.zero_point - 128) if is_shifted else own
