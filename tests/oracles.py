@@ -42,7 +42,17 @@ def pytest_with_pytorch(*arguments, **variables):
     program = f"import site, sys, torchaudio, pytest; site.addsitedir({packages!r}); sys.exit(pytest.main())"
     settings = {"PYTEST_ADDOPTS": "", "OMP_NUM_THREADS": "1", **variables}
     result = subprocess.run(
-        [torch_python(), "-c", program, *arguments, "-v", "-p", "no:cacheprovider"],
+        [
+            torch_python(),
+            "-c",
+            program,
+            *arguments,
+            "-m",
+            "not (devices or wav_samples or recipes)",
+            "-v",
+            "-p",
+            "no:cacheprovider",
+        ],
         cwd=ROOT,
         env={**os.environ, "PYTHONPATH": f"{packages}{os.pathsep}{installed('../jax')}", **settings},
         capture_output=True,

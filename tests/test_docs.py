@@ -89,7 +89,9 @@ def test_page(page):
 #: What each task's commands must print.
 PRINTS = {
     "convert your function": r"scores.npy: float32 \[2\]",
-    "listen for a wake word": r"s\talexa 0\.9" if os.environ.get("TFLITE_MEL_WORDS") else r"s\talexa 0\.0",
+    "listen for a wake word": r"in turn\n2\.\d+ s\talexa 0\.[5-9]\d+\n$"
+    if "TFLITE_MEL_WORDS" in os.environ
+    else r"in turn\n$",
     "speed up an existing model": "fast.tflite",
     "find out why features differ": r"--set mel.scale=htk.*\npassed",
 }

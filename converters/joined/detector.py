@@ -18,10 +18,17 @@ from .classifiers import Classifier
 
 #: The sum of so many 8-bit scores still fits in an int16.
 MAX_SMOOTH = 100
+#: A lone high score just after a word would be a second event. A mean over this long leaves it out.
+_USUAL_SECONDS = 0.2
 OUTPUT_NAMES = ("event", "heard")
 #: Scores of no known range are cut off at so many times the threshold, or at this value if that is more.
 _HEADROOM = 32
 _KEEP_VALUES = {"DEQUANTIZE", "EXPAND_DIMS", "QUANTIZE", "RESHAPE", "SQUEEZE"}
+
+
+def usual_smoothing(call_seconds: float) -> int:
+    """Returns the number of calls that a detector averages unless it is told otherwise."""
+    return min(math.ceil(_USUAL_SECONDS / call_seconds - 1e-9), MAX_SMOOTH)
 
 
 def checked_settings(

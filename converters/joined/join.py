@@ -24,7 +24,7 @@ from ..verification.clips import as_input
 from . import joined_graph, shapes
 from .agreement import checked_agreement
 from .classifiers import Classifier, is_trained_model, load_classifier
-from .detector import checked_settings
+from .detector import checked_settings, usual_smoothing
 from .first_layers import first_layers
 from .in_turn import InTurn
 from .levels import check_levels
@@ -79,7 +79,8 @@ def join(
     moves by N samples.
 
     A `threshold` adds a detector to a stream. It reports a class once when the mean of its last `smooth` scores passes
-    the threshold. It never reports the labels in `ignore`, which by default are those like "silence" and "unknown".
+    the threshold. By default those cover 0.2 s. It never reports the labels in `ignore`, which by default are those
+    like "silence" and "unknown".
 
     >>> join(convert("openwakeword-input", stream=1280), ["embedding_model.tflite", "alexa.tflite"], threshold=0.5)
     """
@@ -115,7 +116,8 @@ def join(
     all_labels = _labels(labels, chain[-1])
     detector = None
     if threshold is not None and stream:
-        detector = checked_settings(chain[-1], all_labels[0], threshold, 1 if smooth is None else smooth, ignore)
+        smooth = usual_smoothing(stream / front.input_format.rate) if smooth is None else smooth
+        detector = checked_settings(chain[-1], all_labels[0], threshold, smooth, ignore)
     joined = _checked_model(front, chain, stream, all_labels, detector, float_scores=bool(output_type))
     joined.notes = [*filter(None, [note, *(each.state_note for each in chain if len(each.input_order) > 1)])]
     joined.agreement = checked_agreement(front, stream, chain, audio, all_labels[0]) if audio else None

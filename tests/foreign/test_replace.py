@@ -57,7 +57,7 @@ def test_inputs_outputs_labels_and_metadata_stay():
         converted(function, [([None, 4], tf.float32, "place"), ([None, SAMPLES], tf.float32, "audio")])
     )
     labels = [["a", "é", "c", "d"], [], []]
-    entry = standard_metadata.describe(InputFormat(22050, 1, 22050), ["x", "y", "z"], labels, streams=False)
+    entry = standard_metadata.describe(InputFormat(22050, 1, 22050), ["waveform"], ["x", "y", "z"], labels)
     serializer.add_metadata(graph, standard_metadata.ENTRY, entry)
     serializer.add_metadata(graph, "theirs", b"kept")
     old = standard_metadata.with_label_files(serializer.serialize(graph), labels)

@@ -26,7 +26,9 @@ def join(
     threshold: Annotated[
         float | None, Option(metavar="T", help="Add a detector, which reports a class once as its score passes T.")
     ] = None,
-    smooth: Annotated[int | None, Option(metavar="N", help="The detector averages the last N scores.")] = None,
+    smooth: Annotated[
+        int | None, Option(metavar="N", help="Average the last N scores. The default covers 0.2 s.")
+    ] = None,
     ignore: Annotated[
         list[str] | None, Option(metavar="LABEL", help="Never report it. The default is labels like silence.")
     ] = None,

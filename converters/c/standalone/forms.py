@@ -225,8 +225,10 @@ class Forms:
         lines.append(block("for (int lane = 0; lane < count; lane++)", each_sample))
         if math.word == "float":
             # A state that a broken sample has reached starts again. In silence it would sink into the slow denormals.
-            is_sound = "(absolute(sums[i]) > 1e-30f) & (absolute(sums[i]) < 1e30f)"
-            lines.append(f"for (int i = 0; i < {2 * size}; i++) sums[i] = choose({is_sound}, sums[i], splat(0.0f));")
+            for is_sound in ("absolute(sums[i]) > 1e-30f", "absolute(sums[i]) < 1e30f"):
+                lines.append(
+                    f"for (int i = 0; i < {2 * size}; i++) sums[i] = choose({is_sound}, sums[i], splat(0.0f));"
+                )
         body.lines.append(block("", [*lines, f"store_rows({memory}, sums, {2 * size * math.words_per_value}, 1);"]))
         body.release(x)
         return result
