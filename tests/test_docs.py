@@ -89,7 +89,7 @@ def test_page(page):
 #: What each task's commands must print.
 PRINTS = {
     "convert your function": r"scores.npy: float32 \[2\]",
-    "listen for a wake word": r"in turn\n2\.\d+ s\talexa 0\.[5-9]\d+\n$"
+    "listen for a wake word": r"in turn\n2\.\d+ s\talexa (0\.[5-9]|1\.0)\d+\n$"
     if "TFLITE_MEL_WORDS" in os.environ
     else r"in turn\n$",
     "speed up an existing model": "fast.tflite",

@@ -26,7 +26,11 @@ class Resize(Stage, kind="resize"):
         if self.frames:
             resized = resized.for_key("frames").then(ops.Resize(self.frames)).described(origin=x.origin)
         if self.bands and self.bands != bands:
-            resized = resized.matmul(lambda: _interpolated(np.eye(bands), self.bands).T, self.bands)
+            places = _interpolated(np.arange(bands)[:, None], self.bands)[:, 0]
+            below, above = (np.equal.outer(np.arange(bands), rounded(places)) * 1.0 for rounded in (np.floor, np.ceil))
+            # In this form, equal bands stay exactly equal, so that a later `stretch` finds no range in silence.
+            rise = resized.matmul(lambda: above - below, self.bands) * (places % 1)
+            resized = resized.matmul(lambda: below, self.bands) + rise
             return resized.like_all_bands_of(x).described(content="bands")
         return resized.like(x)
 
