@@ -113,7 +113,7 @@ class ForeignModel:
         own_name = self.model.operatorCodes[op.opcodeIndex].customCode.decode() if name == "CUSTOM" else name
         if not own_name.isprintable():
             raise ValueError("no op has such a name")
-        inputs, outputs = (tuple(map(int, () if each is None else each)) for each in (op.inputs, op.outputs))
+        inputs, outputs = (tuple(operators.tensor_indices(each)) for each in (op.inputs, op.outputs))
         return Op(own_name, inputs, outputs, op, name == "CUSTOM")
 
     def _check_sizes(self) -> None:

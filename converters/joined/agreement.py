@@ -29,17 +29,20 @@ def checked_agreement(
     picks = floats.argmax(axis=1)
     behind = floats.max(axis=1) - np.take_along_axis(floats, quantized.argmax(axis=1)[:, None], 1)[:, 0]
     agrees = behind <= _NEAR_TIE * np.ptp(floats)
-    shares = {"all the": agrees.mean()} if agrees.mean() < _LEAST_OVERALL else {}
+    if agrees.mean() < _LEAST_OVERALL:
+        raise _poor_agreement(agrees.mean(), "all the")
     for index in np.flatnonzero(np.bincount(picks) >= _FEWEST_OF_A_CLASS).tolist():
         if (share := agrees[picks == index].mean()) < _LEAST_OF_A_CLASS:
-            shares[f"the {labels[index]!r}" if labels else f"class {index}'s"] = share
-    for which, share in shares.items():
-        raise AccuracyError(
-            f"In int8, the classifier agrees with its float form on only {share:.0%} of {which} windows of the "
-            "calibration audio, so the model was not written. Leave out --calibration to keep it in float, or train it "
-            "for int8, with normalised features and bounded activations such as ReLU6."
-        )
+            raise _poor_agreement(share, f"the {labels[index]!r}" if labels else f"class {index}'s")
     return float(agrees.mean())
+
+
+def _poor_agreement(share: float, which: str) -> AccuracyError:
+    return AccuracyError(
+        f"In int8, the classifier agrees with its float form on only {share:.0%} of {which} windows of the "
+        "calibration audio, so the model was not written. Leave out --calibration to keep it in float, or train it "
+        "for int8, with normalised features and bounded activations such as ReLU6."
+    )
 
 
 def _scores(front: Model, stream: int | None, chain: Sequence[Classifier], audio: Sequence[np.ndarray]) -> np.ndarray:

@@ -13,6 +13,7 @@ from tflite_mel.ir.encoding import FLOAT, WHOLE_INT16, Encoding
 from tflite_mel.ir.signal import Signal
 from tflite_mel.runtime.model import DetectorSettings
 
+from ..network.time_axis import RESHAPES
 from ..tflite import operators
 from .classifiers import Classifier
 
@@ -23,7 +24,7 @@ _USUAL_SECONDS = 0.2
 OUTPUT_NAMES = ("event", "heard")
 #: Scores of no known range are cut off at so many times the threshold, or at this value if that is more.
 _HEADROOM = 32
-_KEEP_VALUES = {"DEQUANTIZE", "EXPAND_DIMS", "QUANTIZE", "RESHAPE", "SQUEEZE"}
+_KEEP_VALUES = {"DEQUANTIZE", "QUANTIZE", *RESHAPES}
 
 
 def usual_smoothing(call_seconds: float) -> int:
@@ -84,7 +85,7 @@ def _highest_score(last: Classifier) -> float:
     model, info = last.static_model(), last.outputs[0]
     tensor, highest = int(model.subgraphs[0].outputs[0]), info.value_range[1] if info.scale else math.inf
     for op in reversed(model.subgraphs[0].operators or []):
-        if op.outputs is not None and tensor in op.outputs:
+        if tensor in operators.tensor_indices(op.outputs):
             if (name := operators.op_name(model, op)) not in _KEEP_VALUES:
                 return min(highest, 1.0) if name in ("LOGISTIC", "SOFTMAX") else highest
             tensor = int(op.inputs[0])

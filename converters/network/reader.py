@@ -99,16 +99,16 @@ class _Reader:
         self._ops = 0
         varying = set(map(int, self._graph.inputs))
         for op in self._graph.operators:
-            inputs = list(dict.fromkeys(index for index in _indices(op.inputs) if index in varying))
-            varying.update(_indices(op.outputs) if inputs else ())
+            inputs = list(dict.fromkeys(index for index in operators.tensor_indices(op.inputs) if index in varying))
+            varying.update(operators.tensor_indices(op.outputs) if inputs else ())
             self._ops += bool(inputs)
             if inputs and not stop:
                 self._read(op, inputs)
         # The other ops run on windows of the series that they read.
         wanted = set(map(int, self._graph.outputs))
         for op in reversed(self._graph.operators):
-            if any(index in wanted and index not in self._series for index in _indices(op.outputs)):
-                wanted.update(_indices(op.inputs))
+            if any(index in wanted and index not in self._series for index in operators.tensor_indices(op.outputs)):
+                wanted.update(operators.tensor_indices(op.inputs))
         self._cuts = {index: series for index, series in self._series.items() if index in wanted} or self._series
 
     @property
@@ -185,7 +185,3 @@ class _Reader:
         else:
             signal = x.signal.then(ops.Layer(trained, result), *(other.signal for other in others))
         return _Series(signal, rows, spacing, stride, last_frame)
-
-
-def _indices(tensors: Sequence[int] | None) -> list[int]:
-    return [] if tensors is None else [int(index) for index in tensors]

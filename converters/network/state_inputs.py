@@ -52,7 +52,7 @@ def _distances(model: schema.ModelT, state: int) -> list[float]:
     graph = model.subgraphs[0]
     found = {int(graph.inputs[state]): 0}
     for op in graph.operators or []:
-        inputs, outputs = ([] if each is None else [*map(int, each)] for each in (op.inputs, op.outputs))
+        inputs, outputs = map(operators.tensor_indices, (op.inputs, op.outputs))
         if reached := [found[index] for index in inputs if index in found]:
             is_loop = operators.op_name(model, op) == "WHILE"
             found |= dict.fromkeys(outputs, min(reached) + 1 + is_loop)

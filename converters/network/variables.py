@@ -76,7 +76,7 @@ def _check_only_read_and_assigned(model: schema.ModelT, kinds: list[str], handle
     nested = any(operators.type_name(tensor) == "resource" for each in called for tensor in each.tensors or [])
     hidden = {index for index, tensor in enumerate(graph.tensors) if tensor.isVariable}
     for op, kind in zip(graph.operators, kinds, strict=True):
-        inputs = set(map(int, op.inputs if op.inputs is not None else []))
+        inputs = set(operators.tensor_indices(op.inputs))
         is_handed_on = inputs & handles and kind not in ("READ_VARIABLE", "ASSIGN_VARIABLE")
         if inputs & hidden or is_handed_on or (nested and kind in ("IF", "WHILE")):
             raise MelError(

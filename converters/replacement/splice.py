@@ -160,5 +160,5 @@ def _has_old_front_end(model: schema.ModelT, front: FrontEnd) -> bool:
     needed = set(map(int, model.subgraphs[0].outputs))
     for op in reversed(model.subgraphs[0].operators):
         if op.outputs is None or not len(op.outputs) or needed.intersection(op.outputs):
-            needed.update(() if op.inputs is None else map(int, op.inputs))
+            needed.update(operators.tensor_indices(op.inputs))
     return bool(needed & (front.spectra - {cut.tensor for cut in front.cuts}))

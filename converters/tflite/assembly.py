@@ -159,7 +159,7 @@ def between(model: schema.ModelT, inputs: Sequence[int], outputs: Sequence[int])
         # An op with no result is there for what it does to a variable.
         if op.outputs is None or not len(op.outputs) or wanted.intersection(op.outputs):
             graph.operators.insert(0, copy.deepcopy(op))
-            wanted |= set([] if op.inputs is None else op.inputs) - set(inputs)
+            wanted |= set(operators.tensor_indices(op.inputs)) - set(inputs)
     part.subgraphs[1:] = copy.deepcopy(part.subgraphs[1:])
     operators.remove_unused(part)
     graph.tensors = [copy.copy(tensor) for tensor in graph.tensors]

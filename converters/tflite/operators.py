@@ -27,6 +27,11 @@ def op_name(model: schema.ModelT, operator: schema.OperatorT) -> str:
     return flatbuffer_utils.opcode_to_name(model, operator.opcodeIndex) or "UNKNOWN"
 
 
+def tensor_indices(listed: Sequence[int] | None) -> list[int]:
+    """Returns an op's inputs or outputs as plain numbers. A file may leave out an empty list."""
+    return [] if listed is None else [int(index) for index in listed]
+
+
 def type_name(tensor: schema.TensorT) -> str:
     """Returns NumPy's name for a tensor's type."""
     return _TYPE_NAMES.get(tensor.type, "unknown")

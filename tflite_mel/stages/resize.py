@@ -27,10 +27,13 @@ class Resize(Stage, kind="resize"):
             resized = resized.for_key("frames").then(ops.Resize(self.frames)).described(origin=x.origin)
         if self.bands and self.bands != bands:
             places = _interpolated(np.arange(bands)[:, None], self.bands)[:, 0]
-            below, above = (np.equal.outer(np.arange(bands), rounded(places)) * 1.0 for rounded in (np.floor, np.ceil))
+
+            def picking(indices: np.ndarray) -> np.ndarray:
+                return np.equal.outer(np.arange(bands), indices).astype(float)
+
             # In this form, equal bands stay exactly equal, so that a later `stretch` finds no range in silence.
-            rise = resized.matmul(lambda: above - below, self.bands) * (places % 1)
-            resized = resized.matmul(lambda: below, self.bands) + rise
+            rise = resized.matmul(lambda: picking(np.ceil(places)) - picking(np.floor(places)), self.bands)
+            resized = resized.matmul(lambda: picking(np.floor(places)), self.bands) + rise * (places % 1)
             return resized.like_all_bands_of(x).described(content="bands")
         return resized.like(x)
 
