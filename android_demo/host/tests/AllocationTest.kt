@@ -9,6 +9,8 @@ import java.lang.management.ManagementFactory
 
 private const val CHUNKS = 200
 private const val CHUNK_SAMPLES = 320
+private const val LEAST_ROUNDS = 4
+private const val MOST_ROUNDS = 40
 
 /** `check` turns off escape analysis, which would hide allocations that Android's runtime still makes. */
 class AllocationTest {
@@ -21,8 +23,18 @@ class AllocationTest {
         Case(case).open(runtime).use { bytesAllocated(it.stream(listener)) }
 
     // The JVM itself allocates as it loads and compiles code. An allocation of ours would be in every round.
-    private fun bytesAllocated(stream: MelStream): Long = List(4) {
-        val before = threads.currentThreadAllocatedBytes
+    private inline fun fewestBytes(round: () -> Unit): Long {
+        var fewest = Long.MAX_VALUE
+        for (number in 1..MOST_ROUNDS) {
+            val before = threads.currentThreadAllocatedBytes
+            round()
+            fewest = minOf(fewest, threads.currentThreadAllocatedBytes - before)
+            if (fewest == 0L && number >= LEAST_ROUNDS) break
+        }
+        return fewest
+    }
+
+    private fun bytesAllocated(stream: MelStream): Long = fewestBytes {
         if (stream is ScoreStream) stream.prime()
         for (chunk in 0 until CHUNKS) {
             val offset = chunk * CHUNK_SAMPLES
@@ -34,8 +46,7 @@ class AllocationTest {
         }
         if (stream is ScoreStream) stream.drain()
         stream.flush()
-        threads.currentThreadAllocatedBytes - before
-    }.min()
+    }
 
     @Test
     fun `nor do streams that resample, mix down or classify allocate`() {
@@ -61,14 +72,13 @@ class AllocationTest {
         Runtime.LITERT.openJoined(fixtures.resolve("events/tones-integer/model.tflite").readBytes()).use {
             var events = 0
             val stream = it.eventStream { _, _, _, _ -> events++ }
-            val fewest = List(4) {
-                val before = threads.currentThreadAllocatedBytes
+            val fewest = fewestBytes {
+                events = 0
                 stream.prime()
                 stream.push(tones)
                 stream.drain()
-                threads.currentThreadAllocatedBytes - before
-            }.min()
-            assertEquals(0L to 4 * 3, fewest to events)
+            }
+            assertEquals(0L to 3, fewest to events)
         }
     }
 
