@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -46,9 +47,11 @@ class Export:
 
     files: dict[str, str]
     report: Report | None
+    #: A line that gives the flash, the RAM and the products a second.
+    cost: str | None = None
 
 
-def export_standalone(model: Model, name: str) -> Export:
+def export_standalone(model: Model, name: str, *, network: Literal["c", "micro"] = "c") -> Export:
     """Writes a model as C whose names start with `name`. C that fails its accuracy check raises a MelError."""
     check_name(name)
     if not model.is_intact:

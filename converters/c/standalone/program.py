@@ -24,6 +24,7 @@ from .forms import BACK_END, check_patches, width_of
 from .passes import write_pass
 from .plan import STEADY_STATE_STEP, Pass, plan_passes
 from .resampling import PLAIN_INPUT, InputWriter
+from .sequel import Sequel
 from .sources import steps_of
 from .state import State
 
@@ -48,11 +49,11 @@ class Interface:
     clipped_codes: tuple[int, ...] = ()
 
 
-def c_for_model(model: Model, name: str) -> dict[str, str]:
+def c_for_model(model: Model, name: str, sequel: Sequel | None = None) -> dict[str, str]:
     """Returns the C for a model's Spec, with the model's types and scales."""
     ends, streams = (model.inputs[0], model.outputs[0]), bool(model.options.stream)
     interface = Interface(name, *ends, _is_fixed_point(model), streams, model.input_format, model.clipped_codes)
-    return write_c(model.spec, interface)
+    return write_c(model.spec, interface, sequel)
 
 
 def _is_fixed_point(model: Model) -> bool:
@@ -63,9 +64,9 @@ def _is_fixed_point(model: Model) -> bool:
     )
 
 
-def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
-    """Returns the text of NAME.h and NAME.c, by file name."""
-    graph, features, code = spec.graph, interface.features, Code()
+def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> dict[str, str]:
+    """Returns the text of NAME.h and NAME.c, by file name. The `sequel` follows the front end in both."""
+    graph, features, code, sequel = spec.graph, interface.features, Code(), sequel or Sequel()
     audio = interface.audio or InputFormat(spec.sample_rate, 1, spec.sample_rate)
     output = _after_passes(graph, audio, interface.is_fixed_point).output.node
     if features.scale:
@@ -75,10 +76,11 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     converts = None if audio.is_plain else InputWriter(audio, code)
     state = State(plans, arithmetic, converts.words if converts else 0)
     written = [write_pass(each, state, features) for each in plans]
+    state.share_with(sequel)
 
     values = _interface_values(graph, interface, audio) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
     values |= converts.values if converts else PLAIN_INPUT
-    values |= {"stages": _stages(spec, audio), "pass": written[-1].function}
+    values |= {"stages": _stages(spec, audio), "pass": written[-1].function, **sequel.values}
     values["passes"] = "\n\n".join(indented(each.statements) for each in written)
     if interface.streams:
         values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, plans[-1], audio)}
@@ -94,7 +96,7 @@ def write_c(spec: Spec, interface: Interface) -> dict[str, str]:
     }
     sizes = "\n".join(f"#define {macro} {value}" for macro, value in macros.items())
     source = "\n\n".join([template("source.c").rstrip(), sizes, *arithmetic.definitions(library), library, f"{own}\n"])
-    texts = {"h": template("header.h"), "c": source}
+    texts = {"h": template("header.h"), "c": source + sequel.source}
     return signed({f"{interface.name}.{ending}": filled(text, values) for ending, text in texts.items()})
 
 
@@ -133,6 +135,7 @@ def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) ->
         "input_scale": float_literal(waveform.scale or 1),
         "output_scale": float_literal(features.scale or 1),
         "zero_point": features.zero_point,
+        "sample_formats": template("samples.h").rstrip(),
         "count_clipped": clipping_counter(interface.name, f"{interface.name}_feature_t", interface.clipped_codes),
         "steps": steps_of(graph.output.node.grid, "samples" if audio.is_plain else "resampled(samples)"),
         "strides": _STRIDES * (output_run(graph) < width_of(graph.output.node)),

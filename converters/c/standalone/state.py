@@ -8,6 +8,7 @@ from .arithmetic import Arithmetic
 from .body import Body
 from .forms import width_of
 from .plan import Pass
+from .sequel import Sequel
 
 #: Samples are moved at least so many at a time for each lane, even if their reader takes them one by one.
 _SAMPLE_RUN = 32
@@ -68,6 +69,7 @@ class State:
         self._counters: dict[str, dict[object, int]] = {}
         #: The slots of the work area, for one lane and for more.
         self._work = self._work_with_lanes = 0
+        self._sequel = Sequel()
 
     def row(self, key: object, name: str, node: Node, width: int = 0) -> str:
         """Returns an array for one step of the node, or for `width` values. The same key gives the same array."""
@@ -87,11 +89,16 @@ class State:
         """Makes the work area, which all segments share, large enough for this body."""
         self._work, self._work_with_lanes = max(self._work, body.size), max(self._work_with_lanes, body.size_with_lanes)
 
+    def share_with(self, sequel: Sequel) -> None:
+        """Adds the sequel's fields. It has the work area to itself between the front end's calls."""
+        self._sequel, self._work = sequel, max(self._work, sequel.work_words)
+
     def size(self, lanes: int) -> int:
         """Returns the state's size in bytes, without its counters."""
         queues = sum((queue.steps + (lanes - 1) * queue.per_lane) * queue.width for queue in self.queues.values())
-        work = (self._work_with_lanes + 1) * lanes if lanes > 1 else self._work
-        return 4 * (self.input_words + queues + work + sum(size for _, size, _ in self._rows.values()))
+        work = max((self._work_with_lanes + 1) * lanes * (lanes > 1), self._work)
+        rows = sum(size for _, size, _ in self._rows.values())
+        return 4 * (self.input_words + queues + work + rows) + self._sequel.field_bytes
 
     def fields(self, lanes: str | None) -> list[str]:
         """Returns the struct's fields, for the number of lanes that the macro `lanes` gives."""
@@ -99,7 +106,7 @@ class State:
             f"{'size_t' if kind == 'made' else 'int'} {kind}[{len(keys)}];" for kind, keys in self._counters.items()
         ]
         progress = [f"${{name}}_queue queue[{len(self.queues)}];", *counters, "size_t received;"]
-        progress += ["${name}_input input;"] * bool(self.input_words)
+        progress += ["${name}_input input;"] * bool(self.input_words) + self._sequel.restarted_fields
         word, fields = self.arithmetic.word, ["struct {", *(f"  {line}" for line in progress), "} progress;"]
         for queue in self.queues.values():
             size = queue.steps_with(lanes) + f" * {queue.width}" * (queue.width > 1)
@@ -108,5 +115,7 @@ class State:
             )
         fields += [f"{word} {name}[{size}]; /* For {title}. */" for name, size, title in self._rows.values()]
         # With lanes it has one slot to spare, so that the code can align it.
-        work = f"{lanes} > 1 ? {self._work_with_lanes + 1} * {lanes} : {self._work}" if lanes else self._work
-        return [*fields, f"{word} work[{work}];"]
+        with_lanes = f"{self._work_with_lanes + 1} * {lanes}"
+        is_larger = f"{lanes} > 1" + f" && {with_lanes} > {self._work}" * bool(self._sequel.work_words)
+        work = f"{is_larger} ? {with_lanes} : {self._work}" if lanes else self._work
+        return [*fields, *self._sequel.fields, f"{word} work[{work}];"]

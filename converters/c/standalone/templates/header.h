@@ -1,4 +1,4 @@
-/* An audio front end. Its stages are:
+/* $about. Its stages are:
 
 $stages
 */
@@ -16,6 +16,7 @@ typedef $sample_type ${name}_sample_t;
 /* The shortest clip that has any features. */
 #define ${NAME}_MIN_SAMPLES $min_samples
 $clips
+$sample_formats
 
 /* A feature is (value - zero point) * scale. */
 typedef $feature_type ${name}_feature_t;
@@ -24,6 +25,7 @@ typedef $feature_type ${name}_feature_t;
 #define ${NAME}_OUTPUT_ZERO_POINT ($zero_point)
 
 $count_clipped
+$sequel_types
 
 $lanes
 typedef struct {
@@ -49,6 +51,7 @@ size_t ${name}_output_size(size_t samples);
 size_t ${name}_run(${name}_state *state, const ${name}_sample_t *audio, size_t samples, ${name}_feature_t *out);
 
 $stream_calls
+$sequel_calls
 #ifdef __cplusplus
 }
 #endif

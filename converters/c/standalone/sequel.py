@@ -1,0 +1,25 @@
+"""What follows a front end in its two C files, and shares its state."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Sequel:
+    """The parts that a joined model adds to its front end's C. By default there are none."""
+
+    about: str = "An audio front end"
+    #: The header's macros and types, which come before the state, and its declarations of functions.
+    types: str = ""
+    calls: str = ""
+    source: str = ""
+    #: Fields of the state. The first kind is cleared whenever the front end starts afresh.
+    restarted_fields: list[str] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
+    field_bytes: int = 0
+    #: The words of the work area that it needs between the front end's calls.
+    work_words: int = 0
+
+    @property
+    def values(self) -> dict[str, str]:
+        """The values of the templates' placeholders."""
+        return {"about": self.about, "sequel_types": self.types, "sequel_calls": self.calls}
