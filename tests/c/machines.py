@@ -10,13 +10,15 @@ WARNINGS = "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror"
 STRICT, STRICT_CPP = f"-std=c99 {WARNINGS}", f"-x c++ -std=c++11 {WARNINGS}"
 SANITIZED = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 CORES = {
+    "Cortex-M55": "-mthumb -mcpu=cortex-m55 -mfloat-abi=hard",
+    "Cortex-M55 with no FPU": "-mthumb -mcpu=cortex-m55+nofp -mfloat-abi=hard",
     "Cortex-M4F": "-mthumb -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
     "Cortex-M4": "-mthumb -mcpu=cortex-m4 -mfloat-abi=soft",
     "Cortex-M0+": "-mthumb -mcpu=cortex-m0plus",
 }
 _HERE = Path(__file__).parent
 # With this -icount, an instruction takes one nanosecond of the board's time.
-_BOARD = "qemu-system-arm -M mps2-an386 -nographic -semihosting -nic none -icount shift=0 -kernel"
+_QEMU = "qemu-system-arm -nographic -semihosting -nic none -icount shift=0"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Machine:
     support: tuple[Path, ...] = ()
 
     def build(self, folder, sources, flags=None):
-        """A compiler whose name ends in ++ takes every source as C++."""
+        """Builds `program` in `folder`. A compiler whose name ends in ++ takes every source as C++."""
         if flags is None:
             flags = STRICT_CPP if self.compiler.endswith("++") else STRICT
         command = [self.compiler, *self.flags.split(), *flags.split(), *sources, *self.support, "-lm", "-o", "program"]
@@ -44,8 +46,13 @@ def _run(command, folder):
 
 
 def cortex_m(core, flags="-O2"):
-    linking = "--specs=rdimon.specs -Wl,--section-start=.vectors=0,--undefined=vectors"
-    return Machine("arm-none-eabi-gcc", f"{CORES[core]} {flags} {linking}", tuple(_BOARD.split()), (_HERE / "board.c",))
+    """Returns an emulated board with one of the CORES. Its programs can use files, and call `instructions()`."""
+    board, linking = "mps2-an386", "--specs=rdimon.specs -Wl,--section-start=.vectors=0,--undefined=vectors"
+    if core.startswith("Cortex-M55"):
+        # This board has only 512 kB at address 0, so the program goes into its DDR memory.
+        board, linking = "mps3-an547", f"{linking},-Ttext-segment=0x60000000"
+    launcher = (*_QEMU.split(), "-M", board, "-kernel")
+    return Machine("arm-none-eabi-gcc", f"{CORES[core]} {flags} {linking}", launcher, (_HERE / "board.c",))
 
 
 ARM64 = Machine("aarch64-linux-gnu-gcc", "-O2 -static", ("qemu-aarch64-static",))
@@ -58,7 +65,7 @@ def write_files(folder, files):
 
 
 def features_on(machine, folder, files, clips, dtype):
-    """Flat, for each (samples, chunk size) as driver.c takes them."""
+    """Returns the flat features of each of `clips`, which are pairs of samples and a chunk size for driver.c."""
     write_files(folder, files)
     machine.build(folder, ["-I.", _HERE / "driver.c", "mel.c"])
     parts = (np.array([len(clip), chunk], "<u4").tobytes() + clip.tobytes() for clip, chunk in clips)
