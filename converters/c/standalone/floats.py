@@ -18,8 +18,8 @@ class Floats(Arithmetic):
     """A value is a float, or a vector of them."""
 
     library = (
-        "base", "lanes", "queues", "float_math", "float_kernels", "float_fft", "fft", "micro_float", "microfrontend",
-        "feeding", "resampling",
+        "base", "lanes", "bunches", "queues", "float_math", "float_kernels", "float_fft", "fft", "micro_float",
+        "micro_pairs", "microfrontend", "feeding", "resampling",
     )  # fmt: skip
     word, words_per_value, most_lanes = "float", 1, 16
 

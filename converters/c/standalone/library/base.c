@@ -24,3 +24,16 @@
 #endif
 
 INLINE int smaller(int a, int b) { return a < b ? a : b; }
+
+/* Cortex-M's extensions. Helium is 1 for integers alone, and 3 with floats. */
+#if defined(__GNUC__) && defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+#include <arm_mve.h>
+#define HELIUM __ARM_FEATURE_MVE
+#else
+#define HELIUM 0
+#endif
+#if defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
+#define HAS_DSP 1
+#else
+#define HAS_DSP 0
+#endif

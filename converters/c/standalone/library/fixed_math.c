@@ -6,6 +6,13 @@ typedef int32_t word;
 /* What the work area is counted in. */
 typedef word slot;
 
+#if HELIUM
+#define BUNCH 4
+typedef int32x4_t bunch;
+#else
+#define BUNCH 1
+#endif
+
 /* A spectrum spans more than one word holds, so from there on each value has a gain of its own. It stands for
    `mantissa * 2^(exponent - BIAS)`. The mantissa fills 30 bits and a sign, unless both parts are zero. */
 typedef struct {

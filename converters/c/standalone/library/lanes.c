@@ -56,6 +56,13 @@ INLINE value from_bits(integers bits) { return (value)bits; }
 #define LANE(x, lane) (x)[lane]
 #endif
 
+#if HELIUM == 3 && LANES == 1
+#define BUNCH 4
+typedef float32x4_t bunch;
+#else
+#define BUNCH 1
+#endif
+
 /* What the work area is counted in. */
 typedef value slot;
 
