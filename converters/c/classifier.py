@@ -30,8 +30,8 @@ class Parts:
             raise MelError("The C takes one clip at a time. Join a front end that was converted without --batch.")
         if joined.metadata.get("windows", {}).get("samples"):
             raise MelError(
-                "The C keeps no sliding window of audio. Export the model that join gives without --stream, and call "
-                "its classify on your latest samples."
+                "With --network micro, the C keeps no sliding window of audio. Leave that flag out, or export the "
+                "model that join gives without --stream, and call its classify on your latest samples."
             )
         self._joined = joined
         self._content = content = classifiers_of(joined)

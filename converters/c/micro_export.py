@@ -17,20 +17,15 @@ from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import Session, open_session
 from tflite_mel.runtime.support import check_runs_on
 
-from ..tflite import operators, serializer
+from ..tflite import serializer
 from .arena import estimated_arena, measured_arena
+from .resolver import resolver_values
 from .sounds import as_input, sounds_that_move_scores, stock_sounds
 from .text import C_TYPES, check_name, clip_macros, clipping_counter, float_literal, listed, literals, signed
 from .vectors import rows_of, rules_out_constants, score_tolerance, steady_rows, warn_of_no_self_test
 
-_TEMPLATES, _TEST_TEMPLATES = ("model.h", "model.c", "ops.h"), ("test_vector.h", "example.cc")
-# Where MicroMutableOpResolver's method is not the op's name in camel case.
-_RESOLVER_NAMES = {
-    "BATCH_MATMUL": "BatchMatMul",
-    "CUMSUM": "CumSum",
-    "PADV2": "PadV2",
-    "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM",
-}
+_TEMPLATES = ("model.h", "model.c", "ops.h", "interpreter.h")
+_TEST_TEMPLATES = ("test_vector.h", "example.cc")
 #: Enough calls of a streaming model to fill its state several times over.
 _STREAM_CALLS = 8
 _MEASURED = "Measured with the reference kernels on a 64-bit host."
@@ -51,17 +46,13 @@ class MicroModel:
                 f"tflite-micro is not installed, so the arena of {arena:,} bytes is a generous estimate, and the test "
                 'vector is LiteRT\'s. To measure the arena, run: pip install ".[micro]"'
             )
-        model = serializer.unpack(content)
-        ops = sorted({operators.op_name(model, op) for graph in model.subgraphs for op in graph.operators})
-        methods = (_RESOLVER_NAMES.get(op, op.title().replace("_", "")) for op in ops)
         self.values = {
             "model_bytes": len(content),
             "model": listed(f"0x{byte:02x}" for byte in content),
             "arena_bytes": arena,
             "arena_source": _MEASURED if has_micro else _ESTIMATED,
             "kernels": "TFLite Micro's reference kernels" if has_micro else "LiteRT's kernels",
-            "op_count": len(ops),
-            "add_ops": " &&\n         ".join(f"resolver.Add{method}() == kTfLiteOk" for method in methods),
+            **resolver_values(serializer.unpack(content)),
         }
 
     def new_session(self) -> Session:

@@ -187,7 +187,7 @@ def test_bad_names_and_changed_models():
 def test_a_joined_model_becomes_c_and_its_classifier(tmp_path, precision, dtype):
     labels = ['a "b" \\', "*/ $name ??/", "höhe 1"]
     joined = join(front(precision=precision), tflite_classifier(dtype=dtype), labels=labels)
-    files, waveform = export_standalone(joined, "mel").files, joined.inputs[0]
+    files, waveform = export_standalone(joined, "mel", network="micro").files, joined.inputs[0]
     classifier = bytes.fromhex("".join(re.findall(r"0x(..),", files["mel_model.c"])))
     assert len(classifier) < len(tflite_classifier(dtype=dtype)) + 1000
     clips = [(waveform.quantize(tone), 0) for tone in TONES]

@@ -1,14 +1,17 @@
 """The C++ that `export-c` writes for TFLite Micro: the classifier's glue, and the self-tests."""
 
+import ctypes
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from tests.c.glue import Glue
 from tests.classifiers import TONES, front, tflite_classifier
-from tests.live.models import MICRO_WAKE_WORD, OPEN_WAKE_WORD, leaky_sum, projection
+from tests.live.models import MICRO_WAKE_WORD, OPEN_WAKE_WORD, leaky_sum, projection, weights
 from tests.support import assert_same_in_range, converted_by_tensorflow, model, voice
 from tflite_mel import Extractor, MelWarning, load_audio, preset
 from tflite_mel.audio.samples import in_each_channel
@@ -61,7 +64,7 @@ SLOW = pytest.mark.devices
 
 
 def standalone(joined, name):
-    return export_standalone(joined, name).files
+    return export_standalone(joined, name, network="micro").files
 
 
 def heard(glue, joined, audio, chunk=1000):
@@ -156,6 +159,25 @@ def test_a_whole_model_for_micro(tmp_path):
     assert "Output 0: scores" in files["mel_model.h"]
     assert "feature" not in files["mel_model.h"] + files["mel_example.cc"] + files["mel_test_vector.h"]
     assert_only_the_true_model_passes(Glue(tmp_path, files))
+
+
+@SLOW
+@pytest.mark.parametrize("export", [standalone, c_sources])
+def test_the_interpreter_gets_room_for_a_clip_classifiers_variables(tmp_path, export):
+    owner = tf.Module()
+    owner.scores, owner.squares = tf.Variable(tf.zeros([1, 3])), tf.Variable(tf.zeros([1, 3]))
+
+    @tf.function(input_signature=[tf.TensorSpec((1, 23, 64))])
+    def classify(x):
+        owner.scores.assign(tf.reshape(x, [1, -1]) @ weights(23 * 64, 3))
+        owner.squares.assign(owner.scores * owner.scores)
+        return owner.scores + owner.squares
+
+    classifier = tf.lite.TFLiteConverter.from_concrete_functions([classify.get_concrete_function()], owner).convert()
+    files = export(join(front(target="micro"), classifier), "mel")
+    assert {"CallOnce", "VarHandle", "AssignVariable"} <= set(re.findall(r"\.Add(\w+)", files["mel_ops.h"]))
+    assert_only_the_true_model_passes(glue := Glue(tmp_path, files))
+    assert ctypes.c_int.in_dll(glue.library, "variable_count").value == 2
 
 
 @SLOW

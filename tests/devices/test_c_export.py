@@ -45,7 +45,7 @@ def test_the_sources_compile_and_hold_the_model_and_a_true_test_vector(tmp_path,
 
 def test_the_resolver_adds_each_op_once():
     converted = model("whisper", seconds=1, precision="int16x8")
-    added = re.findall(r"resolver\.Add(\w+)\(\)", header := c_sources(converted, "mel")["mel_ops.h"])
+    added = re.findall(r"resolver\.Add(\w+)\(", header := c_sources(converted, "mel")["mel_ops.h"])
     assert len(set(added)) == len(added) == len({op.name for op in converted.operators})
     assert f"MicroMutableOpResolver<{len(added)}>" in header
     assert {"AveragePool2D", "Conv2D", "DepthwiseConv2D", "MaxPool2D", "Split"} <= set(added)

@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "${name}.h"
-#include "${name}_model.h"
-#include "${name}_ops.h"
-#include "tensorflow/lite/micro/micro_interpreter.h"
+#include "${name}_interpreter.h"
 
 // The samples in a clip. To hear all of a longer recording, start a clip every CLASSIFY_STEP samples.
 #define ${NAME}_CLIP_SAMPLES $clip_samples
@@ -20,7 +18,7 @@ $is_sound
 // It holds all its memory, so make it static.
 class ${name}_classifier {
  public:
-  ${name}_classifier() : interpreter_(tflite::GetModel(${name}_model), resolver_, arena_, sizeof arena_) {}
+  ${name}_classifier() : interpreter_(resolver_, arena_, sizeof arena_) {}
 
   // Call this once. It fails if the arena is too small for your kernels.
   bool start() { return started_ = ${name}_add_ops(resolver_) && interpreter_.AllocateTensors() == kTfLiteOk; }
@@ -48,7 +46,7 @@ class ${name}_classifier {
   alignas(16) uint8_t arena_[${NAME}_ARENA_BYTES];
   ${name}_state state_;
   ${name}_resolver_t resolver_;
-  tflite::MicroInterpreter interpreter_;
+  ${name}_interpreter_t interpreter_;
   size_t clipped_ = 0;
   bool started_ = false;
 };

@@ -1,10 +1,8 @@
 // Runs the model on its test vector. In your own program, the audio comes from the microphone.
 #include <math.h>
 
-#include "${name}_model.h"
-#include "${name}_ops.h"
+#include "${name}_interpreter.h"
 #include "${name}_test_vector.h"
-#include "tensorflow/lite/micro/micro_interpreter.h"
 
 alignas(16) static uint8_t arena[${NAME}_ARENA_BYTES];
 #if ${NAME}_IS_STREAMING
@@ -14,7 +12,7 @@ static uint8_t states[${NAME}_ALL_STATE_BYTES];
 int main() {
   static ${name}_resolver_t resolver;
   if (!${name}_add_ops(resolver)) return 1;
-  static tflite::MicroInterpreter interpreter(tflite::GetModel(${name}_model), resolver, arena, sizeof arena);
+  static ${name}_interpreter_t interpreter(resolver, arena, sizeof arena);
   if (interpreter.AllocateTensors() != kTfLiteOk) return 2;
 
   for (int call = 0; call < ${NAME}_TEST_CALLS; ++call) {

@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "${name}.h"
-#include "${name}_model.h"
-#include "${name}_ops.h"
-#include "tensorflow/lite/micro/micro_interpreter.h"
+#include "${name}_interpreter.h"
 
 // There is a row of scores for each so many samples, once the classifier's window is full.
 #define ${NAME}_CALL_SAMPLES $call_samples
@@ -23,7 +21,7 @@ $is_sound
 // It holds all its memory, so make it static.
 class ${name}_classifier {
  public:
-  ${name}_classifier() : interpreter_(tflite::GetModel(${name}_model), resolver_, arena_, sizeof arena_) {}
+  ${name}_classifier() : interpreter_(resolver_, arena_, sizeof arena_) {}
 
   // Call this once. It fails if the arena is too small for your kernels.
   bool start() {
@@ -151,7 +149,7 @@ class ${name}_classifier {
   int filled_ = 0, empty_calls_ = 0, rows_to_drop_ = 0, rows_owed_ = 0, silence_owed_ = 0;
   size_t left_in_call_ = 0, clipped_ = 0;
   ${name}_resolver_t resolver_;
-  tflite::MicroInterpreter interpreter_;
+  ${name}_interpreter_t interpreter_;
   bool started_ = false;
 };
 

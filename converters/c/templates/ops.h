@@ -1,8 +1,9 @@
-// The ops that the model uses, and no others.
+// The ops that the model uses, and no others. Where TFLite Micro has a kernel for one type, only that one is linked.
+// Compile this with the macro that TFLite Micro was built with, such as CMSIS_NN, or each kernel has every type.
 #ifndef ${NAME}_OPS_H_
 #define ${NAME}_OPS_H_
 
-#include "tensorflow/lite/micro/micro_mutable_op_resolver.h"
+$op_headers
 
 using ${name}_resolver_t = tflite::MicroMutableOpResolver<$op_count>;
 

@@ -1,4 +1,5 @@
 // Stands in for TFLite Micro, whose sources no package has. It hands each call to the test, which runs LiteRT.
+#pragma once
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,16 +10,33 @@ struct TfLiteTensor {
 extern "C" {
 inline void (*invoke)(TfLiteTensor* inputs, TfLiteTensor* outputs);
 inline size_t output_count;
+// The resource variables that the last interpreter was given room for.
+inline int variable_count;
 }
 
 namespace tflite {
 inline const void* GetModel(const void* bytes) { return bytes; }
 
+struct MicroAllocator {
+  static MicroAllocator* Create(uint8_t*, size_t) { return nullptr; }
+};
+
+struct MicroResourceVariables {
+  static MicroResourceVariables* Create(MicroAllocator*, int count) { return new MicroResourceVariables{count}; }
+  int count;
+};
+
 class MicroInterpreter {
  public:
   template <typename Resolver>
   MicroInterpreter(const void*, const Resolver&, uint8_t*, size_t) {
+    variable_count = 0;
     for (int i = 0; i < 2 * kMost; ++i) tensors_[i].data.data = memory_[i];
+  }
+  template <typename Resolver>
+  MicroInterpreter(const void* model, const Resolver& resolver, MicroAllocator*, MicroResourceVariables* variables)
+      : MicroInterpreter(model, resolver, nullptr, size_t{0}) {
+    variable_count = variables->count;
   }
   TfLiteStatus AllocateTensors() { return kTfLiteOk; }
   TfLiteStatus Invoke() { return invoke(tensors_, tensors_ + kMost), kTfLiteOk; }

@@ -1,0 +1,4 @@
+# Written by tflite-mel export-c.
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig
