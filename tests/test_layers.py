@@ -70,7 +70,8 @@ def test_only_the_c_runtime_is_loaded_from_a_layer_above():
         for name in imports_of(module)
         if any(f"{name}.".startswith(f"{layer}.") for layer in forbidden_for(module))
     ]
-    assert upwards == [("tflite_mel.runtime.sessions", "tflite_mel.converters.c.compiled")]
+    compiled = ["tflite_mel.converters.c.compiled", "tflite_mel.converters.c.compiled_joined"]
+    assert sorted(upwards) == [("tflite_mel.runtime.extractor", name) for name in compiled]
 
 
 def modules_imported_by(module):

@@ -12,9 +12,10 @@ from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.stream import Stream
 
 from .standalone.program import c_for_model
+from .standalone.sequel import Sequel
 
 #: What a header gives a C program, but ctypes cannot see.
-_SIZES = """#include "{name}.h"
+_SIZES = """
 size_t size_of_the_state_(void) {{ return sizeof({name}_state); }}
 #ifdef {NAME}_MAX_FRAMES
 size_t most_frames_(size_t samples) {{ return {NAME}_MAX_FRAMES(samples); }}
@@ -25,12 +26,14 @@ size_t most_frames_(size_t samples) {{ return {NAME}_MAX_FRAMES(samples); }}
 class CompiledSession:
     """Runs a model's Spec as compiled C.
 
-    It takes whole clips, also for a streaming model. `name` is that of the C files.
+    It takes whole clips, also for a streaming model. `name` is that of the C files. `more` is C that is compiled at the
+    end of the source, but is no part of the `files`.
     """
 
-    def __init__(self, model: Model, name: str = "mel") -> None:
-        self.model, self.files = model, c_for_model(model, name)
-        library = load_library({**self.files, "_sizes.c": _SIZES.format(name=name, NAME=name.upper())})
+    def __init__(self, model: Model, name: str = "mel", sequel: Sequel | None = None, more: str = "") -> None:
+        self.model, self.files = model, c_for_model(model, name, sequel)
+        source = self.files[f"{name}.c"] + _SIZES.format(name=name, NAME=name.upper()) + more
+        self.library = library = load_library({**self.files, f"{name}.c": source})
         size, address = ctypes.c_size_t, ctypes.c_void_p
         self._output_size = ctypes.CFUNCTYPE(size, size)((f"{name}_output_size", library))
         self._run = ctypes.CFUNCTYPE(size, address, address, size, address)((f"{name}_run", library))
@@ -52,7 +55,7 @@ class CompiledSession:
         return CompiledStream(self, raw=raw)
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-        clips = _packed(inputs[0], self.model.inputs[0].dtype)
+        clips = packed(inputs[0], self.model.inputs[0].dtype)
         count, samples = clips.shape[:2]
         size = self._output_size(samples)
         features = np.empty((count, size), self.model.outputs[0].dtype)
@@ -65,7 +68,8 @@ class CompiledSession:
         return [features.reshape(count, *self.shape)]
 
 
-def _packed(audio: np.ndarray, dtype: str) -> np.ndarray:
+def packed(audio: np.ndarray, dtype: str) -> np.ndarray:
+    """Returns the audio as a plain C array of this type."""
     is_packed = audio.dtype == dtype and audio.flags.c_contiguous and audio.flags.aligned
     return audio if is_packed else np.array(audio, dtype, order="C")
 
@@ -81,7 +85,7 @@ class CompiledStream(Stream):
         self._memory, self._check = self._session.new_state(), InputCheck(self._model.inputs[0])
 
     def push(self, chunk: ArrayLike) -> np.ndarray:
-        audio = _packed(self._model.inputs[0].quantize(self._check(chunk)), self._model.inputs[0].dtype)
+        audio = packed(self._model.inputs[0].quantize(self._check(chunk)), self._model.inputs[0].dtype)
         room = self._room(len(audio))
         return self._frames(room, self._session.push(self._memory, audio.ctypes.data, len(audio), room.ctypes.data))
 

@@ -46,16 +46,20 @@ def sounds_that_move_scores(joined: Model, silence_calls: int) -> Iterator[np.nd
     listener, scores, rate = _Listener(joined, silence_calls), joined.outputs[0], joined.input_format.rate
     calls = math.ceil(_PHRASE_SECONDS * rate / joined.options.stream) if joined.options.stream else 1
     samples = calls * math.prod(joined.inputs[0].shape[:2])
-    at_rest, logits_at_rest = (rows[-1:] for rows in listener.hear(np.zeros(samples, np.float32)))
+    at_rest, logits_at_rest = (rows[-1:] for rows in listener.hear(np.zeros(samples, np.float32))[:2])
 
     def contrast(rows: np.ndarray) -> float:
         both = np.concatenate([rows, at_rest])
         return float(abs(rows.astype(float) - at_rest).max()) / score_tolerance(both, scores)
 
     def merit(sound: np.ndarray) -> float:
-        rows, logits = listener.hear(sound)
+        rows, logits, has_event = listener.hear(sound)
         # The tolerance is a twentieth of the range. Scores at the far end of it hardly feel any rounding.
-        return math.inf if contrast(rows) > 19 else _progress(logits, logits_at_rest[0], listener.activation)
+        if contrast(rows) > 19 and (has_event or not joined.detector):
+            return math.inf
+        return _progress(
+            logits, logits_at_rest[0], listener.activation, joined.detector.smooth if joined.detector else 1
+        )
 
     yield from (as_input(x, joined) for x in stock_sounds(rate, samples) if contrast(listener.hear(x)[0]) > 3)
     tries = min(_MOST_TRIES, int(_MOST_BYTES / (calls * len(joined.content))))
@@ -81,18 +85,19 @@ class _Listener:
         for _ in range(silence_calls):
             self._start = self._session.run([silence, *self._start])[-len(self._start) :]
 
-    def hear(self, sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the scores and the logits of each call, as rows."""
-        state, scores, logits = self._start, [], []
+    def hear(self, sound: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Returns the scores and the logits of each call, as rows, and whether the detector reported anything."""
+        state, scores, logits, has_event = self._start, [], [], False
         for chunk in as_input(sound, self._joined).reshape(-1, *self._joined.inputs[0].shape):
             results = self._session.run([chunk, *state])
             state = results[len(results) - len(state) :]
             scores.append(results[0].ravel())
             logits.append(results[self._logits_at].ravel())
-        return np.array(scores), np.array(logits, float)
+            has_event |= bool(self._joined.detector) and results[-len(state) - 2].item() >= 0
+        return np.array(scores), np.array(logits, float), has_event
 
 
-def _progress(logits: np.ndarray, at_rest: np.ndarray, activation: str) -> float:
+def _progress(logits: np.ndarray, at_rest: np.ndarray, activation: str, smooth: int) -> float:
     """Measures how far the best rows of logits have gone towards another decision than that of silence."""
     if activation == "SOFTMAX" and len(at_rest) > 1:
         margins = np.delete(logits, at_rest.argmax(), 1) - logits[:, [at_rest.argmax()]]
@@ -102,7 +107,7 @@ def _progress(logits: np.ndarray, at_rest: np.ndarray, activation: str) -> float
     else:
         margins = abs(logits - at_rest)
     # Several rows together change in finer steps than one quantized value does.
-    return float(np.sort(margins.max(1))[-4:].mean())
+    return float(np.sort(margins.max(1))[-max(4, smooth) :].mean())
 
 
 def _climb(merit: Callable[[np.ndarray], float], rate: int, samples: int, tries: int) -> np.ndarray:

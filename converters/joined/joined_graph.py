@@ -19,9 +19,7 @@ from . import advice
 from .chain_graph import Source, chain_graph
 from .classifiers import Classifier
 from .detector import OUTPUT_NAMES
-
-#: The classifiers' part of `state` and of `next_state`, if they have one.
-CLASSIFIER_STATE, NEXT_CLASSIFIER_STATE = "classifier_state", "next_classifier_state"
+from .parts import CLASSIFIER_STATE, NEXT_CLASSIFIER_STATE
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,19 @@ from .tolerances import Tolerances
 
 
 @dataclass(frozen=True)
+class ScoreCheck:
+    """How far a joined model's scores are from those of the reference kernels, in percent of the scores' range."""
+
+    rows: int
+    max_error: float
+    limit: float
+
+    def __str__(self) -> str:
+        how = f"at most {self.max_error:.2g}% of their range from" if self.max_error else "equal to"
+        return f"{how} the reference kernels', in {self.rows:,} row{'s' * (self.rows != 1)} (limit: {self.limit:.1f}%)"
+
+
+@dataclass(frozen=True)
 class Report:
     """The result of comparing a model with a reference.
 
@@ -62,6 +75,8 @@ class Report:
     in_float16: tuple["Report", ...] = ()
     #: For an integer model, the mean and p99 error on each of the built-in signals with hum, an offset or few bits.
     hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
+    #: For a joined model's C, the check of its scores. The other figures are those of its features.
+    scores: ScoreCheck | None = None
 
     @property
     def heading(self) -> str:
@@ -130,6 +145,7 @@ class Report:
         for half in self.in_float16:
             errors = f"mean {half.mean_error:.2g}, p99 {half.p99_error:.2g} {unit}"
             lines.append(f"float16   {errors} on {half.runtime} (limit: {half.terms})")
+        lines += [f"scores    {self.scores}"] * bool(self.scores)
         lines += [f"note      {note}" for note in self.notes]
         lines += [f"cause     {cause}" for cause in self.remarks]
         return "\n".join([*lines, *[f"to match  convert with {self.flags}"] * bool(self.changes)])

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, refuse_overwriting, write_bytes
 from tflite_mel.ir.micro_ops import exact_sources, microfrontends
-from tflite_mel.runtime.extractor import Extractor
+from tflite_mel.runtime.extractor import Extractor, open_model
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model, ModelSource
 from tflite_mel.runtime.sessions import Runtime, Session, default_runtime, open_session
@@ -49,16 +49,32 @@ def verify(
     limit that the model was converted with. `python` runs the model under another Python, such as that of
     an environment with tflite-runtime.
 
+    With `runtime="c"`, it takes a joined model too. The result's `scores` then compare the compiled classifier with its
+    file on the reference kernels.
+
     `against` takes the reference's place: other code's features of one recording, as an array or a file. Where
     they differ, the result's `causes` say why. The search for them ends after `time_limit` seconds, or at Ctrl-C.
     `report` is an HTML file to write.
     """
     if report is not None:
         _check_page_path(report, [model, against, *(audio if isinstance(audio, list | tuple) else [audio])])
-    progress, check = Progress(time_limit), Check(Model.load(model), runtime, tolerance, python)
+    progress, loaded, joined = Progress(time_limit), Model.load(model), None
+    if loaded.labels and runtime == "c":
+        from ..c.compiled_joined import CompiledJoinedSession
+
+        joined = CompiledJoinedSession(loaded)
+        check = Check(joined.front_end.model, runtime, tolerance, python, joined.front_end)
+    else:
+        check = Check(loaded, runtime, tolerance, python)
     findings = Findings(check.model.spec.graph.output.bands) if report else None
     if against is None:
+        # The audio of a joined model is gone through twice.
+        audio = list(audio) if joined and isinstance(audio, Iterator) else audio
         result = check.against_reference(fullest_reference(), audio, findings)
+        if joined:
+            from ..c.reference_scores import with_scores
+
+            result = with_scores(result, joined, audio)
     else:
         result = check.against_features(against, audio, progress, findings)
     if report and findings:
@@ -86,7 +102,10 @@ class Check:
         session: Session | None = None,
     ) -> None:
         if model.labels:
-            raise MelError(f"{model.name} has a classifier, which join checked. Verify its front end instead.")
+            raise MelError(
+                f"{model.name} has a classifier, which join checked. Verify its front end instead, or give --runtime c "
+                "to check all of it as C."
+            )
         check_tolerance(tolerance)
         check_runs_on(model, runtime)
         if python and runtime == "c":
@@ -151,6 +170,8 @@ class Check:
     def _open(self, content: bytes) -> Session:
         # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
         is_safe = self.model.is_intact and self._runtime in (None, "litert", "tflite-runtime")
-        if self._runtime == "c" or (is_safe and not self._python):
+        if self._runtime == "c":
+            return open_model(Model(content), "c")
+        if is_safe and not self._python:
             return open_session(content, self._runtime)
         return IsolatedSession(content, self._runtime, self._python)

@@ -85,7 +85,7 @@ def test_a_microfrontends_own_codes_are_never_clipped(tmp_path):
 def test_the_glue_counts_what_the_front_end_clips(tmp_path, streams):
     front_end = model("yamnet", **{"stream": 160} if streams else {"samples": 4000}, **UP_FROM_THE_FLOOR)
     joined = join(front_end, tflite_classifier())
-    glue = Glue(tmp_path, export_standalone(joined, "mel").files, HEAR if streams else CLASSIFY)
+    glue = Glue(tmp_path, export_standalone(joined, "mel", network="micro").files, HEAR if streams else CLASSIFY)
     features = reference_features(LOUD, joined.spec)
     assert_counts_what_lies_outside(glue.library.clipped(LOUD.ctypes), features, front_end.outputs[0])
     assert glue.library.clipped(QUIET.ctypes) == 0

@@ -124,7 +124,7 @@ def test_a_whole_clip_stage_over_a_sliding_window_of_audio(input_type):
     joined = join(front_end, projection((1, 23, 64), 5), stream=700)
     assert_starts(rows_of(joined), [projected(reference_features(x, spec), 5) for x in sliding(AUDIO, SAMPLES, 700)])
     with pytest.raises(MelError, match="no sliding window"):
-        export_standalone(joined, "mel")
+        export_standalone(joined, "mel", network="micro")
 
 
 def test_a_chain_behind_a_whole_clip():
@@ -203,7 +203,10 @@ def test_standalone_c_feeds_the_classifiers_the_same_windows(tmp_path, is_mirror
         joined = join(convert(MIRRORED, stream=320), projection((1, 64, 7), 5))
     else:
         joined = join(model("yamnet", stream=160), [projection((1, 7, 64), 5), leaky_sum((1, 5), 3)])
-    glue, expected = Glue(tmp_path, export_standalone(joined, "mel").files, _OWN_PROGRAM), rows_of(joined)
+    glue, expected = (
+        Glue(tmp_path, export_standalone(joined, "mel", network="micro").files, _OWN_PROGRAM),
+        rows_of(joined),
+    )
     scores = np.zeros((len(expected) + 9, expected.shape[1]), np.float32)
     assert 0 <= glue.library.classify(AUDIO.ctypes, len(AUDIO), scores.ctypes) - len(expected) <= 1
     assert_same_in_range(scores[: len(expected)], expected)

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tflite_mel.audio import samples
-from tflite_mel.errors import MelError, warn
+from tflite_mel.errors import MelError, require, warn
 from tflite_mel.runtime import pieces
 from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model, ModelSource
-from tflite_mel.runtime.sessions import Runtime, Session, open_session
+from tflite_mel.runtime.sessions import Runtime, Session, checked_runtime, open_session
 from tflite_mel.runtime.stream import Event, ScoreStream, Stream
 from tflite_mel.runtime.support import check_runs_on
 
@@ -30,7 +30,7 @@ class Extractor:
 
     Audio is at the model's `sample_rate`: floats at full scale 1, or int16 PCM. It is mono, or [samples, channels]
     for a model that was converted with `channels`. Features are float32.
-    With `raw=True`, a quantized model's are its own integers. With `runtime="c"`, the model's Spec runs as standalone
+    With `raw=True`, a quantized model's are its own integers. With `runtime="c"`, the model runs as standalone
     C, which is several times as fast. The local compiler builds that once, and it is cached.
 
     >>> features = Extractor("mel.tflite")(audio)  # [frames, bands]
@@ -41,7 +41,7 @@ class Extractor:
         check_runs_on(model, runtime)
         if not model.is_intact:
             _try_in_isolation(model, runtime)
-        self._attach(model, open_session(model.content, runtime, threads))
+        self._attach(model, open_model(model, runtime, threads))
         self._settings: dict[str, Any] = {"threads": threads, "runtime": runtime}
 
     @classmethod
@@ -138,7 +138,8 @@ class Extractor:
         """Returns what the detector of a joined stream hears in a recording, from its first sample to its last."""
         if not self._model.detector:
             raise MelError("This model has no detector. Join a stream with --threshold, or use tflite-mel detect.")
-        stream = ScoreStream(self._model, self._invoke, raw=True)
+        stream = self.stream(raw=True)
+        assert isinstance(stream, ScoreStream)
         for _ in stream.run(samples.split_clips(self._checked(audio), self._piece)):
             pass
         return stream.events()
@@ -258,6 +259,19 @@ class Extractor:
     def _invoke(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         with self._lock:
             return self._session.run(inputs)
+
+
+def open_model(model: Model, runtime: Runtime | None = None, threads: int = 1) -> Session:
+    """Loads one of our models in this process, on an interpreter or as compiled C."""
+    if checked_runtime(runtime, threads) != "c":
+        return open_session(model.content, runtime, threads)
+    if threads > 1:
+        warn(f"The c runtime uses one thread, not {threads}.")
+    # Like the other runtimes, this one is loaded only when it is asked for. It lives with the code that writes C.
+    if model.labels:
+        joined = require("tflite_mel.converters.c.compiled_joined", extra="", purpose="The c runtime")
+        return joined.CompiledJoinedSession(model)
+    return require("tflite_mel.converters.c.compiled", extra="", purpose="The c runtime").CompiledSession(model)
 
 
 def _try_in_isolation(model: Model, runtime: Runtime | None) -> None:

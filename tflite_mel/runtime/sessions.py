@@ -8,9 +8,8 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from tflite_mel.errors import MelError, require, suggest, warn
+from tflite_mel.errors import MelError, require, suggest
 from tflite_mel.runtime import flatbuffer
-from tflite_mel.runtime.model import Model
 
 Runtime = Literal["litert", "tflite-runtime", "micro", "gpu", "c"]
 AMPLE_ARENA = 256 << 20
@@ -41,17 +40,8 @@ def open_session(
     With `shows_shapes`, a call gives all the tensors' shapes end to end, then their ranks, and then the outputs.
     With `on_reference_kernels`, an interpreter uses the plain kernels that define each op's rounding.
     """
-    runtime = runtime or default_runtime()
-    if runtime not in get_args(Runtime):
-        raise MelError(f"There is no runtime '{runtime}'. {suggest(runtime, get_args(Runtime))}")
-    if not isinstance(threads, int) or not 1 <= threads <= 256:
-        raise MelError(f"threads must be a whole number from 1 to 256, not {threads!r}.")
-    if runtime == "c":
-        # Like the other runtimes, this one is loaded only when it is asked for. It lives with the code that writes C.
-        compiled = require("tflite_mel.converters.c.compiled", extra="", purpose="The c runtime")
-        if threads > 1:
-            warn(f"The c runtime uses one thread, not {threads}.")
-        return compiled.CompiledSession(Model(content))
+    runtime = checked_runtime(runtime, threads)
+    assert runtime != "c"
     try:
         if runtime == "micro":
             return MicroSession(content, arena_bytes)
@@ -66,6 +56,16 @@ def open_session(
         )
     except (RuntimeError, ValueError, MemoryError) as error:
         raise MelError(f"{runtime} cannot load this model: {' '.join(str(error).split())}") from None
+
+
+def checked_runtime(runtime: Runtime | None, threads: int) -> Runtime:
+    """Returns the runtime, or the default one. It raises if the name or the number of threads is wrong."""
+    runtime = runtime or default_runtime()
+    if runtime not in get_args(Runtime):
+        raise MelError(f"There is no runtime '{runtime}'. {suggest(runtime, get_args(Runtime))}")
+    if not isinstance(threads, int) or not 1 <= threads <= 256:
+        raise MelError(f"threads must be a whole number from 1 to 256, not {threads!r}.")
+    return runtime
 
 
 def default_runtime() -> Runtime:

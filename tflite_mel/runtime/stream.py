@@ -118,7 +118,7 @@ class Stream:
     def _frames_in(self, output: np.ndarray) -> np.ndarray:
         return output[0]
 
-    def _read_detector(self, outputs: Sequence[np.ndarray]) -> None:
+    def _read_detector(self, reported: np.ndarray, heard: np.ndarray) -> None:
         """Takes note of a call's events. Only a joined stream has any."""
 
     def _advance(self) -> np.ndarray:
@@ -136,7 +136,7 @@ class Stream:
             self._states = outputs[-len(self._states) :]
             results.append(self._frames_in(outputs[0]))
             if self._model.detector:
-                self._read_detector(outputs)
+                self._read_detector(*outputs[-len(self._states) - 2 : -len(self._states)])
         self._pending = self._pending[whole:]
         if len(results) == 1:
             return results[0]
@@ -237,9 +237,8 @@ class ScoreStream(Stream):
         yield from map(self.push, chunks)
         yield self.drain()
 
-    def _read_detector(self, outputs: Sequence[np.ndarray]) -> None:
+    def _read_detector(self, reported: np.ndarray, heard: np.ndarray) -> None:
         labels, seconds = self._model.labels or [[]], (self._fed - self._primed) / self._audio.rate
-        reported, heard = outputs[len(labels) : len(labels) + 2]
         if (index := int(reported[0, 0])) >= 0:
             self._latest = Event(labels[0][index] if labels[0] else str(index), index, seconds, seconds, 0.0)
             self._events.append(self._latest)

@@ -36,8 +36,6 @@ def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
     Only a front end's ops are known, so a classifier's may fail too.
     """
     found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
-    if model.labels:
-        found["c"] = ["it has a classifier, which needs an interpreter (use its front end, or export-c --standalone)"]
     # Reading the Spec would load more than an Extractor may.
     has_microfrontend = "'microfrontend'" in repr(model.metadata["spec"])
     if not (model.options.samples or model.options.stream):

@@ -1,9 +1,10 @@
 """`export-c --standalone`: the C, checked if there is a compiler, with a test vector and an example."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -17,12 +18,19 @@ from ...verification.report import Report
 from ...verification.verify import Check
 from ..classifier import Parts
 from ..compiled import CompiledSession
+from ..compiled_joined import CompiledJoinedSession
+from ..reference_scores import with_scores
 from ..sounds import as_input, stock_sounds
 from ..text import check_name, float_literal, literals, signed
 from ..vectors import reference_codes, rules_out_constants, warn_of_no_self_test
 from .code import filled, template
+from .cost import cost_of
+from .joined import joined_c
+from .joined_vector import joined_vector
+from .network.compiler import OTHER_WAY
 from .program import c_for_model, output_run
 
+T = TypeVar("T")
 _TEST_STEPS = 12
 _TEST_FILES = ("test_vector.h", "example.c")
 #: A header of one of these names would hide the C library's from a compiler that is given its folder with -I.
@@ -47,13 +55,24 @@ class Export:
 
     files: dict[str, str]
     report: Report | None
-    #: A line that gives the flash, the RAM and the products a second.
-    cost: str | None = None
+    name: str
+    #: The products that the networks take for each second of audio. It is None if the C has no network.
+    products: float | None = None
+
+    @functools.cached_property
+    def cost(self) -> str:
+        """Lines that give the flash, the RAM and the products a second of NAME.c."""
+        return cost_of(self.files, self.name, self.products)
 
 
 def export_standalone(model: Model, name: str, *, network: Literal["c", "micro"] = "c") -> Export:
-    """Writes a model as C whose names start with `name`. C that fails its accuracy check raises a MelError."""
+    """Writes a model as C whose names start with `name`. C that fails its accuracy check raises a MelError.
+
+    A joined model's `network` is compiled too, or with "micro" it is written as an array for TFLite Micro.
+    """
     check_name(name)
+    if network not in ("c", "micro"):
+        raise MelError(f"--network must be c or micro, not {network!r}.")
     if not model.is_intact:
         raise MelError(f"{model.name} has changed since it was converted. Copy it again, or convert it again.")
     if model.inputs[0].dtype == "int8":
@@ -63,20 +82,43 @@ def export_standalone(model: Model, name: str, *, network: Literal["c", "micro"]
         )
     if name.lower() in _SYSTEM_HEADERS:
         warn(f"The C library has a {name.lower()}.h too, so do not give this folder to -I. Or choose another --name.")
+    if model.labels and network == "c":
+        return _with_networks(model, name)
     parts = Parts(model) if model.labels else None
     front = parts.front_end if parts else model
+    session = _compiled(CompiledSession, front, name)
+    report = _passed(Check(front, "c", session=session).against_reference(NUMPY, None), front) if session else None
+    files = (session.files if session else c_for_model(front, name)) | _test_files(front, name, session)
+    return Export(files | (parts.sources(name, session) if parts else {}), report, name)
+
+
+def _with_networks(joined: Model, name: str) -> Export:
+    session = _compiled(CompiledJoinedSession, joined, name)
+    compiled = session.compiled if session else joined_c(joined, name)
+    vector, report = joined_vector(joined, compiled.front_end, session), None
+    if session:
+        check = Check(compiled.front_end, "c", session=session.front_end)
+        report = _passed(check.against_reference(NUMPY, None), joined)
+        report = with_scores(report, session, None, [vector.sound] if vector else [])
+        if not report.passed:
+            raise AccuracyError(f"The C fails its accuracy check, so it was not written.\n{report}\n{OTHER_WAY}")
+    if not vector:
+        warn_of_no_self_test("scores", *(f"{name}_{file}" for file in _TEST_FILES))
+    files = session.front_end.files if session else c_for_model(compiled.front_end, name, compiled.sequel)
+    step = joined.options.stream or (joined.clips.step if joined.clips else joined.inputs[0].shape[1])
+    products = compiled.network.products * joined.input_format.rate / step
+    return Export(files | (vector.files(joined, name) if vector else {}), report, name, products)
+
+
+def _compiled(kind: Callable[[Model, str], T], model: Model, name: str) -> T | None:
     try:
-        session = CompiledSession(front, name)
+        return kind(model, name)
     except NoCompiler as error:
         warn(f"The C was not compiled or checked. {error}")
-        session = None
-    report = _checked(front, session) if session else None
-    files = (session.files if session else c_for_model(front, name)) | _test_files(front, name, session)
-    return Export(files | (parts.sources(name, session) if parts else {}), report)
+        return None
 
 
-def _checked(model: Model, session: CompiledSession) -> Report:
-    report = Check(model, "c", session=session).against_reference(NUMPY, None)
+def _passed(report: Report, model: Model) -> Report:
     if not report.passed:
         higher = "with --precision float32, or " * model.options.is_integer
         fix = f"Convert the model again {higher}with a --tolerance that accepts this error."

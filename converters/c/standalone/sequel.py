@@ -8,9 +8,10 @@ class Sequel:
     """The parts that a joined model adds to its front end's C. By default there are none."""
 
     about: str = "An audio front end"
-    #: The header's macros and types, which come before the state, and its declarations of functions.
+    #: The header's public macros and types, its declarations of functions, and the types of its fields of the state.
     types: str = ""
     calls: str = ""
+    state_types: str = ""
     source: str = ""
     #: Fields of the state. The first kind is cleared whenever the front end starts afresh.
     restarted_fields: list[str] = field(default_factory=list)
@@ -22,4 +23,5 @@ class Sequel:
     @property
     def values(self) -> dict[str, str]:
         """The values of the templates' placeholders."""
-        return {"about": self.about, "sequel_types": self.types, "sequel_calls": self.calls}
+        parts = {"sequel_types": self.types, "sequel_calls": self.calls, "sequel_state_types": self.state_types}
+        return {"about": self.about, **parts}

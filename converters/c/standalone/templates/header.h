@@ -27,17 +27,9 @@ typedef $feature_type ${name}_feature_t;
 $count_clipped
 $sequel_types
 
-$lanes
-typedef struct {
-  int steps, ended;
-} ${name}_queue;
-$input_type
-
 /* All the memory that the code needs, but for a little stack: about $state_kilobytes kB on a microcontroller.
-   Its fields are private. It may be copied, and each thread needs its own. */
-typedef struct {
-$fields
-} ${name}_state;
+   It may be copied, and each thread needs its own. */
+typedef struct ${name}_state ${name}_state;
 
 #ifdef __cplusplus
 extern "C" {
@@ -55,5 +47,18 @@ $sequel_calls
 #ifdef __cplusplus
 }
 #endif
+
+/* The rest is private. */
+
+$lanes
+typedef struct {
+  int steps, ended;
+} ${name}_queue;
+$input_type
+$sequel_state_types
+
+struct ${name}_state {
+$fields
+};
 
 #endif /* ${NAME}_H_ */

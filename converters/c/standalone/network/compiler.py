@@ -1,0 +1,116 @@
+"""Compiles all that follows the features in a joined model's graph into one C function."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tflite_mel.errors import MelError
+from tflite_mel.runtime.model import Model
+
+from ....joined.parts import features_in
+from ....tflite import operators, serializer
+from ...text import comment
+from ..code import Code
+from .loops import copied, in_one_piece
+from .memory import Memory
+from .program import Cells, Instruction, Program, Value
+from .reader import Reader
+from .schedule import needed_for, scheduled
+
+#: Its C would take minutes to write and to compile.
+MAX_MODEL_BYTES = 32 << 20
+#: A stream's count of calls and its detector use only these, which give the same float on every processor.
+_EXACT_IN_FLOAT = {
+    "ADD", "CAST", "DEQUANTIZE", "GATHER", "MAXIMUM", "MINIMUM", "MUL", "REDUCE_MAX", "RELU", "RELU_0_TO_1", "SUB",
+    "the results",
+}  # fmt: skip
+OTHER_WAY = (
+    "To export the front end as C and run the classifier on TFLite Micro, give export-c --standalone --network micro. "
+    "On a computer, leave out --runtime c."
+)
+#: Whether the scores are exactly those of the reference kernels, or are floats with rounding of their own, or come from
+#: integer layers whose input is such a float.
+Rounding = Literal["exact", "float", "mixed"]
+
+
+@dataclass(frozen=True)
+class Network:
+    """The C function `net_run_1`, which takes the state and one call's features, with its tables and its helpers."""
+
+    code: Code
+    #: The C for a pointer to the scores after a call, and with a detector also for `event` and `heard`.
+    results: list[str]
+    #: The name, the type and the length of each array that it keeps from call to call.
+    states: list[tuple[str, np.dtype, int]]
+    work_bytes: int
+    products: int
+    rounding: Rounding
+
+
+def compile_network(joined: Model, order: np.ndarray) -> Network:
+    """Compiles the networks and the detector. `order` has each feature's place in the array that the C gives them.
+
+    It raises a MelError that names every op with no C form.
+    """
+    if len(joined.content) > MAX_MODEL_BYTES:
+        raise MelError(f"{joined.name} is too large for C, whose limit is {MAX_MODEL_BYTES >> 20} MB. {OTHER_WAY}")
+    model, program = serializer.unpack(joined.content), Program()
+    graph, (cut, info) = model.subgraphs[0], features_in(model)
+    waveform, *inputs = operators.tensor_indices(graph.inputs)
+    outputs = operators.tensor_indices(graph.outputs)
+    states = [program.new(state.shape, state.dtype, "state") for state in joined.inputs[1:]]
+    given: dict[int, Value] = dict(zip(inputs, states, strict=True))
+    given[cut] = program.new([order.size], info.dtype, "features").moved(
+        lambda places: places[order].reshape(info.shape)
+    )
+    audio = program.new(joined.inputs[0].shape, joined.inputs[0].dtype)
+    given[waveform] = program.add_missing(audio, [], "a classifier that also takes the audio")
+
+    first_event = len(joined.labels or ())
+    wanted = [outputs[0], *outputs[first_event : first_event + 2 * bool(joined.detector)]]
+    values = Reader(model, program).read(graph, given, [*wanted, *outputs[len(outputs) - len(states) :]])
+    program.title = "the results"
+    results = [_in_work_area(program, value) for value in values[: len(wanted)]]
+    nexts = {
+        program.buffers_of(old)[0]: program.cells(new) for old, new in zip(states, values[len(wanted) :], strict=True)
+    }
+    needed, kept = needed_for(program, results, nexts)
+    if missing := dict.fromkeys(each.missing for each in needed if each.missing):
+        raise MelError(f"tflite-mel has no C form of {', nor of '.join(missing)}. {OTHER_WAY}")
+    if results[0].addresses.size != math.prod(joined.outputs[0].shape):
+        raise MelError(f"The classifier's scores do not have the shape that its file states. {OTHER_WAY}")
+
+    instructions = scheduled(program, needed, results, nexts, kept)
+    memory = Memory(program, instructions, results, kept)
+    _write_function(instructions, memory)
+    places, products = [*map(memory.start_of, results)], sum(each.products for each in needed)
+    return Network(memory.code, places, memory.states, memory.work_bytes, products, _rounding(program, needed))
+
+
+def _write_function(instructions: Sequence[Instruction], memory: Memory) -> None:
+    lines = []
+    for title, run in itertools.groupby(instructions, lambda each: each.title):
+        lines += [comment(title), *(line for each in run for line in each.write(memory))]
+    head = ["int8_t *const work = (int8_t *)state->work;"]
+    head += ["${name}_memory *const memory = NET_MEMORY(state);"] * any("memory->" in line for line in lines)
+    head += ["(void)features;"] * (not any("features" in line for line in lines))
+    parameters = "${name}_state *state, const ${name}_feature_t *features"
+    memory.code.function("static void", "net_run", parameters, [*head, *lines], "One call of the networks.")
+
+
+def _rounding(program: Program, instructions: Sequence[Instruction]) -> Rounding:
+    floats = {program.buffers_of(x.result)[0]: x.title for x in instructions if x.result.dtype == np.float32}
+    quantized = (x.reads[0] for x in instructions if x.title == "QUANTIZE" and x.result.dtype.itemsize == 1)
+    if {floats.get(buffer) for x in quantized for buffer in program.buffers_of(x)} - {None, "DEQUANTIZE", "MUL"}:
+        return "mixed"
+    return "exact" if set(floats.values()) <= _EXACT_IN_FLOAT else "float"
+
+
+def _in_work_area(program: Program, x: Value) -> Cells:
+    """Returns a result in one piece, where writing the next state cannot change it."""
+    whole = in_one_piece(program, x)
+    return whole if program.buffers_of(whole)[0].kind == "work" else copied(program, whole)

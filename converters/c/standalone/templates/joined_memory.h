@@ -1,0 +1,3 @@
+typedef struct {
+$memory_fields
+} ${name}_memory;
