@@ -85,7 +85,7 @@ def modules_imported_by(module):
 
 def test_no_modules_import_each_other_in_a_circle():
     graph = {module: set(modules_imported_by(module)) for module in SOURCES}
-    assert "tflite_mel.converters.c.compiled" in graph["tflite_mel.runtime.sessions"]
+    assert "tflite_mel.converters.c.compiled" in graph["tflite_mel.runtime.extractor"]
     assert "tflite_mel.converters.c.standalone.program" in graph["tflite_mel.converters.c.compiled"]
     # A CycleError lists the modules of a circle.
     assert set(graphlib.TopologicalSorter(graph).static_order()) == set(SOURCES)

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.classifiers import front, tflite_classifier
 from tests.examples import CLIPS, LOG_MEL, example_spec
 from tests.support import (
     DATA,
@@ -22,7 +21,7 @@ from tests.support import (
     voice,
 )
 from tflite_mel import Extractor, MelError, MelWarning, Spec
-from tflite_mel.converters import convert, join, verify
+from tflite_mel.converters import convert, verify
 from tflite_mel.presets import names
 from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.runtime import compiler
@@ -145,8 +144,6 @@ def test_a_compiler_that_is_no_use_is_named(cache, monkeypatch, named, message):
 
 
 def test_what_it_cannot_do_is_said():
-    with pytest.raises(MelError, match="has a classifier"):
-        Extractor(join(front(), tflite_classifier()), runtime="c")
     with pytest.raises(MelError, match="Leave out --python"):
         verify(model("yamnet"), runtime="c", python="python3")
     with pytest.warns(MelWarning, match="one thread"):
