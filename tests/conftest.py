@@ -1,10 +1,13 @@
 import compileall
 import os
+import subprocess
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from tests import fork_server
 from tests.slow import slow_tests
 
 # Each worker has one core to itself.
@@ -27,6 +30,16 @@ def pytest_collection_modifyitems(items):
             if not one_in[name] or seen[name] % one_in[name]:
                 item.add_marker(pytest.mark.slow)
             seen[name] += 1
+
+
+@pytest.fixture(autouse=True)
+def _forked_sessions(request):
+    """Gives the tests that the plain command leaves out a quicker start of each IsolatedSession."""
+    with pytest.MonkeyPatch.context() as patch:
+        if any(map(request.node.get_closest_marker, ("devices", "slow", "recipes"))):
+            forking = SimpleNamespace(Popen=fork_server.start, PIPE=subprocess.PIPE)
+            patch.setattr("tflite_mel.runtime.isolated.subprocess", forking)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")
