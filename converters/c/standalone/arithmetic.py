@@ -29,6 +29,10 @@ class Arithmetic(ABC):
     word: ClassVar[str]
     words_per_value: ClassVar[int]
     most_lanes: ClassVar[int]
+    #: The library's functions that have a form for a bunch of values, whose name ends in `_each`.
+    bunch_functions: ClassVar[frozenset[str]] = frozenset(
+        ("add", "subtract", "multiply", "maximum", "minimum", "logarithm", "square_root")
+    )
     #: The exponent of the samples in the first queue, if they are plain words.
     sample_exponent: int | None = None
     fft: FftWriter

@@ -47,8 +47,11 @@ class Body:
         self._holds[array.slots] = 1
         self.size = max(self.size, array.slots.stop)
         self.size_with_lanes = max(self.size_with_lanes, self.size)
-        self.lines.append(f"{kind} *const {array} = ({kind} *)(job->work + {start});")
+        self.lines.append(self._declaration(kind, array))
         return array
+
+    def _declaration(self, kind: str, array: Array) -> str:
+        return f"{kind} *const {array} = ({kind} *)(job->work + {array.slots.start});"
 
     def scratch(self, slots: int) -> int:
         """Returns where the next statement may use this many slots, if there are several lanes."""
@@ -79,3 +82,10 @@ class Body:
                 break
             start = max(start, taken.stop)
         return start
+
+
+class LocalBody(Body):
+    """A body whose arrays are local variables. They must be tiny, and a compiler then keeps them in registers."""
+
+    def _declaration(self, kind: str, array: Array) -> str:
+        return f"{kind} {array}[{array.width}];"

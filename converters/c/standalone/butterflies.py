@@ -16,30 +16,37 @@ class Butterfly:
     def let(self, expression: str) -> str:
         """Declares a variable for the expression, and returns its name."""
         name = f"z{len(self.lines)}"
-        self.lines.append(f"const phasor {name} = {expression};")
+        self.lines.append(f"const phasors {name} = {expression};")
         return name
 
     def dft(self, inputs: list[str]) -> list[str]:
-        """Expressions for the bins. The size is 1, 2, 4, 8 or an odd prime."""
+        """Returns expressions for the bins. The size is 1, 2, 4, 8 or an odd prime.
+
+        Each input is computed only when it is needed, which leaves fewer values waiting in registers.
+        """
         if len(inputs) % 2:
             return self._odd(inputs)
         even, odd = ([self._named(z) for z in self.dft(inputs[start::2])] for start in (0, 1))
-        odd = [self._rotated(z, 8 * k // len(inputs)) for k, z in enumerate(odd)]
-        return [call(sign, a, b) for sign in ("plus", "minus") for a, b in zip(even, odd, strict=True)]
+        turns = [8 * k // len(inputs) for k in range(len(odd))]
+        odd = [self._by_an_eighth(z) if eighths % 2 else z for z, eighths in zip(odd, turns, strict=True)]
+        return [
+            call(f"{sign}_turned" if eighths >= 2 else sign, a, b)
+            for sign in ("plus", "minus")
+            for a, b, eighths in zip(even, odd, turns, strict=True)
+        ]
 
     def _named(self, expression: str) -> str:
         return expression if expression.isidentifier() else self.let(expression)
 
-    def _rotated(self, z: str, eighths: int) -> str:
-        if eighths % 2:
-            z = self.let(self._times(call("plus", z, call("turned", z)), math.sqrt(0.5)))
-        return call("turned", z) if eighths >= 2 else z
+    def _by_an_eighth(self, z: str) -> str:
+        return self.let(self._times(call("plus_turned", z, z), math.sqrt(0.5)))
 
     def _times(self, z: str, factor: float) -> str:
         return call("times", z, self._factor(factor))
 
     def _odd(self, inputs: list[str]) -> list[str]:
         """Bins `k` and `n - k` share their cosine terms, and differ in the sign of their sine terms."""
+        inputs = [*map(self._named, inputs)]
         n, first = len(inputs), inputs[0]
         pairs = range(1, n // 2 + 1)
         sums, differences = ([self.let(call(sign, inputs[j], inputs[-j])) for j in pairs] for sign in ("plus", "minus"))
@@ -47,8 +54,8 @@ class Butterfly:
         for k in pairs:
             angles = [2 * math.pi * j * k / n for j in pairs]
             cosines = self._total([first, *map(self._times, sums, map(math.cos, angles))])
-            sines = call("turned", self._total([*map(self._times, differences, map(math.sin, angles))]))
-            bins[k], bins[-k] = call("plus", cosines, sines), call("minus", cosines, sines)
+            sines = self._total([*map(self._times, differences, map(math.sin, angles))])
+            bins[k], bins[-k] = call("plus_turned", cosines, sines), call("minus_turned", cosines, sines)
         return bins
 
     def _total(self, terms: list[str]) -> str:

@@ -36,6 +36,18 @@ def parts(numbers: np.ndarray) -> np.ndarray:
     return np.stack([numbers.real, numbers.imag], -1).ravel()
 
 
+def _in_pairs(bins: list[str]) -> list[tuple[int, str]]:
+    """Numbers the bins, and puts those that share operands side by side, which frees their registers sooner."""
+    half = len(bins) if len(bins) % 2 else len(bins) // 2
+    return sorted(enumerate(bins), key=lambda item: item[0] % half)
+
+
+def _for_phasors(length: int | str, lines: list[str]) -> str:
+    """Returns a loop that takes `length` butterflies, as many at a time as the processor can."""
+    count = f"const int count = left_from(2 * i, 2 * {length});"
+    return block(f"for (int i = 0; i < {length}; i += PHASORS)", [count, *lines])
+
+
 @dataclass(frozen=True)
 class Chirp:
     """Bluestein's method writes a DFT as a convolution with a chirp, which an FFT of a convenient size can do."""
@@ -100,20 +112,26 @@ class FftWriter:
         radix, starts, stride = radices[0], np.zeros(1, int), 1
         for later in reversed(radices[1:]):
             starts, stride = np.add.outer(starts, stride * np.arange(later)).ravel(), stride * later
-        order = self.code.table("uint16_t", "order", starts, "Where each butterfly of an FFT's first pass starts.")
+        about = "Where each butterfly of an FFT's first pass writes."
+        order = self.code.table("uint16_t", "order", np.argsort(starts), about)
         butterfly = Butterfly(self.factor)
-        places = [plus("start", leg * stride) for leg in range(radix)]
-        legs = [call("windowed_pair", "x", window, at) if window else f"x[{at}]" for at in places]
-        bins = butterfly.dft([butterfly.let(self._reduced(leg, self.halvings(radix))) for leg in legs])
-        stores = [f"z[{plus(f'{radix} * i', k)}] = {z};" for k, z in enumerate(bins)]
-        lines = [f"const int start = {order}[i];", *butterfly.lines, *stores]
-        return block(f"for (int i = 0; i < {stride}; i++)", lines)
+        places = [plus("i", leg * stride) for leg in range(radix)]
+        legs = [
+            call("windowed_pairs", "x", window, at, "count") if window else call("load_bunch", f"x + {at}", "count")
+            for at in places
+        ]
+        bins = butterfly.dft([self._reduced(leg, self.halvings(radix)) for leg in legs])
+        stores = [
+            f"{call('scatter_phasors', plus('z', k), f'{order} + i', radix, z, 'count')};" for k, z in _in_pairs(bins)
+        ]
+        return _for_phasors(stride, [*butterfly.lines, *stores])
 
     def _later_passes(self, size: int, radices: list[int]) -> Iterator[str]:
         span = radices[0]
         for radix in radices[1:]:
             bits = self.halvings(span * radix) - self.halvings(span)
-            factors = parts(roots(np.outer(np.arange(span), np.arange(1, radix)), span * radix))
+            turns = np.outer(np.arange(1, radix), np.arange(span))
+            factors = parts(roots(turns.T if self.halves else turns, span * radix))
             about = f"The twiddles that join {radix} DFTs of {span} points."
             table = self.code.table("coefficient", "twiddles", self.twiddles(factors, bits), about)
             yield f"{call(self._pass(radix, bits), 'z', size, span, table)};"
@@ -121,14 +139,18 @@ class FftWriter:
 
     def _pass(self, radix: int, bits: int) -> str:
         butterfly = Butterfly(self.factor)
-        legs = [
-            call("rotated", f"x[{leg} * span]", f"w[{2 * leg - 2}]", f"w[{2 * leg - 1}]") for leg in range(1, radix)
-        ]
-        bins = butterfly.dft([*map(butterfly.let, [self._reduced("x[0]", bits), *legs])])
-        stores = [f"x[{k} * span] = {z};" for k, z in enumerate(bins)]
-        inner = block(f"for (phasor *x = z; x != z + span; x++, w += {2 * radix - 2})", [*butterfly.lines, *stores])
+        first, *others = (call("load_bunch", f"x + {leg} * span", "count") for leg in range(radix))
+        # Floats have a row of twiddles for each leg, which Helium loads whole. It must gather integers in any case, so
+        # theirs lie together for each butterfly, which takes fewer pointers.
+        stride = 2 * (radix - 1) if self.halves else 2
+        rows = [plus("w", 2 * row) if self.halves else f"w + {2 * row} * span" for row in range(radix - 1)]
+        legs = [call("twiddled", x, w, *[stride] * self.halves, "count") for x, w in zip(others, rows, strict=True)]
+        bins = butterfly.dft([self._reduced(first, bits), *legs])
+        stores = [f"{call('store_bunch', f'x + {k} * span', z, 'count')};" for k, z in _in_pairs(bins)]
+        walk = f"for (int i = 0; i < span; i += PHASORS, x += PHASORS, w += {stride} * PHASORS)"
+        inner = block(walk, ["const int count = left_from(2 * i, 2 * span);", *butterfly.lines, *stores])
         head = f"for (const phasor *const end = z + size; z != end; z += {radix} * span)"
-        lines = [block(head, ["const coefficient *w = twiddles;", inner])]
+        lines = [block(head, ["const coefficient *w = twiddles;", "phasor *x = z;", inner])]
         about = f"Joins each {radix} neighbouring DFTs of `span` points into one."
         parameters = "phasor *z, int size, int span, const coefficient *twiddles"
         return self.code.function("FFT_PASS void", f"radix_{radix}_pass", parameters, lines, about)

@@ -18,10 +18,12 @@ class Floats(Arithmetic):
     """A value is a float, or a vector of them."""
 
     library = (
-        "base", "lanes", "bunches", "queues", "float_math", "float_kernels", "float_fft", "fft", "micro_float",
-        "micro_pairs", "microfrontend", "feeding", "resampling",
+        "base", "lanes", "bunches", "queues", "float_math", "float_bunches", "float_kernels", "float_fft", "fft",
+        "micro_float", "micro_pairs", "microfrontend", "feeding", "resampling",
     )  # fmt: skip
     word, words_per_value, most_lanes = "float", 1, 16
+    # Helium has no square root, and Newton's method takes more instructions than four scalar roots.
+    bunch_functions = Arithmetic.bunch_functions - {"square_root"}
 
     def __init__(self, code: Code, waveform: TensorInfo) -> None:
         super().__init__(code, waveform)
@@ -84,7 +86,7 @@ class Floats(Arithmetic):
         chirp = None if radices_of(size, self.fft.largest_radix) else Chirp(size)
         if is_paired and not chirp and len(frame.slots) >= n_fft:
             if zeros := n_fft - frame.width:
-                body.call("memset", f"{frame} + {frame.width}", 0, f"{zeros} * sizeof(value)")
+                body.call("clear_words", f"{frame} + {frame.width}", f"{zeros} * LANES")
             table = self.numbers("window", np.pad(window, (0, zeros)), about)
             return self._power(body, self._fft(body, frame, size, table), n_fft)
 

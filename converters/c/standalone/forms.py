@@ -2,8 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -15,17 +14,8 @@ from ..text import block, call, plus
 from . import microfrontend
 from .arithmetic import Arithmetic
 from .body import Array, Body
+from .formulas import FORMULAS, write_loop
 from .plan import READERS, Segment
-
-_FUNCTIONS = {
-    "abs": "absolute",
-    "exp": "exponential",
-    "floor": "round_down",
-    "log": "logarithm",
-    "reciprocal_or_one": "reciprocal_or_one",
-    "rsqrt": "reciprocal_root",
-    "sqrt": "square_root",
-}
 
 
 def width_of(node: Node) -> int:
@@ -74,7 +64,7 @@ class Forms:
         if node not in self._arrays:
             if not self._inputs[node]:
                 array = self._load(node, self._room.get(node, 0))
-            elif type(node.op) in _FORMULAS:
+            elif type(node.op) in FORMULAS:
                 array = self._loop(node)
             else:
                 array = _FORMS[type(node.op)](self, node, node.op, *map(self.array, self._inputs[node]))
@@ -84,56 +74,21 @@ class Forms:
     # Ops on each value alone. A chain of them makes one loop.
 
     def _loop(self, last: Node) -> Array:
-        body, width, lines, operands = self._body, width_of(last), [], []
-
-        def element(node: Node) -> str:
-            is_link = self._inputs[node] and type(node.op) in _FORMULAS and self._uses[node] == 1
-            if node is not last and not (is_link and width_of(node) == width):
-                operands.append(array := self.array(node))
-                return self._math.element(array, "i" if array.width > 1 else "0")
-
-            def let(expression: str) -> str:
-                lines.append(f"const value {(name := body.name(node.origin.title))} = {expression};")
-                return name
-
-            return _FORMULAS[type(node.op)](self, let, node, node.op, *map(element, self._inputs[node]))
-
-        final, room = element(last), self._room.get(last, 0)
-        spent = (x for x in operands if body.is_last_use(x) and (x.width, x.exponent) == (width, None))
+        body, width, room = self._body, width_of(last), self._room.get(last, 0)
+        uses = [(node, self.array(node)) for node in self._operands_of(last, width)]
+        arrays = [array for _, array in uses]
+        spent = (x for x in arrays if body.is_last_use(x) and (x.width, x.exponent) == (width, None))
         result = next((body.hold(x) for x in spent if len(x.slots) >= room), None)
         result = result or self._math.new(body, last.origin.title, width, room)
-        body.lines.append(block(f"for (int i = 0; i < {width}; i++)", [*lines, f"{result}[i] = {final};"]))
-        body.release(*operands)
+        write_loop(body, self._math, self._inputs, dict(uses), last, result)
+        body.release(*arrays)
         return result
 
-    def _constant(self, node: Node, name: str, values: Any) -> str:
-        if np.size(values) == 1:
-            return self._math.number(float(np.ravel(values)[0]))
-        table = self._math.numbers(name, np.broadcast_to(values, node.shape).ravel(), f"For {node.origin.title}.")
-        return f"{table}[i]"
-
-    def affine(self, let: Callable[[str], str], node: Node, op: ops.Affine, x: str) -> str:
-        if np.any(op.factor != 1):
-            x = let(self._math.operator("multiply", x, self._constant(node, "factors", op.factor)))
-        return let(self._math.operator("add", x, self._constant(node, "shifts", op.shift))) if np.any(op.shift) else x
-
-    def apply(self, let: Callable[[str], str], node: Node, op: ops.Apply, x: str) -> str:
-        return let(
-            self._math.operator("multiply", x, x) if op.function == "square" else call(_FUNCTIONS[op.function], x)
-        )
-
-    def clip(self, let: Callable[[str], str], node: Node, op: ops.Clip, x: str) -> str:
-        for function, bound in (("maximum", op.low), ("minimum", op.high)):
-            x = x if bound is None else let(call(function, x, self._math.value(bound)))
-        return x
-
-    def combine(self, let: Callable[[str], str], node: Node, op: ops.Combine, a: str, b: str) -> str:
-        operator = self._math.operator
-        if op.operator == "modulo":
-            return let(
-                operator("subtract", a, let(operator("multiply", b, call("round_down", operator("divide", a, b)))))
-            )
-        return let(call(op.operator, a, b) if op.operator in ("maximum", "minimum") else operator(op.operator, a, b))
+    def _operands_of(self, node: Node, width: int) -> Iterator[Node]:
+        """Yields the nodes that the chain which ends in `node` reads from arrays, once for each use."""
+        for each in self._inputs[node]:
+            is_link = self._inputs[each] and type(each.op) in FORMULAS and self._uses[each] == 1
+            yield from self._operands_of(each, width) if is_link and width_of(each) == width else [each]
 
     # Ops on a whole step
 
@@ -250,12 +205,6 @@ class Forms:
         return x
 
 
-_FORMULAS: dict[type, Callable[..., str]] = {
-    ops.Affine: Forms.affine,
-    ops.Apply: Forms.apply,
-    ops.Clip: Forms.clip,
-    ops.Combine: Forms.combine,
-}
 _FORMS: dict[type, Callable[..., Array]] = {
     micro_ops.MicroBands: Forms.micro_bands,
     micro_ops.MicroFeatures: Forms.micro_features,
@@ -274,4 +223,4 @@ _FORMS: dict[type, Callable[..., Array]] = {
 }
 #: These come from outside a segment.
 _LOADED = (ops.Input, ops.MixDown, ops.Resample, ops.Count, ops.Reduce)
-BACK_END = BackEnd("C", {*_FORMULAS, *_FORMS, *READERS, *_LOADED})
+BACK_END = BackEnd("C", {*FORMULAS, *_FORMS, *READERS, *_LOADED})

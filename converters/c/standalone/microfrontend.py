@@ -8,6 +8,7 @@ from tflite_mel.ir import micro_ops
 from ..text import block, call
 from .arithmetic import Arithmetic
 from .body import Array, Body
+from .code import Code
 
 
 def bands(body: Body, math: Arithmetic, op: micro_ops.MicroBands, frame: Array) -> Array:
@@ -19,26 +20,30 @@ def bands(body: Body, math: Arithmetic, op: micro_ops.MicroBands, frame: Array) 
 
     first, *later = tables.radices(points)
     sizes = [first * 4**stage for stage in range(len(later))]
-    turns = np.concatenate([np.outer(np.arange(size), [1, 2, 3]) / (4 * size) for size in sizes])
-    twiddles = code.table("int16_t", "twiddles", tables.twiddles(turns).ravel(), "Of the FFT's stages after the first.")
-    starts = np.arange(points // first).reshape(later).T.ravel()
-    order = code.table("uint16_t", "order", starts, "The first sample of each butterfly in the first stage.")
-    z = body.array("bins", "pair", points, op.n_fft)
+    turns = np.concatenate([np.outer([1, 2, 3], np.arange(size)).ravel() / (4 * size) for size in sizes])
+    twiddles = _twiddles(code, turns, "The twiddles of the FFT's stages after the first.")
+    places = first * np.argsort(np.arange(points // first).reshape(later).T.ravel())
+    order = code.table("uint16_t", "order", places, "Where each butterfly of the first stage writes.")
+    # With no lanes, a pair fills one slot, so the windowed samples leave half of the frame free.
+    bins = body.array("bins", "pair", points, op.n_fft) if math.most_lanes > 1 else None
+    z = bins or f"(pair *){frame} + {points}"
     body.call("micro_fft", z, f"(const pair *){frame}", gain, points, first, order, twiddles)
-    body.release(frame)
 
-    joining = tables.twiddles((np.arange(1, points // 2 + 1) / points + 0.5) / 2).ravel()
-    twiddles = code.table("int16_t", "twiddles", joining, "They join the even and the odd samples' DFTs.")
-    power = body.array("power", "whole", points, points)
-    body.call("micro_power", power, z, points, twiddles)
-    body.release(z)
+    joining = (np.arange(1, points // 2 + 1) / points + 0.5) / 2
+    power = f"(whole *){frame}"
+    body.call("micro_power", power, z, points, _twiddles(code, joining, "They join the even and odd samples' DFTs."))
+    body.release(*filter(None, [bins]))
 
     runs, values = math.runs(op.bank, "the microfrontend")
     weights = code.table("uint16_t", "weights", values, "The bank, in steps of 2^-12.")
     result = body.array("bands", "whole", op.bank.shape[1], op.bank.shape[1])
     body.call("micro_bands", result, power, gain, result.width, "count", runs, weights)
-    body.release(power)
+    body.release(frame)
     return result
+
+
+def _twiddles(code: Code, turns: np.ndarray, about: str) -> str:
+    return code.table("twiddle", "twiddles", (f"{{{{{re}, {im}}}}}" for re, im in tables.twiddles(turns)), about)
 
 
 def noise(body: Body, op: micro_ops.MicroNoise, x: Array, memory: str, has_started: str) -> Array:

@@ -128,17 +128,21 @@ class Sources:
         return x
 
     def _windows(self, node: Node, reader: Reader, room: int) -> Array:
-        body, queue, framing, filler = self._body, self._state.queues[reader.queue], reader.framing, "NULL"
+        body, queue, framing = self._body, self._state.queues[reader.queue], reader.framing
         about, width = node.origin.title, framing.length * width_of(reader.queue)
         kind = "value" if queue.exponent is None else "word"
         x = body.array(about, kind, width, max(framing.length * queue.width, room), queue.exponent)
+        self._fill(x, reader, about)
+        return x
+
+    def _fill(self, x: Array, reader: Reader, about: str) -> None:
+        body, queue, framing, filler = self._body, self._state.queues[reader.queue], reader.framing, "NULL"
         if reader.filler:
-            words = self._math.words(reader.filler) * width
+            words = self._math.words(reader.filler) * x.width
             filler = self._math.code.table("word", "filler", words, f"What {about} pads with.")
         scratch = body.scratch(max(framing.length, framing.hop) * queue.width)
         place = (self._framing(reader), self._position(reader), "count")
         body.call("load_windows", x, "job", scratch, queue.data, f"{queue.progress}.steps", queue.width, *place, filler)
-        return x
 
     def _from_windows(self, node: Node, reader: Reader, windows: Array, room: int) -> Array:
         body, math = self._body, self._math
@@ -166,3 +170,23 @@ class Sources:
         body.lines.append(block(f"for (int i = 0; i < {x.width}; i++)", lines))
         body.release(pair)
         return x
+
+
+class RunSources(Sources):
+    """Loads sample `k` of a run, in which every window lies inside its queue."""
+
+    def limits(self) -> list[str]:
+        """Returns an expression for the longest run that each reader can give."""
+        return [
+            call("inner_windows", f"&{self._state.queues[r.queue].progress}", self._framing(r), self._position(r))
+            for r in self._segment.readers.values()
+        ]
+
+    def _fill(self, x: Array, reader: Reader, about: str) -> None:
+        queue, first = self._state.queues[reader.queue], plus(f"{self._position(reader)} + k", -reader.framing.before)
+        for i in range(x.width):
+            place = plus(first, i)
+            if queue.width == 1:
+                self._body.lines.append(f"{x}[{i}] = {queue.data}[{place}];")
+            else:
+                self._body.call("spread", f"{x} + {i}", f"{queue.data} + ({place}) * {queue.width}", 1)

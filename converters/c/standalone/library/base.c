@@ -8,9 +8,11 @@
 
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline, unused))
+#define OUT_OF_LINE static __attribute__((unused))
 #define MAY_ALIAS __attribute__((may_alias))
 #else
 #define INLINE static inline
+#define OUT_OF_LINE static
 #define MAY_ALIAS
 #endif
 
@@ -31,6 +33,11 @@ INLINE int smaller(int a, int b) { return a < b ? a : b; }
 #define HELIUM __ARM_FEATURE_MVE
 #else
 #define HELIUM 0
+#endif
+#if defined(__GNUC__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define IS_CORTEX_M 1
+#else
+#define IS_CORTEX_M 0
 #endif
 #if defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
 #define HAS_DSP 1

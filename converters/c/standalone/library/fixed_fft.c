@@ -13,24 +13,53 @@ typedef struct MAY_ALIAS {
 #define FFT_PASS static
 #endif
 
-INLINE phasor reduced(phasor a, int bits) { return NEW(phasor){a.re >> bits, a.im >> bits}; }
-/* The factor counts in steps of 2^-31. */
-INLINE phasor times(phasor a, int32_t factor) {
-  return NEW(phasor){high_product(2 * a.re, factor), high_product(2 * a.im, factor)};
-}
 /* The factor counts in steps of 2^-32. */
 INLINE phasor rotated(phasor a, int32_t re, int32_t im) {
   return NEW(phasor){high_product(a.re, re) - high_product(a.im, im), high_product(a.re, im) + high_product(a.im, re)};
 }
 
+/* The factor of `times` counts in steps of 2^-31. */
+#if BUNCH > 1
+typedef bunch phasors;
+INLINE phasors plus_turned(phasors a, phasors b) { return vcaddq_rot270_s32(a, b); }
+INLINE phasors minus_turned(phasors a, phasors b) { return vcaddq_rot90_s32(a, b); }
+INLINE phasors reduced(phasors a, int bits) { return a >> bits; }
+INLINE phasors times(phasors a, int32_t factor) { return high_products(a + a, vdupq_n_s32(factor)); }
+INLINE phasors twiddled(phasors a, const int32_t *twiddles, int stride, int count) {
+  const uint32x4_t twice = four_places(0, 0, stride, stride);
+  const bunch re = gather(twiddles, twice, count), im = gather(twiddles + 1, twice, count);
+  return minus_turned(high_products(a, re), high_products(a, im));
+}
+#else
+typedef phasor phasors;
+INLINE phasor reduced(phasor a, int bits) { return NEW(phasor){a.re >> bits, a.im >> bits}; }
+INLINE phasor times(phasor a, int32_t factor) {
+  return NEW(phasor){high_product(2 * a.re, factor), high_product(2 * a.im, factor)};
+}
+#define twiddled(a, twiddles, stride, count) rotated(a, (twiddles)[0], (twiddles)[1])
+#endif
+
 //: common_headroom
-static int common_headroom(const word *x, int count) {
-  int32_t size = 0;
-  for (const word *const stop = x + count; x != stop; x++) size |= size_bits(*x);
-  return headroom(size);
+static int common_headroom(const word *x, int length) {
+  bunch sizes = {0};
+  for (int i = 0; i < length; i += BUNCH) {
+    const bunch words = load_bunch(x + i, left_from(i, length));
+    sizes |= words ^ (words >> 31);
+  }
+  return headroom(highest_of(sizes));
 }
 
 //: apply_window
+/* Shifts samples up and multiplies them by a part of the window, which is read in the given direction. */
+INLINE void weigh(word *to, const word *from, const int32_t *window, int direction, int length, int spacing, int bits) {
+  for (int i = 0; i < length; i += BUNCH) {
+    const int count = left_from(i, length);
+    const bunch x = all_shifted_up(load_bunch(from + i, count), bits);
+    const bunch heights = load_strided(window + i * direction, direction, count);
+    store_strided(to + i * spacing, spacing, high_products(x, heights), count);
+  }
+}
+
 /* Puts the windowed samples `spacing` apart, among `size` zeros. The frame gets the gain that fills its words, so that
    the FFT rounds a quiet one as finely as a loud one. It returns what that adds to the exponent.
    From sample `stored` on, the window is the mirror image of its first part. */
@@ -38,9 +67,10 @@ static int apply_window(word *to, const word *from, const int32_t *window, int s
                         int spacing, int size) {
   const int bits = common_headroom(from, length);
   const int start = spacing == 1 ? length : 0;
-  memset(to + start, 0, (size_t)(size - start) * sizeof(word));
-  for (int i = 0; i < stored; i++) to[i * spacing] = high_product(shifted_up(from[i], bits), window[i]);
-  for (int i = stored; i < length; i++) to[i * spacing] = high_product(shifted_up(from[i], bits), window[mirror - i]);
+  clear_words(to + start, size - start);
+  weigh(to, from, window, 1, stored, spacing, bits);
+  if (length > stored)
+    weigh(to + stored * spacing, from + stored, window + mirror - stored, -1, length - stored, spacing, bits);
   return -bits;
 }
 
@@ -78,20 +108,46 @@ INLINE value power_of(word re, word im, int exponent) {
   return sum && exponent > 0 ? NEW(value){(int32_t)sum, exponent} : NEW(value){0, 0};
 }
 
+//: store_powers
+/* Does what `power_of` does for a bunch of bins, and stores them in the given direction. */
+INLINE void store_powers(value *to, int direction, bunch re, bunch im, int exponent, int count) {
+#if BUNCH > 1
+  const bunch bits = vminq_s32(vclsq_s32(re), vclsq_s32(im));
+  re = vshlq_s32(re, bits), im = vshlq_s32(im, bits);
+  const uint32x4_t sum = (uint32x4_t)high_products(re, re) + (uint32x4_t)high_products(im, im);
+  const bunch zeros = (bunch)vclzq_u32(sum), exponents = 2 * exponent + 34 + BIAS - (bits + bits + zeros);
+  const bunch mantissas = (bunch)(vshlq_u32(sum, zeros) >> 2);
+  /* A zero, or a power too small for its exponent, is masked out. */
+  const bunch kept = vnegq_s32(vminq_s32(mantissas, exponents)) >> 31;
+  store_strided(&to->mantissa, 2 * direction, mantissas & kept, count);
+  store_strided(&to->exponent, 2 * direction, exponents & kept, count);
+#else
+  (void)direction, (void)count;
+  *to = power_of(re, im, exponent);
+#endif
+}
+
 //: power_of_pairs
 /* From the FFT of `size` pairs of samples to the power of the samples' own bins. */
 static void power_of_pairs(value *to, const phasor *z, int size, const int32_t *twiddles, int exponent) {
   to[0] = power_of(z[0].re + z[0].im, 0, exponent), to[size] = power_of(z[0].re - z[0].im, 0, exponent);
-  for (int k = 1; k <= size / 2; k++, twiddles += 2) {
-    const phasor a = z[k], b = z[size - k];
-    const phasor even = {(a.re + b.re) >> 1, (a.im - b.im) >> 1};
-    const phasor odd = rotated(NEW(phasor){a.im + b.im, b.re - a.re}, twiddles[0], twiddles[1]);
-    to[k] = power_of(even.re + odd.re, even.im + odd.im, exponent);
-    to[size - k] = power_of(even.re - odd.re, even.im - odd.im, exponent);
+  for (int i = 0; i < size / 2; i += BUNCH) {
+    const int k = i + 1, count = left_from(i, size / 2);
+    const bunch a_re = load_strided(&z[k].re, 2, count), b_re = load_strided(&z[size - k].re, -2, count);
+    const bunch a_im = load_strided(&z[k].im, 2, count), b_im = load_strided(&z[size - k].im, -2, count);
+    const bunch even_re = (a_re + b_re) >> 1, even_im = (a_im - b_im) >> 1, re = a_im + b_im, im = b_re - a_re;
+    const bunch cosine = load_strided(twiddles + 2 * i, 2, count), sine = load_strided(twiddles + 2 * i + 1, 2, count);
+    const bunch odd_re = high_products(re, cosine) - high_products(im, sine);
+    const bunch odd_im = high_products(re, sine) + high_products(im, cosine);
+    store_powers(to + k, 1, even_re + odd_re, even_im + odd_im, exponent, count);
+    store_powers(to + size - k, -1, even_re - odd_re, even_im - odd_im, exponent, count);
   }
 }
 
 //: power_of_bins
 static void power_of_bins(value *to, const phasor *z, int bins, int exponent) {
-  for (int k = 0; k < bins; k++) to[k] = power_of(z[k].re, z[k].im, exponent);
+  for (int k = 0; k < bins; k += BUNCH) {
+    const int count = left_from(k, bins);
+    store_powers(to + k, 1, load_strided(&z[k].re, 2, count), load_strided(&z[k].im, 2, count), exponent, count);
+  }
 }

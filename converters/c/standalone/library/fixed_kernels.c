@@ -1,7 +1,12 @@
 //: read_samples
 /* Full scale becomes about 2^29, which leaves room both for sums and for fractions of the input's step. */
 INLINE void read_samples(word *to, const ${name}_sample_t *audio, size_t count) {
-  for (size_t i = 0; i < count; i++) to[i] = audio[i] * SAMPLE_FACTOR;
+  size_t i = 0;
+#if BUNCH > 1
+  for (; sizeof *audio == 2 && i + BUNCH <= count; i += BUNCH)
+    store_bunch(to + i, load_shorts((const int16_t *)audio + i, BUNCH) * SAMPLE_FACTOR, BUNCH);
+#endif
+  for (; i < count; i++) to[i] = audio[i] * SAMPLE_FACTOR;
 }
 
 //: to_words
@@ -39,6 +44,34 @@ static void emphasize(word *to, const word *from, int length, int bits, int32_t 
 }
 
 //: multiply_banded
+#if BUNCH > 1
+/* One column of `multiply_banded`: it raises `highest` to the highest exponent, and sums the products at that one. */
+INLINE int32_t sum_of_run(const value *x, const int32_t *weights, int length, int32_t *highest) {
+  const int32_t *exponent = &x->exponent;
+  bunch sums = {0}, lowest = vdupq_n_s32(-31), a, b;
+  HIDE(lowest, "w");
+  __asm__(MASKED_LOOP("vldrw.u32 %q[a], [%[exponent], %q[places], uxtw #2]\n"
+                      "add %[exponent], #32\n"
+                      "vmaxv.s32 %[highest], %q[a]")
+          : [highest] "+r"(*highest), [exponent] "+r"(exponent), [a] "=&w"(a)
+          : [places] "w"(strides(2)), [length] "r"(length) : "lr", "memory");
+  __asm__(MASKED_LOOP("vldrw.u32 %q[a], [%[x], %q[places], uxtw #2]\n"
+                      "vldrw.u32 %q[b], [%[weights]], #16\n"
+                      "vmulh.s32 %q[a], %q[a], %q[b]\n"
+                      "add %[x], #4\n"
+                      "vldrw.u32 %q[b], [%[x], %q[places], uxtw #2]\n"
+                      "add %[x], #28\n"
+                      "vsub.i32 %q[b], %q[b], %[highest]\n"
+                      "vmax.s32 %q[b], %q[b], %q[lowest]\n"
+                      "vshl.s32 %q[a], %q[a], %q[b]\n"
+                      "vadd.i32 %q[sums], %q[sums], %q[a]")
+          : [sums] "+&w"(sums), [x] "+&r"(x), [weights] "+&r"(weights), [a] "=&w"(a), [b] "=&w"(b)
+          : [places] "w"(strides(2)), [lowest] "w"(lowest), [highest] "r"(*highest), [length] "r"(length)
+          : "lr", "memory");
+  return vaddvq_s32(sums);
+}
+#endif
+
 /* By a matrix whose columns are each one run of weights. `runs` has the first row and the length of each. A weight
    counts in steps of 2^(exponent - 32), and no column's add up to more than 2^31. Where terms cancel, each is
    rounded to the nearest, since rounding them all down would add up. */
@@ -47,6 +80,13 @@ INLINE void multiply_banded(value *to, const value *from, int columns, const uin
   for (const value *const end = to + columns; to < end; runs += 2) {
     const value *const start = from + runs[0], *const stop = start + runs[1];
     int32_t highest = 0, sum = 0;
+#if BUNCH > 1
+    if (!cancels) {
+      sum = sum_of_run(start, weights, runs[1], &highest), weights += runs[1];
+      *to++ = normalized(sum, highest + exponent);
+      continue;
+    }
+#endif
     for (const value *x = start; x != stop; x++) highest = x->exponent > highest ? x->exponent : highest;
     for (const value *x = start; x != stop; x++) {
       if (cancels) sum += (shifted_down(high_product(2 * x->mantissa, *weights++), highest - x->exponent) + 1) >> 1;

@@ -28,9 +28,13 @@ INLINE slot *work_area(${name}_state *state) { return state->work; }
 #define HAS_LONG_MULTIPLY 1
 #endif
 
-/* The upper half of the 64-bit product. Both forms give the same bits. */
+/* The upper half of the 64-bit product. All forms give the same bits. */
 INLINE int32_t high_product(int32_t a, int32_t b) {
-#if HAS_LONG_MULTIPLY
+#if HAS_DSP
+  /* A compiler would also work out the lower half, which takes a register. */
+  __asm__("smmul %0, %1, %2" : "=r"(a) : "%r"(a), "r"(b));
+  return a;
+#elif HAS_LONG_MULTIPLY
   return (int32_t)((int64_t)a * b >> 32);
 #else
   const int32_t a_high = a >> 16, a_low = a & 0xffff, b_high = b >> 16, b_low = b & 0xffff;
@@ -56,6 +60,17 @@ INLINE int headroom(int32_t size) {
 #endif
 }
 
+/* These work on bunches of words. */
+#if BUNCH > 1
+INLINE bunch high_products(bunch a, bunch b) { return vmulhq_s32(a, b); }
+INLINE bunch all_shifted_up(bunch x, int bits) { return vshlq_r_s32(x, bits); }
+INLINE int32_t highest_of(bunch x) { return vmaxvq_s32(INT32_MIN, x); }
+#else
+#define high_products high_product
+#define all_shifted_up shifted_up
+#define highest_of(x) (x)
+#endif
+
 //: normalized
 INLINE value normalized(int32_t mantissa, int exponent) {
   const int bits = headroom(size_bits(mantissa));
@@ -70,7 +85,7 @@ static value narrowed(int64_t mantissa, int exponent) {
 }
 
 //: add
-static value add(value a, value b) {
+OUT_OF_LINE value add(value a, value b) {
   const int exponent = a.exponent > b.exponent ? a.exponent : b.exponent;
   const int32_t sum = shifted_down(a.mantissa, exponent - a.exponent) + shifted_down(b.mantissa, exponent - b.exponent);
   return normalized(sum, exponent);
@@ -80,7 +95,7 @@ static value add(value a, value b) {
 INLINE value subtract(value a, value b) { return add(a, NEW(value){-b.mantissa, b.exponent}); }
 
 //: multiply
-static value multiply(value a, value b) {
+OUT_OF_LINE value multiply(value a, value b) {
   return normalized(high_product(2 * a.mantissa, 2 * b.mantissa), a.exponent + b.exponent + 30 - BIAS);
 }
 
@@ -142,7 +157,7 @@ INLINE value reciprocal_root(value x) { return divide(NEW(value){1 << 29, BIAS -
 
 //: logarithm
 /* Of a positive number. It is worked out in steps of 2^-22, where ln 2 is 2907270. */
-static value logarithm(value x) {
+OUT_OF_LINE value logarithm(value x) {
   const int32_t fraction = interpolated(logarithms, x.mantissa & ((1 << 29) - 1));
   return normalized((smaller(x.exponent, 2 * BIAS) + 29 - BIAS) * 2907270 + (fraction >> 7), BIAS - 22);
 }

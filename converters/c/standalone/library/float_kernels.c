@@ -20,13 +20,18 @@ INLINE void replace_broken(float *samples, size_t count) {
 INLINE void read_samples(float *to, const $fed_type *audio, size_t count) {
   size_t i = 0;
   if (sizeof *audio == sizeof *to) {
-    memcpy(to, audio, count * sizeof *to);
+    copy_words(to, (const float *)(const void *)audio, (int)count);
     replace_broken(to, count);
     return;
   }
+#if BUNCH > 1
+  for (; sizeof *audio == 2 && i + BUNCH <= count; i += BUNCH)
+    store_bunch(to + i, vcvtq_f32_s32(load_shorts((const int16_t *)audio + i, BUNCH)) * $fed_scale, BUNCH);
+#else
   /* A compiler makes vector code of a loop whose length it knows. */
   for (; i + 16 <= count; i += 16)
     for (size_t j = 0; j < 16; j++) to[i + j] = audio[i + j] * $fed_scale;
+#endif
   for (; i < count; i++) to[i] = audio[i] * $fed_scale;
 }
 
@@ -58,12 +63,23 @@ static void emphasize(value *to, const value *from, int length, int removes_mean
 static void multiply_banded(value *to, const value *from, int columns, const uint16_t *runs, const float *weights) {
   for (const value *const end = to + columns; to < end; runs += 2) {
     const value *x = from + runs[0];
-    value sum = splat(0.0f);
     const float *const stop = weights + runs[1];
+#if BUNCH > 1
+    bunch sums, terms, factors;
+    __asm__("vmov.i32 %q[sums], #0\n"
+            MASKED_LOOP("vldrw.u32 %q[terms], [%[x]], #16\nvldrw.u32 %q[factors], [%[weights]], #16\n"
+                        "vfma.f32 %q[sums], %q[terms], %q[factors]")
+            : [sums] "=w"(sums), [terms] "=w"(terms), [factors] "=w"(factors), [x] "+r"(x), [weights] "+r"(weights)
+            : [length] "r"((int)runs[1]) : "lr", "memory");
+    sums += vrev64q_f32(sums);
+    *to++ = sums[0] + sums[2], weights = stop;
+#else
+    value sum = splat(0.0f);
     /* On a core that overlaps instructions, two products at a time wait for one addition and not two. */
     for (; LANES > 1 && stop - weights > 1; x += 2, weights += 2) sum += x[0] * weights[0] + x[1] * weights[1];
     while (weights != stop) sum += *x++ * *weights++;
     *to++ = sum;
+#endif
   }
 }
 
@@ -73,10 +89,17 @@ static void multiply_dense(value *to, const value *from, int rows, int columns, 
   for (const value *const end = to + columns; to < end; to += 4) {
     to[0] = to[1] = to[2] = to[3] = splat(0.0f);
     for (int start = 0; start < rows; start += 32) {
+#if BUNCH > 1
+      bunch sums = vdupq_n_f32(0.0f);
+      for (int i = start; i < smaller(start + 32, rows); i++, weights += 4)
+        sums = vfmaq_n_f32(sums, load_bunch(weights, BUNCH), from[i]);
+      store_bunch(to, load_bunch(to, BUNCH) + sums, BUNCH);
+#else
       value a = splat(0.0f), b = a, c = a, d = a;
       for (int i = start; i < smaller(start + 32, rows); i++, weights += 4)
         a += from[i] * weights[0], b += from[i] * weights[1], c += from[i] * weights[2], d += from[i] * weights[3];
       to[0] += a, to[1] += b, to[2] += c, to[3] += d;
+#endif
     }
   }
 }

@@ -167,6 +167,8 @@ INLINE void store_rows(float *to, const value *from, int width, int count) {
       for (int i = 0; i < width; i++) to[lane * width + i] = from[i][lane];
   }
 #else
-  memcpy(to, from, (size_t)(count * width) * sizeof(value));
+  /* Unlike a memcpy, an assignment lets the compiler keep the counters in registers. */
+  if (width == 1 && count) *to = *from;
+  else memcpy(to, from, (size_t)(count * width) * sizeof(value));
 #endif
 }

@@ -1,4 +1,4 @@
-//: load_pairs
+//: load_pairs apply_micro_window
 /* The microfrontend's numbers are whole, and each shift rounds as TFLite Micro's does. Its FFT works on pairs of int16.
    `pairs` is a bunch of them in registers. The functions on it have three forms, which give the same bits. */
 typedef integers MAY_ALIAS whole;
@@ -33,7 +33,7 @@ INLINE pairs pair_plus(pairs a, pairs b) { return vaddq_s16(a, b); }
 INLINE pairs pair_minus(pairs a, pairs b) { return vsubq_s16(a, b); }
 INLINE pairs pair_plus_turned(pairs a, pairs b) { return vcaddq_rot270_s16(a, b); }
 INLINE pairs pair_minus_turned(pairs a, pairs b) { return vcaddq_rot90_s16(a, b); }
-INLINE pairs conjugate(pairs z) { return vmulq_s16(z, NEW(pairs){1, -1, 1, -1, 1, -1, 1, -1}); }
+INLINE pairs conjugate(pairs z) { return z * NEW(pairs){1, -1, 1, -1, 1, -1, 1, -1}; }
 INLINE pairs amplified(pairs z, integers gain) { return vmulq_n_s16(z, (int16_t)gain); }
 INLINE pairs divided(pairs z, int radix) { return vqrdmulhq_n_s16(z, (int16_t)(32767 / radix)); }
 
@@ -50,9 +50,9 @@ INLINE pairs twiddled_pairs(pairs z, const twiddle *from, int count) {
   return vrshrntq_n_s32(vrshrnbq_n_s32(z, re, 15), im, 15);
 }
 
-INLINE int32x4_t power_of_parts(pairs re, pairs im) { return vmullbq_int_s16(re, re) + vmulltq_int_s16(im, im); }
-INLINE int32x4_t power_of_sum(pairs a, pairs b) { return power_of_parts(vhaddq_s16(a, b), vhaddq_s16(a, b)); }
-INLINE int32x4_t power_of_difference(pairs a, pairs b) { return power_of_parts(vhsubq_s16(a, b), vhsubq_s16(b, a)); }
+INLINE bunch power_of_parts(pairs re, pairs im) { return (bunch)(vmullbq_int_s16(re, re) + vmulltq_int_s16(im, im)); }
+INLINE bunch power_of_sum(pairs a, pairs b) { return power_of_parts(vhaddq_s16(a, b), vhaddq_s16(a, b)); }
+INLINE bunch power_of_difference(pairs a, pairs b) { return power_of_parts(vhsubq_s16(a, b), vhsubq_s16(b, a)); }
 
 #elif HAS_DSP && LANES == 1
 typedef int32_t MAY_ALIAS pairs;
@@ -77,9 +77,10 @@ PAIR_FUNCTION(pair_minus_turned, "sasx %0, %1, %2")
 PAIR_FUNCTION(halved_sum, "shadd16 %0, %1, %2")
 PAIR_FUNCTION(halved_difference, "shsub16 %0, %1, %2")
 PAIR_FUNCTION(inner_product, "smuad %0, %1, %2")
-PAIR_FUNCTION(product_of_lows, "smulbb %0, %1, %2")
-PAIR_FUNCTION(product_of_highs, "smultt %0, %1, %2")
+PAIR_FUNCTION(low_times_low, "smulbb %0, %1, %2")
+PAIR_FUNCTION(low_times_high, "smulbt %0, %1, %2")
 PAIR_FUNCTION(low_and_high, "pkhbt %0, %1, %2")
+PAIR_FUNCTION(low_and_raised_4, "pkhbt %0, %1, %2, lsl #4")
 PAIR_FUNCTION(shifted_15_and_high, "pkhtb %0, %2, %1, asr #15")
 PAIR_FUNCTION(shifted_16_and_high, "pkhtb %0, %2, %1, asr #16")
 ROUNDED_PAIR_FUNCTION(real_product, "smlsd")
@@ -105,6 +106,13 @@ INLINE pairs twiddled_pairs(pairs z, const twiddle *from, int count) {
   return shifted_15_and_high(real_product(z, w), (int32_t)((uint32_t)imaginary_product(z, w) << 1));
 }
 
+/* The magnitude of -32768 is 32768, as an unsigned half. */
+INLINE pairs magnitudes(pairs z) {
+  int32_t result;
+  __asm__("ssub16 %0, %2, %1\n\tsel %0, %0, %1" : "=&r"(result) : "r"(z), "r"(0));
+  return result;
+}
+
 INLINE int32_t power_of_sum(pairs a, pairs b) { return inner_product(halved_sum(a, b), halved_sum(a, b)); }
 INLINE int32_t power_of_difference(pairs a, pairs b) {
   const pairs z = low_and_high(halved_difference(a, b), halved_difference(b, a));
@@ -126,7 +134,9 @@ INLINE integers as_int16(integers x) {
 }
 
 INLINE pairs load_pairs(const pair *from, int count) { return NEW(pairs){load_bunch(&from->re, count), from->im}; }
-INLINE void store_pairs(pair *to, pairs z, int count) { store_bunch(&to->re, (pair_part)z.re, count), to->im = (pair_part)z.im; }
+INLINE void store_pairs(pair *to, pairs z, int count) {
+  store_bunch(&to->re, (pair_part)z.re, count), to->im = (pair_part)z.im;
+}
 
 INLINE pairs pair_plus(pairs a, pairs b) { return NEW(pairs){a.re + b.re, a.im + b.im}; }
 INLINE pairs pair_minus(pairs a, pairs b) { return NEW(pairs){a.re - b.re, a.im - b.im}; }

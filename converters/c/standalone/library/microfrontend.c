@@ -1,10 +1,4 @@
 //: apply_micro_window
-/* The microfrontend's numbers are whole, and each shift rounds as TFLite Micro's does. */
-typedef integers MAY_ALIAS whole;
-typedef struct MAY_ALIAS {
-  integers re, im;
-} pair;
-
 INLINE int bit_length(uint32_t x) {
 #ifdef __GNUC__
   return x ? 32 - __builtin_clz(x) : 0;
@@ -15,17 +9,8 @@ INLINE int bit_length(uint32_t x) {
 #endif
 }
 
-/* What an int16 would hold. A loud enough sound does overflow the FFT. */
-INLINE integers as_int16(integers x) {
-#if LANES > 1
-  return ((x + 32768) & 65535) - 32768;
-#else
-  return (int16_t)x;
-#endif
-}
-
 /* The magnitude of -32768 overflows, and the search goes on from that negative peak. With no peak there is no gain. */
-INLINE int32_t restarted_peak(const whole *x, int length, int lane) {
+INLINE int32_t restarted_peak(const pair_part *x, int length, int lane) {
   int32_t peak = 0;
   (void)lane;
   for (int i = 0; i < length; i++) {
@@ -36,18 +21,45 @@ INLINE int32_t restarted_peak(const whole *x, int length, int lane) {
   return peak > 0 ? peak : 32767;
 }
 
-/* In place, with zeros up to `size`. It gives the gain that fills 16 bits, which is a power of two. */
-INLINE integers apply_micro_window(void *frame, const int16_t *window, int length, int size, int restarts_peak) {
-  whole *const x = (whole *)frame;
-  /* The peak's leading one is that of all magnitudes together. */
-  integers bits = {0}, gain = {0};
-  for (int i = 0; i < length; i++) {
-    slot sample;
-    memcpy(&sample, &x[i], sizeof sample);
-    const integers y = to_pcm(sample) * (int32_t)window[i] >> 12, sign = y >> 31;
-    x[i] = y;
+/* Returns the bits of all the windowed samples' magnitudes together. `to` may be `from`. */
+INLINE integers window_samples(pair_part *to, const slot *from, const int16_t *window, int length) {
+  integers bits = {0};
+  int i = 0;
+#if BUNCH > 1
+  int32x4_t all = vdupq_n_s32(0);
+  for (; i + BUNCH <= length; i += BUNCH) {
+    const int32x4_t y = bunch_to_pcm(load_bunch(from + i, BUNCH)) * load_shorts(window + i, BUNCH) >> 12;
+    vstrhq_s32((int16_t *)to + i, y);
+    all |= vabsq_s32(y);
+  }
+  bits = all[0] | all[1] | all[2] | all[3];
+#elif HAS_DSP && LANES == 1
+  for (; i + 2 <= length; i += 2) {
+    int32_t heights;
+    memcpy(&heights, window + i, sizeof heights);
+    const int32_t first = low_times_low(to_pcm(from[i]), heights);
+    const int32_t second = low_times_high(to_pcm(from[i + 1]), heights);
+    const pairs y = low_and_raised_4(first >> 12, second);
+    store_pairs((pair *)(to + i), y, 1);
+    bits |= magnitudes(y);
+  }
+  bits = (bits | bits >> 16) & 65535;
+#endif
+  for (; i < length; i++) {
+    const integers y = to_pcm(from[i]) * (int32_t)window[i] >> 12, sign = y >> 31;
+    to[i] = (pair_part)y;
     bits |= (y ^ sign) - sign;
   }
+  return bits;
+}
+
+/* Turns the frame into pairs in place, with zeros up to `size`. It returns the gain that fills 16 bits, which is a
+   power of two. */
+INLINE integers apply_micro_window(slot *frame, const int16_t *window, int length, int size, int restarts_peak) {
+  pair_part *const x = (pair_part *)frame;
+  /* The peak's leading one is that of all magnitudes together. */
+  const integers bits = window_samples(x, frame, window, length);
+  integers gain = {0};
   memset(x + length, 0, (size_t)(size - length) * sizeof *x);
   for (int lane = 0; lane < LANES; lane++) {
     const int32_t own = LANE(bits, lane);
@@ -58,83 +70,108 @@ INLINE integers apply_micro_window(void *frame, const int16_t *window, int lengt
 }
 
 //: micro_fft
-INLINE integers rounded_product(integers product) { return (product + 16384) >> 15; }
-
-INLINE pair divided(pair z, int32_t radix) {
-  const int32_t factor = 32767 / radix;
-  return NEW(pair){rounded_product(as_int16(z.re) * factor), rounded_product(as_int16(z.im) * factor)};
+INLINE pairs first_input(const pair *z, integers gain, int radix, int count) {
+  return divided(amplified(load_pairs(z, count), gain), radix);
 }
 
-INLINE pair twiddled(pair z, const int16_t *twiddle) {
-  const int32_t cosine = twiddle[0], sine = twiddle[1];
-  return NEW(pair){rounded_product(z.re * cosine - z.im * sine), rounded_product(z.re * sine + z.im * cosine)};
-}
-
-INLINE pair first_input(const pair *z, integers gain, int32_t radix) {
-  return divided(NEW(pair){z->re * gain, z->im * gain}, radix);
-}
-
-INLINE void butterfly_of_four(pair *to, int stride, pair a, pair b, pair c, pair d) {
-  const pair sum = {a.re + c.re, a.im + c.im}, odd_sum = {b.re + d.re, b.im + d.im};
-  const pair difference = {a.re - c.re, a.im - c.im}, turned = {b.im - d.im, d.re - b.re};
-  to[0] = NEW(pair){sum.re + odd_sum.re, sum.im + odd_sum.im};
-  to[stride] = NEW(pair){difference.re + turned.re, difference.im + turned.im};
-  to[2 * stride] = NEW(pair){sum.re - odd_sum.re, sum.im - odd_sum.im};
-  to[3 * stride] = NEW(pair){difference.re - turned.re, difference.im - turned.im};
+INLINE pairs later_input(const pair *z, const twiddle *w, int count) {
+  return twiddled_quarter(divided(load_pairs(z, count), 4), w, count);
 }
 
 /* KISS FFT in int16. The first stage has this radix and needs no twiddles, and `order` says where its butterflies
-   read. Every later one has radix 4, and three twiddles for each place. */
+   write. Every later one has radix 4, and a row of twiddles for each leg but the first. */
 INLINE void micro_fft(pair *to, const pair *from, integers gain, int points, int radix, const uint16_t *order,
-                      const int16_t *twiddles) {
-  const int step = points / radix;
-  for (pair *z = to; z < to + points; z += radix) {
-    const pair *const x = from + *order++;
-    const pair a = first_input(x, gain, radix), b = first_input(x + step, gain, radix);
-    if (radix == 2) z[0] = NEW(pair){a.re + b.re, a.im + b.im}, z[1] = NEW(pair){a.re - b.re, a.im - b.im};
-    else butterfly_of_four(z, 1, a, b, first_input(x + 2 * step, gain, 4), first_input(x + 3 * step, gain, 4));
+                      const twiddle *twiddles) {
+  const int leg = points / radix;
+  for (int i = 0; i < leg; i += BUNCH) {
+    const int count = left_from(i, leg);
+    const pairs a = first_input(from + i, gain, radix, count);
+    const pairs c = first_input(from + i + points / 2, gain, radix, count);
+    const pairs sum = pair_plus(a, c), difference = pair_minus(a, c);
+    if (radix == 2) {
+      scatter_pairs(to, order + i, sum, count), scatter_pairs(to + 1, order + i, difference, count);
+      continue;
+    }
+    const pairs b = first_input(from + i + leg, gain, 4, count), d = first_input(from + i + 3 * leg, gain, 4, count);
+    const pairs odd_sum = pair_plus(b, d), odd_difference = pair_minus(b, d);
+    const pairs bins[] = {pair_plus(sum, odd_sum), pair_plus_turned(difference, odd_difference),
+                          pair_minus(sum, odd_sum), pair_minus_turned(difference, odd_difference)};
+    scatter_pairs(to, order + i, bins[0], count), scatter_pairs(to + 1, order + i, bins[1], count);
+    scatter_pairs(to + 2, order + i, bins[2], count), scatter_pairs(to + 3, order + i, bins[3], count);
   }
-  for (int size = radix; size < points; twiddles += 6 * size, size *= 4) {
-    for (pair *z = to; z < to + points; z += 3 * size) {
-      for (const int16_t *w = twiddles; w < twiddles + 6 * size; w += 6, z++) {
-        const pair b = twiddled(divided(z[size], 4), w), d = twiddled(divided(z[3 * size], 4), w + 4);
-        butterfly_of_four(z, size, divided(z[0], 4), b, twiddled(divided(z[2 * size], 4), w + 2), d);
+  for (int size = radix; size < points; twiddles += 3 * size, size *= 4) {
+    const int count = radix == 2 ? size : BUNCH;
+    for (pair *z = to; z < to + points; z += 4 * size) {
+      const twiddle *w = twiddles;
+      for (pair *x = z; x < z + size; x += BUNCH, w += BUNCH) {
+        HIDE(x, "r");
+        HIDE(w, "r");
+        const pairs a = divided(load_pairs(x, count), 4), c = later_input(x + 2 * size, w + size, count);
+        const pairs sum = pair_plus(a, c), difference = pair_minus(a, c);
+        const pairs b = later_input(x + size, w, count), d = later_input(x + 3 * size, w + 2 * size, count);
+        const pairs odd_sum = pair_plus(b, d), odd_difference = pair_minus(b, d);
+        store_pairs(x, pair_plus(sum, odd_sum), count);
+        store_pairs(x + size, pair_plus_turned(difference, odd_difference), count);
+        store_pairs(x + 2 * size, pair_minus(sum, odd_sum), count);
+        store_pairs(x + 3 * size, pair_minus_turned(difference, odd_difference), count);
       }
     }
   }
 }
 
 //: micro_power
-INLINE integers power_of_half(integers re, integers im) { return (re >> 1) * (re >> 1) + (im >> 1) * (im >> 1); }
-
 /* From the DFT of pairs of samples to the power of each bin but the first. */
-INLINE void micro_power(whole *power, const pair *z, int points, const int16_t *twiddles) {
-  for (int k = 1; k <= points / 2; k++, twiddles += 2) {
-    const pair a = divided(z[k], 2), b = divided(z[points - k], 2);
-    const pair even = {a.re + b.re, a.im - b.im}, wide = twiddled(NEW(pair){a.re - b.re, a.im + b.im}, twiddles);
-    const pair odd = {as_int16(wide.re), as_int16(wide.im)};
-    power[k] = power_of_half(even.re + odd.re, even.im + odd.im);
-    power[points - k] = power_of_half(even.re - odd.re, odd.im - even.im);
+INLINE void micro_power(whole *power, const pair *z, int points, const twiddle *twiddles) {
+  for (int i = 0; i < points / 2; i += BUNCH) {
+    const int k = i + 1, count = left_from(i, points / 2);
+    const pairs a = divided(load_pairs(z + k, count), 2);
+    const pairs b = conjugate(divided(load_pairs_backwards(z + points - k, count), 2));
+    const pairs even = pair_plus(a, b), odd = twiddled_pairs(pair_minus(a, b), twiddles + i, count);
+    store_bunch(power + k, power_of_sum(even, odd), count);
+    store_strided(power + points - k, -1, power_of_difference(even, odd), count);
   }
 }
 
 //: micro_bands
-/* Long-hand, for the next `count` pairs of bits of `x`, from the highest down. */
-INLINE void extend_root(uint32_t *root, uint32_t *rest, uint32_t x, int count) {
-  for (int shift = 2 * count - 2; shift >= 0; shift -= 2) {
-    const uint32_t brought = *rest << 2 | (x >> shift & 3), trial = *root << 2 | 1, fits = brought >= trial;
-    *rest = fits ? brought - trial : brought;
-    *root = 2 * *root + fits;
-  }
+/* Rounded down. Halving the length gives a guess, and Newton's method leaves it at most 1 too high. */
+INLINE uint32_t whole_root(uint32_t x) {
+  const int bits = bit_length(x) / 2;
+  uint32_t root = ((1u << bits) + (x >> bits)) / 2;
+  if (!x) return 0;
+  root = (root + x / root) / 2;
+  root = (root + x / root) / 2;
+  return root - ((x - root * root) >> 31);
 }
 
 /* A sum is under 2^42. If it fits 32 bits, the library stops its root at 65535. */
 INLINE uint32_t nearest_root(uint64_t sum) {
   const uint32_t high = (uint32_t)(sum >> 32), low = (uint32_t)sum;
-  uint32_t root = 0, rest = 0;
-  extend_root(&root, &rest, high, (bit_length(high) + 1) / 2);
-  extend_root(&root, &rest, low, high ? 16 : (bit_length(low) + 1) / 2);
+  int shift = (bit_length(high) + 1) & ~1;
+  const uint32_t top = high ? high << (32 - shift) | low >> shift : low;
+  uint32_t root = whole_root(top), rest = top - root * root;
+  /* The bits under the top 32 go long-hand, two at a time. */
+  while (shift) {
+    shift -= 2;
+    const uint32_t brought = rest << 2 | (low >> shift & 3), trial = root << 2 | 1, fits = brought >= trial;
+    rest = fits ? brought - trial : brought;
+    root = 2 * root + fits;
+  }
   return root + (rest > root && root != 65535);
+}
+
+INLINE uint64_t weighted_power(const whole *x, const uint16_t *weights, int length, int lane) {
+  uint64_t sum = 0;
+  (void)lane;
+#if BUNCH > 1
+  uint32x4_t powers, factors;
+  __asm__(MASKED_LOOP("vldrw.u32 %q[powers], [%[x]], #16\nvldrh.u32 %q[factors], [%[weights]], #8\n"
+                      "vmlalva.u32 %Q[sum], %R[sum], %q[powers], %q[factors]")
+          : [sum] "+r"(sum), [x] "+r"(x), [weights] "+l"(weights), [powers] "=w"(powers), [factors] "=w"(factors)
+          : [length] "r"(length) : "lr", "memory");
+#else
+  for (const whole *const stop = x + length; x != stop; x++) sum += (uint64_t)(uint32_t)LANE(*x, lane) * *weights++;
+#endif
+  return sum;
 }
 
 /* The root of each band's weighted power, without the frame's gain. `runs` has its first bin and its count. */
@@ -145,10 +182,8 @@ INLINE void micro_bands(whole *to, const whole *power, integers gain, int bands,
     const int shift = bit_length((uint32_t)LANE(gain, lane)) - 1;
     const uint16_t *weight = weights;
     for (int band = 0; band < bands; band++) {
-      const whole *x = power + runs[2 * band];
-      uint64_t sum = 0;
-      for (const whole *const stop = x + runs[2 * band + 1]; x != stop; x++)
-        sum += (uint64_t)(uint32_t)LANE(*x, lane) * *weight++;
+      const uint64_t sum = weighted_power(power + runs[2 * band], weight, runs[2 * band + 1], lane);
+      weight += runs[2 * band + 1];
       LANE(to[band], lane) = (int32_t)(nearest_root(sum) >> shift);
     }
   }

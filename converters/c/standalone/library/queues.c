@@ -35,6 +35,13 @@ INLINE int windows_ready(const ${name}_queue *queue, const framing *f, int posit
   return spare >= (LANES - 1) * f->hop ? LANES : 1 + spare / f->hop;
 }
 
+//: inner_windows
+/* How many windows with a hop of 1 lie inside the queue from `position` on, so that they need no padding. */
+INLINE int inner_windows(const ${name}_queue *queue, const framing *f, int position) {
+  if (position < f->before || queue->steps < f->least) return 0;
+  return f->before + queue->steps + smaller(f->after, 0) - f->length - position + 1;
+}
+
 //: up_to_lanes
 INLINE int up_to_lanes(size_t steps) { return steps < LANES ? (int)steps : LANES; }
 
@@ -132,7 +139,9 @@ INLINE void load_windows(void *to, const task *job, int scratch, const word *fro
   to_lanes((value *)to, is_whole ? from + first * width : padded, f->length * width, f->hop * width);
 #else
   (void)job, (void)scratch;
-  if (is_inside) memcpy(to, from + first * width, (size_t)(f->length * width) * sizeof(word));
+  if (is_inside && f->length * width <= 4)
+    for (int i = 0; i < f->length * width; i++) ((word *)to)[i] = from[first * width + i];
+  else if (is_inside) copy_words((word *)to, from + first * width, f->length * width);
   else copy_padded((word *)to, from, steps, first, stop, width, f->mode, filler);
 #endif
 }
@@ -143,6 +152,6 @@ INLINE int drop(${name}_queue *queue, word *steps, int width, int unwanted, int 
   const int count = smaller(unwanted, queue->steps - kept);
   if (count <= 0) return 0;
   queue->steps -= count;
-  memmove(steps, steps + count * width, (size_t)(queue->steps * width) * sizeof(word));
+  copy_words(steps, steps + count * width, queue->steps * width);
   return count;
 }
