@@ -43,7 +43,7 @@ def export_c(
     if standalone or project:
         export = converters.export_standalone(loaded, name, network=cast(Literal["c", "micro"], network or "c"))
     sources = export.files if export else converters.c_sources(loaded, name)
-    texts = folder_of(loaded, name, sources, output, project=project, cost=export.cost if export else None)
+    texts = folder_of(loaded, name, sources, output, project)
     files = {path: text.encode() for path, text in texts.items()}
     refuse_overwriting(files, [model])
     outputs.claim_in_folder(files, lambda path: path.read_bytes() == files[path], force=force)

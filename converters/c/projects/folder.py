@@ -26,16 +26,11 @@ _TEMPLATES = jinja2.Environment(
 
 
 def folder_of(
-    model: Model, name: str, sources: Mapping[str, str], folder: Path, *, project: str | None, cost: str | None
+    model: Model, name: str, sources: Mapping[str, str], folder: Path, project: str | None
 ) -> dict[Path, str]:
     """Returns the text of each file by its path: the exported `sources`, the files of the `project`, and a README."""
     layout = LAYOUTS[project] if project else Layout()
-    values = _facts(model, name, sources) | {
-        "project": project,
-        "layout": layout,
-        "cost": cost,
-        "library": _library_name(folder),
-    }
+    values = _facts(model, name, sources) | {"project": project, "layout": layout, "library": _library_name(folder)}
     files = {_folder_for(file, name, layout) + file: text for file, text in sources.items()}
     templates = ({layout.example: "listen.c"} if layout.example else {}) | layout.files
     files |= {path.format(name=name): _TEMPLATES.get_template(file).render(values) for path, file in templates.items()}
@@ -67,7 +62,8 @@ def _library_name(folder: Path) -> str:
 def _facts(model: Model, name: str, sources: Mapping[str, str]) -> dict[str, object]:
     """Returns what the templates need to know of a model and of its exported `sources`."""
     audio, labels, timing = model.input_format, (model.labels or [[]])[0], model.spec.graph.timing
-    sound = re.search(r"_TEST_SAMPLES (\d+)", sources.get(f"{name}_test_vector.h", ""))
+    vector = sources.get(f"{name}_test_vector.h", "")
+    sound = re.search(r"_TEST_SAMPLES (\d+)", vector)
     sample_bytes = audio.channels * np.dtype(model.inputs[0].dtype).itemsize
     # As JSON, a label cannot leave its line, and so cannot leave the README's block of code.
     listed = [json.dumps(label, ensure_ascii=False) for label in labels[:_MOST_LISTED_LABELS]]
@@ -80,6 +76,7 @@ def _facts(model: Model, name: str, sources: Mapping[str, str]) -> dict[str, obj
         "is_joined": bool(model.labels),
         "is_stream": bool(model.options.stream),
         "has_detector": bool(model.detector),
+        "misses_detector": bool(model.detector) and "_TEST_EVENT (-1)" in vector,
         "audio": audio,
         "sample_type": C_TYPES[model.inputs[0].dtype],
         "labels": [label.encode(errors="replace").decode() for label in listed],

@@ -139,7 +139,7 @@ static void play_test_sound(void) {
 {% else %}
   on_audio(sound);
 {% endif %}
-  print("The test sound has ended.\n");
+  print("The test sound has ended.{{ " It does not set off this model's detector." if misses_detector }}\n");
 }
 
 {% if project == "arduino" %}
