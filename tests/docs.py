@@ -19,7 +19,7 @@ from tflite_mel.cli import app
 #: A task is a section whose heading starts with "How to". The rest of a page is its reference.
 TASK = re.compile(r"^## How to (.*)\n(?:(?!## ).*\n)*", re.MULTILINE)
 # tests/devices runs these, where their runtimes are installed.
-NEEDS_DEVICES = re.compile("--runtime|--runner|export-c(?!.*--standalone)")
+NEEDS_DEVICES = re.compile("--runtime|--runner|export-c(?!.*--(standalone|project))|--network micro")
 # The tests' environment has those packages, and tests/browser starts the server.
 SETS_UP = ("pip install", "npm start")
 PROGRAMS = [Path(sys.executable).parent, ROOT / ".venv-devices" / "dart" / "bin"]
