@@ -94,7 +94,7 @@ def resolve(spec: Spec, request: Request) -> Options:
         input_type=request.input_type or inner,
         output_type=request.output_type or outputs[0],
     )
-    _check_input(audio, options)
+    _check_input(audio)
     microfrontend.check_options(spec, options)
     if options.stream:
         _check_stream(spec, options.stream, audio, options.input_type)
@@ -107,7 +107,7 @@ def resolve(spec: Spec, request: Request) -> Options:
     return options
 
 
-def _check_input(audio: InputFormat, options: Options) -> None:
+def _check_input(audio: InputFormat) -> None:
     rates = f"{audio.rate} Hz cannot be resampled to the Spec's {audio.spec_rate} Hz"
     if not 1 / MAX_RATE_RATIO <= audio.rate / audio.spec_rate <= MAX_RATE_RATIO:
         raise MelError(f"{rates}: they may differ by a factor of {MAX_RATE_RATIO} at most. Give --input-rate in Hz.")
@@ -115,11 +115,6 @@ def _check_input(audio: InputFormat, options: Options) -> None:
         raise MelError(
             f"{rates}: their ratio is {audio.down}:{audio.up}, and the limit for each number is {MAX_CYCLE}. "
             "Give the microphone's nominal rate, such as 44100 or 48000."
-        )
-    if options.is_integer and not audio.is_plain:
-        raise MelError(
-            f"{options.precision} takes no --input-rate or --channels, since it would have to round the audio a second "
-            "time. Use --precision float32 with --input-type int16, or record in mono at the Spec's rate."
         )
 
 

@@ -136,7 +136,6 @@ def test_the_specs_own_rate_changes_nothing():
         ({"input_rate": 48}, "in Hz"),
         ({"input_rate": 44.1}, "--input-rate must be a whole number"),
         ({"channels": 0}, "--channels must be"),
-        ({"channels": 2, "seconds": 1, "precision": "int16x8"}, "--input-type int16"),
     ],
 )
 def test_bad_options(options, message):

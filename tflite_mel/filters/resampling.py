@@ -1,7 +1,8 @@
 """Filters that resample as soxr's high quality does, which is what `librosa.load` uses.
 
-soxr's low-pass filter is sharp, and so is long. Here it runs once, between the lower rate and twice that. A short
-filter bridges the gap to the higher rate, where a long one would need a copy for each of some hundred phases.
+soxr's low-pass filter is sharp, and so is long. Here it runs once, between the lower rate and a middle rate of one and
+a half or two times that. A short filter bridges the gap to the higher rate, where a long one would need a copy for each
+of some hundred phases. At the lower middle rate the bridge droops by up to 6 dB, and the sharp filter makes that good.
 """
 
 import functools
@@ -11,14 +12,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-#: To each side, in periods of the lower rate. Past that, soxr's response is more than 130 dB down.
+#: The sharp filter's reach to each side, in periods of the lower rate. Past that, soxr's response is 130 dB down.
 _SHARP_REACH = 96
-#: Likewise. It is flat to half the lower rate, and as far down from one and a half times that rate.
+#: The bridge's reach, in the same unit. It is as far down from the middle rate less half the lower rate.
 _BRIDGE_REACH, _BRIDGE_KAISER = 4.5, 13.5
-#: Of the two together, with room for rounding to whole samples.
+#: The most that the two filters reach together, with room for rounding to whole samples.
 REACH = 103
-#: Ten times soxr's own rounding.
+_FEW_TAPS = 1024
+#: This is ten times soxr's own rounding.
 _NEGLIGIBLE = 2e-6
+
+#: A filter's response to an impulse, at times that count periods of the lower rate.
+Response = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +32,12 @@ class Polyphase:
 
     up: int
     down: int
-    #: [up, length]
+    #: The shape is [up, length].
     taps: np.ndarray
 
     @property
     def length(self) -> int:
-        """The inputs that make one output."""
+        """The number of inputs that make one output."""
         return self.taps.shape[1]
 
     def start(self, output: int) -> int:
@@ -62,14 +67,13 @@ class Resampler:
     @functools.cached_property
     def filters(self) -> tuple[Polyphase, ...]:
         """The filters, in the order in which they run."""
-        middle = 2 * self._low
-        if self.source > self.target:
-            sharp = self._polyphase(middle, self.target, _SHARP_REACH, self._soxr_response)
-            filters = self._polyphase(self.source, middle, _BRIDGE_REACH, _bridge_response), sharp
-        else:
-            sharp = self._polyphase(self.source, middle, _SHARP_REACH, self._soxr_response)
-            filters = sharp, self._polyphase(middle, self.target, _BRIDGE_REACH, _bridge_response)
-        return tuple(each for each in filters if each.up != each.down)
+        usual = self._through(2 * self._low)
+        if len(usual) == 1 or self.source < self.target or self._low % 2:
+            return usual
+        # A lower middle rate takes fewer products, unless it falls into step with the source so seldom that the bridge
+        # has very many phases.
+        lower = self._through(3 * self._low // 2)
+        return lower if lower[0].taps.size <= 2 * usual[0].taps.size + _FEW_TAPS else usual
 
     def spans(self, outputs: range) -> list[range]:
         """Returns the inputs of each filter that those outputs come from, and then the outputs."""
@@ -80,7 +84,7 @@ class Resampler:
 
     @functools.cached_property
     def start_correction(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Two thin matrices. A clip's first inputs, times both, are added to its first outputs.
+        """A clip's first inputs are multiplied by these two thin matrices, and added to its first outputs.
 
         Between its own stages, soxr drops the ringing that comes before the clip. That moves a first frame by a dB.
         """
@@ -102,17 +106,24 @@ class Resampler:
     def _low(self) -> int:
         return min(self.source, self.target)
 
-    def _polyphase(
-        self, source: int, target: int, reach: float, response: Callable[[np.ndarray], np.ndarray]
-    ) -> Polyphase:
-        """Samples a response, which takes times in periods of the lower rate, at each phase."""
+    def _through(self, middle: int) -> tuple[Polyphase, ...]:
+        """Returns the filters that go by way of this middle rate."""
+        bridge = _BRIDGE_REACH, functools.partial(_bridge_response, cutoff=middle / self._low - 1)
+        has_bridge = middle != max(self.source, self.target)
+        sharp = _SHARP_REACH, functools.partial(self._soxr_response, bridge=bridge[1] if has_bridge else None)
+        first, second = (bridge, sharp) if self.source > self.target else (sharp, bridge)
+        filters = self._polyphase(self.source, middle, *first), self._polyphase(middle, self.target, *second)
+        return tuple(each for each in filters if each.up != each.down)
+
+    def _polyphase(self, source: int, target: int, reach: float, response: Response) -> Polyphase:
+        """Samples a response at each phase."""
         common, period = math.gcd(source, target), source / self._low
         up, down, half = target // common, source // common, math.ceil(reach * period)
         phases = np.arange(up) * down % up / up
         return Polyphase(up, down, response((phases[:, None] - np.arange(1 - half, half + 1)) / period) / period)
 
-    def _soxr_response(self, times: np.ndarray) -> np.ndarray:
-        """Measures soxr's response, since its shape differs a little with the rates."""
+    def _soxr_response(self, times: np.ndarray, bridge: Response | None) -> np.ndarray:
+        """Measures soxr's response, whose shape differs a little with the rates, and divides the bridge's out of it."""
         import soxr
 
         source, target = self.source, self.target
@@ -122,10 +133,20 @@ class Resampler:
         impulse = np.zeros(2 * centre)
         impulse[centre] = source / self._low
         response = soxr.resample(impulse, source, target, "HQ")
+        if bridge:
+            frequencies = np.minimum(np.fft.rfftfreq(len(response), self._low / target), 0.5)
+            response = np.fft.irfft(np.fft.rfft(response) / _gains(bridge, frequencies), len(response))
         places = np.arange(len(response)) - centre * target // source
         return np.sinc(times[..., None] * target / self._low - places) @ response
 
 
-def _bridge_response(times: np.ndarray) -> np.ndarray:
+def _bridge_response(times: np.ndarray, cutoff: float) -> np.ndarray:
     inside = np.maximum(1 - (times / _BRIDGE_REACH) ** 2, 0)
-    return 2 * np.sinc(2 * times) * np.i0(_BRIDGE_KAISER * np.sqrt(inside)) / np.i0(_BRIDGE_KAISER) * (inside > 0)
+    window = np.i0(_BRIDGE_KAISER * np.sqrt(inside)) / np.i0(_BRIDGE_KAISER) * (inside > 0)
+    return 2 * cutoff * np.sinc(2 * cutoff * times) * window
+
+
+def _gains(bridge: Response, frequencies: np.ndarray) -> np.ndarray:
+    """Returns the bridge's gain at each of the `frequencies`, which are shares of the lower rate."""
+    times, spacing = np.linspace(-_BRIDGE_REACH, _BRIDGE_REACH, 128, retstep=True)
+    return np.cos(2 * np.pi * np.outer(frequencies, times)) @ bridge(times) * spacing

@@ -60,10 +60,11 @@ class FixedPoint(Arithmetic):
     )  # fmt: skip
     word, words_per_value, most_lanes = "int32_t", 2, 1
 
-    def __init__(self, code: Code, waveform: TensorInfo) -> None:
+    def __init__(self, code: Code, waveform: TensorInfo, *, overshoots: bool = False) -> None:
+        """Samples that may overshoot full scale, as resampled ones do, keep one more bit free."""
         super().__init__(code, waveform)
         assert waveform.scale and waveform.full_scale
-        self.sample_exponent = math.ceil(math.log2(waveform.full_scale * _FILL)) - 29
+        self.sample_exponent = math.ceil(math.log2(waveform.full_scale * _FILL)) - 29 + overshoots
         self._sample_factor = int(_codes(waveform.scale, -self.sample_exponent))
         # A small core has too few registers for a larger butterfly.
         self.fft = FftWriter(

@@ -17,6 +17,7 @@ from tflite_mel.runtime.model import Model
 from tflite_mel.spec import Spec
 
 from ..text import C_TYPES, clip_macros, clipping_counter, float_literal, indented, signed
+from .arithmetic import Arithmetic
 from .code import Code, filled, library_for, template
 from .fixed import FixedPoint
 from .floats import Floats
@@ -57,8 +58,8 @@ def c_for_model(model: Model, name: str, sequel: Sequel | None = None) -> dict[s
 
 
 def _is_fixed_point(model: Model) -> bool:
-    """A microfrontend works in integers, so with integers at each end it needs no float, unless it resamples."""
-    has_integer_ends = bool(model.inputs[0].scale and model.outputs[0].scale) and model.input_format.is_plain
+    """A microfrontend works in integers, so with integers at each end it needs no float."""
+    has_integer_ends = bool(model.inputs[0].scale and model.outputs[0].scale)
     return model.options.is_integer or (
         has_integer_ends and bool(micro_ops.microfrontends(model.spec.graph.output.node))
     )
@@ -72,8 +73,11 @@ def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> d
     if features.scale:
         output = Node.of(ops.Affine(1 / features.scale), [output], Origin("output", "scaled output"))
     plans = plan_passes(output, can_save=not features.scale)
-    arithmetic = (FixedPoint if interface.is_fixed_point else Floats)(code, interface.waveform)
-    converts = None if audio.is_plain else InputWriter(audio, code)
+    takes_pcm = bool(micro_ops.microfrontends(graph.output.node))
+    arithmetic: Arithmetic = Floats(code, interface.waveform)
+    if interface.is_fixed_point:
+        arithmetic = FixedPoint(code, interface.waveform, overshoots=audio.resamples and not takes_pcm)
+    converts = None if audio.is_plain else InputWriter(audio, arithmetic, takes_pcm=takes_pcm)
     state = State(plans, arithmetic, converts.words if converts else 0)
     written = [write_pass(each, state, features) for each in plans]
     state.share_with(sequel)
@@ -87,7 +91,7 @@ def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> d
     parts = [*["input.c"] * bool(converts), "run.c", *["stream.c"] * interface.streams]
     calls = [filled(template(part), values).rstrip() for part in parts]
     own = "\n\n".join([*code.tables, *code.functions, *calls])
-    library = library_for(own, arithmetic.library)
+    library = library_for(own, [*(x for x in arithmetic.library if x != "resampling"), *(converts.library if converts else ())])
     macros = {
         "RUN": output_run(graph),
         **(converts.macros if converts else {}),
@@ -140,6 +144,8 @@ def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) ->
         "steps": steps_of(graph.output.node.grid, "samples" if audio.is_plain else "resampled(samples)"),
         "strides": _STRIDES * (output_run(graph) < width_of(graph.output.node)),
         "stream_calls": "",
+        "fed_type": "${name}_sample_t",
+        "fed_scale": "${NAME}_INPUT_SCALE",
     }
 
 

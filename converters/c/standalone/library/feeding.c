@@ -1,12 +1,33 @@
+//: feed feed_words
+INLINE size_t room_for(const task *job, size_t samples) {
+  const size_t room = (size_t)(QUEUE_0_STEPS - job->state->progress.queue[0].steps);
+  return samples < room ? samples : room;
+}
+
+/* Takes up `count` new samples in the first queue, and gives 0 if the pass can take no more. Lanes are left empty only
+   if the queues have no room to wait for more. */
+INLINE int take_up(task *job, pass *advance, size_t count) {
+  job->state->progress.queue[0].steps += (int)count;
+  return advance(job, LANES) || count || advance(job, 1);
+}
+
 //: feed
-/* Passes samples through the first queue. Lanes are left empty only if the queues have no room to wait for more. */
-static void feed(task *job, pass *advance, const $fed_type *audio, size_t samples) {
-  ${name}_queue *const queue = &job->state->progress.queue[0];
-  while (samples) {
-    const size_t room = (size_t)(QUEUE_0_STEPS - queue->steps), count = samples < room ? samples : room;
-    read_samples(job->state->queue_0 + queue->steps, audio, count);
-    queue->steps += (int)count, audio += count, samples -= count;
-    if (!advance(job, LANES) && !count && !advance(job, 1)) return;
+/* Passes the caller's samples through the first queue. */
+static void feed(task *job, pass *advance, const ${name}_sample_t *audio, size_t samples) {
+  for (size_t count; samples; audio += count, samples -= count) {
+    count = room_for(job, samples);
+    read_samples(job->state->queue_0 + job->state->progress.queue[0].steps, audio, count);
+    if (!take_up(job, advance, count)) return;
+  }
+}
+
+//: feed_words
+/* Passes samples that are words already through the first queue. */
+static void feed_words(task *job, pass *advance, const word *audio, size_t samples) {
+  for (size_t count; samples; audio += count, samples -= count) {
+    count = room_for(job, samples);
+    memcpy(job->state->queue_0 + job->state->progress.queue[0].steps, audio, count * sizeof *audio);
+    if (!take_up(job, advance, count)) return;
   }
 }
 

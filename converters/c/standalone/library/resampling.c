@@ -1,61 +1,90 @@
 //: resampled
-/* The length of a clip at the features' rate, rounded up. */
+/* Gives the length of a clip at the features' rate, rounded up. */
 static size_t resampled(size_t samples) { return samples / DOWN * UP + (samples % DOWN * UP + DOWN - 1) / DOWN; }
 
-//: mix_down
-/* The mean of the channels, at full scale 1. With no audio, it writes silence. */
-static void mix_down(float *to, const ${name}_sample_t *audio, int count) {
-  for (int i = 0; i < count; i++) {
-    float sum = 0;
-    for (int channel = 0; audio && channel < ${NAME}_CHANNELS; channel++) sum += audio[i * ${NAME}_CHANNELS + channel];
-    to[i] = sum * (${NAME}_INPUT_SCALE / ${NAME}_CHANNELS);
-  }
-  replace_broken(to, (size_t)count);
-}
-
 //: run_filter
-/* It makes `up` samples of each `down`, each from `length` inputs and a row of the taps. The first has the row
-   `first_phase`, and its inputs start with `zeros` that come before the clip. */
+/* A filter has one table for vectors and one without. A group is the outputs whose taps lie side by side in it. */
+enum { GROUP = ROW_WIDTH > 1 ? WIDE_GROUP : 1 };
+
+/* A filter makes `outputs` samples of each `inputs`, which is a cycle, and each of them from `length` inputs. The first
+   has the phase `first_phase`, and its inputs start with `zeros` that come before the clip. A group reads `reach` inputs.
+   `sum_rows` sums the same row of outputs in `count` cycles, so that each tap is loaded once for them all.
+   It keeps `ways` partial sums of each. */
 typedef struct {
-  int up, down, length, first_phase, zeros;
-  const float *taps;
+  int outputs, inputs, length, first_phase, zeros, reach, ways;
+  const word *taps;
+  void (*sum_rows)(int count, row *to, const word *x, const word *taps);
 } polyphase;
 
-/* Sums that do not wait for each other let a compiler use vectors. */
-INLINE float dot(const float *a, const float *b, int length) {
-  float sums[8] = {0}, rest = 0;
-  int i = 0;
-  for (; i + 8 <= length; i += 8)
-    for (int j = 0; j < 8; j++) sums[j] += a[i + j] * b[i + j];
-  for (; i < length; i++) rest += a[i] * b[i];
-  return rest + ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+INLINE row row_at(const word *words) { row x; memcpy(&x, words, sizeof x); return x; }
+
+/* A filter's kernel is written in these. Each count gets code of its own, which keeps the sums in registers. */
+#define ADD(i, sample, tap) if (i < count * ways) sums[i] = add_products(sums[i], x[sample], row_at(taps + tap));
+#define KEEP(i) if (i < count) to[i] = ways == 1 ? sums[i] : sums[i * ways] + sums[i * ways + 1];
+#define WITH_COUNT(n, ways, kernel) case n: if (n * ways <= MOST_ROWS) kernel(n, ways, to, x, taps); break;
+
+/* Gives the first input of an output. Both count from the start of a cycle. */
+INLINE int first_input(const polyphase f, int output) {
+  return (int)((unsigned)((f.first_phase + output) * f.inputs) / (unsigned)f.outputs) - f.first_phase * f.inputs / f.outputs;
 }
 
-/* Makes up to `room` outputs, drops the inputs that it has passed, and gives the number made. `taken` counts the
-   inputs that it holds, less its first zeros, and `turn` its outputs, up to a whole cycle. */
-INLINE int run_filter(const polyphase f, float *inputs, int *taken, int *turn, float *out, int room) {
-  const int held = f.zeros + *taken;
-  int made = 0, start = 0, phase = (f.first_phase + *turn) % f.up;
-  for (; made < room && start + f.length <= held; made++) {
-    out[made] = dot(inputs + start, f.taps + phase * f.length, f.length);
-    start += (phase + 1) * f.down / f.up - phase * f.down / f.up;
-    phase = phase + 1 == f.up ? 0 : phase + 1;
+/* Stores a row at `to + first`, but only its first `width` outputs, and only those that fall from 0 up to `count`. */
+INLINE void store_row(word *to, int first, int count, const row *sums, int width) {
+  if (ROW_WIDTH == 1 || (first >= 0 && first + ROW_WIDTH <= count && width == ROW_WIDTH)) {
+    memcpy(to + first, sums, sizeof *sums);
+  } else {
+    word outputs[ROW_WIDTH];
+    memcpy(outputs, sums, sizeof outputs);
+    for (int i = first < 0 ? -first : 0; i < width && first + i < count; i++) to[first + i] = outputs[i];
   }
-  memmove(inputs, inputs + start, (size_t)(held - start) * sizeof *inputs);
-  *taken -= start;
-  *turn = (*turn + made) % f.up;
+}
+
+/* Makes up to `room` outputs, drops the inputs that it has passed, and gives the number made. `turn` is the next
+   output's place in its cycle, and the inputs start with the first of that output's group. `taken` counts them, less
+   the first zeros. */
+INLINE int run_filter(const polyphase f, word *inputs, int *taken, int *turn, word *out, int room) {
+  const int held = f.zeros + *taken, first = *turn, origin = first_input(f, first / GROUP * GROUP);
+  /* The outputs whose first inputs lie before this one have all that they need. */
+  const int reached = origin + held - f.length + 1 + f.first_phase * f.inputs / f.outputs;
+  const int made = smaller((reached * f.outputs + f.inputs - 1) / f.inputs - f.first_phase - first, room);
+  if (made <= 0) return 0;
+  /* A group's taps may run past the last input, and those of zero must meet no NaN there. */
+  memset(inputs + held, 0, (size_t)(f.reach - f.length) * sizeof *inputs);
+
+  const int cycle_rows = (f.outputs + ROW_WIDTH - 1) / ROW_WIDTH, most = MOST_ROWS / f.ways;
+  int column = first / ROW_WIDTH * ROW_WIDTH, cycle = 0;
+  for (int n = 0; n < cycle_rows && cycle * f.outputs + column < first + made; n++) {
+    const word *const taps = f.taps + column / GROUP * f.reach * GROUP + column % GROUP;
+    int from = cycle * f.inputs + first_input(f, column / GROUP * GROUP) - origin;
+    int place = cycle * f.outputs + column - first;
+    for (int left = (made - place + f.outputs - 1) / f.outputs, count; left; left -= count) {
+      row sums[MOST_ROWS];
+      /* The last rows are shared out evenly, since a few on their own would wait for each other's sums. */
+      count = left <= most ? left : left <= 2 * most ? left / 2 : left < 3 * most ? left / 3 : most;
+      f.sum_rows(count, sums, inputs + from, taps);
+      from += count * f.inputs;
+      for (int i = 0; i < count; i++, place += f.outputs)
+        store_row(out, place, made, &sums[i], f.outputs % ROW_WIDTH ? smaller(ROW_WIDTH, f.outputs - column) : ROW_WIDTH);
+    }
+    if ((column += ROW_WIDTH) >= f.outputs) column = 0, cycle = 1;
+  }
+
+  *turn = (first + made) % f.outputs;
+  const int passed = (first + made) / f.outputs * f.inputs + first_input(f, *turn / GROUP * GROUP) - origin;
+  copy_words(inputs, inputs + passed, held - passed);
+  *taken -= passed;
   return made;
 }
 
 //: gather_start correct_start
 /* soxr drops the ringing that comes before a clip. A few sums of the first inputs say what that does to the first
    outputs. Each function has a count of its own, which stops at the end of its table. */
-static void gather_start(float *sums, int *seen, const float *inputs, int count, const float *weights) {
+static void gather_start(word *sums, int *seen, const word *inputs, int count, const word *weights) {
   for (int i = 0; i < count && *seen < START_INPUTS; i++, ++*seen)
-    for (int k = 0; k < START_SUMS; k++) sums[k] += inputs[i] * weights[*seen * START_SUMS + k];
+    for (int k = 0; k < START_SUMS; k++) sums[k] = add_product(sums[k], inputs[i], weights[*seen * START_SUMS + k]);
 }
 
-static void correct_start(const float *sums, int *seen, float *outputs, int count, const float *shapes) {
+static void correct_start(const word *sums, int *seen, word *outputs, int count, const word *shapes) {
   for (int i = 0; i < count && *seen < START_OUTPUTS; i++, ++*seen)
-    for (int k = 0; k < START_SUMS; k++) outputs[i] += sums[k] * shapes[k * START_OUTPUTS + *seen];
+    for (int k = 0; k < START_SUMS; k++) outputs[i] = add_product(outputs[i], sums[k], shapes[k * START_OUTPUTS + *seen]);
 }

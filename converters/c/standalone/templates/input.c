@@ -2,12 +2,12 @@
    that no output has stood for yet, in steps of 1 / UP sample. */
 static void feed_some(task *job, pass *advance, const ${name}_sample_t *audio, int count) {
   ${name}_input *const input = &job->state->progress.input;
-  float *const to = $input_place;
-  mix_down(to, audio, count);
-  if (audio) input->owed += count * UP;
+  word *const to = $input_place;
+  if (audio) mix_down(to, audio, (size_t)count), input->owed += count * UP;
+  else memset(to, 0, (size_t)count * sizeof *to);
 $input_filters
   input->owed -= made * DOWN;
-  feed(job, advance, input->output, (size_t)made);
+  feed_words(job, advance, input->output, (size_t)made);
 }
 
 static void feed_converted(task *job, pass *advance, const ${name}_sample_t *audio, size_t samples) {
@@ -20,8 +20,8 @@ static void feed_converted(task *job, pass *advance, const ${name}_sample_t *aud
 /* The filters give the clip's length rounded to the nearest. A zero makes up the difference to rounding it up. */
 static void end_converting(task *job, pass *advance) {
   ${name}_input *const input = &job->state->progress.input;
-  const float zero = 0;
-  while (input->owed >= (DOWN + 1) / 2) feed_some(job, advance, NULL, INPUT_RUN);
-  if (input->owed > 0) feed(job, advance, &zero, 1);
+  const word zero = 0;
+  while (input->owed >= (DOWN + 1) / 2) feed_some(job, advance, NULL, LEAST_INPUT_RUN);
+  if (input->owed > 0) feed_words(job, advance, &zero, 1);
   memset(input, 0, sizeof *input);
 }
