@@ -27,8 +27,7 @@ def program_for(spec: Spec, options: Options, features: TensorInfo | None = None
     if not options.is_integer and options.target != "gpu":
         graph = passes.with_precise_bass(graph)
     if options.stream:
-        # An integer has no room for a sample after pre-emphasis.
-        graph = passes.streamed(graph, options.stream, keeps_raw_samples=options.is_integer)
+        graph = passes.streamed(graph, options.stream, in_int16=options.is_integer)
     program = Program(spec, options, passes.decomposed(graph, back_end), features)
     (integer if options.is_integer else float_model).check_stream(program)
     return program

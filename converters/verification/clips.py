@@ -97,9 +97,13 @@ def _length(model: Model) -> int:
 
 
 def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
+    return _in_channels(_mono_signals(model), model)
+
+
+def _in_channels(mono: dict[str, np.ndarray], model: Model) -> dict[str, np.ndarray]:
     # The channels differ, so that a wrong mix would show.
     gains = np.linspace(1, 0.5, model.input_format.channels, dtype=np.float32).reshape(model.input_format.sample_shape)
-    return {name: np.multiply.outer(signal, gains) for name, signal in _mono_signals(model).items()}
+    return {name: np.multiply.outer(signal, gains) for name, signal in mono.items()}
 
 
 def speech_at_calibrated_level(options: Options, sample_rate: int, length: int) -> np.ndarray:
@@ -126,14 +130,16 @@ def _mono_signals(model: Model) -> dict[str, np.ndarray]:
 
 def _hard_sounds(model: Model) -> dict[str, np.ndarray]:
     """Returns everyday sounds that are hard for integers: speech under loud hum or an offset, and very quiet speech."""
-    rate, length = model.timing.sample_rate, _length(model)
+    rate, length = model.input_format.rate, _length(model)
     speech = signals.speech_like(rate, length) / signals.SPEECH_PEAK
     hum = {hz: np.sin(2 * np.pi * hz / rate * np.arange(length)) for hz in (50, 60, 120)}
+    # Resampling would fill gaps of digital silence with faint ringing, whose weak bands hold only soxr's own rounding.
+    hiss = np.random.default_rng(0).standard_normal(length) / 2 * model.input_format.resamples
     sounds = {
         "speech 40 dB under 50 Hz hum": 0.5 * hum[50] + 0.005 * speech,
         "speech 40 dB under 120 Hz hum": 0.5 * hum[120] + 0.005 * speech,
         "speech 40 dB under an offset": 0.5 + 0.005 * speech,
         "speech 40 dB under 60 Hz hum and an offset": 0.45 + 0.45 * hum[60] + 0.0045 * speech,
-        "speech that peaks at 10 steps of int16": 10 / 32768 * speech,
+        "speech that peaks at 10 steps of int16": (10 * speech + hiss) / 32768,
     }
-    return {name: sound.astype(np.float32) for name, sound in sounds.items()}
+    return _in_channels({name: sound.astype(np.float32) for name, sound in sounds.items()}, model)

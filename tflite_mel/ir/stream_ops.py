@@ -59,6 +59,21 @@ class Take(Op):
 
 
 @dataclass(frozen=True)
+class Mirror(Op):
+    """A buffer of samples in which a reflection of the clip replaces those outside it.
+
+    The second and third inputs are the places of the clip's first and last samples. An integer model has this op in the
+    place of a `Take`, since it cannot gather.
+    """
+
+    #: Whether the mirror stands beside each end sample, and not on it.
+    repeats_the_end: bool
+
+    def grid(self, *grids: Grid) -> Grid:
+        return grids[0]
+
+
+@dataclass(frozen=True)
 class Recall(Op):
     """The memory that the first input has kept if the second input is 1, and its initial value if that is 0."""
 

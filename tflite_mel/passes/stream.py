@@ -21,13 +21,13 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.ir.timing import StreamLayout
 
 
-def streamed(graph: Graph, samples: int, *, keeps_raw_samples: bool = False, counts: Encoding = FLOAT) -> Graph:
+def streamed(graph: Graph, samples: int, *, in_int16: bool = False, counts: Encoding = FLOAT) -> Graph:
     """Returns one call of a folded graph's stream, which takes `samples` steps of its input.
 
-    With `keeps_raw_samples`, the state holds the samples as they were before pre-emphasis. The count of calls is
-    stored in the encoding `counts`.
+    With `in_int16`, the caller writes only whole samples into the state, so they are neither emphasised nor mixed, and
+    samples are mirrored with no gathering. The count of calls is stored in the encoding `counts`.
     """
-    return _Pass(graph, samples, keeps_raw_samples, counts).run()
+    return _Pass(graph, samples, in_int16, counts).run()
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,9 @@ class _State:
 
 
 class _Pass:
-    def __init__(self, graph: Graph, samples: int, keeps_raw_samples: bool, counts: Encoding) -> None:
+    def __init__(self, graph: Graph, samples: int, in_int16: bool, counts: Encoding) -> None:
         self._graph, self._samples, self._counts, self._state = graph, samples, counts, _State()
+        self._in_int16 = in_int16
         self._calls: Signal | None = None
         self._calls_that_matter = 0
         self._overrun: Signal | None = None
@@ -79,11 +80,13 @@ class _Pass:
         # The caller can prepare only ops that work on the very samples that it gives, or on the mean of their channels.
         audio = [node for node in graph.nodes if node.op.is_audio_input]
         is_as_given = audio and all(node.op.is_stepwise for node in audio[1:])
+        if in_int16 and len(audio) > 1 and graph.timing.steps.pad_mode != "zeros" and _pads(graph.timing.steps):
+            is_as_given = False
         first = graph.only_user(graph.end_padding or audio[-1]) if is_as_given else None
         self._preemphasis = first if first and isinstance(first.op, ops.SignalPreemphasis) else None
         first = graph.only_user(self._preemphasis) if self._preemphasis else first
         self._first_framing = first if first and _caller_can_pad(first.op, graph.timing.steps) else None
-        self._emphasises_buffer = bool(keeps_raw_samples and self._preemphasis and self._first_framing)
+        self._emphasises_buffer = bool(in_int16 and self._preemphasis and self._first_framing)
         # The caller writes into these two, so they come first.
         self._history = self._first_framing and self._reserve_history(self._first_framing)
         self._previous = None
@@ -178,7 +181,10 @@ class _Pass:
             if _pads(framing):
                 first = self._first_position(x.signal, x.delay + history)
                 last = self._last_position(x.signal, x.delay + history, node.inputs[0].grid.steps)
-                buffer = _padded(buffer, first, last, framing)
+                if self._in_int16 and not buffer.node.shape and framing.pad_mode in ("reflect", "symmetric"):
+                    buffer = buffer.then(stream_ops.Mirror(framing.pad_mode == "symmetric"), first, last)
+                else:
+                    buffer = _padded(buffer, first, last, framing)
         windows = Framing(framing.length, framing.hop, reach - history, framing.length - framing.hop - reach)
         return _Chunk(replace(buffer, origin=node.origin).then(replace(op, framing=windows)), delay)
 

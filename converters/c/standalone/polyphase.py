@@ -15,7 +15,7 @@ from .code import Code
 WIDE_GROUP = 8
 #: The most taps in one turn of the inner loop. With vectors, they share the registers with many sums.
 LONGEST_BUNDLE, _LONGEST_WIDE_BUNDLE = 16, 2
-#: No processor's MOST_ROWS is higher than this, with vectors and without.
+#: No processor's ROWS_AT_ONCE is higher than this, with vectors and without.
 _MOST_WIDE_ROWS, _MOST_ROWS = 12, 8
 #: A cycle is made a whole number of groups if it then has no more outputs than this.
 _LONGEST_WHOLE_CYCLE = 40
@@ -78,12 +78,12 @@ def write_kernel(table: TapTable, code: Code, about: str) -> str:
     group = table.taps.shape[2]
     sums = _MOST_ROWS if group == 1 else _MOST_WIDE_ROWS
     rows, ways = range(sums // table.ways), table.ways
-    lines = ["const row zeros = {0};", f"row sums[] = {{{', '.join(['zeros'] * sums)}}};"]
+    lines = ["const output_row zeros = {0};", f"output_row sums[] = {{{', '.join(['zeros'] * sums)}}};"]
     for part in (table.spaced, table.rest):
         # In a spaced strand, the products on a diagonal share their sample.
         diagonals = [
             " ".join(
-                f"ADD({row * ways + tap % ways}, {row * table.inputs + tap * part.count}, {tap * group})"
+                f"TAP({row * ways + tap % ways}, {row * table.inputs + tap * part.count}, {tap * group})"
                 for row in rows
                 if 0 <= (tap := diagonal - row) < part.bundle
             )
@@ -94,13 +94,17 @@ def write_kernel(table: TapTable, code: Code, about: str) -> str:
         if part.count == 1:
             loop = block(f"{head} taps += {taps}, x += {stride})", diagonals)
         else:
-            strands = block(f"for (const word *const last = x + {part.count}; x != last; taps += {taps}, x++)", diagonals)
+            strands = block(
+                f"for (const word *const last = x + {part.count}; x != last; taps += {taps}, x++)", diagonals
+            )
             loop = block(f"{head} x += {stride - part.count})", [strands])
         lines += [loop] * bool(part.bundles)
-    lines.append(" ".join(f"KEEP({row})" for row in rows))
-    arrays = "row *to, const word *x, const word *taps"
-    kernel = code.function("INLINE void", "kernel", f"const int count, const int ways, {arrays}", lines, f"{about}.")
-    cases = block("switch (count)", [" ".join(f"WITH_COUNT({row + 1}, {ways}, {kernel})" for row in rows)])
+    lines.append(" ".join(f"KEEP_ROW({row})" for row in rows))
+    arrays = "output_row *to, const word *x, const word *taps"
+    kernel = code.function(
+        "INLINE void", "tap_kernel", f"const int count, const int ways, {arrays}", lines, f"{about}."
+    )
+    cases = block("switch (count)", [" ".join(f"WITH_ROWS({row + 1}, {ways}, {kernel})" for row in rows)])
     return code.function("static void", "sum_rows", f"int count, {arrays}", [cases], f"{about}, for any count of rows.")
 
 

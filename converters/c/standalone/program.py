@@ -91,7 +91,9 @@ def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> d
     parts = [*["input.c"] * bool(converts), "run.c", *["stream.c"] * interface.streams]
     calls = [filled(template(part), values).rstrip() for part in parts]
     own = "\n\n".join([*code.tables, *code.functions, *calls])
-    library = library_for(own, [*(x for x in arithmetic.library if x != "resampling"), *(converts.library if converts else ())])
+    library = library_for(
+        own, [*(x for x in arithmetic.library if x != "resampling"), *(converts.library if converts else ())]
+    )
     macros = {
         "RUN": output_run(graph),
         **(converts.macros if converts else {}),

@@ -109,7 +109,7 @@ class InputWriter:
             sizes = table.outputs, table.inputs, polyphase.length, first_output % polyphase.up, zeros
             kernel = write_kernel(table, self._code, f"{about}, {kind}")
             forms.append(", ".join(map(str, (*sizes, table.taps.shape[1], table.ways, name, kernel))))
-        return "ROW_WIDTH > 1 ? NEW(polyphase){{{}}} : NEW(polyphase){{{}}}".format(*forms)
+        return "ROW_OUTPUTS > 1 ? NEW(polyphase){{{}}} : NEW(polyphase){{{}}}".format(*forms)
 
     def _correct_start(self, weights: np.ndarray, shapes: np.ndarray, lost_bits: int) -> None:
         """Writes the correction of a clip's start. In fixed point, the filters divide by two to `lost_bits`."""

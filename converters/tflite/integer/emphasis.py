@@ -1,16 +1,17 @@
 """Pre-emphasis and mean removal on int16 frames, with none of their results rounded away."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from ..builder import Tensor
 from .int16_builder import Int16Builder
+from .values import Frames, Samples
 
 #: The range of a correction that holds what a first, rounded result lost.
-_FINE = 2.0**-12
+FINE = 2.0**-12
 
 
 @dataclass(frozen=True)
@@ -22,34 +23,80 @@ class Prepared:
     correction: Tensor | None
     #: [rows, 1]: how far `main` reaches from zero.
     peak: Tensor
-    #: [rows, 1 or 2]. Their sum is zero only for a frame whose spectrum is exactly zero.
+    #: [rows, a few]. Their sum is zero only for a frame whose spectrum is exactly zero.
     activity: Tensor
 
 
-def prepare(
+def prepare(g: Int16Builder, frames: Frames) -> Prepared:
+    """Does the frames' pre-emphasis and mean removal."""
+    emphasis = frames.emphasis
+    coefficient = frames.preemphasis or emphasis.coefficient
+
+    def previous(rows: Tensor) -> Tensor | None:
+        return g.concat([rows[:, :1], rows[:, :-1]]) if emphasis.coefficient else frames.previous
+
+    prepared = _prepare(g, frames.rows, previous(frames.rows), coefficient, emphasis.remove_mean)
+    if not (rest := frames.rest):
+        return prepared
+    if prepared.correction:
+        terms, denominator = _terms(g, rest, previous(rest), coefficient, emphasis.remove_mean)
+        rest = g.add(prepared.correction, _weighted_sum(g, terms, 2 * denominator, FINE))
+    return with_correction(g, prepared, rest)
+
+
+def with_correction(g: Int16Builder, frames: Prepared, correction: Tensor | None) -> Prepared:
+    """Returns the frames with this correction, which can hold sound where `main` is silent."""
+    if not correction:
+        return frames
+    activity = g.relabelled(row_peak(g, correction), frames.activity.scale)
+    return replace(frames, correction=correction, activity=g.concat([frames.activity, activity]))
+
+
+def emphasized(g: Int16Builder, samples: Samples, previous: Samples, coefficient: float) -> Samples:
+    """Returns samples in two words, less `coefficient` times their predecessors."""
+    assert samples.rest
+    terms, denominator = _terms(g, samples.x, previous.x, coefficient)
+    main, lost = _in_two_words(g, terms, 2 * denominator)
+    of_rest = _weighted_sum(g, _terms(g, samples.rest, previous.rest, coefficient)[0], 2 * denominator, FINE)
+    return Samples(main, rest=g.add(lost, of_rest), gain=2 * samples.gain)
+
+
+def _terms(
+    g: Int16Builder, frames: Tensor, previous: Tensor | None, coefficient: float, remove_mean: bool = False
+) -> tuple[list[tuple[Tensor, int]], int]:
+    """Returns the terms of the linear steps, with whole weights, and the number that their sum is to be divided by."""
+    numerator, denominator = _as_fraction(coefficient)
+    terms, length = [(frames, denominator), *([(previous, -numerator)] if previous else [])], frames.shape[1]
+    if remove_mean:
+        mean = g.dense(frames, np.full((length, 1), 1 / length), frames.top, step=1 / length)
+        terms.append((g.broadcast(mean, frames.shape), numerator - denominator))
+    return terms, denominator
+
+
+def _in_two_words(g: Int16Builder, terms: Sequence[tuple[Tensor, int]], divisor: int) -> tuple[Tensor, Tensor]:
+    """Returns the rounded sum and its correction. The accumulator still has exactly what the rounding lost."""
+    main = _weighted_sum(g, terms, divisor, 1.0)
+    return main, _weighted_sum(g, [*terms, (main, -divisor)], divisor, FINE)
+
+
+def _prepare(
     g: Int16Builder, frames: Tensor, previous: Tensor | None, coefficient: float, remove_mean: bool
 ) -> Prepared:
-    """Does the linear steps of frames. Where there is pre-emphasis, `previous` holds each sample's predecessor."""
+    """Does the linear steps of one word. Where there is pre-emphasis, `previous` holds each sample's predecessor."""
     length = frames.shape[1]
     if previous is None and not remove_mean:
         peak = row_peak(g, frames)
         return Prepared(frames, 1, None, peak, peak)
 
     # Pre-emphasis takes 30 dB off the low frequencies, so its result needs more than 16 bits.
-    numerator, denominator = _as_fraction(coefficient)
-    terms = [(frames, denominator), *([(previous, -numerator)] if previous else [])]
-    if remove_mean:
-        mean = g.dense(frames, np.full((length, 1), 1 / length), 1.0, step=1 / length)
-        means = g.broadcast(mean, frames.shape)
-        terms.append((means, numerator - denominator))
-    # The accumulator still has exactly what rounding the first result lost.
-    main = _weighted_sum(g, terms, 2 * denominator, 1.0)
-    correction = _weighted_sum(g, [*terms, (main, -2 * denominator)], 2 * denominator, _FINE)
+    terms, denominator = _terms(g, frames, previous, coefficient, remove_mean)
+    main, correction = _in_two_words(g, terms, 2 * denominator)
     if not remove_mean:
         return Prepared(main, 2, correction, row_peak(g, main), row_peak(g, g.concat([frames, terms[1][0][:, :1]])))
-    if share := (1 - numerator / denominator) / 2 / length:
+    means, weight = terms[-1]
+    if share := -weight / denominator / 2 / length:
         weights = np.repeat([-share, share], length)[:, None]
-        rest = g.dense(g.concat([frames, means]), weights, max(_FINE, abs(share) / 100), step=abs(share))
+        rest = g.dense(g.concat([frames, means]), weights, max(FINE, abs(share) / 100), step=abs(share))
         correction = g.add(correction, rest)
     # With its mean removed, a frame is silent if its highest value and minus its lowest add up to zero.
     return Prepared(main, 2, correction, row_peak(g, main), extremes_of(g, frames))

@@ -12,7 +12,8 @@ import numpy as np
 from tflite_mel.ir import ops, stream_ops
 from tflite_mel.lowering import slicing
 
-from . import counts, linear, squares
+from ..builder import Tensor
+from . import counts, emphasis, linear, mirror, resampling, squares
 from .int16_builder import Int16Builder
 from .values import (
     Counts,
@@ -36,20 +37,26 @@ _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"sqrt": np.sqrt, "r
 
 
 def _fit_samples(g: Int16Builder, op: ops.PadOrTrim, samples: Samples) -> Samples | None:
-    return None if samples.preemphasis or op.padding != "value" else Samples(slicing.fit(g, samples.x, op.steps))
+    return None if samples.preemphasis or op.padding != "value" else samples.each(lambda x: slicing.fit(g, x, op.steps))
 
 
-def _preemphasis(g: Int16Builder, op: ops.SignalPreemphasis, samples: Samples) -> Samples | None:
-    return None if op.extrapolates or samples.preemphasis else Samples(samples.x, op.coefficient)
+def _preemphasis(g: Int16Builder, op: ops.SignalPreemphasis, samples: Samples, *kept: Samples) -> Samples | None:
+    if op.extrapolates or samples.preemphasis:
+        return None
+    if not samples.rest:
+        return None if kept else Samples(samples.x, op.coefficient)
+    # Samples in two words have room for the result, so a stream can keep them and pad them after pre-emphasis.
+    previous = _append(g, op, *kept, samples) if kept else samples.each(lambda x: g.pad_time(x, 1, 0))
+    return emphasis.emphasized(g, samples, previous.part(0, samples.x.shape[1]), op.coefficient)
 
 
 def _magnitudes(g: Int16Builder, op: ops.Apply, samples: Samples) -> Magnitudes | None:
-    return Magnitudes(samples.x) if op.function == "abs" and not samples.preemphasis else None
+    return Magnitudes(samples) if op.function == "abs" and not samples.preemphasis else None
 
 
 def _peak(g: Int16Builder, op: ops.Reduce, of: Samples | Magnitudes) -> Peak | None:
-    is_possible = op.function == "max" and not getattr(of, "preemphasis", 0)
-    return Peak(of.x, isinstance(of, Samples)) if is_possible else None
+    samples = of if isinstance(of, Samples) else of.of
+    return Peak(samples, samples is of) if op.function == "max" and not samples.preemphasis else None
 
 
 def _power_of_peak(g: Int16Builder, op: ops.Apply, peak: Peak) -> Peak | None:
@@ -78,7 +85,22 @@ def _amplified(g: Int16Builder, op: ops.Gain, bands: LinearBands) -> LinearBands
 def _crop(g: Int16Builder, op: ops.Pad, samples: Samples) -> Samples | None:
     # Pre-emphasis is applied later, when the sample before the first would be gone.
     is_possible = max(op.framing.before, op.framing.after) <= 0 and not samples.preemphasis
-    return replace(samples, x=slicing.pad(g, samples.x, op.framing)) if is_possible else None
+    return samples.each(lambda x: slicing.pad(g, x, op.framing)) if is_possible else None
+
+
+def _append(g: Int16Builder, op: ops.Op, kept: Samples, new: Samples) -> Samples:
+    return replace(new, x=_after(g, kept.x, new.x), rest=new.rest and kept.rest and _after(g, kept.rest, new.rest))
+
+
+def _masked(g: Int16Builder, op: ops.Combine, samples: Samples, mask: Counts) -> Samples | None:
+    return counts.masked_samples(g, samples, mask) if op.operator == "multiply" and not samples.preemphasis else None
+
+
+def _with_edges(g: Int16Builder, op: stream_ops.Take, samples: Samples, sources: Counts) -> Samples | None:
+    def padded(x: Tensor) -> Tensor:
+        return counts.with_edges(g, op, Logs(g.with_last_axis(x), 0.0), sources).x.viewed_as(x)
+
+    return None if samples.preemphasis else samples.each(padded)
 
 
 def _summed(g: Int16Builder, op: ops.Matrix, energy: Energy) -> Energy | None:
@@ -102,9 +124,14 @@ def _fit(g: Int16Builder, op: ops.PadOrTrim, logs: Logs) -> Logs | None:
     return replace(logs, steps=op.steps, padding=op.value) if is_possible else None
 
 
-def _append(g: Int16Builder, op: stream_ops.Append, kept: Samples, new: Samples | Logs) -> Samples | Logs:
-    new = linear.settled(g, new) if isinstance(new, Logs) else new
-    return replace(new, x=g.concat([g.relabelled(kept.x, new.x.scale), new.x], 1))
+def _append_logs(g: Int16Builder, op: stream_ops.Append, kept: Samples, new: Logs) -> Logs:
+    new = linear.settled(g, new)
+    return replace(new, x=_after(g, kept.x, new.x))
+
+
+def _after(g: Int16Builder, kept: Tensor, new: Tensor) -> Tensor:
+    """Returns the new steps after those that a stream's state kept, which holds their integers at its own scale."""
+    return g.concat([g.relabelled(kept, new.scale), new], 1)
 
 
 # A clip's variance. The steps from it to a divisor are gathered into one function.
@@ -135,8 +162,15 @@ def _both_of_variance(g: Int16Builder, op: ops.Combine, a: OfVariance, b: OfVari
 
 
 FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
+    (ops.MixDown, Samples): resampling.mix_down,
+    (ops.Resample, Samples): resampling.resample,
+    (stream_ops.ResampleBuffer, Samples, Counts, Counts): resampling.resample_buffer,
+    (ops.Combine, Samples, Counts): _masked,
+    (stream_ops.Take, Samples, Counts): _with_edges,
+    (stream_ops.Mirror, Samples, Counts, Counts): mirror.mirrored,
     (ops.PadOrTrim, Samples): _fit_samples,
     (ops.SignalPreemphasis, Samples): _preemphasis,
+    (ops.SignalPreemphasis, Samples, Samples): _preemphasis,
     (ops.Apply, Samples): _magnitudes,
     (ops.Reduce, Samples): _peak,
     (ops.Reduce, Magnitudes): _peak,
@@ -168,7 +202,7 @@ FORMS: dict[tuple[type, ...], Callable[..., Any]] = {
     (ops.Apply, OfVariance): _function_of_variance,
     (ops.Combine, OfVariance, OfVariance): _both_of_variance,
     (stream_ops.Append, Samples, Samples): _append,
-    (stream_ops.Append, Samples, Logs): _append,
+    (stream_ops.Append, Samples, Logs): _append_logs,
     (stream_ops.Take, Logs, Counts): counts.with_edges,
     (ops.Affine, Counts): counts.affine,
     (ops.Apply, Counts): counts.floor,

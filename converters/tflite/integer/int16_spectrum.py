@@ -10,7 +10,7 @@ from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, interl
 from ..builder import Tensor
 from . import frame_gain
 from .difference import Choice, difference, reached_samples
-from .emphasis import Prepared, prepare
+from .emphasis import Prepared, prepare, with_correction
 from .int16_builder import BYTE_RATIO, Int16Builder, in_two_bytes
 from .offset import Leakage, Offset, leaks_weakly, separate
 from .values import Frames
@@ -66,7 +66,7 @@ def int16_spectrum(
 
     if abs(of_offset).max() < 1e-9 * abs(window).sum() and offset:
         # It reaches no wanted bin, as from bin 2 on under a Hann window of `n_fft` samples.
-        whole = plain = replace(plain, activity=plain.peak)
+        whole = plain = with_correction(g, replace(plain, activity=plain.peak), plain.correction)
         offset = None
     parts = difference(g, whole, plain, places) if differences else None
     amplified = frame_gain.amplify(g, parts or plain, offset, leakage.scale, window.reshape(-1, columns), column_limit)
@@ -99,11 +99,11 @@ def int16_spectrum(
 
 def _prepared(g: Int16Builder, source: Frames, *, sets_offset_aside: bool) -> tuple[Prepared, Prepared, Offset | None]:
     """Returns the frames after their linear steps, the same without any offset that is set aside, and that offset."""
-    frames, emphasis = source.rows, source.emphasis
-    previous = g.concat([frames[:, :1], frames[:, :-1]]) if emphasis.coefficient else source.previous
-    if previous is None and not emphasis.remove_mean and sets_offset_aside:
-        return separate(g, frames)
-    prepared = prepare(g, frames, previous, source.preemphasis or emphasis.coefficient, emphasis.remove_mean)
+    emphasis = source.emphasis
+    if sets_offset_aside and not (source.previous or emphasis.coefficient or emphasis.remove_mean):
+        whole, plain, offset = separate(g, source.rows)
+        return with_correction(g, whole, source.rest), with_correction(g, plain, source.rest), offset
+    prepared = prepare(g, source)
     return prepared, prepared, None
 
 

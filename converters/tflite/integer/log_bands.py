@@ -14,6 +14,7 @@ from .flags import gated
 from .functions import NEGLIGIBLE, with_offset
 from .int16_builder import Int16Builder
 from .int16_spectrum import Spectrum, int16_spectrum
+from .squares import boosted_rows
 from .values import LinearBands, Logs, Peak
 
 
@@ -32,9 +33,9 @@ def log_of_bands(g: Int16Builder, bands: LinearBands, log: ops.Log, *, is_finer:
     # Subtracting `top`, as for a silent frame, takes any value well under the floor.
     top = max(ceilings.max() + (power * math.log(g.full) if bands.peak else 0) + NEGLIGIBLE + 1, x.top)
     if bands.peak:
-        peak = int16_bands.logarithm(g, _peak(g, bands.peak).reshape(-1, 1, 1, 1), ratio, math.log(g.full))
+        peak = _log_of_peak(g, bands.peak, ratio)
         x = g.add(x.reshape(frames.batch, -1), g.scaled(peak, -power), top).reshape(*x.shape)
-        ceilings -= power * math.log(bands.peak.x.top)
+        ceilings -= power * math.log(bands.peak.of.x.top * bands.peak.of.gain)
     gains, ones = frame_gain.log_gain(g, spectrum.gains, power, top), np.ones((1, bank.shape[1]))
     rises = g.dense(gains, -ones, top, step=1, bias=np.where(bank.any(0), ceilings[0], -top))
     if spectrum.choice:
@@ -59,10 +60,26 @@ def _band_sums(g: Int16Builder, spectrum: Spectrum, bands: LinearBands) -> tuple
     return g.maximum(plain, differenced).reshape(*sums[0].shape), divisors
 
 
-def _peak(g: Int16Builder, of: Peak) -> Tensor:
-    """Returns each clip's peak as a share of full scale, [batch, 1]. A peak of zero counts as 1."""
-    signal = of.x
-    peak = g.abs(g.row_max(signal)) if of.is_signed else g.row_max(g.abs(signal))
+def _log_of_peak(g: Int16Builder, of: Peak, ratio: int) -> Tensor:
+    """Returns the logarithm of each clip's peak as a share of full scale, [batch, 1]."""
+
+    def logarithm(peak: Tensor) -> Tensor:
+        return int16_bands.logarithm(g, _or_one(g, peak).reshape(-1, 1, 1, 1), ratio, math.log(g.full))
+
+    samples = of.of if of.is_signed or not of.of.rest else of.of.each(lambda x: g.concat([x, g.scaled(x, -1)]))
+    x = samples.x
+    if not samples.rest:
+        return logarithm(g.abs(g.row_max(x)) if of.is_signed else g.row_max(g.abs(x)))
+    # Counted from the largest first word, the samples near the peak fit in the second word's range.
+    largest = g.row_max(x)
+    above = g.row_max(g.add(g.sub(x, largest), samples.rest, samples.rest.top))
+    boosted = boosted_rows(g, largest, g.abs(largest), above)
+    logs = logarithm(g.abs(boosted.x))
+    return g.add(logs, g.scaled(boosted.log_gain, -1), logs.top + boosted.log_gain.top)
+
+
+def _or_one(g: Int16Builder, peak: Tensor) -> Tensor:
+    """Returns peaks as shares of full scale. A peak of zero counts as 1."""
     is_zero = g.affine(peak, -1, peak.scale, peak.top, relu=True)
     terms = g.concat([peak, g.mul(is_zero, g.constant(g.full / 4))])
-    return g.dense(terms, np.array([[1], [4]]) / signal.top, 1.0, step=1 / signal.top)
+    return g.dense(terms, np.array([[1], [4]]) / peak.top, 1.0, step=1 / peak.top)

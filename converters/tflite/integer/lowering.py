@@ -1,12 +1,13 @@
 """The IR as an integer graph. An op with no form for its inputs, here or in forms.py, is refused."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from tflite_mel.errors import MelError
 from tflite_mel.ir import ops, stream_ops
 from tflite_mel.ir.node import Node, Origin, in_order
 from tflite_mel.lowering import slicing
@@ -24,6 +25,9 @@ from .linear_bins import linear_bins
 from .log_bands import log_of_bands
 from .values import Counts, Exponential, Features, Frames, LinearBands, Logs, OfVariance, Reciprocals, Samples
 
+#: A place in a stream's buffer must fit in int16.
+_MOST_PLACES = 32000
+
 
 def check_stream(program: Program) -> None:
     """Refuses, before any slow work, a stream whose edges have no integer form."""
@@ -34,10 +38,28 @@ def check_stream(program: Program) -> None:
         for node in program.graph.nodes:
             if isinstance(node.op, stream_ops.Positions) and node.origin not in whole:
                 raise BACK_END.refusal(f"{node.origin.title} beside PCEN in a stream")
+    _check_counts(program)
     if stream.layout.extrapolates:
         raise BACK_END.refusal("waveform.preemphasis_start")
     if stream.layout.preemphasis and program.spec.graph.timing.steps.pad_mode != "zeros":
         raise BACK_END.refusal("waveform.preemphasis with mirrored edges in a stream")
+
+
+def _check_counts(program: Program) -> None:
+    """Refuses a stream that resamples or pads samples in calls so long that int16 cannot count their places."""
+    audio, excess = program.input_format, 0
+    for node in program.graph.nodes:
+        if isinstance(node.op, stream_ops.ResampleBuffer | stream_ops.Positions | stream_ops.Mirror):
+            # A reflection counts to twice a place.
+            most = _MOST_PLACES // 2 if isinstance(node.op, stream_ops.Mirror) else _MOST_PLACES
+            excess = max(excess, (node.grid.fixed or 0) - most)
+    if excess:
+        unit = audio.whole_hops(program.spec.graph.timing.steps.hop)
+        longest = (program.samples - math.ceil(excess * audio.down / audio.up)) // unit * unit
+        raise MelError(
+            f"Calls of {program.samples:,} samples are too long for an integer stream, which counts them in 16 bits to "
+            f"find a recording's ends. Convert with {f'--stream {longest} or ' * (longest > 0)}--seconds."
+        )
 
 
 def _stages_in_one_piece(program: Program) -> dict[Origin, int]:
@@ -57,7 +79,8 @@ def lower(program: Program, waveform: TensorInfo, features: TensorInfo) -> Lower
         raise BACK_END.refusal("linear features, without 'log' or 'db'" if is_linear else "frames with no spectrum")
     outputs = [lowering.as_features(last).x]
     if graph.state:
-        parts = [lowering.values[part].x for part in graph.state.parts] + lowering.extra_state
+        rests = [lowering.values[part].rest for part in graph.state.parts if _has_two_words(part)]
+        parts = [lowering.values[part].x for part in graph.state.parts] + rests + lowering.extra_state
         outputs.append(g.concat([*map(lowering.for_state, parts)]))
     indices = g.finish(*outputs)
     if features.dtype != g.dtype:
@@ -78,17 +101,30 @@ class _Lowering:
         self._program, self._features, self._batch = program, features, program.options.batch
         self.g = Int16Builder()
         self.values: dict[Node, Any] = {}
-        self._waveform = self.g.input([self._batch, program.samples], waveform.scale)
+        self._waveform = self.g.input(
+            [self._batch, program.samples, *program.input_format.sample_shape], waveform.scale
+        )
         self._in_one_piece = _stages_in_one_piece(program)
         self._begun: set[Origin] = set()
-        #: The parts of the next state that come after the IR's own.
+        #: PCEN's own parts of the next state.
         self.extra_state: list[Tensor] = []
         self._state = None
         #: The node that is being written.
         self._node = program.graph.output.node
+        #: For each part of the state that holds samples in two words, by its offset: the offset of the second word.
+        self._rest_offsets: dict[int, int] = {}
+        #: PCEN's parts of the state lie from here on.
+        self._extra_offset = 0
         if stream := program.graph.state:
+            offset, self._extra_offset = 0, stream.sizes["float32"]
+            for part in stream.parts:
+                size = (part.grid.fixed or 0) * math.prod(part.shape)
+                if _has_two_words(part):
+                    self._rest_offsets[offset] = self._extra_offset
+                    self._extra_offset += size
+                offset += size
             extra = sum(program.graph.inputs[index].bands for index in self._in_one_piece.values())
-            self._state = self.g.input([self._batch, stream.sizes["float32"] + extra], waveform.scale)
+            self._state = self.g.input([self._batch, self._extra_offset + extra], waveform.scale)
 
     def write(self, node: Node) -> None:
         if node.origin in self._in_one_piece:
@@ -135,7 +171,8 @@ class _Lowering:
         frames = rows(samples.x)
         previous = rows(self.g.pad_time(samples.x, 1, 0)[:, :-1]) if samples.preemphasis else None
         graph = self._program.spec.graph
-        return Frames(frames, previous, samples.preemphasis, self._batch, graph.sample_rate, not graph.output.scale)
+        plain = Frames(frames, previous, samples.preemphasis, self._batch, graph.sample_rate, not graph.output.scale)
+        return replace(plain, window=samples.gain, rest=samples.rest and rows(samples.rest))
 
     def emphasize(self, op: ops.FramePreemphasis, frames: Frames) -> Frames:
         if frames.preemphasis:
@@ -181,7 +218,7 @@ class _Lowering:
             delay = stream.delays[index]
             kept = [x.op for x in in_order(result) if isinstance(x.op, stream_ops.State) and x.origin == result.origin]
             level, calls = sorted(kept, key=lambda op: op.offset)
-            remainder = replace(level, offset=stream.sizes["float32"] + sum(x.shape[-1] for x in self.extra_state))
+            remainder = replace(level, offset=self._extra_offset + sum(x.shape[-1] for x in self.extra_state))
             carried = pcen.Carried(
                 *(slicing.part_of_state(self.g, self._state, op) for op in (level, remainder, calls))
             )
@@ -246,14 +283,32 @@ class _Lowering:
 
     def state(self, op: stream_ops.State) -> Samples | Counts:
         x, node = slicing.part_of_state(self.g, self._state, op), self._node
-        is_count = any(node in user.inputs and isinstance(user.op, ops.Affine) for user in self._after(node))
-        return Counts(self.g.relabelled(x, 1.0)) if is_count else Samples(x)
+        if any(node in _counts_among_inputs(user) for user in self._after(node)):
+            return Counts(self.g.relabelled(x, 1.0))
+        if op.offset not in self._rest_offsets:
+            return Samples(x)
+        return Samples(
+            x, rest=slicing.part_of_state(self.g, self._state, replace(op, offset=self._rest_offsets[op.offset]))
+        )
 
     def positions(self, op: stream_ops.Positions) -> Counts:
         return counts.positions(self.g, self._batch, op.steps)
 
     def for_state(self, x: Tensor) -> Tensor:
         return self.g.relabelled(x, self._waveform.scale).reshape(self._batch, -1)
+
+
+def _has_two_words(node: Node) -> bool:
+    """Returns whether the node holds samples that were mixed down or resampled."""
+    makers = ops.MixDown, stream_ops.ResampleBuffer
+    return not node.shape and any(isinstance(each.op, makers) for each in in_order(node))
+
+
+def _counts_among_inputs(node: Node) -> Sequence[Node]:
+    """Returns those of the node's inputs that are counts, if they are parts of a stream's state."""
+    if isinstance(node.op, stream_ops.ResampleBuffer):
+        return node.inputs[1:]
+    return node.inputs if isinstance(node.op, ops.Affine) else ()
 
 
 def _keeps_values(op: ops.Op) -> bool:

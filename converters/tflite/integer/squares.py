@@ -69,10 +69,7 @@ def log_of_energy(g: Int16Builder, op: ops.Log, energy: Energy) -> Logs | None:
     if op.offset or not op.floor or not energy.weight:
         return None
     frames, (window, gain) = energy.frames, energy.frames.unit_window
-    previous, coefficient = frames.previous, frames.preemphasis or frames.emphasis.coefficient
-    if frames.emphasis.coefficient:
-        previous = g.concat([frames.rows[:, :1], frames.rows[:, :-1]])
-    prepared = prepare(g, frames.rows, previous, coefficient, frames.emphasis.remove_mean)
+    prepared = prepare(g, frames)
     boosted = boosted_rows(g, prepared.main, prepared.peak, prepared.correction)
     log_gain = boosted.log_gain
     if np.any(window != 1):

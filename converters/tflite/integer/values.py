@@ -13,28 +13,48 @@ from tflite_mel.ir import ops
 from tflite_mel.ir.ops import Constant
 
 from ..builder import Tensor
+from .int16_builder import Int16Builder
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Samples as [batch, samples], with a pre-emphasis that is still to be applied."""
+    """Samples as [batch, samples]. They are `(x + rest) * gain`, with a pre-emphasis that is still to be applied."""
 
     x: Tensor
     preemphasis: float = 0.0
+    #: Mixed or resampled audio has a second word, with what `x` lost by rounding.
+    rest: Tensor | None = None
+    gain: float = 1.0
+
+    def each(self, function: Callable[[Tensor], Tensor]) -> "Samples":
+        """Returns the samples with `function` applied to each of their words."""
+        return replace(self, x=function(self.x), rest=self.rest and function(self.rest))
+
+    def plus(self, g: Int16Builder, other: "Samples") -> "Samples":
+        """Returns the sum of samples that have the same words and gain."""
+        return replace(self, x=g.add(self.x, other.x), rest=self.rest and other.rest and g.add(self.rest, other.rest))
+
+    def reshape(self, *shape: int) -> "Samples":
+        """Returns the samples in another shape."""
+        return self.each(lambda x: x.reshape(*shape))
+
+    def part(self, first: int, count: int) -> "Samples":
+        """Returns `count` samples from `first` on."""
+        return self.each(lambda x: x[:, first : first + count])
 
 
 @dataclass(frozen=True)
 class Magnitudes:
     """The magnitudes of samples."""
 
-    x: Tensor
+    of: Samples
 
 
 @dataclass(frozen=True)
 class Peak:
     """Each clip's largest sample or magnitude, to a power."""
 
-    x: Tensor
+    of: Samples
     is_signed: bool
     power: float = 1
 
@@ -44,7 +64,7 @@ class Frames:
     """Frames as [rows, length], with the linear steps that are still to be applied."""
 
     rows: Tensor
-    #: With pre-emphasis over the signal, the same of each sample's predecessor.
+    #: With pre-emphasis over the signal, these are the frames of each sample's predecessor.
     previous: Tensor | None
     preemphasis: float
     batch: int
@@ -53,6 +73,8 @@ class Frames:
     needs_weak_bands: bool
     emphasis: ops.FramePreemphasis = ops.FramePreemphasis(0.0, remove_mean=False)  # noqa: RUF009, it is frozen
     window: Constant = 1.0
+    #: The frames of the samples' second word, if they have one. Such samples have no pre-emphasis left to apply.
+    rest: Tensor | None = None
 
     @property
     def unit_window(self) -> tuple[np.ndarray, float]:
@@ -121,7 +143,7 @@ class Logs:
         return float(np.max(self.x.top * np.abs(self.factor) + np.abs(self.shift))) or 1.0
 
     def then(self, factor: Constant, shift: Constant = 0.0) -> "Logs":
-        """Times a factor, and plus a shift."""
+        """Returns the values times `factor`, plus `shift`."""
         after = {name: getattr(self, name) * factor + shift for name in ("shift", "padding")}
         return replace(self, factor=self.factor * factor, **after)
 
@@ -170,6 +192,10 @@ class Counts:
     x: Tensor
     factor: float = 1
     shift: float = 0
+
+    def times(self, factor: float, shift: float = 0) -> "Counts":
+        """Returns the counts times `factor`, plus `shift`."""
+        return Counts(self.x, self.factor * factor, self.shift * factor + shift)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ static void mix_down(word *to, const ${name}_sample_t *audio, size_t count) {
 
 //: run_filter gather_start
 /* Adds the upper half of the product, rounded to the nearest. Every form gives the same bits, in any order of taps. */
-INLINE word add_product(word sum, word sample, word tap) {
+INLINE word add_tap(word sum, word sample, word tap) {
 #if HAS_DSP
   /* Without `volatile`, gcc moves the loads ahead until it runs out of registers. */
   __asm__ volatile("smmlar %0, %1, %2, %0" : "+r"(sum) : "r"(sample), "r"(tap));
@@ -25,29 +25,29 @@ INLINE word add_product(word sum, word sample, word tap) {
 }
 
 //: run_filter
-/* A `row` holds neighbouring outputs. MOST_ROWS of them, the taps and a sample fill the processor's registers. */
+/* A row holds neighbouring outputs. ROWS_AT_ONCE of them, the taps and a sample fill the processor's registers. */
 #if HELIUM
-#define ROW_WIDTH 4
-#define MOST_ROWS 5
-typedef int32x4_t row;
+#define ROW_OUTPUTS 4
+#define ROWS_AT_ONCE 5
+typedef int32x4_t output_row;
 /* This instruction doubles the product, so the table for it holds halved taps. */
-INLINE row add_products(row sums, word sample, row taps) { return vqrdmlahq_n_s32(sums, taps, sample); }
+INLINE output_row add_taps(output_row sums, word sample, output_row taps) { return vqrdmlahq_n_s32(sums, taps, sample); }
 #else
-#define ROW_WIDTH 1
-#define MOST_ROWS (HAS_LONG_MULTIPLY ? 5 : 1)
-typedef word row;
-INLINE row add_products(row sums, word sample, row taps) { return add_product(sums, sample, taps); }
+#define ROW_OUTPUTS 1
+#define ROWS_AT_ONCE (HAS_LONG_MULTIPLY ? 5 : 1)
+typedef word output_row;
+INLINE output_row add_taps(output_row sums, word sample, output_row taps) { return add_tap(sums, sample, taps); }
 #endif
 
 //: to_samples to_whole_samples
-INLINE word within(word x, word limit) { return x < -limit ? -limit : x > limit - 1 ? limit - 1 : x; }
+INLINE word within_limit(word x, word limit) { return x < -limit ? -limit : x > limit - 1 ? limit - 1 : x; }
 
 /* Takes outputs in which 1 of PCM is `unit` to the first queue's scale. They are clipped at twice full scale. */
 INLINE void to_samples(word *outputs, int count, word unit) {
-  for (int i = 0; i < count; i++) outputs[i] = within(outputs[i], 65536 * unit) * (SAMPLE_FACTOR / unit);
+  for (int i = 0; i < count; i++) outputs[i] = within_limit(outputs[i], 65536 * unit) * (SAMPLE_FACTOR / unit);
 }
 
 /* Does the same, but clips and truncates them to 16-bit PCM. */
 INLINE void to_whole_samples(word *outputs, int count, word unit) {
-  for (int i = 0; i < count; i++) outputs[i] = within(outputs[i] / unit, 32768) * SAMPLE_FACTOR;
+  for (int i = 0; i < count; i++) outputs[i] = within_limit(outputs[i] / unit, 32768) * SAMPLE_FACTOR;
 }

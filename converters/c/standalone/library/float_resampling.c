@@ -16,18 +16,18 @@ static void mix_down(word *RESTRICT to, const ${name}_sample_t *RESTRICT audio, 
 }
 
 //: run_filter gather_start
-INLINE word add_product(word sum, word sample, word tap) { return sum + sample * tap; }
+INLINE word add_tap(word sum, word sample, word tap) { return sum + sample * tap; }
 
 //: run_filter
-/* A `row` holds neighbouring outputs. MOST_ROWS of them, the taps and a sample fill the processor's registers. */
+/* A row holds neighbouring outputs. ROWS_AT_ONCE of them, the taps and a sample fill the processor's registers. */
 #if LANES == 1
-#define ROW_WIDTH 1
-#define MOST_ROWS 8
-typedef word row;
+#define ROW_OUTPUTS 1
+#define ROWS_AT_ONCE 8
+typedef word output_row;
 #else
-#define ROW_WIDTH (LANES == 4 ? 4 : 8)
-#define MOST_ROWS (${NAME}_MAX_LANES > 4 && LANES == 4 ? 10 : 12)
-typedef word row __attribute__((vector_size(4 * ROW_WIDTH)));
+#define ROW_OUTPUTS (LANES == 4 ? 4 : 8)
+#define ROWS_AT_ONCE (${NAME}_MAX_LANES > 4 && LANES == 4 ? 10 : 12)
+typedef word output_row __attribute__((vector_size(4 * ROW_OUTPUTS)));
 #endif
 
-INLINE row add_products(row sums, word sample, row taps) { return sums + sample * taps; }
+INLINE output_row add_taps(output_row sums, word sample, output_row taps) { return sums + sample * taps; }

@@ -4,7 +4,7 @@ static size_t resampled(size_t samples) { return samples / DOWN * UP + (samples 
 
 //: run_filter
 /* A filter has one table for vectors and one without. A group is the outputs whose taps lie side by side in it. */
-enum { GROUP = ROW_WIDTH > 1 ? WIDE_GROUP : 1 };
+enum { TAP_GROUP = ROW_OUTPUTS > 1 ? WIDE_GROUP : 1 };
 
 /* A filter makes `outputs` samples of each `inputs`, which is a cycle, and each of them from `length` inputs. The first
    has the phase `first_phase`, and its inputs start with `zeros` that come before the clip. A group reads `reach` inputs.
@@ -13,27 +13,27 @@ enum { GROUP = ROW_WIDTH > 1 ? WIDE_GROUP : 1 };
 typedef struct {
   int outputs, inputs, length, first_phase, zeros, reach, ways;
   const word *taps;
-  void (*sum_rows)(int count, row *to, const word *x, const word *taps);
+  void (*sum_rows)(int count, output_row *to, const word *x, const word *taps);
 } polyphase;
 
-INLINE row row_at(const word *words) { row x; memcpy(&x, words, sizeof x); return x; }
+INLINE output_row taps_at(const word *words) { output_row x; memcpy(&x, words, sizeof x); return x; }
 
 /* A filter's kernel is written in these. Each count gets code of its own, which keeps the sums in registers. */
-#define ADD(i, sample, tap) if (i < count * ways) sums[i] = add_products(sums[i], x[sample], row_at(taps + tap));
-#define KEEP(i) if (i < count) to[i] = ways == 1 ? sums[i] : sums[i * ways] + sums[i * ways + 1];
-#define WITH_COUNT(n, ways, kernel) case n: if (n * ways <= MOST_ROWS) kernel(n, ways, to, x, taps); break;
+#define TAP(i, sample, tap) if (i < count * ways) sums[i] = add_taps(sums[i], x[sample], taps_at(taps + tap));
+#define KEEP_ROW(i) if (i < count) to[i] = ways == 1 ? sums[i] : sums[i * ways] + sums[i * ways + 1];
+#define WITH_ROWS(n, ways, kernel) case n: if (n * ways <= ROWS_AT_ONCE) kernel(n, ways, to, x, taps); break;
 
 /* Gives the first input of an output. Both count from the start of a cycle. */
-INLINE int first_input(const polyphase f, int output) {
+INLINE int window_start(const polyphase f, int output) {
   return (int)((unsigned)((f.first_phase + output) * f.inputs) / (unsigned)f.outputs) - f.first_phase * f.inputs / f.outputs;
 }
 
 /* Stores a row at `to + first`, but only its first `width` outputs, and only those that fall from 0 up to `count`. */
-INLINE void store_row(word *to, int first, int count, const row *sums, int width) {
-  if (ROW_WIDTH == 1 || (first >= 0 && first + ROW_WIDTH <= count && width == ROW_WIDTH)) {
+INLINE void store_outputs(word *to, int first, int count, const output_row *sums, int width) {
+  if (ROW_OUTPUTS == 1 || (first >= 0 && first + ROW_OUTPUTS <= count && width == ROW_OUTPUTS)) {
     memcpy(to + first, sums, sizeof *sums);
   } else {
-    word outputs[ROW_WIDTH];
+    word outputs[ROW_OUTPUTS];
     memcpy(outputs, sums, sizeof outputs);
     for (int i = first < 0 ? -first : 0; i < width && first + i < count; i++) to[first + i] = outputs[i];
   }
@@ -43,7 +43,7 @@ INLINE void store_row(word *to, int first, int count, const row *sums, int width
    output's place in its cycle, and the inputs start with the first of that output's group. `taken` counts them, less
    the first zeros. */
 INLINE int run_filter(const polyphase f, word *inputs, int *taken, int *turn, word *out, int room) {
-  const int held = f.zeros + *taken, first = *turn, origin = first_input(f, first / GROUP * GROUP);
+  const int held = f.zeros + *taken, first = *turn, origin = window_start(f, first / TAP_GROUP * TAP_GROUP);
   /* The outputs whose first inputs lie before this one have all that they need. */
   const int reached = origin + held - f.length + 1 + f.first_phase * f.inputs / f.outputs;
   const int made = smaller((reached * f.outputs + f.inputs - 1) / f.inputs - f.first_phase - first, room);
@@ -51,26 +51,26 @@ INLINE int run_filter(const polyphase f, word *inputs, int *taken, int *turn, wo
   /* A group's taps may run past the last input, and those of zero must meet no NaN there. */
   memset(inputs + held, 0, (size_t)(f.reach - f.length) * sizeof *inputs);
 
-  const int cycle_rows = (f.outputs + ROW_WIDTH - 1) / ROW_WIDTH, most = MOST_ROWS / f.ways;
-  int column = first / ROW_WIDTH * ROW_WIDTH, cycle = 0;
+  const int cycle_rows = (f.outputs + ROW_OUTPUTS - 1) / ROW_OUTPUTS, most = ROWS_AT_ONCE / f.ways;
+  int column = first / ROW_OUTPUTS * ROW_OUTPUTS, cycle = 0;
   for (int n = 0; n < cycle_rows && cycle * f.outputs + column < first + made; n++) {
-    const word *const taps = f.taps + column / GROUP * f.reach * GROUP + column % GROUP;
-    int from = cycle * f.inputs + first_input(f, column / GROUP * GROUP) - origin;
+    const word *const taps = f.taps + column / TAP_GROUP * f.reach * TAP_GROUP + column % TAP_GROUP;
+    int from = cycle * f.inputs + window_start(f, column / TAP_GROUP * TAP_GROUP) - origin;
     int place = cycle * f.outputs + column - first;
     for (int left = (made - place + f.outputs - 1) / f.outputs, count; left; left -= count) {
-      row sums[MOST_ROWS];
+      output_row sums[ROWS_AT_ONCE];
       /* The last rows are shared out evenly, since a few on their own would wait for each other's sums. */
       count = left <= most ? left : left <= 2 * most ? left / 2 : left < 3 * most ? left / 3 : most;
       f.sum_rows(count, sums, inputs + from, taps);
       from += count * f.inputs;
       for (int i = 0; i < count; i++, place += f.outputs)
-        store_row(out, place, made, &sums[i], f.outputs % ROW_WIDTH ? smaller(ROW_WIDTH, f.outputs - column) : ROW_WIDTH);
+        store_outputs(out, place, made, &sums[i], f.outputs % ROW_OUTPUTS ? smaller(ROW_OUTPUTS, f.outputs - column) : ROW_OUTPUTS);
     }
-    if ((column += ROW_WIDTH) >= f.outputs) column = 0, cycle = 1;
+    if ((column += ROW_OUTPUTS) >= f.outputs) column = 0, cycle = 1;
   }
 
   *turn = (first + made) % f.outputs;
-  const int passed = (first + made) / f.outputs * f.inputs + first_input(f, *turn / GROUP * GROUP) - origin;
+  const int passed = (first + made) / f.outputs * f.inputs + window_start(f, *turn / TAP_GROUP * TAP_GROUP) - origin;
   copy_words(inputs, inputs + passed, held - passed);
   *taken -= passed;
   return made;
@@ -81,10 +81,10 @@ INLINE int run_filter(const polyphase f, word *inputs, int *taken, int *turn, wo
    outputs. Each function has a count of its own, which stops at the end of its table. */
 static void gather_start(word *sums, int *seen, const word *inputs, int count, const word *weights) {
   for (int i = 0; i < count && *seen < START_INPUTS; i++, ++*seen)
-    for (int k = 0; k < START_SUMS; k++) sums[k] = add_product(sums[k], inputs[i], weights[*seen * START_SUMS + k]);
+    for (int k = 0; k < START_SUMS; k++) sums[k] = add_tap(sums[k], inputs[i], weights[*seen * START_SUMS + k]);
 }
 
 static void correct_start(const word *sums, int *seen, word *outputs, int count, const word *shapes) {
   for (int i = 0; i < count && *seen < START_OUTPUTS; i++, ++*seen)
-    for (int k = 0; k < START_SUMS; k++) outputs[i] = add_product(outputs[i], sums[k], shapes[k * START_OUTPUTS + *seen]);
+    for (int k = 0; k < START_SUMS; k++) outputs[i] = add_tap(outputs[i], sums[k], shapes[k * START_OUTPUTS + *seen]);
 }
