@@ -55,8 +55,8 @@ class FixedPoint(Arithmetic):
     """Samples and frames are plain words, and everything else a mantissa with an exponent."""
 
     library = (
-        "base", "fixed_math", "bunches", "queues", "fixed_kernels", "fixed_fft", "fft", "micro_fixed", "micro_pairs",
-        "microfrontend", "feeding",
+        "base", "fixed_math", "bunches", "fixed_bunches", "queues", "fixed_kernels", "fixed_fft", "fft", "micro_fixed",
+        "micro_pairs", "microfrontend", "feeding",
     )  # fmt: skip
     word, words_per_value, most_lanes = "int32_t", 2, 1
 

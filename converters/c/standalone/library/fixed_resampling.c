@@ -30,7 +30,7 @@ INLINE word add_tap(word sum, word sample, word tap) {
 #define ROW_OUTPUTS 4
 #define ROWS_AT_ONCE 5
 typedef int32x4_t output_row;
-/* This instruction doubles the product, so the table for it holds halved taps. */
+/* This instruction takes twice the product, so the table for it holds halved taps. */
 INLINE output_row add_taps(output_row sums, word sample, output_row taps) { return vqrdmlahq_n_s32(sums, taps, sample); }
 #else
 #define ROW_OUTPUTS 1
