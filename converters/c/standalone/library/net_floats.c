@@ -21,7 +21,7 @@ INLINE int32_t net_rounded(float x, float low, float high) {
 #define NET_WIDTH 8
 #elif defined(__GNUC__) && (defined(__SSE2__) || defined(__wasm_simd128__) || (defined(__aarch64__) && defined(__ARM_NEON)))
 #define NET_WIDTH 4
-#elif defined(__GNUC__) && defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 2)
+#elif HELIUM & 2
 #define NET_WIDTH 4
 #define NET_VECTORS 1
 #else
@@ -31,15 +31,7 @@ INLINE int32_t net_rounded(float x, float low, float high) {
 #define NET_VECTORS 3
 #endif
 
-#if NET_WIDTH == 1
-typedef net_float net_vector;
-#elif defined(__ARM_FEATURE_MVE)
-#include <arm_mve.h>
-#else
-typedef float net_vector __attribute__((vector_size(4 * NET_WIDTH)));
-#endif
-
-#if NET_WIDTH > 1 && defined(__ARM_FEATURE_MVE)
+#if HELIUM & 2
 typedef float32x4_t net_vector;
 INLINE net_vector net_vector_at(const net_float *from) { return vldrwq_f32(from); }
 INLINE void net_put(net_float *to, net_vector x) { vstrwq_f32(to, x); }
@@ -47,8 +39,10 @@ INLINE net_vector net_plus_times(net_vector sum, net_vector a, float b) { return
 INLINE net_vector net_plus_product(net_vector sum, net_vector a, net_vector b) { return vfmaq_f32(sum, a, b); }
 #else
 #if NET_WIDTH > 1
+typedef float net_vector __attribute__((vector_size(4 * NET_WIDTH)));
 typedef net_vector net_unaligned __attribute__((aligned(4), may_alias));
 #else
+typedef float net_vector;
 typedef net_float net_unaligned;
 #endif
 INLINE net_vector net_vector_at(const net_float *from) { return *(const net_unaligned *)from; }
@@ -128,17 +122,17 @@ NET_OUTLINED void net_float_depthwise(net_float *out, const net_float *x, const 
   const float *const weights = biases + channels;
   for (int row = 0; row < window->down.outputs; row++) {
     for (int column = 0; column < window->across.outputs; column++, out += channels) {
-      const net_int32 *const stop = net_list_taps(taps, window, row, column);
+      net_list_taps(taps, window, row, column);
       int i = 0;
       for (; i + NET_WIDTH <= channels; i += NET_WIDTH) {
         net_vector sum = net_vector_at(biases + i);
-        for (const net_int32 *tap = taps; tap != stop; tap += 2)
+        for (const net_int32 *tap = taps; *tap >= 0; tap += 2)
           sum = net_plus_product(sum, net_vector_at(x + tap[0] + i), net_vector_at(weights + tap[1] + i));
         net_put(out + i, sum);
       }
       for (; NET_WIDTH > 1 && i < channels; i++) {
         float sum = biases[i];
-        for (const net_int32 *tap = taps; tap != stop; tap += 2) sum += x[tap[0] + i] * weights[tap[1] + i];
+        for (const net_int32 *tap = taps; *tap >= 0; tap += 2) sum += x[tap[0] + i] * weights[tap[1] + i];
         out[i] = sum;
       }
     }

@@ -1,13 +1,15 @@
-//: net_position
-/* A convolution or a dense layer in int8. Each of its `rows * columns` positions takes `runs` runs of inputs, which
-   start at the offsets in `starts`. A run's length is rounded up to a multiple of four, with weights of zero.
+//: net_positions
+/* A convolution or a dense layer in int8. Each of its `rows * columns` positions takes `length` inputs, in fours that
+   lie at the offsets in `starts`, or that follow each other if that is NULL. Weights of zero fill up the fours.
    The input's zero point is in the biases. Outputs that fill no block have their weights in rows, after the blocks. */
 typedef struct {
-  int rows, columns, row_step, column_step, runs, run, outputs, zero;
+  int rows, columns, row_step, column_step, length, outputs, zero;
   net_rounding rounding;
 } net_product;
 
 typedef struct {
+  int8_t *out;
+  const int8_t *x;
   const net_product *layer;
   const int32_t *starts;
   const int8_t *weights;
@@ -19,55 +21,58 @@ INLINE const int8_t *net_input_at(const int8_t *x, const net_product *layer, int
   return x + position / layer->columns * layer->row_step + position % layer->columns * layer->column_step;
 }
 
-/* Makes one position's outputs, from `output` on. */
-NET_OUTLINED void net_position(int8_t *out, const int8_t *x, const net_task *job, int output) {
-  const net_product layer = *job->layer;
-  const int length = layer.runs * layer.run;
-  if (layer.runs > 1) {
-    int8_t *to = job->scratch;
-    for (const int32_t *start = job->starts; start != job->starts + layer.runs; start++)
-      for (const int8_t *from = x + *start, *const stop = from + layer.run; from != stop; from += 4, to += 4)
-        memcpy(to, from, 4);
-    x = job->scratch;
-  }
-  const int8_t *weights = job->weights + output * length;
-  const net_scales *scales = job->scales + output / 4;
+INLINE void net_blocks(int8_t *out, int blocks, const int8_t *x, const int8_t *weights, const net_scales *scales,
+                       const net_product *layer) {
   net_sums sums[NET_BLOCKS];
-  for (; NET_BLOCKS > 1 && output + 4 * NET_BLOCKS <= layer.outputs; weights += 4 * NET_BLOCKS * length) {
-    net_block(sums, NET_BLOCKS, x, weights, length);
-    NET_UNROLLED for (int block = 0; block < NET_BLOCKS; block++)
-      net_store(out + output + 4 * block, sums[block], scales++, layer.zero, layer.rounding);
-    output += 4 * NET_BLOCKS;
+  NET_UNROLLED for (int block = 0; block < blocks; block++) sums[block] = net_biases(scales + block);
+  net_block(sums, blocks, x, weights, layer->length);
+  NET_UNROLLED for (int block = 0; block < blocks; block++)
+    net_store(out + 4 * block, sums[block], scales + block, layer->zero, layer->rounding);
+}
+
+/* Makes the positions from `position` up to `stop`, one at a time, with their outputs from `first` on. */
+NET_OUTLINED void net_positions(const net_task *given, int position, int stop, int first) {
+  const net_task job = *given;
+  const net_product layer = *job.layer;
+  for (; position < stop; position++) {
+    const int8_t *x = net_input_at(job.x, &layer, position), *weights = job.weights + first * layer.length;
+    if (job.starts) {
+      for (size_t i = 0; i < (size_t)layer.length / 4; i++) memcpy(job.scratch + 4 * i, x + job.starts[i], 4);
+      x = job.scratch;
+    }
+    const net_scales *scales = job.scales + first / 4;
+    int8_t *out = job.out + position * layer.outputs + first;
+    int left = layer.outputs - first;
+    for (; NET_BLOCKS > 1 && left >= 4 * NET_BLOCKS; left -= 4 * NET_BLOCKS, scales += NET_BLOCKS) {
+      net_blocks(out, NET_BLOCKS, x, weights, scales, &layer);
+      out += 4 * NET_BLOCKS, weights += 4 * NET_BLOCKS * layer.length;
+    }
+    for (; left >= 4; left -= 4, out += 4, weights += 4 * layer.length) net_blocks(out, 1, x, weights, scales++, &layer);
+    for (int i = 0; i < left; i++, weights += layer.length) {
+      const uint32_t sum = (uint32_t)scales->bias[i] + (uint32_t)net_dot(x, weights, layer.length);
+      out[i] = net_output(sum, scales, i, layer.zero, layer.rounding);
+    }
   }
-  for (; output + 4 <= layer.outputs; output += 4, weights += 4 * length) {
-    net_block(sums, 1, x, weights, length);
-    net_store(out + output, sums[0], scales++, layer.zero, layer.rounding);
-  }
-  for (; output < layer.outputs; output++, weights += length)
-    out[output] = net_output(net_dot(x, weights, length), scales, output % 4, layer.zero, layer.rounding);
 }
 
 //: net_dense
-/* Takes one position at a time. `scratch` holds a position's inputs, if they lie in several runs. */
+/* `scratch` holds a position's inputs, if there are `starts`. */
 NET_OUTLINED void net_dense(int8_t *out, const int8_t *x, const net_product *layer, const int32_t *starts,
                             const int8_t *weights, const net_scales *scales, int8_t *scratch) {
-  const net_task job = {layer, starts, weights, scales, scratch};
-  for (int position = 0; position < layer->rows * layer->columns; position++, out += layer->outputs)
-    net_position(out, net_input_at(x, layer, position), &job, 0);
+  const net_task job = {out, x, layer, starts, weights, scales, scratch};
+  net_positions(&job, 0, layer->rows * layer->columns, 0);
 }
 
 //: net_convolve
 #if defined(NET_DSP)
 /* For each four inputs, it writes the even pairs of both positions as int16, and then their odd pairs. */
-INLINE void net_widen_two(net_int32 *to, const int8_t *first, const int8_t *second, const net_task *job) {
-  const int run = job->layer->run;
-  for (const int32_t *start = job->starts, *const last = start + job->layer->runs; start != last; start++) {
-    for (const int8_t *x = first + *start, *y = second + *start, *const stop = x + run; x != stop; x += 4, y += 4) {
-      int32_t u = net_word(x), v = net_word(y), p, q;
-      __asm__("sxtb16 %0, %2\n sxtb16 %1, %3\n sxtb16 %2, %2, ror #8\n sxtb16 %3, %3, ror #8"
-              : "=&r"(p), "=&r"(q), "+r"(u), "+r"(v));
-      to[0] = p, to[1] = q, to[2] = u, to[3] = v, to += 4;
-    }
+INLINE void net_widen_two(net_int32 *to, const int8_t *first, const int8_t *second, const int32_t *starts, int length) {
+  for (int i = 0; i < length; i += 4, to += 4) {
+    const int32_t start = starts ? *starts++ : i;
+    int32_t u = net_word(first + start), v = net_word(second + start), p, q;
+    __asm__("sxtb16 %0, %2\n sxtb16 %1, %3\n sxtb16 %2, %2, ror #8\n sxtb16 %3, %3, ror #8"
+            : "=&r"(p), "=&r"(q), "+r"(u), "+r"(v));
+    to[0] = p, to[1] = q, to[2] = u, to[3] = v;
   }
 }
 
@@ -98,24 +103,24 @@ INLINE void net_two_by_two(int8_t *out, const net_int32 *x, const int8_t *weight
 /* As net_dense, for many positions and NET_TWICE_FAST. `scratch` holds two positions' inputs as int16. */
 NET_OUTLINED void net_convolve(int8_t *out, const int8_t *x, const net_product *layer, const int32_t *starts,
                                const int8_t *weights, const net_scales *scales, int8_t *scratch) {
-  const net_task job = {layer, starts, weights, scales, scratch};
-  const int positions = layer->rows * layer->columns, outputs = layer->outputs;
+  const net_task job = {out, x, layer, starts, weights, scales, scratch};
+  const int positions = layer->rows * layer->columns;
   int position = 0;
 #if defined(NET_DSP)
-  const int length = layer->runs * layer->run, zero = layer->zero, blocked = outputs / 4 * 4;
+  const int length = layer->length, outputs = layer->outputs, zero = layer->zero, blocked = outputs / 4 * 4;
   for (net_int32 *const wide = (net_int32 *)(void *)scratch; position + 1 < positions; position += 2) {
     const int8_t *const first = net_input_at(x, layer, position), *const second = net_input_at(x, layer, position + 1);
-    const int8_t *block = weights;
-    net_widen_two(wide, first, second, &job);
-    for (int8_t *to = out; to != out + blocked; to += 4, block += 4 * length, scales++) {
-      net_two_by_two(to, wide, block, scales, 0, length, outputs, zero);
-      net_two_by_two(to, wide, block + 8, scales, 2, length, outputs, zero);
+    if (starts) net_widen_two(wide, first, second, starts, length);
+    else net_widen_two(wide, first, second, NULL, length);
+    for (int8_t *to = out; to != out + blocked; to += 4, weights += 4 * length, scales++) {
+      net_two_by_two(to, wide, weights, scales, 0, length, outputs, zero);
+      net_two_by_two(to, wide, weights + 8, scales, 2, length, outputs, zero);
     }
-    if (blocked < outputs) net_position(out, first, &job, blocked), net_position(out + outputs, second, &job, blocked);
-    out += 2 * outputs, scales = job.scales;
+    out += 2 * outputs, weights = job.weights, scales = job.scales;
   }
+  if (blocked < outputs) net_positions(&job, 0, position, blocked);
 #endif
-  for (; position < positions; position++, out += outputs) net_position(out, net_input_at(x, layer, position), &job, 0);
+  net_positions(&job, position, positions, 0);
 }
 
 //: net_depthwise net_float_depthwise
@@ -129,9 +134,8 @@ typedef struct {
   int channels;
 } net_window;
 
-/* Lists the taps that lie inside the input: the offset of each one's inputs, and that of its weights.
-   It gives the list's end. */
-static net_int32 *net_list_taps(net_int32 *taps, const net_window *window, int row, int column) {
+/* Lists the taps that lie inside the input: the offset of each one's inputs, and that of its weights. -1 ends them. */
+static void net_list_taps(net_int32 *taps, const net_window *window, int row, int column) {
   const net_axis down = window->down, across = window->across;
   const int channels = window->channels, left = column * across.stride - across.before;
   for (int i = 0, y = row * down.stride - down.before, weight = 0; i < down.kernel; i++, y += down.dilation) {
@@ -140,7 +144,7 @@ static net_int32 *net_list_taps(net_int32 *taps, const net_window *window, int r
       *taps++ = (y * across.size + x) * channels, *taps++ = weight;
     }
   }
-  return taps;
+  taps[0] = taps[1] = -1;
 }
 
 //: net_depthwise
@@ -151,32 +155,31 @@ typedef struct {
 } net_depthwise_layer;
 
 INLINE void net_depthwise_blocks(int8_t *out, int blocks, const int8_t *x, const int8_t *weights, const net_int32 *tap,
-                                 const net_int32 *stop, const net_scales *scales, const net_depthwise_layer *layer) {
-  net_sums sums[NET_BLOCKS];
-  NET_UNROLLED for (int block = 0; block < blocks; block++) sums[block] = net_zeros();
-  for (const int32_t zero = layer->input_zero; tap != stop; tap += 2) {
+                                 const net_scales *scales, const net_depthwise_layer *layer) {
+  net_sums sums[NET_TAP_BLOCKS];
+  NET_UNROLLED for (int block = 0; block < blocks; block++) sums[block] = net_biases(scales + block);
+  for (int32_t input = tap[0], weight = tap[1]; input >= 0; tap += 2, input = tap[0], weight = tap[1]) {
     NET_UNROLLED for (int block = 0; block < blocks; block++)
-      sums[block] = net_multiply(sums[block], x + tap[0] + 4 * block, weights + tap[1] + 4 * block, zero);
+      sums[block] = net_multiply(sums[block], x + input + 4 * block, weights + weight + 4 * block, layer->input_zero);
   }
   NET_UNROLLED for (int block = 0; block < blocks; block++)
     net_store(out + 4 * block, sums[block], scales + block, layer->zero, layer->rounding);
 }
 
 NET_OUTLINED void net_depthwise_position(int8_t *out, const int8_t *x, const int8_t *weights, const net_int32 *taps,
-                                         const net_int32 *stop, const net_scales *scales,
-                                         const net_depthwise_layer *of) {
-  const net_depthwise_layer layer = *of;
-  const int channels = layer.window.channels;
-  int channel = 0;
-  for (; NET_BLOCKS > 1 && channel + 4 * NET_BLOCKS <= channels; channel += 4 * NET_BLOCKS, scales += NET_BLOCKS)
-    net_depthwise_blocks(out + channel, NET_BLOCKS, x + channel, weights + channel, taps, stop, scales, &layer);
-  for (; channel + 4 <= channels; channel += 4, scales++)
-    net_depthwise_blocks(out + channel, 1, x + channel, weights + channel, taps, stop, scales, &layer);
-  for (; channel < channels; channel++) {
-    int32_t sum = 0;
-    for (const net_int32 *tap = taps; tap != stop; tap += 2)
-      sum += (x[tap[0] + channel] - layer.input_zero) * weights[tap[1] + channel];
-    out[channel] = net_output(sum, scales, channel % 4, layer.zero, layer.rounding);
+                                         const net_scales *scales, const net_depthwise_layer *given) {
+  enum { MANY = 4 * NET_TAP_BLOCKS };
+  const net_depthwise_layer layer = *given;
+  int left = layer.window.channels;
+  for (; MANY > 4 && left >= MANY; left -= MANY, out += MANY, x += MANY, weights += MANY, scales += NET_TAP_BLOCKS)
+    net_depthwise_blocks(out, NET_TAP_BLOCKS, x, weights, taps, scales, &layer);
+  for (; left >= 4; left -= 4, out += 4, x += 4, weights += 4)
+    net_depthwise_blocks(out, 1, x, weights, taps, scales++, &layer);
+  for (int i = 0; i < left; i++) {
+    uint32_t sum = (uint32_t)scales->bias[i];
+    for (const net_int32 *tap = taps; *tap >= 0; tap += 2)
+      sum += (uint32_t)((x[tap[0] + i] - layer.input_zero) * weights[tap[1] + i]);
+    out[i] = net_output(sum, scales, i, layer.zero, layer.rounding);
   }
 }
 
@@ -184,7 +187,10 @@ NET_OUTLINED void net_depthwise_position(int8_t *out, const int8_t *x, const int
 NET_OUTLINED void net_depthwise(int8_t *out, const int8_t *x, const net_depthwise_layer *layer, const int8_t *weights,
                                 const net_scales *scales, net_int32 *taps) {
   const net_window *const window = &layer->window;
-  for (int row = 0; row < window->down.outputs; row++)
-    for (int column = 0; column < window->across.outputs; column++, out += window->channels)
-      net_depthwise_position(out, x, weights, taps, net_list_taps(taps, window, row, column), scales, layer);
+  for (int row = 0; row < window->down.outputs; row++) {
+    for (int column = 0; column < window->across.outputs; column++, out += window->channels) {
+      net_list_taps(taps, window, row, column);
+      net_depthwise_position(out, x, weights, taps, scales, layer);
+    }
+  }
 }

@@ -1,20 +1,24 @@
-//: net_position net_depthwise
+//: net_positions net_depthwise
 /* An int8 layer works on blocks of four outputs. Each processor has its own form of the steps below, and all give the
    same bits. A block's weights are stored as four bytes of each output in turn, which suits all of them.
 
-     net_block      the sums of a row of inputs times a block's weights, for `length` inputs, a multiple of four
-     net_dot        the same for one output, whose weights lie in a row
+     net_biases     a block's sums before any product
+     net_block      those plus a row of inputs times the weights, for up to NET_BLOCKS blocks. `length` is in fours.
+     net_dot        the products for one output, whose weights lie in a row
      net_multiply   adds the products of four channels of an input, less its zero point, and of their weights
-     net_narrow     adds the biases, rounds twice as net_scaled does for a shift of 2 or more, and stores four bytes */
+     net_narrow     rounds twice as net_scaled does, for shifts of 2 or more, and stores four bytes */
+
+/* The multipliers are doubled, which wraps them to 2^32 less. A product's high word, plus the other factor, is then what
+   net_scaled gets first. The shifts are one less than net_scaled's. */
 typedef struct {
   int32_t bias[4], multiplier[4];
   int8_t shift[4];
 } net_scales;
 
 INLINE int32_t net_word(const void *bytes) {
-  int32_t word_;
-  memcpy(&word_, bytes, sizeof word_);
-  return word_;
+  int32_t four;
+  memcpy(&four, bytes, sizeof four);
+  return four;
 }
 
 #if defined(__GNUC__) && defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
@@ -22,7 +26,7 @@ INLINE int32_t net_word(const void *bytes) {
 #define NET_AVX2
 #elif defined(__ARM_NEON) && defined(__aarch64__)
 #define NET_NEON
-#elif defined(__ARM_FEATURE_MVE)
+#elif HELIUM
 #define NET_HELIUM
 #elif defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FEATURE_UNALIGNED) && defined(__thumb2__)
 #define NET_DSP
@@ -37,7 +41,7 @@ typedef __m128i net_sums;
 
 INLINE __m128i net_load(const void *bytes) { return _mm_loadu_si128((const __m128i *)bytes); }
 INLINE __m128i net_widened(const int8_t *bytes) { return _mm_cvtepi8_epi32(_mm_cvtsi32_si128(net_word(bytes))); }
-INLINE net_sums net_zeros(void) { return _mm_setzero_si128(); }
+INLINE net_sums net_biases(const net_scales *scales) { return net_load(scales->bias); }
 
 INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t *weights, int length) {
   __m256i pairs[NET_BLOCKS];
@@ -49,8 +53,10 @@ INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t 
       pairs[block] = _mm256_add_epi32(pairs[block], _mm256_madd_epi16(inputs, wide));
     }
   }
-  NET_UNROLLED for (int block = 0; block < blocks; block++)
-    sums[block] = _mm_hadd_epi32(_mm256_castsi256_si128(pairs[block]), _mm256_extracti128_si256(pairs[block], 1));
+  NET_UNROLLED for (int block = 0; block < blocks; block++) {
+    const __m128i low = _mm256_castsi256_si128(pairs[block]), high = _mm256_extracti128_si256(pairs[block], 1);
+    sums[block] = _mm_add_epi32(sums[block], _mm_hadd_epi32(low, high));
+  }
 }
 
 INLINE int32_t net_dot(const int8_t *x, const int8_t *weights, int length) {
@@ -73,12 +79,11 @@ INLINE net_sums net_multiply(net_sums sums, const int8_t *x, const int8_t *weigh
 }
 
 INLINE void net_narrow(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero) {
-  const __m128i x = _mm_add_epi32(sums, net_load(scales->bias)), multipliers = net_load(scales->multiplier);
-  const __m128i half = _mm_set1_epi64x(1 << 30), even = _mm_add_epi64(_mm_mul_epi32(x, multipliers), half);
-  const __m128i odd = _mm_add_epi64(_mm_mul_epi32(_mm_srli_epi64(x, 32), _mm_srli_epi64(multipliers, 32)), half);
-  __m128i y = _mm_blend_epi32(_mm_srli_epi64(even, 31), _mm_slli_epi64(odd, 1), 10);
-  y = _mm_add_epi32(y, _mm_srai_epi32(y, 31));
-  y = _mm_srav_epi32(y, _mm_sub_epi32(net_widened(scales->shift), _mm_set1_epi32(1)));
+  const __m128i multipliers = net_load(scales->multiplier), half = _mm_set1_epi64x(1LL << 31);
+  const __m128i even = _mm_add_epi64(_mm_mul_epi32(sums, multipliers), half);
+  const __m128i odd = _mm_add_epi64(_mm_mul_epi32(_mm_srli_epi64(sums, 32), _mm_srli_epi64(multipliers, 32)), half);
+  __m128i y = _mm_add_epi32(_mm_blend_epi32(_mm_srli_epi64(even, 32), odd, 10), sums);
+  y = _mm_srav_epi32(_mm_add_epi32(y, _mm_srai_epi32(y, 31)), net_widened(scales->shift));
   y = _mm_srai_epi32(_mm_add_epi32(y, _mm_set1_epi32(2 * zero + 1)), 1);
   y = _mm_packs_epi32(y, y);
   const int32_t bytes = _mm_cvtsi128_si32(_mm_packs_epi16(y, y));
@@ -93,11 +98,11 @@ typedef int32x4_t net_sums;
 
 INLINE int8x16_t net_repeated(const int8_t *bytes) { return vreinterpretq_s8_s32(vdupq_n_s32(net_word(bytes))); }
 INLINE int16x4_t net_widened(const int8_t *bytes) { return vget_low_s16(vmovl_s8(vget_low_s8(net_repeated(bytes)))); }
-INLINE net_sums net_zeros(void) { return vdupq_n_s32(0); }
+INLINE net_sums net_biases(const net_scales *scales) { return vld1q_s32(scales->bias); }
 
 INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t *weights, int length) {
   int32x4_t low[NET_BLOCKS], high[NET_BLOCKS];
-  NET_UNROLLED for (int block = 0; block < blocks; block++) low[block] = high[block] = net_zeros();
+  NET_UNROLLED for (int block = 0; block < blocks; block++) low[block] = high[block] = vdupq_n_s32(0);
   for (int i = 0; i < length; i += 4) {
     const int8x16_t inputs = net_repeated(x + i);
     NET_UNROLLED for (int block = 0; block < blocks; block++) {
@@ -106,11 +111,12 @@ INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t 
       high[block] = vpadalq_s16(high[block], vmull_high_s8(inputs, bytes));
     }
   }
-  NET_UNROLLED for (int block = 0; block < blocks; block++) sums[block] = vpaddq_s32(low[block], high[block]);
+  NET_UNROLLED for (int block = 0; block < blocks; block++)
+    sums[block] = vaddq_s32(sums[block], vpaddq_s32(low[block], high[block]));
 }
 
 INLINE int32_t net_dot(const int8_t *x, const int8_t *weights, int length) {
-  int32x4_t sums = net_zeros();
+  int32x4_t sums = vdupq_n_s32(0);
   int i = 0;
   for (; i + 8 <= length; i += 8) sums = vpadalq_s16(sums, vmull_s8(vld1_s8(x + i), vld1_s8(weights + i)));
   return vaddvq_s32(i < length ? vmlal_s16(sums, net_widened(x + i), net_widened(weights + i)) : sums);
@@ -121,20 +127,20 @@ INLINE net_sums net_multiply(net_sums sums, const int8_t *x, const int8_t *weigh
 }
 
 INLINE void net_narrow(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero) {
-  int32x4_t y = vqrdmulhq_s32(vaddq_s32(sums, vld1q_s32(scales->bias)), vld1q_s32(scales->multiplier));
-  y = vrshlq_s32(vsraq_n_s32(y, y, 31), vnegq_s32(vmovl_s16(net_widened(scales->shift))));
+  const uint32x4_t multipliers = vshrq_n_u32(vreinterpretq_u32_s32(vld1q_s32(scales->multiplier)), 1);
+  int32x4_t y = vqrdmulhq_s32(sums, vreinterpretq_s32_u32(multipliers));
+  y = vrshlq_s32(vsraq_n_s32(y, y, 31), vmvnq_s32(vmovl_s16(net_widened(scales->shift))));
   const int16x4_t halves = vqmovn_s32(vaddq_s32(y, vdupq_n_s32(zero)));
   const int32_t bytes = vget_lane_s32(vreinterpret_s32_s8(vqmovn_s16(vcombine_s16(halves, halves))), 0);
   memcpy(out, &bytes, sizeof bytes);
 }
 
 #elif defined(NET_HELIUM)
-#include <arm_mve.h>
-
 typedef int32x4_t net_sums;
-#define NET_BLOCKS 4
+#define NET_BLOCKS 1
+#define NET_TAP_BLOCKS 4
 
-INLINE net_sums net_zeros(void) { return vdupq_n_s32(0); }
+INLINE net_sums net_biases(const net_scales *scales) { return vldrwq_s32(scales->bias); }
 
 /* VLD4 sorts 64 bytes into 16 weights of each output. The last load may go 48 bytes past the block, under zeros. */
 INLINE void net_add_sixteen(int32_t *totals, int8x16_t inputs, const int8_t *weights) {
@@ -143,14 +149,12 @@ INLINE void net_add_sixteen(int32_t *totals, int8x16_t inputs, const int8_t *wei
 }
 
 INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t *weights, int length) {
-  NET_UNROLLED for (int block = 0; block < blocks; block++) {
-    const int8_t *at = x, *own = weights + 4 * block * length;
-    int32_t totals[4] = {0, 0, 0, 0};
-    for (int count = length >> 4; count > 0; count--, at += 16, own += 64) net_add_sixteen(totals, vldrbq_s8(at), own);
-    if (length & 15) net_add_sixteen(totals, vldrbq_z_s8(at, vctp8q((uint32_t)length & 15)), own);
-    sums[block] = vsetq_lane_s32(totals[1], vdupq_n_s32(totals[0]), 1);
-    sums[block] = vsetq_lane_s32(totals[3], vsetq_lane_s32(totals[2], sums[block], 2), 3);
-  }
+  int32_t totals[4] = {0, 0, 0, 0};
+  for (unsigned count = (unsigned)length >> 4; count; count--, x += 16, weights += 64)
+    net_add_sixteen(totals, vldrbq_s8(x), weights);
+  if (length & 15) net_add_sixteen(totals, vldrbq_z_s8(x, vctp8q((uint32_t)length & 15)), weights);
+  const int32x4_t first = vsetq_lane_s32(totals[1], vdupq_n_s32(totals[0]), 1);
+  (void)blocks, *sums = vaddq_s32(*sums, vsetq_lane_s32(totals[3], vsetq_lane_s32(totals[2], first, 2), 3));
 }
 
 INLINE int32_t net_dot(const int8_t *x, const int8_t *weights, int length) {
@@ -166,19 +170,23 @@ INLINE net_sums net_multiply(net_sums sums, const int8_t *x, const int8_t *weigh
 }
 
 INLINE void net_narrow(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero) {
-  int32x4_t y = vqrdmulhq_s32(vaddq_s32(sums, vldrwq_s32(scales->bias)), vldrwq_s32(scales->multiplier));
-  y = vaddq_n_s32(vrshlq_s32(vaddq_s32(y, vshrq_n_s32(y, 31)), vnegq_s32(vldrbq_s32(scales->shift))), zero);
+  int32x4_t y = vaddq_s32(vrmulhq_s32(sums, vldrwq_s32(scales->multiplier)), sums);
+  y = vaddq_n_s32(vrshlq_s32(vaddq_s32(y, vshrq_n_s32(y, 31)), vmvnq_s32(vldrbq_s32(scales->shift))), zero);
   const int16x8_t halves = vqmovnbq_s32(vreinterpretq_s16_s32(y), y);
   vstrbq_s32(out, vreinterpretq_s32_s8(vqmovnbq_s16(vreinterpretq_s8_s16(halves), halves)));
 }
 
 #else
+/* A sum wraps, as it does in the other forms. */
 typedef struct {
-  int32_t a, b, c, d;
+  uint32_t a, b, c, d;
 } net_sums;
 #define NET_BLOCKS 1
 
-INLINE net_sums net_zeros(void) { return NEW(net_sums){0, 0, 0, 0}; }
+INLINE net_sums net_biases(const net_scales *scales) {
+  const int32_t *const bias = scales->bias;
+  return NEW(net_sums){(uint32_t)bias[0], (uint32_t)bias[1], (uint32_t)bias[2], (uint32_t)bias[3]};
+}
 
 #if defined(NET_DSP)
 /* The loops are in assembly, since they fill the registers, and a compiler spills them at some levels of optimization.
@@ -189,7 +197,7 @@ INLINE net_sums net_zeros(void) { return NEW(net_sums){0, 0, 0, 0}; }
 #define NET_FOUR_INPUTS "ldr %[q], [%[x]], #4\n sxtb16 %[p], %[q]\n sxtb16 %[q], %[q], ror #8\n"
 
 INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t *weights, int length) {
-  int32_t a = 0, b = 0, c = 0, d = 0, p, q, t, u, v;
+  uint32_t a = sums->a, b = sums->b, c = sums->c, d = sums->d, p, q, t, u, v;
   __asm__("1:" NET_FOUR_INPUTS
           "ldrd %[u], %[v], [%[w]], #16\n" NET_FOUR_PRODUCTS(a, u) NET_FOUR_PRODUCTS(b, v)
           "ldrd %[u], %[v], [%[w], #-8]\n" NET_FOUR_PRODUCTS(c, u) NET_FOUR_PRODUCTS(d, v)
@@ -222,21 +230,20 @@ INLINE net_sums net_multiply(net_sums sums, const int8_t *x, const int8_t *weigh
   return sums;
 }
 
-/* Twice the multiplier wraps to 2^32 less than it is, which SMMLAR's addend makes up for. */
 INLINE int8_t net_narrowed(int32_t x, int32_t multiplier, int shift, int32_t zero) {
   int32_t y;
-  __asm__("smmlar %0, %1, %2, %1" : "=r"(y) : "r"(x), "r"((uint32_t)multiplier << 1));
-  __asm__("ssat %0, #8, %1, asr #1" : "=r"(y) : "r"(((y + (y >> 31)) >> (shift - 1)) + (2 * zero + 1)) : "cc");
+  __asm__("smmlar %0, %1, %2, %1" : "=r"(y) : "r"(x), "r"(multiplier));
+  __asm__("ssat %0, #8, %1, asr #1" : "=r"(y) : "r"(((y + (y >> 31)) >> shift) + (2 * zero + 1)) : "cc");
   return (int8_t)y;
 }
 
 #else
-INLINE int32_t net_four_products(const int8_t *x, const int8_t *w) {
-  return x[0] * w[0] + x[1] * w[1] + x[2] * w[2] + x[3] * w[3];
+INLINE uint32_t net_four_products(const int8_t *x, const int8_t *w) {
+  return (uint32_t)(x[0] * w[0] + x[1] * w[1] + x[2] * w[2] + x[3] * w[3]);
 }
 
 INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t *weights, int length) {
-  net_sums own = net_zeros();
+  net_sums own = *sums;
   for (const int8_t *const stop = x + length; x != stop; x += 4, weights += 16) {
     own.a += net_four_products(x, weights), own.b += net_four_products(x, weights + 4);
     own.c += net_four_products(x, weights + 8), own.d += net_four_products(x, weights + 12);
@@ -246,49 +253,53 @@ INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t 
 
 INLINE int32_t net_dot(const int8_t *x, const int8_t *weights, int length) {
   int32_t sum = 0;
-  for (int i = 0; i < length; i += 4) sum += net_four_products(x + i, weights + i);
+  for (int i = 0; i < length; i += 4) sum += (int32_t)net_four_products(x + i, weights + i);
   return sum;
 }
 
 INLINE net_sums net_multiply(net_sums sums, const int8_t *x, const int8_t *weights, int32_t zero) {
-  return NEW(net_sums){sums.a + (x[0] - zero) * weights[0], sums.b + (x[1] - zero) * weights[1],
-                       sums.c + (x[2] - zero) * weights[2], sums.d + (x[3] - zero) * weights[3]};
+  sums.a += (uint32_t)((x[0] - zero) * weights[0]), sums.b += (uint32_t)((x[1] - zero) * weights[1]);
+  sums.c += (uint32_t)((x[2] - zero) * weights[2]), sums.d += (uint32_t)((x[3] - zero) * weights[3]);
+  return sums;
 }
 
 NET_OUTLINED int8_t net_narrowed(int32_t x, int32_t multiplier, int shift, int32_t zero) {
-  return (int8_t)net_limited(net_scaled(x, multiplier, shift) + zero, -128, 127);
+  return (int8_t)net_limited(net_scaled(x, (int32_t)((uint32_t)multiplier >> 1), shift + 1) + zero, -128, 127);
 }
 #endif
 
 INLINE void net_narrow(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero) {
-  const int32_t totals[4] = {sums.a, sums.b, sums.c, sums.d};
-  NET_UNROLLED for (int i = 0; i < 4; i++) {
-    const int32_t x = (int32_t)((uint32_t)totals[i] + (uint32_t)scales->bias[i]);
-    out[i] = net_narrowed(x, scales->multiplier[i], scales->shift[i], zero);
-  }
+  const uint32_t totals[4] = {sums.a, sums.b, sums.c, sums.d};
+  NET_UNROLLED for (int i = 0; i < 4; i++)
+    out[i] = net_narrowed((int32_t)totals[i], scales->multiplier[i], scales->shift[i], zero);
 }
+#endif
+
+/* The blocks that a depthwise convolution takes at once. */
+#ifndef NET_TAP_BLOCKS
+#define NET_TAP_BLOCKS NET_BLOCKS
 #endif
 
 /* How a layer's sums become its outputs. LiteRT's reference kernels round a dense layer once, and others twice.
    NET_TWICE_FAST is for a layer whose shifts are all 2 or more. */
 typedef enum { NET_TWICE_FAST, NET_TWICE, NET_ONCE } net_rounding;
 
-/* For output `i` of a block, with any rounding. */
-NET_OUTLINED int8_t net_output(int32_t sum, const net_scales *scales, int i, int32_t zero, net_rounding rounding) {
-  const int32_t x = (int32_t)((uint32_t)sum + (uint32_t)scales->bias[i]), multiplier = scales->multiplier[i];
-  const int bits = 31 + scales->shift[i];
+/* For output `i` of a block, with any rounding. Its sum has had its bias. */
+NET_OUTLINED int8_t net_output(uint32_t sum, const net_scales *scales, int i, int32_t zero, net_rounding rounding) {
+  const int32_t x = (int32_t)sum, multiplier = (int32_t)((uint32_t)scales->multiplier[i] >> 1);
   int64_t y;
-  if (rounding == NET_ONCE) y = ((((int64_t)x * multiplier - (x < 0)) >> (bits - 1)) + 1) >> 1;
-  else y = net_scaled(x, multiplier, scales->shift[i]);
+  if (rounding == NET_ONCE) y = ((((int64_t)x * multiplier - (x < 0)) >> (31 + scales->shift[i])) + 1) >> 1;
+  else y = net_scaled(x, multiplier, scales->shift[i] + 1);
   return (int8_t)(y < -128 - zero ? -128 : y > 127 - zero ? 127 : y + zero);
 }
 
+NET_OUTLINED void net_outputs(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero, net_rounding rounding) {
+  uint32_t totals[4];
+  memcpy(totals, &sums, sizeof totals);
+  for (int i = 0; i < 4; i++) out[i] = net_output(totals[i], scales, i, zero, rounding);
+}
+
 INLINE void net_store(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero, net_rounding rounding) {
-  if (rounding == NET_TWICE_FAST) {
-    net_narrow(out, sums, scales, zero);
-  } else {
-    int32_t totals[4];
-    memcpy(totals, &sums, sizeof totals);
-    for (int i = 0; i < 4; i++) out[i] = net_output(totals[i], scales, i, zero, rounding);
-  }
+  if (rounding == NET_TWICE_FAST) net_narrow(out, sums, scales, zero);
+  else net_outputs(out, sums, scales, zero, rounding);
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...text import block, call
 from .calls import Call, multiplier_of
-from .loops import C_TYPES, in_one_piece, table_of
+from .loops import C_TYPES, in_one_piece, literal, table_of
 from .program import Cells, Places, Unsupported
 from .windows import Axis, axes_of
 
@@ -53,9 +53,10 @@ class _Weights:
         """Writes the table of net_scales. The biases make up for inputs from which `input_zero` is not taken."""
         sums = self.values.reshape(len(self.values), -1).sum(1, dtype=np.int64)
         biases = (self.biases - input_zero * sums).astype(np.int32)
-        rows = [(bias, *multiplier_of(factor)) for bias, factor in zip(biases, self.factors, strict=True)]
+        multipliers, shifts = np.array([*map(multiplier_of, self.factors)]).T
+        rows = np.column_stack([biases, 2 * multipliers - 2**32, shifts - 1]).tolist()
         blocks = (zip(*rows[first : first + _BLOCK], strict=True) for first in range(0, len(rows), _BLOCK))
-        items = (_braced(map(_braced, columns)) for columns in blocks)
+        items = (_braced(_braced(map(literal, column)) for column in columns) for columns in blocks)
         return places.code.table("net_scales", "net_scales", items, "Biases, multipliers and shifts, in fours.")
 
 
@@ -105,15 +106,15 @@ def _convolved(op: Call, x: Cells, weights: _Weights, down: Axis, across: Axis, 
     offsets = rows * down.dilation * line + columns * across.dilation * channels + depths
     run = int(np.append(np.diff(offsets) != 1, True).argmax()) + 1
     starts, runs = offsets[::run].astype(np.int32), weights.values.reshape(outputs, -1, run)
-    sizes = (down.outputs, across.outputs, down.stride * line, across.stride * channels, len(starts))
+    sizes = (down.outputs, across.outputs, down.stride * line, across.stride * channels)
 
-    def starts_in(places: Places) -> str:
-        return table_of(places, "net_starts", starts, "Where each run of a position's inputs starts.")
+    def starts_in(places: Places, starts: np.ndarray = starts) -> str:
+        return table_of(places, "net_starts", starts, "Where a position's inputs lie.")
 
     def of_floats(places: Places) -> tuple[str, ...]:
         whole = np.column_stack([weights.biases, runs.reshape(outputs, -1)])
         panels = np.concatenate([whole[first : first + _PANEL].T.ravel() for first in range(0, outputs, _PANEL)])
-        layer = _described(places, "net_float_layer", *sizes, run, outputs)
+        layer = _described(places, "net_float_layer", *sizes, len(starts), run, outputs)
         return "net_float_product", layer, starts_in(places), table_of(places, "net_weights", panels, "In panels.")
 
     if op.is_float:
@@ -130,10 +131,12 @@ def _convolved(op: Call, x: Cells, weights: _Weights, down: Axis, across: Axis, 
         spare = np.zeros(max(0, -length % _HELIUM_INPUTS * _BLOCK - rest.size) * bool(blocks.size), np.int8)
         table = table_of(places, "net_weights", np.concatenate([blocks, rest, spare], None), "In blocks.")
         layer = _described(
-            places, "net_product", *sizes, length // len(starts), outputs, op.result.zero_point, rounding
+            places, "net_product", *sizes, length, outputs, op.result.zero_point, rounding
         )
         scales, room = weights.scales(places, op.info().zero_point), places.start_of(scratch) if scratch else "NULL"
-        return "net_convolve" if takes_pairs else "net_dense", layer, starts_in(places), table, scales, room
+        fours = np.add.outer(starts, np.arange(0, run, _BLOCK, np.int32))
+        inputs = starts_in(places, fours) if len(starts) > 1 else "NULL"
+        return "net_convolve" if takes_pairs else "net_dense", layer, inputs, table, scales, room
 
     return _add_layer(op, x, result, of_integers, scratch, offsets.size)
 
@@ -157,7 +160,7 @@ def _depthwise(op: Call) -> Cells:
     channels, by_tap = len(weights.values), op.constant(1).ravel()
     x = in_one_piece(op.program, x.moved(lambda addresses: addresses.repeat(channels // addresses.shape[3], 3)))
     result = op.program.new((x.shape[0], down.outputs, across.outputs, channels), x.dtype)
-    taps = op.program.new((down.kernel * across.kernel, 2), np.int32)
+    taps = op.program.new((down.kernel * across.kernel + 1, 2), np.int32)
     window = (_braced(astuple(down)), _braced(astuple(across)), channels)
 
     def of_floats(places: Places) -> tuple[str, ...]:
@@ -170,7 +173,7 @@ def _depthwise(op: Call) -> Cells:
         table = table_of(places, "net_weights", by_tap, "Each tap's.")
         return "net_depthwise", layer, table, weights.scales(places), places.start_of(taps)
 
-    return _add_layer(op, x, result, of_floats if op.is_float else of_integers, taps, taps.shape[0])
+    return _add_layer(op, x, result, of_floats if op.is_float else of_integers, taps, down.kernel * across.kernel)
 
 
 def _times_matrix(op: Call, x: Cells, matrix: np.ndarray, *, is_dense: bool) -> Cells:
