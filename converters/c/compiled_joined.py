@@ -13,6 +13,7 @@ from tflite_mel.runtime.stream import ScoreStream
 from .compiled import CompiledSession, packed
 from .standalone.code import filled
 from .standalone.joined import joined_c
+from .standalone.network.compiler import result_places
 
 #: As push_scores, but it also gives the detector's outputs for each call, from which Python times the events.
 _HEAR = """
@@ -37,9 +38,8 @@ class CompiledJoinedSession:
 
     def __init__(self, model: Model, name: str = "mel") -> None:
         self.model, self.compiled = model, joined_c(model, name)
-        first_event = len(model.labels or ())
         #: The scores, and then the detector's two outputs.
-        self.outputs = [model.outputs[0], *model.outputs[first_event : first_event + 2 * bool(model.detector)]]
+        self.outputs = [model.outputs[place] for place in result_places(model)]
         sizes = [math.prod(info.shape) * np.dtype(info.dtype).itemsize for info in self.outputs]
         copies = (
             f"memcpy(outputs[{number}] + calls * {size}, NET_{result}(work), {size});"

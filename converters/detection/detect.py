@@ -12,6 +12,7 @@ from tflite_mel.errors import warn
 from tflite_mel.files.access import PathLike, write_bytes
 from tflite_mel.files.endings import EVENT_ENDINGS, check_ending
 from tflite_mel.runtime.model import ModelSource
+from tflite_mel.runtime.sessions import Runtime
 
 from . import tables
 from .listener import Labels, Listener, check_seconds, given_labels
@@ -67,6 +68,7 @@ def detect(
     activation: Activation | None = None,
     sample_rate: int | None = None,
     workers: int | None = None,
+    runtime: Runtime | None = None,
 ) -> Detections:
     """Finds when each label is heard, with any .tflite file that goes from audio to scores.
 
@@ -77,13 +79,14 @@ def detect(
     Windows start every `step` seconds, and by default overlap by half. `window` is their length, for a model that takes
     any. `labels`, a list or a file of lines, and `sample_rate` supply what the model does not say. A model that gives
     logits needs an `activation`. `workers` is the number of threads, by default one for each core.
+    With `runtime="c"`, a model from `join` runs as its standalone C.
 
     >>> for file, start, end, label, score in detect("keywords.tflite", "recordings"):
     ...     print(file, start, label)
     """
     check_seconds(step=step, window=window)
     sources, names = _sources(audio), given_labels(labels)
-    scorer = open_scorer(model, sample_rate=sample_rate, window=window, classes=len(names) if names else None)
+    scorer = open_scorer(model, sample_rate=sample_rate, window=window, classes=len(names) if names else None, runtime=runtime)
     listener = Listener(scorer.with_step(step), labels=names, activation=activation, threshold=threshold, smooth=smooth)
     if not names and not scorer.labels:
         warn(f"{scorer.name} has no labels, so its classes go by their numbers, from 0. Name them with --labels FILE.")

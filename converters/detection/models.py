@@ -13,7 +13,7 @@ from tflite_mel.errors import MelError, warn
 from tflite_mel.ir.timing import Clips
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.model import Model, ModelSource, NotOurs
-from tflite_mel.runtime.sessions import open_session
+from tflite_mel.runtime.sessions import Runtime, open_session
 
 from ..foreign import portability
 from ..foreign.audio_input import AudioInput, open_lengths, rate_input, stated_rate
@@ -40,6 +40,7 @@ def open_scorer(
     window: float | None = None,
     classes: int | None = None,
     likely_rate: int | None = None,
+    runtime: Runtime | None = None,
 ) -> Scorer:
     """Opens a model. `window` is for one of any length, and `classes` tells which of several outputs is meant.
 
@@ -48,10 +49,12 @@ def open_scorer(
     if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):
         raise MelError(f"--sample-rate must be a whole number of Hz, from 1 to 1,000,000, not {sample_rate!r}.")
     try:
-        scorer = _ours(Model.load(source), window)
+        scorer = _ours(Model.load(source), window, runtime)
     except NotOurs:
         assert not isinstance(source, Model)
         model = ForeignModel(source)
+        if runtime not in (None, "litert"):
+            raise MelError(f"tflite-mel did not make {model.name}, so it runs on LiteRT. Leave out --runtime.") from None
         with model.reading():
             _check_can_score(model)
             rate = stated_rate(model) or sample_rate or _rate_of_its_front_end(model, likely_rate)
@@ -65,10 +68,10 @@ def open_scorer(
     return scorer
 
 
-def _ours(model: Model, window: float | None) -> Scorer:
+def _ours(model: Model, window: float | None, runtime: Runtime | None) -> Scorer:
     if model.labels is None:
         raise MelError(f"{model.name} is a front end alone: it gives features, and no scores. {_JOIN}")
-    extractor, audio = for_each_thread(functools.partial(Extractor, model)), model.input_format
+    extractor, audio = for_each_thread(functools.partial(Extractor, model, runtime=runtime)), model.input_format
     extractor()
     graph, classes = ForeignModel(model.content), (1, *model.outputs[0].shape)[-1]
     with graph.reading():

@@ -9,6 +9,7 @@ from tflite_mel.audio.folders import audio_files
 from tflite_mel.errors import MelError, warn
 from tflite_mel.files.access import PathLike
 from tflite_mel.runtime.model import ModelSource
+from tflite_mel.runtime.sessions import Runtime
 
 from ..detection.listener import Labels, Listener, given_labels, labels_of
 from ..detection.models import open_scorer
@@ -36,6 +37,7 @@ def evaluate(
     activation: Activation | None = None,
     sample_rate: int | None = None,
     workers: int | None = None,
+    runtime: Runtime | None = None,
 ) -> Evaluation:
     """Counts how often a model gives clips the right label. It takes any model that `detect` does.
 
@@ -53,7 +55,7 @@ def evaluate(
     paths = [negatives] if isinstance(negatives, str | os.PathLike) else negatives or []
     negative_files, names = audio_files(paths), list(dict.fromkeys(clip.label for clip in clips))
     given = given_labels(labels)
-    scorer = open_scorer(model, sample_rate=sample_rate, classes=len(given) if given else None)
+    scorer = open_scorer(model, sample_rate=sample_rate, classes=len(given) if given else None, runtime=runtime)
     own_labels = [composed(label) for label in labels_of(scorer, given or _sole_word(scorer, names))]
     by_threshold = listens_for_words(scorer, own_labels)
     if not (by_threshold or negative_files) and (threshold, smooth) != (None, None):

@@ -21,7 +21,9 @@ _HERE = Path(__file__).parent
 _PCM, _INTEGERS = {"input_type": "int16"}, {"input_type": "int16", "output_type": "int8"}
 #: Each published model's front end, from 16-bit samples.
 PUBLISHED = {
-    **dict.fromkeys(("hey_mycroft", "alexa", "hey_jarvis", "okay_nabu"), ("micro-wake-word", {"stream": 480, **_INTEGERS})),
+    **dict.fromkeys(
+        ("hey_mycroft", "alexa", "hey_jarvis", "okay_nabu"), ("micro-wake-word", {"stream": 480, **_INTEGERS})
+    ),
     "str_ww_ref_model": ("mlperf-wake-word", {"stream": 512, **_PCM}),
     "micro_speech_quantized": ("micro-speech", {"stream": 320, **_INTEGERS}),
     "kws_ref_model": ("mlperf-kws", {"samples": 16000, **_PCM}),
@@ -112,4 +114,6 @@ def cost_of(folder, core, joined, optimization="-O2"):
         subprocess.check_output([f"arm-none-eabi-{tool}", "alone"], cwd=folder, text=True) for tool in ("size", "nm")
     )
     text, data, zeros = map(int, sizes.splitlines()[1].split()[:3])
-    return Cost(*(count * 16000 // len(speech) for count in (whole, front_end)), text + data, data + zeros + stack, symbols)
+    return Cost(
+        *(count * 16000 // len(speech) for count in (whole, front_end)), text + data, data + zeros + stack, symbols
+    )

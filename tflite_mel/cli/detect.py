@@ -42,6 +42,7 @@ def detect(
         Path | None, Option(metavar="FILE", help="Draw the first recording that has events, with its spectrogram.")
     ] = None,
     workers: arguments.Workers = None,
+    runtime: arguments.RuntimeName = None,
     force: arguments.Force = False,
     verbose: arguments.Verbose = False,
 ) -> None:
@@ -75,7 +76,7 @@ def detect(
 
         check_plot_path(plot)
     settings: dict[str, Any] = {"threshold": threshold, "smooth": smooth, "step": step, "window": window}
-    settings |= {"labels": labels, "activation": activation, "sample_rate": sample_rate, "workers": workers}
+    settings |= {"labels": labels, "activation": activation, "sample_rate": sample_rate, "workers": workers, "runtime": runtime}
     found = converters.detect(model, sources, **settings)
 
     if targets:

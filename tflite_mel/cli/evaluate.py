@@ -34,6 +34,7 @@ def evaluate(
     ] = None,
     json: arguments.Json = False,
     workers: arguments.Workers = None,
+    runtime: arguments.RuntimeName = None,
     force: arguments.Force = False,
     verbose: arguments.Verbose = False,
 ) -> None:
@@ -50,7 +51,7 @@ def evaluate(
     outputs.claim([(report, outputs.EVALUATION)], inputs(), force=force)
     outputs.check_writable([report])
     settings: dict[str, Any] = {"threshold": threshold, "smooth": smooth, "first_clip": first_clip, "labels": labels}
-    settings |= {"activation": activation, "sample_rate": sample_rate, "workers": workers}
+    settings |= {"activation": activation, "sample_rate": sample_rate, "workers": workers, "runtime": runtime}
     result = converters.evaluate(model, data, against=against, negatives=negatives, **settings)
     if json:
         console.print_json(result.to_dict())

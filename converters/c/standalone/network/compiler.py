@@ -51,44 +51,59 @@ class Network:
     rounding: Rounding
 
 
-def compile_network(joined: Model, order: np.ndarray) -> Network:
-    """Compiles the networks and the detector. `order` has each feature's place in the array that the C gives them.
+class Reading:
+    """A joined model's graph as instructions. `order` has each feature's place in the array that the C gives them."""
 
-    It raises a MelError that names every op with no C form.
-    """
-    if len(joined.content) > MAX_MODEL_BYTES:
-        raise MelError(f"{joined.name} is too large for C, whose limit is {MAX_MODEL_BYTES >> 20} MB. {OTHER_WAY}")
-    model, program = serializer.unpack(joined.content), Program()
-    graph, (cut, info) = model.subgraphs[0], features_in(model)
-    waveform, *inputs = operators.tensor_indices(graph.inputs)
-    outputs = operators.tensor_indices(graph.outputs)
-    states = [program.new(state.shape, state.dtype, "state") for state in joined.inputs[1:]]
-    given: dict[int, Value] = dict(zip(inputs, states, strict=True))
-    given[cut] = program.new([order.size], info.dtype, "features").moved(
-        lambda places: places[order].reshape(info.shape)
-    )
-    audio = program.new(joined.inputs[0].shape, joined.inputs[0].dtype)
-    given[waveform] = program.add_missing(audio, [], "a classifier that also takes the audio")
+    def __init__(self, joined: Model, order: np.ndarray | None = None) -> None:
+        model, self.program = serializer.unpack(joined.content), (program := Program())
+        graph, (cut, info) = model.subgraphs[0], features_in(model)
+        (waveform, *inputs), outputs = map(operators.tensor_indices, (graph.inputs, graph.outputs))
+        states = [program.new(state.shape, state.dtype, "state") for state in joined.inputs[1:]]
+        features = program.new(info.shape, info.dtype, "features")
+        audio = program.new(joined.inputs[0].shape, joined.inputs[0].dtype)
+        given: dict[int, Value] = dict(zip(inputs, states, strict=True))
+        given[cut] = features if order is None else features.taken(order).reshape(*info.shape)
+        given[waveform] = program.add_missing(audio, [], "a classifier that also takes the audio")
 
+        wanted = [outputs[place] for place in result_places(joined)]
+        values = Reader(model, program).read(graph, given, [*wanted, *outputs[len(outputs) - len(states) :]])
+        program.title = "the results"
+        self.results = [_in_work_area(program, value) for value in values[: len(wanted)]]
+        pairs = zip(states, values[len(wanted) :], strict=True)
+        self.nexts = {program.buffers_of(old)[0]: program.cells(new) for old, new in pairs}
+        self.needed, self.kept = needed_for(program, self.results, self.nexts)
+        #: Each op that is needed but has no C form.
+        self.missing = list(dict.fromkeys(each.missing for each in self.needed if each.missing))
+        if not self.missing and self.results[0].addresses.size != math.prod(joined.outputs[0].shape):
+            self.missing = ["scores whose shape is not the one that the file states"]
+
+
+def result_places(joined: Model) -> list[int]:
+    """Returns which of the model's outputs the C gives: the first scores, and the detector's two outputs."""
     first_event = len(joined.labels or ())
-    wanted = [outputs[0], *outputs[first_event : first_event + 2 * bool(joined.detector)]]
-    values = Reader(model, program).read(graph, given, [*wanted, *outputs[len(outputs) - len(states) :]])
-    program.title = "the results"
-    results = [_in_work_area(program, value) for value in values[: len(wanted)]]
-    nexts = {
-        program.buffers_of(old)[0]: program.cells(new) for old, new in zip(states, values[len(wanted) :], strict=True)
-    }
-    needed, kept = needed_for(program, results, nexts)
-    if missing := dict.fromkeys(each.missing for each in needed if each.missing):
-        raise MelError(f"tflite-mel has no C form of {', nor of '.join(missing)}. {OTHER_WAY}")
-    if results[0].addresses.size != math.prod(joined.outputs[0].shape):
-        raise MelError(f"The classifier's scores do not have the shape that its file states. {OTHER_WAY}")
+    return [0, *range(first_event, first_event + 2 * bool(joined.detector))]
 
-    instructions = scheduled(program, needed, results, nexts, kept)
-    memory = Memory(program, instructions, results, kept)
+
+def obstacles_to_c(joined: Model) -> list[str]:
+    """Returns the reasons why a joined model's networks cannot be compiled."""
+    return _too_large(joined) or [f"{missing}: it has no form of this" for missing in Reading(joined).missing]
+
+
+def compile_network(joined: Model, order: np.ndarray) -> Network:
+    """Compiles the networks and the detector. It raises a MelError that names every op with no C form."""
+    if reasons := _too_large(joined):
+        raise MelError(f"{joined.name} cannot be C: {reasons[0]}. {OTHER_WAY}")
+    if (read := Reading(joined, order)).missing:
+        raise MelError(f"tflite-mel has no C form of {', nor of '.join(read.missing)}. {OTHER_WAY}")
+    instructions = scheduled(read.program, read.needed, read.results, read.nexts, read.kept)
+    memory = Memory(read.program, instructions, read.results, read.kept)
     _write_function(instructions, memory)
-    places, products = [*map(memory.start_of, results)], sum(each.products for each in needed)
-    return Network(memory.code, places, memory.states, memory.work_bytes, products, _rounding(program, needed))
+    places, products = [*map(memory.start_of, read.results)], sum(each.products for each in read.needed)
+    return Network(memory.code, places, memory.states, memory.work_bytes, products, _rounding(read.program, read.needed))
+
+
+def _too_large(joined: Model) -> list[str]:
+    return [f"it is over the limit of {MAX_MODEL_BYTES >> 20} MB"] * (len(joined.content) > MAX_MODEL_BYTES)
 
 
 def _write_function(instructions: Sequence[Instruction], memory: Memory) -> None:
