@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .bench import bench_any as bench_any
     from .c.micro_export import c_sources as c_sources
     from .c.standalone.export import export_standalone as export_standalone
+    from .c.standalone.network.compiler import obstacles_to_c as obstacles_to_c
     from .c.standalone.program import c_for_model as c_for_model
     from .calibration.datasets import files_at as files_at
     from .conversion.convert import convert as convert
@@ -42,6 +43,7 @@ else:
             "join": "joined.join",
             "labelled_clips": "evaluation.clips",
             "match": "matching.search",
+            "obstacles_to_c": "c.standalone.network.compiler",
             "replace": "replacement.replace",
             "traced_length": "conversion.options",
             "verify": "verification.verify",

@@ -86,7 +86,9 @@ def detect(
     """
     check_seconds(step=step, window=window)
     sources, names = _sources(audio), given_labels(labels)
-    scorer = open_scorer(model, sample_rate=sample_rate, window=window, classes=len(names) if names else None, runtime=runtime)
+    scorer = open_scorer(
+        model, sample_rate=sample_rate, window=window, classes=len(names) if names else None, runtime=runtime
+    )
     listener = Listener(scorer.with_step(step), labels=names, activation=activation, threshold=threshold, smooth=smooth)
     if not names and not scorer.labels:
         warn(f"{scorer.name} has no labels, so its classes go by their numbers, from 0. Name them with --labels FILE.")

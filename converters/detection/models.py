@@ -54,7 +54,9 @@ def open_scorer(
         assert not isinstance(source, Model)
         model = ForeignModel(source)
         if runtime not in (None, "litert"):
-            raise MelError(f"tflite-mel did not make {model.name}, so it runs on LiteRT. Leave out --runtime.") from None
+            raise MelError(
+                f"tflite-mel did not make {model.name}, so it runs on LiteRT. Leave out --runtime."
+            ) from None
         with model.reading():
             _check_can_score(model)
             rate = stated_rate(model) or sample_rate or _rate_of_its_front_end(model, likely_rate)

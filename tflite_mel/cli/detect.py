@@ -76,7 +76,13 @@ def detect(
 
         check_plot_path(plot)
     settings: dict[str, Any] = {"threshold": threshold, "smooth": smooth, "step": step, "window": window}
-    settings |= {"labels": labels, "activation": activation, "sample_rate": sample_rate, "workers": workers, "runtime": runtime}
+    settings |= {
+        "labels": labels,
+        "activation": activation,
+        "sample_rate": sample_rate,
+        "workers": workers,
+        "runtime": runtime,
+    }
     found = converters.detect(model, sources, **settings)
 
     if targets:

@@ -35,6 +35,8 @@ def _inspect_ours(model: "Model", *, as_json: bool) -> None:
     if not model.is_intact:
         warn(f"{model.name} has changed since it was converted. Run: tflite-mel verify")
     ops, obstacles = Counter(sorted(op.name for op in model.operators)), support.obstacles(model)
+    if model.labels:
+        obstacles["c"] = _obstacles_to_c(model)
     if as_json:
         tensors = {"inputs": [*map(asdict, model.inputs)], "outputs": [*map(asdict, model.outputs)]}
         runtimes = _as_json(obstacles)
@@ -43,9 +45,18 @@ def _inspect_ours(model: "Model", *, as_json: bool) -> None:
     print(summary(model, f"model     {model.name}"))
     _print_ops_and_runtimes(ops, obstacles, {"gpu": "yes, in float16 and in float32"})
     if model.labels:
-        print(f"{'':10}(for the front end's ops; a runtime may still refuse the classifier's)")
+        print(f"{'':10}(an interpreter may still refuse the classifier's ops)")
         print(f"labels    {textwrap.shorten(', '.join(model.labels[0]), 100) or 'none'}")
     print(console.labelled("spec", text.to_yaml(model.spec.to_dict())))
+
+
+def _obstacles_to_c(joined: "Model") -> list[str]:
+    from tflite_mel import converters
+
+    try:
+        return converters.obstacles_to_c(joined) if joined.is_intact else ["the file has changed"]
+    except ModuleNotFoundError as error:
+        return [f"compiling a classifier needs {error.name}"]
 
 
 def _inspect_foreign(path: Path, sample_rate: int | None, *, as_json: bool) -> None:

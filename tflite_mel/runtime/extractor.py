@@ -269,6 +269,8 @@ def open_model(model: Model, runtime: Runtime | None = None, threads: int = 1) -
         warn(f"The c runtime uses one thread, not {threads}.")
     # Like the other runtimes, this one is loaded only when it is asked for. It lives with the code that writes C.
     if model.labels:
+        if not model.is_intact:
+            raise MelError(f"{model.name} has changed since it was joined. Copy it again, or join it again.")
         joined = require("tflite_mel.converters.c.compiled_joined", extra="", purpose="The c runtime")
         return joined.CompiledJoinedSession(model)
     return require("tflite_mel.converters.c.compiled", extra="", purpose="The c runtime").CompiledSession(model)

@@ -33,7 +33,7 @@ OTHER_WAY = (
     "On a computer, leave out --runtime c."
 )
 #: Whether the scores are exactly those of the reference kernels, or are floats with rounding of their own, or come from
-#: integer layers whose input is such a float.
+#: layers that the reference gives such a float after rounding it to eight bits.
 Rounding = Literal["exact", "float", "mixed"]
 
 
@@ -99,7 +99,9 @@ def compile_network(joined: Model, order: np.ndarray) -> Network:
     memory = Memory(read.program, instructions, read.results, read.kept)
     _write_function(instructions, memory)
     places, products = [*map(memory.start_of, read.results)], sum(each.products for each in read.needed)
-    return Network(memory.code, places, memory.states, memory.work_bytes, products, _rounding(read.program, read.needed))
+    return Network(
+        memory.code, places, memory.states, memory.work_bytes, products, _rounding(read.program, read.needed)
+    )
 
 
 def _too_large(joined: Model) -> list[str]:
@@ -120,7 +122,8 @@ def _write_function(instructions: Sequence[Instruction], memory: Memory) -> None
 def _rounding(program: Program, instructions: Sequence[Instruction]) -> Rounding:
     floats = {program.buffers_of(x.result)[0]: x.title for x in instructions if x.result.dtype == np.float32}
     quantized = (x.reads[0] for x in instructions if x.title == "QUANTIZE" and x.result.dtype.itemsize == 1)
-    if {floats.get(buffer) for x in quantized for buffer in program.buffers_of(x)} - {None, "DEQUANTIZE", "MUL"}:
+    sources = {floats.get(buffer) for x in quantized for buffer in program.buffers_of(x)}
+    if program.drops_rounding or sources - {None, "DEQUANTIZE", "MUL"}:
         return "mixed"
     return "exact" if set(floats.values()) <= _EXACT_IN_FLOAT else "float"
 

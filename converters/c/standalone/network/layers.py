@@ -31,6 +31,10 @@ class _Weights:
     @classmethod
     def of(cls, op: Call, values: np.ndarray) -> "_Weights":
         op.require_types("float32", "int8")
+        if op.is_float and values.dtype == np.int8:
+            # An interpreter would also round the inputs to eight bits, each time by their own range.
+            scales = np.asarray(op.tensors[1].quantization.scale, np.float32).reshape(-1, 1, 1, 1)
+            values, op.program.drops_rounding = values * scales, True
         if values.dtype != op.inputs[0].dtype:
             raise Unsupported(f"with {values.dtype} weights for {op.inputs[0].dtype} inputs")
         biases = op.constant(2).ravel() if len(op.inputs) > 2 else np.zeros(len(values), "f4" if op.is_float else "i4")
@@ -130,9 +134,7 @@ def _convolved(op: Call, x: Cells, weights: _Weights, down: Axis, across: Axis, 
         blocks = blocked.reshape(-1, _BLOCK, length // _BLOCK, _BLOCK).swapaxes(1, 2)
         spare = np.zeros(max(0, -length % _HELIUM_INPUTS * _BLOCK - rest.size) * bool(blocks.size), np.int8)
         table = table_of(places, "net_weights", np.concatenate([blocks, rest, spare], None), "In blocks.")
-        layer = _described(
-            places, "net_product", *sizes, length, outputs, op.result.zero_point, rounding
-        )
+        layer = _described(places, "net_product", *sizes, length, outputs, op.result.zero_point, rounding)
         scales, room = weights.scales(places, op.info().zero_point), places.start_of(scratch) if scratch else "NULL"
         fours = np.add.outer(starts, np.arange(0, run, _BLOCK, np.int32))
         inputs = starts_in(places, fours) if len(starts) > 1 else "NULL"
@@ -157,7 +159,7 @@ def _depthwise(op: Call) -> Cells:
     down, across = axes_of(op, weights.values.shape[1:3])
     if x.shape[3] == 1:
         return _convolved(op, x, weights, down, across)
-    channels, by_tap = len(weights.values), op.constant(1).ravel()
+    channels, by_tap = len(weights.values), weights.values.transpose(1, 2, 3, 0).ravel()
     x = in_one_piece(op.program, x.moved(lambda addresses: addresses.repeat(channels // addresses.shape[3], 3)))
     result = op.program.new((x.shape[0], down.outputs, across.outputs, channels), x.dtype)
     taps = op.program.new((down.kernel * across.kernel + 1, 2), np.int32)

@@ -143,6 +143,8 @@ class Program:
     instructions: list[Instruction] = field(default_factory=list)
     #: The name of the op that is being compiled.
     title: str = ""
+    #: Whether a layer leaves out rounding that the reference kernels have.
+    drops_rounding: bool = False
 
     def new(self, shape: Sequence[int], dtype: DTypeLike, kind: Kind = "work") -> Cells:
         """Returns the whole of a new buffer."""
@@ -152,7 +154,7 @@ class Program:
         """Returns a tensor as addresses. A constant gets a buffer, with just one element if all of it is the same."""
         if isinstance(x, Cells):
             return x
-        values = x.ravel()[:1] if np.all(x == x.ravel()[:1]) else x.ravel()
+        values = x.ravel()[:1] if np.all(x.ravel() == x.ravel()[:1]) else x.ravel()
         held = self._cells_of(Buffer(len(self.buffers), "constant", x.dtype, values.size, values))
         return held.moved(lambda addresses: np.broadcast_to(addresses, x.size).reshape(x.shape))
 
