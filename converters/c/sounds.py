@@ -42,6 +42,7 @@ def sounds_that_move_scores(joined: Model, silence_calls: int) -> Iterator[np.nd
     """Yields inputs whose scores are likely to be far from those of silence.
 
     Each is one clip, or for a stream, some whole calls that follow `silence_calls` calls of silence.
+    With a detector, those that are likely to give an event come first.
     """
     listener, scores, rate = _Listener(joined, silence_calls), joined.outputs[0], joined.input_format.rate
     calls = math.ceil(_PHRASE_SECONDS * rate / joined.options.stream) if joined.options.stream else 1
@@ -61,9 +62,15 @@ def sounds_that_move_scores(joined: Model, silence_calls: int) -> Iterator[np.nd
             logits, logits_at_rest[0], listener.activation, joined.detector.smooth if joined.detector else 1
         )
 
-    yield from (as_input(x, joined) for x in stock_sounds(rate, samples) if contrast(listener.hear(x)[0]) > 3)
+    without_event = []
+    for sound in stock_sounds(rate, samples):
+        rows, _, has_event = listener.hear(sound)
+        if contrast(rows) > 3 and (has_event or not joined.detector):
+            yield as_input(sound, joined)
+        elif contrast(rows) > 3:
+            without_event.append(sound)
     tries = min(_MOST_TRIES, int(_MOST_BYTES / (calls * len(joined.content))))
-    yield as_input(_climb(merit, rate, samples, tries), joined)
+    yield from (as_input(sound, joined) for sound in (_climb(merit, rate, samples, tries), *without_event))
 
 
 class _Listener:

@@ -21,6 +21,7 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import DetectorSettings, Model
 
+from ..network.fused_lstm import unroll_lstms
 from ..network.reader import Reach, encoding_of, read_network
 from ..network.time_axis import Rows
 from ..network.variables import lift_variables
@@ -70,6 +71,9 @@ def chain_graph(
             x, hop = results[classifier.fit.output].then(ops.Flatten()), 1
             rows = Rows(1, 1, x.bands)
         model = classifier.static_model()
+        if classifier.fit.steps != hop:
+            # Its windows overlap, so it cannot have been meant to keep its state.
+            unroll_lstms(model)
         memories = [*_state_inputs(model), *lift_variables(model, classifier.name)]
         if memories and classifier.fit.steps != hop:
             raise _overlap_error(front, classifier, is_first=not results)

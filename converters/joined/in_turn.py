@@ -51,7 +51,7 @@ class InTurn:
         return self._run(audio)[0]
 
     def _session(self, content: bytes) -> IsolatedSession:
-        return IsolatedSession(content, on_reference_kernels=self._is_reference)
+        return IsolatedSession(content, on_reference_kernels=self._is_reference, clears_ops=True)
 
     def _run(self, audio: np.ndarray) -> tuple[Rows, Rows]:
         calls, rows = [], None

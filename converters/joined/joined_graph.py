@@ -9,8 +9,9 @@ from tflite_mel.errors import MelError
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import DetectorSettings, Model
 
+from ..network.fused_lstm import unroll_lstms
 from ..network.reader import Reach
-from ..network.variables import carries_variables
+from ..network.variables import carries_variables, check_no_hidden_state
 from ..network.writer import as_steps, write_call
 from ..tflite import in_place, serializer
 from ..tflite.assembly import FLOAT, Assembly
@@ -43,9 +44,11 @@ def wire_for_clips(front: Model, chain: Sequence[Classifier], *, float_scores: b
     waveform = xp.input_like(front.inputs[0], free_axis=None if front.options.samples else 1)
     results = xp.run(serializer.unpack(front.content), [xp.named(waveform, "waveform")])
     for classifier in chain:
-        if carries_variables(classifier.static_model()):
+        if carries_variables(model := classifier.static_model()):
             raise keeps_state_error(front, classifier.name)
-        results = xp.run(classifier.static_model(), [_fed(xp, results[classifier.fit.output], classifier)])
+        unroll_lstms(model)
+        check_no_hidden_state(model, classifier.name)
+        results = xp.run(model, [_fed(xp, results[classifier.fit.output], classifier)])
     xp.finish(*_scores(xp, results, chain[-1], float_scores))
     return Wired(xp.model)
 

@@ -74,15 +74,26 @@ def _check_only_read_and_assigned(model: schema.ModelT, kinds: list[str], handle
     }
     called = [each for number, each in enumerate(model.subgraphs) if number and number not in starters]
     nested = any(operators.type_name(tensor) == "resource" for each in called for tensor in each.tensors or [])
-    hidden = {index for index, tensor in enumerate(graph.tensors) if tensor.isVariable}
     for op, kind in zip(graph.operators, kinds, strict=True):
-        inputs = set(operators.tensor_indices(op.inputs))
-        is_handed_on = inputs & handles and kind not in ("READ_VARIABLE", "ASSIGN_VARIABLE")
-        if inputs & hidden or is_handed_on or (nested and kind in ("IF", "WHILE")):
-            raise MelError(
-                f"{name} keeps state inside its {kind} op, where a stream could not clear it. Convert the classifier "
-                "again with that layer unrolled (in Keras, unroll=True)."
-            )
+        is_handed_on = handles.intersection(operators.tensor_indices(op.inputs))
+        if (is_handed_on and kind not in ("READ_VARIABLE", "ASSIGN_VARIABLE")) or (nested and kind in ("IF", "WHILE")):
+            raise _hidden_state_error(name, kind)
+    check_no_hidden_state(model, name)
+
+
+def check_no_hidden_state(model: schema.ModelT, name: str) -> None:
+    """Raises if an op keeps a state in its own tensors, as a fused LSTM does."""
+    graph = model.subgraphs[0]
+    for op in graph.operators or []:
+        if any(index >= 0 and graph.tensors[index].isVariable for index in operators.tensor_indices(op.inputs)):
+            raise _hidden_state_error(name, operators.op_name(model, op))
+
+
+def _hidden_state_error(name: str, kind: str) -> MelError:
+    return MelError(
+        f"{name} keeps state inside its {kind} op, where a joined model could not clear it. Convert the classifier "
+        "again with that layer unrolled (in Keras, unroll=True)."
+    )
 
 
 def _initial_values(model: schema.ModelT, kinds: list[str], reads: list[schema.OperatorT]) -> list[np.ndarray]:

@@ -89,7 +89,8 @@ def attention(x):
     return _scores(*curves, chosen, tf.nn.log_softmax(mixed), tf.nn.l2_normalize(mixed, -1))
 
 
-IN_BOTH_TYPES = [convolutions, pools_and_means, elementwise, moves, dense_and_softmax]
+#: Those but the first that can be float or int8.
+OTHERS = [pools_and_means, elementwise, moves, dense_and_softmax]
 
 
 def recurrent(layer, *, frames=FRAMES, stateful=False):

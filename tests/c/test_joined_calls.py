@@ -47,6 +47,7 @@ def test_each_event_is_there_as_soon_as_its_row_is(tmp_path, kind, precision):
     assert len({event for _, event in heard.events}) > 1
 
 
+@SLOW
 def test_classify_keeps_the_peaks_and_the_latest_events(tmp_path):
     joined, audio = detecting(), np.tile(AUDIO, 12)
     (tmp_path / "in.bin").write_bytes(joined.inputs[0].quantize(audio).tobytes())
@@ -82,6 +83,7 @@ def test_the_c_runtime_gives_the_interpreters_rows_and_events():
     assert [x.seconds for x in streams[0].events()] == [x.seconds for x in streams[1].events()] != []
 
 
+@SLOW
 @pytest.mark.parametrize(
     ("changes", "options"),
     [
@@ -99,6 +101,7 @@ def test_rows_come_when_the_interpreters_do_whatever_delays_the_front_end(tmp_pa
     assert_same_in_range(heard.scores, expected_scores(front, content, joined, heard.features)[: len(heard.scores)])
 
 
+@SLOW
 @pytest.mark.parametrize("step", [700, 4000])
 def test_a_sliding_window_of_audio(tmp_path, step):
     spec, audio = SPEC.replace({"waveform.normalize": "peak"}), voice(16000)
@@ -110,6 +113,7 @@ def test_a_sliding_window_of_audio(tmp_path, step):
     assert_same_in_range(scores, np.array(expected[: len(scores)]))
 
 
+@SLOW
 def test_a_variable_starts_at_its_first_value_and_gets_over_broken_samples(tmp_path):
     joined, audio = join(front_end(2), leaky_sum((1, 2, BANDS), 3)), voice(9600)
     clean, audio[[5, 3000, 3001, 7000]] = audio, 0
@@ -120,6 +124,7 @@ def test_a_variable_starts_at_its_first_value_and_gets_over_broken_samples(tmp_p
     assert_same_in_range(scores, expected[: len(scores)])
 
 
+@SLOW
 def test_a_clip_that_the_classifier_cannot_take_gives_no_scores(tmp_path):
     front = model("yamnet", samples=4000)
     joined = join(front, projection(front.outputs[0].shape, 3))
@@ -176,6 +181,7 @@ def test_the_example_passes_and_notices_wrong_weights(tmp_path):
     assert subprocess.run("./program", cwd=tmp_path, capture_output=True).returncode == 1
 
 
+@SLOW
 def test_a_wrong_layer_fails_verify_and_is_not_exported(monkeypatch):
     assert verify(detecting(), runtime="c").passed
     monkeypatch.setattr(layers, "multiplier_of", lambda factor, right=layers.multiplier_of: right(factor * 1.1))
@@ -220,6 +226,7 @@ def test_the_commands_take_a_joined_model_as_c(tmp_path):
     assert "c: yes" in cli("inspect", path).stdout
 
 
+@SLOW
 @pytest.mark.parametrize("version", [4, 5])
 def test_a_stored_joined_model_compiles(version):
     joined = Model.load(DATA / f"format-{version}/joined.tflite")

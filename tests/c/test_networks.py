@@ -16,6 +16,7 @@ from tests.live.random_networks import as_tflite, random_network
 from tests.support import assert_same_in_range, voice
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert, join
+from tflite_mel.converters.joined.trained import converter_for
 
 SLOW, DEVICES = pytest.mark.slow, pytest.mark.devices
 AUDIO = voice(160 * 60)
@@ -61,12 +62,13 @@ def joined_for_a_clip(network, dtype):
     return front, content, join(front, content)
 
 
-@pytest.mark.parametrize("dtype", [None, tf.int8], ids=["float", "int8"])
-@pytest.mark.parametrize("network", networks.IN_BOTH_TYPES)
+@pytest.mark.parametrize("dtype", [pytest.param(None, marks=SLOW), tf.int8], ids=["float", "int8"])
+@pytest.mark.parametrize("network", [networks.convolutions, *(pytest.param(x, marks=SLOW) for x in networks.OTHERS)])
 def test_each_op(tmp_path, network, dtype):
     assert_same_scores(NATIVE, tmp_path, *joined_for_a_clip(network, dtype))
 
 
+@SLOW
 def test_the_ops_that_are_only_in_float(tmp_path):
     assert_same_scores(NATIVE, tmp_path, *joined_for_a_clip(networks.attention, None))
 
@@ -79,13 +81,27 @@ def test_each_form_of_the_kernels(tmp_path, machine, dtype):
 
 
 @pytest.mark.parametrize("dtype", [None, tf.int8], ids=["float", "int8"])
-@pytest.mark.parametrize("seed", range(100, 108))
+@pytest.mark.parametrize("seed", [100, *(pytest.param(seed, marks=SLOW) for seed in range(101, 108))])
 def test_a_random_network_in_random_chunks(tmp_path, seed, dtype):
     front = front_end(stream=160 * [1, 2, 3, 4, 6][seed % 5], bands_first=seed % 4 == 3)
     network, shape = random_network(seed, BANDS, bands_first=seed % 4 == 3)
     content = as_tflite(network, shape, examples(front, shape[1 + front.timing.time_axis]) if dtype else (), dtype)
     chunk = [700, 3, 5000][seed % 3]
     assert_same_scores([PORTABLE, NATIVE][seed % 2], tmp_path, front, content, join(front, content), chunk=chunk)
+
+
+@SLOW
+@pytest.mark.parametrize(("types", "limit"), [([tf.float16], 0.001), ([], 0.03)], ids=["float16", "int8"])
+def test_narrow_weights_for_float_inputs(tmp_path, types, limit):
+    """With int8 weights, an interpreter also rounds the inputs, which the C does not."""
+    front = front_end(samples=400 + 160 * (FRAMES - 1))
+    converter = converter_for(networks.convolutions, [(1, FRAMES, BANDS)])
+    converter.optimizations, converter.target_spec.supported_types = [tf.lite.Optimize.DEFAULT], types
+    joined = join(front, content := converter.convert())
+    heard = heard_on(NATIVE, tmp_path, front, joined, AUDIO[: front.options.samples])
+    expected = expected_scores(front, content, joined, heard.features)
+    assert {tensor.dtype for op in joined.operators for tensor in op.tensors} & {"float16", "int8"}
+    assert abs(heard.scores - expected).max() <= limit * np.ptp(expected)
 
 
 @SLOW

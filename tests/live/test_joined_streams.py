@@ -159,6 +159,7 @@ def fused_lstm():
         ({"samples": SAMPLES}, chain, {"stream": 0}, "from 1 to the front end's 4000"),
         ({"samples": SAMPLES}, lambda: [projection((1, 23, 64), 5), chain()[1]], {}, "Only a stream keeps a window"),
         ({"stream": 160}, fused_lstm, {}, "keeps state inside its FULLY_CONNECTED op"),
+        ({"samples": 1360}, fused_lstm, {}, "keeps state inside its FULLY_CONNECTED op"),
     ],
 )
 def test_what_cannot_be_joined(options, classifiers, more, message):

@@ -36,6 +36,7 @@ BUILTINS = {
     "FULLY_CONNECTED": Builtin(9, {"int8": 4, "int16": 7}),
     "GATHER": Builtin(36),
     "LOG": Builtin(73),
+    "LOGISTIC": Builtin(14),
     "MAX_POOL_2D": Builtin(17, {"int8": 2, "int16": 3}),
     "MAXIMUM": Builtin(55, {"int8": 2, "int16": 4}),
     "MEAN": Builtin(40),
@@ -60,6 +61,7 @@ BUILTINS = {
     "SQUARED_DIFFERENCE": Builtin(99),
     "STRIDED_SLICE": Builtin(45, {"int8": 2}),
     "SUB": Builtin(41, {"int8": 2, "int16": 5}),
+    "TANH": Builtin(28),
     "TRANSPOSE": Builtin(39, {"int8": 2, "int16": 5}),
     "WHILE": Builtin(119, runtimes=()),
 }

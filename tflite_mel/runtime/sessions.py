@@ -33,12 +33,14 @@ def open_session(
     shows_shapes: bool = False,
     in_float16: bool = False,
     on_reference_kernels: bool = False,
+    clears_ops: bool = False,
 ) -> Session:
     """Loads a model in this process. `arena_bytes` is for TFLite Micro, and `in_float16` for a GPU.
 
     With `waits_for_shapes`, an interpreter allocates at the first call, since stored shapes need not be valid.
     With `shows_shapes`, a call gives all the tensors' shapes end to end, then their ranks, and then the outputs.
     With `on_reference_kernels`, an interpreter uses the plain kernels that define each op's rounding.
+    With `clears_ops`, each call starts with no state inside its ops, such as a fused LSTM.
     """
     runtime = checked_runtime(runtime, threads)
     assert runtime != "c"
@@ -51,7 +53,7 @@ def open_session(
         if shows_shapes:
             return _ShowingSession(content, module)
         kernels = module.OpResolverType.BUILTIN_REF if on_reference_kernels else module.OpResolverType.AUTO
-        return InterpreterSession(
+        return (_ClearingSession if clears_ops else InterpreterSession)(
             content, module, threads, allocates=not waits_for_shapes, experimental_op_resolver_type=kernels
         )
     except (RuntimeError, ValueError, MemoryError) as error:
@@ -116,6 +118,12 @@ class InterpreterSession:
             return [interpreter.get_tensor(index) for index in self._outputs]
         except (RuntimeError, ValueError) as error:
             raise MelError(f"The interpreter failed on this model: {' '.join(str(error).split())}") from None
+
+
+class _ClearingSession(InterpreterSession):
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        self._interpreter.reset_all_variables()
+        return super().run(inputs)
 
 
 class _ShowingSession(InterpreterSession):

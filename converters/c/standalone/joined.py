@@ -55,7 +55,7 @@ def joined_c(joined: Model, name: str) -> JoinedC:
     kind, reset = "stream" if joined.options.stream else "clip", ["reset"] * (not front.options.stream)
     feeding = ["frames" if front.options.stream else "window"] * bool(joined.options.stream)
     sound, events = "any_sample" if joined.inputs[0].scale else "sound", ["events"] * bool(joined.detector)
-    own = filled("\n\n".join([*network.code.tables, *network.code.functions]), values)
+    own = "\n\n".join([*network.code.tables, *network.code.functions])
     library = library_for(own, [*_LIBRARY, *["net_floats"] * bool(re.search(r"\b(net_)?float\b", own))])
     source = [text("c", "source"), library, own, text("c", "results", sound, *reset, *feeding, *events, kind)]
     field = ["${name}_memory memory;"]

@@ -1,6 +1,5 @@
 """The self-test of a joined model's C: a sound whose scores lie far from those of silence, and an example to run it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -46,16 +45,7 @@ class JoinedVector:
 
 
 def joined_vector(joined: Model, front_end: Model, session: CompiledJoinedSession | None) -> JoinedVector | None:
-    """Returns the first vector that no constant passes. With a detector, one that gives an event comes first."""
-    fallback = None
-    for vector in _vectors(joined, front_end, session):
-        if vector.event >= 0 or not joined.detector:
-            return vector
-        fallback = fallback or vector
-    return fallback
-
-
-def _vectors(joined: Model, front_end: Model, session: CompiledJoinedSession | None) -> Iterable[JoinedVector]:
+    """Returns the first vector that no constant passes, if there is one."""
     reference, quiet_calls = ReferenceScores(joined, front_end), joined.silence_calls
 
     def classified(clip: np.ndarray) -> tuple[np.ndarray, int]:
@@ -75,4 +65,5 @@ def _vectors(joined: Model, front_end: Model, session: CompiledJoinedSession | N
                 session.run([sound[None]])
                 # An event that rounding decides would fail a device that is right.
                 event = event if session.next_event() == event else -1
-            yield JoinedVector(sound, scores, tolerance, event)
+            return JoinedVector(sound, scores, tolerance, event)
+    return None

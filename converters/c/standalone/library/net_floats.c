@@ -68,6 +68,10 @@ INLINE void net_float_tile(net_float *out, const net_float *const *x, int positi
     for (ptrdiff_t i = starts[run], stop = i + layer->run; i < stop; i++) {
       weights += width;
       NET_UNROLLED for (int v = 0; v < vectors; v++) row[v] = net_vector_at(weights + v * NET_WIDTH);
+#if NET_WIDTH == 8
+      /* Or GCC loads the weights again for each position. */
+      NET_UNROLLED for (int v = 0; v < vectors; v++) __asm__("" : "+x"(row[v]));
+#endif
       NET_UNROLLED for (int p = 0; p < positions; p++)
         NET_UNROLLED for (int v = 0; v < vectors; v++) sums[p][v] = net_plus_times(sums[p][v], row[v], x[p][i]);
     }

@@ -9,6 +9,7 @@ from .calls import Call, scaled
 from .loops import literal, mapped
 from .program import Cells, Unsupported
 
+#: Where it is cheap to, a choice is written as a maximum or a magnitude, which compilers turn into vector code.
 _OF_FLOATS = {
     "ABS": "fabsf(a)",
     "ADD": "a + b",
@@ -20,7 +21,7 @@ _OF_FLOATS = {
     "FLOOR": "floorf(a)",
     "GELU": "0.5f * a * erfcf(-0.70710677f * a)",
     "HARD_SWISH": "a * net_smaller(6.0f, net_larger(0.0f, a + 3.0f)) * 0.16666667f",
-    "LEAKY_RELU": "net_larger(0.0f, a) + {alpha} * net_smaller(0.0f, a)",
+    "LEAKY_RELU": "{pick}(a, {alpha} * a)",
     "LOG": "logf(a)",
     "LOGISTIC": "1.0f / (1.0f + expf(-a))",
     "MAXIMUM": "net_larger(b, a)",
@@ -28,7 +29,7 @@ _OF_FLOATS = {
     "MUL": "a * b",
     "NEG": "-a",
     "POW": "powf(a, b)",
-    "PRELU": "net_larger(0.0f, a) + b * net_smaller(0.0f, a)",
+    "PRELU": "0.5f * (a + fabsf(a) + b * (a - fabsf(a)))",
     "RELU": "net_larger(0.0f, a)",
     "RELU6": "net_smaller(6.0f, net_larger(0.0f, a))",
     "RELU_0_TO_1": "net_smaller(1.0f, net_larger(0.0f, a))",
@@ -75,7 +76,8 @@ def _arithmetic(op: Call) -> str:
     if op.is_float:
         is_approximate = op.name == "GELU" and op.options.approximate
         text = _APPROXIMATE_GELU if is_approximate else _OF_FLOATS[op.name]
-        return op.limited(text.format(alpha=literal(float(getattr(op.options, "alpha", 0)))))
+        alpha = float(getattr(op.options, "alpha", 0))
+        return op.limited(text.format(alpha=literal(alpha), pick="net_larger" if alpha <= 1 else "net_smaller"))
     if op.name not in _OF_INTEGERS:
         raise op.of_these_types()
     op.require_types(*_BYTES, "int16")
