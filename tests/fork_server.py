@@ -13,7 +13,7 @@ import uuid
 
 #: A message is a token. With three descriptors it starts a child on them, and with none it kills that child.
 _SERVER = """
-import contextlib, importlib, os, signal, socket, sys, traceback
+import contextlib, importlib, os, signal, socket, sys
 
 requests, children = socket.socket(fileno=int(sys.argv.pop())), {}
 imports, serving = sys.argv.pop().rsplit("\\n", 1)

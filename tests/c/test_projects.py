@@ -170,6 +170,13 @@ def test_the_readme_for_tflite_micro_has_code_that_compiles(kind, is_standalone)
     assert Glue(Path.cwd(), sources, f"{code}\nvoid on_scores(const float*) {{}}\n").library._Z5startv()
 
 
+@SLOW
+def test_the_command_can_leave_the_network_to_tflite_micro():
+    MODELS["scores of a clip"]().save("m.tflite")
+    printed = succeeds("export-c m.tflite --standalone --network micro -o c")
+    assert re.search(r"c/mel_classifier.h\n.*c/README.md\n.*\nnetwork   not counted above", printed, re.DOTALL)
+
+
 def test_labels_stay_text_in_the_readme():
     converted = MODELS["frames of a stream"]()
     sources, labelled = c_for_model(converted, "mel"), copy.copy(converted)

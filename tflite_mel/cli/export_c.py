@@ -18,7 +18,7 @@ def export_c(
     standalone: Annotated[bool, Option("--standalone", help="Write plain C that needs no runtime.")] = False,
     network: Annotated[
         str | None,
-        Option(metavar="WHERE", help="With --standalone: c, the default, or micro to leave it to TFLite Micro."),
+        Option(metavar="WHERE", help="c compiles a joined network, and micro leaves it to TFLite Micro."),
     ] = None,
     project: Annotated[
         str | None,
@@ -49,6 +49,8 @@ def export_c(
     outputs.claim_in_folder(files, lambda path: path.read_bytes() == files[path], force=force)
     write_together(files)
     print(*files, *(filter(None, [export.report, export.cost]) if export else []), sep="\n")
+    if export and loaded.labels and network == "micro":
+        print(f"network   not counted above: {name}_model.h has its size and arena, and TFLite Micro's code is extra")
 
 
 def _check_flags(standalone: bool, network: str | None, project: str | None) -> None:
