@@ -77,7 +77,11 @@ def heard_on(machine, folder, front, joined, audio, chunk=700):
 
 def expected_scores(front, content, joined, features):
     """Runs the classifier's file on the C's own features, since a classifier magnifies any rounding in those."""
-    run, given = on_reference_kernels(content), front.outputs[0].dequantize(features)
+    # The microfrontend's int8 features are the very codes that its classifiers take.
+    run, given = (
+        on_reference_kernels(content),
+        features if features.dtype == np.int8 else front.outputs[0].dequantize(features),
+    )
     if not joined.options.stream:
         return np.array([run(given)[0]])
     axis, [frames] = front.timing.time_axis, joined.metadata["windows"]["steps"]

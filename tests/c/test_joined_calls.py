@@ -15,7 +15,7 @@ from tests.c.machines import SANITIZED, Machine, write_files
 from tests.live.models import leaky_sum, leaky_sums, projected, projection, sliding, weights
 from tests.live.test_detector import AUDIO, LABELS, classifier, expected_events
 from tests.live.test_incremental import BANDS, front_end
-from tests.support import DATA, assert_same_in_range, cli, converted_by_tensorflow, model, voice
+from tests.support import DATA, ROOT, assert_same_in_range, cli, converted_by_tensorflow, model, voice
 from tflite_mel import Extractor, MelError, preset
 from tflite_mel.converters import convert, evaluate, export_standalone, join, verify
 from tflite_mel.converters.c.standalone.network import layers
@@ -133,7 +133,8 @@ def test_a_clip_that_the_classifier_cannot_take_gives_no_scores(tmp_path):
     static mel_sample_t audio[2 * MEL_CLIP_SAMPLES];
     int main(void) {
       mel_score_t scores[MEL_SCORE_COUNT];
-      for (size_t samples = 0; samples < 8000; samples += 2000) printf("%d", (int)mel_classify(&state, audio, samples, scores));
+      for (size_t samples = 0; samples < 8000; samples += 2000)
+        printf("%d", (int)mel_classify(&state, audio, samples, scores));
       audio[3999] = 1e20f;
       printf("%d", (int)mel_classify(&state, audio, MEL_CLIP_SAMPLES, scores));
       return 0;
@@ -231,3 +232,13 @@ def test_the_commands_take_a_joined_model_as_c(tmp_path):
 def test_a_stored_joined_model_compiles(version):
     joined = Model.load(DATA / f"format-{version}/joined.tflite")
     assert verify(joined, runtime="c").passed
+
+
+def test_no_name_in_the_networks_c_hides_a_type_of_any_front_end():
+    """-Wshadow would show it, but only with a front end that has that type."""
+    folder = ROOT / "converters/c/standalone"
+    texts = {path: re.sub(r"/\*.*?\*/|//:.*?\n", "", path.read_text(), flags=re.S) for path in folder.glob("*/*.c")}
+    of_networks = "".join(texts.pop(path) for path in list(texts) if path.name.startswith(("net_", "joined_")))
+    types = set(re.findall(r"^(?:typedef [^;{(]*?|\}) (\w+)(?: __attr.*)?;", "\n".join(texts.values()), flags=re.M))
+    assert {"value", "word", "whole", "framing"} <= types
+    assert not types & set(re.findall(r"\w+", of_networks))

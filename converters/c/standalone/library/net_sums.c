@@ -44,29 +44,29 @@ INLINE __m128i net_widened(const int8_t *bytes) { return _mm_cvtepi8_epi32(_mm_c
 INLINE net_sums net_biases(const net_scales *scales) { return net_load(scales->bias); }
 
 INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t *weights, int length) {
-  __m256i pairs[NET_BLOCKS];
-  NET_UNROLLED for (int block = 0; block < blocks; block++) pairs[block] = _mm256_setzero_si256();
+  __m256i halves[NET_BLOCKS];
+  NET_UNROLLED for (int block = 0; block < blocks; block++) halves[block] = _mm256_setzero_si256();
   for (int i = 0; i < length; i += 4) {
     const __m256i inputs = _mm256_cvtepi8_epi16(_mm_set1_epi32(net_word(x + i)));
     NET_UNROLLED for (int block = 0; block < blocks; block++) {
       const __m256i wide = _mm256_cvtepi8_epi16(net_load(weights + 4 * (block * length + i)));
-      pairs[block] = _mm256_add_epi32(pairs[block], _mm256_madd_epi16(inputs, wide));
+      halves[block] = _mm256_add_epi32(halves[block], _mm256_madd_epi16(inputs, wide));
     }
   }
   NET_UNROLLED for (int block = 0; block < blocks; block++) {
-    const __m128i low = _mm256_castsi256_si128(pairs[block]), high = _mm256_extracti128_si256(pairs[block], 1);
+    const __m128i low = _mm256_castsi256_si128(halves[block]), high = _mm256_extracti128_si256(halves[block], 1);
     sums[block] = _mm_add_epi32(sums[block], _mm_hadd_epi32(low, high));
   }
 }
 
 INLINE int32_t net_dot(const int8_t *x, const int8_t *weights, int length) {
-  __m256i pairs = _mm256_setzero_si256();
+  __m256i halves = _mm256_setzero_si256();
   int i = 0;
   for (; i + 16 <= length; i += 16) {
     const __m256i inputs = _mm256_cvtepi8_epi16(net_load(x + i));
-    pairs = _mm256_add_epi32(pairs, _mm256_madd_epi16(inputs, _mm256_cvtepi8_epi16(net_load(weights + i))));
+    halves = _mm256_add_epi32(halves, _mm256_madd_epi16(inputs, _mm256_cvtepi8_epi16(net_load(weights + i))));
   }
-  __m128i sums = _mm_add_epi32(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
+  __m128i sums = _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
   for (; i < length; i += 4) sums = _mm_add_epi32(sums, _mm_mullo_epi32(net_widened(x + i), net_widened(weights + i)));
   sums = _mm_hadd_epi32(sums, sums);
   return _mm_cvtsi128_si32(_mm_hadd_epi32(sums, sums));
