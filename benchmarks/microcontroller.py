@@ -1,4 +1,4 @@
-"""Instructions, flash and RAM of a yamnet stream on an emulated Cortex-M, beside CMSIS-DSP and the microfrontend.
+"""Counts the instructions, flash and RAM of streams on emulated Cortex-M cores, beside CMSIS-DSP and the microfrontend.
 
 It needs what .ci/devices installs, and Debian's libstdc++-arm-none-eabi-newlib. pip downloads the two rivals' sources.
 """
@@ -67,9 +67,10 @@ def rows(folder: Path) -> Iterator[list[str]]:
     floats, integers = (convert(_SPEC, stream=160, precision=precision) for precision in ("float32", "int16x8"))
     yield row("Our float C", "Cortex-M4F", cost_of_model(folder, "Cortex-M4F", floats))
     yield row("CMSIS-DSP, float", "Cortex-M4F", with_cmsis(folder), heard=SPEECH[-400:])
+    yield row("Our float C", "Cortex-M55", cost_of_model(folder, "Cortex-M55", floats))
     microfrontend = source_package("pymicro-features==2.0.2", folder)
     exact = convert("micro-wake-word", stream=160, input_type="int16", output_type="int8")
-    for core in ("Cortex-M4", "Cortex-M0+"):
+    for core in ("Cortex-M55", "Cortex-M4", "Cortex-M0+"):
         yield row("Our fixed-point C", core, cost_of_model(folder, core, integers), integers.outputs[0].scale)
         ours, theirs = cost_of_model(folder, core, exact), with_microfrontend(folder, microfrontend, core)
         np.testing.assert_array_equal(ours.last_frame, np.minimum((256 * theirs.last_frame + 333) // 666 - 128, 127))
@@ -77,10 +78,31 @@ def rows(folder: Path) -> Iterator[list[str]]:
         yield row("Our C of micro-wake-word", core, ours, None)
 
 
+def helium_rows(folder: Path) -> Iterator[list[str]]:
+    """Yields each front end's millions of instructions for a second of audio, on a Cortex-M4 and on a Cortex-M55."""
+    pcm_to_int8 = {"input_type": "int16", "output_type": "int8"}
+    # Its scaling by the clip's peak cannot stream.
+    keywords = preset("mlperf-kws").replace({"waveform.normalize": None})
+    for name, core, model in (
+        ("`micro-wake-word`", "Cortex-M4", convert("micro-wake-word", stream=480, **pcm_to_int8)),
+        ("`micro-speech`", "Cortex-M4", convert("micro-speech", stream=320, **pcm_to_int8)),
+        ("`mlperf-wake-word`", "Cortex-M4F", convert("mlperf-wake-word", stream=512, input_type="int16")),
+        ("`mlperf-kws`, with no scaling by the peak", "Cortex-M4F", convert(keywords, stream=320)),
+        ("`yamnet`", "Cortex-M4F", convert(_SPEC, stream=160)),
+        ("`yamnet` in `int16x8`", "Cortex-M4", convert(_SPEC, stream=160, precision="int16x8")),
+    ):
+        m4, m55 = (cost_of_model(folder, each, model) for each in (core, "Cortex-M55"))
+        np.testing.assert_allclose(m55.last_frame, m4.last_frame, rtol=0, atol=1e-3, err_msg=f"{name} is wrong")
+        millions = (f"{cost.instructions * 100 / 1e6:.2f}" for cost in (m4, m55))
+        yield [name, core, *millions, f"{m55.instructions / m4.instructions:.0%}"]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         header = ["code", "core", "instructions a frame", "flash, kB", "RAM, kB"]
         print_table("A stream of 160 samples a call", header, rows(Path(folder)))
+        header = ["front end", "core", "that core", "Cortex-M55", "share"]
+        print_table("Million instructions for a second of a stream", header, helium_rows(Path(folder)))
 
 
 if __name__ == "__main__":

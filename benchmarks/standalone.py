@@ -17,7 +17,7 @@ from benchmarks.race_files import ROUNDS, noise
 from benchmarks.tables import print_table
 from tflite_mel import Extractor, Spec
 from tflite_mel.converters import convert
-from tflite_mel.runtime.sessions import open_session
+from tflite_mel.runtime.extractor import open_model
 from tflite_mel.runtime.timer import median_ratio, race
 
 # n_fft, hop and bands.
@@ -29,7 +29,7 @@ Call = Callable[[], np.ndarray]
 def ours(spec: Spec | str, audio: np.ndarray, runtime: str, **options: str) -> Call:
     """From an array to a new array, without the Extractor's checks of the audio, which no rival makes."""
     model = convert(spec, samples=len(audio), **options)
-    session, inputs = open_session(model.content, runtime), [model.inputs[0].quantize(audio[None])]
+    session, inputs = open_model(model, runtime), [model.inputs[0].quantize(audio[None])]
     return lambda: session.run(inputs)[0][0]
 
 

@@ -1,4 +1,4 @@
-"""Instructions, flash and RAM of a streaming front end on an emulated Cortex-M. The counts are exact, not timed."""
+"""Counts the instructions, flash and RAM of a streaming front end on an emulated Cortex-M. Nothing is timed."""
 
 import subprocess
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ def cost_of(folder, core, sources, types, bands, flags=""):
 
 
 def cost_of_model(folder, core, model):
-    """Of its standalone C."""
+    """Returns the cost of a model's standalone C, which is given 160 samples a call."""
     write_files(folder, {**c_for_model(model, "mel"), "ours.c": _OURS})
     types = C_TYPES[model.inputs[0].dtype], C_TYPES[model.outputs[0].dtype]
     return cost_of(folder, core, ["ours.c", "mel.c"], types, model.spec.graph.output.bands)

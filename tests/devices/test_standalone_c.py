@@ -159,17 +159,18 @@ def test_the_microfrontend_is_exact_with_helium_and_dsp_instructions(tmp_path, l
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "rival"),
+    ("name", "options", "rival", "instructions"),
     [
-        ("micro-wake-word", {"stream": 480, "input_type": "int16", "output_type": "int8"}, "Cortex-M4"),
-        ("mlperf-wake-word", {"stream": 512, "input_type": "int16"}, "Cortex-M4F"),
-        ("yamnet", {"stream": 160}, "Cortex-M4F"),
-        ("yamnet", {"stream": 160, "precision": "int16x8"}, "Cortex-M4"),
+        ("micro-wake-word", {"stream": 480, "input_type": "int16", "output_type": "int8"}, "Cortex-M4", 35_000),
+        ("mlperf-wake-word", {"stream": 512, "input_type": "int16"}, "Cortex-M4F", 19_000),
+        ("yamnet", {"stream": 160}, "Cortex-M4F", 26_000),
+        ("yamnet", {"stream": 160, "precision": "int16x8"}, "Cortex-M4", 60_000),
     ],
 )
-def test_helium_halves_the_instructions(tmp_path, name, options, rival):
+def test_helium_halves_the_instructions(tmp_path, name, options, rival, instructions):
     m4, m55 = (cost_of_model(tmp_path, core, model(name, **options)) for core in (rival, "Cortex-M55"))
     np.testing.assert_allclose(m55.last_frame, m4.last_frame, rtol=0, atol=1e-3)
+    assert m4.instructions <= instructions
     assert m55.instructions <= m4.instructions / 2
 
     # The same text suits clang, C++, and a Cortex-M55 that has Helium only for integers.

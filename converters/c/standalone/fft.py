@@ -95,7 +95,7 @@ class FftWriter:
         lines = [self._first_pass(size, radices, window), *self._later_passes(size, radices)]
         parameters = f"phasor *RESTRICT z, const {'value' if window else 'phasor'} *RESTRICT x"
         about = f"An FFT of {size} points, by decimation in time: {' x '.join(map(str, radices))}."
-        return self.code.function("static void", "fft", parameters, lines, about)
+        return self.code.function("KERNEL void", "fft", parameters, lines, about)
 
     def refilling_function(self, size: int) -> str:
         """Writes an FFT that shifts its integers up between passes. That function returns the change of exponent."""

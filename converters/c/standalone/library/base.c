@@ -36,8 +36,11 @@ INLINE int smaller(int a, int b) { return a < b ? a : b; }
 #endif
 #if defined(__GNUC__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
 #define IS_CORTEX_M 1
+/* A long loop gets better registers in a function of its own. */
+#define KERNEL static __attribute__((noinline))
 #else
 #define IS_CORTEX_M 0
+#define KERNEL static
 #endif
 #if defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
 #define HAS_DSP 1

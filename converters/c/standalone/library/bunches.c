@@ -22,8 +22,9 @@ INLINE int left_from(int i, int length) { return length % BUNCH ? length - i : B
 
 #if BUNCH > 1
 #define IS_FULL(count) (__builtin_constant_p(count) && (count) >= BUNCH)
-/* gcc would start all of a butterfly's loads at once, and Helium has only eight registers. */
-#define KEEP_ORDER() __asm__ volatile("")
+/* gcc does not know just which words a gather or a masked store touches. It would also start all of a butterfly's loads
+   at once, and Helium has only eight registers. */
+#define KEEP_ORDER() __asm__ volatile("" : : : "memory")
 #define MASK(count) vctp32q((uint32_t)(count))
 
 INLINE bunch load_bunch(const void *from, int count) {
@@ -38,8 +39,11 @@ INLINE void store_bunch(void *to, bunch x, int count) {
 }
 
 INLINE bunch gather(const void *from, uint32x4_t places, int count) {
-  if (IS_FULL(count)) return (bunch)vldrwq_gather_shifted_offset_s32((const int32_t *)from, places);
-  return (bunch)vldrwq_gather_shifted_offset_z_s32((const int32_t *)from, places, MASK(count));
+  KEEP_ORDER();
+  const int32x4_t x = IS_FULL(count) ? vldrwq_gather_shifted_offset_s32((const int32_t *)from, places)
+                                     : vldrwq_gather_shifted_offset_z_s32((const int32_t *)from, places, MASK(count));
+  KEEP_ORDER();
+  return (bunch)x;
 }
 
 INLINE void scatter(void *to, uint32x4_t places, bunch x, int count) {

@@ -101,11 +101,14 @@ INLINE value power_of(word re, word im, int exponent) {
   const int bits = headroom(size_bits(re) | size_bits(im)) + 1;
   re = shifted_up(re, bits), im = shifted_up(im, bits);
   /* This is between 2^28 and 2^31, so it takes less to normalize than any number would. */
-  uint32_t sum = (uint32_t)high_product(re, re) + (uint32_t)high_product(im, im);
-  exponent = 2 * (exponent - bits) + 32 + BIAS;
-  if (sum >> 29 == 0) sum *= 2, exponent--;
-  while (sum >> 30) sum /= 2, exponent++;
-  return sum && exponent > 0 ? NEW(value){(int32_t)sum, exponent} : NEW(value){0, 0};
+  const uint32_t sum = (uint32_t)high_product(re, re) + (uint32_t)high_product(im, im);
+#if defined(__GNUC__) && HAS_LONG_MULTIPLY
+  const int zeros = __builtin_clz(sum | 1);
+#else
+  const int zeros = sum >> 30 ? 1 - (int)(sum >> 31) : 3 - (int)(sum >> 29);
+#endif
+  exponent = 2 * (exponent - bits) + 34 + BIAS - zeros;
+  return sum && exponent > 0 ? NEW(value){(int32_t)(sum << zeros >> 2), exponent} : NEW(value){0, 0};
 }
 
 //: store_powers
@@ -129,7 +132,7 @@ INLINE void store_powers(value *to, int direction, bunch re, bunch im, int expon
 
 //: power_of_pairs
 /* From the FFT of `size` pairs of samples to the power of the samples' own bins. */
-static void power_of_pairs(value *to, const phasor *z, int size, const int32_t *twiddles, int exponent) {
+KERNEL void power_of_pairs(value *to, const phasor *z, int size, const int32_t *twiddles, int exponent) {
   to[0] = power_of(z[0].re + z[0].im, 0, exponent), to[size] = power_of(z[0].re - z[0].im, 0, exponent);
   for (int i = 0; i < size / 2; i += BUNCH) {
     const int k = i + 1, count = left_from(i, size / 2);

@@ -75,7 +75,7 @@ INLINE int32_t sum_of_run(const value *x, const int32_t *weights, int length, in
 /* By a matrix whose columns are each one run of weights. `runs` has the first row and the length of each. A weight
    counts in steps of 2^(exponent - 32), and no column's add up to more than 2^31. Where terms cancel, each is
    rounded to the nearest, since rounding them all down would add up. */
-INLINE void multiply_banded(value *to, const value *from, int columns, const uint16_t *runs, const int32_t *weights,
+KERNEL void multiply_banded(value *to, const value *from, int columns, const uint16_t *runs, const int32_t *weights,
                             int exponent, int cancels) {
   for (const value *const end = to + columns; to < end; runs += 2) {
     const value *const start = from + runs[0], *const stop = start + runs[1];

@@ -45,7 +45,16 @@ INLINE int32_t high_product(int32_t a, int32_t b) {
 }
 
 INLINE int32_t shifted_up(int32_t x, int bits) { return (int32_t)((uint32_t)x << bits); }
-INLINE int32_t shifted_down(int32_t x, int bits) { return x >> smaller(bits, 31); }
+
+INLINE int32_t shifted_down(int32_t x, int bits) {
+#if HAS_DSP
+  __asm__("usat %0, #5, %1" : "=r"(bits) : "r"(bits));
+  return x >> bits;
+#else
+  return x >> smaller(bits, 31);
+#endif
+}
+
 /* All the bits that differ from the sign. */
 INLINE int32_t size_bits(int32_t x) { return x ^ (x >> 31); }
 

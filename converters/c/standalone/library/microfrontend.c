@@ -80,7 +80,7 @@ INLINE pairs later_input(const pair *z, const twiddle *w, int count) {
 
 /* KISS FFT in int16. The first stage has this radix and needs no twiddles, and `order` says where its butterflies
    write. Every later one has radix 4, and a row of twiddles for each leg but the first. */
-INLINE void micro_fft(pair *to, const pair *from, integers gain, int points, int radix, const uint16_t *order,
+KERNEL void micro_fft(pair *to, const pair *from, integers gain, int points, int radix, const uint16_t *order,
                       const twiddle *twiddles) {
   const int leg = points / radix;
   for (int i = 0; i < leg; i += BUNCH) {
