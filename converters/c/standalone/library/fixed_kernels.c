@@ -88,10 +88,12 @@ KERNEL void multiply_banded(value *to, const value *from, int columns, const uin
     }
 #endif
     for (const value *x = start; x != stop; x++) highest = x->exponent > highest ? x->exponent : highest;
-    for (const value *x = start; x != stop; x++) {
-      if (cancels) sum += (shifted_down(high_product(2 * x->mantissa, *weights++), highest - x->exponent) + 1) >> 1;
-      else sum += shifted_down(high_product(x->mantissa, *weights++), highest - x->exponent);
-    }
+    if (cancels)
+      for (const value *x = start; x != stop; x++)
+        sum += (shifted_down(high_product(2 * x->mantissa, *weights++), highest - x->exponent) + 1) >> 1;
+    else
+      for (const value *x = start; x != stop; x++)
+        sum += shifted_down(high_product(x->mantissa, *weights++), highest - x->exponent);
     *to++ = normalized(sum, highest + exponent);
   }
 }
