@@ -19,7 +19,7 @@ class Floats(Arithmetic):
 
     library = (
         "base", "lanes", "bunches", "queues", "float_math", "float_bunches", "float_kernels", "float_fft", "fft",
-        "micro_float", "micro_pairs", "microfrontend", "feeding", "resampling",
+        "micro_float", "micro_pairs", "microfrontend", "feeding",
     )  # fmt: skip
     word, words_per_value, most_lanes = "float", 1, 16
     # Helium has no square root, and Newton's method takes more instructions than four scalar roots.

@@ -147,5 +147,5 @@ def write_loop(
     plain = Formulas(body, math, inputs, operands).loop(last, result)
     bunches = _BunchFormulas(body, math, inputs, operands)
     fast = bunches.loop(last, result)
-    has_both = bunches.is_possible and result.width > 1 and any(f.endswith("_bunches") for f in math.library)
+    has_both = bunches.is_possible and result.width > 1
     body.lines += ["#if BUNCH > 1", fast, "#else", plain, "#endif"] if has_both else [plain]

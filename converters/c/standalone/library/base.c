@@ -27,7 +27,7 @@
 
 INLINE int smaller(int a, int b) { return a < b ? a : b; }
 
-/* Cortex-M's extensions. Helium is 1 for integers alone, and 3 with floats. */
+/* Cortex-M's extensions. HELIUM is 1 for integers alone, and 3 with an FPU. */
 #if defined(__GNUC__) && defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
 #include <arm_mve.h>
 #define HELIUM __ARM_FEATURE_MVE

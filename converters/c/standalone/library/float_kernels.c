@@ -17,7 +17,7 @@ INLINE void replace_broken(float *samples, size_t count) {
 }
 
 //: read_samples
-INLINE void read_samples(float *to, const $fed_type *audio, size_t count) {
+INLINE void read_samples(float *to, const ${name}_sample_t *audio, size_t count) {
   size_t i = 0;
   if (sizeof *audio == sizeof *to) {
     copy_words(to, (const float *)(const void *)audio, (int)count);
@@ -26,13 +26,13 @@ INLINE void read_samples(float *to, const $fed_type *audio, size_t count) {
   }
 #if BUNCH > 1
   for (; sizeof *audio == 2 && i + BUNCH <= count; i += BUNCH)
-    store_bunch(to + i, vcvtq_f32_s32(load_shorts((const int16_t *)audio + i, BUNCH)) * $fed_scale, BUNCH);
+    store_bunch(to + i, vcvtq_f32_s32(load_shorts((const int16_t *)audio + i, BUNCH)) * ${NAME}_INPUT_SCALE, BUNCH);
 #else
   /* A compiler makes vector code of a loop whose length it knows. */
   for (; i + 16 <= count; i += 16)
-    for (size_t j = 0; j < 16; j++) to[i + j] = audio[i + j] * $fed_scale;
+    for (size_t j = 0; j < 16; j++) to[i + j] = audio[i + j] * ${NAME}_INPUT_SCALE;
 #endif
-  for (; i < count; i++) to[i] = audio[i] * $fed_scale;
+  for (; i < count; i++) to[i] = audio[i] * ${NAME}_INPUT_SCALE;
 }
 
 //: emphasized
