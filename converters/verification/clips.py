@@ -128,10 +128,24 @@ def _mono_signals(model: Model) -> dict[str, np.ndarray]:
     return chosen
 
 
+def _speech_at_the_specs_rate(model: Model, length: int) -> np.ndarray:
+    """Returns input samples that resample to the speech which a model at the Spec's own rate gets.
+
+    Made at a higher rate, the signal's breath would lie mostly above the Spec's bands.
+    """
+    audio = model.input_format
+    speech = signals.speech_like(audio.spec_rate, audio.resampled(length))
+    if not audio.resamples:
+        return speech
+    from tflite_mel.audio.loader import resample
+
+    return samples.pad_to(resample(speech, audio.spec_rate, audio.rate), length)[:length]
+
+
 def _hard_sounds(model: Model) -> dict[str, np.ndarray]:
     """Returns everyday sounds that are hard for integers: speech under loud hum or an offset, and very quiet speech."""
     rate, length = model.input_format.rate, _length(model)
-    speech = signals.speech_like(rate, length) / signals.SPEECH_PEAK
+    speech = _speech_at_the_specs_rate(model, length) / signals.SPEECH_PEAK
     hum = {hz: np.sin(2 * np.pi * hz / rate * np.arange(length)) for hz in (50, 60, 120)}
     # Resampling would fill gaps of digital silence with faint ringing, whose weak bands hold only soxr's own rounding.
     hiss = np.random.default_rng(0).standard_normal(length) / 2 * model.input_format.resamples
