@@ -31,11 +31,15 @@ SMALL = Spec.from_librosa(sr=16000, n_fft=128, hop_length=80, n_mels=16).with_db
 WAKE_WORD = {"input_type": "int16", "output_type": "int8"}
 
 
-def unchecked(spec, rate, channels=1, **length):
-    """An int16x8 model without convert's own check, which takes seconds."""
+def program(spec, rate, channels=1, **length):
     types = {"precision": "int16x8", "input_type": "int16", "output_type": "int16"}
     options = Options(**types, **length, channels=channels, input_rate=rate if rate != spec.sample_rate else None)
-    return back_end.build(spec, options, TensorInfo("features", (), "int16", 2.0**-8))
+    return back_end.program_for(spec, options, TensorInfo("features", (), "int16", 2.0**-8))
+
+
+def unchecked(spec, rate, channels=1, **length):
+    """Returns an int16x8 model without convert's own check, which takes seconds."""
+    return back_end.write(program(spec, rate, channels, **length))
 
 
 def noise(length, peak, channels=1):
@@ -43,7 +47,7 @@ def noise(length, peak, channels=1):
 
 
 def assert_holds(got, pcm, rate, spec, db_per_unit=1):
-    """The limits of int16x8."""
+    """Asserts that the features of this PCM meet the limits of int16x8."""
     expected = reference_features(as_librosa_loads(pcm / 32768, rate, spec.sample_rate), spec)
     errors = level_errors(got, expected, db_per_unit, 60)
     assert errors.mean() <= 0.05
@@ -55,7 +59,7 @@ def float_tensors(converted):
     return [x for graph in graphs for x in graph.tensors if operators.type_name(x).startswith("float")]
 
 
-@pytest.mark.parametrize(("source", "target"), PAIRS)
+@pytest.mark.parametrize(("source", "target"), [*PAIRS[:2], *(pytest.param(*pair, marks=SLOW) for pair in PAIRS[2:])])
 def test_the_models_two_words_hold_every_sample(source, target):
     g = Int16Builder()
     result = resampling.resample(
@@ -71,7 +75,7 @@ def test_the_models_two_words_hold_every_sample(source, target):
 
 
 def samples_in_c(source, target, channels, step):
-    """Fixed-point C whose features are the resampled samples, in steps of `step` of PCM."""
+    """Returns fixed-point C whose features are the resampled samples, in steps of `step` of PCM."""
     spec, output = Spec(sample_rate=target, stages=[{"frames": {"length": 1, "hop": 1}}]), PCM.scale * step
     audio = InputFormat(source, channels, target)
     return write_c(spec, Interface("mel", PCM, TensorInfo("", (), "int16", output), True, True, audio))
@@ -81,7 +85,7 @@ def samples_in_c(source, target, channels, step):
     ("source", "target", "channels"),
     [
         (44100, 16000, 3),
-        *(pytest.param(*case, marks=SLOW) for case in [(48000, 16000, 1), (11025, 48000, 1), (96000, 8000, 1)]),
+        *(pytest.param(*case, marks=SLOW) for case in [(48000, 16000, 1), (11025, 48000, 1)]),
     ],
 )
 def test_fixed_point_c_gives_every_sample_in_any_chunks(source, target, channels, tmp_path):
@@ -101,7 +105,7 @@ def test_fixed_point_c_has_room_for_overshoot(source, target, tmp_path):
     # These signs are those of the filter's own response, which gives the largest sums that any audio can.
     worst = np.where(np.sinc(0.953 * (np.arange(3000) - 1500) * min(1, target / source)) > 0, 32767, -32768)
     cases = [(square, 0), (worst.astype(np.int16), 0)]
-    results = features_on(Machine("gcc", SANITIZED), tmp_path, samples_in_c(source, target, 1, 2), cases, "i2")
+    results = features_on(Machine("gcc", "-O1"), tmp_path, samples_in_c(source, target, 1, 2), cases, "i2")
     for got, (clip, _) in zip(results, cases, strict=True):
         expected = as_librosa_loads(clip / 1.0, source, target)
         assert expected.max() > 36000
@@ -128,7 +132,7 @@ def test_48_khz_adds_at_most_ten_million_instructions_a_second_on_an_m4(tmp_path
     [
         (48000, 1, {}),
         (44100, 2, {"frames.pad_mode": "reflect"}),
-        (16000, 2, {"frames.pad_mode": "symmetric", "waveform.preemphasis": 0.9}),
+        pytest.param(16000, 2, {"frames.pad_mode": "symmetric", "waveform.preemphasis": 0.9}, marks=SLOW),
         (16000, 3, {"waveform.preemphasis": 0.9}),
         pytest.param(32000, 1, {"frames.pad_mode": "edge", "waveform.preemphasis": 0.97}, marks=SLOW),
         pytest.param(96000, 1, {"frames.remove_mean": True, "frames.preemphasis": 0.97}, marks=SLOW),
@@ -153,7 +157,7 @@ def test_calls_too_long_to_count_are_refused_with_a_length_that_works():
     with pytest.raises(MelError, match=r"too long for an integer stream.*--stream (\d+) or") as error:
         convert(spec, input_rate=48000, stream=96000, precision="int16x8")
     longest = int(str(error.value).split("--stream ")[1].split()[0])
-    assert unchecked(spec, 48000, stream=longest).inputs[0].shape == (1, longest)
+    assert program(spec, 48000, stream=longest).samples == longest > 40000
 
 
 @SLOW

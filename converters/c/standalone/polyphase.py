@@ -100,7 +100,7 @@ def write_kernel(table: TapTable, code: Code, about: str) -> str:
             loop = block(f"{head} x += {stride - part.count})", [strands])
         lines += [loop] * bool(part.bundles)
     lines.append(" ".join(f"KEEP_ROW({row})" for row in rows))
-    arrays = "output_row *to, const word *x, const word *taps"
+    arrays = "word *to, int stride, const word *x, const word *taps"
     kernel = code.function(
         "INLINE void", "tap_kernel", f"const int count, const int ways, {arrays}", lines, f"{about}."
     )

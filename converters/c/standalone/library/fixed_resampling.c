@@ -31,7 +31,9 @@ INLINE word add_tap(word sum, word sample, word tap) {
 #define ROWS_AT_ONCE 5
 typedef int32x4_t output_row;
 /* This instruction takes twice the product, so the table for it holds halved taps. */
-INLINE output_row add_taps(output_row sums, word sample, output_row taps) { return vqrdmlahq_n_s32(sums, taps, sample); }
+INLINE output_row add_taps(output_row sums, word sample, output_row taps) {
+  return vqrdmlahq_n_s32(sums, taps, sample);
+}
 #else
 #define ROW_OUTPUTS 1
 #define ROWS_AT_ONCE (HAS_LONG_MULTIPLY ? 5 : 1)
