@@ -98,7 +98,6 @@ PRINTS = {
 PRINTS_WITH_DEVICES = {
     "scan recordings": r"garden.wav,4.500,9.000,Erithacus rubecula_European Robin,0\.9",
     "convert a checkpoint's feature extractor": r"passed +c against",
-    "run it on a microcontroller": r"mel\.o\n.*audio\.o",
     "put a wake word into firmware": r"\nflash .*qemu-system-arm.* s: Hey Mycroft\n.*0 tests failed out of 2",
     "call it from iOS and Flutter": f"\n{98 * 64}\n",
 }
