@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .matching.search import match as match
     from .replacement.replace import replace as replace
     from .verification.verify import verify as verify
+    from .whole.sources import split_of as split_of
 else:
     __all__ = ["convert", "detect", "evaluate", "join", "match", "replace", "verify"]
     # Imported on first use, so that one command does not wait for another's libraries.
@@ -45,6 +46,7 @@ else:
             "match": "matching.search",
             "obstacles_to_c": "c.standalone.network.compiler",
             "replace": "replacement.replace",
+            "split_of": "whole.sources",
             "traced_length": "conversion.options",
             "verify": "verification.verify",
         },

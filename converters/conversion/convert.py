@@ -1,9 +1,11 @@
 """From a Spec to a verified model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tflite_mel import presets
-from tflite_mel.errors import warn
+from tflite_mel.errors import MelError, warn
+from tflite_mel.files.access import PathLike
 from tflite_mel.runtime.model import Model, Precision, Target, TensorType
 from tflite_mel.spec import Spec
 
@@ -11,6 +13,8 @@ from ..calibration.sampling import Calibration, sample_clips
 from ..tflite import back_end
 from ..tflite.program import Program
 from ..verification.report import Report
+from ..whole.sources import split_of
+from ..whole.split import Split
 from .advice import failure
 from .check import accuracy_check
 from .options import Request, resolve, traced_length
@@ -23,13 +27,19 @@ _UNDER_ANY_PCM = 1e-15
 class VerifiedModel(Model):
     """The model that `convert` returns. `content` is the file's bytes, `report` is its check, and `save` writes it."""
 
+    #: For a whole trained model, the largest difference of its float form from the original's scores, as a share of
+    #: their range. The `report` is then that of its front end.
+    difference: float | None = None
+    #: For a whole trained model that was quantized, the share of the calibration windows that keep their class.
+    agreement: float | None = None
+
     def __init__(self, content: bytes, report: Report) -> None:
         super().__init__(content)
         self.report = report
 
 
 def convert(
-    spec: presets.SpecSource,
+    spec: presets.SpecSource | Split,
     *,
     sample_rate: int | None = None,
     samples: int | None = None,
@@ -47,6 +57,10 @@ def convert(
     session: Any = None,
     target: Target = "cpu",
     tolerance: float | None = None,
+    labels: PathLike | Sequence[str] | None = None,
+    threshold: float | None = None,
+    smooth: int | None = None,
+    ignore: Sequence[str] | None = None,
 ) -> VerifiedModel:
     """Builds a .tflite of builtin ops from a Spec, a preset's name, a Spec file or a function, and checks it.
 
@@ -60,6 +74,11 @@ def convert(
 
     With `input_rate` and `channels`, the model takes audio as a microphone gives it, and mixes it down and resamples
     it as `librosa.load` does. `samples` and `stream` then count input samples.
+
+    `spec` may also be a whole trained model: a Keras model or its file, a SavedModel, a PyTorch module, or a function
+    that ends in a scikit-learn estimator. The result then goes from audio to scores, and is checked against that
+    original. A `representative_dataset` quantizes its network. `labels`, `threshold`, `smooth` and `ignore` are those of
+    `join`.
 
     >>> convert("yamnet", seconds=1).save("mel.tflite")
     """
@@ -78,7 +97,23 @@ def convert(
         target=target,
         tolerance=tolerance,
     )
-    spec = presets.resolve(spec, sample_rate, **traced_length(request.seconds, request.samples, request.input_rate))
+    length = traced_length(request.seconds, request.samples, request.input_rate)
+    source: Any = split_of(spec, sample_rate, **length) or spec
+    if isinstance(source, Split):
+        from ..whole.convert import Scoring, convert_whole
+
+        scoring = Scoring(labels, threshold, smooth, ignore)
+        front, joined, difference = convert_whole(source, request, scoring, representative_dataset, _front_end)
+        whole = VerifiedModel(joined.content, front.report)
+        whole.difference, whole.agreement = difference, joined.agreement
+        return whole
+    for flag, value in {"labels": labels, "threshold": threshold, "smooth": smooth, "ignore": ignore}.items():
+        if value is not None:
+            raise MelError(f"--{flag} is for a model with a classifier. Leave it out here, and give it to join.")
+    return _front_end(presets.resolve(source, sample_rate, **length), request, representative_dataset, session)
+
+
+def _front_end(spec: Spec, request: Request, representative_dataset: Any, session: Any = None) -> VerifiedModel:
     # The passes refuse a stage that has no form in this kind of model, so they run before a dataset is read.
     program = _after_passes(spec, request)
     for stage, x in zip(spec.stages, spec.graph.inputs, strict=True):

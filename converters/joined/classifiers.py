@@ -22,6 +22,7 @@ from tflite_mel.runtime.model import MAX_MODEL_BYTES, METADATA_ENTRY
 from ..network.state_inputs import state_order
 from ..tflite import serializer
 from .inner_front_end import has_front_end
+from .quantizer import quantized
 from .shapes import Fit, Fitted, unpaired_inputs_error
 
 
@@ -35,7 +36,7 @@ class Classifier:
     fit: Fit
     input: TensorInfo
     outputs: tuple[TensorInfo, ...]
-    #: Whether it was a Keras model or a SavedModel.
+    #: Whether it was made here from a trained model, and so takes the features' real values.
     is_trained: bool
     #: The positions of the file's inputs, with the features first. Each of the others is a state.
     input_order: Sequence[int]
@@ -93,6 +94,10 @@ class Classifier:
         return model
 
 
+class OwnNetwork(bytes):
+    """A float .tflite that was cut from a whole model. It is known to take the features, so `join` does not judge that."""
+
+
 def is_trained_model(source: Any) -> bool:
     """Returns whether `source` is a Keras model or a SavedModel, and not a .tflite file."""
     if isinstance(source, str | os.PathLike):
@@ -107,10 +112,12 @@ def load_classifier(
     examples: Callable[[Classifier], Sequence[list[np.ndarray]]] | None,
     *,
     gets_features: bool,
+    gets_floats: bool,
 ) -> Classifier:
     """Loads a classifier, and converts it if it is a trained model.
 
-    With `examples`, which gives the inputs of some calls of the float classifier, a trained model is quantized.
+    With `examples`, which gives the inputs of some calls of the float classifier, it is quantized.
+    With `gets_floats`, the scaling at the start of a .tflite file then stays in float.
     With `gets_features`, a model that has a front end of its own is refused.
     """
     if is_trained_model(source):
@@ -125,9 +132,16 @@ def load_classifier(
     content = bytes(source) if isinstance(source, bytes | bytearray) else read_bytes(source, limit=MAX_MODEL_BYTES)
     if content[4:8] != b"TFL3":
         raise MelError(f"{name} is not a .tflite file, a .keras file or a SavedModel folder.")
-    if gets_features:
+    if gets_features and not isinstance(source, OwnNetwork):
         _check_takes_features(content, name)
-    return _described(content, name, fitted, is_trained=False)
+    plain = _described(content, name, fitted, is_trained=isinstance(source, OwnNetwork))
+    if not examples:
+        return plain
+    if not plain.is_float:
+        raise MelError(f"{name} is quantized already. Leave out --calibration.")
+    inputs = [[each[position] for position in plain.input_order] for each in examples(plain)]
+    in_int8 = quantized(plain.static_model(), inputs, starts_in_float=gets_floats)
+    return replace(_described(in_int8, name, fitted, is_trained=True), in_float=plain)
 
 
 def _described(content: bytes, name: str, fitted: Fitted, *, is_trained: bool) -> Classifier:

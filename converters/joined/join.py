@@ -23,7 +23,7 @@ from ..tflite import own_metadata, serializer, standard_metadata
 from ..verification.clips import as_input
 from . import joined_graph, shapes
 from .agreement import checked_agreement
-from .classifiers import Classifier, is_trained_model, load_classifier
+from .classifiers import Classifier, OwnNetwork, is_trained_model, load_classifier
 from .detector import checked_settings, usual_smoothing
 from .first_layers import first_layers
 from .in_turn import InTurn
@@ -68,7 +68,8 @@ def join(
     `front` is a model from `convert` that streams, or whose features have a fixed shape. `classifier` is a .tflite
     file or its bytes, a Keras model or .keras file, a SavedModel folder, or a microWakeWord .json file. It may also be
     a list of those, each of which takes the results of the one before. With a `representative_dataset` of audio, Keras
-    models and SavedModels are quantized to int8. `labels`, a list or a file of lines, names the first output's scores.
+    models and SavedModels are quantized to int8, or else float .tflite files are.
+    `labels`, a list or a file of lines, names the first output's scores.
     `output_type="float32"` dequantizes the scores.
 
     It raises a MelError if the features can be seen not to be the classifier's. The result's `notes` say in which order
@@ -103,16 +104,9 @@ def join(
             "The detector needs a stream. Convert the front end with --stream, or give join --stream N. To find events "
             "in recordings with this model, leave out --threshold here and give it to: tflite-mel detect"
         )
-    if representative_dataset is not None and not any(map(is_trained_model, sources)):
-        raise MelError("A .tflite classifier cannot be calibrated. Give the Keras model, or leave out --calibration.")
     audio = [] if representative_dataset is None else _calibration_audio(front, stream, representative_dataset)
     chain = _loaded(front, sources, stream, audio)
-    layers = first_layers(chain[0].static_model())
-    note = checked_order(front, chain[0], layers)
-    if not chain[0].in_float:
-        check_levels(front, chain[0].name, layers)
-    if not stream:
-        shapes.warn_of_frames_as_batch(front, chain[0].input.shape, chain[0].outputs[0].shape)
+    note = None if isinstance(sources[0], OwnNetwork) else _check_suits(front, chain[0], stream)
     all_labels = _labels(labels, chain[-1])
     detector = None
     if threshold is not None and stream:
@@ -122,6 +116,17 @@ def join(
     joined.notes = [*filter(None, [note, *(each.state_note for each in chain if len(each.input_order) > 1)])]
     joined.agreement = checked_agreement(front, stream, chain, audio, all_labels[0]) if audio else None
     return joined
+
+
+def _check_suits(front: Model, first: Classifier, stream: int | None) -> str | None:
+    """Raises if the features can be seen not to be the classifier's. Returns a note on their order, if that is open."""
+    layers = first_layers(first.static_model())
+    note = checked_order(front, first, layers)
+    if not first.in_float:
+        check_levels(front, first.name, layers)
+    if not stream:
+        shapes.warn_of_frames_as_batch(front, first.input.shape, first.outputs[0].shape)
+    return note
 
 
 def _checked_model(
@@ -200,7 +205,17 @@ def _loaded(front: Model, sources: Sequence[Any], stream: int | None, audio: Seq
 
     for source in sources:
         gets_features = not chain and not _gives_audio(front)
-        loaded = load_classifier(source, name(), fitted, examples if audio else None, gets_features=gets_features)
+        # Beside a trained model, a .tflite file is a finished part, such as a shared embedding.
+        is_calibrated = audio and (is_trained_model(source) or not any(map(is_trained_model, sources)))
+        gets_floats = not (chain[-1].outputs if chain else front.outputs)[0].scale
+        loaded = load_classifier(
+            source,
+            name(),
+            fitted,
+            examples if is_calibrated else None,
+            gets_features=gets_features,
+            gets_floats=gets_floats,
+        )
         takes_features_as_trained = not chain and not loaded.is_trained
         chain.append(replace(loaded, gain=gain_for(front, loaded.input)) if takes_features_as_trained else loaded)
     return chain

@@ -2,9 +2,10 @@
 
 import functools
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ class TrainedModel:
 
     def to_tflite(self, examples: Sequence[list[np.ndarray]] = ()) -> bytes:
         """Returns the bytes of a .tflite file. With `examples` of its inputs, it is int8 throughout."""
-        with _ready_to_convert(self._model):
+        with ready_to_convert(self._model):
             converter = converter_for(self._classify, self._shapes)
             if examples:
                 # The signature calls its inputs after the argument of `classify`.
@@ -80,7 +81,7 @@ class TrainedModel:
 
 
 @contextmanager
-def _ready_to_convert(model: Any) -> Iterator[None]:
+def ready_to_convert(model: Any) -> Iterator[None]:
     """Unrolls a Keras model's recurrent layers and clears their states, for a while.
 
     A loop cannot be quantized, nor run on TFLite Micro.
@@ -105,10 +106,11 @@ def _unrolled_if_short(layer: Any, sequences: tf.Tensor, *others: Any, **options
 
 
 def converter_for(
-    function: Callable[..., Any], input_shapes: Sequence[Sequence[int | None]]
+    function: Callable[..., Any], inputs: Sequence[Sequence[int | None] | tf.TensorSpec]
 ) -> tf.lite.TFLiteConverter:
-    """TensorFlow's converter, for a function of float32 tensors."""
-    concrete = tf.function(function, autograph=False).get_concrete_function(*map(tf.TensorSpec, input_shapes))
+    """Returns TensorFlow's converter for a function of tensors. Those that are given as a shape are float32."""
+    specs = (each if isinstance(each, tf.TensorSpec) else tf.TensorSpec(each) for each in inputs)
+    concrete = tf.function(function, autograph=False).get_concrete_function(*specs)
     # The converter wants an object that holds the function's variables.
     owner = tf.Module()
     owner.weights = list(concrete.variables)
@@ -116,25 +118,16 @@ def converter_for(
 
 
 def _check_has_no_front_end_layer(model: Any, name: str) -> None:
-    import keras
-
     from tflite_mel.graph.layer import FrontEnd
 
-    layers = model.layers if isinstance(model, keras.Model) else []
-    place = next((place for place, layer in enumerate(layers) if isinstance(layer, FrontEnd)), None)
-    if place is None:
-        return
-    layer = f"model.get_layer({layers[place].name!r})"
-    if isinstance(model, keras.Sequential):
-        rest = f"keras.Sequential([keras.Input({layer}.output.shape[1:]), *model.layers[{place + 1}:]])"
-    else:
-        rest = f"keras.Model({layer}.output, model.outputs)"
-    earlier = [each.name for each in layers[:place] if not isinstance(each, keras.layers.InputLayer)]
-    left_out = f"\nThat leaves out {', '.join(earlier)}. Add to the Spec whatever those do outside training."
-    raise MelError(
-        f"{name} has a front end inside, so it takes audio and not features. Save its two parts, convert spec.yaml "
-        "with the length that you trained on, and join that to classifier.keras:\n"
-        f'  {layer}.spec.save("spec.yaml")\n  {rest}.save("classifier.keras")' + (left_out if earlier else "")
+    if any(isinstance(layer, FrontEnd) for layer in getattr(model, "layers", ())):
+        raise _has_front_end_error(name)
+
+
+def _has_front_end_error(name: str) -> MelError:
+    return MelError(
+        f"{name} has a front end inside, so it takes audio and not features. It needs no join. Convert all of it with: "
+        "tflite-mel convert MODEL --sample-rate HZ -o model.tflite"
     )
 
 
@@ -151,10 +144,7 @@ def _check_takes_features(classify: Classify, taken: tf.TensorSpec, name: str) -
     except Exception:  # If it does not convert for the features either, that error says why.
         return
     if has_front_end(content):
-        raise MelError(
-            f"{name} has a front end inside, so it takes audio and not features. Give join a model of only the layers "
-            "after that front end. Or convert all of it with tf.lite.TFLiteConverter, and then it needs no join."
-        )
+        raise _has_front_end_error(name)
 
 
 def load_trained(source: Any) -> tuple[Any, Parts]:
@@ -176,9 +166,18 @@ def _opened(source: Any) -> Any:
 
         import tflite_mel.graph.layer  # noqa: F401
 
+        # Importing kapre registers its layers.
+        with suppress(ImportError):
+            import kapre  # noqa: F401
+
         # Safe mode refuses a Lambda layer's pickled code.
         return keras.saving.load_model(source, compile=False, safe_mode=True)
     except Exception as error:  # Loaders raise whatever their parsers do.
+        if own_code := re.search(r"Could not locate \w+ '([^']*)'|\b(Lambda|lambda)\b", str(error)):
+            raise MelError(
+                f"{source} has a layer with code of its own, {own_code[1] or 'a Lambda'}, which is never run from a model "
+                "file. Load the model in a Python file, beside that code, and name it as model.py:NAME."
+            ) from None
         raise MelError(f"Cannot load {source} as a Keras model or a SavedModel: {str(error)[:300]}") from None
 
 

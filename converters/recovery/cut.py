@@ -54,7 +54,11 @@ class FrontEnd:
 
 
 class NoFrontEnd(MelError):
-    """The model has no front end, or none that is known."""
+    """The model has no front end, or none that is known. `op` is the one at which the trace stopped, if it did."""
+
+    def __init__(self, message: str, op: Op | None = None) -> None:
+        super().__init__(message)
+        self.op = op
 
 
 def readings(model: ForeignModel, audio: AudioInput, rate: int, samples: int, *, exact: bool) -> Iterator[FrontEnd]:
@@ -92,8 +96,8 @@ def why_none(model: ForeignModel, audio: AudioInput | None, rate: int) -> NoFron
     op, reason = next(iter(stops.items()), (None, ""))
     place = f" The trace stops at op {model.ops.index(op)}, {op.name}: {reason.rstrip('.')}." if op else ""
     if any(op.kind in TRANSFORMS for op in model.ops):
-        return NoFrontEnd(f"{model.name} has a front end, but not one that a Spec can express.{place}")
-    return NoFrontEnd(f"{model.name} has no front end that is known: no DFT of its input was found.{place}")
+        return NoFrontEnd(f"{model.name} has a front end, but not one that a Spec can express.{place}", op)
+    return NoFrontEnd(f"{model.name} has no front end that is known: no DFT of its input was found.{place}", op)
 
 
 def _walked(model: ForeignModel, audio: AudioInput, trace: Trace) -> Walk:

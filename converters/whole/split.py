@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tflite_mel.errors import MelError
 from tflite_mel.spec import Spec
 
 
@@ -21,3 +22,15 @@ class Split:
     original: Callable[[np.ndarray], Sequence[np.ndarray]]
     #: The classes of the first output, if the model knows them.
     labels: list[str] | None = None
+    #: Whether a score may jump as a feature passes a threshold, as a tree's does.
+    has_jumps: bool = False
+
+
+def clip_length(fixed: int | None, sample_rate: int, seconds: float | None, samples: int | None) -> int:
+    """Returns the length that a model's input has `fixed`, or else the one that the user gave."""
+    given = max(1, round(seconds * sample_rate)) if seconds else samples
+    if fixed and given not in (None, fixed):
+        raise MelError(f"The model takes clips of {fixed} samples, not {given}. Leave out --seconds and --samples.")
+    if not (length := fixed or given):
+        raise MelError("The model takes clips of any length. Give the length that it is to hear, with --seconds.")
+    return length

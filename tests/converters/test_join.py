@@ -96,7 +96,7 @@ def test_a_scrambling_shape_is_refused_with_a_fix_that_works():
         (lambda: join(front(), converted_by_tensorflow(tf.add, [[1, 23, 64]] * 2)), "2 inputs"),
         (lambda: join(front(), converted_by_tensorflow(lambda x: tf.cast(x, "float64"), [[1, 23, 64]])), "Cast it"),
         (lambda: join(front(), tflite_classifier(), labels=["a", "b"]), "2 labels.*3 scores"),
-        (lambda: join(front(), tflite_classifier(), representative_dataset=TONES), "cannot be calibrated"),
+        (lambda: join(front(), tflite_classifier(dtype="int8"), representative_dataset=TONES), "quantized already"),
         (lambda: verify(join(front(), tflite_classifier())), "Verify its front end"),
     ],
 )

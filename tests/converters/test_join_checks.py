@@ -165,11 +165,9 @@ def functional():
 def test_the_advice_for_a_keras_model_with_our_layer_leads_to_its_scores(tmp_path, monkeypatch, make, is_saved):
     monkeypatch.chdir(tmp_path)
     (whole := make()).save("whole.keras")
-    with pytest.raises(MelError, match="has a front end inside") as refusal:
+    with pytest.raises(MelError, match=r"has a front end inside.*tflite-mel convert MODEL --sample-rate"):
         join(front(), "whole.keras" if is_saved else whole)
-    for line in str(refusal.value).splitlines()[1:]:
-        exec(line.strip(), {"keras": keras, "model": keras.saving.load_model("whole.keras") if is_saved else whole})
-    joined = join(convert("spec.yaml", samples=SAMPLES), "classifier.keras")
+    joined = convert("whole.keras" if is_saved else whole, sample_rate=16000)
     np.testing.assert_allclose(Extractor(joined).batch(TONES), whole(TONES), atol=1e-4)
 
 
@@ -235,10 +233,11 @@ def test_a_front_end_inside_is_refused_even_where_the_sizes_fit(tmp_path, featur
 def test_a_saved_model_of_pcm_is_refused_and_converts_whole(tmp_path):
     whole = keras.Sequential([keras.Input([SAMPLES], dtype="int16"), FrontEnd(YAMNET), keras_classifier()])
     whole.export(tmp_path, verbose=False)
-    with pytest.raises(MelError, match=r"has a front end inside.*convert all of it with tf\.lite\.TFLiteConverter"):
+    with pytest.raises(MelError, match=r"has a front end inside.*Convert all of it with: tflite-mel convert"):
         join(front(), tmp_path)
     pcm, content = np.int16(TONES * 32767), tf.lite.TFLiteConverter.from_saved_model(str(tmp_path)).convert()
     np.testing.assert_allclose(open_session(content).run([pcm])[0], whole(pcm), atol=1e-4)
+    np.testing.assert_allclose(Extractor(convert(tmp_path, sample_rate=16000)).batch(pcm), whole(pcm), atol=1e-4)
 
 
 @slow

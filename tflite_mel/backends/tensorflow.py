@@ -1,7 +1,9 @@
 """The IR as TensorFlow ops that TFLiteConverter turns into builtin ones, for the Keras layer and TF Transform."""
 
 import contextlib
+import json
 import math
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +20,9 @@ from tflite_mel.lowering.cost import XNNPACK
 from tflite_mel.lowering.floats import FloatLowering
 from tflite_mel.spec import Spec
 
+#: In a graph, a layer's features pass through a node of this name, beside its audio and its Spec as compressed JSON.
+#: By that, `convert` finds the layer even in a SavedModel.
+SPEC_NODE = "tflite_mel_spec"
 _UNARY = {
     "abs": tf.abs,
     "exp": tf.exp,
@@ -54,7 +59,11 @@ def layer_features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
         x = _at_full_scale(x)
     result = features(x := as_batch(x), spec.graph)
     result, sizes = (result[0], shape) if audio.shape.rank == 1 else (result, (size(x, 0), *shape[1:]))
-    return tf.reshape(result, [-1 if each is None else each for each in sizes])
+    result = tf.reshape(result, [-1 if each is None else each for each in sizes])
+    if tf.executing_eagerly():
+        return result
+    packed = np.frombuffer(zlib.compress(json.dumps(spec.to_dict()).encode()), np.uint8)
+    return tf.identity_n([result, x, tf.constant(packed)], SPEC_NODE)[0]
 
 
 def _at_full_scale(x: tf.Tensor) -> tf.Tensor:

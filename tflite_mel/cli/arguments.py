@@ -13,6 +13,14 @@ if TYPE_CHECKING:
 Verbose = Annotated[bool, Option("--verbose", help="Show TensorFlow's and the interpreter's own messages.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A .tflite file from convert.")]
+ClassLabels = Annotated[Path | None, Option("--labels", metavar="FILE", help="One label a line.")]
+DetectorThreshold = Annotated[
+    float | None, Option(metavar="T", help="Add a detector, which reports a class once as its score passes T.")
+]
+DetectorSmooth = Annotated[int | None, Option(metavar="N", help="Average the last N scores. The default covers 0.2 s.")]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="LABEL", help="Never report it. The default is labels like silence.")
+]
 RuntimeName = Annotated[
     str | None,
     Option("--runtime", metavar="NAME", help="litert, tflite-runtime, micro, gpu, or c to compile it."),

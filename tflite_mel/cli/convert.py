@@ -8,15 +8,21 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tflite_mel.cli import arguments, outputs
-from tflite_mel.cli.summary import summary
+from tflite_mel.cli.summary import agreement_line, summary
+from tflite_mel.errors import MelError
 
 
 def convert(
     spec: Annotated[
-        str, Argument(metavar="SOURCE", help="FILE.py:FUNCTION, a preset's name, a Spec file or a Hugging Face config.")
+        str,
+        Argument(
+            metavar="SOURCE", help="FILE.py:NAME, a preset, a Spec file, a Hugging Face config, or a trained model."
+        ),
     ],
     output: arguments.Output,
-    sample_rate: Annotated[int | None, Option(metavar="HZ", help="The rate of a function's audio.")] = None,
+    sample_rate: Annotated[
+        int | None, Option(metavar="HZ", help="The rate of a function's or a model's audio.")
+    ] = None,
     spec_out: arguments.SpecOut = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the Spec, as in mel.bands=40. Repeatable.")
@@ -35,29 +41,42 @@ def convert(
     calibration: arguments.Calibration = None,
     target: Annotated[str, Option(metavar="NAME", help="cpu, gpu or micro: what must be able to run it.")] = "cpu",
     tolerance: Annotated[float | None, Option(metavar="DB", help="Another limit on the error.")] = None,
+    labels: arguments.ClassLabels = None,
+    threshold: arguments.DetectorThreshold = None,
+    smooth: arguments.DetectorSmooth = None,
+    ignore: arguments.Ignore = None,
     force: arguments.Force = False,
     verbose: arguments.Verbose = False,
 ) -> None:
     """Build a .tflite file, and verify it.
 
-    A function's file is run, as by import.
+    FILE.py is run, as by import. A whole trained model gives a file from audio to scores: a .keras file, a SavedModel,
+    or as FILE.py:NAME a Keras model, a PyTorch module or a function that ends in a scikit-learn estimator.
     """
     from tflite_mel import converters, presets
     from tflite_mel.files.access import write_together
     from tflite_mel.importers.functions.calling import load_function, names_a_function
     from tflite_mel.spec import text
 
-    inputs = chain(_source_files(spec), arguments.calibration_files(calibration))
-    outputs.claim([(output, outputs.FRONT_END), (spec_out, outputs.SPEC)], inputs, force=force)
+    def claim(kind: outputs.Kind) -> None:
+        inputs = chain(_source_files(spec), filter(None, [labels]), arguments.calibration_files(calibration))
+        outputs.claim([(output, kind), (spec_out, outputs.SPEC)], inputs, force=force)
+
+    # Which kind of model it gives is known only once the source has been read.
+    claim(outputs.CONVERTED_MODEL)
     assignments = text.parse_changes(changes or [])
-    source = load_function(spec) if names_a_function(spec) else spec
+    source: Any = load_function(spec) if names_a_function(spec) else spec
     length = converters.traced_length(seconds, samples, input_rate)
-    front_end = presets.resolve(source, sample_rate, **length).replace(assignments)
+    source = converters.split_of(source, sample_rate, **length) or source
+    if (is_whole := hasattr(source, "network")) and assignments:
+        raise MelError("--set would change the features that the network was trained on. Leave it out.")
+    claim(outputs.JOINED_MODEL if is_whole else outputs.FRONT_END)
+    front_end = source.spec if is_whole else presets.resolve(source, sample_rate, **length).replace(assignments)
     # The flags are plain text, which convert checks.
     choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
     choices["target"] = target
     model = converters.convert(
-        front_end,
+        source if is_whole else front_end,
         samples=samples,
         seconds=seconds,
         stream=stream,
@@ -68,17 +87,29 @@ def convert(
         output_zero_point=output_zero_point,
         representative_dataset=calibration or None,
         tolerance=tolerance,
+        labels=labels,
+        threshold=threshold,
+        smooth=smooth,
+        ignore=ignore or None,
         **choices,
     )
     saved_spec = {spec_out: text.content_for(spec_out, front_end.to_dict())} if spec_out else {}
     write_together({output: model.content, **saved_spec})
     print(summary(model, f"wrote     {output}"), model.report, *(f"spec      {path}" for path in saved_spec), sep="\n")
+    if model.difference is not None:
+        print(
+            f"scores    in float, within {model.difference:.3%} of their range of the original's, from audio to scores"
+        )
+    if model.agreement is not None:
+        print(agreement_line(model.agreement))
     if shortfall := presets.shortfall(spec):
         print(f"note      {shortfall}")
 
 
 def _source_files(source: str) -> Iterator[Path]:
+    from tflite_mel.audio.folders import walk
     from tflite_mel.importers.functions.calling import file_of, names_a_function
 
     yield (path := file_of(source) if names_a_function(source) else Path(source))
     yield from path.glob("*.json")
+    yield from walk(path) if (path / "saved_model.pb").is_file() else ()

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tflite_mel.cli import arguments, outputs
-from tflite_mel.cli.summary import summary
+from tflite_mel.cli.summary import agreement_line, summary
 
 
 def join(
@@ -17,28 +17,22 @@ def join(
         Argument(metavar="CLASSIFIER...", help="A .tflite, .keras or microWakeWord .json file, or a SavedModel."),
     ],
     output: arguments.Output,
-    labels: Annotated[Path | None, Option(metavar="FILE", help="One label a line.")] = None,
+    labels: arguments.ClassLabels = None,
     calibration: arguments.Calibration = None,
     output_type: Annotated[str | None, Option(metavar="TYPE", help="float32 dequantizes the scores.")] = None,
     stream: Annotated[
         int | None, Option(metavar="N", help="Slide a fixed-length front end by N samples a call.")
     ] = None,
-    threshold: Annotated[
-        float | None, Option(metavar="T", help="Add a detector, which reports a class once as its score passes T.")
-    ] = None,
-    smooth: Annotated[
-        int | None, Option(metavar="N", help="Average the last N scores. The default covers 0.2 s.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="LABEL", help="Never report it. The default is labels like silence.")
-    ] = None,
+    threshold: arguments.DetectorThreshold = None,
+    smooth: arguments.DetectorSmooth = None,
+    ignore: arguments.Ignore = None,
     force: arguments.Force = False,
     verbose: arguments.Verbose = False,
 ) -> None:
     """Make one model from waveform to scores.
 
     Several classifiers make a chain. A stream gives a row of scores a call, and computes only what is new. With
-    --threshold, it also reports events. With --calibration, a Keras model or SavedModel is quantized to int8.
+    --threshold, it also reports events. With --calibration, a float classifier is quantized to int8.
     """
     from tflite_mel import converters
     from tflite_mel.audio.folders import walk
@@ -56,7 +50,7 @@ def join(
     parts = "two" if len(classifiers) == 1 else "models"
     print(f"passed    within {model.difference:.2%} of the scores' range of the {parts} run in turn")
     if model.agreement is not None:
-        print(f"agreement {model.agreement:.1%} of the calibration windows get the same class in int8 as in float")
+        print(agreement_line(model.agreement))
     for note in model.notes:
         print(f"note      {note}")
     if model.options.stream:

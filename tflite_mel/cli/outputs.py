@@ -72,6 +72,7 @@ def _is_signed(path: Path, signature: str = SIGNATURE) -> bool:
 
 
 FRONT_END = Kind("a front end from convert", MODEL_ENDINGS, lambda path: not _has_classifier(path))
+CONVERTED_MODEL = Kind("a model from convert", MODEL_ENDINGS, lambda path: _has_classifier(path) is not None)
 JOINED_MODEL = Kind("a model from join", MODEL_ENDINGS, _has_classifier)
 REPLACED_MODEL = Kind("a model from replace", MODEL_ENDINGS, _is_replaced_model)
 SPEC = Kind("a Spec", SPEC_ENDINGS, _is_spec)

@@ -51,3 +51,8 @@ def _reach(ops: int, incremental_ops: int, stop: str | None, has_state: bool, **
 def quantization_of(tensor: "TensorInfo") -> str:
     """Returns the end of a tensor's line, which gives its scale and zero point if it has them."""
     return f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}" if tensor.scale else ""
+
+
+def agreement_line(agreement: float) -> str:
+    """Returns the line that says how well a quantized network agrees with its float form."""
+    return f"agreement {agreement:.1%} of the calibration windows get the same class in int8 as in float"
