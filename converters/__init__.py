@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     # Those that are not in __all__ serve the command line and the tests.
     from .bench import bench_any as bench_any
     from .c.micro_export import c_sources as c_sources
+    from .c.projects.folder import folder_of as folder_of
+    from .c.projects.layouts import LAYOUTS as LAYOUTS
     from .c.standalone.export import export_standalone as export_standalone
     from .c.standalone.network.compiler import obstacles_to_c as obstacles_to_c
     from .c.standalone.program import c_for_model as c_for_model
@@ -31,6 +33,7 @@ else:
     __getattr__ = lazy_names(
         __name__,
         {
+            "LAYOUTS": "c.projects.layouts",
             "bench_any": "bench",
             "c_for_model": "c.standalone.program",
             "c_sources": "c.micro_export",
@@ -39,6 +42,7 @@ else:
             "evaluate": "evaluation.evaluate",
             "export_standalone": "c.standalone.export",
             "files_at": "calibration.datasets",
+            "folder_of": "c.projects.folder",
             "holds_events": "detection.tables",
             "inspect_any": "inspection",
             "join": "joined.join",

@@ -143,6 +143,24 @@ def test_a_clip_that_the_classifier_cannot_take_gives_no_scores(tmp_path):
     assert_same_in_range(Extractor(joined, runtime="c").batch([voice(3000)]), Extractor(joined).batch([voice(3000)]))
 
 
+@SLOW
+def test_weights_in_variables_become_constants():
+    front, owner = model("yamnet", samples=4000), tf.Module()
+    owner.matrix = tf.Variable(weights(23 * 64, 3))
+
+    @tf.function(input_signature=[tf.TensorSpec((1, 23, 64))])
+    def classify(x):
+        owner.last.assign(tf.reshape(x, [1, -1]) @ owner.matrix)
+        return tf.tanh(owner.last)
+
+    owner.last = tf.Variable(tf.zeros((1, 3)))
+    joined = join(
+        front, tf.lite.TFLiteConverter.from_concrete_functions([classify.get_concrete_function()], owner).convert()
+    )
+    assert "VAR_HANDLE" in [op.name for op in joined.operators]
+    assert_same_in_range(Extractor(joined, runtime="c")(voice(4000)), Extractor(joined)(voice(4000)))
+
+
 def test_two_exports_link_and_an_integer_one_has_no_float_heap_or_variable(tmp_path):
     labels = ('*/ "$name" \\', "??/ é", "_silence_", "%s")
     files = files_of(detecting(labels=labels)) | files_of(detecting("float", "float32"), "other")

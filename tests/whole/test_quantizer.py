@@ -45,7 +45,11 @@ def test_it_is_as_exact_as_tensorflows_quantizer(case):
     layers = [op for op in flatbuffer.operators(ours) if op.name in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")]
     assert {op.tensors[0].dtype for op in layers} == {"int8"}
     [given], _ = flatbuffer.inputs_and_outputs(ours)
-    assert np.ptp(open_session(ours).run([given.quantize(examples[0])])[0]) > 0
+    [by_default], [exact] = (
+        open_session(ours).run([given.quantize(examples[0])]),
+        on_reference_kernels(ours)(examples[0]),
+    )
+    assert abs(by_default.astype(int) - exact).mean() < 3
 
 
 @SLOW

@@ -33,7 +33,6 @@ def export_c(
     they are one .c and one .h, which are checked against the reference if there is a compiler here.
     """
     from tflite_mel import converters
-    from tflite_mel.converters.c.projects.folder import folder_of
     from tflite_mel.files.access import refuse_overwriting, write_together
     from tflite_mel.runtime.model import Model
 
@@ -43,7 +42,7 @@ def export_c(
     if standalone or project:
         export = converters.export_standalone(loaded, name, network=cast(Literal["c", "micro"], network or "c"))
     sources = export.files if export else converters.c_sources(loaded, name)
-    texts = folder_of(loaded, name, sources, output, project)
+    texts = converters.folder_of(loaded, name, sources, output, project)
     files = {path: text.encode() for path, text in texts.items()}
     refuse_overwriting(files, [model])
     outputs.claim_in_folder(files, lambda path: path.read_bytes() == files[path], force=force)
@@ -54,7 +53,7 @@ def export_c(
 
 
 def _check_flags(standalone: bool, network: str | None, project: str | None) -> None:
-    from tflite_mel.converters.c.projects.layouts import LAYOUTS
+    from tflite_mel.converters import LAYOUTS
 
     for flag, value, choices in (("network", network, _NETWORKS), ("project", project, tuple(LAYOUTS))):
         if value is not None and value not in choices:

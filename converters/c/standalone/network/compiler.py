@@ -12,6 +12,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.runtime.model import Model
 
 from ....joined.parts import features_in
+from ....network.variables import carries_variables, lift_variables
 from ....tflite import operators, serializer
 from ...text import comment
 from ..code import Code
@@ -56,6 +57,9 @@ class Reading:
 
     def __init__(self, joined: Model, order: np.ndarray | None = None) -> None:
         model, self.program = serializer.unpack(joined.content), (program := Program())
+        if any(op.name == "VAR_HANDLE" for op in joined.operators) and not carries_variables(model):
+            # A classifier of clips may hold its weights in variables. A stream's have become states already.
+            lift_variables(model, joined.name)
         graph, (cut, info) = model.subgraphs[0], features_in(model)
         (waveform, *inputs), outputs = map(operators.tensor_indices, (graph.inputs, graph.outputs))
         states = [program.new(state.shape, state.dtype, "state") for state in joined.inputs[1:]]

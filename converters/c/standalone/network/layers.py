@@ -136,7 +136,7 @@ def _convolved(op: Call, x: Cells, weights: _Weights, down: Axis, across: Axis, 
         table = table_of(places, "net_weights", np.concatenate([blocks, rest, spare], None), "In blocks.")
         layer = _described(places, "net_product", *sizes, length, outputs, op.result.zero_point, rounding)
         scales, room = weights.scales(places, op.info().zero_point), places.start_of(scratch) if scratch else "NULL"
-        fours = np.add.outer(starts, np.arange(0, run, _BLOCK, np.int32))
+        fours = np.add.outer(starts, np.arange(0, run, _BLOCK, dtype=np.int32))
         inputs = starts_in(places, fours) if len(starts) > 1 else "NULL"
         return "net_convolve" if takes_pairs else "net_dense", layer, inputs, table, scales, room
 
