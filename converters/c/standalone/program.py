@@ -91,9 +91,7 @@ def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> d
     parts = [*["input.c"] * bool(converts), "run.c", *["stream.c"] * interface.streams]
     calls = [filled(template(part), values).rstrip() for part in parts]
     own = "\n\n".join([*code.tables, *code.functions, *calls])
-    library = library_for(
-        own, [*(x for x in arithmetic.library if x != "resampling"), *(converts.library if converts else ())]
-    )
+    library = library_for(own, [*arithmetic.library, *(converts.library if converts else ())])
     macros = {
         "RUN": output_run(graph),
         **(converts.macros if converts else {}),
@@ -146,8 +144,6 @@ def _interface_values(graph: Graph, interface: Interface, audio: InputFormat) ->
         "steps": steps_of(graph.output.node.grid, "samples" if audio.is_plain else "resampled(samples)"),
         "strides": _STRIDES * (output_run(graph) < width_of(graph.output.node)),
         "stream_calls": "",
-        "fed_type": "${name}_sample_t",
-        "fed_scale": "${NAME}_INPUT_SCALE",
     }
 
 
