@@ -25,6 +25,7 @@ LATER_STAGES |= {name: example_spec(name, 0) for name in ("stretch", "mean")}
         *((name, {"samples": 2400}) for name in ("kaldi-mfcc", "nemo", *LATER_STAGES)),
         ("sensevoice", {"stream": 960}),
         ("deltas", {"stream": 160}),
+        ("yamnet", {"stream": 441, "input_rate": 44100, "channels": 2}),
         ("tacotron2", {"stream": 512}),
         ("yamnet", {"stream": 320, "output_type": "int8"}),
         ("whisper", {"seconds": 1, "output_type": "int8"}),

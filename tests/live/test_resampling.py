@@ -8,10 +8,11 @@ import pytest
 import soundfile
 
 from tests import random_specs
-from tests.c.machines import SANITIZED, Machine, features_on
+from tests.c.machines import SANITIZED, Machine, features_on, write_files
 from tests.support import LN_MAGNITUDE, assert_same_in_range, level_errors, model, recordings, streamed
 from tflite_mel import Extractor, MelError, Spec, preset, signals
 from tflite_mel.converters import c_for_model, convert, export_standalone, verify
+from tflite_mel.filters.resampling import Resampler
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.runtime import pieces
 
@@ -82,6 +83,30 @@ def test_a_stream_equals_the_whole_clip(seed, tmp_path):
         assert_same_in_range(whole, expected[0].ravel())
         for got, wanted in zip(parts, expected, strict=True):
             assert_same_in_range(got, np.moveaxis(wanted, axis, 0).ravel())
+
+
+_ONE_AT_A_TIME = """#include <stdio.h>
+#include "mel.h"
+int main(void) {
+  static mel_state state;
+  static float sample, frames[MEL_MAX_FRAMES(1) * MEL_FRAME_SIZE];
+  for (int taken = 1; taken <= 5000; taken++)
+    for (size_t count = mel_push(&state, &sample, 1, frames); count; count--) printf("%d ", taken);
+  return 0;
+}
+"""
+
+
+@pytest.mark.parametrize(("rate", "padding"), [(44100, "center"), pytest.param(11025, "none", marks=pytest.mark.slow)])
+def test_c_gives_each_frame_with_the_last_sample_that_it_needs(rate, padding, tmp_path):
+    spec = Spec(sample_rate=16000, stages=[{"frames": {"length": 48, "hop": 23, "padding": padding}}])
+    converted = convert(spec, input_rate=rate, stream=441 * 23)
+    write_files(tmp_path, {**c_for_model(converted, "mel"), "main.c": _ONE_AT_A_TIME})
+    (machine := Machine("gcc", "-O1")).build(tmp_path, ["main.c", "mel.c"])
+    steps, resampler = spec.graph.timing.steps, Resampler(rate, 16000)
+    needed = [resampler.spans(range(steps.start(frame) + steps.length))[0].stop for frame in range(400)]
+    assert [*map(int, machine.run(tmp_path).split())] == [samples for samples in needed if samples <= 5000]
+    assert needed[0] <= (steps.start(0) + steps.length) * rate / 16000 + 102 * max(1, rate / 16000)
 
 
 @pytest.mark.parametrize(("name", "rate"), [("yamnet", 44100), ("hifigan", 48000), ("kaldi-fbank", 48000)])

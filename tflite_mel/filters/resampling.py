@@ -82,6 +82,13 @@ class Resampler:
             spans.insert(0, each.inputs_for(spans[0]))
         return spans
 
+    @property
+    def least_lag(self) -> int:
+        """The outputs that some inputs complete fall short by at least this many of those that they stand for."""
+        cycle = 2 * self.target // math.gcd(self.source, self.target)
+        needed = (self.spans(range(n, n + 1))[0].stop for n in range(cycle))
+        return min(inputs * self.target // self.source - outputs for outputs, inputs in enumerate(needed, 1))
+
     @functools.cached_property
     def start_correction(self) -> tuple[np.ndarray, np.ndarray] | None:
         """A clip's first inputs are multiplied by these two thin matrices, and added to its first outputs.

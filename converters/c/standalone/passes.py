@@ -1,5 +1,6 @@
 """A pass as a C function that moves all its segments on, and the statements that run it over a whole clip."""
 
+import functools
 from dataclasses import dataclass
 
 from tflite_mel.ir import ops
@@ -64,6 +65,15 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
         statements += [_repeating(plan, plan.audio) + feed, "state->progress.queue[0].ended = 1;"]
     statements += [f"drain(&job, {function});", *(reduction.finish for reduction in reductions.values())]
     return WrittenPass(function, [*statements, "restart(state);"])
+
+
+def samples_wanted(plan: Pass, state: State) -> str:
+    """Returns an expression for the number of samples that must still come before the pass can make a step."""
+    readers = plan.readers_of(plan.audio) if plan.audio else []
+    if not plan.audio or any(reader.length for reader in readers):
+        return "0"
+    ends = (plus(state.counter("position", each), each.framing.length - each.framing.before) for each in readers)
+    return f"{functools.reduce(functools.partial(call, 'smaller'), ends)} - {state.queues[plan.audio].progress}.steps"
 
 
 def _early_exit(plan: Pass, state: State) -> list[str]:

@@ -22,7 +22,7 @@ from .code import Code, filled, library_for, template
 from .fixed import FixedPoint
 from .floats import Floats
 from .forms import BACK_END, check_patches, width_of
-from .passes import write_pass
+from .passes import samples_wanted, write_pass
 from .plan import STEADY_STATE_STEP, Pass, plan_passes
 from .resampling import PLAIN_INPUT, InputWriter
 from .sequel import Sequel
@@ -85,6 +85,7 @@ def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> d
     values = _interface_values(graph, interface, audio) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
     values |= converts.values if converts else PLAIN_INPUT
     values |= {"stages": _stages(spec, audio), "pass": written[-1].function, **sequel.values}
+    values["samples_wanted"] = samples_wanted(plans[0], state) if len(plans) == 1 else 0
     values["passes"] = "\n\n".join(indented(each.statements) for each in written)
     if interface.streams:
         values |= {"stream_calls": template("stream.h"), "held_frames": _held_frames(graph, plans[-1], audio)}

@@ -31,7 +31,7 @@ class InputWriter:
         run = min(max(math.ceil(_RUN_OUTPUTS * audio.down / audio.up), _SHORTEST_RUN), _LONGEST_RUN)
         self.macros: dict[str, object] = {"UP": audio.up, "DOWN": audio.down, "LEAST_INPUT_RUN": run}
         self.macros["INPUT_RUN"] = f"({run}{self._lanes})"
-        self._fields = ["int owed;"]
+        self._fields = ["int owed, waiting;"]
         #: The number of words in its part of the state on a microcontroller, without the counts.
         self.words = 0
         self._lines: list[str] = []
@@ -87,7 +87,13 @@ class InputWriter:
             filters.append((shape, f"input->held_{number}", f"&input->taken[{number}]", f"&input->turn[{number}]"))
             places.append(f"input->held_{number} + {f'{zeros} + ' * bool(zeros)}input->taken[{number}]")
         self._array("output", spare, run)
-        self._lines.append("input->taken[0] += count;")
+        self.macros["LEAST_LAG"] = resampler.least_lag
+        self._lines += [
+            "input->taken[0] += count, input->waiting += count;",
+            "/* The filters are quicker on many samples, so those that cannot complete a frame wait for more. */",
+            "const int wanted = $samples_wanted;",
+            "if (audio && input->waiting < INPUT_RUN && input->owed / DOWN - LEAST_LAG < wanted) return count;",
+        ]
         if len(filters) > 1:
             self._lines.append(f"input->taken[1] += {call('run_filter', *filters[0], places[1], 'INT_MAX')};")
         last = call("run_filter", *filters[-1], "input->output", "(input->owed + DOWN / 2) / DOWN")

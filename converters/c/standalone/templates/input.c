@@ -1,19 +1,23 @@
-/* Mixes down and resamples up to INPUT_RUN samples, or as many zeros if there is no audio. `owed` is the clip's input
-   that no output has stood for yet, in steps of 1 / UP sample. */
-static void feed_some(task *job, pass *advance, const ${name}_sample_t *audio, int count) {
-  ${name}_input *const input = &job->state->progress.input;
+/* Mixes down and resamples up to `most` samples, or as many zeros if there is no audio, and gives the number taken.
+   `owed` is the clip's input that no output has stood for yet, in steps of 1 / UP sample. `waiting` counts the samples
+   that have not been through the filters. */
+static int feed_some(task *job, pass *advance, const ${name}_sample_t *audio, int most) {
+  ${name}_state *const state = job->state;
+  ${name}_input *const input = &state->progress.input;
+  const int count = smaller(most, INPUT_RUN - input->waiting);
   word *const to = $input_place;
   if (audio) mix_down(to, audio, (size_t)count), input->owed += count * UP;
   else memset(to, 0, (size_t)count * sizeof *to);
 $input_filters
-  input->owed -= made * DOWN;
+  input->waiting = 0, input->owed -= made * DOWN;
   feed_words(job, advance, input->output, (size_t)made);
+  return count;
 }
 
 static void feed_converted(task *job, pass *advance, const ${name}_sample_t *audio, size_t samples) {
-  for (size_t done = 0; done < samples; done += INPUT_RUN) {
-    const int count = samples - done < INPUT_RUN ? (int)(samples - done) : INPUT_RUN;
-    feed_some(job, advance, audio + done * ${NAME}_CHANNELS, count);
+  for (size_t done = 0; done < samples;) {
+    const int most = samples - done < INPUT_RUN ? (int)(samples - done) : INPUT_RUN;
+    done += (size_t)feed_some(job, advance, audio + done * ${NAME}_CHANNELS, most);
   }
 }
 
