@@ -77,8 +77,8 @@ def convert(
 
     `spec` may also be a whole trained model: a Keras model or its file, a SavedModel, a PyTorch module, or a function
     that ends in a scikit-learn estimator. The result then goes from audio to scores, and is checked against that
-    original. A `representative_dataset` quantizes its network. `labels`, `threshold`, `smooth` and `ignore` are those of
-    `join`.
+    original. A `representative_dataset` quantizes its network. `labels`, `threshold`, `smooth` and `ignore` are those
+    of `join`.
 
     >>> convert("yamnet", seconds=1).save("mel.tflite")
     """

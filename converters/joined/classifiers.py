@@ -95,7 +95,7 @@ class Classifier:
 
 
 class OwnNetwork(bytes):
-    """A float .tflite that was cut from a whole model. It is known to take the features, so `join` does not judge that."""
+    """A float .tflite that was cut from a whole model. `join` takes on trust that it suits the features."""
 
 
 def is_trained_model(source: Any) -> bool:

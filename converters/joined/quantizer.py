@@ -22,8 +22,8 @@ Range = tuple[float, float]
 _LAYERS = {"CONV_2D": (0, 3), "DEPTHWISE_CONV_2D": (3, 3), "FULLY_CONNECTED": (0, 12)}
 #: The results of these have the scale of their inputs.
 _KEEP_SCALE = """
-AVERAGE_POOL_2D CONCATENATION EXPAND_DIMS GATHER MAX_POOL_2D MAXIMUM MINIMUM MIRROR_PAD PACK PAD PADV2 REDUCE_MAX REDUCE_MIN
-RESHAPE REVERSE_V2 SLICE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNPACK
+AVERAGE_POOL_2D CONCATENATION EXPAND_DIMS GATHER MAX_POOL_2D MAXIMUM MINIMUM MIRROR_PAD PACK PAD PADV2 REDUCE_MAX
+REDUCE_MIN RESHAPE REVERSE_V2 SLICE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNPACK
 """.split()  # noqa: SIM905
 _RESCALE = "ABS ADD GELU HARD_SWISH LEAKY_RELU MEAN MUL PRELU RELU RELU6 RELU_N1_TO_1 SUB SUM".split()  # noqa: SIM905
 #: The results of these have a fixed encoding, and hardly change with an input beyond a limit.
@@ -33,7 +33,10 @@ _CURVES = {
     "TANH": (Encoding("int8", 1 / 128, 0), 3.5),
 }
 #: An op's first version that takes int8, where that is not 2.
-_VERSIONS = {"EXPAND_DIMS": 1, "HARD_SWISH": 1, "LEAKY_RELU": 1, "PRELU": 1, "RELU_N1_TO_1": 1, "RESHAPE": 1, "REVERSE_V2": 3, "SQUEEZE": 1, "TILE": 3}  # fmt: skip
+_VERSIONS = {
+    **dict.fromkeys(("EXPAND_DIMS", "HARD_SWISH", "LEAKY_RELU", "PRELU", "RELU_N1_TO_1", "RESHAPE", "SQUEEZE"), 1),
+    **dict.fromkeys(("REVERSE_V2", "TILE"), 3),
+}
 
 
 def quantized(model: schema.ModelT, examples: Sequence[list[np.ndarray]], *, starts_in_float: bool) -> bytes:

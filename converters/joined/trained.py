@@ -1,11 +1,13 @@
 """A Keras model or a SavedModel, as a .tflite classifier for a front end's features."""
 
 import functools
+import importlib
 import os
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -166,17 +168,17 @@ def _opened(source: Any) -> Any:
 
         import tflite_mel.graph.layer  # noqa: F401
 
-        # Importing kapre registers its layers.
-        with suppress(ImportError):
-            import kapre  # noqa: F401
-
+        with zipfile.ZipFile(source) as archive:
+            if b'"module": "kapre.' in archive.read("config.json"):
+                # Importing that library registers its layers.
+                importlib.import_module("kapre")
         # Safe mode refuses a Lambda layer's pickled code.
         return keras.saving.load_model(source, compile=False, safe_mode=True)
     except Exception as error:  # Loaders raise whatever their parsers do.
         if own_code := re.search(r"Could not locate \w+ '([^']*)'|\b(Lambda|lambda)\b", str(error)):
             raise MelError(
-                f"{source} has a layer with code of its own, {own_code[1] or 'a Lambda'}, which is never run from a model "
-                "file. Load the model in a Python file, beside that code, and name it as model.py:NAME."
+                f"{source} has a layer with code of its own, {own_code[1] or 'a Lambda'}, which is never run from a "
+                "model file. Load the model in a Python file, beside that code, and name it as model.py:NAME."
             ) from None
         raise MelError(f"Cannot load {source} as a Keras model or a SavedModel: {str(error)[:300]}") from None
 

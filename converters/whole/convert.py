@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tflite_mel import signals
-from tflite_mel.errors import AccuracyError, MelError
+from tflite_mel.errors import AccuracyError, MelError, warn
 from tflite_mel.files.access import PathLike
+from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import open_session
 from tflite_mel.spec import Spec
@@ -20,8 +21,6 @@ from .split import Split
 
 #: As a share of the scores' range.
 _TOLERANCE = 0.001
-#: The share of the clips that may be further off. A tree's score jumps where a feature is at one of its thresholds.
-_MOST_JUMPS = 0.2
 #: The options of the form that is checked against the original.
 _PLAIN: dict[str, Any] = {
     **dict.fromkeys(("seconds", "stream", "input_rate", "input_type", "output_type")),
@@ -48,12 +47,17 @@ def convert_whole(
     `build` converts a Spec, with calibration audio or None.
     """
     _check_options(request, scoring, dataset)
+    if split.stays_float and request.precision.startswith("int"):
+        raise MelError(f"{split.stays_float}, so it needs a float front end. Leave out --precision.")
+    if split.stays_float and dataset is not None:
+        warn(f"{split.stays_float}, so it stays in float32, and --calibration changes nothing.")
+        dataset = None
     dataset = list(dataset) if isinstance(dataset, Iterator) else dataset
     network, labels = OwnNetwork(split.network), split.labels if scoring.labels is None else scoring.labels
     plain = request.model_copy(update=_PLAIN | {"samples": split.samples})
     front = build(split.spec, plain, None)
     joined = join(front, network, labels=labels)
-    difference = _checked_difference(joined, split)
+    difference = _checked_difference(joined, front, split)
 
     own, window = _front_end_request(split, request)
     if own != plain or window or dataset is not None:
@@ -112,20 +116,24 @@ def _clips(rate: int, samples: int | None, least: int) -> Iterator[np.ndarray]:
         yield (np.rint(clip * 32768).clip(-32768, 32767) / 32768).astype(np.float32)
 
 
-def _checked_difference(joined: Model, split: Split) -> float:
-    """Returns the largest difference from the original as a share of the scores' range, or raises if it is too large."""
+def _checked_difference(joined: Model, front: Model, split: Split) -> float:
+    """Returns the largest difference from the original as a share of the scores' range. It raises if that is large."""
     clips, session = (
         list(_clips(split.spec.sample_rate, split.samples, joined.min_samples)),
         open_session(joined.content),
     )
-    ours, theirs = [session.run([clip[None]]) for clip in clips], [split.original(clip.copy()) for clip in clips]
+    ours = [session.run([clip[None]]) for clip in clips]
+    if split.on_features:
+        theirs = [*map(split.on_features, map(Extractor(front), clips))]
+    else:
+        theirs = [split.original(clip.copy()) for clip in clips]
     errors = np.zeros(len(clips))
     for place in range(len(joined.outputs)):
         got, expected = (np.array([np.ravel(each[place]) for each in results], float) for results in (ours, theirs))
         span = max(np.ptp(expected), abs(expected).max(), 1e-30)
         own = abs(got - expected).max(1) / span if got.shape == expected.shape else np.full(len(clips), np.inf)
         errors = np.maximum(errors, np.nan_to_num(own, nan=np.inf, posinf=np.inf))
-    if np.mean(errors > _TOLERANCE) > _MOST_JUMPS * split.has_jumps or not np.isfinite(errors).all():
+    if errors.max() > _TOLERANCE:
         raise AccuracyError(
             f"The converted model differs from the original by {errors.max():.2%} of the scores' range, so it was not "
             "written. Does the original give NaN, or do something random outside training? If not, convert its front "

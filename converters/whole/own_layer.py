@@ -23,9 +23,9 @@ _MOST_SPEC_BYTES = 1 << 26
 def cut_at_own_layer(
     classify: Classify, audio: tf.TensorSpec, fed: Callable[[np.ndarray], np.ndarray], name: str
 ) -> tuple[Spec, Classify, tf.TensorSpec] | None:
-    """Returns the layer's Spec, the rest as a function of the features, and their shape. None if there is no such layer.
+    """Returns the layer's Spec, the rest as a function of the features, and their shape.
 
-    `fed` turns a clip into the model's input.
+    It returns None if there is no such layer. `fed` turns a clip into the model's input.
     """
     concrete = tf.function(classify, autograph=False).get_concrete_function(audio)
     graph = concrete.graph.as_graph_def()

@@ -22,8 +22,11 @@ class Split:
     original: Callable[[np.ndarray], Sequence[np.ndarray]]
     #: The classes of the first output, if the model knows them.
     labels: list[str] | None = None
-    #: Whether a score may jump as a feature passes a threshold, as a tree's does.
-    has_jumps: bool = False
+    #: Why int8 would ruin the network, as a sentence with no full stop. It then stays in float.
+    stays_float: str | None = None
+    #: For scores that jump as a feature passes a threshold, as a tree's do: the user's own estimator, as a function of
+    #: one clip's features. The scores are then checked against this, on the front end's own features.
+    on_features: Callable[[np.ndarray], Sequence[np.ndarray]] | None = None
 
 
 def clip_length(fixed: int | None, sample_rate: int, seconds: float | None, samples: int | None) -> int:

@@ -82,7 +82,7 @@ def assert_scores(converted, network, clips=CLIPS):
     [
         mel_spectrogram,
         pytest.param(stft_spectrogram, marks=SLOW),
-        pytest.param(with_kapre, marks=SLOW),
+        pytest.param(with_kapre, marks=pytest.mark.devices),
         pytest.param(lambda: whole(FrontEnd(SPEC)), marks=SLOW, id="our layer"),
     ],
 )
