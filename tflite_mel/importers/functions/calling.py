@@ -4,10 +4,11 @@ import contextlib
 import inspect
 import io
 import sys
+import tempfile
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -159,6 +160,12 @@ class UsersFunction:
         is_unknown = isinstance(refusal, Unknown)
         fix = f"docs/functions.md lists what can. {self.offer_of_match}" if is_unknown else refusal.fix
         return at(refusal.line or self.line, refusal.cause, "\n".join(filter(None, [fix, refusal.other_fix])))
+
+    @contextlib.contextmanager
+    def with_new_folder(self) -> Iterator["UsersFunction"]:
+        """Yields the same function, with a temporary folder of its own if it takes a path."""
+        with tempfile.TemporaryDirectory() as folder:
+            yield replace(self, folder=Path(folder)) if self.folder else self
 
     def shaped(self, samples: np.ndarray) -> np.ndarray:
         """With the axes that it takes."""

@@ -137,7 +137,7 @@ def installed(libraries: list[Library], function: Any, builtins: dict[str, Any])
             target = getattr(owner, attribute)
             if isinstance(target, FunctionType) and not rule.only_for_the_user:
                 if target.__code__.co_filename != "<hook>":
-                    stack.enter_context(_with_other_code(target, name, rule))
+                    stack.enter_context(with_other_code(target, functools.partial(rule.apply, name)))
             elif isinstance(owner, ModuleType):
                 stand_in = stand_ins.setdefault(id(target), stand_in_for(target, rule, name))
                 attributes.setdefault(owner, {})[attribute] = stand_in
@@ -202,14 +202,18 @@ def _hook_code(free_variables: int) -> CodeType:
 
 
 @contextmanager
-def _with_other_code(function: FunctionType, name: str, rule: Rule) -> Iterator[None]:
+def with_other_code(function: FunctionType, handler: Callable[..., Any]) -> Iterator[None]:
+    """Hands each call of `function` to `handler`, with the function as it was, the arguments and the keywords.
+
+    If the handler gives NotImplemented, the function's own code runs.
+    """
     code, defaults = function.__code__, function.__kwdefaults__
     original = FunctionType(code, function.__globals__, function.__name__, function.__defaults__, function.__closure__)
     original.__kwdefaults__ = defaults
     vars(original).update(vars(function))
 
     def hook(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        result = rule.apply(name, original, arguments, keywords)
+        result = handler(original, arguments, keywords)
         return original(*arguments, **keywords) if result is NotImplemented else result
 
     try:

@@ -27,7 +27,7 @@ def _holds(node: ast.AST, line: Line) -> bool:
 def forget() -> None:
     """Drops what is known of the user's files, which may have changed since an earlier conversion."""
     linecache.checkcache()
-    for cached in (tree_of, _statements_at, _only_prints, is_a_check):
+    for cached in (tree_of, _statements_at, is_message, is_a_check):
         cached.cache_clear()
 
 
@@ -49,7 +49,7 @@ def _branch_at(line: Line | None) -> ast.If | None:
     return next(branches, None)
 
 
-def _is_message(statement: ast.stmt) -> bool:
+def _prints(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and bool(_MESSAGE.match(ast.unparse(statement)))
 
 
@@ -90,21 +90,22 @@ def is_asserted() -> bool:
 
 def only_prints() -> bool:
     """Whether the running line is a message, or an `if` that guards only messages."""
-    return _only_prints(Line.running())
+    return is_message(Line.running())
 
 
 @functools.cache
-def _only_prints(line: Line | None) -> bool:
+def is_message(line: Line | None) -> bool:
+    """Returns whether the line is a message, or an `if` that guards only messages."""
     if branch := _branch_at(line):
-        return not branch.orelse and all(map(_is_message, branch.body))
-    return bool(own := _simple_statements_at(line)) and all(map(_is_message, own))
+        return not branch.orelse and all(map(_prints, branch.body))
+    return bool(own := _simple_statements_at(line)) and all(map(_prints, own))
 
 
 @functools.cache
 def is_a_check(line: Line | None) -> bool:
     """Whether the line is an `assert`, or an `if` that only raises an error."""
     if branch := _branch_at(line):
-        return isinstance(branch.body[-1], ast.Raise) and all(map(_is_message, branch.body[:-1]))
+        return isinstance(branch.body[-1], ast.Raise) and all(map(_prints, branch.body[:-1]))
     return bool(own := _simple_statements_at(line)) and all(isinstance(x, ast.Assert | ast.Raise) for x in own)
 
 
