@@ -40,7 +40,9 @@ def split_of(
         from .keras_model import split_keras
 
         return split_keras(source, sample_rate, seconds, samples)
-    return None
+    from .estimators.function import split_function
+
+    return split_function(source, sample_rate, samples, seconds)
 
 
 def _is_keras(source: Any) -> bool:

@@ -102,7 +102,9 @@ CLASSIFIERS = [
     CalibratedClassifierCV(scaled(svm.SVC()), cv=2),
     CalibratedClassifierCV(GaussianNB(), cv=2, ensemble=False),
     GridSearchCV(scaled(svm.SVC()), {"svc__C": [0.1, 1]}, cv=2),
-    ensemble.VotingClassifier([("a", GaussianNB()), ("b", LinearDiscriminantAnalysis())], voting="soft", weights=[1, 3]),
+    ensemble.VotingClassifier(
+        [("a", GaussianNB()), ("b", LinearDiscriminantAnalysis())], voting="soft", weights=[1, 3]
+    ),
 ]
 REGRESSORS = [
     linear_model.LinearRegression(),

@@ -9,10 +9,10 @@ import pytest
 from tests.c.machines import SANITIZED, Machine, cortex_m, features_on
 from tests.c.resampling_cost import cost_of_stream
 from tests.classifiers import TONES, tflite_classifier
-from tests.live.test_resampling import PAIRS, as_librosa_loads, mel_at, speech
+from tests.live.test_resampling import PAIRS, as_librosa_loads, speech
 from tests.support import LN_MAGNITUDE, level_errors, model, recordings, streamed
 from tflite_mel import Extractor, MelError, Spec, preset
-from tflite_mel.converters import c_for_model, convert, join, verify
+from tflite_mel.converters import c_for_model, convert, join
 from tflite_mel.converters.c.standalone.program import Interface, write_c
 from tflite_mel.converters.tflite import back_end, operators, serializer
 from tflite_mel.converters.tflite.integer import resampling

@@ -16,7 +16,7 @@ import numpy as np
 from tflite_mel.errors import MelError
 from tflite_mel.importers.functions import source
 from tflite_mel.importers.functions.calling import UsersFunction, raised
-from tflite_mel.importers.functions.preparing import USUAL, prepared
+from tflite_mel.importers.functions.preparing import USUAL, checked_length, prepared
 from tflite_mel.importers.functions.proof import probe
 from tflite_mel.importers.functions.refusals import Line, Refusal, at
 from tflite_mel.importers.functions.traced import as_traced, has_symbol
@@ -39,9 +39,13 @@ _RETURN_THE_SCORES = (
 Answers = dict[int, Any]
 
 
-def split_function(function: Callable[..., Any], sample_rate: int | None, samples: int | None) -> Split | None:
+def split_function(
+    function: Callable[..., Any], sample_rate: int | None, samples: int | None, seconds: float | None = None
+) -> Split | None:
     """Returns the front end and the network of a function that ends in an estimator, or None for any other."""
-    with prepared(function, sample_rate, None, samples) as own:
+    with prepared(function, sample_rate, seconds, samples) as own:
+        samples = checked_length(own.sample_rate, seconds, samples)
+        # A function that loads its estimator itself has done so by now.
         calls = _first_calls(own, samples) if "sklearn.base" in sys.modules else []
         if not calls or (name_of(calls[-1].estimator) in _SCALERS and all(x.method == "transform" for x in calls)):
             return None
@@ -61,8 +65,7 @@ def split_function(function: Callable[..., Any], sample_rate: int | None, sample
             caller.call(caller.argument_for(audio))
         return [network.scores(made[ending.chain[0]].features)]
 
-    on_features = (lambda given: [network.scores(given)]) if graph.has_jumps else None
-    return Split(spec, samples, content, original, labels, stays_float=graph.stays_float, on_features=on_features)
+    return Split(spec, samples, content, original, labels, has_jumps=graph.has_jumps)
 
 
 def _clip(function: UsersFunction, samples: int | None, signal: str = _SIGNALS[0]) -> np.ndarray:
@@ -107,6 +110,11 @@ class _Ending:
         self._chains = [self._chain_to(number) for number in self._ends]
         self.chain = self._chains[0]
         self.width = np.size(calls[self.chain[0]].features)
+        for number, call in enumerate(calls):
+            is_chained = any(number in chain for chain in self._chains)
+            if not is_chained and name_of(call.estimator) not in _SCALERS:
+                cause = f"{call.name} is converted only for one row, which goes unchanged to the next estimator."
+                raise MelError(at(call.line, cause, "Leave out what lies between them, or do it before."))
         for chain in self._chains[1:]:
             if [id(calls[n].estimator) for n in chain] != [id(calls[n].estimator) for n in self.chain]:
                 cause = "The function asks two estimators, and a model holds one."

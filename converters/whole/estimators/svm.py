@@ -9,8 +9,6 @@ from .graph import Graph, Unsupported, array_of, name_of, rule
 
 #: The most classes whose probabilities are coupled. Each class adds about ten ops to each sweep.
 MAX_COUPLED = 64
-#: libsvm sweeps until its probabilities settle, and a graph holds this many sweeps.
-_SWEEPS = 10
 #: The largest exponent of an RBF kernel that float32 can take as a difference of products.
 _MAX_EXPANDED = 50
 
@@ -121,7 +119,8 @@ def _coupled(graph: Graph, q: Tensor, diagonal: Tensor) -> Tensor:
     """
     classes = diagonal.size
     p = graph.constant(np.full((1, classes), 1 / classes))
-    for _ in range(_SWEEPS):
+    # On random duels, libsvm stopped within 4 sweeps for up to 10 classes, and within 8 for 50.
+    for _ in range(6 + classes // 12):
         slopes = graph.sum(q * p).reshape(1, -1)
         cost = graph.sum(slopes * p)
         goes_on = graph.is_positive(graph.reduce("max", graph.unary("abs", slopes - cost), [1]) - 0.005 / classes)
