@@ -65,7 +65,8 @@ def split_function(
             caller.call(caller.argument_for(audio))
         return [network.scores(made[ending.chain[0]].features)]
 
-    return Split(spec, samples, content, original, labels, has_jumps=graph.has_jumps)
+    on_features = (lambda given: [network.scores(given)]) if graph.has_jumps else None
+    return Split(spec, samples, content, original, labels, stays_float=graph.stays_float, on_features=on_features)
 
 
 def _clip(function: UsersFunction, samples: int | None, signal: str = _SIGNALS[0]) -> np.ndarray:
