@@ -22,16 +22,16 @@ _LONGEST_WHOLE_CYCLE = 40
 
 
 class Strands(NamedTuple):
-    """Some of a group's taps: `count` strands that interleave, each of `bundles` bundles of `bundle` taps."""
+    """Some of a group's taps: `spacing` strands that interleave, each of `bundles` bundles of `bundle` taps."""
 
-    count: int
+    spacing: int
     bundles: int
     bundle: int
 
     @property
     def order(self) -> np.ndarray:
         """The place of each tap among the inputs. The strands take turns, with a bundle each."""
-        return np.arange(math.prod(self)).reshape(self.bundles, self.bundle, self.count).swapaxes(1, 2).ravel()
+        return np.arange(math.prod(self)).reshape(self.bundles, self.bundle, self.spacing).swapaxes(1, 2).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,21 +83,21 @@ def write_kernel(table: TapTable, code: Code, about: str) -> str:
         # In a spaced strand, the products on a diagonal share their sample.
         diagonals = [
             " ".join(
-                f"TAP({row * ways + tap % ways}, {row * table.inputs + tap * part.count}, {tap * group})"
+                f"TAP({row * ways + tap % ways}, {row * table.inputs + tap * part.spacing}, {tap * group})"
                 for row in rows
                 if 0 <= (tap := diagonal - row) < part.bundle
             )
             for diagonal in range(len(rows) + part.bundle - 1)
         ]
-        taps, stride = part.bundle * group, part.bundle * part.count
+        taps, stride = part.bundle * group, part.bundle * part.spacing
         head = f"for (const word *const end = taps + {math.prod(part) * group}; taps != end;"
-        if part.count == 1:
+        if part.spacing == 1:
             loop = block(f"{head} taps += {taps}, x += {stride})", diagonals)
         else:
             strands = block(
-                f"for (const word *const last = x + {part.count}; x != last; taps += {taps}, x++)", diagonals
+                f"for (const word *const last = x + {part.spacing}; x != last; taps += {taps}, x++)", diagonals
             )
-            loop = block(f"{head} x += {stride - part.count})", [strands])
+            loop = block(f"{head} x += {stride - part.spacing})", [strands])
         lines += [loop] * bool(part.bundles)
     lines.append(" ".join(f"KEEP_ROW({row})" for row in rows))
     arrays = "word *to, int stride, const word *x, const word *taps"

@@ -109,9 +109,9 @@ class InputWriter:
             taps = np.ldexp(np.rint(np.ldexp(polyphase.taps, tap_bits - 1)), 1 - tap_bits)
             polyphase = Polyphase(polyphase.up, polyphase.down, taps)
         about, forms = f"Resampling by {polyphase.up}/{polyphase.down}", []
-        for group, kind in ((WIDE_GROUP, "with vectors"), (1, "without vectors")):
+        for group, title, kind in ((WIDE_GROUP, "wide_taps", "with vectors"), (1, "taps", "without vectors")):
             table = tap_table(polyphase, first_output, group)
-            name = self._table("taps", table.taps, tap_bits - (group > 1), f"{about}: the taps {kind}.")
+            name = self._table(title, table.taps, tap_bits - (group > 1), f"{about}: the taps {kind}.")
             sizes = table.outputs, table.inputs, polyphase.length, first_output % polyphase.up, zeros
             kernel = write_kernel(table, self._code, f"{about}, {kind}")
             forms.append(", ".join(map(str, (*sizes, table.taps.shape[1], table.ways, name, kernel))))
