@@ -6,7 +6,8 @@ from typing import Any
 from tflite_mel import presets
 from tflite_mel.errors import MelError, warn
 from tflite_mel.files.access import PathLike
-from tflite_mel.runtime.model import Model, Precision, Target, TensorType
+from tflite_mel.runtime import onnx_file
+from tflite_mel.runtime.model import Format, Model, Precision, Target, TensorType
 from tflite_mel.spec import Spec
 
 from ..calibration.sampling import Calibration, sample_clips
@@ -17,7 +18,7 @@ from ..whole.sources import split_of
 from ..whole.split import Split
 from .advice import failure
 from .check import accuracy_check
-from .options import Request, resolve, traced_length
+from .options import Request, check_onnx_options, resolve, traced_length
 from .output_type import with_output_type
 
 #: One step of a 16-bit sample gives a band about a million times this power.
@@ -61,6 +62,7 @@ def convert(
     threshold: float | None = None,
     smooth: int | None = None,
     ignore: Sequence[str] | None = None,
+    format: Format = "tflite",
 ) -> VerifiedModel:
     """Builds a .tflite of builtin ops from a Spec, a preset's name, a Spec file or a function, and checks it.
 
@@ -74,6 +76,8 @@ def convert(
 
     With `input_rate` and `channels`, the model takes audio as a microphone gives it, and mixes it down and resamples
     it as `librosa.load` does. `samples` and `stream` then count input samples.
+
+    With `format="onnx"`, the model is an ONNX file in float32, which is checked on ONNX Runtime.
 
     `spec` may also be a whole trained model: a Keras model or its file, a SavedModel, a PyTorch module, or a function
     that ends in a scikit-learn estimator. The result then goes from audio to scores, and is checked against that
@@ -96,9 +100,18 @@ def convert(
         output_zero_point=output_zero_point,
         target=target,
         tolerance=tolerance,
+        format=format,
     )
+    if request.format == "onnx":
+        check_onnx_options(request, has_calibration=representative_dataset is not None)
+        onnx_file.onnx_package("Writing ONNX")
     length = traced_length(request.seconds, request.samples, request.input_rate)
     source: Any = split_of(spec, sample_rate, **length) or spec
+    if isinstance(source, Split) and request.format == "onnx":
+        raise MelError(
+            "A whole trained model converts only to a .tflite file, so give -o FILE.tflite. For ONNX, add --spec-out "
+            "there and convert that Spec with -o FRONT.onnx. Export the rest of the model to ONNX, and join the two."
+        )
     if isinstance(source, Split):
         from ..whole.convert import Scoring, convert_whole
 
@@ -134,11 +147,20 @@ def _front_end(spec: Spec, request: Request, representative_dataset: Any, sessio
 
 def _after_passes(spec: Spec, request: Request) -> Program:
     options = resolve(spec, request)
+    if request.format == "onnx":
+        from ..onnx.back_end import program_for
+
+        return program_for(spec, options)
     return back_end.program_for(_with_zeros_as_floors(spec) if options.is_integer else spec, options)
 
 
 def _checked_model(program: Program, request: Request, clips: Calibration | None) -> VerifiedModel:
-    model = back_end.write(with_output_type(program, request, clips))
+    if request.format == "onnx":
+        from ..onnx.back_end import write
+
+        model = write(program)
+    else:
+        model = back_end.write(with_output_type(program, request, clips))
     return VerifiedModel(model.content, accuracy_check(model, clips))
 
 

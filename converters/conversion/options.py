@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
 from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, MAX_RATE_RATIO, InputFormat
-from tflite_mel.runtime.model import Options, Precision, Target, TensorType
+from tflite_mel.runtime.model import Format, Options, Precision, Target, TensorType
 from tflite_mel.spec import Spec
 from tflite_mel.stages.base import MAX_SAMPLES
 
@@ -54,6 +54,7 @@ class Request(BaseModel):
     output_zero_point: int | None = Field(ge=-128, le=127, description="a whole number from -128 to 127")
     target: Annotated[Target, _ByName] = _choice(Target)
     tolerance: float | None = _above_zero()
+    format: Annotated[Format, _ByName] = Field("tflite", description="tflite or onnx")
 
     @classmethod
     def checked(cls, **given: Any) -> "Request":
@@ -69,6 +70,24 @@ class Request(BaseModel):
 def traced_length(seconds: float | None, samples: int | None, input_rate: int | None) -> dict[str, Any]:
     """Returns the length to trace a function at. It runs at its own rate, while `samples` counts the input's."""
     return {"seconds": samples / input_rate} if samples and input_rate else {"seconds": seconds, "samples": samples}
+
+
+def check_onnx_options(request: Request, *, has_calibration: bool) -> None:
+    """Refuses the options that only a .tflite has a use for."""
+    types = {"precision": request.precision, "input-type": request.input_type, "output-type": request.output_type}
+    flags = [f"--{flag} {value}" for flag, value in types.items() if value not in (None, "float32")]
+    given = {
+        "--output-scale": request.output_scale is not None,
+        "--output-zero-point": request.output_zero_point is not None,
+        "--calibration": has_calibration,
+        f"--target {request.target}": request.target != "cpu",
+    }
+    if flags := flags + [flag for flag, is_given in given.items() if is_given]:
+        has, them = ("has", "it") if len(flags) == 1 else ("have", "them")
+        raise MelError(
+            f"{' and '.join(flags)} {has} no meaning for ONNX, where the model is float32 throughout and the app "
+            f"chooses an execution provider. Leave {them} out, or write a .tflite file."
+        )
 
 
 def resolve(spec: Spec, request: Request) -> Options:

@@ -2,6 +2,7 @@
 
 from tflite_mel import passes
 from tflite_mel.errors import MelError
+from tflite_mel.ir.graph import Graph
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import Model, Options
 from tflite_mel.runtime.support import FLOAT16_ENTRY
@@ -18,17 +19,20 @@ def input_type(options: Options) -> TensorInfo:
     return TensorInfo("waveform", (), options.input_type, PCM16_STEP if options.input_type == "int16" else None)
 
 
+def graph_for(spec: Spec, options: Options) -> Graph:
+    """Runs the passes that come before Decompose, which are the same for a .tflite and for ONNX."""
+    graph = passes.folded(passes.with_input(spec.graph, options.input_format(spec.sample_rate)))
+    if not options.is_integer and options.target != "gpu":
+        graph = passes.with_precise_bass(graph)
+    return passes.streamed(graph, options.stream, in_int16=options.is_integer) if options.stream else graph
+
+
 def program_for(spec: Spec, options: Options, features: TensorInfo | None = None) -> Program:
     """Runs the passes that this kind of model needs. It raises a MelError if a stage has no form in such a model."""
     if options.precision == "int8":
         raise MelError("This model takes 8-bit audio, which is no longer built. Convert it again.")
     back_end = integer.BACK_END if options.is_integer else float_model.back_end_for(options)
-    graph = passes.folded(passes.with_input(spec.graph, options.input_format(spec.sample_rate)))
-    if not options.is_integer and options.target != "gpu":
-        graph = passes.with_precise_bass(graph)
-    if options.stream:
-        graph = passes.streamed(graph, options.stream, in_int16=options.is_integer)
-    program = Program(spec, options, passes.decomposed(graph, back_end), features)
+    program = Program(spec, options, passes.decomposed(graph_for(spec, options), back_end), features)
     (integer if options.is_integer else float_model).check_stream(program)
     return program
 

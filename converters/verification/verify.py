@@ -59,6 +59,7 @@ def verify(
     if report is not None:
         _check_page_path(report, [model, against, *(audio if isinstance(audio, list | tuple) else [audio])])
     progress, loaded, joined = Progress(time_limit), Model.load(model), None
+    check_runs_on(loaded, runtime)
     if loaded.labels and runtime == "c":
         from ..c.compiled_joined import CompiledJoinedSession
 
@@ -103,8 +104,8 @@ class Check:
     ) -> None:
         if model.labels:
             raise MelError(
-                f"{model.name} has a classifier, which join checked. Verify its front end instead, or give --runtime c "
-                "to check all of it as C."
+                f"{model.name} has a classifier, which join checked. Verify its front end instead"
+                + ("." if model.is_onnx else ", or give --runtime c to check all of it as C.")
             )
         check_tolerance(tolerance)
         check_runs_on(model, runtime)
@@ -139,8 +140,8 @@ class Check:
         """Compares the model with `reference` on `clips`, and on a GPU only in float32."""
         trials = run_trials(self._extractor, reference, clips, self._tolerances)
         report, worst = self._summarize(trials, reference.name, findings)
-        # C keeps no stage's result to look at.
-        if report.passed or worst.note or self._runtime == "c":
+        # Only a .tflite shows each stage's result.
+        if report.passed or worst.note or self._runtime == "c" or self.model.is_onnx:
             return report
         return replace(report, stage=first_divergence(self.model, worst, self._tolerances, self._open))
 
@@ -164,12 +165,15 @@ class Check:
 
     def _summarize(self, trials: Iterable[Trial], reference: str, findings: Findings | None) -> tuple[Report, Trial]:
         watched = findings.watching(trials) if findings else trials
-        runtime, is_linear = self._runtime or default_runtime(), scoring.shrinks_with_the_sound(self.model.spec)
+        runtime, is_linear = (
+            self._runtime or default_runtime(self.model.content),
+            scoring.shrinks_with_the_sound(self.model.spec),
+        )
         return summarize(watched, self._tolerances, runtime, reference, is_linear=is_linear)
 
     def _open(self, content: bytes) -> Session:
         # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
-        is_safe = self.model.is_intact and self._runtime in (None, "litert", "tflite-runtime")
+        is_safe = self.model.is_intact and self._runtime in (None, "litert", "tflite-runtime", "onnxruntime")
         if self._runtime == "c":
             return open_model(Model(content), "c")
         if is_safe and not self._python:

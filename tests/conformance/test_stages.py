@@ -1,7 +1,6 @@
 """Every stage's examples, and random lists of them, on every back end that claims them."""
 
 import contextlib
-import functools
 import random
 
 import numpy as np
@@ -9,21 +8,20 @@ import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
+from tests.conformance.cases import CASES, RANDOM_CASES, assert_conforms
 from tests.conformance.integer_forms import clip_length, examples_with_a_form
-from tests.examples import CLIPS, EXAMPLES, example_spec, random_spec
-from tests.support import assert_same_in_range, converted_by_tensorflow, streamed
+from tests.examples import CLIPS, EXAMPLES, example_spec
+from tests.support import converted_by_tensorflow, streamed
 from tflite_mel import Extractor, MelError, Spec
 from tflite_mel.backends import tensorflow as tensorflow_back_end
 from tflite_mel.converters import convert
 from tflite_mel.converters.tflite import back_end, operators, serializer
 from tflite_mel.language.items import read_stages
-from tflite_mel.reference.driver import nearest_reference, reference_features
+from tflite_mel.reference.driver import reference_features
 from tflite_mel.reference.tf_signal import TensorFlowArrays
 from tflite_mel.runtime.model import Options
 from tflite_mel.stages import REGISTRY
 
-CASES = {f"{name}-{number}": functools.partial(example_spec, name, number) for name, number in EXAMPLES}
-RANDOM_CASES = {f"random-{seed}": functools.partial(random_spec, seed) for seed in range(30)}
 # The test finds the integer forms by itself. These stages must not lose theirs, in any example.
 KEEP_AN_INTEGER_FORM = "frames window db deltas energy stack mfcc standard min_max per_clip stretch length mean".split()  # noqa: SIM905
 KEEP_SOME_INTEGER_FORM = "waveform fourier mel log pcen patches output".split()  # noqa: SIM905
@@ -34,16 +32,6 @@ TOO_FINE_FOR_INTEGERS = {("stretch", 1), ("pool", 1)}
 @pytest.fixture(params=[*CASES, *RANDOM_CASES])
 def spec(request):
     return (CASES | RANDOM_CASES)[request.param]()
-
-
-def assert_conforms(features, clips, spec):
-    for got, clip in zip(features, clips, strict=True):
-        assert got.shape == spec.shape(len(clip))
-        expected = nearest_reference(np.asarray(got), reference_features(clip, spec), clip, spec)
-        if np.ptp(expected):
-            assert_same_in_range(np.asarray(got), expected)
-        else:
-            np.testing.assert_allclose(got, expected, rtol=1e-6)
 
 
 def test_every_stage_has_examples_and_is_in_them():

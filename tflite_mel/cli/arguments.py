@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # `main` acts on this flag before any library loads. The commands declare it so that it can stand anywhere.
 Verbose = Annotated[bool, Option("--verbose", help="Show TensorFlow's and the interpreter's own messages.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-ModelPath = Annotated[str, Argument(metavar="MODEL", help="A .tflite file from convert.")]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A .tflite or .onnx file from convert.")]
 ClassLabels = Annotated[Path | None, Option("--labels", metavar="FILE", help="One label a line.")]
 DetectorThreshold = Annotated[
     float | None, Option(metavar="T", help="Add a detector, which reports a class once as its score passes T.")
@@ -23,11 +23,12 @@ Ignore = Annotated[
 ]
 RuntimeName = Annotated[
     str | None,
-    Option("--runtime", metavar="NAME", help="litert, tflite-runtime, micro, gpu, or c to compile it."),
+    Option("--runtime", metavar="NAME", help="litert, tflite-runtime, micro, gpu, onnxruntime, or c to compile it."),
 ]
 Threads = Annotated[int, Option(help="Threads for the interpreter.")]
 Force = Annotated[bool, Option("--force", help="Replace files that this command would otherwise refuse to.")]
 Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite file to write.")]
+ModelOutput = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The .tflite or .onnx file to write.")]
 SpecOut = Annotated[Path | None, Option(metavar="FILE", help="Also save the Spec, as YAML or JSON.")]
 Calibration = Annotated[
     list[str] | None, Option(metavar="PATH", help="Audio, a folder, a glob, .npy, .npz or TFRecords. Repeatable.")
@@ -36,11 +37,13 @@ TimeLimit = Annotated[
     float | None,
     Option(metavar="S", help="Stop the search then, with the best so far, as Ctrl-C does."),
 ]
-AnyModel = Annotated[Path, Argument(metavar="MODEL", help="Any .tflite file.")]
+AnyModel = Annotated[Path, Argument(metavar="MODEL", help="Any .tflite file, or an .onnx file of ours.")]
 SampleRate = Annotated[
     int | None, Option(metavar="HZ", min=1, max=1_000_000, help="For someone else's model that does not say its rate.")
 ]
-ScoringModel = Annotated[Path, Argument(metavar="MODEL", help="Any .tflite file that goes from audio to scores.")]
+ScoringModel = Annotated[
+    Path, Argument(metavar="MODEL", help="Any .tflite file from audio to scores, or a joined .onnx file.")
+]
 Threshold = Annotated[
     float | None, Option(metavar="T", help="The least score that counts. By default the detector's, or else 0.5.")
 ]

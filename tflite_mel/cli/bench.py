@@ -38,7 +38,7 @@ def bench(
     times = timer.race({"call": call}, int(np.clip(2 / first, 5, _MOST_ROUNDS)))["call"]
     (median, slow), threads = np.percentile(times, [50, 95]), 1 if runtime == "c" else threads
     result = {
-        "runtime": runtime or sessions.default_runtime(),
+        "runtime": runtime or sessions.default_runtime(loaded.content if loaded else b""),
         "threads": threads,
         "audio_seconds": audio_seconds,
         "latency_ms": 1000 * median,

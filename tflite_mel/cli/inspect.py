@@ -35,7 +35,7 @@ def _inspect_ours(model: "Model", *, as_json: bool) -> None:
     if not model.is_intact:
         warn(f"{model.name} has changed since it was converted. Run: tflite-mel verify")
     ops, obstacles = Counter(sorted(op.name for op in model.operators)), support.obstacles(model)
-    if model.labels:
+    if model.labels and not model.is_onnx:
         obstacles["c"] = _obstacles_to_c(model)
     if as_json:
         tensors = {"inputs": [*map(asdict, model.inputs)], "outputs": [*map(asdict, model.outputs)]}
@@ -45,7 +45,8 @@ def _inspect_ours(model: "Model", *, as_json: bool) -> None:
     print(summary(model, f"model     {model.name}"))
     _print_ops_and_runtimes(ops, obstacles, {"gpu": "yes, in float16 and in float32"})
     if model.labels:
-        print(f"{'':10}(an interpreter may still refuse the classifier's ops)")
+        if not model.is_onnx:
+            print(f"{'':10}(an interpreter may still refuse the classifier's ops)")
         print(f"labels    {textwrap.shorten(', '.join(model.labels[0]), 100) or 'none'}")
     print(console.labelled("spec", text.to_yaml(model.spec.to_dict())))
 

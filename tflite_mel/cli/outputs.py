@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import SIGNATURE, PathLike, read_bytes, reading, refuse_overwriting
-from tflite_mel.files.endings import EVENT_ENDINGS, MODEL_ENDINGS, SPEC_ENDINGS, check_ending
+from tflite_mel.files.endings import EVENT_ENDINGS, MODEL_ENDINGS, ONNX_ENDINGS, SPEC_ENDINGS, check_ending
 
 #: A picture or a page is signed within so many bytes of its start or its end.
 _SIGNED_BYTES = 1 << 16
@@ -73,13 +74,18 @@ def _is_signed(path: Path, signature: str = SIGNATURE) -> bool:
 
 FRONT_END = Kind("a front end from convert", MODEL_ENDINGS, lambda path: not _has_classifier(path))
 CONVERTED_MODEL = Kind("a model from convert", MODEL_ENDINGS, lambda path: _has_classifier(path) is not None)
-JOINED_MODEL = Kind("a model from join", MODEL_ENDINGS, _has_classifier)
+JOINED_MODEL = Kind("a model from join", MODEL_ENDINGS + ONNX_ENDINGS, _has_classifier)
 REPLACED_MODEL = Kind("a model from replace", MODEL_ENDINGS, _is_replaced_model)
 SPEC = Kind("a Spec", SPEC_ENDINGS, _is_spec)
 ARRAY = Kind("a NumPy array", (".npy",), _is_array)
 PLOT = Kind("a plot from extract or detect", None, _is_signed)
 PAGE = Kind("a report from verify", (".html", ".htm"), lambda path: _is_signed(path) and not _is_evaluation(path))
 EVALUATION = Kind("a report from evaluate", (".html", ".htm"), _is_evaluation)
+
+
+def format_of(path: Path) -> Literal["tflite", "onnx"]:
+    """Returns the format that a model's file name asks for."""
+    return "onnx" if path.suffix.lower() in ONNX_ENDINGS else "tflite"
 
 
 def events(format: str) -> Kind:

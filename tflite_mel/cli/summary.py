@@ -10,13 +10,17 @@ if TYPE_CHECKING:
 def summary(model: "Model", heading: str) -> str:
     """Returns the lines that give a model's size and tensors."""
     options, audio = model.options, model.input_format
-    lines = [f"{heading}: {len(model.content) / 1000:,.1f} kB, {options.precision}, {len(model.operators)} builtin ops"]
+    ops = f"{len(model.operators)} " + (
+        f"ONNX ops of opset {model.metadata.get('opset')}" if model.is_onnx else "builtin ops"
+    )
+    lines = [f"{heading}: {len(model.content) / 1000:,.1f} kB, {options.precision}, {ops}"]
     for role, tensors in (("input", model.inputs), ("output", model.outputs)):
         for tensor in tensors:
             line = f"{role:10}{tensor.name}: {tensor.dtype} {list(tensor.shape)}"
             if tensor is model.inputs[0]:
                 line += f" at {audio.rate} Hz"
                 line += "" if options.samples or options.stream else ", or any other length"
+                line += " and batch" * (model.is_onnx and not (options.samples or options.stream or model.labels))
             lines.append(line + quantization_of(tensor))
     if audio.resamples:
         lines.append(f"resamples to {audio.spec_rate} Hz, as librosa.load does")

@@ -8,6 +8,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike
 
 MODEL_ENDINGS = (".tflite", ".lite", ".bin")
+ONNX_ENDINGS = (".onnx",)
 SPEC_ENDINGS = (".yaml", ".yml", ".json")
 EVENT_ENDINGS = {"csv": (".csv", ".txt"), "audacity": (".txt", ".tsv"), "raven": (".txt", ".tsv")}
 #: The formats of this field, which Python's own table lacks.

@@ -1,4 +1,4 @@
-"""A graph in the float32 operations that a .tflite has, with a DFT of matrix products.
+"""A graph in the float32 operations that a .tflite and ONNX have, with a DFT of matrix products.
 
 Several lowerings that look roundabout are there for precision, so nothing may reassociate them.
 """
@@ -16,7 +16,7 @@ from tflite_mel.ir.node import Node, in_order
 from tflite_mel.lowering import filtering, framed_product, lengths, resampling, scalar_dft, shared, slicing, spectrum
 from tflite_mel.lowering.array_ops import FloatOps, Lowering, Tensor
 from tflite_mel.lowering.banded import banded_product, in_order_of
-from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, bins_used_by, cheapest_plan
+from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, bins_used_by, cheapest_plan
 from tflite_mel.lowering.microfrontend import bands, features, noise
 
 
@@ -120,12 +120,15 @@ class FloatLowering:
             power = spectrum.power_of_shared_halves(xp, like, framing, window, plan)
         else:
             like = self(frames)
-            power = spectrum.factored_power(xp, self._rows_for(op, like), window, plan)
+            power = self._factored_power(self._rows_for(op, like), window, plan)
         if node in self._wanted_bins:
             self.bins[node] = plan.bins
         elif not isinstance(plan, DenseDft):
             power = xp.take(power, np.unique(plan.bins, return_index=True)[1], 1)
         return xp.reshape_batched(power, like, power.shape[1])
+
+    def _factored_power(self, rows: Tensor, window: np.ndarray, plan: FactoredDft) -> Tensor:
+        return spectrum.factored_power(self._xp, rows, window, plan)
 
     def _rows_for(self, op: ops.PowerSpectrum, frames: Tensor) -> Tensor:
         return filtering.frame_preemphasis(self._xp, op.emphasis, spectrum.as_rows(self._xp, frames))

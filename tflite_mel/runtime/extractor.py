@@ -26,7 +26,7 @@ MAX_CLIP_SAMPLES = 1 << 26
 
 
 class Extractor:
-    """Computes features with a .tflite file from `convert`. It needs no TensorFlow, and threads may share it.
+    """Computes features with a .tflite or ONNX file from `convert`. It needs no TensorFlow, and threads may share it.
 
     Audio is at the model's `sample_rate`: floats at full scale 1, or int16 PCM. It is mono, or [samples, channels]
     for a model that was converted with `channels`. Features are float32.
@@ -60,7 +60,7 @@ class Extractor:
 
     @property
     def model(self) -> Model:
-        """The loaded .tflite file, with its metadata."""
+        """The loaded file, with its metadata."""
         return self._model
 
     @property
@@ -263,7 +263,7 @@ class Extractor:
 
 def open_model(model: Model, runtime: Runtime | None = None, threads: int = 1) -> Session:
     """Loads one of our models in this process, on an interpreter or as compiled C."""
-    if checked_runtime(runtime, threads) != "c":
+    if checked_runtime(runtime, threads, model.content) != "c":
         return open_session(model.content, runtime, threads)
     if threads > 1:
         warn(f"The c runtime uses one thread, not {threads}.")

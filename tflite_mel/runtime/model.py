@@ -1,19 +1,20 @@
-"""One of our .tflite files, and what it says about itself. docs/model-file.md describes the format."""
+"""One of our .tflite or ONNX files, and what it says about itself. docs/model-file.md describes the format."""
 
 import functools
 import json
 import math
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tflite_mel.errors import ClippedFeatures, MelError, warn
 from tflite_mel.files.access import PathLike, read_bytes, write_bytes
-from tflite_mel.files.endings import MODEL_ENDINGS, check_ending
+from tflite_mel.files.endings import MODEL_ENDINGS, ONNX_ENDINGS, check_ending
 from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, InputFormat
 from tflite_mel.ir.timing import Clips, StreamLayout, Timing, check_length
-from tflite_mel.runtime import flatbuffer
+from tflite_mel.runtime import flatbuffer, onnx_file
 
 if TYPE_CHECKING:
     import numpy as np
@@ -34,6 +35,7 @@ _DAMAGE = (struct.error, ValueError, TypeError, LookupError, RecursionError)
 Precision = Literal["float32", "float16", "int16x8", "int8"]
 TensorType = Literal["float32", "int16", "int8"]
 Target = Literal["cpu", "gpu", "micro"]
+Format = Literal["tflite", "onnx"]
 
 
 class NotOurs(MelError):
@@ -83,14 +85,18 @@ class DetectorSettings:
 
 
 class Model:
-    """A front end as the bytes of a .tflite file."""
+    """A front end as the bytes of a .tflite or ONNX file."""
 
     def __init__(self, content: bytes, name: str = "The model") -> None:
         self.content, self.name = content, name
-        if content[4:8] != b"TFL3":
-            raise MelError(f"{name} is not a .tflite file. Make one with: tflite-mel convert SPEC -o FILE")
+        #: Whether it is an ONNX file, and not a .tflite file.
+        self.is_onnx = onnx_file.is_onnx(content)
+        if content[4:8] != b"TFL3" and not self.is_onnx:
+            raise MelError(
+                f"{name} is not a .tflite file or an ONNX file. Make one with: tflite-mel convert SPEC -o FILE"
+            )
         try:
-            self.metadata = self._read_metadata()
+            self.metadata, (self.inputs, self.outputs) = self._read_onnx() if self.is_onnx else self._read_tflite()
             self.options = _typed(Options, self.metadata["options"])
             self.timing = _typed(Timing, self.metadata["timing"])
             self.stream_layout = _typed(StreamLayout, self.metadata["stream"]) if self.options.stream else None
@@ -99,7 +105,6 @@ class Model:
             detector = self.metadata.get("detector")
             #: The settings of a joined stream's detector, or None if the model has none.
             self.detector: DetectorSettings | None = _typed(DetectorSettings, detector) if detector else None
-            self.inputs, self.outputs = flatbuffer.inputs_and_outputs(content)
             self.input_format = self.options.input_format(self.timing.sample_rate)
             self._check_ranges()
             self._check_against_graph()
@@ -117,7 +122,9 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Writes the file, whole or not at all."""
-        check_ending(path, "a TFLite model", MODEL_ENDINGS)
+        if not self.is_onnx and str(path).lower().endswith(ONNX_ENDINGS):
+            raise MelError(f'{path} would hold a TFLite model. End the name in .tflite, or convert with format="onnx".')
+        check_ending(path, *(("an ONNX model", ONNX_ENDINGS) if self.is_onnx else ("a TFLite model", MODEL_ENDINGS)))
         write_bytes(path, self.content)
 
     @property
@@ -184,7 +191,7 @@ class Model:
     def operators(self) -> list[flatbuffer.OpInfo]:
         """The model's ops, in the order in which they run."""
         try:
-            return flatbuffer.operators(self.content)
+            return (onnx_file if self.is_onnx else flatbuffer).operators(self.content)
         except _DAMAGE:
             raise self._damaged() from None
 
@@ -199,14 +206,32 @@ class Model:
         except _DAMAGE:
             return False
 
-    def _read_metadata(self) -> dict[str, Any]:
+    def _read_tflite(self) -> tuple[dict[str, Any], Sequence[tuple[flatbuffer.TensorInfo, ...]]]:
         span = flatbuffer.metadata_span(self.content, METADATA_ENTRY)
         if span is None:
             raise NotOurs(
                 f"{self.name} holds no Spec: tflite-mel did not make it. Use a file from tflite-mel convert. "
                 "inspect, bench and replace take any model."
             )
-        metadata = json.loads(self.content[span])
+        return self._parsed(self.content[span]), flatbuffer.inputs_and_outputs(self.content)
+
+    def _read_onnx(self) -> tuple[dict[str, Any], Sequence[tuple[flatbuffer.TensorInfo, ...]]]:
+        if not onnx_file.is_ours(self.content) and METADATA_ENTRY.encode() not in self.content:
+            raise MelError(
+                f"{self.name} is an ONNX model that tflite-mel did not make. If it is a classifier, put a front end "
+                "before it: tflite-mel join FRONT.onnx CLASSIFIER.onnx -o MODEL.onnx"
+            )
+        try:
+            session = onnx_file.OnnxSession(self.content, optimized=False)
+        except onnx_file.CannotLoad:
+            if self.is_intact:
+                raise
+            raise self._damaged() from None
+        metadata = self._parsed(session.metadata[METADATA_ENTRY])
+        return metadata, session.inputs_and_outputs(dict(metadata["shapes"]))
+
+    def _parsed(self, entry: bytes | str) -> dict[str, Any]:
+        metadata = json.loads(entry)
         if metadata["format"] > FORMAT_VERSION:
             raise MelError(
                 f"{self.name} has format {metadata['format']}, but this release reads up to {FORMAT_VERSION}. "
@@ -278,11 +303,13 @@ ModelSource = Model | PathLike | bytes
 
 def with_checksum(content: bytes) -> bytes:
     """Fills the checksum entry with the CRC-32 of all the other bytes."""
-    span = flatbuffer.metadata_span(content, CHECKSUM_ENTRY)
+    is_onnx = onnx_file.is_onnx(content)
+    span = (onnx_file.checksum_span if is_onnx else flatbuffer.metadata_span)(content, CHECKSUM_ENTRY)
     if span is None:
         raise ValueError("no checksum entry")
     head, tail = content[: span.start], content[span.stop :]
-    return head + struct.pack("<I", zlib.crc32(tail, zlib.crc32(head))) + tail
+    checksum = zlib.crc32(tail, zlib.crc32(head))
+    return head + (b"%08x" % checksum if is_onnx else struct.pack("<I", checksum)) + tail
 
 
 def _migrated(metadata: dict[str, Any]) -> dict[str, Any]:

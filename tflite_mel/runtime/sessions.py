@@ -9,9 +9,9 @@ from typing import Literal, Protocol, get_args
 import numpy as np
 
 from tflite_mel.errors import MelError, require, suggest
-from tflite_mel.runtime import flatbuffer
+from tflite_mel.runtime import flatbuffer, onnx_file
 
-Runtime = Literal["litert", "tflite-runtime", "micro", "gpu", "c"]
+Runtime = Literal["litert", "tflite-runtime", "micro", "gpu", "c", "onnxruntime"]
 AMPLE_ARENA = 256 << 20
 _PACKAGES = {"litert": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 
@@ -42,8 +42,10 @@ def open_session(
     With `on_reference_kernels`, an interpreter uses the plain kernels that define each op's rounding.
     With `clears_ops`, each call starts with no state inside its ops, such as a fused LSTM.
     """
-    runtime = checked_runtime(runtime, threads)
+    runtime = checked_runtime(runtime, threads, content)
     assert runtime != "c"
+    if runtime == "onnxruntime":
+        return onnx_file.OnnxSession(content, threads)
     try:
         if runtime == "micro":
             return MicroSession(content, arena_bytes)
@@ -60,18 +62,24 @@ def open_session(
         raise MelError(f"{runtime} cannot load this model: {' '.join(str(error).split())}") from None
 
 
-def checked_runtime(runtime: Runtime | None, threads: int) -> Runtime:
-    """Returns the runtime, or the default one. It raises if the name or the number of threads is wrong."""
-    runtime = runtime or default_runtime()
+def checked_runtime(runtime: Runtime | None, threads: int, content: bytes = b"") -> Runtime:
+    """Returns the runtime, or the default one for the model in `content`. It raises if a setting is wrong."""
+    runtime = runtime or default_runtime(content)
     if runtime not in get_args(Runtime):
         raise MelError(f"There is no runtime '{runtime}'. {suggest(runtime, get_args(Runtime))}")
+    if onnx_file.is_onnx(content) and runtime != "onnxruntime":
+        raise MelError(f"An ONNX model runs on onnxruntime, and not on {runtime}. Leave out --runtime.")
+    if runtime == "onnxruntime" and not onnx_file.is_onnx(content):
+        raise MelError("onnxruntime runs only an ONNX model. Convert with -o FILE.onnx, or leave out --runtime.")
     if not isinstance(threads, int) or not 1 <= threads <= 256:
         raise MelError(f"threads must be a whole number from 1 to 256, not {threads!r}.")
     return runtime
 
 
-def default_runtime() -> Runtime:
-    """Returns "litert", unless only tflite-runtime is installed."""
+def default_runtime(content: bytes = b"") -> Runtime:
+    """Returns "litert", unless `content` is an ONNX model or only tflite-runtime is installed."""
+    if onnx_file.is_onnx(content):
+        return "onnxruntime"
     has = {runtime: importlib.util.find_spec(package) is not None for runtime, package in _PACKAGES.items()}
     return "tflite-runtime" if has["tflite-runtime"] and not has["litert"] else "litert"
 

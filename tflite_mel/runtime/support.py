@@ -6,7 +6,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.runtime.flatbuffer import OpInfo, metadata_span
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.op_table import BUILTINS
-from tflite_mel.runtime.sessions import Runtime
+from tflite_mel.runtime.sessions import Runtime, checked_runtime
 
 #: A file has a metadata entry of this name if it is in the form that float16 can compute.
 FLOAT16_ENTRY = "tflite_mel_float16"
@@ -19,11 +19,13 @@ _LONG_MICROFRONTEND = (
 
 def is_made_for_float16(model: Model) -> bool:
     """Returns whether the model is right on a GPU in float16, as well as in float32."""
-    return metadata_span(model.content, FLOAT16_ENTRY) is not None
+    return not model.is_onnx and metadata_span(model.content, FLOAT16_ENTRY) is not None
 
 
 def obstacles(model: Model) -> dict[Runtime, list[str]]:
     """Returns, for each runtime at its default settings, the reasons why it cannot run this model rightly."""
+    if model.is_onnx:
+        return {"onnxruntime": []}
     found = _obstacles_to_loading(model)
     if not found["gpu"] and not is_made_for_float16(model):
         found["gpu"] = [_ONLY_IN_FLOAT32]
@@ -35,7 +37,7 @@ def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
 
     Only a front end's ops are known, so a classifier's may fail too.
     """
-    found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime)}
+    found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime) if runtime != "onnxruntime"}
     # Reading the Spec would load more than an Extractor may.
     has_microfrontend = "'microfrontend'" in repr(model.metadata["spec"])
     if not (model.options.samples or model.options.stream):
@@ -58,6 +60,7 @@ def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
 
 def check_runs_on(model: Model, runtime: Runtime | None) -> None:
     """Raises if the runtime is known not to take the model."""
+    checked_runtime(runtime, 1, model.content)
     if runtime in ("micro", "gpu", "c") and (reasons := _obstacles_to_loading(model)[runtime]):
         raise MelError(f"The {runtime} runtime cannot run this model. {'; '.join(reasons)}.")
 
