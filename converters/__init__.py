@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .inspection import inspect_any as inspect_any
     from .joined.join import join as join
     from .matching.search import match as match
+    from .onnx.classifiers import weight_files as weight_files
     from .replacement.replace import replace as replace
     from .verification.verify import verify as verify
     from .whole.sources import split_of as split_of
@@ -53,5 +54,6 @@ else:
             "split_of": "whole.sources",
             "traced_length": "conversion.options",
             "verify": "verification.verify",
+            "weight_files": "onnx.classifiers",
         },
     )

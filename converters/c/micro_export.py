@@ -14,6 +14,7 @@ from tflite_mel.errors import warn
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.onnx_file import refuse_onnx
 from tflite_mel.runtime.sessions import Session, open_session
 from tflite_mel.runtime.support import check_runs_on
 
@@ -95,6 +96,7 @@ def states_and_events(name: str, model: Model, states: Sequence[TensorInfo]) -> 
 def c_sources(model: Model, name: str) -> dict[str, str]:
     """Returns the names and the text of the files for TFLite Micro. `name` starts every name and identifier."""
     check_name(name)
+    refuse_onnx(model.content, model.name, "export-c")
     check_runs_on(model, "micro")
     micro, waveform, output = MicroModel(model.content), model.inputs[0], model.outputs[0]
     values: dict[str, object] = {

@@ -77,10 +77,10 @@ def check_onnx_options(request: Request, *, has_calibration: bool) -> None:
     types = {"precision": request.precision, "input-type": request.input_type, "output-type": request.output_type}
     flags = [f"--{flag} {value}" for flag, value in types.items() if value not in (None, "float32")]
     given = {
+        f"--target {request.target}": request.target != "cpu",
         "--output-scale": request.output_scale is not None,
         "--output-zero-point": request.output_zero_point is not None,
         "--calibration": has_calibration,
-        f"--target {request.target}": request.target != "cpu",
     }
     if flags := flags + [flag for flag, is_given in given.items() if is_given]:
         has, them = ("has", "it") if len(flags) == 1 else ("have", "them")

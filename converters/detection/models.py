@@ -1,9 +1,10 @@
-"""Opens any .tflite file that goes from audio to scores, ours or someone else's, as a Scorer."""
+"""Opens a model that goes from audio to scores as a Scorer: any .tflite file, or an ONNX file of ours."""
 
 import functools
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from ..foreign.prober import Prober
 from ..joined.inner_front_end import has_front_end
 from ..recovery.front_end import find_front_end
 from ..tflite.standard_metadata import labels_in
-from .probabilities import are_in_range, kind_of_scores
+from .probabilities import ScoreKind, are_in_range, kind_of_scores
 from .scorers import Scorer, StreamScorer, WindowScorer, for_each_thread
 
 #: The window of a model that takes any length, unless the user chooses one.
@@ -75,9 +76,7 @@ def _ours(model: Model, window: float | None, runtime: Runtime | None) -> Scorer
         raise MelError(f"{model.name} is a front end alone: it gives features, and no scores. {_JOIN}")
     extractor, audio = for_each_thread(functools.partial(Extractor, model, runtime=runtime)), model.input_format
     extractor()
-    graph, classes = ForeignModel(model.content), (1, *model.outputs[0].shape)[-1]
-    with graph.reading():
-        kind = kind_of_scores(graph, 0)
+    kind, classes = _kind_of_ours(model), (1, *model.outputs[0].shape)[-1]
     name, labels = model.name, model.labels[0]
     if model.options.stream:
         if kind == "unknown":
@@ -105,6 +104,14 @@ def _ours(model: Model, window: float | None, runtime: Runtime | None) -> Scorer
         takes_any_length=not model.clips,
     )
     return _probed(scorer)
+
+
+def _kind_of_ours(model: Model) -> ScoreKind:
+    if model.is_onnx:
+        # `join` has noted it, since reading the ops would take the onnx package.
+        return next((kind for kind in get_args(ScoreKind) if kind == model.metadata.get("score_kind")), "unknown")
+    with (graph := ForeignModel(model.content)).reading():
+        return kind_of_scores(graph, 0)
 
 
 def _foreign(model: ForeignModel, rate: int, window: float | None, classes: int | None) -> Scorer:

@@ -16,6 +16,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.files.access import PathLike, read_bytes
 from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.model import MAX_MODEL_BYTES
+from tflite_mel.runtime.onnx_file import refuse_onnx
 
 from ..tflite import operators, serializer
 from . import custom_ops
@@ -58,6 +59,7 @@ class ForeignModel:
         self.content = (
             bytes(source) if isinstance(source, bytes | bytearray) else read_bytes(source, limit=MAX_MODEL_BYTES)
         )
+        refuse_onnx(self.content, self.name, "replace")
         if self.content[4:8] != b"TFL3":
             raise MelError(f"{self.name} is not a .tflite file.")
         with self.reading():

@@ -1,5 +1,6 @@
 """One classifier of a chain: its file, and how what comes before it is fed to it."""
 
+import math
 import os
 import struct
 from collections.abc import Callable, Sequence
@@ -14,16 +15,20 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from tflite_mel.errors import MelError, require
 from tflite_mel.files.access import read_bytes
-from tflite_mel.runtime import flatbuffer
+from tflite_mel.runtime import flatbuffer, onnx_file
 from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.isolated import IsolatedSession
 from tflite_mel.runtime.model import MAX_MODEL_BYTES, METADATA_ENTRY
 
 from ..network.state_inputs import state_order
-from ..tflite import serializer
+from ..network.time_axis import RESHAPES
+from ..tflite import operators, serializer, standard_metadata
+from .first_layers import FirstLayers, first_layers
 from .inner_front_end import has_front_end
 from .quantizer import quantized
 from .shapes import Fit, Fitted, unpaired_inputs_error
+
+_KEEP_VALUES = {"DEQUANTIZE", "QUANTIZE", *RESHAPES}
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,28 @@ class Classifier:
         return (
             f"{self.name}'s states get their next values thus: {listed}. To pair others, name them as in h and h_out."
         )
+
+    @property
+    def highest_score(self) -> float:
+        """The highest value that the first output can have, which is infinite if nothing is known to limit it."""
+        model, info = self.static_model(), self.outputs[0]
+        tensor, highest = int(model.subgraphs[0].outputs[0]), info.value_range[1] if info.scale else math.inf
+        for op in reversed(model.subgraphs[0].operators or []):
+            if tensor in operators.tensor_indices(op.outputs):
+                if (name := operators.op_name(model, op)) not in _KEEP_VALUES:
+                    return min(highest, 1.0) if name in ("LOGISTIC", "SOFTMAX") else highest
+                tensor = int(op.inputs[0])
+        return highest
+
+    @property
+    def labels(self) -> standard_metadata.Labels:
+        """The labels that the file has for each output."""
+        own = standard_metadata.labels_in(self.content, len(self.output_order))
+        return [own[position] for position in self.output_order[: len(self.outputs)]]
+
+    def first_layers(self) -> FirstLayers:
+        """Returns what the first ops show of the features that the classifier was trained on."""
+        return first_layers(self.static_model())
 
     def static_model(self) -> schema.ModelT:
         """Returns the model with no unknown size, and with its inputs and outputs in our order.
@@ -130,6 +157,11 @@ def load_classifier(
             return plain
         return replace(_described(trained.to_tflite(examples(plain)), name, fitted, is_trained=True), in_float=plain)
     content = bytes(source) if isinstance(source, bytes | bytearray) else read_bytes(source, limit=MAX_MODEL_BYTES)
+    if onnx_file.is_onnx(content):
+        raise MelError(
+            f"{name} is ONNX, but the front end is a .tflite file, and one model cannot mix formats. Convert the front "
+            "end with -o FILE.onnx."
+        )
     if content[4:8] != b"TFL3":
         raise MelError(f"{name} is not a .tflite file, a .keras file or a SavedModel folder.")
     if gets_features and not isinstance(source, OwnNetwork):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
+from typing import Protocol
 
 import numpy as np
 
@@ -11,11 +12,8 @@ from tflite_mel.files.labels import is_background
 from tflite_mel.ir import ops
 from tflite_mel.ir.encoding import FLOAT, WHOLE_INT16, Encoding
 from tflite_mel.ir.signal import Signal
+from tflite_mel.runtime.flatbuffer import TensorInfo
 from tflite_mel.runtime.model import DetectorSettings
-
-from ..network.time_axis import RESHAPES
-from ..tflite import operators
-from .classifiers import Classifier
 
 #: The sum of so many 8-bit scores still fits in an int16.
 MAX_SMOOTH = 100
@@ -24,7 +22,17 @@ _USUAL_SECONDS = 0.2
 OUTPUT_NAMES = ("event", "heard")
 #: Scores of no known range are cut off at so many times the threshold, or at this value if that is more.
 _HEADROOM = 32
-_KEEP_VALUES = {"DEQUANTIZE", "QUANTIZE", *RESHAPES}
+
+
+class LastClassifier(Protocol):
+    """What the detector needs to know of the classifier before it, which may be a .tflite or an ONNX model."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]: ...
+    @property
+    def highest_score(self) -> float: ...
 
 
 def usual_smoothing(call_seconds: float) -> int:
@@ -33,7 +41,7 @@ def usual_smoothing(call_seconds: float) -> int:
 
 
 def checked_settings(
-    last: Classifier, labels: Sequence[str], threshold: float, smooth: int, ignore: Sequence[str] | None
+    last: LastClassifier, labels: Sequence[str], threshold: float, smooth: int, ignore: Sequence[str] | None
 ) -> DetectorSettings:
     """Returns the settings for a detector on the classifier's first output, or raises if it could report nothing."""
     shape = last.outputs[0].shape
@@ -45,7 +53,7 @@ def checked_settings(
         )
     if not isinstance(smooth, Integral) or not 1 <= smooth <= MAX_SMOOTH:
         raise MelError(f"--smooth must be a whole number of calls from 1 to {MAX_SMOOTH}, not {smooth!r}.")
-    highest = _highest_score(last)
+    highest = last.highest_score
     if not isinstance(threshold, Real) or not 0 < threshold < highest:
         under = f" and under {highest:.4g}, the classifier's highest score" if math.isfinite(highest) else ""
         raise MelError(f"--threshold must be over 0{under}, not {threshold!r}. Try 0.5.")
@@ -59,13 +67,13 @@ def checked_settings(
     return DetectorSettings(float(threshold), int(smooth), tuple(n for n, name in enumerate(names) if name in ignore))
 
 
-def detect(scores: Signal, last: Classifier, settings: DetectorSettings, counts: Encoding) -> list[Signal]:
+def detect(scores: Signal, last: LastClassifier, settings: DetectorSettings, counts: Encoding) -> list[Signal]:
     """Returns `event` and `heard` for the classifier's flat scores. The detector's whole numbers are in `counts`."""
     given, classes = scores.node.encoding, scores.bands
     if given.scale and given.dtype in ("int8", "uint8"):
         unit = given.scale
     else:
-        top = min(_highest_score(last), _HEADROOM * max(settings.threshold, 1))
+        top = min(last.highest_score, _HEADROOM * max(settings.threshold, 1))
         unit = 2.0 ** math.ceil(math.log2(top * (1 if counts == FLOAT else settings.smooth) / 32767))
     # Whole numbers keep a running sum exact for ever, and leave no NaN in it.
     whole = scores.then(ops.Convert(Encoding("int16", unit))).then(ops.Relabel(WHOLE_INT16)).then(ops.Convert(counts))
@@ -78,15 +86,3 @@ def detect(scores: Signal, last: Classifier, settings: DetectorSettings, counts:
     sums, mean = state.take_bands(0, classes), unit / settings.smooth
     heard = sums * mean if counts == FLOAT else sums.then(ops.Relabel(Encoding("int16", mean)))
     return [state.take_bands(state.bands - 1), heard]
-
-
-def _highest_score(last: Classifier) -> float:
-    """Returns the highest value that the first output can have, which is infinite if nothing is known to limit it."""
-    model, info = last.static_model(), last.outputs[0]
-    tensor, highest = int(model.subgraphs[0].outputs[0]), info.value_range[1] if info.scale else math.inf
-    for op in reversed(model.subgraphs[0].operators or []):
-        if tensor in operators.tensor_indices(op.outputs):
-            if (name := operators.op_name(model, op)) not in _KEEP_VALUES:
-                return min(highest, 1.0) if name in ("LOGISTIC", "SOFTMAX") else highest
-            tensor = int(op.inputs[0])
-    return highest

@@ -4,12 +4,13 @@ import functools
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
 
 from tflite_mel.audio.samples import pad_to
-from tflite_mel.errors import AccuracyError, MelError
+from tflite_mel.errors import AccuracyError, MelError, require
 from tflite_mel.files.access import PathLike
 from tflite_mel.files.labels import read_labels
 from tflite_mel.files.wake_word import wake_word_file
@@ -25,7 +26,6 @@ from . import joined_graph, shapes
 from .agreement import checked_agreement
 from .classifiers import Classifier, OwnNetwork, is_trained_model, load_classifier
 from .detector import checked_settings, usual_smoothing
-from .first_layers import first_layers
 from .in_turn import InTurn
 from .levels import check_levels
 from .order import checked_order
@@ -72,6 +72,8 @@ def join(
     `labels`, a list or a file of lines, names the first output's scores.
     `output_type="float32"` dequantizes the scores.
 
+    An ONNX front end takes ONNX classifiers, as files or as bytes, and gives an ONNX model.
+
     It raises a MelError if the features can be seen not to be the classifier's. The result's `notes` say in which order
     a flat or a square input gets time and bands.
 
@@ -104,8 +106,10 @@ def join(
             "The detector needs a stream. Convert the front end with --stream, or give join --stream N. To find events "
             "in recordings with this model, leave out --threshold here and give it to: tflite-mel detect"
         )
+    if front.is_onnx and representative_dataset is not None:
+        raise MelError("--calibration has no meaning for ONNX, where join quantizes nothing. Leave it out.")
     audio = [] if representative_dataset is None else _calibration_audio(front, stream, representative_dataset)
-    chain = _loaded(front, sources, stream, audio)
+    chain = _onnx_join().load_chain(front, sources, stream) if front.is_onnx else _loaded(front, sources, stream, audio)
     note = None if isinstance(sources[0], OwnNetwork) else _check_suits(front, chain[0], stream)
     all_labels = _labels(labels, chain[-1])
     detector = None
@@ -118,9 +122,13 @@ def join(
     return joined
 
 
+def _onnx_join() -> ModuleType:
+    return require("tflite_mel.converters.onnx.joined", extra="onnx", purpose="Joining ONNX models")
+
+
 def _check_suits(front: Model, first: Classifier, stream: int | None) -> str | None:
     """Raises if the features can be seen not to be the classifier's. Returns a note on their order, if that is open."""
-    layers = first_layers(first.static_model())
+    layers = first.first_layers()
     note = checked_order(front, first, layers)
     if not first.in_float:
         check_levels(front, first.name, layers)
@@ -141,10 +149,12 @@ def _checked_model(
     """Returns a model that gives the scores of its parts run in turn. If incremental layers do not, it has none."""
 
     def checked(wired: joined_graph.Wired) -> JoinedModel:
-        joined, is_float = _packaged(wired, front, chain, stream, labels, detector), all(x.is_float for x in chain)
-        joined.difference = InTurn(front, stream, chain).difference(joined)
+        return compared(_packaged(wired, front, chain, stream, labels, detector), InTurn, wired.is_incremental)
+
+    def compared(joined: JoinedModel, in_turn: type[InTurn], is_incremental: bool = False) -> JoinedModel:
+        joined.difference, is_float = in_turn(front, stream, chain).difference(joined), all(x.is_float for x in chain)
         passes = joined.difference <= (_FLOAT_TOLERANCE if is_float else _QUANTIZED_TOLERANCE)
-        if passes and wired.is_incremental and not is_float:
+        if passes and is_incremental and not is_float:
             passes = InTurn(front, stream, chain, on_reference_kernels=True).difference(joined) <= _ONE_STEP
         if not passes:
             raise AccuracyError(
@@ -154,6 +164,9 @@ def _checked_model(
             )
         return joined
 
+    if front.is_onnx:
+        onnx = _onnx_join()
+        return compared(JoinedModel(onnx.joined_content(front, chain, stream, labels, detector)), onnx.OnnxInTurn)
     if not stream:
         return checked(joined_graph.wire_for_clips(front, chain, float_scores=float_scores))
     wire = functools.partial(joined_graph.wire_for_stream, front, chain, stream, detector, float_scores=float_scores)
@@ -237,8 +250,7 @@ def _calibration_audio(front: Model, stream: int | None, dataset: Any) -> list[n
 
 def _labels(given: PathLike | Sequence[str] | None, last: Classifier) -> standard_metadata.Labels:
     if given is None:
-        own = standard_metadata.labels_in(last.content, len(last.output_order))
-        return [own[position] for position in last.output_order[: len(last.outputs)]]
+        return last.labels
     labels = read_labels(given) if isinstance(given, str | os.PathLike) else [str(label) for label in given]
     if not all(len(label.splitlines()) == 1 for label in labels):
         raise MelError("Each label must be one line of text, and none may be empty.")

@@ -79,7 +79,7 @@ def test_a_hugging_face_config_is_no_spec():
 @pytest.mark.parametrize(
     "line",
     [
-        "convert yamnet -o mel.onnx",
+        "convert yamnet -o mel.pb",
         "convert yamnet -o b.WAV",
         "convert yamnet -o m.tflite --spec-out train.py",
         "join front.tflite classifier.tflite -o live.keras",

@@ -19,7 +19,7 @@ def convert(
             metavar="SOURCE", help="FILE.py:NAME, a preset, a Spec file, a Hugging Face config, or a trained model."
         ),
     ],
-    output: arguments.Output,
+    output: arguments.ModelOutput,
     sample_rate: Annotated[
         int | None, Option(metavar="HZ", help="The rate of a function's or a model's audio.")
     ] = None,
@@ -48,7 +48,7 @@ def convert(
     force: arguments.Force = False,
     verbose: arguments.Verbose = False,
 ) -> None:
-    """Build a .tflite file, and verify it.
+    """Build a .tflite or .onnx file, and verify it.
 
     FILE.py is run, as by import. A whole trained model gives a file from audio to scores: a .keras file, a SavedModel,
     or as FILE.py:NAME a Keras model, a PyTorch module or a function that ends in a scikit-learn estimator.
@@ -74,7 +74,7 @@ def convert(
     front_end = source.spec if is_whole else presets.resolve(source, sample_rate, **length).replace(assignments)
     # The flags are plain text, which convert checks.
     choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
-    choices["target"] = target
+    choices |= {"target": target, "format": outputs.format_of(output)}
     model = converters.convert(
         source if is_whole else front_end,
         samples=samples,

@@ -35,12 +35,10 @@ def export_c(
     from tflite_mel import converters
     from tflite_mel.files.access import refuse_overwriting, write_together
     from tflite_mel.runtime.model import Model
-    from tflite_mel.runtime.onnx_file import refuse_onnx
 
     _check_flags(standalone, network, project)
     outputs.check_folder(output)
     loaded, export = Model.load(model), None
-    refuse_onnx(loaded.content, loaded.name, "export-c")
     if standalone or project:
         export = converters.export_standalone(loaded, name, network=cast(Literal["c", "micro"], network or "c"))
     sources = export.files if export else converters.c_sources(loaded, name)

@@ -11,12 +11,14 @@ from tflite_mel.cli.summary import agreement_line, summary
 
 
 def join(
-    front: Annotated[str, Argument(metavar="FRONT", help="A .tflite file from convert: a stream, or a fixed shape.")],
+    front: Annotated[str, Argument(metavar="FRONT", help="A file from convert: a stream, or a fixed shape.")],
     classifiers: Annotated[
         list[Path],
-        Argument(metavar="CLASSIFIER...", help="A .tflite, .keras or microWakeWord .json file, or a SavedModel."),
+        Argument(
+            metavar="CLASSIFIER...", help="A .tflite, .onnx, .keras or microWakeWord .json file, or a SavedModel."
+        ),
     ],
-    output: arguments.Output,
+    output: arguments.ModelOutput,
     labels: arguments.ClassLabels = None,
     calibration: arguments.Calibration = None,
     output_type: Annotated[str | None, Option(metavar="TYPE", help="float32 dequantizes the scores.")] = None,
@@ -37,9 +39,13 @@ def join(
     from tflite_mel import converters
     from tflite_mel.audio.folders import walk
     from tflite_mel.files.wake_word import wake_word_file
+    from tflite_mel.runtime.onnx_file import onnx_package
 
     files = [file for path in classifiers for file in (walk(path) if path.is_dir() else [path])]
     files += [word.model] if (word := wake_word_file(classifiers[-1])) else []
+    if outputs.format_of(output) == "onnx" or Path(front).suffix.lower() == ".onnx":
+        onnx_package("Joining ONNX models")
+        files += [file for path in classifiers if path.is_file() for file in converters.weight_files(path)]
     inputs = chain([Path(front)], files, filter(None, [labels]), arguments.calibration_files(calibration))
     outputs.claim([(output, outputs.JOINED_MODEL)], inputs, force=force)
     options: dict[str, Any] = {"labels": labels, "output_type": output_type, "stream": stream}
@@ -53,7 +59,7 @@ def join(
         print(agreement_line(model.agreement))
     for note in model.notes:
         print(f"note      {note}")
-    if model.options.stream:
+    if model.options.stream or model.is_onnx:
         return
     if model.input_format.channels > 1:
         print("mediapipe no: it needs a front end with one channel")

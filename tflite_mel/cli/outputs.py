@@ -72,9 +72,11 @@ def _is_signed(path: Path, signature: str = SIGNATURE) -> bool:
         return signature.encode() in start + file.read()
 
 
-FRONT_END = Kind("a front end from convert", MODEL_ENDINGS, lambda path: not _has_classifier(path))
+_ANY_MODEL = MODEL_ENDINGS + ONNX_ENDINGS
+FRONT_END = Kind("a front end from convert", _ANY_MODEL, lambda path: not _has_classifier(path))
 CONVERTED_MODEL = Kind("a model from convert", MODEL_ENDINGS, lambda path: _has_classifier(path) is not None)
-JOINED_MODEL = Kind("a model from join", MODEL_ENDINGS + ONNX_ENDINGS, _has_classifier)
+CONVERTED_MODEL = Kind("a model from convert", _ANY_MODEL, lambda path: _has_classifier(path) is not None)
+JOINED_MODEL = Kind("a model from join", _ANY_MODEL, _has_classifier)
 REPLACED_MODEL = Kind("a model from replace", MODEL_ENDINGS, _is_replaced_model)
 SPEC = Kind("a Spec", SPEC_ENDINGS, _is_spec)
 ARRAY = Kind("a NumPy array", (".npy",), _is_array)

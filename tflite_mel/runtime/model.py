@@ -123,7 +123,10 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Writes the file, whole or not at all."""
         if not self.is_onnx and str(path).lower().endswith(ONNX_ENDINGS):
-            raise MelError(f'{path} would hold a TFLite model. End the name in .tflite, or convert with format="onnx".')
+            raise MelError(
+                f"{path} would hold a TFLite model, but .onnx names another format. End the name in .tflite. For ONNX, "
+                'convert the front end with -o FILE.onnx, or in Python with format="onnx".'
+            )
         check_ending(path, *(("an ONNX model", ONNX_ENDINGS) if self.is_onnx else ("a TFLite model", MODEL_ENDINGS)))
         write_bytes(path, self.content)
 

@@ -12,6 +12,7 @@ from tflite_mel.errors import AccuracyError, MelError, warn
 from tflite_mel.ir.micro_ops import exact_sources
 from tflite_mel.runtime.compiler import NoCompiler
 from tflite_mel.runtime.model import Model
+from tflite_mel.runtime.onnx_file import refuse_onnx
 
 from ...verification.references import NUMPY
 from ...verification.report import Report
@@ -71,6 +72,7 @@ def export_standalone(model: Model, name: str, *, network: Literal["c", "micro"]
     A joined model's `network` is compiled too, or with "micro" it is written as an array for TFLite Micro.
     """
     check_name(name)
+    refuse_onnx(model.content, model.name, "export-c")
     if network not in ("c", "micro"):
         raise MelError(f"--network must be c or micro, not {network!r}.")
     if not model.is_intact:
