@@ -1,4 +1,4 @@
-"""Trains a small keyword model, quantizes it, joins it to its front end, and scores each form on the test clips.
+"""Trains a small keyword model, converts it whole in float and in int8, and scores each form on the test clips.
 
     python examples/train_keywords.py CLIPS [-o out/keywords]
 
@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 from tflite_mel import Extractor, MelError, Spec, load_audio
-from tflite_mel.converters import convert, join
+from tflite_mel.converters import convert
 from tflite_mel.graph.layer import FrontEnd
 
 RATE = 8000  # Clips are cut or padded to one second.
@@ -45,7 +45,7 @@ def read_clips(folder: Path) -> tuple[np.ndarray, np.ndarray, list[str], np.ndar
 
 
 def train(audio: np.ndarray, classes: np.ndarray, epochs: int) -> keras.Model:
-    """Only the classifier, on features from the layer, so that `join` can put the .tflite front end before it."""
+    """Returns a model from audio to scores. Each clip's features are computed only once, which trains faster."""
     layers = [keras.Input(SPEC.shape(RATE))]
     for channels in (16, 32, 64):
         layers += [keras.layers.Conv2D(channels, 3, padding="same", activation="relu"), keras.layers.MaxPool2D()]
@@ -55,7 +55,7 @@ def train(audio: np.ndarray, classes: np.ndarray, epochs: int) -> keras.Model:
     front_end = FrontEnd(SPEC)
     features = tf.data.Dataset.from_tensor_slices((audio, classes)).map(lambda clip, label: (front_end(clip), label))
     classifier.fit(features.cache().shuffle(len(audio), seed=0).batch(32), epochs=epochs, shuffle=False, verbose=2)
-    return classifier
+    return keras.Sequential([keras.Input([RATE]), front_end, classifier])
 
 
 def stock_int8_predictions(whole: keras.Model, calibration: np.ndarray, audio: np.ndarray) -> np.ndarray:
@@ -80,19 +80,21 @@ def run(clips: Path, output: Path, epochs: int) -> dict[str, tuple[float, float]
     """For each form of the model, its accuracy and the share of its predictions that equal Keras's."""
     keras.utils.set_random_seed(0)
     audio, classes, labels, is_test = read_clips(clips)
-    classifier = train(audio[~is_test], classes[~is_test], epochs)
+    whole, test = train(audio[~is_test], classes[~is_test], epochs), audio[is_test]
     calibration = np.random.default_rng(0).permutation(audio[~is_test])[:200]
+    output.mkdir(parents=True, exist_ok=True)
+    whole.save(saved := output / "keywords.keras")
+    models = {
+        "float": convert(saved, labels=labels),
+        "int8-network": convert(saved, labels=labels, representative_dataset=calibration),
+        "all-integer": convert(saved, labels=labels, representative_dataset=calibration, precision="int8"),
+    }
+    for name, model in models.items():
+        model.save(output / f"{name}.tflite")
 
-    floats = join(convert(SPEC, seconds=1), classifier, labels=labels)
-    front_end = convert(SPEC, seconds=1, precision="int8", representative_dataset=calibration)
-    integers = join(front_end, classifier, labels=labels, representative_dataset=calibration)
-    floats.save(output / "float.tflite")
-    integers.save(output / "integer.tflite")
-
-    whole, test = keras.Sequential([keras.Input([RATE]), FrontEnd(SPEC), classifier]), audio[is_test]
     predictions = {"Keras": whole.predict(test, verbose=0).argmax(1)}
     for runtime in ["litert", "micro"] if importlib.util.find_spec("tflite_micro") else ["litert"]:
-        for name, model in (("float", floats), ("all-integer", integers)):
+        for name, model in models.items():
             scores = Extractor(model, runtime=runtime).batch(test)
             predictions[f"{name} .tflite, {len(model.content) // 1000} kB, on {runtime}"] = scores.argmax(1)
     predictions["stock converter's int8, whole"] = stock_int8_predictions(whole, calibration, test)
@@ -110,6 +112,6 @@ if __name__ == "__main__":
         results = run(**vars(parser.parse_args()))
     except MelError as error:
         parser.error(str(error))
-    print(f"\n{'':42}accuracy  same as Keras")
+    print(f"\n{'':46}accuracy  same as Keras")
     for name, (accuracy, agreement) in results.items():
-        print(f"{name:42}{accuracy:8.1%}{agreement:15.1%}")
+        print(f"{name:46}{accuracy:8.1%}{agreement:15.1%}")

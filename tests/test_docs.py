@@ -92,6 +92,7 @@ PRINTS = {
     "listen for a wake word": r"in turn\n2\.\d+ s\talexa (0\.[5-9]|1\.0)\d+\n$"
     if "TFLITE_MEL_WORDS" in os.environ
     else r"in turn\n$",
+    "convert a trained Keras model": r"of the original's.*\nagreement .*scores +equal to the reference kernels'",
     "speed up an existing model": "fast.tflite",
     "find out why features differ": r"--set mel.scale=htk.*\npassed",
 }

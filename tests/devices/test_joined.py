@@ -48,8 +48,8 @@ def test_the_keyword_example_on_spoken_digits(tmp_path):
     keras_accuracy = results["Keras"][0]
     assert keras_accuracy >= 0.9
     assert [agreement for name, (_, agreement) in results.items() if name.startswith("float")] == [1, 1]
-    integer_accuracies = [accuracy for name, (accuracy, _) in results.items() if name.startswith("all-integer")]
-    assert integer_accuracies == pytest.approx([keras_accuracy] * 2, abs=0.01 + 1e-9)
+    integer_accuracies = [accuracy for name, (accuracy, _) in results.items() if name.startswith(("all-", "int8"))]
+    assert integer_accuracies == pytest.approx([keras_accuracy] * 4, abs=0.01 + 1e-9)
 
 
 @pytest.mark.parametrize("precision", ["float32", "int16x8"])
