@@ -21,6 +21,7 @@ from ..joined.inner_front_end import may_be_audio
 from ..joined.trained import Classify, converter_for, load_trained, ready_to_convert
 from ..network.time_axis import RESHAPES
 from ..recovery.cut import NoFrontEnd
+from ..recovery.dct import with_dense_dcts
 from ..recovery.front_end import find_front_end
 from ..tflite import operators, serializer
 from ..tflite.assembly import Assembly, between
@@ -90,7 +91,7 @@ def split_keras(source: Any, sample_rate: int | None, seconds: float | None, sam
             converted = _converted(whole, rest, features)
             cut = int(converted.graph.inputs[0])
         else:
-            converted = _converted(whole, classify, whole.audio)
+            converted = with_dense_dcts(_converted(whole, classify, whole.audio))
             spec, cut = _found(whole, converted, sample_rate)
     network = _network(whole, converted, cut, (1, *spec.shape(length)))
     return Split(spec, length, network, whole) if network else spec

@@ -24,6 +24,11 @@ class LogMel(layers.Layer):
         return tf.math.log(magnitudes @ tf.signal.linear_to_mel_weight_matrix(20, 129, RATE, 60, 3800) + 1e-3)
 
 
+class Mfcc(LogMel):
+    def call(self, x):
+        return tf.signal.mfccs_from_log_mel_spectrograms(super().call(x)) / 4
+
+
 class Rounded(layers.Layer):
     def call(self, x):
         return tf.abs(tf.signal.stft(tf.sign(x) * tf.cumsum(x, 1), 200, 80))
@@ -92,7 +97,7 @@ def test_a_keras_file(tmp_path, build):
 
 
 @SLOW
-@pytest.mark.parametrize("front", [LogMel, lambda: keras.Sequential([layers.Rescaling(0.5), FrontEnd(SPEC)])])
+@pytest.mark.parametrize("front", [Mfcc, lambda: keras.Sequential([layers.Rescaling(0.5), FrontEnd(SPEC)])])
 def test_a_saved_model(tmp_path, front):
     (network := whole(front())).export(tmp_path / "saved", verbose=False)
     assert_scores(convert(tmp_path / "saved", sample_rate=RATE), network)
