@@ -36,10 +36,11 @@ def torch_python():
 
 
 def pytest_with_pytorch(*arguments, **variables):
-    """Runs tests in that interpreter, where JAX can be imported too. All must pass, and it gives their report."""
+    """Runs tests in that interpreter, which is lent JAX and litert-torch. All must pass. Returns their report."""
     # This environment's packages go first, and addsitedir reads the file that finds the checkout.
     packages = sysconfig.get_path("purelib")
-    program = f"import site, sys, torchaudio, pytest; site.addsitedir({packages!r}); sys.exit(pytest.main())"
+    program = f"import site, sys, torchaudio; site.addsitedir({packages!r}); import pytest; sys.exit(pytest.main())"
+    lent = [packages, installed("../jax"), installed("../litert-torch")]
     settings = {"PYTEST_ADDOPTS": "", "OMP_NUM_THREADS": "1", **variables}
     result = subprocess.run(
         [
@@ -54,7 +55,7 @@ def pytest_with_pytorch(*arguments, **variables):
             "no:cacheprovider",
         ],
         cwd=ROOT,
-        env={**os.environ, "PYTHONPATH": f"{packages}{os.pathsep}{installed('../jax')}", **settings},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, lent)), **settings},
         capture_output=True,
         text=True,
     )

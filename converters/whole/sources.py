@@ -40,6 +40,10 @@ def split_of(
         from .keras_model import split_keras
 
         return split_keras(source, sample_rate, seconds, samples)
+    if "torch" in sys.modules and isinstance(source, sys.modules["torch"].nn.Module):
+        from .pytorch import split_module
+
+        return split_module(source, sample_rate, samples, seconds)
     from .estimators.function import split_function
 
     return split_function(source, sample_rate, samples, seconds)

@@ -11,7 +11,11 @@ pytestmark = pytest.mark.devices
 
 @pytest.mark.parametrize(
     ("name", "keras_backend"),
-    [*((name, "tensorflow") for name in ("jax", "pytorch", "torch_tracing")), ("keras", "jax"), ("keras", "torch")],
+    [
+        *((name, "tensorflow") for name in ("jax", "pytorch", "torch_tracing", "torch_whole")),
+        ("keras", "jax"),
+        ("keras", "torch"),
+    ],
 )
 def test_in_its_framework(name, keras_backend):
     report = pytest_with_pytorch(Path(__file__).with_name(f"in_{name}.py"), KERAS_BACKEND=keras_backend)
