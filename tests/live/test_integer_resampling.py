@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -145,6 +146,15 @@ def test_quiet_audio_keeps_the_limits_whole_and_as_a_stream(rate, channels, chan
     assert not float_tensors(whole) + float_tensors(stream)
     for got in (Extractor(whole)(pcm), streamed(Extractor(stream).stream(), pcm, random.Random(rate), 0)):
         assert_holds(got, pcm, rate, spec)
+
+
+@SLOW
+def test_pcen_keeps_a_count_of_calls_beside_the_resamplers():
+    spec, pcm = SMALL.replace({"db": None}).with_pcen(), noise(6000, 9000)
+    expected = reference_features(as_librosa_loads(pcm / 32768, 48000, 16000), spec)
+    output = replace(PCM, scale=float(expected.max()) / 30000)
+    got = Extractor(back_end.write(replace(program(spec, 48000, stream=240), features=output)))(pcm)
+    assert np.percentile(abs(got - expected), 99) <= 0.01 * np.ptp(expected)
 
 
 def test_a_quiet_clip_is_divided_by_its_exact_peak():

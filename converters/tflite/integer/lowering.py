@@ -1,13 +1,12 @@
 """The IR as an integer graph. An op with no form for its inputs, here or in forms.py, is refused."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tflite_mel.errors import MelError
 from tflite_mel.ir import ops, stream_ops
 from tflite_mel.ir.node import Node, Origin, in_order
 from tflite_mel.lowering import slicing
@@ -18,48 +17,29 @@ from tflite_mel.stages.pcen import Pcen
 from .. import io_quantization
 from ..builder import Tensor
 from ..program import Lowered, Probe, Program
-from . import counts, functions, linear, normalising, pcen
+from . import counts, functions, linear, normalising, pcen, stream_state
 from .forms import FORMS
 from .int16_builder import Int16Builder
 from .linear_bins import linear_bins
 from .log_bands import log_of_bands
 from .values import Counts, Exponential, Features, Frames, LinearBands, Logs, OfVariance, Reciprocals, Samples
 
-#: A place in a stream's buffer must fit in int16.
-_MOST_PLACES = 32000
-
 
 def check_stream(program: Program) -> None:
     """Refuses, before any slow work, a stream whose edges have no integer form."""
     if not (stream := program.graph.state):
         return
-    # PCEN counts a stream's calls in its own way.
-    if whole := _stages_in_one_piece(program):
+    # PCEN counts a stream's calls in its own way, so no later stage can share its count.
+    whole = _stages_in_one_piece(program)
+    if any(len(stream_state.kept_by(program.graph, origin)) > 1 for origin in whole):
         for node in program.graph.nodes:
             if isinstance(node.op, stream_ops.Positions) and node.origin not in whole:
                 raise BACK_END.refusal(f"{node.origin.title} beside PCEN in a stream")
-    _check_counts(program)
+    stream_state.check_counts(program)
     if stream.layout.extrapolates:
         raise BACK_END.refusal("waveform.preemphasis_start")
     if stream.layout.preemphasis and program.spec.graph.timing.steps.pad_mode != "zeros":
         raise BACK_END.refusal("waveform.preemphasis with mirrored edges in a stream")
-
-
-def _check_counts(program: Program) -> None:
-    """Refuses a stream that resamples or pads samples in calls so long that int16 cannot count their places."""
-    audio, excess = program.input_format, 0
-    for node in program.graph.nodes:
-        if isinstance(node.op, stream_ops.ResampleBuffer | stream_ops.Positions | stream_ops.Mirror):
-            # A reflection counts to twice a place.
-            most = _MOST_PLACES // 2 if isinstance(node.op, stream_ops.Mirror) else _MOST_PLACES
-            excess = max(excess, (node.grid.fixed or 0) - most)
-    if excess:
-        unit = audio.whole_hops(program.spec.graph.timing.steps.hop)
-        longest = (program.samples - math.ceil(excess * audio.down / audio.up)) // unit * unit
-        raise MelError(
-            f"Calls of {program.samples:,} samples are too long for an integer stream, which counts them in 16 bits to "
-            f"find a recording's ends. Convert with {f'--stream {longest} or ' * (longest > 0)}--seconds."
-        )
 
 
 def _stages_in_one_piece(program: Program) -> dict[Origin, int]:
@@ -79,7 +59,7 @@ def lower(program: Program, waveform: TensorInfo, features: TensorInfo) -> Lower
         raise BACK_END.refusal("linear features, without 'log' or 'db'" if is_linear else "frames with no spectrum")
     outputs = [lowering.as_features(last).x]
     if graph.state:
-        rests = [lowering.values[part].rest for part in graph.state.parts if _has_two_words(part)]
+        rests = [lowering.values[part].rest for part in graph.state.parts if stream_state.has_two_words(part)]
         parts = [lowering.values[part].x for part in graph.state.parts] + rests + lowering.extra_state
         outputs.append(g.concat([*map(lowering.for_state, parts)]))
     indices = g.finish(*outputs)
@@ -116,14 +96,12 @@ class _Lowering:
         #: PCEN's parts of the state lie from here on.
         self._extra_offset = 0
         if stream := program.graph.state:
-            offset, self._extra_offset = 0, stream.sizes["float32"]
-            for part in stream.parts:
-                size = (part.grid.fixed or 0) * math.prod(part.shape)
-                if _has_two_words(part):
-                    self._rest_offsets[offset] = self._extra_offset
-                    self._extra_offset += size
-                offset += size
-            extra = sum(program.graph.inputs[index].bands for index in self._in_one_piece.values())
+            self._rest_offsets, self._extra_offset = stream_state.rest_offsets(stream)
+            # Each PCEN has a remainder for each band, and a count of calls if an earlier stage has the IR's.
+            extra = sum(
+                program.graph.inputs[index].bands + 2 - len(stream_state.kept_by(program.graph, origin))
+                for origin, index in self._in_one_piece.items()
+            )
             self._state = self.g.input([self._batch, self._extra_offset + extra], waveform.scale)
 
     def write(self, node: Node) -> None:
@@ -216,9 +194,9 @@ class _Lowering:
         carried, delay, parts = None, 0, []
         if stream := program.graph.state:
             delay = stream.delays[index]
-            kept = [x.op for x in in_order(result) if isinstance(x.op, stream_ops.State) and x.origin == result.origin]
-            level, calls = sorted(kept, key=lambda op: op.offset)
+            level, *own_count = stream_state.kept_by(program.graph, result.origin)
             remainder = replace(level, offset=self._extra_offset + sum(x.shape[-1] for x in self.extra_state))
+            [calls] = own_count or [replace(level, offset=remainder.offset + level.step_shape[0], step_shape=())]
             carried = pcen.Carried(
                 *(slicing.part_of_state(self.g, self._state, op) for op in (level, remainder, calls))
             )
@@ -228,8 +206,9 @@ class _Lowering:
         logs = log_of_bands(self.g, bands, ops.Log(floor=pcen.floor_for(stage)))
         self.values[result], carried = pcen.pcen(self.g, stage, logs, bands.bound, carried, delay)
         if carried:
-            self.values |= dict(zip(parts, map(Samples, (carried.level, carried.calls)), strict=True))
-            self.extra_state.append(carried.remainder)
+            kept = carried.level, carried.calls
+            self.values |= dict(zip(parts, map(Samples, kept), strict=False))
+            self.extra_state += [carried.remainder, *kept[len(parts) :]]
 
     def combine(self, op: ops.Combine, a: Logs, b: Logs | Reciprocals) -> Logs | None:
         if share := normalising.Share.found_at(self._node):
@@ -283,7 +262,7 @@ class _Lowering:
 
     def state(self, op: stream_ops.State) -> Samples | Counts:
         x, node = slicing.part_of_state(self.g, self._state, op), self._node
-        if any(node in _counts_among_inputs(user) for user in self._after(node)):
+        if any(node in stream_state.counts_among_inputs(user) for user in self._after(node)):
             return Counts(self.g.relabelled(x, 1.0))
         if op.offset not in self._rest_offsets:
             return Samples(x)
@@ -296,19 +275,6 @@ class _Lowering:
 
     def for_state(self, x: Tensor) -> Tensor:
         return self.g.relabelled(x, self._waveform.scale).reshape(self._batch, -1)
-
-
-def _has_two_words(node: Node) -> bool:
-    """Returns whether the node holds samples that were mixed down or resampled."""
-    makers = ops.MixDown, stream_ops.ResampleBuffer
-    return not node.shape and any(isinstance(each.op, makers) for each in in_order(node))
-
-
-def _counts_among_inputs(node: Node) -> Sequence[Node]:
-    """Returns those of the node's inputs that are counts, if they are parts of a stream's state."""
-    if isinstance(node.op, stream_ops.ResampleBuffer):
-        return node.inputs[1:]
-    return node.inputs if isinstance(node.op, ops.Affine) else ()
 
 
 def _keeps_values(op: ops.Op) -> bool:
