@@ -26,6 +26,8 @@ WITH_TENSORFLOW = {
     "joined/trained.py",
     "reference/tf_signal.py",
     "verification/references.py",
+    "whole/keras_model.py",
+    "whole/own_layer.py",
     "data/reader.py",
     "data/transform.py",
 }

@@ -55,6 +55,7 @@ BUILTINS = {
     "RSQRT": Builtin(76),
     "SHAPE": Builtin(77, runtimes=("micro",)),
     "SLICE": Builtin(65),
+    "SOFTMAX": Builtin(25),
     "SPLIT": Builtin(49, {"int8": 2, "int16": 4}),
     "SQRT": Builtin(75),
     "SQUARE": Builtin(92),
