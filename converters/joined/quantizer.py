@@ -16,6 +16,7 @@ from tflite_mel.runtime.sessions import open_session
 
 from ..tflite import operators, serializer
 from ..tflite.assembly import between
+from .even_inputs import even_out
 
 Range = tuple[float, float]
 #: For each layer with weights, their axis of outputs, and the op's first version with a scale for each of those.
@@ -43,16 +44,23 @@ def quantized(model: schema.ModelT, examples: Sequence[list[np.ndarray]], *, sta
     """Returns a static model in int8, for inputs like the `examples`. The model is used up.
 
     With `starts_in_float`, arithmetic before the first layer stays in float. It is often there to even out bands whose
-    ranges one scale could not cover.
+    ranges one scale could not cover, and a first dense layer gets such arithmetic if it lacks it.
     """
     graph = model.subgraphs[0]
     names = {op: operators.op_name(model, op) for op in graph.operators}
     chosen = [op for op, name in names.items() if _has_int8_form(model, op, name)]
-    if not any(names[op] in _LAYERS for op in chosen):
+    if not (layers := [op for op in chosen if names[op] in _LAYERS]):
         raise MelError("The network has no convolution or dense layer to quantize. Leave out --calibration.")
-    leading = _before_any_layer(graph, [op for op in chosen if names[op] in _LAYERS])
-    if starts_in_float and any(names[op] not in _KEEP_SCALE for op in leading):
-        chosen = [op for op in chosen if op not in leading]
+    if starts_in_float:
+        features = {int(graph.inputs[0]), *(int(n) for op in _before_any_layer(graph, layers) for n in op.outputs)}
+        even_out(model, [op for op in layers if names[op] == "FULLY_CONNECTED" and op.inputs[0] in features], examples)
+        leading = _before_any_layer(graph, layers)
+        if any(names.get(op) not in _KEEP_SCALE for op in leading):
+            chosen = [op for op in chosen if op not in leading]
+    # A division at the end needs float anyway, and rounding on the way to it could make its divisor 0.
+    trailing = _after_all_layers(graph, layers)
+    if any(names.get(op) == "DIV" for op in trailing):
+        chosen = [op for op in chosen if op not in trailing]
     _Rewriter(model, _ranges(model, {op: names[op] for op in chosen}, examples)).rewrite(set(chosen))
     operators.remove_unused(model)
     return serializer.serialize(model)
@@ -83,12 +91,23 @@ def _has_int8_form(model: schema.ModelT, op: schema.OperatorT, name: str) -> boo
 
 def _before_any_layer(graph: schema.SubGraphT, layers: list[schema.OperatorT]) -> list[schema.OperatorT]:
     """Returns the ops that follow from the features by way of no layer."""
-    reached, found = {int(graph.inputs[0])}, []
+    reached, past_a_layer, found = {int(graph.inputs[0])}, set[int](), []
     for op in graph.operators:
-        if op in layers:
-            break
-        if reached.intersection(operators.tensor_indices(op.inputs)):
+        if op in layers or past_a_layer.intersection(operators.tensor_indices(op.inputs)):
+            past_a_layer.update(operators.tensor_indices(op.outputs))
+        elif reached.intersection(operators.tensor_indices(op.inputs)):
             reached.update(operators.tensor_indices(op.outputs))
+            found.append(op)
+    return found
+
+
+def _after_all_layers(graph: schema.SubGraphT, layers: list[schema.OperatorT]) -> list[schema.OperatorT]:
+    """Returns the ops whose results reach no layer."""
+    feeding, found = set[int](), []
+    for op in reversed(graph.operators):
+        if op in layers or feeding.intersection(operators.tensor_indices(op.outputs)):
+            feeding.update(operators.tensor_indices(op.inputs))
+        else:
             found.append(op)
     return found
 

@@ -13,9 +13,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import RadiusNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 from tflite_mel.converters.whole.estimators import svm as svm_rules
 from tflite_mel.converters.whole.estimators import trees
@@ -42,8 +43,10 @@ def fitted(estimator, x, y):
 
 
 def results(network, x):
-    session = open_session(network.written([x.shape[1]])[0])
-    return np.concatenate([session.run([row[None]])[0] for row in x])
+    """Runs every other row on XNNPACK, and the rest on the reference kernels."""
+    content, _ = network.written([x.shape[1]])
+    sessions = [open_session(content, on_reference_kernels=choice) for choice in (False, True)]
+    return np.concatenate([sessions[number % 2].run([row[None]])[0] for number, row in enumerate(x)])
 
 
 def assert_same(estimator, method, x):
@@ -91,6 +94,8 @@ CLASSIFIERS = [
     scaled(svm.SVC(kernel="poly", coef0=1, break_ties=True)),
     scaled(svm.SVC(kernel="sigmoid")),
     scaled(svm.NuSVC(probability=True, random_state=0)),
+    KNeighborsClassifier(4),
+    scaled(KNeighborsClassifier(weights="distance")),
     tree.DecisionTreeClassifier(random_state=0),
     ensemble.RandomForestClassifier(6, random_state=0),
     ensemble.ExtraTreesClassifier(5, min_samples_leaf=3, random_state=0),
@@ -118,9 +123,17 @@ REGRESSORS = [
 ]
 OF_TWO_TARGETS = [
     linear_model.Ridge(),
+    KNeighborsRegressor(3),
     ensemble.RandomForestRegressor(3, random_state=0),
     MultiOutputRegressor(svm.SVR()),
 ]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_thread():
+    """On a busy machine, OpenMP's threads wait for each other for seconds."""
+    with threadpool_limits(1):
+        yield
 
 
 def name(estimator):
@@ -133,7 +146,7 @@ def test_transformer(transformer):
     assert_same(fitted(transformer, x, y), "transform", x[TRAINED:])
 
 
-@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("classes", [pytest.param(2, marks=pytest.mark.slow), 5])
 @pytest.mark.parametrize("classifier", CLASSIFIERS, ids=name)
 def test_classifier(classifier, classes):
     x, y = data(classes)
@@ -178,6 +191,7 @@ def test_an_svms_tied_votes_go_to_its_prediction():
     [
         (RadiusNeighborsClassifier(), "predict", "RadiusNeighborsClassifier cannot be converted"),
         (make_pipeline(preprocessing.PowerTransformer(), GaussianNB()), "predict_proba", "PowerTransformer cannot"),
+        (KNeighborsClassifier(p=1), "predict", "Euclidean"),
         (GaussianNB(), "predict_log_proba", "predict_log_proba cannot be converted.*Use predict_proba"),
         (svm.SVC(kernel=lambda a, b: a @ b.T * 1e-4), "predict", "a kernel of your own"),
         (svm.SVC(probability=True), "predict_proba", "up to 2 classes, and this has 3"),

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 import soundfile
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import NearestCentroid
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, LabelEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -19,6 +20,7 @@ from sklearn.svm import SVC
 from tflite_mel import Extractor, MelError
 from tflite_mel.converters import convert
 from tflite_mel.converters.whole.estimators.function import split_function
+from tflite_mel.errors import MelWarning
 
 RATE, NAMES, COLUMNS = 1000, ["low", "mid", "high"], [f"bin_{n}" for n in range(9)]
 SLOW = pytest.mark.slow
@@ -96,7 +98,7 @@ def scores_of(function, **options):
     ("function", "labels"),
     [
         (probabilities, ["high", "low", "mid"]),
-        (from_a_table, ["0", "1", "2"]),
+        pytest.param(from_a_table, ["0", "1", "2"], marks=SLOW),
         pytest.param(from_a_dictionary, ["0", "1", "2"], marks=SLOW),
         pytest.param(lambda y: bound([features(y)])[0, ::-2], ["mid", "high"], marks=SLOW),
         pytest.param(lambda y: from_audio.predict_proba([y]), ["0", "1", "2"], marks=SLOW),
@@ -156,6 +158,37 @@ def test_flat_features_need_a_length():
     with pytest.raises(MelError, match=r"(?s)expecting 144 features.*--seconds"):
         convert(classify, sample_rate=RATE)
     np.testing.assert_allclose(scores_of(classify, seconds=1)[1], [*map(classify, CLIPS)], atol=1e-4)
+
+
+@SLOW
+def test_calibration_of_unscaled_features():
+    # One scale for all the features would leave the others two or three steps, and padding would move each mean.
+    gains = np.array([300, *[1] * 8])
+    classifier = LinearDiscriminantAnalysis().fit(X * gains, Y)
+
+    def classify(audio):
+        return classifier.decision_function([features(audio) * gains])[0]
+
+    short = [clip(number)[:700] for number in range(40)]
+    model = convert(classify, sample_rate=RATE, representative_dataset=short)
+    expected = np.array([*map(classify, short)])
+    assert model.outputs[0].dtype == "int8"
+    np.testing.assert_allclose([*map(Extractor(model), short)], expected, atol=0.02 * np.ptp(expected))
+
+
+@SLOW
+def test_a_forest_stays_in_float():
+    with pytest.warns(MelWarning, match="exact thresholds, so it stays in float32"):
+        _, scores = scores_of(lambda y: forest.predict_proba([features(y)]), representative_dataset=CLIPS)
+    np.testing.assert_allclose(scores, forest.predict_proba([*map(features, CLIPS)]), atol=1e-6)
+
+
+@SLOW
+@pytest.mark.parametrize("classifier", [forest, platt, KNeighborsClassifier(3).fit(X, Y)], ids=["forest", "SVM", "kNN"])
+def test_as_c(classifier):
+    model = convert(lambda y: classifier.predict_proba([features(y)]), sample_rate=RATE)
+    expected = classifier.predict_proba([*map(features, CLIPS)])
+    np.testing.assert_allclose([*map(Extractor(model, runtime="c"), CLIPS)], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("function", [features, lambda y: scaler.transform(frames(y))])

@@ -41,6 +41,12 @@ def _each_against_the_rest(graph: Graph, chances: Tensor) -> Tensor:
     return graph.shares(chances) if chances.size > 1 else graph.both_classes(chances)
 
 
+def _shares_of_logistics(graph: Graph, logits: Tensor) -> Tensor:
+    """Divides each logit's logistic by their sum. It works on their logs, since all may be too small for float32."""
+    logs = graph.clip(logits, None, 0) - graph.unary("log", graph.unary("exp", graph.unary("abs", logits) * -1) + 1)
+    return graph.shares(graph.unary("exp", logs - graph.reduce("max", logs, [1])))
+
+
 @rule("LogisticRegression LogisticRegressionCV", "predict_proba")
 def _logistic(graph: Graph, model: Any, x: Tensor) -> Tensor:
     # Before version 1.8, scikit-learn had a choice of how to treat several classes.
@@ -48,7 +54,7 @@ def _logistic(graph: Graph, model: Any, x: Tensor) -> Tensor:
     if scheme == "multinomial":
         return graph.probabilities(logits if logits.size > 1 else logits * 2)
     if logits.size > 1 and (scheme == "ovr" or model.solver == "liblinear"):
-        return graph.shares(graph.unary("logistic", logits))
+        return _shares_of_logistics(graph, logits)
     return graph.probabilities(logits)
 
 
@@ -57,9 +63,7 @@ def _stochastic(graph: Graph, model: Any, x: Tensor) -> Tensor:
     scores = _linear(graph, model, x)
     if model.loss == "modified_huber":
         return _each_against_the_rest(graph, graph.clip(scores, -1, 1) * 0.5 + 0.5)
-    # The logs of the chances, since on unscaled features all of the chances may be too small for float32.
-    logs = graph.clip(scores, None, 0) - graph.unary("log", graph.unary("exp", graph.unary("abs", scores) * -1) + 1)
-    return graph.softmax(logs) if scores.size > 1 else graph.probabilities(scores)
+    return _shares_of_logistics(graph, scores) if scores.size > 1 else graph.probabilities(scores)
 
 
 @rule("GaussianNB", "predict_proba")
@@ -85,7 +89,7 @@ def _quadratic(graph: Graph, model: Any, x: Tensor) -> Tensor:
 def _perceptron(graph: Graph, mlp: Any, x: Tensor) -> Tensor:
     activations = [*[mlp.activation] * (len(mlp.coefs_) - 1), mlp.out_activation_]
     for weights, bias, activation in zip(mlp.coefs_, mlp.intercepts_, activations, strict=True):
-        x = graph.dense(x, weights, bias)
-        if activation != "identity":
+        x = graph.dense(x, weights, bias, rectifies=activation == "relu")
+        if activation not in ("identity", "relu"):
             x = graph.softmax(x) if activation == "softmax" else graph.unary(activation, x)
     return graph.both_classes(x) if x.size == 1 and mlp.out_activation_ == "logistic" else x

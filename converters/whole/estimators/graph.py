@@ -60,12 +60,21 @@ class Graph(Assembly):
             raise Unsupported(f"{name}'s {method} cannot be converted.", f"Use {' or '.join(others)}.")
         return RULES[name, method](self, estimator, x).reshape(1, -1)
 
-    def dense(self, x: Tensor, weights: np.ndarray, bias: ArrayLike = 0.0) -> Tensor:
-        """Multiplies a row by [inputs, outputs] weights, and adds the bias."""
+    def binary(self, operator: str, a: Tensor | ArrayLike, b: Tensor | ArrayLike) -> Tensor:
+        """Works in the operands' own shapes.
+
+        The builder might reshape the other operand, which LiteRT's own kernels then overwrite (see `in_place.py`).
+        """
+        a, b = (self._stored_as[self._stored(x)] if isinstance(x, Tensor) else x for x in (a, b))
+        return super().binary(operator, a, b)
+
+    def dense(self, x: Tensor, weights: np.ndarray, bias: ArrayLike = 0.0, *, rectifies: bool = False) -> Tensor:
+        """Multiplies a row by [inputs, outputs] weights, adds the bias, and applies a ReLU if it `rectifies`."""
         biases = self._floats(np.broadcast_to(np.ravel(bias), weights.shape[1:]))
         inputs = [self._stored(x), self._floats(weights.T).index, biases.index]
         result = replace(x, sizes=(1, weights.shape[1]))
-        return self._op("FULLY_CONNECTED", inputs, result, schema.FullyConnectedOptionsT())
+        activation = schema.ActivationFunctionType.RELU if rectifies else schema.ActivationFunctionType.NONE
+        return self._op("FULLY_CONNECTED", inputs, result, schema.FullyConnectedOptionsT(activation))
 
     def constant(self, values: ArrayLike) -> Tensor:
         """Returns a constant of floats."""
@@ -93,8 +102,7 @@ class Graph(Assembly):
 
     def softmax(self, x: Tensor) -> Tensor:
         """Returns the softmax of a row."""
-        powers = self.unary("exp", x - self.reduce("max", x, [1]))
-        return powers / self.sum(powers)
+        return self._op("SOFTMAX", [self._stored(x)], x, schema.SoftmaxOptionsT(beta=1.0))
 
     def both_classes(self, second: Tensor) -> Tensor:
         """Returns the probabilities of two classes, given that of the second."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...tflite import serializer
-from . import dense, svm, transformers, trees  # noqa: F401 (They register their rules.)
+from . import dense, neighbours, svm, transformers, trees  # noqa: F401 (They register their rules.)
 from .composites import steps_of
 from .graph import Graph, Unsupported, name_of
 

@@ -19,6 +19,7 @@ from ....recovery.moves import MOVES
 from ....tflite import operators, serializer
 from . import elementwise, layers, reductions, softmax
 from .calls import Call
+from .gather import gathered
 from .loops import C_TYPES, chosen
 from .program import Cells, Program, Unsupported, Value
 
@@ -171,7 +172,7 @@ def _moved(call: Call) -> list[Value]:
     if call.name in _OF_SHAPES:
         return [MOVES[call.name](call.options, np.empty(call.inputs[0].shape, call.inputs[0].dtype))]
     if call.name == "GATHER" and isinstance(index := call.inputs[1], Cells):
-        return [_one_of_two(call, index)]
+        return [_picked(call, index)]
     if call.name == "CONCATENATION" and (call.result.dtype == "uint8" or call.options.fusedActivationFunction):
         raise Unsupported("of uint8, or with an activation")
     places = range(len(call.inputs))[_DATA.get(call.name, slice(1))]
@@ -184,10 +185,11 @@ def _moved(call: Call) -> list[Value]:
     return [Cells(array, dtype) if has_cells else array for array in arrays]
 
 
-def _one_of_two(call: Call, index: Cells) -> Cells:
-    """A stream picks in this way between a network's first state and the one that it has kept."""
-    x, axis = call.cells(), getattr(call.options, "axis", 0)
-    if x.shape[axis] != 2 or index.addresses.size != 1:
-        raise Unsupported("at places that it works out as it runs")
+def _picked(call: Call, index: Cells) -> Cells:
+    """Returns what a GATHER picks. A stream picks one of two: a network's first state, or the one that it kept."""
+    axis = getattr(call.options, "axis", 0)
+    if call.inputs[0].shape[axis] != 2 or index.addresses.size != 1:
+        return gathered(call, index)
+    x = call.cells()
     first, second = (Cells(x.addresses.take(np.full(index.shape, row), axis), x.dtype) for row in (0, 1))
     return chosen(call.program, index, second, first)
