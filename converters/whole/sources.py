@@ -28,6 +28,11 @@ def split_of(
             f"tflite-mel does not load {Path(source).suffix} files, since that can run code. Load {Path(source).name} "
             "in a Python file of your own, and name the model or the function there as model.py:NAME."
         )
+    if isinstance(source, getattr(sys.modules.get("sklearn.base"), "BaseEstimator", ())) and not callable(source):
+        raise MelError(
+            f"This {type(source).__name__} does not say how its features are made. Name a function that computes them "
+            "from audio and ends in it, as in `return model.predict_proba([features(audio)])[0]`."
+        )
     if not (is_keras := _is_keras(source)) and not callable(source):
         return None
     if sample_rate is not None and (isinstance(sample_rate, bool) or sample_rate not in range(1, 1_000_001)):

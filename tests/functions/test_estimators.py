@@ -10,12 +10,13 @@ import soundfile
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, LabelEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, OneClassSVM
 
 from tflite_mel import Extractor, MelError
 from tflite_mel.converters import convert
@@ -58,6 +59,7 @@ from_audio = make_pipeline(FunctionTransformer(lambda clips: np.array([features(
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
     platt = SVC(probability=True, random_state=0).fit(X, Y)
+novelty = OneClassSVM().fit(X)
 bound = named.predict_proba
 
 
@@ -121,6 +123,7 @@ def test_scores(function, labels):
         pytest.param(lambda y: named.predict([features(y)])[0], marks=SLOW),
         pytest.param(lambda y: NAMES[np.argmax(forest.predict_proba([features(y)]))], marks=SLOW),
         pytest.param(lambda y: "yes" if binary.decision_function([features(y)])[0] > 0 else "no", marks=SLOW),
+        pytest.param(lambda y: str(FrozenEstimator(novelty).predict([features(y)])[0]), marks=SLOW),
         pytest.param(lambda y: f"class {binary.predict([features(y)])[0]}", marks=SLOW),
     ],
 )
@@ -196,6 +199,11 @@ def test_a_front_end_is_not_split(function):
     assert split_function(function, RATE, None) is None
 
 
+def test_an_estimator_alone_needs_a_function():
+    with pytest.raises(MelError, match=r"This GridSearchCV does not say .* Name a function"):
+        convert(search, sample_rate=RATE)
+
+
 def with_a_threshold(audio):
     scores = linear.predict_proba([features(audio)])[0]
     print(f"{scores.max():.2f}")
@@ -252,6 +260,10 @@ def with_both_of_an_svm(audio):
     return platt.predict([features(audio)]), scores  # refused
 
 
+def only_printing(audio):
+    print(linear.predict([features(audio)]))  # refused
+
+
 def of_other_features(audio):
     scores = linear.predict_proba([features(audio)])
     return linear.predict([features(audio * 2)]), scores  # refused
@@ -270,6 +282,7 @@ def of_other_features(audio):
         (clipped_between, "PCA's transform is converted only"),
         (of_an_unknown_kind, "NearestCentroid cannot be converted"),
         (with_both_of_an_svm, "predict does not follow from its predict_proba"),
+        (only_printing, "returns None"),
         (of_other_features, "other features"),
     ],
 )

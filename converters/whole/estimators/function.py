@@ -31,7 +31,10 @@ from .results import Items, Reading, Trial, items_of, label_of, line_that_change
 #: The tracer makes stages of these, so a function that ends in one is a front end.
 _SCALERS = ("StandardScaler", "MinMaxScaler")
 _SIGNALS = ("speech-like", "quiet speech", "noise")
-_GIVE_A_LENGTH = "Give the length of the clips that it was trained on with --seconds (in Python, seconds=)."
+_GIVE_A_LENGTH = (
+    "If their number follows the clip's length, give the length that it was trained on with --seconds (in Python, "
+    "seconds=)."
+)
 _RETURN_THE_SCORES = (
     "Return the scores, the class or its name, and do the rest in the app. For a stream, --threshold adds a detector."
 )
@@ -58,7 +61,7 @@ def split_function(
         features = ending.features_function()
     spec = Spec.from_function(features, sample_rate=own.sample_rate, samples=samples)
     if not samples and not spec.graph.output.node.grid.fixed:
-        raise MelError(at(ending.last.line, f"{ending.last.name} takes features of one length.", _GIVE_A_LENGTH))
+        raise MelError(at(ending.last.line, f"{ending.last.name} takes a fixed number of features.", _GIVE_A_LENGTH))
 
     def original(audio: np.ndarray) -> list[np.ndarray]:
         with own.with_new_folder() as caller, watched(ending.methods) as made:
@@ -195,6 +198,8 @@ class _Ending:
             made, returned = self._run(answers)
             is_same_course = returned is not None and len(made) == len(self._calls)
             trials.append(Trial(scores, winner, returned or {} if is_same_course else {}))
+        if all(trial.returned == {(): None} for trial in trials):
+            raise MelError(at(self.last.line, "The function returns None.", f"Return the result of {self.last.name}."))
         if not (reading := reading_of(trials)):
             raise MelError(at(line_that_changes(self.last.lines), self._cannot_follow, _RETURN_THE_SCORES))
         return reading

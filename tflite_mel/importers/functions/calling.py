@@ -22,7 +22,7 @@ _RATE_NAMES = ("sr", "rate", "fs", "sample_rate", "samplerate", "sampling_rate",
 
 
 def names_a_function(text: str) -> bool:
-    """Whether it is `FILE.py:NAME`, such a file alone, or `PACKAGE.MODULE:NAME`."""
+    """Returns whether the text is `FILE.py:NAME`, such a file alone, or `PACKAGE.MODULE:NAME`."""
     return _names_a_file(text) or finding.is_a_module_name(text)
 
 
@@ -36,7 +36,7 @@ def _module_and_name(text: str) -> tuple[str, str]:
 
 
 def file_of(text: str) -> Path:
-    """The file that holds the function which the text names. It runs none of the user's code."""
+    """Returns the file that holds the function which the text names. It runs none of the user's code."""
     module, _ = _module_and_name(text)
     if _names_a_file(text):
         return Path(module)
@@ -94,13 +94,13 @@ def _importing(path: Path) -> Iterator[None]:
 
 
 def raised(error: BaseException) -> str:
-    """The end of a sentence about the user's own error."""
+    """Returns the end of a sentence about the user's own error."""
     return f"raised {type(error).__name__}: {str(error).strip().partition(chr(10))[0].rstrip('.')[:300]}."
 
 
 @dataclass(frozen=True)
 class UsersFunction:
-    """It takes mono audio or a path, and perhaps the rate."""
+    """The user's function, which takes mono audio or a path, and perhaps the rate."""
 
     function: Callable[..., Any]
     sample_rate: int
@@ -123,7 +123,7 @@ class UsersFunction:
 
     @property
     def definition(self) -> Callable[..., Any]:
-        """What holds its code."""
+        """The function that holds the code, which for a PyTorch module is its `forward`."""
         return self.function.forward if _is_layer(self.function) else self.function  # type: ignore[attr-defined]
 
     @property
@@ -141,13 +141,13 @@ class UsersFunction:
 
     @property
     def line(self) -> Line | None:
-        """Where it is defined."""
+        """The line at which the function is defined."""
         code = getattr(inspect.unwrap(getattr(self.definition, "func", self.definition)), "__code__", None)
         return Line(code.co_filename, code.co_firstlineno) if code and is_users_file(code.co_filename) else None
 
     @property
     def offer_of_match(self) -> str:
-        """What to try where it cannot be traced."""
+        """The advice to try `match`, for a function that cannot be traced."""
         line, name = self.line, getattr(self.function, "__name__", "")
         source = f"{Path(line.file).name}:{name}" if line and name.isidentifier() else "FILE.py:NAME"
         return (
@@ -156,7 +156,7 @@ class UsersFunction:
         )
 
     def message_for(self, refusal: Refusal) -> str:
-        """At the line that is the cause, or else at its own first one."""
+        """Returns a refusal's message, at the line that is the cause or else at the function's first."""
         is_unknown = isinstance(refusal, Unknown)
         fix = f"docs/functions.md lists what can. {self.offer_of_match}" if is_unknown else refusal.fix
         return at(refusal.line or self.line, refusal.cause, "\n".join(filter(None, [fix, refusal.other_fix])))
@@ -168,17 +168,17 @@ class UsersFunction:
             yield replace(self, folder=Path(folder)) if self.folder else self
 
     def shaped(self, samples: np.ndarray) -> np.ndarray:
-        """With the axes that it takes."""
+        """Returns the samples with the axes that the function takes."""
         return samples[(None,) * (self.tensor_axes - 1)]
 
     def argument_for(self, audio: np.ndarray) -> Any:
-        """A copy, or the path of a file that holds it."""
+        """Returns a copy of the audio, or the path of a file that holds it."""
         if self.tensor_axes:
             return sys.modules["torch"].tensor(self.shaped(audio))
         return self._file_for(audio, self.sample_rate) if self.folder else audio.copy()
 
     def _file_for(self, frames: np.ndarray, rate: int) -> str | Path:
-        """It has 16 bits if those hold the audio, or if the function reads no others."""
+        """Writes a WAV file. It has 16 bits if those hold the audio, or if the function reads no others."""
         import soundfile
 
         assert self.folder
@@ -192,7 +192,7 @@ class UsersFunction:
         return path if "Path" in annotation and "str" not in annotation else str(path)
 
     def call(self, argument: Any) -> Any:
-        """It runs many times, so what it prints and warns is dropped."""
+        """Calls the function. It runs many times, so what it prints and warns is dropped."""
         first, *rates = self._required
         keywords = dict.fromkeys(rates, self.sample_rate)
         quietly = contextlib.redirect_stdout(io.StringIO())
@@ -203,15 +203,15 @@ class UsersFunction:
             return self.function(argument, **keywords)
 
     def results(self, audio: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-        """What it really gives: its features, and any other results. It raises whatever the function does."""
+        """Returns the real function's features, and any other results. It raises whatever the function does."""
         return self._results_of(self.argument_for(audio))
 
     def features(self, audio: np.ndarray) -> np.ndarray:
-        """Its features alone, as float64 unless they are float16."""
+        """Returns the features alone, as float64 unless they are float16."""
         return self.results(audio)[0]
 
     def features_of_a_file(self, frames: np.ndarray, rate: int) -> np.ndarray:
-        """Its features of a file that holds these [samples, channels] at this rate."""
+        """Returns the features of a file that holds these [samples, channels] at this rate."""
         return self._results_of(self._file_for(frames, rate))[0]
 
     def _results_of(self, argument: Any) -> tuple[np.ndarray, list[Any]]:
@@ -223,7 +223,7 @@ class UsersFunction:
 
 
 def main_item(result: Any) -> Any:
-    """Of a tuple such as `frequencies, times, spectrogram`, the one with the most axes. Anything else stays whole."""
+    """Returns the item with the most axes of a tuple such as `frequencies, times, spectrogram`, or else all of it."""
     axes = [getattr(item, "ndim", 0) for item in result] if isinstance(result, tuple) else []
     return result[axes.index(max(axes))] if axes and axes.count(max(axes)) == 1 else result
 

@@ -49,7 +49,7 @@ class Rule:
     on_sizes: "Rule | None" = None
 
     def apply(self, name: str, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        """NotImplemented if it does not handle this call."""
+        """Returns the handler's result, or NotImplemented if the rule does not handle this call."""
         if not (trace := running()):
             return NotImplemented
         first = [function] * self.takes_function
@@ -91,7 +91,7 @@ class Library:
     contexts: dict[str, Callable[[], AbstractContextManager[Any]]] = field(default_factory=dict)
 
     def rule(self, module: str, *names: str, **options: Any) -> Callable[[Function], Function]:
-        """A decorator. The name is by default the handler's own, and may be dotted."""
+        """Returns a decorator that registers a handler. A name may be dotted, and defaults to the handler's own."""
 
         def register(handler: Function) -> Function:
             self.rules |= {f"{module}:{name}": Rule(handler, **options) for name in names or [handler.__name__]}
@@ -100,12 +100,12 @@ class Library:
         return register
 
     def size_rule(self, module: str, *names: str, handler: Callable[..., Any], takes_function: bool = False) -> None:
-        """For calls that get a size and no audio. The handler takes the arguments as they were given."""
+        """Registers a handler for calls that get a size and no audio. It takes the arguments as they were given."""
         rule = Rule(handler, always=True, takes_arguments_as_given=True, takes_function=takes_function)
         self.size_rules |= {f"{module}:{name}": rule for name in names}
 
     def refuse(self, module: str, *names: str, cause: str, fix: str) -> None:
-        """For functions that no fixed graph can do."""
+        """Registers a refusal for functions that no fixed graph can do."""
 
         def handler(*_: Any, **__: Any) -> None:
             raise Refusal(cause, fix)
@@ -113,7 +113,7 @@ class Library:
         self.rule(module, *names)(handler)
 
     def loaded_modules(self) -> set[str]:
-        """Of those that it has rules for."""
+        """Returns the modules that the library has rules for, and that have been imported."""
         return {name.partition(":")[0] for name in (*self.rules, *self.size_rules, *self.contexts)} & sys.modules.keys()
 
 
@@ -126,7 +126,7 @@ def only(name: str, value: Any, *allowed: Any) -> None:
 
 @contextmanager
 def installed(libraries: list[Library], function: Any, builtins: dict[str, Any]) -> Iterator[None]:
-    """`builtins` take the place of Python's own in the user's modules."""
+    """Puts the libraries' rules in place. In the user's modules, `builtins` take the place of Python's own."""
     with ExitStack() as stack:
         stand_ins: dict[int, Any] = {}
         attributes: dict[ModuleType, dict[str, Any]] = {}
@@ -153,7 +153,7 @@ def installed(libraries: list[Library], function: Any, builtins: dict[str, Any])
 
 
 def _found(libraries: list[Library]) -> Iterator[tuple[Any, str, str, Rule]]:
-    """Each function that the installed libraries have: what holds it, its name there and in full, and its rule."""
+    """Yields each loaded function that has a rule: what holds it, its name there and in full, and the rule."""
     rules = {key: rule for library in libraries for key, rule in library.rules.items()}
     for key, on_sizes in (item for library in libraries for item in library.size_rules.items()):
         rules[key] = replace(rules.get(key, _LEFT_TO_THE_LIBRARY), on_sizes=on_sizes)
@@ -166,7 +166,7 @@ def _found(libraries: list[Library]) -> Iterator[tuple[Any, str, str, Rule]]:
 
 
 def stand_in_for(target: Any, rule: Rule, name: str) -> Any:
-    """For a compiled function, or for a type, which then still serves as a dtype and in `isinstance`."""
+    """Returns a stand-in for a compiled function or a type. A type's still serves as a dtype and in `isinstance`."""
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         result = rule.apply(name, target, arguments, keywords)
@@ -226,7 +226,7 @@ def with_other_code(function: FunctionType, handler: Callable[..., Any]) -> Iter
 
 @contextmanager
 def _with_other_attributes(module: ModuleType, stand_ins: dict[str, Any]) -> Iterator[None]:
-    """By properties, so that a library which is imported meanwhile cannot keep a stand-in."""
+    """Gives a module's stand-ins as properties, so that a library which is imported meanwhile cannot keep one."""
 
     def attribute(name: str) -> property:
         original = getattr(module, name)

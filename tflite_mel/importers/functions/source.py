@@ -13,7 +13,7 @@ _MESSAGE = re.compile(r"(print|(warnings\.)?warn|(self\.)?_?log(ging|ger)?\.(deb
 
 @functools.cache
 def tree_of(file: str) -> ast.Module:
-    """The file's syntax tree, which is empty if the file cannot be read."""
+    """Returns the file's syntax tree, which is empty if the file cannot be read."""
     try:
         return ast.parse("".join(linecache.getlines(file)))
     except SyntaxError:
@@ -33,7 +33,7 @@ def forget() -> None:
 
 @functools.cache
 def _statements_at(line: Line | None) -> list[ast.stmt]:
-    """The statements that hold the line, from the outermost in."""
+    """Returns the statements that hold the line, from the outermost in."""
     if not line:
         return []
     found: list[ast.stmt] = []
@@ -44,7 +44,7 @@ def _statements_at(line: Line | None) -> list[ast.stmt]:
 
 
 def _branch_at(line: Line | None) -> ast.If | None:
-    """The `if` whose condition is on this line."""
+    """Returns the `if` whose condition is on this line."""
     branches = (own for own in _statements_at(line) if line and isinstance(own, ast.If) and _holds(own.test, line))
     return next(branches, None)
 
@@ -54,7 +54,7 @@ def _prints(statement: ast.stmt) -> bool:
 
 
 def _gives_up(body: list[ast.stmt]) -> bool:
-    """Whether these statements end in an error or return None, and so give no features."""
+    """Returns whether these statements end in an error or return None, and so give no features."""
     return isinstance(body[-1], ast.Raise) or ast.unparse(body[-1]) in ("return", "return None")
 
 
@@ -65,7 +65,7 @@ def _may_catch(handler: ast.ExceptHandler, kind: type[Exception]) -> bool:
 
 
 def is_caught(kind: type[Exception] | None = None) -> bool:
-    """Whether the user's code would go on to give features after an error in the running line.
+    """Returns whether the user's code would go on to give features after an error in the running line.
 
     Without a `kind`, any handler is taken to catch the error.
     """
@@ -81,7 +81,7 @@ def is_caught(kind: type[Exception] | None = None) -> bool:
 
 
 def is_asserted() -> bool:
-    """Whether the running line asserts a condition to be true, and the function ends if it is not."""
+    """Returns whether the running line asserts a condition to be true, and the function ends if it is not."""
     statement = next(reversed(_statements_at(Line.running())), None)
     if not isinstance(statement, ast.Assert) or is_caught(AssertionError):
         return False
@@ -89,7 +89,7 @@ def is_asserted() -> bool:
 
 
 def only_prints() -> bool:
-    """Whether the running line is a message, or an `if` that guards only messages."""
+    """Returns whether the running line is a message, or an `if` that guards only messages."""
     return is_message(Line.running())
 
 
@@ -103,24 +103,24 @@ def is_message(line: Line | None) -> bool:
 
 @functools.cache
 def is_a_check(line: Line | None) -> bool:
-    """Whether the line is an `assert`, or an `if` that only raises an error."""
+    """Returns whether the line is an `assert`, or an `if` that only raises an error."""
     if branch := _branch_at(line):
         return isinstance(branch.body[-1], ast.Raise) and all(map(_prints, branch.body[:-1]))
     return bool(own := _simple_statements_at(line)) and all(isinstance(x, ast.Assert | ast.Raise) for x in own)
 
 
 def _simple_statements_at(line: Line | None) -> list[ast.stmt]:
-    """Those that hold no others. Semicolons may put several on one line."""
+    """Returns the line's statements that hold no others. Semicolons may put several on one line."""
     return [statement for statement in _statements_at(line) if not hasattr(statement, "body")]
 
 
 def changes_no_feature() -> bool:
-    """Whether the running line can do nothing but print, or end the function with an error."""
+    """Returns whether the running line can do nothing but print, or end the function with an error."""
     return only_prints() or (is_a_check(Line.running()) and not is_caught())
 
 
 def last_return(definition: Line | None) -> Line | None:
-    """The line of the last `return` in the function that is defined here, or else the definition's own."""
+    """Returns the line of the last `return` in the function that is defined here, or else the definition's own."""
     if not definition:
         return None
     functions = (node for node in ast.walk(tree_of(definition.file)) if isinstance(node, ast.FunctionDef))
