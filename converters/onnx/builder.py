@@ -166,8 +166,9 @@ class Builder(Nodes, FloatOps):
         return self.product(rows, self.floats(matrix))
 
     def product(self, left: Tensor, right: Tensor) -> Tensor:
-        """Multiplies two matrices, or two stacks of as many matrices."""
-        return self.op("MatMul", [left, right], (*left.shape[:-1], right.shape[-1]))
+        """Multiplies two matrices, either of which may be a stack of them."""
+        stack = _broadcast(left.shape[:-2], right.shape[:-2])
+        return self.op("MatMul", [left, right], (*stack, left.shape[-2], right.shape[-1]))
 
     def convolve(self, picture: Tensor, kernel: np.ndarray, *, stride: int = 1) -> Tensor:
         return self._convolved(picture, kernel, stride=stride)

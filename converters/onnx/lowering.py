@@ -10,9 +10,13 @@ from typing import ClassVar
 import numpy as np
 
 from tflite_mel.ir import ops
+from tflite_mel.ir.framing import Framing
+from tflite_mel.ir.node import Node
+from tflite_mel.lowering import filtering, slicing
 from tflite_mel.lowering.array_ops import Lowering
 from tflite_mel.lowering.dft_plans import DenseDft, DftPlan, FactoredDft, candidate_plans, within_limit
 from tflite_mel.lowering.floats import FloatLowering
+from tflite_mel.lowering.spectrum import as_rows
 
 from .builder import Builder
 from .nodes import Tensor
@@ -47,16 +51,34 @@ class OnnxLowering(FloatLowering):
         return within_limit(min((plan for plan in plans if not getattr(plan, "halved", False)), key=_cost))
 
     def _factored_power(self, rows: Tensor, window: np.ndarray, plan: FactoredDft) -> Tensor:
-        xp, [residues], zones = self._xp, plan.branches, len(plan.zones)
+        xp = self._xp
         # The last sample fills the places past the frame's end, where the window is zero.
         places = np.minimum(np.arange(plan.width), plan.length - 1).reshape(plan.rows, plan.columns).T
-        x = xp.take(xp.transpose(rows, 1, 0), places, 0)  # [columns, rows, frames]
-        x = xp.product(_down(xp, window, plan), x)  # [columns, 2 * residues, frames]
-        across = plan.across(np.zeros(1, int))[0].transpose(2, 1, 0).reshape(zones, -1)
-        x = xp.reshape(x, 2 * plan.columns, -1)
-        real, imaginary = (xp.product(xp.floats(part), x) for part in (across.real, across.imag))
-        power = xp.reshape(real * real + imaginary * imaginary, zones * len(residues), -1)
-        return xp.transpose(power, 1, 0)
+        columns = xp.take(xp.transpose(rows, 1, 0), places, 0)  # [columns, rows, frames]
+        return _power(xp, xp.reshape(xp.product(_down(xp, window, plan), columns), 1, 2 * plan.columns, -1), plan)
+
+    def _power_of_samples(self, frames: Node, window: np.ndarray, plan: FactoredDft) -> Tensor | None:
+        """If a hop is whole rows of a frame's matrix, a Conv with a group for each column needs no frames."""
+        if not isinstance(frames.op, ops.Frame) or (hop := frames.op.framing.hop) % plan.columns or hop > plan.length:
+            return None
+        xp, length = self._xp, plan.length
+        samples, taps, rows_a_hop = self(frames.inputs[0]), -(-length // hop), hop // plan.columns
+        samples = slicing.pad(xp, *filtering.mirrored_if_centred(xp, samples, frames.op))
+        hops = xp.transpose(slicing.split_frames(xp, samples, Framing(hop, hop, after=taps * hop - length)), 0, 2, 1)
+        columns = xp.take(hops, np.arange(hop).reshape(rows_a_hop, -1).T.ravel(), 1)  # [batch, hop, hops]
+        down = xp.pad_time(xp.reshape(_down(xp, window, plan), -1, plan.rows), 0, taps * rows_a_hop - plan.rows)
+        kernel = xp.transpose(xp.reshape(down, -1, taps, rows_a_hop), 0, 2, 1)
+        shape = (columns.shape[0], kernel.shape[0], columns.shape[2] and columns.shape[2] - taps + 1)
+        x = xp.op("Conv", [columns, kernel], shape, group=plan.columns, kernel_shape=[taps])
+        return _power(xp, xp.reshape_like(x, x, 2 * plan.columns, -1), plan)
+
+
+def _power(xp: Builder, x: Tensor, plan: FactoredDft) -> Tensor:
+    """Does the DFT across the columns of [batch, 2 * columns, residues * frames]. Returns the power as [rows, bins]."""
+    across = plan.across(np.zeros(1, int))[0].transpose(2, 1, 0).reshape(len(plan.zones), -1)
+    real, imaginary = (xp.product(xp.floats(part), x) for part in (across.real, across.imag))
+    power = real * real + imaginary * imaginary
+    return as_rows(xp, xp.transpose(xp.reshape_like(power, power, len(plan.bins), -1), 0, 2, 1))
 
 
 def _down(xp: Builder, window: np.ndarray, plan: FactoredDft) -> Tensor:

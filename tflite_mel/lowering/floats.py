@@ -106,7 +106,7 @@ class FloatLowering:
 
     def _power_spectrum(self, node: Node, op: ops.PowerSpectrum) -> Tensor:
         xp, [frames] = self._xp, node.inputs
-        window, framing = np.ones(frames.shape) * op.window, frames.op.time_window
+        window = np.ones(frames.shape) * op.window
         plan = self._plan(op.n_fft, len(window), self._wanted_bins.get(node, range(node.shape[0])))
         if isinstance(plan, DenseDft):
             like = self(frames)
@@ -115,9 +115,8 @@ class FloatLowering:
             like = self(frames)
             groups = (self._rows_for(op, group) for group in scalar_dft.in_groups(xp, like))
             power = xp.concat([scalar_dft.scalar_power(xp, rows, window, plan) for rows in groups], 0)
-        elif framing and _is_of_samples(frames) and not op.emphasis and spectrum.shares_halves(framing, plan):
-            like = self(frames.inputs[0])
-            power = spectrum.power_of_shared_halves(xp, like, framing, window, plan)
+        elif _is_of_samples(frames) and not op.emphasis and (direct := self._power_of_samples(frames, window, plan)):
+            like, power = self(frames.inputs[0]), direct
         else:
             like = self(frames)
             power = self._factored_power(self._rows_for(op, like), window, plan)
@@ -126,6 +125,12 @@ class FloatLowering:
         elif not isinstance(plan, DenseDft):
             power = xp.take(power, np.unique(plan.bins, return_index=True)[1], 1)
         return xp.reshape_batched(power, like, power.shape[1])
+
+    def _power_of_samples(self, frames: Node, window: np.ndarray, plan: FactoredDft) -> Tensor | None:
+        """Returns the power straight from the samples, or None if the frames must be made first."""
+        if (framing := frames.op.time_window) and spectrum.shares_halves(framing, plan):
+            return spectrum.power_of_shared_halves(self._xp, self(frames.inputs[0]), framing, window, plan)
+        return None
 
     def _factored_power(self, rows: Tensor, window: np.ndarray, plan: FactoredDft) -> Tensor:
         return spectrum.factored_power(self._xp, rows, window, plan)
@@ -160,7 +165,7 @@ def follows_a_log(node: Node) -> bool:
 
 
 def _is_of_samples(frames: Node) -> bool:
-    return not frames.inputs[0].shape
+    return bool(frames.op.time_window) and not frames.inputs[0].shape
 
 
 def _bins_that_matrices_want(nodes: list[Node]) -> dict[Node, range]:
