@@ -9,7 +9,8 @@ from pathlib import Path
 
 _COMPILER, _SIZE = "arm-none-eabi-gcc", "arm-none-eabi-size"
 _FLAGS = ("-O2", "-mthumb", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
-_TABLE = re.compile(r"^static const (\w+)[\w ]*\[\] = \{$(.*?)^\};", re.MULTILINE | re.DOTALL)
+#: A Cortex-M4 links none of the wide taps, which are a resampler's for processors with SIMD.
+_TABLE = re.compile(r"^static const (\w+) (?!wide_taps)[\w ]*\[\] = \{$(.*?)^\};", re.MULTILINE | re.DOTALL)
 #: The bytes for each number in a table, where that is not four. Twelve numbers of net_scales take 36.
 _BYTES = {"int8_t": 1, "uint8_t": 1, "int16_t": 2, "uint16_t": 2, "net_scales": 3}
 
