@@ -13,6 +13,7 @@ from tflite_mel.runtime.sessions import open_session
 from ..joined.parts import classifiers_of, front_end_of
 from .compiled import CompiledSession
 from .micro_export import MicroModel, filled, sample_check, states_and_events
+from .reference_scores import features_of_calls
 from .sounds import sounds_that_move_scores
 from .standalone.program import output_run
 from .text import C_TYPES, float_literal, listed, literals, string_literal
@@ -42,7 +43,7 @@ class Parts:
             self._classifier = MicroModel(content)
         except MelError as error:
             raise MelError(f"The classifier does not run on TFLite Micro. {error}") from None
-        self.front_end = front_end_of(joined, self._inputs[0])
+        self.front_end = front_end_of(joined)
 
     def sources(self, name: str, session: CompiledSession | None) -> dict[str, str]:
         """Returns the classifier as an array, the glue, and an example. `session` runs the front end's C."""
@@ -114,13 +115,7 @@ class Parts:
 
     def _fed(self, sound: np.ndarray, features_of: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
         """Returns the classifier's inputs in the example: a sound and then silence, or a stream between silences."""
-        joined, shape, axis = self._joined, self._inputs[0].shape, self.front_end.timing.time_axis
-        if not joined.stream_layout:
-            return [features_of(clip).reshape(shape) for clip in (sound, np.zeros_like(sound))]
-        chunk, count = joined.inputs[0].shape[1], shape[1 + axis]
-        silence = np.zeros((joined.silence_calls * chunk, *sound.shape[1:]), sound.dtype)
-        # The last call's frames must not meet the padding at the end of a clip.
-        frames = np.moveaxis(features_of(np.concatenate([silence, sound, silence, silence])), axis, 0)
-        before = np.zeros((joined.stream_layout.warm_up_frames, *frames.shape[1:]), frames.dtype)
-        frames, calls = np.concatenate([before, frames]), 2 * joined.silence_calls + len(sound) // chunk
-        return [np.moveaxis(frames[call * count :][:count], 0, axis)[None].copy() for call in range(calls)]
+        joined = self._joined
+        silence = np.zeros_like(sound, shape=(joined.silence_calls * joined.inputs[0].shape[1], *sound.shape[1:]))
+        clips = [np.concatenate([silence, sound, silence])] if joined.stream_layout else [sound, np.zeros_like(sound)]
+        return [x for clip in clips for x in features_of_calls(joined, self.front_end, clip, features_of)]

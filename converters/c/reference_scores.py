@@ -42,26 +42,28 @@ class ReferenceScores:
         """Returns the outputs of a clip, or those of each of a stream's whole calls after the warm-up."""
         silence, *states = (np.zeros(info.shape, info.dtype) for info in self._joined.inputs)
         calls = []
-        for features in self._features(audio, features_of):
-            calls.append(self._session.run([silence, *states, features.reshape(self._front.outputs[0].shape)]))
+        for features in features_of_calls(self._joined, self._front, audio, features_of):
+            calls.append(self._session.run([silence, *states, features]))
             states = calls[-1][len(calls[-1]) - len(states) :]
         return calls[self._joined.warm_up_calls or 0 :]
 
-    def _features(self, audio: np.ndarray, features_of: FrontEnd) -> list[np.ndarray]:
-        front, chunk = self._front, self._joined.options.stream
-        if not chunk:
-            return [features_of(audio)]
-        calls = len(audio) // chunk
-        if window := front.options.samples:
-            before = np.zeros(((window - 1) // chunk * chunk, *audio.shape[1:]), audio.dtype)
-            return [features_of(np.concatenate([before, audio])[call * chunk :][:window]) for call in range(calls)]
-        assert front.stream_layout
-        axis, skipped = front.timing.time_axis, front.stream_layout.warm_up_frames
-        # The last call's frames must not meet the padding at the end of a clip.
-        padded = pad_to(audio, len(audio) + self._joined.min_samples + front.min_samples)
-        frames, count = np.moveaxis(features_of(padded), axis, 0), front.outputs[0].shape[1 + axis]
-        frames = np.concatenate([np.zeros_like(frames, shape=(skipped, *frames.shape[1:])), frames])
-        return [np.moveaxis(frames[call * count :][:count], 0, axis).copy() for call in range(calls)]
+
+def features_of_calls(joined: Model, front: Model, audio: np.ndarray, features_of: FrontEnd) -> list[np.ndarray]:
+    """Returns what the networks get for a clip, or in each of a stream's whole calls. `front` is the stand-in."""
+    chunk, shape = joined.options.stream, front.outputs[0].shape
+    if not chunk:
+        return [features_of(audio).reshape(shape)]
+    calls = len(audio) // chunk
+    if window := front.options.samples:
+        held = np.concatenate([np.zeros_like(audio, shape=((window - 1) // chunk * chunk, *audio.shape[1:])), audio])
+        return [features_of(held[call * chunk :][:window]).reshape(shape) for call in range(calls)]
+    assert front.stream_layout
+    axis, skipped = front.timing.time_axis, front.stream_layout.warm_up_frames
+    # The last call's frames must not meet the padding at the end of a clip.
+    padded = pad_to(audio, len(audio) + joined.min_samples + front.min_samples)
+    frames, count = np.moveaxis(features_of(padded), axis, 0), shape[1 + axis]
+    frames = np.concatenate([np.zeros_like(frames, shape=(skipped, *frames.shape[1:])), frames])
+    return [np.moveaxis(frames[call * count :][:count], 0, axis)[None].copy() for call in range(calls)]
 
 
 def with_scores(report: Report, session: CompiledJoinedSession, audio: Any, more: Sequence[np.ndarray] = ()) -> Report:

@@ -21,9 +21,9 @@ def features_in(joined: schema.ModelT) -> tuple[int, TensorInfo]:
     return index, operators.info_of(joined.subgraphs[0].tensors[index])
 
 
-def front_end_of(joined: Model, features: TensorInfo | None = None) -> Model:
+def front_end_of(joined: Model) -> Model:
     """Returns a stand-in for a joined model's front end, with the right Spec, options and types."""
-    front, features = copy.copy(joined), features or features_in(serializer.unpack(joined.content))[1]
+    front, (_, features) = copy.copy(joined), features_in(serializer.unpack(joined.content))
     front.labels, front.detector, front.outputs, front.timing = None, None, (features,), joined.spec.graph.timing
     front.stream_layout = joined.stream_layout and replace(joined.stream_layout, warm_up_calls=None)
     if window := joined.metadata.get("windows", {}).get("samples"):

@@ -27,7 +27,9 @@ def convolutions(x):
     from_one = tf.nn.depthwise_conv2d(x, _weights(4, 6, 1, 5), [1, 3, 3, 1], "SAME")
     batch = tf.nn.conv2d(tf.reshape(wide, [3, 7, 4, 22]), _weights(3, 3, 22, 37), 1, "VALID")
     # An output whose steps are finer than its sum's takes another kernel, which can shift to the left.
-    steep = tf.nn.relu6(tf.nn.conv2d(dilated, _weights(1, 1, 7, 6) * np.geomspace(10, 3000, 6, dtype=np.float32), 1, "VALID"))
+    steep = tf.nn.relu6(
+        tf.nn.conv2d(dilated, _weights(1, 1, 7, 6) * np.geomspace(10, 3000, 6, dtype=np.float32), 1, "VALID")
+    )
     steeper = tf.nn.relu6(tf.nn.depthwise_conv2d(dilated, _weights(2, 1, 7, 1) * 900, [1, 1, 1, 1], "SAME"))
     return tf.tanh(_scores(dilated, grouped, each, doubled, from_one, batch, steep - 3, steeper - 3) / 4)
 

@@ -19,7 +19,7 @@ INLINE int32_t net_rounded(float x, float low, float high) {
 /* A vector holds NET_WIDTH outputs, and a tile has up to NET_VECTORS of them for each of four positions. */
 #if defined(__GNUC__) && defined(__AVX__)
 #define NET_WIDTH 8
-#elif defined(__GNUC__) && (defined(__SSE2__) || defined(__wasm_simd128__) || (defined(__aarch64__) && defined(__ARM_NEON)))
+#elif defined(__GNUC__) && (defined(__SSE2__) || defined(__wasm_simd128__) || defined(__aarch64__))
 #define NET_WIDTH 4
 #elif HELIUM & 2
 #define NET_WIDTH 4
@@ -52,8 +52,8 @@ INLINE net_vector net_plus_product(net_vector sum, net_vector a, net_vector b) {
 #endif
 
 //: net_float_product
-/* A convolution or a dense layer. Each of its `rows * columns` positions takes `runs` runs of inputs, which start at the
-   offsets in `starts`. The weights lie in panels of up to NET_PANEL outputs: the biases, and a row for each input. */
+/* A convolution or a dense layer. Each of its `rows * columns` positions takes `runs` runs of inputs, which start at
+   the offsets in `starts`. The weights lie in panels of up to NET_PANEL outputs: the biases, and each input's row. */
 #define NET_PANEL 24
 typedef struct {
   int rows, columns, row_step, column_step, runs, run, outputs;
@@ -114,7 +114,8 @@ NET_OUTLINED void net_float_product(net_float *out, const net_float *x, const ne
     int position = 0;
     for (; position + 4 <= positions; position += 4)
       net_float_panel(out + output, x, position, 4, &layer, starts, panel, width);
-    for (; position < positions; position++) net_float_panel(out + output, x, position, 1, &layer, starts, panel, width);
+    for (; position < positions; position++)
+      net_float_panel(out + output, x, position, 1, &layer, starts, panel, width);
   }
 }
 

@@ -47,7 +47,8 @@ NET_OUTLINED void net_positions(const net_task *given, int position, int stop, i
       net_blocks(out, NET_BLOCKS, x, weights, scales, &layer);
       out += 4 * NET_BLOCKS, weights += 4 * NET_BLOCKS * layer.length;
     }
-    for (; left >= 4; left -= 4, out += 4, weights += 4 * layer.length) net_blocks(out, 1, x, weights, scales++, &layer);
+    for (; left >= 4; left -= 4, out += 4, weights += 4 * layer.length)
+      net_blocks(out, 1, x, weights, scales++, &layer);
     for (int i = 0; i < left; i++, weights += layer.length) {
       const uint32_t sum = (uint32_t)scales->bias[i] + (uint32_t)net_dot(x, weights, layer.length);
       out[i] = net_output(sum, scales, i, layer.zero, layer.rounding);

@@ -8,8 +8,8 @@
      net_multiply   adds the products of four channels of an input, less its zero point, and of their weights
      net_narrow     rounds twice as net_scaled does, for shifts of 2 or more, and stores four bytes */
 
-/* The multipliers are doubled, which wraps them to 2^32 less. A product's high word, plus the other factor, is then what
-   net_scaled gets first. The shifts are one less than net_scaled's. */
+/* The multipliers are doubled, which wraps them to 2^32 less. A product's high word, plus the other factor, is then
+   what net_scaled gets first. The shifts are one less than net_scaled's. */
 typedef struct {
   int32_t bias[4], multiplier[4];
   int8_t shift[4];
@@ -145,7 +145,8 @@ INLINE net_sums net_biases(const net_scales *scales) { return vldrwq_s32(scales-
 /* VLD4 sorts 64 bytes into 16 weights of each output. The last load may go 48 bytes past the block, under zeros. */
 INLINE void net_add_sixteen(int32_t *totals, int8x16_t inputs, const int8_t *weights) {
   const int32x4x4_t rows = vld4q_s32((const int32_t *)(const void *)weights);
-  NET_UNROLLED for (int i = 0; i < 4; i++) totals[i] = vmladavaq_s8(totals[i], inputs, vreinterpretq_s8_s32(rows.val[i]));
+  NET_UNROLLED for (int i = 0; i < 4; i++)
+    totals[i] = vmladavaq_s8(totals[i], inputs, vreinterpretq_s8_s32(rows.val[i]));
 }
 
 INLINE void net_block(net_sums *sums, int blocks, const int8_t *x, const int8_t *weights, int length) {
@@ -293,7 +294,8 @@ NET_OUTLINED int8_t net_output(uint32_t sum, const net_scales *scales, int i, in
   return (int8_t)(y < -128 - zero ? -128 : y > 127 - zero ? 127 : y + zero);
 }
 
-NET_OUTLINED void net_outputs(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero, net_rounding rounding) {
+NET_OUTLINED void net_outputs(int8_t *out, net_sums sums, const net_scales *scales, int32_t zero,
+                              net_rounding rounding) {
   uint32_t totals[4];
   memcpy(totals, &sums, sizeof totals);
   for (int i = 0; i < 4; i++) out[i] = net_output(totals[i], scales, i, zero, rounding);

@@ -6,7 +6,8 @@ static size_t net_sound_samples(const ${name}_sample_t *audio, size_t samples) {
   memcpy(&limit, &peak, sizeof limit);
   /* Sixteen at a time suit a compiler's vectors. */
   for (; count + 16 <= samples * ${NAME}_CHANNELS; count += 16) {
-    for (size_t i = 0; i < 16; i++) memcpy(&bits, audio + count + i, sizeof bits), broken |= limit - 1 - (bits << 1 >> 1);
+    for (size_t i = 0; i < 16; i++)
+      memcpy(&bits, audio + count + i, sizeof bits), broken |= limit - 1 - (bits << 1 >> 1);
     if (broken >> 31) break;
   }
   for (; count < samples * ${NAME}_CHANNELS; count++)
