@@ -17,9 +17,7 @@ from tests.c.firmware import cost_of, published
 from tests.live.models import OPEN_WAKE_WORD
 from tflite_mel import Extractor, signals
 from tflite_mel.converters import convert, join
-from tflite_mel.runtime import flatbuffer
 from tflite_mel.runtime.model import Model
-from tflite_mel.runtime.sessions import open_session
 from tflite_mel.runtime.timer import median_ratio, race
 
 _CORES = {
@@ -40,32 +38,24 @@ def on_boards(folder: Path) -> Iterator[list[str]]:
             yield [name, core, *millions, f"{cost.flash / 1000:.1f}", f"{cost.ram / 1000:.1f}"]
 
 
-def raced(name: str, joined: Model, classifier: bytes | None) -> list[str]:
-    """Races one call from Python, and also sets it against the classifier's own file with no front end."""
+def raced(name: str, joined: Model) -> list[str]:
+    """Races one call from Python."""
     audio = (signals.speech_like(16000, 16000)[-joined.inputs[0].shape[1] :] * 32768).astype(np.int16)
     extractors = {runtime: Extractor(joined, runtime=runtime) for runtime in ("c", "litert")}
-    calls = {
-        key: partial(each.stream().push if joined.options.stream else each, audio) for key, each in extractors.items()
-    }
-    if classifier:
-        [features], _ = flatbuffer.inputs_and_outputs(classifier)
-        calls["alone"] = partial(open_session(classifier).run, [np.zeros(features.shape, features.dtype)])
+    calls = {key: partial(x.stream().push if joined.options.stream else x, audio) for key, x in extractors.items()}
     times = race(calls, 101)
-    ratios = (f"{median_ratio(times[key], times['c']):.2f}" if key in times else "" for key in ("litert", "alone"))
-    return [name, f"{1e6 * statistics.median(times['c']):.0f}", *ratios]
+    return [name, f"{1e6 * statistics.median(times['c']):.0f}", f"{median_ratio(times['litert'], times['c']):.2f}"]
 
 
 def on_this_computer() -> Iterator[list[str]]:
-    for name in _CORES:
-        _, classifier, joined = published(name)
-        yield raced(name, joined, classifier)
+    yield from (raced(name, published(name)[2]) for name in _CORES)
     chain = [OPEN_WAKE_WORD / "embedding_model.tflite", OPEN_WAKE_WORD / "hey_mycroft.tflite"]
-    yield raced("openWakeWord", join(convert("openwakeword-input", stream=1280), chain), None)
+    yield raced("openWakeWord", join(convert("openwakeword-input", stream=1280), chain))
 
 
 def main() -> None:
-    header = ["model", "C, µs", "the joined file on LiteRT", "the classifier alone on LiteRT"]
-    print_table("One call from Python, and how many times as long the others take", header, on_this_computer())
+    header = ["model", "C, µs", "LiteRT"]
+    print_table("One call from Python, and how many times as long LiteRT takes", header, on_this_computer())
     if "--host" not in sys.argv:
         with tempfile.TemporaryDirectory() as folder:
             header = ["model", "core", "million instructions", "after the front end", "flash, kB", "RAM, kB"]

@@ -89,6 +89,7 @@ def test_page(page):
 #: What each task's commands must print.
 PRINTS = {
     "convert your function": r"scores.npy: float32 \[2\]",
+    "convert a function that ends in scikit-learn": r"from audio to scores.*scores.npy: float32 \[2\]",
     "listen for a wake word": r"in turn\n2\.\d+ s\talexa (0\.[5-9]|1\.0)\d+\n$"
     if "TFLITE_MEL_WORDS" in os.environ
     else r"in turn\n$",

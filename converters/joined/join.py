@@ -245,7 +245,9 @@ def _calibration_audio(front: Model, stream: int | None, dataset: Any) -> list[n
     clips = [as_input(clip, front) for clip in sample.clips.values()]
     if stream:
         return [np.concatenate(clips)]
-    return [np.stack([pad_to(clip, shape[1])[: shape[1]]] * shape[0]) for clip in clips]
+    # A model of any length hears each clip as it is. Padding would move a feature such as a mean over time.
+    lengths = (shape[1] if front.options.samples else max(len(clip), front.min_samples) for clip in clips)
+    return [np.stack([pad_to(clip, n)[:n]] * shape[0]) for clip, n in zip(clips, lengths, strict=True)]
 
 
 def _labels(given: PathLike | Sequence[str] | None, last: Classifier) -> standard_metadata.Labels:

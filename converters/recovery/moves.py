@@ -123,6 +123,7 @@ MOVES: dict[str, Any] = {
     "EXPAND_DIMS": _of_cells(lambda options, x, axis: np.expand_dims(x, axis.item())),
     "FILL": lambda options, shape, value: np.full(bounded(shape), value),
     "GATHER": _of_cells(_gather),
+    "GATHER_ND": _of_cells(lambda options, x, places: x[tuple(np.moveaxis(places, -1, 0))]),
     "MIRROR_PAD": lambda options, x, widths: pad(x, widths, ("reflect", "symmetric")[options.mode]),
     "PACK": _joined(np.stack),
     "PAD": lambda options, x, widths: pad(x, widths),
