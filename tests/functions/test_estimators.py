@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -116,15 +117,16 @@ def test_scores(function, labels):
     np.testing.assert_allclose(scores, [np.ravel(function(audio)) for audio in CLIPS], atol=1e-4)
 
 
+@SLOW
 @pytest.mark.parametrize(
     "function",
     [
         in_turn,
-        pytest.param(lambda y: named.predict([features(y)])[0], marks=SLOW),
-        pytest.param(lambda y: NAMES[np.argmax(forest.predict_proba([features(y)]))], marks=SLOW),
-        pytest.param(lambda y: "yes" if binary.decision_function([features(y)])[0] > 0 else "no", marks=SLOW),
-        pytest.param(lambda y: str(FrozenEstimator(novelty).predict([features(y)])[0]), marks=SLOW),
-        pytest.param(lambda y: f"class {binary.predict([features(y)])[0]}", marks=SLOW),
+        lambda y: named.predict([features(y)])[0],
+        lambda y: NAMES[np.argmax(forest.predict_proba([features(y)]))],
+        lambda y: "yes" if binary.decision_function([features(y)])[0] > 0 else "no",
+        lambda y: str(FrozenEstimator(novelty).predict([features(y)])[0]),
+        lambda y: f"class {binary.predict([features(y)])[0]}",
     ],
 )
 def test_the_best_score_is_the_prediction(function):
@@ -154,6 +156,7 @@ def test_a_function_of_a_path_names_its_own_rate(tmp_path):
     np.testing.assert_allclose(Extractor(convert(from_a_file))(CLIPS[0]), from_a_file(path), atol=1e-6)
 
 
+@SLOW
 def test_flat_features_need_a_length():
     def classify(audio):
         return flat.predict_proba(frames(audio).reshape(1, -1))[0]
@@ -177,6 +180,18 @@ def test_calibration_of_unscaled_features():
     expected = np.array([*map(classify, short)])
     assert model.outputs[0].dtype == "int8"
     np.testing.assert_allclose([*map(Extractor(model), short)], expected, atol=0.02 * np.ptp(expected))
+
+
+@SLOW
+def test_calibration_of_several_pipelines_whose_scores_are_divided():
+    classifier = CalibratedClassifierCV(make_pipeline(StandardScaler(), LogisticRegression()), cv=3).fit(X + 500, Y)
+
+    def classify(audio):
+        return classifier.predict_proba([features(audio) + 500])[0]
+
+    _, scores = scores_of(classify, representative_dataset=CLIPS)
+    np.testing.assert_allclose(scores, [*map(classify, CLIPS)], atol=0.02)
+    np.testing.assert_allclose(scores.sum(1), 1, atol=1e-5)
 
 
 @SLOW

@@ -79,7 +79,7 @@ def watched(
         nonlocal is_inside
         if is_inside or name_of(arguments[0]) in _SEEN_THROUGH:
             return NotImplemented
-        estimator, features, *_ = *arguments, *keywords.values(), None
+        estimator, features = [*arguments, keywords.get("X")][:2]
         calls.append(call := Call(estimator, method, definition, features, list(Line.stack())))
         if (result := answer(len(calls) - 1, call)) is None:
             try:

@@ -77,7 +77,7 @@ def reading_of(trials: Sequence[Trial]) -> Reading | None:
             return None
         is_score = scores.size and all(isinstance(value, float) for value in values)
         by_winner = dict(zip(winners, values, strict=True))
-        if is_score and (places := np.flatnonzero((values == scores.T).all(1))).size:
+        if is_score and (places := np.flatnonzero(np.equal(scores.T, values).all(1))).size:
             columns[path] = int(places[0])
         elif is_score and None not in winners and np.array_equal(scores.max(1), values):
             has_best = True
