@@ -158,7 +158,8 @@ def _parsed(content: bytes, name: str) -> ModelProto:
         model = onnx.load_model_from_string(content)
     except DecodeError:
         model = ModelProto()
-    if not model.opset_import or not model.graph.output:
+    # Protobuf gives bytes for text that is not UTF-8.
+    if not model.opset_import or not model.graph.output or any(isinstance(part, bytes) for part in _parts(model)):
         raise MelError(f"{name} is damaged or cut short. Copy it again, or export it again.")
     return model
 
@@ -185,15 +186,19 @@ def _load_weights(model: ModelProto, folder: Path | None, name: str) -> None:
             raise MelError(f"{name} has over 2 GB of weights, which one ONNX file cannot hold. Run the two in turn.")
 
 
-def _external_tensors(message: Message) -> Iterator[TensorProto]:
-    """Yields each tensor whose values are in another file, wherever it stands: in a subgraph or an attribute too."""
-    if isinstance(message, TensorProto):
-        yield from [message] * external_data_helper.uses_external_data(message)
-        return
+def _external_tensors(model: ModelProto) -> list[TensorProto]:
+    """Returns each tensor whose values are in another file, wherever it stands: in a subgraph or an attribute too."""
+    tensors = (part for part in _parts(model) if isinstance(part, TensorProto))
+    return [*filter(external_data_helper.uses_external_data, tensors)]
+
+
+def _parts(message: Message) -> Iterator[Any]:
+    """Yields every message and every text inside `message`, at any depth."""
     for field, value in message.ListFields():
-        if field.message_type:
-            for child in [value] if isinstance(value, Message) else value:
-                yield from _external_tensors(child)
+        if field.type in (field.TYPE_MESSAGE, field.TYPE_STRING):
+            for part in [value] if isinstance(value, Message | str | bytes) else value:
+                yield part
+                yield from _parts(part) if isinstance(part, Message) else ()
 
 
 def _location(tensor: TensorProto) -> str:

@@ -13,9 +13,10 @@ import soundfile
 
 from tests.cli.calling import run, succeeds
 from tests.onnx_files.classifiers import of_tones
-from tests.support import model, recordings_for, voice
-from tflite_mel import Extractor, MelError, Spec
+from tests.support import DATA, assert_same_in_range, model, recordings_for, voice
+from tflite_mel import Extractor, MelError, Spec, preset
 from tflite_mel.converters import convert, verify
+from tflite_mel.converters.whole.split import Split
 from tflite_mel.errors import MelWarning
 from tflite_mel.runtime.model import with_checksum
 
@@ -83,6 +84,18 @@ def test_what_cannot_be_done_is_named(line, message):
     Path("cut.onnx").write_bytes(Path("mel.onnx").read_bytes()[:5000])
     assert message in (result := run(line)).text
     assert result.status == 2
+
+
+def test_a_stored_file_of_format_5_still_gives_its_features():
+    extractor = Extractor(DATA / "format-5/stream.onnx")
+    assert extractor.model.metadata["format"] == 5
+    assert_same_in_range(extractor(voice(2000)), Extractor(model(extractor.spec))(voice(2000)))
+
+
+def test_a_whole_trained_model_is_refused():
+    whole = Split(preset("yamnet"), 16000, b"", lambda clip: [clip], [])
+    with pytest.raises(MelError, match=r"converts only to a \.tflite"):
+        convert(whole, format="onnx")
 
 
 def test_a_model_is_saved_only_under_its_own_ending():

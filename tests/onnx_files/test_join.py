@@ -33,7 +33,7 @@ def scores_of(classifier, features):
     return OnnxSession(classifier.SerializeToString()).run([np.ascontiguousarray(features)])[-1]
 
 
-@pytest.mark.parametrize("opset", [8, pytest.param(13, marks=slow), 21])
+@pytest.mark.parametrize("opset", [8, pytest.param(13, marks=slow), pytest.param(21, marks=slow)])
 def test_a_classifier_of_any_opset_with_an_open_batch(opset):
     first, classifier = front({"per_clip": {}}), dense(["batch", 1, 98, 64], opset=opset)
     joined = join(first, classifier.SerializeToString(), labels=["a", "b", "c"])
@@ -115,6 +115,7 @@ def test_the_commands_take_a_joined_model(options):
         ("mel.tflite c.onnx -o x.tflite", "cannot mix formats"),
         ("mel.onnx mel.onnx -o x.onnx", "takes audio"),
         ("mel.onnx cut.onnx -o x.onnx", "damaged or cut short"),
+        ("mel.onnx garbled.onnx -o x.onnx", "damaged or cut short"),
         ("mel.onnx swapped.onnx -o x.onnx", "--set output.bands_first=true"),
         ("mel.onnx two.onnx -o x.onnx", "2 inputs (x, lengths)"),
         ("mel.onnx c.onnx --calibration . -o x.onnx", "--calibration has no meaning"),
@@ -127,6 +128,7 @@ def test_what_join_refuses(line, message):
     onnx.save(classifier := of_tones(), "c.onnx")
     onnx.save(dense([1, 64, 98]), "swapped.onnx")
     Path("cut.onnx").write_bytes(classifier.SerializeToString()[:-40])
+    Path("garbled.onnx").write_bytes(classifier.SerializeToString().replace(b"scores", b"sc\xffres"))
     classifier.graph.input.append(helper.make_tensor_value_info("lengths", TensorProto.INT64, [1]))
     onnx.save(classifier, "two.onnx")
     assert message in (result := run(f"join {line}")).text
