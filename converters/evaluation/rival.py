@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.errors import MelError, require
-from tflite_mel.runtime.model import Model, NotOurs
+from tflite_mel.runtime.model import ForeignOnnx, Format, Model, NotOurs
 
 from ..conversion.convert import convert
 from ..detection.models import open_scorer, scorer_for, takes_audio
@@ -26,13 +26,17 @@ def open_rival(source: Any, main: Scorer) -> Scorer:
         require("tensorflow", extra="convert", purpose="Comparing with a Keras model or a SavedModel")
         scorer = _trained(source, name, main)
     else:
-        scorer = _tflite(source, main)
+        scorer = _file(source, main)
     return replace(scorer, name=name)
 
 
-def _tflite(source: Any, main: Scorer) -> Scorer:
+def _file(source: Any, main: Scorer) -> Scorer:
     try:
         return open_scorer(Model.load(source))
+    except ForeignOnnx:
+        if not main.model:
+            raise
+        return _behind_the_front_end(source, main.model, "onnx")
     except NotOurs:
         model = ForeignModel(source)
     if main.model and not takes_audio(model, _lengths_of_audio(main)):
@@ -92,8 +96,10 @@ def _lengths_of_audio(main: Scorer) -> list[int]:
     return [*own, *(seconds * audio.spec_rate for seconds in range(1, 31))]
 
 
-def _behind_the_front_end(classifier: Any, main: Model) -> Scorer:
+def _behind_the_front_end(classifier: Any, main: Model, format: Format = "tflite") -> Scorer:
     options, slid = main.options, main.metadata.get("windows", {}).get("samples")
     stream = None if slid else options.stream
-    front = convert(main.spec, samples=slid or options.samples, stream=stream, input_rate=options.input_rate)
+    front = convert(
+        main.spec, samples=slid or options.samples, stream=stream, input_rate=options.input_rate, format=format
+    )
     return open_scorer(join(front, classifier, stream=options.stream))

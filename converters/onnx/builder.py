@@ -207,7 +207,7 @@ class Builder(Nodes, FloatOps):
             [(float_info(body.new_name(), last.shape), result) for _ in range(2)],
         )
         inputs, outputs = [self.reshape(start, -1, width).name, x.name], [self.new_name(), self.new_name()]
-        along_time = {"num_scan_inputs": 1, "scan_input_axes": [1], "scan_output_axes": [1]}
+        along_time: dict[str, Any] = {"num_scan_inputs": 1, "scan_input_axes": [1], "scan_output_axes": [1]}
         self.nodes.append(helper.make_node("Scan", inputs, outputs, body=graph, **along_time))
         return replace(x, name=outputs[1])
 

@@ -75,6 +75,7 @@ def test_an_option_for_a_tflite_is_refused_by_name(flags):
         ("bench mel.tflite --runtime onnxruntime", "runs only an ONNX model"),
         ("inspect theirs.onnx", "tflite-mel did not make"),
         ("inspect cut.onnx", "damaged or cut short"),
+        ("convert theirs.onnx -o x.tflite", "writes ONNX, but cannot read"),
         ("convert yamnet -o theirs.onnx", "exists, and is not"),
     ],
 )

@@ -106,6 +106,8 @@ def test_the_commands_take_a_joined_model(options):
         soundfile.write(f"test/{label}/a.wav", tones(1, (label, 0.2, 0.8)), 16000)
     assert [event.label for event in detect("joined.onnx", "test/high/a.wav")] == ["high"]
     assert evaluate("joined.onnx", "test").accuracy == 1
+    if "stream" in options:
+        assert evaluate("joined.onnx", "test", against="tones.onnx").agreement == 1
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,11 @@ def convert(
         inputs = chain(_source_files(spec), filter(None, [labels]), arguments.calibration_files(calibration))
         outputs.claim([(output, kind), (spec_out, outputs.SPEC)], inputs, force=force)
 
+    if outputs.format_of(Path(spec)) == "onnx":
+        raise MelError(
+            f"convert writes ONNX, but cannot read {spec}. Give it the front end's function, preset or Spec, with "
+            "-o FRONT.onnx. To put an ONNX classifier behind that, use: tflite-mel join"
+        )
     # Which kind of model it gives is known only once the source has been read.
     claim(outputs.CONVERTED_MODEL)
     assignments = text.parse_changes(changes or [])

@@ -42,6 +42,10 @@ class NotOurs(MelError):
     """The file is someone else's model."""
 
 
+class ForeignOnnx(MelError):
+    """The file is someone else's ONNX model, which can serve only as a classifier."""
+
+
 @dataclass(frozen=True)
 class Options:
     """How a model was converted."""
@@ -220,7 +224,7 @@ class Model:
 
     def _read_onnx(self) -> tuple[dict[str, Any], Sequence[tuple[flatbuffer.TensorInfo, ...]]]:
         if not onnx_file.is_ours(self.content) and METADATA_ENTRY.encode() not in self.content:
-            raise MelError(
+            raise ForeignOnnx(
                 f"{self.name} is an ONNX model that tflite-mel did not make. If it is a classifier, put a front end "
                 "before it: tflite-mel join FRONT.onnx CLASSIFIER.onnx -o MODEL.onnx"
             )
