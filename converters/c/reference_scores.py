@@ -14,7 +14,7 @@ from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import open_session
 
 from ..joined.parts import features_in
-from ..tflite import serializer
+from ..tflite import in_place, serializer
 from ..tflite.assembly import between
 from ..verification.clips import clips_for
 from ..verification.report import Report, ScoreCheck
@@ -36,6 +36,7 @@ class ReferenceScores:
         model = serializer.unpack(joined.content)
         graph, self._joined, self._front = model.subgraphs[0], joined, front_end
         part = between(model, [*graph.inputs, features_in(model)[0]], graph.outputs)
+        in_place.copy_shared_tensors(part, also_floats=True)
         self._session = open_session(serializer.serialize(part), on_reference_kernels=True)
 
     def of(self, audio: np.ndarray, features_of: FrontEnd) -> list[list[np.ndarray]]:

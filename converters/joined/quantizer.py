@@ -14,7 +14,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.ir.encoding import FLOAT, Encoding
 from tflite_mel.runtime.sessions import open_session
 
-from ..tflite import operators, serializer
+from ..tflite import in_place, operators, serializer
 from ..tflite.assembly import between
 from .even_inputs import even_out
 
@@ -63,6 +63,7 @@ def quantized(model: schema.ModelT, examples: Sequence[list[np.ndarray]], *, sta
         chosen = [op for op in chosen if op not in trailing]
     _Rewriter(model, _ranges(model, {op: names[op] for op in chosen}, examples)).rewrite(set(chosen))
     operators.remove_unused(model)
+    in_place.copy_shared_tensors(model)
     return serializer.serialize(model)
 
 

@@ -28,7 +28,9 @@ def with_dense_dcts(model: ForeignModel) -> ForeignModel:
         rows = operators.add_tensor(changed, (math.prod(shape[:-1]), shape[-1]), "float32")
         graph.operators[place : place + 1] = [
             operators.new_operator(changed, "FULLY_CONNECTED", [x, weights, -1], rows, schema.FullyConnectedOptionsT()),
-            operators.new_operator(changed, "RESHAPE", [rows, operators.add_constant(changed, np.int32(shape))], y),
+            operators.new_operator(
+                changed, "RESHAPE", [rows, operators.add_constant(changed, np.array(shape, np.int32))], y
+            ),
         ]
     changed.signatureDefs = []
     operators.remove_unused(changed)

@@ -9,6 +9,7 @@ import numpy as np
 from tflite_mel import signals
 from tflite_mel.errors import AccuracyError, MelError, warn
 from tflite_mel.files.access import PathLike
+from tflite_mel.ir.clips import clips_of
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.sessions import open_session
@@ -94,8 +95,10 @@ def _front_end_request(split: Split, request: Request) -> tuple[Request, int | N
     if request.stream and not spec.graph.timing.whole_clip:
         return request.model_copy(update=changes), None
     rate = request.input_rate or spec.sample_rate
-    if split.samples:
-        changes["samples"] = split.samples * rate // spec.sample_rate
+    is_open = not (request.seconds or request.samples)
+    clips = clips_of(spec.graph) if request.stream and is_open else None
+    if samples := split.samples or (clips and clips.length):
+        changes["samples"] = samples * rate // spec.sample_rate
     else:
         changes |= {"seconds": request.seconds, "samples": request.samples}
     if request.stream and not (changes["seconds"] or changes["samples"]):
