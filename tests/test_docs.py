@@ -9,6 +9,7 @@ from pathlib import Path
 
 import librosa
 import numpy as np
+import onnx
 import pytest
 import soundfile
 
@@ -17,6 +18,7 @@ from tests.detection import models as tone_models
 from tests.docs import follow, tasks_of
 from tests.foreign.models import built
 from tests.live.models import MICRO_WAKE_WORD, projection
+from tests.onnx_files.classifiers import of_tones
 from tests.support import ROOT, model, voice
 from tflite_mel import Spec, load_audio, preset
 
@@ -70,6 +72,9 @@ def add_what_it_assumes(page, task=None):
     if task == "convert your function":
         Path("classifier.tflite").write_bytes(projection((1, 40), 2))
         Path("labels.txt").write_text("dog\nsiren\n")
+    if task == "put a front end before an ONNX classifier":
+        onnx.save(of_tones(), "classifier.onnx")
+        Path("labels.txt").write_text("low\nhigh\n")
     if task == "find out why features differ":
         model(Spec.from_librosa(sr=16000, n_fft=512, hop_length=160, n_mels=64).with_db(top_db=80)).save("mel.tflite")
     if task == "listen for a wake word":
@@ -94,6 +99,7 @@ PRINTS = {
     if "TFLITE_MEL_WORDS" in os.environ
     else r"in turn\n$",
     "convert a trained Keras model": r"of the original's.*\nagreement .*scores +equal to the reference kernels'",
+    "put a front end before an ONNX classifier": r"onnxruntime against.*run in turn.*speech.flac.*low",
     "speed up an existing model": "fast.tflite",
     "find out why features differ": r"--set mel.scale=htk.*\npassed",
 }

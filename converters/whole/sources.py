@@ -45,7 +45,7 @@ def split_of(
         from .keras_model import split_keras
 
         return split_keras(source, sample_rate, seconds, samples)
-    if "torch" in sys.modules and isinstance(source, sys.modules["torch"].nn.Module):
+    if (torch := sys.modules.get("torch")) and isinstance(source, torch.nn.Module):
         from .pytorch import split_module
 
         return split_module(source, sample_rate, samples, seconds)
@@ -58,5 +58,5 @@ def _is_keras(source: Any) -> bool:
     """Returns whether it is a Keras model or a SavedModel, as an object or as a path."""
     if isinstance(source, str | os.PathLike):
         return Path(source).suffix.lower() == ".keras" or Path(source, "saved_model.pb").is_file()
-    kinds = tuple(sys.modules[name].Model for name in ("keras", "tf_keras") if name in sys.modules)
-    return isinstance(source, kinds) or ("tensorflow" in sys.modules and hasattr(source, "signatures"))
+    kinds = tuple(library.Model for library in map(sys.modules.get, ("keras", "tf_keras")) if library)
+    return isinstance(source, kinds) or bool(sys.modules.get("tensorflow") and hasattr(source, "signatures"))

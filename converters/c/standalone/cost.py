@@ -25,7 +25,7 @@ def cost_of(files: Mapping[str, str], name: str, products: float | None) -> str:
         where = f"{tables / 1000:,.1f} kB of constants, and the code. Install {_COMPILER} to have that counted."
     lines = [f"flash     {where}", f"RAM       {state} kB, and a little stack"]
     if products is not None:
-        lines.append(f"work      {products / 1e6:,.2f} million products a second of audio, after the front end")
+        lines.append(f"work      {products:,.0f} products a second of audio, after the front end")
     return "\n".join(lines)
 
 
