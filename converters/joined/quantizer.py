@@ -38,6 +38,8 @@ _VERSIONS = {
     **dict.fromkeys(("EXPAND_DIMS", "HARD_SWISH", "LEAKY_RELU", "PRELU", "RELU_N1_TO_1", "RESHAPE", "SQUEEZE"), 1),
     **dict.fromkeys(("REVERSE_V2", "TILE"), 3),
 }
+#: A value under this stands for minus infinity, which converters and people also write as -3.4e38 or -1e9.
+_MINUS_INFINITY = -1e8
 
 
 def quantized(model: schema.ModelT, examples: Sequence[list[np.ndarray]], *, starts_in_float: bool) -> bytes:
@@ -61,7 +63,8 @@ def quantized(model: schema.ModelT, examples: Sequence[list[np.ndarray]], *, sta
     trailing = _after_all_layers(graph, layers)
     if any(names.get(op) == "DIV" for op in trailing):
         chosen = [op for op in chosen if op not in trailing]
-    _Rewriter(model, _ranges(model, {op: names[op] for op in chosen}, examples)).rewrite(set(chosen))
+    ranges = _ranges(model, {op: names[op] for op in chosen}, examples)
+    _Rewriter(model, ranges).rewrite({op for op in chosen if _has_ranges(graph, op, ranges)})
     operators.remove_unused(model)
     in_place.copy_shared_tensors(model)
     return serializer.serialize(model)
@@ -83,7 +86,9 @@ def _has_int8_form(model: schema.ModelT, op: schema.OperatorT, name: str) -> boo
     graph = model.subgraphs[0]
     inputs, outputs = _floats(graph, op.inputs), _floats(graph, op.outputs)
     constants = [_constant(model, index) for index in inputs]
-    if not inputs or not outputs or any(x is not None and not np.isfinite(x).all() for x in constants):
+    # A maximum pool's padding is minus infinity, which becomes the lowest code.
+    is_finite = name == "PADV2" or all(x is None or np.isfinite(x).all() for x in constants)
+    if not inputs or not outputs or not is_finite:
         return False
     if name in _LAYERS:
         return constants[0] is None and len(inputs) > 1 and all(x is not None for x in constants[1:])
@@ -125,10 +130,16 @@ def _ranges(
     session = open_session(serializer.serialize(between(model, given, watched)))
     for inputs in examples:
         for index, x in zip([*given, *watched], [*inputs, *session.run(inputs)], strict=True):
-            if not np.isfinite(x).all():
+            if not (x < np.inf).all():
                 raise MelError("The network gives NaN or infinity for some of the calibration audio. Leave that out.")
             low, high = ranges.get(index, (0.0, 0.0))
             ranges[index] = min(low, x.min(initial=0)), max(high, x.max(initial=0))
+
+    for op in (op for op, name in ops.items() if name == "PADV2" and ranges[int(op.inputs[2])][0] < _MINUS_INFINITY):
+        ranges |= dict.fromkeys([int(op.inputs[2]), int(op.outputs[0])], ranges[int(op.inputs[0])])
+    # An attention mask leaves minus infinity, which no code can stand for. The ops that meet it stay in float.
+    ranges = {index: limits for index, limits in ranges.items() if limits[0] >= _MINUS_INFINITY}
+    ops = {op: name for op, name in ops.items() if _has_ranges(graph, op, ranges)}
 
     readers = [index for op in graph.operators for index in operators.tensor_indices(op.inputs)] + ends
     for op, name in ops.items():
@@ -139,6 +150,10 @@ def _ranges(
         lows, highs = zip(*(ranges[index] for index in together), strict=True)
         ranges |= dict.fromkeys(together, (min(lows), max(highs)))
     return ranges
+
+
+def _has_ranges(graph: schema.SubGraphT, op: schema.OperatorT, ranges: dict[int, Range]) -> bool:
+    return all(index in ranges for each in (op.inputs, op.outputs) for index in _floats(graph, each))
 
 
 def _encoding_for(low: float, high: float) -> Encoding:
@@ -186,7 +201,9 @@ class _Rewriter:
         if (index, encoding) not in self._forms:
             model, shape = self._model, operators.info_of(self._graph.tensors[index]).shape
             if index not in self._made_in and (values := _constant(model, index)) is not None:
-                codes = np.clip(np.rint(values / encoding.scale) + encoding.zero_point, -128, 127).astype(np.int8)
+                codes = np.clip(np.rint(values.astype(float) / encoding.scale) + encoding.zero_point, -128, 127).astype(
+                    np.int8
+                )
                 form = operators.add_constant(model, np.asarray(codes), encoding.scale, encoding.zero_point)
             else:
                 form = operators.add_tensor(model, shape, encoding.dtype, encoding.scale, encoding.zero_point)

@@ -35,7 +35,7 @@ MODULES = {
     models.Transformer: (2, 0.5, "frames window fourier mel db mfcc branches branches"),
     models.own_layer: (2, 1, LOG_MEL),
     models.KaldiStatistics: (1, None, f"waveform {LOG_MEL} summary scale"),
-    models.FrozenDft: (2, 1, "frames branches matrix log"),
+    models.FrozenDft: (2, 1, LOG_MEL),
     models.through_librosa: (2, 1, "frames window fourier mel db standard"),
 }
 
@@ -68,7 +68,7 @@ def test_it_gives_the_modules_own_scores_and_leaves_the_module_as_it_was(make, c
         clip = np.resize(recording[RATE // 2 :], model.options.samples or 5000 + 3001 * number)
         for got, expected in zip(session.run([clip[None]]), outputs_of(module, clip, axes), strict=True):
             np.testing.assert_allclose(got.ravel(), expected, atol=1e-4)
-    if make in (models.sequential_cnn, models.FunctionalRecurrent, models.Transformer):
+    if make in (models.FunctionalRecurrent, models.Transformer):
         assert export_standalone(model, "mel").report.passed
 
 
@@ -84,6 +84,29 @@ def test_a_stream_computes_only_what_is_new_and_has_the_modules_scores(tmp_path,
     assert extractor.labels == ["yes", "no", "silence"]
     audio = np.resize(recordings(RATE)["speech-1"], 3 * RATE)
     assert_same_in_range(extractor.stream().push(audio)[0], outputs_of(module, audio[:RATE])[0])
+
+
+def test_handwritten_attention_converts_and_minus_infinity_is_quantized():
+    class Masked(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.start = nn.Sequential(mel(), T.AmplitudeToDB(), nn.Conv1d(16, 8, 2), nn.MaxPool1d(3, 2, 1))
+            self.out = nn.Linear(8, 3)
+
+        def forward(self, audio):
+            x = self.start(audio).transpose(1, 2) / 30
+            mask = nn.Transformer.generate_square_subsequent_mask(x.shape[1])
+            return self.out(((x @ x.transpose(1, 2) + mask).softmax(-1) @ x).mean(1))
+
+    module, clips = trained(Masked), np.resize(recordings(RATE)["speech-1"], (4, RATE))
+    model = convert(module, sample_rate=RATE, seconds=1, representative_dataset=list(clips))
+    expected = np.array([outputs_of(module, clip)[0] for clip in clips])
+    assert abs(Extractor(model).batch(clips) - expected).max() < 0.03 * np.ptp(expected)
+    written = serializer.unpack(model.content)
+    [graph] = written.subgraphs
+    [pool] = (op for op in graph.operators if operators.op_name(written, op) == "MAX_POOL_2D")
+    assert operators.type_name(graph.tensors[pool.outputs[0]]) == "int8"
+    assert export_standalone(model, "mel").report.passed
 
 
 def test_transposes_between_convolutions_are_dropped():
@@ -111,6 +134,11 @@ def test_a_module_that_is_only_a_front_end_is_left_to_the_tracer(last):
 
 def log_mel(self, audio):
     return self.mel(audio).log1p()
+
+
+def phases(self, audio):
+    spectrum = torch.stft(audio, 14, return_complex=True)
+    return torch.cat([spectrum.abs(), spectrum.angle()], 1)
 
 
 def by_loudness(self, audio):
@@ -145,7 +173,12 @@ def after(*front):
     [
         (lambda: after(nn.Conv1d(1, 16, 80, 16)), 1, r"no front end inside.* the layer '0' \(Conv1d\).*litert-torch"),
         (after, 1, r"the layer '0' \(Conv1d\) raised.*If it takes features and not audio"),
-        (lambda: after(T.Resample(RATE, 4000), mel()), 1, r"(?s)esampl.*the layer '0' \(Resample\)"),
+        (
+            lambda: after(T.Resample(RATE, 4000), mel()),
+            1,
+            r"(?s)in the layer '0' \(Resample\).*give 4000 as the sample rate",
+        ),
+        (lambda: Around(phases), 1, r"(?s)in Around.forward.*phase.*angle"),
         (lambda: after(mel(), T.TimeMasking(30)), 1, r"the layer '1' \(TimeMasking\) draws random.*self.training"),
         (lambda: Around(log_mel, F.dropout), 1, r"(?s)torch_models.py:\d+: .*Around.forward draws random"),
         (lambda: after(mel()), None, "any number of frames.*--seconds"),

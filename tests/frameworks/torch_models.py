@@ -49,13 +49,13 @@ class FunctionalRecurrent(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.gru, self.lstm = nn.GRU(33, 6, batch_first=True), nn.LSTM(6, 4, bidirectional=True)
+        self.gru, self.lstm = nn.GRU(33, 6, 2, batch_first=True), nn.LSTM(6, 4, bidirectional=True)
         self.out = nn.Linear(8, 3)
 
     def forward(self, audio):
         x = torch.stft(audio, 64, 400, window=torch.hann_window(64), return_complex=True).abs().log1p()
         x = (x - x.mean((1, 2), keepdim=True)) / (x.std((1, 2), keepdim=True) + 1e-5)
-        x, _ = self.gru(x.permute(0, 2, 1), audio.new_zeros(1, audio.size(0), 6))
+        x, _ = self.gru(x.permute(0, 2, 1), audio.new_zeros(2, audio.size(0), 6))
         _, (last, _) = self.lstm(x.transpose(0, 1))
         embedding = torch.cat([last[0], last[1]], 1)
         return {"scores": self.out(embedding), "embedding": embedding}

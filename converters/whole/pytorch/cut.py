@@ -1,7 +1,7 @@
 """Chooses the tensor at which a module's front end ends, and proves the Spec that gives it."""
 
 import itertools
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,43 +65,50 @@ def front_end_of(function: UsersFunction, tape: Tape, samples: int | None) -> tu
 
     So a normalisation goes to the front end wherever it can, and stays in float when the network is quantized.
     """
-    module, layer = function.function, layers_of(tape)[0]
-    cuts, error = list(_cuts(tape, layer)), None
+    layer = layers_of(tape)[0]
+    name, before = layer.place.layer_in(function.function), tape.sources(layer.inputs)
+    spectra = [call.results[0] for call in tape.calls if _is_spectrum(call) and before.intersection(call.results)]
+    if not spectra:
+        cause = f"The module has no front end inside: no spectrogram comes before {name}."
+        raise MelError(at(layer.place.line, cause, "A network on raw samples needs none. Use litert-torch alone."))
+    cuts = [
+        _cut_at(tape, value)
+        for value in sorted(before, reverse=True)
+        if value >= spectra[0] and tape.values[value].is_floating_point()
+        if AUDIO not in tape.sources(tape.outputs, stop=value)
+    ]
+    if not cuts:
+        # If the layer's own input cannot be traced either, that is the more telling error.
+        _proved(function, _cut_at(tape, layer.inputs[0]), samples)
+        cause = f"A front end gives one array, but the network that starts at {name} takes several, or the audio too."
+        fix = "Join the features into one tensor before the first layer, as with torch.cat, and slice that tensor."
+        raise MelError(at(layer.place.line, cause, fix))
     for cut in cuts:
         if spec := _spec_of_our_layer(tape, cut):
             if spec.sample_rate != function.sample_rate:
                 raise MelError(f"The module's FrontEnd takes audio at {spec.sample_rate} Hz. Give that --sample-rate.")
             return cut, spec
-    for cut in reversed(cuts):
-        front = Front(function, cut)
-        try:
-            return cut, Spec.from_function(front.features, sample_rate=function.sample_rate, samples=samples)
-        except MelError as refusal:
-            error = f"{refusal}\nThat is in {front.refused_at.layer_in(module)}." if front.refused_at else str(refusal)
-    name = layer.place.layer_in(module)
-    if not _spectra_before(tape, layer):
-        cause = f"The module has no front end inside: no spectrogram comes before {name}."
-        fix = "A network on raw samples needs none, so export it with litert-torch alone."
-        raise MelError(at(layer.place.line, cause, fix))
-    cause = f"A front end gives one array, but the network that starts at {name} takes several, or the audio as well."
-    fix = "Join the features into one tensor before the first layer, as with torch.cat, and slice that tensor."
-    raise MelError(error or at(layer.place.line, cause, fix))
+    for cut in cuts[:-1]:
+        with suppress(MelError):
+            return cut, _proved(function, cut, samples)
+    return cuts[-1], _proved(function, cuts[-1], samples)
 
 
-def _spectra_before(tape: Tape, layer: Call) -> list[int]:
-    before = tape.sources(layer.inputs)
-    return [call.results[0] for call in tape.calls if _is_spectrum(call) and before.intersection(call.results)]
+def _cut_at(tape: Tape, value: int) -> Cut:
+    position = next(place for place, call in enumerate(tape.calls) if value in call.inputs)
+    return Cut(value, tuple(tape.values[value].shape), position, tape.calls[position])
 
 
-def _cuts(tape: Tape, layer: Call) -> Iterator[Cut]:
-    """Yields the cuts between the spectrum and this layer, in the order of the tape."""
-    spectra = _spectra_before(tape, layer)
-    for value in sorted(tape.sources(layer.inputs)):
-        tensor = tape.values[value]
-        is_features = spectra and value >= spectra[0] and tensor.is_floating_point()
-        if is_features and AUDIO not in tape.sources(tape.outputs, stop=value):
-            position = next(place for place, call in enumerate(tape.calls) if value in call.inputs)
-            yield Cut(value, tuple(tensor.shape), position, tape.calls[position])
+def _proved(function: UsersFunction, cut: Cut, samples: int | None) -> Spec:
+    """Returns the Spec of all that comes before a cut, or raises the tracer's error with the name of the layer."""
+    front = Front(function, cut)
+    try:
+        return Spec.from_function(front.features, sample_rate=function.sample_rate, samples=samples)
+    except MelError as error:
+        place, word = (front.refused_at, "in") if front.refused_at else (cut.call.place, "before")
+        raise MelError(
+            f"The front end cannot be converted {word} {place.layer_in(function.function)}.\n{error}"
+        ) from None
 
 
 def _spec_of_our_layer(tape: Tape, cut: Cut) -> Spec | None:

@@ -1,7 +1,5 @@
 """Has litert-torch write a network as a float32 .tflite."""
 
-import graphlib
-import heapq
 import io
 import logging
 import os
@@ -12,7 +10,6 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdo
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
 import torch
 from ai_edge_litert import schema_py_generated as schema
 
@@ -21,10 +18,9 @@ from tflite_mel.importers.functions.calling import raised
 from tflite_mel.importers.functions.refusals import at
 
 from ...tflite import operators, serializer
-from ...tflite.assembly import Assembly
+from .gaps import fill_gaps
 from .moves import shorten_moves
 from .network import CallFailed, Network
-from .recurrences import Recurrence
 
 
 def litert_torch() -> ModuleType:
@@ -36,7 +32,7 @@ def litert_torch() -> ModuleType:
 def exported(network: Network, module: torch.nn.Module) -> bytes:
     """Returns the network's .tflite. `module` is the user's own, by which an error names the layer."""
     convert = litert_torch().convert
-    shapes = [(1, *network.sizes), *(shape for each in network.recurrences for shape in each.result_shapes)]
+    shapes = [(1, *network.sizes), *(shape for each in network.gaps for shape in each.result_shapes)]
     try:
         with _quietly(), torch.no_grad():
             content = convert(network, tuple(map(torch.zeros, shapes))).model_content()
@@ -45,7 +41,7 @@ def exported(network: Network, module: torch.nn.Module) -> bytes:
     model = serializer.unpack(content)
     graph, [signature] = model.subgraphs[0], model.signatureDefs
     graph.inputs, graph.outputs = _in_order(signature.inputs), _in_order(signature.outputs)
-    _fill_gaps(model, network.recurrences)
+    fill_gaps(model, network.gaps)
     shorten_moves(model)
     operators.remove_unused(model)
     names = ["scores", *(f"output_{number}" for number in range(1, len(graph.outputs)))]
@@ -56,33 +52,6 @@ def exported(network: Network, module: torch.nn.Module) -> bytes:
 def _in_order(tensors: Sequence[schema.TensorMapT]) -> list[int]:
     """Returns a signature's tensors by the numbers that end their names. The graph may list them in another order."""
     return [each.tensorIndex for each in sorted(tensors, key=lambda each: int(each.name.rpartition(b"_")[2]))]
-
-
-def _fill_gaps(model: schema.ModelT, recurrences: Sequence[Recurrence]) -> None:
-    """Puts each recurrence between its output and its inputs, which then are no longer the graph's."""
-    if not recurrences:
-        return
-    graph, xp = model.subgraphs[0], Assembly(model)
-    graph.inputs, waiting = graph.inputs[:1], iter(graph.inputs[1:])
-    graph.outputs, drives = graph.outputs[: -len(recurrences)], graph.outputs[-len(recurrences) :]
-    for recurrence, drive in zip(recurrences, drives, strict=True):
-        for result in recurrence.unrolled(xp, xp.existing(drive)):
-            shape = operators.add_constant(model, np.array(result.sizes, np.int32))
-            graph.operators.append(operators.new_operator(model, "RESHAPE", [result.index, shape], next(waiting)))
-    graph.operators = list(_each_after_its_inputs(graph.operators))
-
-
-def _each_after_its_inputs(ops: Sequence[schema.OperatorT]) -> Iterator[schema.OperatorT]:
-    """Yields the ops in an order that can run, and as near to their own as that allows."""
-    makers = {int(index): place for place, op in enumerate(ops) for index in op.outputs}
-    sorter = graphlib.TopologicalSorter({n: [makers[i] for i in op.inputs if i in makers] for n, op in enumerate(ops)})
-    sorter.prepare()
-    ready: list[int] = []
-    while sorter.is_active():
-        for place in sorter.get_ready():
-            heapq.heappush(ready, place)
-        sorter.done(place := heapq.heappop(ready))
-        yield ops[place]
 
 
 def _explained(error: Exception, network: Network, module: torch.nn.Module) -> str:

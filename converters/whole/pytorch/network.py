@@ -9,8 +9,8 @@ from torch.utils import _pytree as pytree
 from tflite_mel.ir.layout import Layout
 
 from .cut import Cut
+from .gaps import around_gaps, gaps_for
 from .places import tensors_in
-from .recurrences import around_gaps, recurrences_of
 from .tape import Call, Tape, Value
 
 
@@ -27,8 +27,8 @@ class Network(torch.nn.Module):
             if call.function and known.issuperset(call.inputs):
                 self.calls.append(call)
                 known.update(call.results)
-        self._gaps = [recurrences_of(call, tape.values) for call in self.calls]
-        self.recurrences = [recurrence for gaps in self._gaps for recurrence in gaps]
+        self._gaps_by_call = [gaps_for(call, tape.values) for call in self.calls]
+        self.gaps = [gap for gaps in self._gaps_by_call for gap in gaps]
         constants = {id(x): x for call in self.calls for x in tensors_in(call.operands)}
         self._names = {key: f"constant_{number}" for number, key in enumerate(constants)}
         for key, constant in constants.items():
@@ -36,16 +36,16 @@ class Network(torch.nn.Module):
         self.eval()
 
     def forward(self, features: torch.Tensor, *from_gaps: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """Returns the module's outputs, and then what goes into each of the `recurrences`."""
-        waiting, drives = iter(from_gaps), list[torch.Tensor]()
+        """Returns the module's outputs, and then what goes into each of the `gaps`."""
+        gaps, results, into_gaps = iter(self.gaps), iter(from_gaps), list[torch.Tensor]()
 
-        def gap(drive: torch.Tensor) -> list[torch.Tensor]:
-            drives.append(drive)
-            return [next(waiting) for _ in self.recurrences[len(drives) - 1].result_shapes]
+        def gap(*operands: torch.Tensor) -> list[torch.Tensor]:
+            into_gaps.extend(operands)
+            return [next(results) for _ in next(gaps).result_shapes]
 
         sizes = self.sizes if len(self.sizes) > 1 else (1, *self.sizes)
         arranged = features.reshape(self._layout.split(sizes)).permute(self._layout.order(len(sizes)))
-        return *self.replayed(arranged, gap), *drives
+        return *self.replayed(arranged, gap), *into_gaps
 
     def replayed(self, arranged: torch.Tensor, gap: Callable[..., Any] | None = None) -> list[torch.Tensor]:
         """Returns the module's outputs as float32, each with a batch axis, from features in the module's own order."""
@@ -56,14 +56,14 @@ class Network(torch.nn.Module):
                 return values[leaf.number]
             return getattr(self, self._names[id(leaf)]) if isinstance(leaf, torch.Tensor) else leaf
 
-        for call, has_gaps in zip(self.calls, self._gaps, strict=True):
+        for call, gaps in zip(self.calls, self._gaps_by_call, strict=True):
             arguments, keywords = pytree.tree_map(operand, call.operands)
             if arguments and isinstance(call.operands[0][0], torch.Tensor):
                 # The call may write into this constant.
                 arguments = (arguments[0].clone(), *arguments[1:])
             assert call.function
             try:
-                result = around_gaps(arguments, gap) if gap and has_gaps else call.function(*arguments, **keywords)
+                result = around_gaps(call, arguments, gap) if gap and gaps else call.function(*arguments, **keywords)
             except Exception as error:
                 raise CallFailed(call) from error
             values.update(zip(call.results, tensors_in(arguments[0] if result is None else result), strict=True))

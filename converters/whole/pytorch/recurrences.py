@@ -1,8 +1,4 @@
-"""Unrolls GRU and LSTM layers straight into the .tflite, since litert-torch takes minutes over a few hundred cells.
-
-The network that litert-torch sees has a gap for each direction of each layer. What goes into a gap is one more output
-of that network, and what comes out of it is further inputs.
-"""
+"""Unrolls GRU and LSTM layers straight into the .tflite, since litert-torch is slow over hundreds of cells."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,13 +22,14 @@ class Recurrence:
     states: tuple[np.ndarray, ...]
     steps: int
     is_reversed: bool
+    operand_count = 1
 
     @property
     def result_shapes(self) -> list[tuple[int, ...]]:
         """The shape of all the hidden states, and for an LSTM that of the last cell."""
         return [(self.steps, *self.states[0].shape), *(cell.shape for cell in self.states[1:])]
 
-    def unrolled(self, xp: Assembly, drives: Tensor) -> list[Tensor]:
+    def written(self, xp: Assembly, drives: Tensor) -> list[Tensor]:
         """Writes a cell for each step, and returns tensors of the `result_shapes`."""
         states, results = list[Any](self.states), list[Tensor]()
         drives, batch = drives.reshape(1, self.steps, -1), len(self.states[0])
@@ -60,7 +57,7 @@ def _gru_cell(xp: Assembly, drive: Tensor, own: Tensor | np.ndarray, states: lis
 
 
 def recurrences_of(call: Call, values: Sequence[torch.Tensor]) -> list[Recurrence]:
-    """Returns a call's gaps, layer by layer, if it is a plain GRU or LSTM that starts from a fixed state."""
+    """Returns a call's recurrences, layer by layer, if it is a plain GRU or LSTM that starts from a fixed state."""
     arguments, keywords = call.operands
     if call.place.name not in ("gru", "lstm") or keywords or len(call.inputs) != 1:
         return []
@@ -82,7 +79,7 @@ def _share(parameters: Sequence[torch.Tensor], number: int, count: int) -> Seque
     return parameters[number * size : (number + 1) * size]
 
 
-def around_gaps(arguments: Sequence[Any], gap: Callable[[torch.Tensor], list[torch.Tensor]]) -> list[torch.Tensor]:
+def recurrent_layers(arguments: Sequence[Any], gap: Callable[[torch.Tensor], list[torch.Tensor]]) -> list[torch.Tensor]:
     """Returns what `torch.gru` or `torch.lstm` does for these arguments, where `gap` stands for each recurrence."""
     x, _, parameters, _, layers, _, _, is_bidirectional, batch_first = arguments
     x, directions, lasts = x.transpose(0, 1) if batch_first else x, 1 + is_bidirectional, []

@@ -11,6 +11,9 @@ from tflite_mel.importers.functions.refusals import InTraining, Refusal
 from tflite_mel.importers.functions.tensors import torch_rule
 from tflite_mel.importers.functions.traced import Traced, has_symbol
 
+#: Of the largest tap.
+_DFT_ERROR = 1e-5
+
 
 def _scaled(x: Any, weight: Any, bias: Any, later_axes: int = 0) -> Any:
     """Scales and shifts by constants that lack the last `later_axes` axes."""
@@ -75,7 +78,7 @@ def _linear(x: Traced, weight: Any, bias: Any = None) -> Any:
 def _conv1d(
     x: Traced, weight: Any, bias: Any = None, stride: Any = 1, padding: Any = 0, dilation: Any = 1, groups: int = 1
 ) -> Any:
-    """Traces a convolution of one channel, which is a pre-emphasis, or frames times a matrix."""
+    """Traces a convolution of one channel, which is a pre-emphasis, part of a DFT, or frames times a matrix."""
     if has_symbol(weight) or x.cells.shape[-2] != 1 or np.any(np.ravel(dilation) != 1) or padding == "same":
         raise Refusal(
             "A convolution can be converted only on one channel, with no dilation, and with its padding as a number.",
@@ -86,7 +89,30 @@ def _conv1d(
     if taps.shape == (1, 2) and hop == 1:
         return _scaled(x[..., 1:] * taps[0, 1] + x[..., :-1] * taps[0, 0], None, bias, 1)
     frames = spectra.framed(x[..., 0, :], length=taps.shape[1], hop=hop)
-    return _scaled(numpy_math.matmul(frames, taps.T).swapaxes(-1, -2), None, bias, 1)
+    if dft := _as_a_dft(taps):
+        window, part, sign = dft
+        result = spectra.part_of(spectra.rfft(frames * window.astype(taps.dtype), len(window)), part) * sign
+    else:
+        result = numpy_math.matmul(frames, taps.T)
+    return _scaled(result.swapaxes(-1, -2), None, bias, 1)
+
+
+def _as_a_dft(taps: np.ndarray) -> tuple[np.ndarray, str, int] | None:
+    """Returns the window, the part and its sign, if the [bins, length] taps are a DFT's cosines or its sines."""
+    bins, length = taps.shape
+    if bins != length // 2 + 1 or length < 16:
+        return None
+    basis = np.fft.rfft(np.eye(length)).T
+    for part, waves in (("real", basis.real), ("imaginary", basis.imag)):
+        energies = np.sum(waves**2, 0)
+        window = np.sum(taps * waves, 0) / np.maximum(energies, 1e-6)
+        if abs(window * waves - taps).max() < _DFT_ERROR * abs(taps).max():
+            # Every sine is zero at the start and in the middle. Both parts must get one window, to give a magnitude.
+            for place in np.flatnonzero(energies < 1e-6):
+                window[place] = window.take(place + np.array([-2, -1, 1, 2]), mode="wrap") @ [-1, 4, 4, -1] / 6
+            sign = 1 if window.sum() > 0 else -1
+            return window * sign, part, sign
+    return None
 
 
 def _pooling(function: str, axes: int) -> Any:
