@@ -40,7 +40,8 @@ def pytest_with_pytorch(*arguments, **variables):
     # This environment's packages go first, and addsitedir reads the file that finds the checkout.
     packages = sysconfig.get_path("purelib")
     program = f"import site, sys, torchaudio; site.addsitedir({packages!r}); import pytest; sys.exit(pytest.main())"
-    lent = [packages, installed("../jax"), installed("../litert-torch")]
+    # A child process reads no .pth file, so it also gets the folder in which the packages really lie.
+    lent = [packages, Path(np.__file__).parents[1], installed("../jax"), installed("../litert-torch")]
     settings = {"PYTEST_ADDOPTS": "", "OMP_NUM_THREADS": "1", **variables}
     result = subprocess.run(
         [
