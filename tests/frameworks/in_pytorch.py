@@ -152,8 +152,9 @@ def test_the_docs(tmp_path, monkeypatch):
     cases.run_snippets("training.md", "torch")
     cases.run_snippets("datasets.md", "torch")
     soundfile.write("speech.flac", voice(), 16000)
+    monkeypatch.syspath_prepend(tmp_path)
     printed = docs.follow("docs/training.md", "train in PyTorch and deploy")
-    assert "passed    litert against trained_on.npy" in printed
+    assert "of the original's, from audio to scores" in printed
 
 
 def test_a_model_trained_through_it_predicts_the_same_from_the_tflite(tmp_path):

@@ -29,9 +29,14 @@ class Product:
     result_shapes: list[tuple[int, ...]]
     operand_count = 2
 
-    def written(self, xp: Assembly, left: Tensor, transposed_right: Tensor) -> list[Tensor]:
+    def written(self, xp: Assembly, left: Tensor, right: Tensor) -> list[Tensor]:
         """Writes the product, and returns its one result."""
-        return [xp.weighted(left, transposed_right)]
+        result = operators.add_tensor(xp.model, (*left.sizes[:-1], right.sizes[-1]), "float32")
+        op = operators.new_operator(
+            xp.model, "BATCH_MATMUL", [left.index, right.index], result, schema.BatchMatMulOptionsT()
+        )
+        xp.model.subgraphs[0].operators.append(op)
+        return [xp.existing(result)]
 
 
 Gap = Recurrence | Product
@@ -50,8 +55,7 @@ def around_gaps(call: Call, arguments: Sequence[Any], gap: Callable[..., list[to
     """Returns the results of a call with gaps. `gap` takes each one's operands in turn, and gives its results."""
     if call.place.name in ("gru", "lstm"):
         return recurrent_layers(arguments, gap)
-    left, right = (matrix.reshape(matrix.shape[-2:]) for matrix in arguments)
-    return gap(left, right.T)
+    return gap(*(matrix.reshape(1, *matrix.shape[-2:]) for matrix in arguments))
 
 
 def fill_gaps(model: schema.ModelT, gaps: Sequence[Gap]) -> None:
