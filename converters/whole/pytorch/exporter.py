@@ -45,6 +45,8 @@ def exported(network: Network, module: torch.nn.Module) -> bytes:
     shorten_moves(model)
     operators.remove_unused(model)
     names = ["scores", *(f"output_{number}" for number in range(1, len(graph.outputs)))]
+    for index, name in zip(graph.outputs, names, strict=True):
+        graph.tensors[index].name = name
     serializer.set_signature(model, ["features"], names)
     return serializer.serialize(model)
 
