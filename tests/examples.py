@@ -23,6 +23,8 @@ LOG_MEL = [
 
 def placed(name, keys, stages):
     """The stages with this one where it makes most sense, perhaps in the place of others. None if it fits nowhere."""
+    if name == "recall":
+        stages = [*stages[:-1], {"keep": keys}, stages[-1]]
     if _can_go_anywhere(name):
         with contextlib.suppress(MelError):
             Spec(sample_rate=16000, stages=(chain := [*stages, {name: keys}]))

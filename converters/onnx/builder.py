@@ -1,5 +1,6 @@
 """The array operations of the lowerings as ONNX nodes. `ArrayOps` and `FloatOps` describe each method."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -126,6 +127,24 @@ class Builder(Nodes, FloatOps):
         else:
             whole = self._constant(indices.astype(np.int32))
         return self.op("Gather", [x, whole], (*x.shape[:axis], *whole.shape, *x.shape[axis + 1 :]), axis=axis)
+
+    def take_along(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+        if trailing := x.shape[axis + 1 :]:
+            indices = functools.reduce(lambda y, _: self.with_last_axis(y), trailing, indices) + np.zeros(trailing)
+        whole = self.op("Cast", [indices], indices.shape, to=TensorProto.INT32)
+        return self.op("GatherElements", [x, whole], indices.shape, axis=axis)
+
+    def sort(self, x: Tensor) -> Tensor:
+        last = len(x.shape) - 1
+        count = self._size_of(x, last) if x.shape[last] is None else self.integers([x.shape[last]])
+        result = self.op("TopK", [x, count], x.shape, largest=0)
+        # It gives the values' places too.
+        if self.nodes[-1].output == [result.name]:
+            self.nodes[-1].output.append(self.new_name())
+        return result
+
+    def running_sum(self, x: Tensor) -> Tensor:
+        return self.op("CumSum", [x, self.integers(1)], x.shape)
 
     def lookup(self, table: np.ndarray, indices: Tensor) -> Tensor:
         return self.take(self.floats(table), indices, 0)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from tflite_mel.lowering.cost import XNNPACK, Costs
 from tflite_mel.lowering.slicing import MAX_JOINED
 
+from . import operators
 from .builder import Builder, Tensor
 
 _BINARY = {
@@ -46,10 +47,13 @@ class FloatBuilder(Builder):
     def count(self, x: Tensor) -> Tensor | np.ndarray:
         if x.free_axis is None:
             return np.full((1, 1), x.sizes[1], np.float32)
+        length = self._size_of(x, 1)
+        return self._op("CAST", [length.index], length).reshape(1, 1)
+
+    def _size_of(self, x: Tensor, axis: int) -> Tensor:
         shape = self._shape_of(x)
-        inputs, one = [shape.index, *map(self._integers, ([1], [2], [1]))], replace(shape, sizes=(1,))
-        length = self._op("STRIDED_SLICE", inputs, one, schema.StridedSliceOptionsT(), dtype="int32")
-        return self._op("CAST", [length.index], one).reshape(1, 1)
+        inputs, one = [shape.index, *map(self._integers, ([axis], [axis + 1], [1]))], replace(shape, sizes=(1,))
+        return self._op("STRIDED_SLICE", inputs, one, schema.StridedSliceOptionsT(), dtype="int32")
 
     def trim_in_ratio(self, x: Tensor, like: Tensor, up: int, down: int, *, skipped: int = 0) -> Tensor:
         if up == 1:
@@ -72,6 +76,26 @@ class FloatBuilder(Builder):
         sizes = (*x.sizes[:axis], whole.size, *x.sizes[axis + 1 :])
         result = replace(x, sizes=sizes, free_axis=None if x.free_axis == axis else x.free_axis)
         return self._op("GATHER", [self._stored(x), whole.index], result, schema.GatherOptionsT(axis=axis))
+
+    def take_along(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+        whole = self._op("CAST", [self._stored(indices)], indices, dtype="int32")
+        result = replace(indices, sizes=(*indices.sizes, *x.sizes[axis + 1 :]))
+        return self._op("GATHER", [self._stored(x), whole.index], result, schema.GatherOptionsT(axis, batchDims=axis))
+
+    def sort(self, x: Tensor) -> Tensor:
+        # The op gives the highest first, and their places too.
+        negated, last = self._stored(x * -1), len(x.sizes) - 1
+        if (key := ("TOPK_V2", negated)) not in self._written:
+            count = self._size_of(x, last).index if x.free_axis == last else self._integers([x.sizes[last]])
+            values, places = (self._add_tensor(x, dtype).index for dtype in ("float32", "int32"))
+            operator = operators.new_operator(self.model, "TOPK_V2", [negated, count], values, schema.TopKV2OptionsT())
+            operator.outputs.append(places)
+            self.model.subgraphs[0].operators.append(operator)
+            self._written[key] = values
+        return self._stored_as[self._written[key]] * -1
+
+    def running_sum(self, x: Tensor) -> Tensor:
+        return self._op("CUMSUM", [self._stored(x), self._integers(1)], x, schema.CumsumOptionsT())
 
     def lookup(self, table: np.ndarray, indices: Tensor) -> Tensor:
         whole = self._op("CAST", [indices.index], self._as_stored(indices), dtype="int32")

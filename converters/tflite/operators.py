@@ -110,6 +110,8 @@ def _version(name: str, tensors: Sequence[schema.TensorT], inputs: Sequence[int]
         return 5
     if name == "DEPTHWISE_CONV_2D" and options.dilationHFactor > 1:
         return 2
+    if name == "GATHER" and options.batchDims:
+        return 5
     if name == "CONV_2D" and tensors[inputs[0]].shape[3] != tensors[inputs[1]].shape[3]:
         return 6  # In groups.
     return BUILTINS[name].versions.get(type_name(tensors[inputs[name == "SPLIT"]]), 1)

@@ -15,12 +15,15 @@ from tflite_mel.lowering.array_ops import Lowering, Tensor
 class FrameworkOps:
     """The part of `FloatOps` that the two frameworks need and spell alike.
 
-    Each adds `transpose`, `pad_time`, `frames`, `clip`, `largest`, `matmul`, `power_spectrum` and `as_indices`.
+    Each adds `transpose`, `pad_time`, `frames`, `clip`, `largest`, `sort`, `gather`, `matmul`, `power_spectrum` and
+    `as_indices`.
     """
 
     #: It is torch or jax.numpy.
     library: Any
     largest: Any
+    gather: Any
+    as_indices: Any
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return x.reshape(shape)
@@ -50,6 +53,15 @@ class FrameworkOps:
 
     def count(self, x: Tensor) -> Tensor:
         return self.library.ones_like(x.reshape(1, -1)[:, :1]) * x.shape[1]
+
+    def take_along(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+        return self.gather(x, self.as_indices(indices).reshape(*indices.shape, *[1] * (x.ndim - axis - 1)), axis)
+
+    def lookup(self, table: Tensor, indices: Tensor) -> Tensor:
+        return table[self.as_indices(indices)]
+
+    def running_sum(self, x: Tensor) -> Tensor:
+        return x.cumsum(1)
 
     def binary(self, name: str, a: Tensor, b: Tensor) -> Tensor:
         return (operator.mod if name == "modulo" else getattr(self.library, name))(a, b)

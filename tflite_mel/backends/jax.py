@@ -80,6 +80,12 @@ class _JaxOps(FrameworkOps):
         # The gradient of jnp.max seeks values that equal it. XLA may work them out anew, find none, and give NaN.
         return jnp.take_along_axis(x, x.argmax(axis, keepdims=True), axis)
 
+    def sort(self, x: jax.Array) -> jax.Array:
+        return jnp.sort(x)
+
+    def gather(self, x: jax.Array, indices: jax.Array, axis: int) -> jax.Array:
+        return jnp.take_along_axis(x, indices, axis)
+
     def matmul(self, x: jax.Array, matrix: jax.Array) -> jax.Array:
         # By default, a GPU or a TPU shortens the factors.
         return jnp.matmul(x, matrix, precision="highest")

@@ -142,6 +142,15 @@ class TensorFlowOps(FloatOps):
     def take(self, x: tf.Tensor, indices: tf.Tensor | np.ndarray, axis: int) -> tf.Tensor:
         return tf.gather(x, tf.cast(indices, tf.int32), axis=axis)
 
+    def take_along(self, x: tf.Tensor, indices: tf.Tensor, axis: int) -> tf.Tensor:
+        return tf.gather(x, tf.cast(indices, tf.int32), axis=axis, batch_dims=axis)
+
+    def sort(self, x: tf.Tensor) -> tf.Tensor:
+        return -tf.math.top_k(-x, size(x, -1)).values
+
+    def running_sum(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.cumsum(x, 1)
+
     def lookup(self, table: np.ndarray, indices: tf.Tensor) -> tf.Tensor:
         return tf.gather(_constant(table), tf.cast(indices, tf.int32))
 

@@ -102,6 +102,12 @@ class _TorchOps(FrameworkOps):
     def largest(self, x: torch.Tensor, axis: int) -> torch.Tensor:
         return x.amax(axis, keepdim=True)
 
+    def sort(self, x: torch.Tensor) -> torch.Tensor:
+        return x.sort().values
+
+    def gather(self, x: torch.Tensor, indices: torch.Tensor, axis: int) -> torch.Tensor:
+        return x.take_along_dim(indices, axis)
+
     def matmul(self, x: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
         return x @ matrix
 

@@ -128,6 +128,14 @@ class Signal:
         """Returns 1 for a negative value, and 0 for any other. Not every runtime has a comparison."""
         return self.clip(-1, 0).apply("floor") * -1
 
+    def exceeds(self, other: "Signal | Constant") -> "Signal":
+        """Returns 1 where a value is greater than the other's, and 0 elsewhere."""
+        return (other - self if isinstance(other, Signal) else self.affine(-1, other)).is_negative()
+
+    def look_up(self, table: np.ndarray) -> "Signal":
+        """Returns a vector's entry for each whole value. Values beyond its ends give the first or the last."""
+        return self.clip(0, len(table) - 1).then(ops.LookUp(table))
+
     def over(self, divisor: "Signal") -> "Signal":
         """Divides by the divisor, except where that is zero."""
         return self * divisor.apply("reciprocal_or_one")
@@ -188,6 +196,44 @@ class Signal:
     def min(self, *, over_bands: bool = False) -> "Signal":
         """Returns the minimum over the clip, as one step."""
         return (self * -1).then(ops.Reduce("max", over_bands, is_negated=True)) * -1
+
+    def count(self) -> "Signal":
+        """Returns the number of steps, as one step with no bands."""
+        return self.then(ops.Count())
+
+    def running_sum(self) -> "Signal":
+        """Returns the sum of each step and all before it."""
+        return self.then(ops.RunningSum())
+
+    def positions(self) -> "Signal":
+        """Returns each step's index, in one band unless the steps are samples. It is exact up to 2 ** 24."""
+        return (self.take_bands(0, 1) if self.node.shape else self).clip(1, 1).running_sum() - 1
+
+    def reversed(self) -> "Signal":
+        """Returns the steps from the last to the first."""
+        return self.then(ops.Reverse())
+
+    def sorted_bands(self) -> "Signal":
+        """Returns each frame's bands from the lowest value up."""
+        return self.then(ops.SortBands())
+
+    def sorted_in_time(self) -> "Signal":
+        """Returns each band's values over the clip, from the lowest up."""
+        return self.then(ops.SortSteps())
+
+    def ranked(self, ranks: "Signal", *, over_bands: bool = False) -> "Signal":
+        """Returns one step of the clip's values that have these whole ranks, which must exist. See `ops.Ranked`."""
+        return self.then(ops.Ranked(over_bands), ranks)
+
+    def at(self, indices: "Signal") -> "Signal":
+        """Returns the steps at whole indices, which have one band or none. An index outside the clip gives zeros."""
+        inside = indices.clip(low=0).minimum(self.count() - 1)
+        is_inside = (indices - inside).apply("abs").clip(high=1).affine(-1, 1)
+        return self.then(ops.StepsAt(), inside) * is_inside
+
+    def bands_at(self, indices: "Signal") -> "Signal":
+        """Returns each frame's bands at its own whole indices. One beyond the ends gives the first or the last band."""
+        return self.then(ops.BandsAt(), indices.clip(0, self.bands - 1))
 
     def __add__(self, other: "Signal | Constant") -> "Signal":
         return self.then(ops.Combine("add"), other) if isinstance(other, Signal) else self.affine(shift=other)

@@ -52,7 +52,7 @@ def _read_paths(paths: Any, key: str, level: int) -> list[list[Stage]]:
     if not is_nested or not 2 <= len(paths) <= MAX_PATHS:
         raise MelError(f"In '{key}.paths', give 2 to {MAX_PATHS} lists of stages, as in [[rms], [zero_crossings]].")
     if level >= MAX_LEVELS:
-        raise MelError(f"In '{key}', branches may lie {MAX_LEVELS} deep. Repeat the stages that the inner ones share.")
+        raise MelError(f"In '{key}', branches may lie {MAX_LEVELS} deep. Use 'keep' and 'recall' for more.")
     return [read_stages(path, within=f"{key}.{number}.", level=level + 1) for number, path in enumerate(paths, 1)]
 
 

@@ -16,9 +16,9 @@ from tflite_mel.stages.base import SampleRate, Settings, Stage, cannot_change
 from tflite_mel.stages.chain import build_chain, every_stage, with_origins
 
 VERSION = 2
-MAX_STAGES = 64
+MAX_STAGES = 512
 #: This limit counts the stages inside branches too.
-MAX_STAGES_IN_ALL = 128
+MAX_STAGES_IN_ALL = 2048
 StageType = TypeVar("StageType", bound=Stage)
 
 

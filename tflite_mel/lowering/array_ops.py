@@ -79,6 +79,15 @@ class FloatOps(ArrayOps, Protocol):
     def take(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
         """Returns the items at these indices, which are a vector of whole numbers."""
 
+    def take_along(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+        """Returns the items along `axis` at whole indices, which have the earlier axes of `x` and then one more."""
+
+    def sort(self, x: Tensor) -> Tensor:
+        """Sorts along the last axis, from the lowest value up."""
+
+    def running_sum(self, x: Tensor) -> Tensor:
+        """Returns the sum of each step and all before it."""
+
     def lookup(self, table: np.ndarray, indices: Tensor) -> Tensor:
         """Returns the entry of a vector for each index, in the shape of the indices."""
 

@@ -6,7 +6,7 @@ import operator
 import numpy as np
 
 from tflite_mel.ir import ops
-from tflite_mel.lowering import filtering, lengths, recurrences, slicing
+from tflite_mel.lowering import channels, complex_spectra, excerpts, filtering, lengths, order, recurrences, slicing
 from tflite_mel.lowering.array_ops import FloatOps, Lowering, Tensor
 
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
@@ -36,7 +36,12 @@ def _with_rank(xp: FloatOps, x: Tensor, rank: int) -> Tensor:
     return xp.reshape_batched(x, x, *x.shape[2:], *ones) if ones else x
 
 
-LOWERINGS: dict[type[ops.Op], Lowering] = recurrences.LOWERINGS | {
+LOWERINGS: dict[type[ops.Op], Lowering] = {
+    **channels.LOWERINGS,
+    **complex_spectra.LOWERINGS,
+    **excerpts.LOWERINGS,
+    **order.LOWERINGS,
+    **recurrences.LOWERINGS,
     ops.Affine: Lowering(_affine, lambda op: [unless_neutral(op.factor, 1), unless_neutral(op.shift, 0)]),
     ops.Arrange: Lowering(lambda xp, op, x: slicing.arrange(xp, x, op.layout)),
     ops.BandMax: Lowering(lambda xp, op, x: xp.reduce("max", x, [2])),

@@ -26,6 +26,7 @@ BUILTINS = {
     "CAST": Builtin(53),
     "CONCATENATION": Builtin(2, {"int8": 2, "int16": 3}),
     "CONV_2D": Builtin(3, {"int16": 4}),
+    "CUMSUM": Builtin(128),
     "DEPTHWISE_CONV_2D": Builtin(4, {"int16": 5}),
     "DEQUANTIZE": Builtin(6, {"int8": 2, "int16": 3, "float16": 3}),
     "DIV": Builtin(42),
@@ -63,6 +64,7 @@ BUILTINS = {
     "STRIDED_SLICE": Builtin(45, {"int8": 2}),
     "SUB": Builtin(41, {"int8": 2, "int16": 5}),
     "TANH": Builtin(28),
+    "TOPK_V2": Builtin(48, runtimes=("gpu",)),
     "TRANSPOSE": Builtin(39, {"int8": 2, "int16": 5}),
     "WHILE": Builtin(119, runtimes=()),
 }

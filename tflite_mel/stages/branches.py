@@ -77,7 +77,7 @@ class Branches(Stage, kind="branches"):
         notes = {"has_jumps": any(result.notes.get("has_jumps") for result in results)}
         if self.join != "bands":
             joined = functools.reduce(_VALUE_BY_VALUE[self.join][0], results)
-            return joined.noting(is_in_a_branch=x.notes.get("is_in_a_branch"), **notes)
+            return joined.noting(is_in_a_branch=x.notes.get("is_in_a_branch"), kept=x.notes.get("kept", {}), **notes)
         joined = first.beside(*others).described(content="bands", notes={**x.notes, **notes})
         is_alike = all(first.scale and result.scale and first.scale.is_like(result.scale) for result in others)
         return (joined.like(first) if is_alike else joined).noting(branch_bands=[result.bands for result in results])
@@ -101,7 +101,7 @@ class Branches(Stage, kind="branches"):
                 result = stage.compute_reference(result, xp)
             results.append(result)
             after.append(xp.notes)
-        xp.notes = dict(before if self.join == "bands" else after[0])
+        xp.notes = {**(before if self.join == "bands" else after[0]), "kept": before.get("kept", {})}
         if sizes := [np.max(notes["magnified_size"]) for notes in after if "magnified_size" in notes]:
             xp.notes["magnified_size"] = max(sizes)
         if self.join == "bands":

@@ -1,6 +1,7 @@
 """From the graph of terms to a Spec's list of stages, in which `branches` holds the rest."""
 
 import itertools
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,9 @@ from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.branches import MAX_LEVELS, MAX_PATHS, Branches
 from tflite_mel.stages.scale import ScaleAndShift
 
+#: Nesting repeats the stages that paths share. Over this many stages, labels give the shorter list.
+_MOST_NESTED = 128
+
 
 class _TooDeep(Exception):
     pass
@@ -22,13 +26,8 @@ def stages_of(output: Term) -> StageList:
     """Returns the shortest list of stages that gives `output`."""
     rate = int(output.spine[0].sample_rate)
     try:
-        items = shortened(_path(output.spine[0], output, MAX_LEVELS))
+        items = _nested(output) or _labelled(output)
         spec = StageList(sample_rate=rate, stages=_written(items))
-    except _TooDeep:
-        raise Refusal(
-            f"The function's branches lie over {MAX_LEVELS} deep inside each other, which a Spec cannot hold.",
-            "Normalise the features after they are joined, or convert the parts one by one.",
-        ) from None
     except MelError as error:
         raise Refusal("The function needs a Spec that is not valid.", str(error)) from None
     # A front end of the usual stages has an integer form, which a `scale` before its logarithm would deny it.
@@ -37,6 +36,75 @@ def stages_of(output: Term) -> StageList:
         if usual.stages_by_key.keys() <= USUAL_STAGES:
             return usual
     return spec
+
+
+def _nested(output: Term) -> list[Item] | None:
+    """Returns the stages with branches inside each other, which reads best, unless that is too deep or too long."""
+    with suppress(_TooDeep):
+        items = shortened(_path(output.spine[0], output, MAX_LEVELS))
+        return items if _count(items) <= _MOST_NESTED else None
+    return None
+
+
+def _count(items: list[Item]) -> int:
+    return sum(1 + sum(map(_count, keys.get("paths", ()))) for _, keys in items)
+
+
+def _labelled(output: Term) -> list[Item]:
+    """Returns the stages with each term once. One that is joined from, or is used twice, is kept under a label."""
+    terms = _up_to(output)
+    uses = Counter(source for term in terms for source in term.inputs)
+    joins = [term for term in terms if isinstance(term.stage, Branches)]
+    stops = {output, output.spine[0], *joins, *(join.source for join in joins), *(x for x in uses if uses[x] > 1)}
+    label = {term: f"{term.stage.name if term.stage else 'audio'}_{term.number}" for term in stops}
+
+    def path_to(end: Term) -> list[Item]:
+        return [Item("recall", {"label": label[end]})] if end in stops else [*path_to(end.source), _item(end, 0)]
+
+    items: list[Item] = []
+    for term in sorted(stops, key=lambda term: term.number):
+        if isinstance(join := term.stage, Branches):
+            paths = [shortened(path_to(source)) for source in term.inputs]
+            items += [*path_to(term.source), Item("branches", {"join": join.join, "paths": _grouped(paths)})]
+        elif term.stage:
+            items += [*path_to(term.source), _item(term, 0)]
+        items.append(Item("keep", {"label": label[term]}))
+    return shortened(_without_idle_labels(items))
+
+
+def _up_to(output: Term) -> set[Term]:
+    found, waiting = set(), [output]
+    while waiting:
+        if (term := waiting.pop()) not in found:
+            found.add(term)
+            waiting += term.inputs
+    return found
+
+
+def _grouped(paths: list[list[Item]]) -> list[list[Item]]:
+    """Returns paths that lie side by side in groups, if there are too many for one stage."""
+    if len(paths) <= MAX_PATHS:
+        return paths
+    groups = [paths[start : start + MAX_PATHS] for start in range(0, len(paths), MAX_PATHS)]
+    return [[Item("branches", {"paths": group})] if len(group) > 1 else group[0] for group in groups]
+
+
+def _without_idle_labels(items: list[Item]) -> list[Item]:
+    """Leaves out each `recall` of what is at hand, and then each `keep` that nothing recalls."""
+
+    def pruned(items: list[Item], at_hand: Item | None) -> list[Item]:
+        result = []
+        for item in items:
+            if item.name == "branches":
+                item = Item(item.name, item.keys | {"paths": [pruned(path, at_hand) for path in item.keys["paths"]]})
+            if item != at_hand:
+                result.append(item)
+                recalled.update([item.keys["label"]] if item.name == "recall" else [])
+            at_hand = Item("recall", item.keys) if item.name in ("keep", "recall") else None
+        return result
+
+    recalled: set[str] = set()
+    return [item for item in pruned(items, None) if item.name != "keep" or item.keys["label"] in recalled]
 
 
 def _path(start: Term, end: Term, levels: int) -> list[Item]:
