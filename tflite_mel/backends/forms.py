@@ -54,6 +54,9 @@ class FrameworkOps:
     def count(self, x: Tensor) -> Tensor:
         return self.library.ones_like(x.reshape(1, -1)[:, :1]) * x.shape[1]
 
+    def take(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+        return x[(slice(None),) * axis + (self.as_indices(indices),)]
+
     def take_along(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
         return self.gather(x, self.as_indices(indices).reshape(*indices.shape, *[1] * (x.ndim - axis - 1)), axis)
 

@@ -23,11 +23,20 @@ class Grid:
     is_resized: bool = False
     #: Each earlier signal that was padded to a multiple, or cut to a limit: its steps, and the rule.
     roundings: tuple[tuple[Framing, Rounding], ...] = ()
+    #: How often the audio's own values have chosen the steps. `count` then gives the most that there can be.
+    excerpts: int = 0
 
     @property
     def count_rule(self) -> object:
         """Grids for which this is equal have the same number of steps for any clip."""
-        return (self.steps.hop, self.steps.count_offset, self.roundings) if self.fixed is None else self.fixed
+        if self.fixed is not None:
+            return self.fixed
+        return self.steps.hop, self.steps.count_offset, self.roundings, self.excerpts
+
+    @property
+    def follows_the_values(self) -> bool:
+        """Whether the number of steps depends on the audio's values, and not only on its length."""
+        return self.fixed is None and self.excerpts > 0
 
     def count(self, samples: int) -> int:
         """Returns the number of steps in a clip of this length."""
@@ -76,6 +85,22 @@ class Grid:
         if self.fixed is not None:
             return replace(self, fixed=self.fixed and rule.up(self.fixed))
         return replace(self, roundings=(*self.roundings, (self.steps, rule)))
+
+    def excerpted(self) -> "Grid":
+        """Returns the grid of some of these steps, which the audio's values choose."""
+        if self.fixed is None:
+            return replace(self, excerpts=self.excerpts + 1)
+        at_most = self.steps, Rounding(1, self.fixed, self.fixed)
+        return replace(self, fixed=None, roundings=(*self.roundings, at_most), excerpts=self.excerpts + 1)
+
+    def unrolled(self, bands: int) -> "Grid":
+        """Returns the grid in which each of a step's bands is a step. They must divide the hop, if the length varies."""
+        if bands == 1:
+            return self
+        old, hop = self.steps, max(1, self.steps.hop // bands)
+        steps = Framing(hop, hop, old.before, old.count_offset - old.before - old.hop + hop)
+        finer = replace(self, steps=steps, lookahead=self.lookahead + old.length, history=self.history + old.length)
+        return finer.rounded(Rounding(bands)) if self.fixed is None else replace(finer, fixed=self.fixed * bands)
 
     def looking_as_far_as(self, *others: "Grid") -> "Grid":
         """Returns this grid with the longest history and look-ahead among it and the others."""

@@ -15,6 +15,7 @@ from tflite_mel.ir.scale import Scale
 
 #: What a step holds.
 Content = Literal["samples", "frames", "bins", "bands", "patches", "the output"]
+_LARGEST_PICKING_MATRIX = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +163,8 @@ class Signal:
         if np.array_equal(indices, indices[0] + np.arange(len(indices))):
             return self.take_bands(int(indices[0]), int(indices[-1]) + 1)
         bands = self.bands
+        if bands * len(indices) > _LARGEST_PICKING_MATRIX:
+            return self.then(ops.Pick(indices))
         return self.matmul(lambda: np.equal.outer(np.arange(bands), indices).astype(float), len(indices))
 
     def take_bands(self, start: int, stop: int | None = None) -> "Signal":
@@ -227,9 +230,36 @@ class Signal:
 
     def at(self, indices: "Signal") -> "Signal":
         """Returns the steps at whole indices, which have one band or none. An index outside the clip gives zeros."""
+        indices = indices if self.node.shape else indices.as_samples()
         inside = indices.clip(low=0).minimum(self.count() - 1)
         is_inside = (indices - inside).apply("abs").clip(high=1).affine(-1, 1)
         return self.then(ops.StepsAt(), inside) * is_inside
+
+    def first(self) -> "Signal":
+        """Returns the first step."""
+        return self.then(ops.PadOrTrim(1))
+
+    def excerpt(self, start: "Signal", count: "Signal") -> "Signal":
+        """Returns `count` steps from `start` on. Each is one whole value, and the steps must exist."""
+        return self.at(self.positions() + start.as_samples()).then(ops.Excerpt(), count.as_samples())
+
+    def as_samples(self) -> "Signal":
+        """Returns each step's bands one after another, in a signal that has no bands."""
+        return self.then(ops.Unroll(self.bands)).described(content="samples") if self.node.shape else self
+
+    def inside(self, count: "Signal", mode: str) -> "Signal":
+        """Moves these positions to the steps that `np.pad` shows there, for a clip of `count` steps.
+
+        With "zeros" they stay outside, where `at` gives zeros.
+        """
+        if mode == "zeros":
+            return self
+        if mode == "edge":
+            return self.clip(low=0).minimum(count - 1)
+        repeats_the_edge = int(mode == "symmetric")
+        period = (count if mode == "wrap" else count.affine(2, 2 * repeats_the_edge - 2)).clip(low=1)
+        phase = self - ((self + 0.5) / period).apply("floor") * period
+        return phase if mode == "wrap" else phase.minimum(period - phase - repeats_the_edge)
 
     def bands_at(self, indices: "Signal") -> "Signal":
         """Returns each frame's bands at its own whole indices. One beyond the ends gives the first or the last band."""

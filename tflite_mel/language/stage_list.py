@@ -12,6 +12,8 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.language import version_1
 from tflite_mel.language.items import read_stages
 from tflite_mel.language.messages import validated
+from tflite_mel.passes.excerpts import without_excerpts
+from tflite_mel.passes.sharing import with_shared_dfts
 from tflite_mel.stages.base import SampleRate, Settings, Stage, cannot_change
 from tflite_mel.stages.chain import build_chain, every_stage, with_origins
 
@@ -78,7 +80,7 @@ def _build_graph(sample_rate: int, stages: list[tuple[Origin, Stage]]) -> Graph:
     chain = build_chain(Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate}), stages)
     if chain.result.content == "samples":
         raise MelError("The stages give samples, and no frames. Add 'frames' or 'constant_q'.")
-    graph = Graph(sample_rate, chain.signals, chain.inputs)
+    graph = with_shared_dfts(without_excerpts(Graph(sample_rate, chain.signals, chain.inputs)))
     # Working this out checks the fixed lengths.
     _ = graph.timing
     return graph

@@ -88,12 +88,18 @@ class FloatLowering:
         return {*cls.lowerings, *cls.methods}
 
     def __call__(self, node: Node) -> Tensor:
-        if node not in self.tensors:
-            if method := self.methods.get(type(node.op)):
-                self.tensors[node] = method(self, node, node.op)
+        # A loop, since a long graph is deeper than Python lets calls go.
+        waiting = [node]
+        while waiting:
+            if (own := waiting[-1]) in self.tensors:
+                waiting.pop()
+            elif method := self.methods.get(type(own.op)):
+                self.tensors[own] = method(self, own, own.op)
+            elif missing := [source for source in own.inputs if source not in self.tensors]:
+                waiting.append(missing[0])
             else:
-                self.tensors[node] = self._write(node.op, *map(self, node.inputs))
-                self._keep_bins(node)
+                self.tensors[own] = self._write(own.op, *map(self, own.inputs))
+                self._keep_bins(own)
         return self.tensors[node]
 
     def _write(self, op: ops.Op, *inputs: Tensor) -> Tensor:

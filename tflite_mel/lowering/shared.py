@@ -6,7 +6,7 @@ import operator
 import numpy as np
 
 from tflite_mel.ir import ops
-from tflite_mel.lowering import channels, complex_spectra, excerpts, filtering, lengths, order, recurrences, slicing
+from tflite_mel.lowering import channels, complex_spectra, filtering, lengths, order, recurrences, slicing
 from tflite_mel.lowering.array_ops import FloatOps, Lowering, Tensor
 
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
@@ -39,7 +39,6 @@ def _with_rank(xp: FloatOps, x: Tensor, rank: int) -> Tensor:
 LOWERINGS: dict[type[ops.Op], Lowering] = {
     **channels.LOWERINGS,
     **complex_spectra.LOWERINGS,
-    **excerpts.LOWERINGS,
     **order.LOWERINGS,
     **recurrences.LOWERINGS,
     ops.Affine: Lowering(_affine, lambda op: [unless_neutral(op.factor, 1), unless_neutral(op.shift, 0)]),

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.node import Node, UnsupportedOp
 from tflite_mel.ir.signal import Signal
+
+_MAX_WEIGHTS = 2**25
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,31 @@ def _largest(x: Signal) -> Signal:
     return x.band_max() if x.bands > 1 else x
 
 
+def _as_matrix(x: Signal, columns: int, matrix: Callable[[], np.ndarray], **options: bool) -> Signal:
+    if x.bands * columns > _MAX_WEIGHTS:
+        raise MelError(f"For this kind of model, '{x.origin.key}' would take over {4 * _MAX_WEIGHTS >> 20} MB.")
+    return x.matmul(matrix, columns, **options)
+
+
+def _dft(op: ops.Dft, x: Signal) -> Signal:
+    def matrix() -> np.ndarray:
+        waves = np.fft.rfft(np.eye(x.bands), op.n_fft)
+        return np.hstack([waves.real, waves.imag])
+
+    return _as_matrix(x, op.shape()[0], matrix, in_runs=True)
+
+
+def _pick(op: ops.Pick, x: Signal) -> Signal:
+    return _as_matrix(x, len(op.indices), lambda: np.equal.outer(np.arange(x.bands), op.indices).astype(float))
+
+
 _RULES: dict[type[ops.Op], Callable[..., Signal]] = {
     # The clip's own gain is worked out first, so that the samples need not be kept for it through the DFT.
     ops.ClipGain: lambda op, x, gain: gain * x,
     ops.Detector: _detector,
+    ops.Dft: _dft,
     ops.Gain: lambda op, x: x * op.factor,
     ops.Log: _log,
+    ops.Pick: _pick,
     ops.Smooth: _smooth,
 }

@@ -15,9 +15,11 @@ class Arrays:
     #: What a report calls this reference.
     name = "the NumPy reference"
 
-    def __init__(self, nudge: int = 0) -> None:
+    def __init__(self, nudge: int = 0, noise: np.random.Generator | None = None) -> None:
         #: With 1 or -1, a stage whose result jumps, as rounding does, moves its thresholds by float32's error.
         self.nudge = nudge
+        #: If it is given, it moves each threshold its own way, and adds float32's rounding to a complex spectrum.
+        self.noise = noise
         #: What earlier stages leave for later ones, such as "sample_rate" and "n_fft".
         self.notes: dict[str, Any] = {}
 
@@ -25,6 +27,10 @@ class Arrays:
     def bin_frequencies(self) -> np.ndarray:
         """The frequency of each bin of the latest spectrum, in Hz."""
         return np.arange(self.notes["n_fft"] // 2 + 1) * self.notes["sample_rate"] / self.notes["n_fft"]
+
+    def nudges(self, like: np.ndarray) -> np.ndarray | int:
+        """Returns how far each value's threshold moves, from -1 to 1."""
+        return self.noise.uniform(-1, 1, like.shape) if self.noise else self.nudge
 
     def array(self, values: np.ndarray) -> Array:
         """Returns `values` as this library's float64 array."""

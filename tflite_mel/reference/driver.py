@@ -11,6 +11,9 @@ from tflite_mel.reference.arrays import Arrays
 if TYPE_CHECKING:
     from tflite_mel.language.stage_list import StageList
 
+#: With so many draws of noise, all are small by chance for about one value in a million.
+_DRAWS = 6
+
 
 def stage_results(audio: np.ndarray, spec: "StageList", xp: Arrays | None = None) -> Iterator[np.ndarray]:
     """Yields the float64 result of each stage of `spec` in turn. `xp` is NumPy's `Arrays` by default."""
@@ -30,9 +33,18 @@ def reference_features(audio: np.ndarray, spec: "StageList", xp: Arrays | None =
 def nearest_reference(got: np.ndarray, expected: np.ndarray, audio: np.ndarray, spec: "StageList") -> np.ndarray:
     """Returns `expected`, with each value that lies at a jump moved to the side that `got` took.
 
-    Stages such as `round` and `rolloff` jump, and close to a jump float32 may rightly take either side.
+    Stages such as `round` and `rolloff` jump, and close to a jump float32 may rightly take either side. Where many
+    values are tied, or a phase is that of a bin at float32's rounding, the result may be any that this rounding gives.
     """
-    if not spec.graph.output.notes.get("has_jumps") or got.shape != expected.shape:
+    notes = spec.graph.output.notes
+    may_jump = notes.get("has_jumps") or notes.get("has_phases")
+    if not may_jump or got.shape != expected.shape or np.allclose(got, expected, rtol=1e-5, atol=0):
         return expected
-    sides = np.stack([expected, *(reference_features(audio, spec, Arrays(nudge)) for nudge in (-1, 1))])
-    return np.clip(got, sides.min(0), sides.max(0))
+    nudges = (-1, 1) if notes.get("has_jumps") else ()
+    sides = [expected, *(reference_features(audio, spec, Arrays(nudge)) for nudge in nudges)]
+    nearest = np.clip(got, np.min(sides, 0), np.max(sides, 0))
+    if not (notes.get("has_ties") or notes.get("has_phases")) or abs(got - nearest).max() <= 1e-4 * np.ptp(expected):
+        return nearest
+    noisy = (reference_features(audio, spec, Arrays(noise=np.random.default_rng(seed))) for seed in range(_DRAWS))
+    reach = 3 * np.max([abs(features - expected) for features in noisy], 0)
+    return np.clip(got, np.minimum(nearest, expected - reach), np.maximum(nearest, expected + reach))

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from tflite_mel.reference.arrays import Array, Arrays
 
 MAX_FFT = 32_768
+#: The samples of a whole clip that can be one frame.
+MAX_WHOLE_FFT = 2**19
 MAX_BANDS = 1_024
 MAX_SAMPLES = 2**26
 MAX_FRAMES = 2**20
@@ -83,6 +85,8 @@ class Stage(Settings):
     takes: ClassVar[tuple[Content, ...]] = ("frames", "bins", "bands")
     #: Whether its reference may call `note_division` or `note_subtraction`.
     magnifies_rounding: ClassVar[bool] = False
+    #: Whether it takes so long that a traced Spec must never have it twice on one input.
+    is_costly: ClassVar[bool] = False
     #: Keys and values. The conformance test runs each on every back end.
     examples: ClassVar[list[dict[str, Any]]]
 

@@ -6,41 +6,63 @@ import numpy as np
 from pydantic import Field
 
 from tflite_mel.errors import MelError
+from tflite_mel.ir import ops
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import MAX_FFT, Stage
+from tflite_mel.stages.base import MAX_WHOLE_FFT, Stage
 
-_MAX_WEIGHTS = 2**25
+#: Up to this length, one dense matrix is about as fast as two small ones with the moves between them.
+_LONGEST_DENSE = 512
+_LARGEST_FACTOR = 5800
+
+
+def dft_parts(x: Signal, n_fft: int, margin: int = 0) -> tuple[Signal, Signal]:
+    """Returns the real and the imaginary parts of each frame's DFT. The frames start `margin` samples late."""
+    op, bins = ops.Dft(n_fft), np.arange(n_fft // 2 + 1)
+    if op.factors[1] > _LARGEST_FACTOR:
+        raise MelError(
+            f"In '{x.origin.key}', a DFT of {n_fft} needs too large a matrix, since that length has no two factors up "
+            f"to {_LARGEST_FACTOR}. Use a rounder length."
+        )
+    both = x.then(op)
+    real, imaginary = both.take_bands(0, len(bins)), both.take_bands(len(bins))
+    turn = np.exp(-2j * np.pi * (bins * margin % n_fft) / n_fft)
+    if margin:
+        real, imaginary = real * turn.real - imaginary * turn.imag, real * turn.imag + imaginary * turn.real
+    # These bins are real. With a trace of an imaginary part, their angle would be pi or -pi by chance.
+    return real, imaginary * (2 * bins % n_fft != 0)
 
 
 class FourierParts(Stage, kind="fourier_parts"):
     """The real part of each frame's DFT, its imaginary part, or the one beside the other.
 
-    It is a dense matrix, which takes in a window before it and a `mel` or a `matrix` after it. With `frames.span`, the
-    phase is that of a frame in the middle of the span, as in librosa and torch.
+    Up to an `n_fft` of 512 it is a dense matrix, which takes in a window before it and a `mel` or a `matrix` after it.
+    With `frames.span`, the phase is that of a frame in the middle of the span, as in librosa and torch.
     """
 
-    n_fft: int = Field(ge=2, le=MAX_FFT, description="Frames are padded with zeros to this length.")
+    n_fft: int = Field(ge=2, le=MAX_WHOLE_FFT, description="Frames are padded with zeros to this length.")
     parts: Literal["real", "imaginary", "both"] = Field(default="both", description="Which are kept.")
 
     takes = ("frames",)
-    examples = [{"n_fft": 256}, {"n_fft": 255, "parts": "imaginary"}, {"n_fft": 256, "parts": "real"}]
+    examples = [{"n_fft": 256}, {"n_fft": 255, "parts": "imaginary"}, {"n_fft": 630, "parts": "real"}]
 
-    def _parts_of(self, spectrum: np.ndarray) -> np.ndarray:
-        return np.hstack([spectrum.real] * (self.parts != "imaginary") + [spectrum.imag] * (self.parts != "real"))
+    def _kept(self, real: Array, imaginary: Array) -> list[Array]:
+        return [real] * (self.parts != "imaginary") + [imaginary] * (self.parts != "real")
 
     def build(self, x: Signal) -> Signal:
         bins, is_both, margin = self.n_fft // 2 + 1, self.parts == "both", x.notes.get("margin", 0)
         if margin + x.bands > self.n_fft:
             raise MelError(f"The frames are longer than {x.origin.key}.n_fft ({self.n_fft}). Raise it.")
-        if x.bands * bins * (1 + is_both) > _MAX_WEIGHTS:
-            raise MelError(f"'{x.origin.key}' would take over {4 * _MAX_WEIGHTS >> 20} MB. Use shorter frames.")
-        samples = margin + np.arange(x.bands)
 
         def matrix() -> np.ndarray:
-            return self._parts_of(np.exp(-2j * np.pi * (np.outer(samples, np.arange(bins)) % self.n_fft) / self.n_fft))
+            waves = np.fft.rfft(np.eye(x.bands, margin + x.bands, margin), self.n_fft)
+            return np.hstack(self._kept(waves.real, waves.imag))
 
-        spectrum = x.matmul(matrix, bins * (1 + is_both), in_runs=True, folds=True).noting(n_fft=self.n_fft)
+        if self.n_fft > _LONGEST_DENSE:
+            spectrum = Signal.beside(*self._kept(*dft_parts(x, self.n_fft, margin)))
+        else:
+            spectrum = x.matmul(matrix, bins * (1 + is_both), in_runs=True, folds=True)
+        spectrum = spectrum.noting(n_fft=self.n_fft, has_parts=True)
         if is_both:
             return spectrum.described(content="bands", band_name="real and imaginary parts")
         frequencies = np.fft.rfftfreq(self.n_fft, 1 / x.notes["sample_rate"])
@@ -48,5 +70,10 @@ class FourierParts(Stage, kind="fourier_parts"):
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         xp.notes["n_fft"] = self.n_fft
-        frames = np.pad(np.asarray(x), [(0, 0), (xp.notes.get("margin", 0), 0)])
-        return xp.array(self._parts_of(np.fft.rfft(frames, self.n_fft)))
+        spectrum = np.fft.rfft(np.pad(np.asarray(x), [(0, 0), (xp.notes.get("margin", 0), 0)]), self.n_fft)
+        parts = np.hstack(self._kept(spectrum.real, spectrum.imag))
+        if xp.noise:
+            is_real = 2 * np.arange(spectrum.shape[1]) % self.n_fft == 0
+            rounding = 1e-7 * abs(spectrum).max(1, keepdims=True) * np.hstack(self._kept(is_real | True, ~is_real))
+            parts = parts + rounding * xp.noise.standard_normal(parts.shape)
+        return xp.array(parts)

@@ -12,7 +12,7 @@ class Mean(Stage, kind="mean"):
     examples = [{}]
 
     def build(self, x: Signal) -> Signal:
-        return x.mean()
+        return x.mean().described(content="bands" if x.content == "frames" else x.content)
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
-        return xp.mean(x, 0)
+        return xp.mean(x if len(x) else xp.fit(x, 1), 0)

@@ -57,6 +57,8 @@ class Summary(Stage, kind="summary"):
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         values = np.asarray(x) if self.per_band else np.ravel(x)
+        # Of no steps at all, as a `where` may leave, every statistic is zero.
+        values = values if len(values) else np.zeros((2, *values.shape[1:]))
         parts = [
             values.std(0, ddof=self.ddof) if name == "std" else getattr(values, name)(0) for name in self.statistics
         ]

@@ -110,6 +110,8 @@ class UsersFunction:
     tensor_axes: int = 0
     #: Whether it reads its file as 16-bit integers, so that it can be given no other audio.
     reads_integers: bool = False
+    #: Whether its guards against silence do more than avoid a division by zero, so that both sides must be traced.
+    forks_at_guards: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.function):

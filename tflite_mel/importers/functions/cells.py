@@ -87,6 +87,11 @@ def constant_of(cell: Any) -> float:
     return float(str(np.uint32(-1 - cell).view(np.float32)))
 
 
+def constants_in(cells: Cells) -> np.ndarray:
+    """Returns the values of cells that all hold constants."""
+    return np.asarray(-1 - cells).astype(np.uint32).view(np.float32)
+
+
 def time_axis(cells: Cells) -> int | None:
     """Returns the axis along which the cells go from frame to frame. Of two, it takes that with longer strides."""
     if not cells.size or cells.max() < 0:

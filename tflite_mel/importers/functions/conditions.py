@@ -1,20 +1,21 @@
-"""Values that a model cannot hold: the result of a comparison, and a spectrum's phase."""
+"""Comparisons. The usual floors and guards become the stage that does them, and any other becomes a mask."""
 
 from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import mapping, source
-from tflite_mel.importers.functions.cells import only_term, term_of
+from tflite_mel.importers.functions import forks, mapping, sizes, source
+from tflite_mel.importers.functions.cells import constants_in, only_term, term_of
 from tflite_mel.importers.functions.formulas import TINY, is_never_negative
 from tflite_mel.importers.functions.recognition import with_short_digits
-from tflite_mel.importers.functions.refusals import Line, Refusal, depends_on_values
+from tflite_mel.importers.functions.refusals import Line, Refusal
 from tflite_mel.importers.functions.trace import current
-from tflite_mel.importers.functions.traced import Symbol, Traced, has_symbol
+from tflite_mel.importers.functions.traced import Deferred, Symbol, Traced, as_traced, has_symbol
+from tflite_mel.stages.compare import Compare
 from tflite_mel.stages.nonzero import Nonzero
 
 _MIRRORED = {"less": "greater", "greater": "less", "less_equal": "greater_equal", "greater_equal": "less_equal"}
-#: No sound gives a value between zero and this. As a power of two, it divides exactly.
+#: No sound gives a value between zero and this.
 _LEAST = 2.0**-100
 
 
@@ -28,7 +29,7 @@ class Unusable(Symbol):
         """Raises the refusal, whatever is done with the value."""
         raise Refusal(self._cause, self._fix)
 
-    __array_ufunc__ = __array_function__ = __array__ = __bool__ = __getitem__ = __len__ = refuse
+    __array_ufunc__ = __array_function__ = __array__ = __bool__ = __getitem__ = __len__ = as_array = refuse
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -36,44 +37,37 @@ class Unusable(Symbol):
         self.refuse()
 
 
-def phase() -> Unusable:
-    """Returns a stand-in for a spectrum's phase, which is refused if it is used."""
-    return Unusable("No stage gives a spectrum's phase.", "Use its .real and .imag, or only its magnitude.")
-
-
-class Condition(Unusable):
-    """`x < limit`, and the like. It serves only as a floor, a ceiling, or a guard against dividing by zero."""
+class Condition(Deferred):
+    """`x < limit`, and the like. It is a mask that still knows what was compared."""
 
     def __init__(self, comparison: str, a: Any, b: Any) -> None:
-        is_mirrored = not isinstance(a, Traced)
+        a, b = (as_traced(x).copy() if has_symbol(x) or type(x) is sizes.Size else x for x in (a, b))
+        is_mirrored = not isinstance(a, Traced) or a.cells.max() < 0
+        #: It is empty once the mask has been changed in place.
         self.comparison = _MIRRORED.get(comparison, comparison) if is_mirrored else comparison
         self.x, self.limit = (b, a) if is_mirrored else (a, b)
+        super().__init__(self._as_a_mask, bool, is_tensor=self.x.is_tensor)
 
-    def all(self) -> Any:
-        """Does what `np.all` does."""
-        return np.all(self)
+    def _as_a_mask(self) -> Traced:
+        is_one_limit = _is_number(self.limit) and not np.ndim(self.limit)
+        x, value = (self.x, float(np.clip(self.limit, -1e37, 1e37))) if is_one_limit else (self.x - self.limit, 0.0)
+        x = abs(x) if x.dtype.kind == "c" else x
+        return x.holding(
+            mapping.each_value(x.cells, lambda term: term.then(Compare, test=self.comparison, value=value))
+        )
 
-    any = all
-
-    def refuse(self, *_: Any, **__: Any) -> Any:
-        raise depends_on_values("This picks values by comparing the audio's own")
-
-    __array_ufunc__ = __array__ = __getitem__ = __len__ = refuse
-
-    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        if function in (np.any, np.all):
-            if source.is_asserted() or source.only_prints():
-                return source.is_asserted()
-            raise depends_on_values("This branches on the audio's values")
-        return self.choice(*arguments[1:]) if function is np.where and arguments[0] is self else self.refuse()
+    def __setitem__(self, key: Any, value: Any) -> None:
+        super().__setitem__(key, value)
+        self.comparison = ""
 
     def __bool__(self) -> bool:
         """Takes a peak or a deviation not to be zero, as it is only for silence. The proof checks silence too."""
         if source.is_asserted() or source.only_prints():
             return source.is_asserted()
-        is_exact = self._is_about_zero() and self.comparison not in ("less", "greater_equal")
-        if self.x.cells.size != 1 or not (is_exact or self._is_about_next_to_nothing):
-            raise depends_on_values("This branches on the audio's values")
+        is_exact = self._is_about_zero() and self.comparison in ("greater", "less_equal", "equal", "not_equal")
+        is_a_guard = self.x.cells.size == 1 and (is_exact or self._is_about_next_to_nothing)
+        if not is_a_guard or current().forks_at_guards or term_of(self.x.cells).signal.notes.get("has_jumps"):
+            return super().__bool__()
         current().silence_excluded = current().silence_excluded or Line.running()
         if self.limit > _LEAST:
             current().faint_guards[term_of(self.x.cells)] = float(np.ravel(self.limit)[0]), Line.running()
@@ -92,29 +86,63 @@ class Condition(Unusable):
         names = {own.stage.name for own in (*term.spine, term) if own.stage}
         return bool(names & {"log", "db"}) or (term.is_samples and "power" not in names)
 
-    def taken_from(self, x: Traced) -> Traced:
-        """Stands for `x[x > 0]`, for a function of each value to be written back. Only then are others left out."""
-        return x.copy() if self._is_about_zero() and self.comparison == "greater" else self.refuse()
+    def is_positive(self, x: Traced) -> bool:
+        """Returns whether this is `x > 0`."""
+        return self.comparison == "greater" and _is_same(self.x, x) and _is_same(self.limit, 0)
 
-    def choice(self, if_true: Any = None, if_false: Any = None) -> Any:
-        """Traces `np.where`, if that is a maximum or a minimum."""
+    def as_a_limit(self, if_true: Any, if_false: Any) -> Any:
+        """Traces `np.where` if it is a maximum, a minimum or a stand-in for zeros, and otherwise returns None."""
         is_above = self.comparison in ("greater", "greater_equal", "not_equal")
         high, low = (if_true, if_false) if is_above else (if_false, if_true)
-        is_order = self.comparison in _MIRRORED
-        if is_order and _is_same(high, self.x) and _is_same(low, self.limit):
+        if self.comparison in _MIRRORED and _is_same(high, self.x) and _is_same(low, self.limit):
             return np.maximum(self.x, self.limit)
-        if is_order and _is_same(low, self.x) and _is_same(high, self.limit):
+        if self.comparison in _MIRRORED and _is_same(low, self.x) and _is_same(high, self.limit):
             return np.minimum(self.x, self.limit)
-        if if_true is None or not self._is_about_zero():
-            return self.refuse()
-        if self.comparison in ("less", "greater_equal"):
-            return high * 1
-        if _is_same(high, self.x) and _is_number(low) and TINY <= low <= 1 / TINY:
+        is_about_zeros = self._is_about_zero() and self.comparison in ("greater", "less_equal", "equal", "not_equal")
+        if is_about_zeros and _is_same(high, self.x) and _is_number(low) and TINY <= low <= 1 / TINY:
             value = float(with_short_digits(np.asarray(low)).item())
             return self.x.holding(mapping.each_value(self.x.cells, lambda term: term.then(Nonzero, value=value)))
-        low = 0 if _is_same(low, self.x) else low
-        is_positive = np.minimum(self.x, _LEAST) / _LEAST
-        return high * is_positive + low * (1 - is_positive) if has_symbol(low) or np.any(low) else high * is_positive
+        return None
+
+
+def where(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Traces `np.where` with a condition that depends on the audio."""
+    sides = [
+        as_traced(x) if has_symbol(x) and as_traced(x).cells.max() >= 0 else _numbers(x) for x in (if_true, if_false)
+    ]
+    if isinstance(condition, Condition) and (limited := condition.as_a_limit(*sides)) is not None:
+        return limited
+    mask = as_traced(condition).astype(bool).astype(np.float32)
+    shares = mask, 1 - mask
+    parts = [share * side for share, side in zip(shares, sides, strict=True) if has_symbol(side) or np.any(side)]
+    result = np.broadcast_to(
+        sum(parts[1:], parts[0]) if parts else mask * 0, np.broadcast_shapes(*map(_shape, (mask, *sides)))
+    )
+    return mask.holding(result.cells.copy(), np.result_type(*(getattr(x, "dtype", x) for x in sides)))  # type: ignore[attr-defined]
+
+
+def _numbers(value: Any) -> Any:
+    """Returns constants as ordinary numbers, also where a traced array holds them."""
+    if not has_symbol(value):
+        return (
+            np.asarray(value)
+            if isinstance(value, list | tuple)
+            else as_traced(value)
+            if sizes.sizes_in(value)
+            else value
+        )
+    return constants_in(as_traced(value).cells)
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    return value.cells.shape if isinstance(value, Traced) else np.shape(value)
+
+
+def truth_of(x: Traced) -> bool:
+    """Returns the side that an `if` on one value takes in this run."""
+    if x.dtype != bool and x.cells.max() >= 0:
+        return bool(x != 0)
+    return source.is_asserted() if source.is_asserted() or source.only_prints() else forks.side_taken(x.cells)
 
 
 def as_divisor(x: Traced) -> Traced:

@@ -15,7 +15,7 @@ import numpy as np
 from tflite_mel.importers.functions import sizes, source
 from tflite_mel.importers.functions.refusals import Line
 from tflite_mel.importers.functions.trace import Trace
-from tflite_mel.importers.functions.traced import Traced, unwrapped
+from tflite_mel.importers.functions.traced import Symbol, unwrapped
 
 #: The calls that hold one of their arguments against another, and those among them that do it by its length.
 _CUTS = ("islice", "deque", "zip")
@@ -79,7 +79,9 @@ def _without_symbols(value: Any) -> Any:
     value = unwrapped(value) if not isinstance(value, list | tuple | dict) else value
     if type(value) is sizes.Size:
         return value.value
-    return np.broadcast_to(np.nan, value.cells.shape) if isinstance(value, Traced) else value
+    if isinstance(value, Symbol):
+        return np.broadcast_to(np.nan, np.shape(vars(value).get("cells", 0)))
+    return value
 
 
 def _name_of(call: ast.Call) -> str:

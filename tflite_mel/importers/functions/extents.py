@@ -33,7 +33,8 @@ def shape_of(cells: Cells) -> list[Any]:
         return shape
     now, count = shape[axis], term.signal.node.grid.count
     each = 1 if abs(now - term.count) < term.count / 4 else now / term.count
-    shape[axis] = sizes.Size(now, lambda samples: now + int((count(samples) - term.count) * each))
+    formula = lambda own: own * each + (now - term.count * each), term
+    shape[axis] = sizes.Size(now, lambda samples: now + int((count(samples) - term.count) * each), formula=formula)
     return shape
 
 

@@ -13,6 +13,7 @@ from tflite_mel.stages.absolute import Absolute
 from tflite_mel.stages.branches import Branches
 from tflite_mel.stages.clip import Clip
 from tflite_mel.stages.exponential import Exponential
+from tflite_mel.stages.joins import PICKING
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.log1p import Log1p
 from tflite_mel.stages.matrix import Matrix
@@ -71,7 +72,8 @@ def is_never_negative(term: Term) -> bool:
         kinds = [(getattr(part.stage, "statistics", ()), part.spine[-1:]) for part in term.inputs]
         return [kind for kind, _ in kinds] == [("max",), ("min",)] and kinds[0][1] == kinds[1][1]
     if isinstance(stage, Branches):
-        return all(map(is_never_negative, term.inputs))
+        parts = term.inputs[:1] if stage.join in PICKING else term.inputs
+        return stage.join == "magnitude" or (stage.join != "difference" and all(map(is_never_negative, parts)))
     if isinstance(stage, Summary | Pool):
         return getattr(stage, "statistics", ()) == ("std",) or is_never_negative(term.source)
     if isinstance(stage, ScaleAndShift):
@@ -128,7 +130,7 @@ def logarithm(term: Term, base: float | None = None) -> Term:
         term, floor = clipped(term.source, high=limits.max), max(limits.min, TINY)
     if isinstance(linear := term.stage, ScaleAndShift) and isinstance(linear.shift, float) and linear.shift > 0:
         term, offset = affine(term.source, np.array(linear.factor)), linear.shift
-    term, scale = with_bands(term), term.signal.scale
+    scale = term.signal.scale
     is_safe = offset >= TINY and scale and not scale.is_logarithmic
     result = term.then(Log, offset=offset, floor=floor or (None if is_safe else TINY), base=base)
     if not floor and not offset:
@@ -145,7 +147,7 @@ def log_of_one_more(term: Term) -> Term:
 
 def exponential(term: Term) -> Term:
     """Returns the `exp` of a term."""
-    return with_bands(term).then(Exponential)
+    return term.then(Exponential)
 
 
 def product(term: Term, weights: np.ndarray) -> Term:

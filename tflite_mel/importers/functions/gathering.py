@@ -24,6 +24,7 @@ from tflite_mel.importers.functions.trace import Term
 from tflite_mel.stages.base import MAX_FFT
 from tflite_mel.stages.branches import Branches
 from tflite_mel.stages.deltas import Deltas
+from tflite_mel.stages.one_frame import OneFrame
 from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.waveform import Waveform
 
@@ -200,9 +201,10 @@ def _in_one_frame(cells: Cells) -> Cells:
         start, count = int(frames.min()), int(np.ptp(frames)) + 1
         if count > 1 and not term.is_fixed:
             raise NeedsLength
-        if count > (MAX_FFT if term.is_samples else 256):
-            raise lengths.out_of_order()
         part = lengths.trimmed(term, start, start + count)
-        part = lengths.windowed(part, start=0, length=count, hop=count, count=1) if count > 1 else part
+        if count > (MAX_FFT if term.is_samples else 256):
+            part = selection.as_samples(part).then(OneFrame, length=count * term.bands)
+        elif count > 1:
+            part = lengths.windowed(part, start=0, length=count, hop=count, count=1)
         result[own] = cells_at(part, 0, (frames - start) * term.bands + bands_of(cells[own]))
     return result

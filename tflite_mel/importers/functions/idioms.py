@@ -4,14 +4,16 @@ import math
 from collections.abc import Callable
 
 from tflite_mel.importers.functions.formulas import TINY, absolute, affine, as_affine, power
-from tflite_mel.importers.functions.selection import with_bands
+from tflite_mel.importers.functions.selection import as_samples, with_bands
 from tflite_mel.importers.functions.trace import Term
 from tflite_mel.stages.bands import Bands
-from tflite_mel.stages.branches import Branches, Join
+from tflite_mel.stages.branches import Branches
+from tflite_mel.stages.count import Count
 from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.fourier import Fourier
 from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frame_range import FrameRange
+from tflite_mel.stages.joins import Join
 from tflite_mel.stages.limit import Limit
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.per_clip import PerClip
@@ -23,10 +25,12 @@ from tflite_mel.stages.waveform import Waveform
 
 def combined(join: Join, a: Term, b: Term) -> Term:
     """Joins two terms value by value. They have the same frames and bands, or else one frame or one band."""
-    if join not in ("difference", "quotient") and a.count * a.bands < b.count * b.bands:
+    if join not in ("difference", "quotient", "magnitude", "angle") and a.count * a.bands < b.count * b.bands:
         a, b = b, a
     if idiom := _IDIOMS.get(join, lambda a, b: None)(a, b):
         return idiom
+    if a.bands == b.bands == 1 and any(x.is_samples and not x.is_single for x in (a, b)):
+        a, b = (as_samples(x) if x.is_single else x for x in (a, b))
     return a.joined(join, b) if a.is_samples and b.is_samples else with_bands(a).joined(join, with_bands(b))
 
 
@@ -110,6 +114,10 @@ def _quotient(a: Term, b: Term) -> Term | None:
     x, gain, shift = as_affine(a)
     if factor <= 0 or epsilon < 0:
         return None
+    if isinstance(size.stage, Count) and not epsilon and not shift and _is_join(x, "product"):
+        # A sum is a mean times a count, which this cancels.
+        means = [own for own in x.inputs if own not in (size, with_bands(size))]
+        return affine(means[0], gain / factor) if len(means) == 1 else None
     for numerator, multiplier in [(a, 1.0), *[(x, gain)] * (not shift)]:
         for idiom in (_standardised, _stretched, _normalised_samples):
             if result := idiom(numerator, size, epsilon / factor):

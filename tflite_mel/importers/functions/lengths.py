@@ -1,6 +1,6 @@
 """The stages that take a term's frames in a given order: trimmed, padded, repeated or in windows."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -9,13 +9,17 @@ from tflite_mel.importers.functions.formulas import affine
 from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.stages.decimate import Decimate
+from tflite_mel.stages.fit import End, Fit, share_before
 from tflite_mel.stages.frame_range import FrameRange
 from tflite_mel.stages.frames import Frames
 from tflite_mel.stages.length import Length
 from tflite_mel.stages.limit import Limit
 from tflite_mel.stages.multiple import Multiple
 from tflite_mel.stages.pad import Pad
+from tflite_mel.stages.positions import Positions
+from tflite_mel.stages.reverse import Reverse
 from tflite_mel.stages.stack import Stack
+from tflite_mel.stages.table import Table
 from tflite_mel.stages.waveform import Waveform
 
 PAD_MODES = {"constant": "zeros", "edge": "edge", "reflect": "reflect", "symmetric": "symmetric"}
@@ -25,7 +29,8 @@ def out_of_order() -> Refusal:
     """Returns the refusal of frames in an order that no stage gives."""
     return Refusal(
         "This puts samples or frames in an order that no stage gives.",
-        "Along time, keep to slices, padding at the ends and evenly spaced windows.",
+        "Along time, keep to slices, padding at the ends and evenly spaced windows. Or try clips of one length, with "
+        "--seconds (in Python, seconds=).",
     )
 
 
@@ -34,8 +39,12 @@ def retimed(term: Term, frames: np.ndarray) -> Term:
     first, last = np.flatnonzero(frames >= 0)[[0, -1]]
     own, padding = frames[first : last + 1], frames[frames < 0]
     before, after = int(first), len(frames) - 1 - int(last)
-    if len(padding) > before + after or len(set(padding.tolist())) > 1:
+    if len(set(padding.tolist())) > 1:
         raise out_of_order()
+    if len(padding) > before + after:
+        return _in_any_order(term, frames)
+    if len(own) > 1 and np.all(np.diff(own) < 0):
+        return retimed(term.then(Reverse), np.where(frames < 0, frames, term.count - 1 - frames))
     strides, value = set(np.diff(own).tolist()), constant_of(padding[0]) if len(padding) else 0.0
     if strides <= {1}:
         term = trimmed(term, int(own[0]), int(own[-1]) + 1)
@@ -50,12 +59,24 @@ def retimed(term: Term, frames: np.ndarray) -> Term:
 
 
 def _mirrored(term: Term, frames: np.ndarray) -> Term:
-    for before in np.flatnonzero((frames[:-1] == 0) & (frames[1:] == 1))[:2].tolist():
+    starts = np.flatnonzero((frames[:-1] == 0) & (frames[1:] == 1)).tolist()
+    # Where the padding repeats the clip, the clip itself is likely the copy in the middle, or the first.
+    middle = [start for start in starts if abs(2 * start + term.count - len(frames)) <= 1]
+    for before in middle + starts[:2]:
         after = len(frames) - before - term.count
-        for mode in ("edge", "reflect", "symmetric") * (after >= 0):
+        for mode in ("edge", "reflect", "symmetric", "wrap") * (after >= 0):
             if np.array_equal(frames, np.pad(np.arange(term.count), (before, after), mode)):
                 return padded(term, before, after, mode)
-    raise out_of_order()
+    return _in_any_order(term, frames)
+
+
+def _in_any_order(term: Term, frames: np.ndarray) -> Term:
+    """Picks the frames by a table of their indices, which only a fixed length allows."""
+    if not term.is_fixed:
+        raise out_of_order()
+    value = constant_of(frames.min()) if frames.min() < 0 else 0.0
+    indices = fitted(term, len(frames)).then(Positions).then(Table, values=np.where(frames < 0, term.count, frames))
+    return affine(affine(term, shift=-value).joined("at_steps", indices), shift=value)
 
 
 def fitted(term: Term, count: int, value: float = 0.0) -> Term:
@@ -95,7 +116,12 @@ def trimmed(term: Term, start: int, stop: int) -> Term:
     if count == 1 or (term.is_fixed and end > 1):
         reading = "fit"
     else:
-        reading = current().choose(("trim", stop, end), readings) if end and not term.is_fixed else "from the end"
+        fits = _fits(term, count, cut=(start, end))
+        options: list[Any] = [*(readings if end else ["from the end"]), *fits]
+        is_open = not term.is_fixed and len(options) > 1
+        reading = current().choose(("trim", start, stop, end), options) if is_open else "from the end"
+    if isinstance(reading, dict):
+        return _fit(term, reading)
     if reading == "from the end":
         return shortened(term, start, end)
     return (fitted if reading == "fit" else limited)(shortened(term, start), count)
@@ -110,14 +136,40 @@ def padded(term: Term, before: int, after: int, mode: str = "zeros", value: floa
         readings = ["fit"] * (mode == "zeros") + ["at least"]
         may_follow_the_length = current().length_read and after not in current().lengths.constant_padding
         readings.insert(len(readings) if term.is_fixed or may_follow_the_length else 0, "add")
-    reading = readings[0] if term.is_fixed else current().choose(("pad", count, after, mode), readings)
+    options: list[Any] = [*readings, *_fits(term, before + count, pad=(before, after), mode=mode)]
+    if mode == "wrap":
+        options = options[1:] or [{"length": before + count, "pad": "both", "pad_mode": mode}]
+    reading = options[0] if term.is_fixed else current().choose(("pad", before, count, after, mode), options)
     if reading == "fit":
         return fitted(term, count, value)
     term = affine(term, shift=-value)
+    if isinstance(reading, dict):
+        return affine(_fit(term, reading), shift=value)
     if reading == "add":
         return affine(term.then(Pad, before=before, after=after, pad_mode=mode), shift=value)
     current().thresholds.add(count * term.signal.hop)
     return affine(term.then(Multiple, of=1, least=count, pad_mode=mode), shift=value)
+
+
+def _fits(
+    term: Term, length: int, *, cut: tuple[int, int] = (0, 0), pad: tuple[int, int] = (0, 0), mode: str = "zeros"
+) -> list[dict[str, Any]]:
+    """Returns the keys of each `fit` stage that cuts or pads this clip by these amounts, and that no other stage is."""
+    trace, is_cut = current(), any(cut)
+    (before, after), key, other = (cut, "cut", "pad") if is_cut else (pad, "pad", "cut")
+    may_follow_the_length = trace.length_read or trace.lengths.from_the_end
+    is_constant = not is_cut and after in trace.lengths.constant_padding
+    if mode != "wrap" and (not may_follow_the_length or is_constant or not (before or mode not in ("zeros", "edge"))):
+        return []
+    ends = [end for end in get_args(End) if share_before(end, before + after) == before]
+    # One clip shows only what is done to long clips, or to short ones. Most code does the same to both.
+    pairs = [(end, own) for end in ends for own in dict.fromkeys([end, "after", None, *get_args(End)])]
+    return [{"length": length, key: end, other: own, "pad_mode": mode} for end, own in pairs]
+
+
+def _fit(term: Term, keys: dict[str, Any]) -> Term:
+    current().thresholds.add(keys["length"] * term.signal.hop)
+    return term.then(Fit, **keys)
 
 
 def windowed(term: Term, *, start: int, length: int, hop: int, count: int) -> Term:

@@ -50,7 +50,8 @@ def length_of_the_file() -> Any:
     """Returns the samples in the function's own file, as its header gives them."""
     trace = current()
     trace.length_read = trace.length_read or Line.running()
-    return sizes.Size(trace.samples, lambda samples: samples) if trace.follows_sizes else trace.samples
+    length = sizes.Size(trace.samples, lambda samples: samples, formula=(lambda own: own, trace.terms[0]))
+    return length if trace.follows_sizes else trace.samples
 
 
 def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None) -> Traced:

@@ -15,17 +15,21 @@ from tflite_mel.importers.functions.cells import (
     term_of,
     time_axis,
 )
-from tflite_mel.importers.functions.gathering import aligned, in_one_term, joined, settled
-from tflite_mel.importers.functions.refusals import ChangesAlongTime, Refusal
+from tflite_mel.importers.functions.gathering import aligned, in_one_term, is_whole, joined, settled
+from tflite_mel.importers.functions.refusals import ChangesAlongTime, NeedsLength, Refusal
 from tflite_mel.importers.functions.trace import Term, current
-from tflite_mel.stages.base import MAX_FFT
-from tflite_mel.stages.branches import MAX_PATHS, Join
+from tflite_mel.stages.base import MAX_FFT, MAX_WHOLE_FFT
+from tflite_mel.stages.branches import MAX_PATHS
 from tflite_mel.stages.fourier import Fourier
 from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frames import Frames
+from tflite_mel.stages.joins import Join
 from tflite_mel.stages.mfcc import Mfcc
+from tflite_mel.stages.one_frame import OneFrame
 from tflite_mel.stages.pad import Pad
+from tflite_mel.stages.positions import Positions
 from tflite_mel.stages.power import Power
+from tflite_mel.stages.table import Table
 from tflite_mel.stages.waveform import Waveform
 
 Operation = Callable[[Term], Term]
@@ -59,14 +63,36 @@ def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.nda
     if np.ptp(factor) == np.ptp(shift) == 0:
         return each_value(cells, lambda term: formulas.affine(term, factor, shift))
     constants = np.stack(np.broadcast_arrays(factor, shift, cells)[:2], -1)
-    for gather in (joined, _as_one_frame, settled):
+    is_a_whole_clip = is_whole(cells) and term_of(cells).is_fixed and term_of(cells).is_samples
+    for gather in (joined, *[_as_one_frame, settled] * (not is_a_whole_clip)):
         gathered = gather(cells)
         term, bands = term_of(gathered), bands_of(gathered)
         per_band = np.zeros((term.bands, 2))
         per_band[bands] = constants
         if np.array_equal(per_band[bands], constants):
             return moved_to(formulas.affine(term, *per_band.T), gathered)
-    raise ChangesAlongTime
+    for join, values in (("product", factor), ("sum", shift)):
+        if np.ptp(values):
+            cells = combined(join, gathered := settled(cells), _changing_constants(gathered, values))  # type: ignore[arg-type]
+        else:
+            cells = with_constants(cells, **{"factor" if join == "product" else "shift": values})
+    return cells
+
+
+def _changing_constants(like: Cells, values: np.ndarray | float) -> Cells:
+    """Returns constants that change along time as cells, for the frames and bands of these settled ones."""
+    term, table = term_of(like), np.zeros((term_of(like).count, term_of(like).bands))
+    table[frames_of(like), bands_of(like)] = values
+    table = table[:, :1] if not np.ptp(table, 1).any() else table
+    places = selection.selected(term.then(Positions), np.zeros(table.shape[1], int))
+    slope = (table[-1] - table[0]) / max(1, len(table) - 1)
+    if abs(table - table[0] - np.arange(len(table))[:, None] * slope).max() <= 1e-7 * abs(table).max():
+        result = formulas.affine(places, slope, table[0])
+    elif term.is_fixed:
+        result = formulas.affine(places, table.shape[1], np.arange(table.shape[1])).then(Table, values=table.ravel())
+    else:
+        raise ChangesAlongTime
+    return cells_at(result, frames_of(like), bands_of(like) % table.shape[1])
 
 
 def is_run_of_samples(cells: Cells, longest: int = MAX_FFT) -> bool:
@@ -88,16 +114,24 @@ def as_frames(cells: Cells, axis: int) -> Cells:
     """Returns the cells with `axis` last, such that each row along it lies in one frame of one term."""
     cells = np.moveaxis(cells, axis, -1)
     if cells.size > MAX_FFT and is_run_of_samples(in_one_term(cells), cells.size):
-        cause = f"This takes {cells.size:,} samples as one frame, and a frame has at most {MAX_FFT:,}."
-        raise Refusal(cause, "Cut the clip into frames, or give a length below that with --seconds.")
+        return _whole_clip_as_one_frame(cells)
     for gather in (in_one_term, _as_one_frame, settled):
         gathered = gather(cells)
         if not np.ptp(frames_of(gathered), -1).any():
             return gathered
-    raise Refusal(
-        "This works along time, and a stage can do it only across the bands of each frame.",
-        "Check its axis, or transpose the array.",
-    )
+    return _whole_clip_as_one_frame(cells)
+
+
+def _whole_clip_as_one_frame(cells: Cells) -> Cells:
+    """Makes one frame of the rows along the last axis, each of which runs over the whole clip."""
+    term = term_of(cells := settled(cells))
+    if not term.is_fixed:
+        raise NeedsLength
+    if cells.size > MAX_WHOLE_FFT:
+        cause = f"This takes {cells.size:,} values as one frame, and a frame has at most {MAX_WHOLE_FFT:,}."
+        raise Refusal(cause, "Cut the clip into frames, or give a shorter length with --seconds.")
+    frame = selection.as_samples(term).then(OneFrame, length=cells.size)
+    return cells_at(frame, 0, frames_of(cells) * term.bands + bands_of(cells))
 
 
 def each_frame(cells: Cells, axis: int, operation: Operation) -> Cells:
@@ -116,10 +150,17 @@ def each_frame(cells: Cells, axis: int, operation: Operation) -> Cells:
     return np.moveaxis(np.select([group == number for number in results], list(results.values())), -1, axis)
 
 
+def is_time(cells: Cells, axis: int) -> bool:
+    """Returns whether an axis runs over the clip, and not across a frame's bands or the samples of a loop's frame."""
+    cells = in_one_term(cells)
+    is_loop_frame = is_run_of_samples(cells) and cells.size < term_of(cells).count - 1
+    return time_axis(cells) == axis % cells.ndim and not is_loop_frame
+
+
 def along_time(cells: Cells, axis: int, operation: Operation, *, first_band: int = 0) -> Cells:
     """Runs an operation along time, which keeps the bands apart and gives them from `first_band` on."""
     cells = settled(cells)
-    if time_axis(cells) != axis % cells.ndim:
+    if time_axis(cells) != axis % cells.ndim and not term_of(cells).count == cells.shape[axis] == 1:
         raise Refusal("This works across the bands, and its stage works along time.", "Check its axis.")
     result, shape = operation(term_of(cells)), [1] * cells.ndim
     shape[axis] = -1
@@ -127,9 +168,16 @@ def along_time(cells: Cells, axis: int, operation: Operation, *, first_band: int
 
 
 def of_samples(cells: Cells, axis: int, operation: Operation) -> Cells:
-    """Runs an operation on mono audio along `axis`, which gives way to two last axes of frames and bands."""
-    cells = aligned(in_one_term(np.moveaxis(cells, axis, -1)))
+    """Runs an operation on each row of audio along `axis`, which gives way to two last axes of frames and bands."""
+    cells = np.moveaxis(cells, axis, -1)
+    if 1 < len(rows := cells.reshape(-1, cells.shape[-1])) <= MAX_PATHS:
+        results = np.stack([of_samples(row, -1, operation) for row in rows])
+        return results.reshape(*cells.shape[:-1], *results.shape[1:])
+    cells = aligned(in_one_term(cells))
     term = term_of(cells)
+    if not term.is_samples and cells.shape[-1] == cells.size:
+        term = term_of(cells := settled(cells))
+        term = selection.as_samples(selection.selected(term, bands_of(cells).ravel()) if term.is_single else term)
     if not term.is_samples or not cells.shape[-1] == cells.size == term.count:
         raise Refusal(
             f"This takes the samples of one mono clip along one axis, but gets an array of {cells.shape}.",

@@ -39,20 +39,24 @@ def stages_of(output: Term) -> StageList:
 
 
 def _nested(output: Term) -> list[Item] | None:
-    """Returns the stages with branches inside each other, which reads best, unless that is too deep or too long."""
+    """Returns the stages with branches inside each other, which reads best, unless that is too deep or too slow."""
     with suppress(_TooDeep):
         items = shortened(_path(output.spine[0], output, MAX_LEVELS))
-        return items if _count(items) <= _MOST_NESTED else None
+        names = _names(items)
+        costly = Counter(x.stage.name for x in output.with_all_before() if x.stage and x.stage.is_costly)
+        is_short = len(names) <= _MOST_NESTED and all(names.count(name) <= count for name, count in costly.items())
+        return items if is_short else None
     return None
 
 
-def _count(items: list[Item]) -> int:
-    return sum(1 + sum(map(_count, keys.get("paths", ()))) for _, keys in items)
+def _names(items: list[Item]) -> list[str]:
+    inner = (name for _, keys in items for path in keys.get("paths", ()) for name in _names(path))
+    return [*(item.name for item in items), *inner]
 
 
 def _labelled(output: Term) -> list[Item]:
     """Returns the stages with each term once. One that is joined from, or is used twice, is kept under a label."""
-    terms = _up_to(output)
+    terms = output.with_all_before()
     uses = Counter(source for term in terms for source in term.inputs)
     joins = [term for term in terms if isinstance(term.stage, Branches)]
     stops = {output, output.spine[0], *joins, *(join.source for join in joins), *(x for x in uses if uses[x] > 1)}
@@ -70,15 +74,6 @@ def _labelled(output: Term) -> list[Item]:
             items += [*path_to(term.source), _item(term, 0)]
         items.append(Item("keep", {"label": label[term]}))
     return shortened(_without_idle_labels(items))
-
-
-def _up_to(output: Term) -> set[Term]:
-    found, waiting = set(), [output]
-    while waiting:
-        if (term := waiting.pop()) not in found:
-            found.add(term)
-            waiting += term.inputs
-    return found
 
 
 def _grouped(paths: list[list[Item]]) -> list[list[Item]]:

@@ -25,6 +25,9 @@ _LEVELS = {"very quiet speech": 1e-5, "speech over full scale": 4.0}
 #: Those that show a guard, a floor or a limit.
 EXTREMES = (*_LEVELS, "speech with a gap")
 SIGNALS = ("speech-like", "sweep", "noise", "quiet speech", "full scale", *EXTREMES, "silence")
+#: Where a short sound lies in a faint hiss, and how long it is, as shares of the clip.
+_BURSTS = {"an early burst": (0, 0.04), "a late burst": (0.96, 0.04), "a long burst": (0.31, 0.43)}
+BURSTS = tuple(_BURSTS)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ def probe(name: str, sample_rate: int, samples: int) -> np.ndarray:
         return probe(SIGNALS[0], sample_rate, samples) * np.float32(_LEVELS[name])
     if name == "silence":
         return np.zeros(samples, np.float32)
+    if name in _BURSTS:
+        start, length = (int(share * samples) for share in _BURSTS[name])
+        is_loud = abs(np.arange(samples) - start - length / 2) <= length / 2
+        noise = np.random.default_rng(0).normal(0, np.where(is_loud, 4000, 0.7))
+        return (np.rint(noise) / 32768).astype(np.float32)
     if "speech" not in name:
         return np.resize(signals.built_in(sample_rate, min(samples, 3 * sample_rate))[name], samples)
     # Making speech is slow, so a long clip repeats it, ever louder.

@@ -114,6 +114,25 @@ class NeedsLength(Refusal):
         super().__init__("What this computes depends on the clip's length.", fix, line)
 
 
+class VaryingLength(NeedsLength):
+    """The audio's values choose a part of the clip, and what follows cannot be fitted to that part."""
+
+    def __init__(self, line: Line | None) -> None:
+        cause = (
+            "After this, the number of samples or frames depends on the audio's values, and a model's output cannot."
+        )
+        fix = "Bring what is left to one length, as with librosa.util.fix_length, or take statistics over time."
+        Refusal.__init__(self, cause, fix, line)
+
+
+class OwnSilence(Refusal):
+    """A guard was taken only to avoid a division by zero, and it does more."""
+
+    def __init__(self, line: Line | None) -> None:
+        cause = "This treats silence in a way of its own, and tracing both sides of it has not given the same."
+        super().__init__(cause, "Leave the branch out, and add a small number to what is divided by.", line)
+
+
 class OwnPadding(Refusal):
     """The function brings clips to one length, and not as a model of that length would."""
 
@@ -144,8 +163,8 @@ class ChangesAlongTime(Refusal):
 
     def __init__(self) -> None:
         super().__init__(
-            "This constant changes along time, and a Spec's constants are the same in every frame.",
-            "Use one number, or one for each band.",
+            "This constant changes along time, and a model can hold such a constant for one length of clip only.",
+            "Give that length with --seconds (in Python, seconds=).",
         )
 
 
@@ -188,9 +207,8 @@ class DependsOnValues(Refusal):
 def depends_on_values(what: str) -> Refusal:
     """For code whose course follows the audio."""
     return DependsOnValues(
-        f"{what}, and a fixed graph does the same for all audio.",
-        "Do it for every clip or for none, or use np.maximum, np.minimum or np.clip. Or move it out of the function, "
-        "and do it in the app.",
+        f"{what}, in a way that a graph of fixed shapes cannot.",
+        "Use np.where on whole arrays, and keep their shapes. Or move it out of the function, and do it in the app.",
     )
 
 

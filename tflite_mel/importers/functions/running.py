@@ -5,14 +5,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import hooks, layouts, nesting
+from tflite_mel.importers.functions import forks, hooks, layouts, nesting
 from tflite_mel.importers.functions.calling import UsersFunction, main_item
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
-from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Unknown
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Unknown, VaryingLength
 from tflite_mel.importers.functions.tensors import as_tensors
 from tflite_mel.importers.functions.trace import Term, Trace
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
@@ -39,7 +40,7 @@ def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, cho
     while True:
         loaded = [library.loaded_modules() for library in LIBRARIES]
         trace = Trace(function.sample_rate, samples, is_fixed=is_fixed, choices=choices, loops=loops)
-        trace.follows_sizes = not is_fixed
+        trace.follows_sizes, trace.forks_at_guards = not is_fixed, function.forks_at_guards
         run = _once(function, trace)
         # A module that was imported on the way had no hooks.
         if not isinstance(run.outcome, Restart) and loaded == [library.loaded_modules() for library in LIBRARIES]:
@@ -51,7 +52,7 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
         Refusal.raised.clear()
         try:
             output = _output(function, trace)
-            used = _terms_before(output)
+            used = output.with_all_before()
             warnings = [text for term, text in trace.warnings.items() if term in used]
             run = Run(trace, nesting.stages_of(output), warnings, frozenset(used))
         except (Refusal, Exception, SystemExit) as error:
@@ -64,11 +65,14 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
 
 def _output(function: UsersFunction, trace: Trace) -> Term:
     if function.folder:
-        trace.path = str(argument := function.argument_for(np.zeros(trace.samples, np.float32)))
-    else:
-        argument = Traced(function.shaped(cells_of(trace.clip)))
+        trace.path = str(path := function.argument_for(np.zeros(trace.samples, np.float32)))
+
+    def call() -> Any:
+        argument = path if function.folder else Traced(function.shaped(cells_of(trace.clip)))
+        return unwrapped(function.call(as_tensors(argument) if function.tensor_axes else argument))
+
     with hooks.installed(LIBRARIES, function.definition, BUILTINS), _restoring_the_trace_function():
-        result = unwrapped(function.call(as_tensors(argument) if function.tensor_axes else argument))
+        result = forks.with_every_side(call)
     if result is None:
         raise ValueError("it returned None")
     if isinstance(result, tuple) and sum(map(has_symbol, result)) == 1 and has_symbol(main_item(result)):
@@ -82,7 +86,10 @@ def _output(function: UsersFunction, trace: Trace) -> Term:
     if features.dtype.kind == "c" or not features.ndim:
         fix = "Return its abs, or stack its .real and .imag." if features.ndim else "Return np.array([value])."
         raise Refusal(f"The function returns {'a complex array' if features.ndim else 'a number'}.", fix, function.line)
-    return layouts.arranged(features.cells)
+    output = layouts.arranged(features.cells)
+    if output.signal.node.grid.follows_the_values:
+        raise VaryingLength(trace.first_excerpt)
+    return output
 
 
 @contextmanager
@@ -97,12 +104,3 @@ def _restoring_the_trace_function() -> Iterator[None]:
 
 def _are_alike(parts: tuple[object, ...]) -> bool:
     return all(map(has_symbol, parts)) and len({as_traced(part).cells.shape for part in parts}) == 1
-
-
-def _terms_before(output: Term) -> set[Term]:
-    found, waiting = set(), [output]
-    while waiting:
-        if (term := waiting.pop()) not in found:
-            found.add(term)
-            waiting += term.inputs
-    return found

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -11,7 +12,7 @@ from tflite_mel.importers.functions import recordings
 from tflite_mel.importers.functions.calling import UsersFunction, raised
 from tflite_mel.importers.functions.courses import MAX_SECONDS, Courses
 from tflite_mel.importers.functions.preparing import USUAL, checked_length, prepared
-from tflite_mel.importers.functions.proof import EXTREMES, SIGNALS, Difference, Proof, probe
+from tflite_mel.importers.functions.proof import BURSTS, EXTREMES, SIGNALS, Difference, Proof, probe
 from tflite_mel.importers.functions.refusals import (
     ChangesAlongTime,
     DependsOnValues,
@@ -19,15 +20,18 @@ from tflite_mel.importers.functions.refusals import (
     LostResult,
     NeedsLength,
     OwnPadding,
+    OwnSilence,
     Randomness,
     Refusal,
     Runaway,
     Unknown,
+    VaryingLength,
     at,
 )
 from tflite_mel.importers.functions.running import Run, traced
 from tflite_mel.importers.functions.trace import Term
 from tflite_mel.language.stage_list import StageList
+from tflite_mel.stages.one_frame import OneFrame
 from tflite_mel.stages.resize import Resize
 
 #: In seconds. They are no round numbers, so that no rule gives the right count by chance.
@@ -45,9 +49,12 @@ def from_function(
     if seconds is not None and samples is not None:
         raise MelError("Give seconds or samples, not both.")
     with prepared(function, sample_rate, seconds, samples) as own:
-        search = _Search(own, checked_length(own.sample_rate, seconds, samples))
+        length = checked_length(own.sample_rate, seconds, samples)
         try:
-            run = search.proved()
+            try:
+                run = _Search(own, length).proved()
+            except OwnSilence:
+                run = _Search(replace(own, forks_at_guards=True), length).proved()
         except Refusal as refusal:
             raise MelError(own.message_for(refusal)) from None
         finally:
@@ -89,11 +96,11 @@ class _Search:
         try:
             return self._for_any_length()
         except Refusal as refusal:
-            if isinstance(refusal, Runaway | LostResult):
+            if isinstance(refusal, Runaway | LostResult | OwnSilence):
                 raise
             if self._length:
                 return self._for_one_length(self._length)
-            if isinstance(refusal, NeedsLength):
+            if type(refusal) is NeedsLength:
                 self._try_the_advice()
             raise
 
@@ -109,14 +116,16 @@ class _Search:
                 if not isinstance(run.outcome, StageList):
                     failed.append(run)
                     continue
-                if difference := self._difference_at_any_length(run.outcome, samples):
-                    if difference.samples == samples:
+                if difference := self._difference_at_any_length(run, samples):
+                    # A trace cuts nothing out, so after an excerpt its readings differ even at its own length.
+                    if difference.samples == samples and not run.trace.first_excerpt:
                         raise self._differs(run, difference)
                     waiting.append(difference.samples)
                     self._failures.append((samples, difference.samples))
                 elif sum(self._proof.covers(run.outcome, length) for length in {samples, *self._lengths()}) > 1:
                     return self._accepted(run)
-                failed.append(Run(run.trace, NeedsLength(self._culprit)))
+                is_cut = difference and difference.samples == samples
+                failed.append(Run(run.trace, self._differs_once_cut(run) if is_cut else NeedsLength(self._culprit)))
             if any(_is_final(run.outcome) or run.trace.lengths.has_escaped for run in failed):
                 break
             further = (n for n in self._lengths() if n >= shortest and all(abs(n - other) > n / 10 for other in tried))
@@ -130,9 +139,16 @@ class _Search:
             ),
         )
         refusal = self._refusal_of(worst)
-        if isinstance(refusal, NeedsLength) and not worst.trace.lengths.has_escaped and self._failures:
+        if type(refusal) is NeedsLength and not worst.trace.lengths.has_escaped and self._failures:
             refusal.line = self._culprit
         raise self._for_some_lengths(refusal, worst) if isinstance(failed[0].outcome, NeedsLength) else refusal
+
+    def _differs_once_cut(self, run: Run) -> Refusal:
+        refusal = VaryingLength(run.trace.first_excerpt)
+        refusal.cause = (
+            "This chooses a part of the clip by its values, and no stages do what then happens to that part."
+        )
+        return refusal
 
     def _for_some_lengths(self, refusal: Refusal, run: Run) -> Refusal:
         if _is_final(run.outcome):
@@ -177,9 +193,14 @@ class _Search:
                 complete = (run for run in self._readings(samples) if not isinstance(run.outcome, NeedsLength))
                 yield next(complete, self._traced(samples, ()))
 
-    def _difference_at_any_length(self, spec: StageList, traced_length: int) -> Difference | None:
-        known = self._lengths()
+    def _difference_at_any_length(self, own: Run, traced_length: int) -> Difference | None:
+        spec, known = own.outcome, self._lengths()
+        assert isinstance(spec, StageList)
         if difference := self._proof.at_other_lengths(spec, [traced_length, *known]):
+            return difference
+        # Bursts leave an excerpt much shorter than its clip, and they lie at the clip's ends too.
+        lengths = {traced_length, *self._seconds(_LONG)} if own.trace.first_excerpt else ()
+        if difference := next(filter(None, (self._proof.on_signals(spec, n, BURSTS) for n in sorted(lengths))), None):
             return difference
         for run in self._explore(spec.graph.timing.min_samples):
             if isinstance(run.outcome, DependsOnValues | Randomness | Unknown):
@@ -252,7 +273,10 @@ class _Search:
         if not own:
             return False
         other = traced(self._function, min(samples, 3 * run.trace.samples), is_fixed=True)
-        return not isinstance(other.outcome, StageList) or any(term.count in own for term in _last_along_time(other))
+        if isinstance(other.outcome, StageList):
+            return any(term.count in own for term in _last_along_time(other))
+        # The DFT of a whole clip is refused at some lengths, which says nothing of padding.
+        return all(term.bands in own for term in other.trace.terms if isinstance(term.stage, OneFrame))
 
     def _check(self, run: Run) -> None:
         """Proves a Spec on every signal, at the length of its trace."""
@@ -262,13 +286,13 @@ class _Search:
             raise self._failure(error, samples)
         if difference := self._proof.at_one_length(spec, samples, with_silence=bool(guard)):
             if guard and difference.signal == "silence":
-                fix = "Leave the branch out, and add a small number to what is divided by."
-                raise Refusal("This treats silence in a way of its own, which a fixed graph cannot.", fix, guard)
+                raise OwnSilence(guard)
             raise self._differs(run, difference)
+        if run.trace.first_excerpt and (difference := self._proof.on_signals(spec, samples, BURSTS)):
+            raise self._differs_once_cut(run)
         for limit, line in run.trace.faint_guards.values():
             if not self._proof.agrees_under(spec, samples, limit):
-                cause = f"This treats audio under {limit:g} in a way of its own, which a fixed graph cannot."
-                raise Refusal(cause, "Compare with 0.", line)
+                raise OwnSilence(line)
         if self._function.folder:
             recordings.check_other_files(self._function, spec, run.trace)
 

@@ -4,22 +4,31 @@ import numpy as np
 
 from tflite_mel.importers.functions.trace import Term
 from tflite_mel.stages.bands import Bands
+from tflite_mel.stages.base import MAX_BANDS
 from tflite_mel.stages.copies import Copies
 from tflite_mel.stages.deltas import Deltas
 from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frames import Frames
 from tflite_mel.stages.matrix import Matrix
 from tflite_mel.stages.mfcc import Mfcc
+from tflite_mel.stages.overlap_add import OverlapAdd
 from tflite_mel.stages.scale import ScaleAndShift
 from tflite_mel.stages.summary import Summary
 
-#: More slices side by side than these are harder to read than a matrix.
+#: More slices side by side than these are harder to read than a list of indices.
 _MOST_SLICES = 6
 
 
 def with_bands(term: Term) -> Term:
     """Samples become frames of one band."""
     return term.then(Frames, length=1, hop=1) if term.is_samples else term
+
+
+def as_samples(term: Term) -> Term:
+    """Returns a term's values as samples. It has one band, or else a fixed length."""
+    if term.is_samples:
+        return term
+    return term.source if term.stage == Frames(length=1, hop=1) else term.then(OverlapAdd, hop=term.bands)
 
 
 def selected(term: Term, bands: np.ndarray) -> Term:
@@ -42,12 +51,15 @@ def selected(term: Term, bands: np.ndarray) -> Term:
     slices = np.split(bands, np.flatnonzero(abs(np.diff(bands)) != 1) + 1)
     if 1 < len(slices) <= _MOST_SLICES:
         return side_by_side([selected(term, part) for part in slices])
-    return term.then(Matrix, values=np.equal.outer(np.arange(term.bands), bands) * 1.0)
+    return term.then(Bands, indices=bands)
 
 
 def constant_bands(like: Term, values: list[float]) -> Term:
     """Returns a term that has these values in each frame of `like`."""
-    zeros = selected(with_bands(like), np.array([0])).then(Matrix, values=[[0.0] * len(values)])
+    zeros = selected(with_bands(like), np.zeros(len(values), int) if len(values) > MAX_BANDS else np.array([0]))
+    zeros = (
+        zeros.then(Matrix, values=[[0.0] * len(values)]) if zeros.bands == 1 else zeros.then(ScaleAndShift, factor=0)
+    )
     return zeros.then(ScaleAndShift, shift=values) if any(values) else zeros
 
 

@@ -29,13 +29,18 @@ _PLUMBING = [
 ]
 #: What NumPy's and PyTorch's functions do where they get a Size and no audio. libraries/sizes.py fills it.
 ON_SIZES: dict[Any, Callable[..., Any]] = {}
+_COMPARISONS = (
+    operator.lt, operator.le, operator.gt, operator.ge, np.less, np.less_equal, np.greater, np.greater_equal,
+)  # fmt: skip
 
 
 class Size:
     """Such as `len(audio)`, or `len(audio) / rate`. It also stands for a tensor of one such number."""
 
-    def __init__(self, value: Any, at: Callable[[int], Any], *parts: "Size") -> None:
-        self.value, self._at, self._shift = value, at, 0
+    def __init__(self, value: Any, at: Callable[[int], Any], *parts: "Size", formula: tuple[Any, ...]) -> None:
+        self.value, self._at, self.shift = value, at, 0
+        #: A function and its operands, which give the size before its `shift`. A term stands for its own count.
+        self.formula = formula
         #: They count as bounds only once the size is used.
         self.roundings: tuple[Bound, ...] = tuple(dict.fromkeys(own for part in parts for own in part.roundings))
         self.operations: int = 1 + sum(part.operations for part in parts)
@@ -44,12 +49,12 @@ class Size:
 
     def at(self, samples: int) -> Any:
         """Returns the size for a clip of this length."""
-        return self._at(samples) + self._shift
+        return self._at(samples) + self.shift
 
     def shifted(self, amount: Any) -> "Size":
         """Returns the size plus a number. A loop may count a size down for any number of rounds."""
-        result = Size(self.value + amount, self._at, self)
-        result._shift, result.operations = self._shift + amount, self.operations
+        result = Size(self.value + amount, self._at, self, formula=self.formula)
+        result.shift, result.operations = self.shift + amount, self.operations
         return result
 
     @property  # type: ignore[misc]
@@ -154,7 +159,11 @@ def derived(function: Callable[..., Any], *operands: Any) -> Any:
         return result
     if sum(part.operations for part in parts) > _MOST_OPERATIONS:
         return function(*escaped(operands))
-    return Size(result, lambda samples: function(*(value_at(x, samples) for x in operands)), *parts)
+
+    def at(samples: int) -> Any:
+        return function(*(value_at(x, samples) for x in operands))
+
+    return Size(result, at, *parts, formula=(function, *operands))
 
 
 def rounded(function: Callable[..., Any], *operands: Any) -> Any:
@@ -267,6 +276,9 @@ def _on_numbers(rule: Callable[..., Any], function: Callable[..., Any], operands
     numbers = [as_number(x) for x in operands]
     if all(x is not None for x in numbers):
         return rule(*numbers)
+    if function in _COMPARISONS and any(isinstance(x, np.ndarray) for x in operands) and not is_in_a_rule():
+        # A mask, as in `np.arange(300) < frames`, is a result like any other.
+        return function(*(ON_SIZES["as an array"](x) if type(x) is Size else x for x in operands))
     # `[0] * size` counts, and a list of sizes does its own arithmetic.
     return NotImplemented if any(isinstance(x, list | tuple | str) for x in operands) else function(*escaped(operands))
 

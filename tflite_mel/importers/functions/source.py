@@ -80,6 +80,18 @@ def is_caught(kind: type[Exception] | None = None) -> bool:
     return False
 
 
+def is_in_a_while() -> bool:
+    """Returns whether the running line lies in a `while` loop of its own function."""
+    return any(isinstance(statement, ast.While) for statement in _statements_at(Line.running()))
+
+
+def may_give_up(line: Line | None) -> bool:
+    """Returns whether the line is an `assert`, or an `if` of which one side ends in an error or returns None."""
+    if branch := _branch_at(line):
+        return any(_gives_up(side) for side in (branch.body, branch.orelse) if side)
+    return is_a_check(line)
+
+
 def is_asserted() -> bool:
     """Returns whether the running line asserts a condition to be true, and the function ends if it is not."""
     statement = next(reversed(_statements_at(Line.running())), None)

@@ -5,18 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import formulas, lengths, mapping
-from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, term_of, time_axis
+from tflite_mel.importers.functions import formulas, lengths, mapping, selection
+from tflite_mel.importers.functions.cells import bands_of, cells_at, cells_of, frames_of, term_of, time_axis
+from tflite_mel.importers.functions.complex_values import part_of as part_of
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.recognition import with_short_digits
 from tflite_mel.importers.functions.refusals import Refusal, Unknown
+from tflite_mel.importers.functions.sizes import Size
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
+from tflite_mel.stages.base import MAX_FFT
 from tflite_mel.stages.deltas import Deltas
 from tflite_mel.stages.fourier import Fourier
 from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frames import Frames
+from tflite_mel.stages.median_filter import MedianFilter
+from tflite_mel.stages.overlap_add import OverlapAdd
+from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.pool import Pool
 from tflite_mel.stages.resize import Resize
 from tflite_mel.stages.waveform import Waveform
@@ -48,7 +54,14 @@ def rfft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
     x = as_traced(x)
     cells = np.moveaxis(x.real_cells, axis, -1)
     n_fft = int(n_fft or cells.shape[-1])
-    spectrum = transformed(cells[..., :n_fft], lambda term, _: term.then(Fourier, n_fft=n_fft, power=1))
+
+    def magnitude(term: Term, _: slice) -> Term:
+        if n_fft <= MAX_FFT:
+            return term.then(Fourier, n_fft=n_fft, power=1)
+        real, imaginary = (term.then(FourierParts, n_fft=n_fft, parts=part) for part in ("real", "imaginary"))
+        return real.joined("magnitude", imaginary)
+
+    spectrum = transformed(cells[..., :n_fft], magnitude)
     return x.holding(np.moveaxis(spectrum, -1, axis), np.result_type(x.dtype, np.complex64))
 
 
@@ -71,31 +84,6 @@ def _after_zeros(term: Term, zeros: int) -> Term:
     return term.replayed({cut: cut.source.then(Frames, **keys)})
 
 
-def fft(x: Any, n_fft: int | None, axis: int = -1) -> Traced:
-    """Traces `np.fft.fft` of real values, whose upper half mirrors the lower."""
-    n_fft = int(n_fft or as_traced(x).cells.shape[axis])
-    half, bins = rfft(x, n_fft, axis), np.arange(n_fft)
-    return half.holding(half.cells.take(np.minimum(bins, n_fft - bins), axis))
-
-
-def normalised(spectrum: Traced, n_fft: int, norm: str | None) -> Traced:
-    """Scales a spectrum by the `norm` of NumPy's and SciPy's transforms."""
-    return spectrum * {None: 1.0, "backward": 1.0, "ortho": n_fft**-0.5, "forward": 1 / n_fft}[norm]
-
-
-def part_of(spectrum: Traced, part: str) -> Traced:
-    """Returns the "real" or "imaginary" part. All that came after the transform was linear, so it is redone."""
-
-    def replayed(term: Term) -> Term:
-        transforms = [own for own in (*term.spine, term) if isinstance(own.stage, Fourier)]
-        if not transforms:
-            raise Refusal("Of this transform, only the magnitude can be converted.", "Take its abs.")
-        last = transforms[-1]
-        return term.replayed({last: last.source.then(FourierParts, n_fft=last.signal.notes["n_fft"], parts=part)})
-
-    return spectrum.holding(mapping.each_value(spectrum.cells, replayed), np.finfo(spectrum.dtype).dtype)
-
-
 def times_matrix(x: Traced, axis: int, weights: np.ndarray) -> Traced:
     """Multiplies by a matrix of [values along the axis, columns], whose columns take that axis."""
     if x.cells.shape[axis] != len(weights):
@@ -111,6 +99,44 @@ def filtered(x: Traced, axis: int, b: Any, a: Any) -> Traced:
     coefficient = -taps[1] / taps[0]
     cells = mapping.of_samples(x.real_cells, axis, lambda term: term.then(Waveform, preemphasis=coefficient))
     return x.holding(np.moveaxis(cells[..., 0], -1, axis)) * taps[0]
+
+
+def shifted(x: Any, axis: int, before: int, after: int, pad_mode: str = "zeros") -> Traced:
+    """Adds so many steps at each end of the time axis, for a clip of any length. A negative amount leaves them out."""
+    keys = {"before": before, "after": after, "pad_mode": pad_mode}
+    return x.holding(mapping.along_time(x.cells, axis, lambda term: term.then(Pad, **keys)))
+
+
+def median_filtered(x: Traced, axis: int, size: int, pad_mode: str) -> Traced:
+    """Returns the median of each value and its neighbours along one axis."""
+    keys = {"size": int(size), "pad_mode": pad_mode}
+    if size == 1:
+        return x
+    if mapping.is_time(x.real_cells, axis):
+        return x.holding(mapping.along_time(x.cells, axis, lambda term: term.then(MedianFilter, **keys)))
+    return x.holding(mapping.each_frame(x.cells, axis, lambda term: term.then(MedianFilter, over="bands", **keys)))
+
+
+def overlap_added(frames: Any, window: np.ndarray, hop: int) -> Any:
+    """Returns the samples of [..., frames, length], which are weighted by the window as in an inverse STFT."""
+    if frames.ndim > 2:
+        return np.stack([overlap_added(own, window, hop) for own in frames])
+
+    def added(x: Traced) -> Traced:
+        rows = settled(mapping.each_frame(x.cells, -1, lambda term: term))
+        return x.holding(cells_of(selection.selected(term_of(rows), bands_of(rows[0])).then(OverlapAdd, hop=hop)))
+
+    return added(frames * window) / added(frames * 0 + window**2)
+
+
+def with_length(samples: Any, length: Any) -> Any:
+    """Cuts the last axis to a length, which may be that of an earlier array. `samples` must be long enough for that."""
+    counted = length.formula[1] if type(length) is Size else None
+    if not isinstance(counted, Term) or counted.count != length.value:
+        cells = mapping.of_samples(samples.cells, -1, lambda term: lengths.fitted(term, int(length)))
+    else:
+        cells = mapping.of_samples(samples.cells, -1, lambda term: term.joined("as_long_as", counted))
+    return samples.holding(cells[..., 0])
 
 
 def deltas(x: Any, axis: int, *, order: int, **keys: Any) -> Traced:

@@ -1,6 +1,7 @@
 """Reductions of an array's cells: over the clip, across the bands of a frame, or both."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from tflite_mel.importers.functions.cells import (
     time_axis,
 )
 from tflite_mel.importers.functions.gathering import aligned, in_one_term, is_whole, joined, settled
-from tflite_mel.importers.functions.trace import Term
+from tflite_mel.importers.functions.trace import Term, current
+from tflite_mel.stages.count import Count
+from tflite_mel.stages.percentile import Percentile
 from tflite_mel.stages.pool import Pool
 
 
@@ -34,7 +37,7 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
     is_all = count == cells.size and not is_one_frame and not is_loop_frame
     if axes == (time,) or is_all:
         result = _over_time(statistic, cells, axes[0], ddof) if axes == (time,) else _of_all(statistic, cells, ddof)
-        return mapping.with_constants(result, float(count)) if statistic == "sum" else result
+        return _times_the_count(result, count) if statistic == "sum" else result
     if statistic in ("std", "var"):
         return _spread(statistic, cells, axes, count / (count - ddof))
     if time is not None and time in axes:
@@ -44,6 +47,51 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
     if np.ptp(frames_of(rows), -1).any() and len(rows) > 1:
         rows = np.moveaxis(settled(cells), axes, range(-len(axes), 0)).reshape(-1, count)
     return _across_bands(statistic, mapping.as_frames(rows, -1)).reshape(shape)
+
+
+def counts_in_the_model() -> bool:
+    """Returns whether a number of frames is worked out by the model.
+
+    Code may also count them in a way that no trace sees. Only a sum that holds the same constant then cancels it.
+    """
+    return current().choose("counts", [True, False])
+
+
+def count_of(term: Term) -> Term:
+    """Returns the number of a term's frames. It is the same term for all that have as many."""
+    rule = term.signal.node.grid.count_rule
+    return next(own for own in (*term.spine, term) if own.signal.node.grid.count_rule == rule).then(Count)
+
+
+def _times_the_count(means: Cells, values: int) -> Cells:
+    """Returns the sums of so many values, from their means over time."""
+    summed = term_of(means).source
+    if summed.is_fixed or not counts_in_the_model():
+        return mapping.with_constants(means, float(values))
+    sums = mapping.combined("product", means, cells_at(count_of(summed), 0, 0))
+    return mapping.with_constants(sums, values / summed.count)
+
+
+def percentile(cells: Cells, axes: tuple[int, ...], **keys: Any) -> Cells:
+    """Returns a percentile over some axes, which stay with a size of 1. The keys are those of the stage."""
+    shape = [1 if axis in axes else size for axis, size in enumerate(cells.shape)]
+    axes = tuple(axis for axis in axes if cells.shape[axis] > 1)
+    if not axes:
+        return cells
+    cells = in_one_term(cells)
+    is_loop_frame = mapping.is_run_of_samples(cells) and cells.size < term_of(cells).count - 1
+    if (is_loop_frame or not np.ptp(frames_of(cells), axes).any()) and not keys.get("positive_only"):
+        rows = np.moveaxis(cells, axes, range(-len(axes), 0)).reshape(math.prod(shape), -1)
+        return mapping.each_frame(rows, -1, lambda term: term.then(Percentile, over="bands", **keys)).reshape(shape)
+    if axes == (time_axis(cells),) and not keys.get("positive_only"):
+        cells = aligned(cells)
+        return cells_at(term_of(cells).then(Percentile, **keys), 0, bands_of(cells.take([0], axes[0])))
+    if math.prod(shape) > 1:
+        parts = np.moveaxis(cells, axes, range(-len(axes), 0)).reshape(-1, *(cells.shape[axis] for axis in axes))
+        return np.reshape([percentile(part, tuple(range(part.ndim)), **keys) for part in parts], shape)
+    cells = joined(cells)
+    term = term_of(cells if is_whole(cells) else settled(cells))
+    return cells_at(selection.with_bands(term).then(Percentile, over="both", **keys), 0, 0).reshape(shape)
 
 
 def _summary(term: Term, statistic: str, ddof: int, *, per_band: bool = True) -> Term:

@@ -15,11 +15,14 @@ from tflite_mel.ir.node import Node, Origin
 from tflite_mel.ir.signal import Signal
 from tflite_mel.language.items import read_stages
 from tflite_mel.stages import Stage
-from tflite_mel.stages.branches import Branches, Join
+from tflite_mel.stages.branches import Branches
 from tflite_mel.stages.chain import build_chain
+from tflite_mel.stages.copies import Copies
+from tflite_mel.stages.frames import Frames
+from tflite_mel.stages.joins import PICKING, Join
 from tflite_mel.stages.waveform import Waveform
 
-MAX_TERMS = 1_000
+MAX_TERMS = 2_000
 MAX_OPERATIONS = 100_000
 #: In one array.
 MAX_VALUES = 2**27
@@ -77,6 +80,9 @@ class Term:
 
     def then(self, kind: type[Stage], /, **keys: Any) -> "Term":
         """Returns the result of running a stage on this term."""
+        if "bands" in kind.takes and self.signal.content in {"samples", "frames"} - set(kind.takes):
+            # Samples are frames of one value, and a copy of any frames counts as bands.
+            return (self.then(Frames, length=1, hop=1) if self.is_samples else self.then(Copies, count=1)).then(kind, **keys)
         with _as_refusal():
             [stage] = read_stages([{kind.name: keys}])
         return current().term(stage, (self,))
@@ -84,6 +90,15 @@ class Term:
     def joined(self, join: Join, *others: "Term") -> "Term":
         """Returns this term joined with others, as `branches` joins them."""
         return current().term(Branches.model_construct(paths=(), join=join), (self, *others))
+
+    def with_all_before(self) -> set["Term"]:
+        """Returns this term and every term that it comes from."""
+        found, waiting = set(), [self]
+        while waiting:
+            if (term := waiting.pop()) not in found:
+                found.add(term)
+                waiting += term.inputs
+        return found
 
     def replayed(self, changes: dict["Term", "Term"]) -> "Term":
         """Returns the result of the same stages, with other terms in the place of some earlier ones."""
@@ -123,6 +138,13 @@ class Trace:
         self.silence_excluded: Line | None = None
         #: The values that it took to be above a small limit, as in `if peak > 1e-6`, with that limit and the line.
         self.faint_guards: dict[Term, tuple[float, Line | None]] = {}
+        #: With True, a guard against silence is a fork like any other `if` on the audio's values.
+        self.forks_at_guards = False
+        #: The forks that the running call has come to, and the sides that it is to take at the first of them.
+        self.forks: dict[int, Line | None] = {}
+        self.sides: Sequence[bool] = ()
+        #: Where the audio's values first chose how many samples or frames are left.
+        self.first_excerpt: Line | None = None
         #: Where it first cast to float16, whose rounding no stage has.
         self.cast_to_half: Line | None = None
         #: By the term whose use calls for it.
@@ -164,7 +186,8 @@ class Trace:
         spines = zip(*((*term.spine, term) for term in inputs), strict=False)
         spine = tuple(terms[0] for terms in spines if len(set(terms)) == 1)
         origin, varying = Origin(stage.name, stage.name), [term for term in inputs if not term.is_single]
-        if len({term.signal.node.grid.count_rule for term in varying}) > len({term.count for term in varying}):
+        rules = {term.signal.node.grid.count_rule for term in varying if getattr(stage, "join", None) not in PICKING}
+        if len(rules) > len({term.count for term in varying}):
             raise NeedsLength
         with _as_refusal():
             if isinstance(stage, Branches):
@@ -177,6 +200,8 @@ class Trace:
             raise ValueError("the clip is too short to give a frame")
         term = self._known[stage, inputs] = Term(len(self.terms), stage, inputs, spine, signal, count)
         self.terms.append(term)
+        if signal.node.grid.follows_the_values:
+            self.first_excerpt = self.first_excerpt or Line.running()
         return term
 
     def choose(self, question: Hashable, options: Sequence[Option]) -> Option:

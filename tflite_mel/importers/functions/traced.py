@@ -1,5 +1,6 @@
 """What the user's function gets in the place of audio, and of everything that it computes from that."""
 
+import functools
 import inspect
 import math
 from collections.abc import Callable, Iterator
@@ -18,7 +19,6 @@ from tflite_mel.importers.functions.refusals import (
     NeedsLength,
     Refusal,
     Unknown,
-    depends_on_values,
 )
 from tflite_mel.importers.functions.shapes import Shape
 from tflite_mel.importers.functions.trace import current, running
@@ -27,7 +27,10 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 #: What each of NumPy's functions and ufuncs does here. The `numpy` modules in libraries/ fill it.
 NUMPY: dict[Any, Callable[..., Any]] = {}
 #: The methods of an array that are such a function, with the array as its first argument.
-_METHODS = "all any clip conj copy cumsum dot max mean min ptp ravel repeat round squeeze std sum swapaxes take var"
+_METHODS = (
+    "all any argmax argmin clip conj conjugate copy cumsum dot max mean min nonzero ptp ravel repeat round squeeze std "
+    "sum swapaxes take var"
+)
 
 
 def numpy_rule(*functions: Any) -> Callable[[Handler], Handler]:
@@ -72,13 +75,14 @@ class Symbol(NDArrayOperatorsMixin):
     def __array__(self, *_: Any, **__: Any) -> Any:
         raise Unknown
 
-    def __bool__(self) -> bool:
-        raise depends_on_values("This branches on the audio's values")
+    def as_array(self) -> "Traced":
+        """Returns what it stands for, if an array can hold that."""
+        raise Unknown
 
     def __float__(self) -> float:
         raise Refusal(
             "This makes a Python number of a value that depends on the audio.",
-            "Keep it an array: use NumPy's functions on it, and not those of math.",
+            "Keep it an array, and use NumPy's functions on it. As an index, it can pick only from traced arrays.",
         )
 
     __index__ = __int__ = __float__
@@ -134,12 +138,29 @@ class Traced(Symbol):
             sizes.note_escape()
         return sizes.counted(self.shape[0])
 
+    def __bool__(self) -> bool:
+        if self.cells.size != 1:
+            raise ValueError("The truth value of an array with more than one element is ambiguous")
+        return NUMPY["truth"](self)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return np.round(self, digits) if digits is not None else np.rint(self).astype(np.int64)
+
+    def __floor__(self) -> Any:
+        return np.floor(self).astype(np.int64)
+
+    def __ceil__(self) -> Any:
+        return np.ceil(self).astype(np.int64)
+
+    def __trunc__(self) -> Any:
+        return self.astype(np.int64)
+
     def __iter__(self) -> Iterator["Traced"]:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, key: Any) -> "Traced":
-        if isinstance(key, Symbol) and not isinstance(key, Traced):
-            return key.taken_from(self)  # type: ignore[attr-defined]
+        if picks_by_values(key):
+            return NUMPY["getitem"](self, unwrapped(key))
         key = self._checked(key)
         is_basic = not any(isinstance(part, np.ndarray | list) for part in key)
         whole = self.cells if is_basic and self.ndim > 1 else without_padding(self.cells)
@@ -147,16 +168,14 @@ class Traced(Symbol):
         return self.holding(sliced(whole, part) if part.size and part.ndim >= self.ndim else part)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if isinstance(key, Symbol):
-            self.cells[...] = cells_in(np.where(key, value, self))
+        if picks_by_values(key):
+            self.cells[...] = cells_in(NUMPY["setitem"](self, unwrapped(key), unwrapped(value)))
         else:
             self.cells[self._checked(key)] = cells_in(value)
 
     def _checked(self, key: Any) -> tuple[Any, ...]:
         key = key if isinstance(key, tuple) else (key,)
         slices = [part for part in key if isinstance(part, slice)]
-        if any(isinstance(part, Symbol) for part in (*key, *(end for s in slices for end in (s.start, s.stop)))):
-            raise depends_on_values("This picks values by the audio's own")
         stops = [part.stop for part in slices if part.stop is not None and not sizes.sizes_in(part.stop)]
         current().stops.update(map(int, stops))
         extents.note_slices(self.cells, key)
@@ -221,6 +240,26 @@ class Traced(Symbol):
         return f"<traced array of {self.cells.shape}>"
 
 
+class Deferred(Traced):
+    """An array whose stages are added only if it is used."""
+
+    def __init__(self, compute: Callable[[], Traced], dtype: Any, *, is_tensor: bool = False) -> None:
+        self._compute, self.dtype, self.is_tensor = compute, np.dtype(dtype), is_tensor
+
+    @functools.cached_property
+    def cells(self) -> Cells:  # type: ignore[override]
+        """The cells, which are worked out at their first use."""
+        return self._compute().cells
+
+
+def picks_by_values(key: Any) -> bool:
+    """Returns whether an index, or a bound of a slice in it, depends on the audio."""
+    parts = key if isinstance(key, tuple) else (key,)
+    return has_symbol(
+        [[part.start, part.stop] if isinstance(part, slice) else part for part in parts if part is not ...]
+    )
+
+
 def _as_index(part: Any) -> Any:
     if isinstance(part, slice):
         return slice(*sizes.escaped((part.start, part.stop, part.step)))
@@ -228,10 +267,18 @@ def _as_index(part: Any) -> Any:
 
 
 class Buffer(np.ndarray):
-    """What `np.zeros` gives the user's code: an ordinary array, until something traced is written into it."""
+    """What `np.zeros` and the like give the user's code: an ordinary array, which can also take traced indices.
+
+    Once something traced is written into it, it stands for a traced array.
+    """
+
+    def __getitem__(self, key: Any) -> Any:
+        if running() and picks_by_values(key):
+            return NUMPY["getitem"](np.asarray(self), unwrapped(key))
+        return super().__getitem__(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if not has_symbol(value):
+        if not has_symbol(value) and not picks_by_values(key):
             if running():
                 extents.note_slices(np.broadcast_to(-1, self.shape), key if isinstance(key, tuple) else (key,))
             return super().__setitem__(key, value)
@@ -292,9 +339,10 @@ def as_traced(value: Any) -> Traced:
     if isinstance(value, Traced):
         return value
     if isinstance(value, Symbol):
-        bool(value)
-        raise Unknown
-    if not has_symbol(value):
+        return value.as_array()
+    if type(value) is sizes.Size:
+        return sizes.ON_SIZES["as an array"](value)
+    if not has_symbol(value) and not sizes.sizes_in(value):
         return Traced(constant_cells(value), np.asarray(value).dtype)
     items = [as_traced(item) for item in value]
     return like_the_traced(items, np.stack([item.cells for item in items]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflite_mel.ir.grid import Grid
-from tflite_mel.ir.ops.base import Elementwise, Shape, Stepwise
+from tflite_mel.ir.ops.base import Elementwise, Op, Shape, Stepwise
 from tflite_mel.ir.ops.over_clip import OverClip
 
 
@@ -76,6 +76,58 @@ class StepsAt(_OverAllSteps):
 
     def grid(self, *grids: Grid) -> Grid:
         return grids[1]
+
+
+@dataclass(frozen=True)
+class Excerpt(_OverAllSteps):
+    """The first input's first steps. The second input is one step that holds how many, which may be none.
+
+    No back end has it, since its result's length follows the audio's values. The Excerpts pass takes it out.
+    """
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return shapes[0]
+
+    def grid(self, *grids: Grid) -> Grid:
+        return grids[0].excerpted()
+
+
+@dataclass(frozen=True)
+class Unroll(Op):
+    """The bands of each step, one after another, as samples."""
+
+    bands: int
+    degree = 1
+    only_moves = True
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return ()
+
+    def grid(self, *grids: Grid) -> Grid:
+        return grids[0].unrolled(self.bands)
+
+    def steps_needed(self, steps: int) -> int:
+        return -(-steps // self.bands)
+
+    @property
+    def needs_whole_clip(self) -> bool:
+        return True
+
+    @property
+    def spans_its_input(self) -> bool:  # type: ignore[override]
+        return self.bands > 1
+
+
+@dataclass(frozen=True, eq=False)
+class Pick(Stepwise):
+    """The bands at these indices. Where there are many, a matrix that picks them would be too large."""
+
+    indices: np.ndarray
+    degree = 1
+    only_moves = True
+
+    def shape(self, *shapes: Shape) -> Shape:
+        return (len(self.indices),)
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import numpy as np
 
 from tflite_mel.importers.functions import formulas, lengths, loading, mapping, spectra
 from tflite_mel.importers.functions.cells import rate_of, time_axis
-from tflite_mel.importers.functions.conditions import phase
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries import numpy_math
+from tflite_mel.importers.functions.libraries.numpy_complex import unit_phase
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
 from tflite_mel.importers.librosa import pcen_smoothing
@@ -20,6 +20,7 @@ from tflite_mel.stages.constant_q import ConstantQ
 from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.pcen import Pcen
 from tflite_mel.stages.per_frame import PerFrame
+from tflite_mel.stages.relabel import Relabel
 from tflite_mel.stages.waveform import Waveform
 
 library = Library()
@@ -72,21 +73,26 @@ def to_mono(*signals: Any, y: Any = None, norm: bool = True, pad: bool = True, o
 
 library.rule("librosa.util", "valid_audio")(lambda *_, **__: True)
 library.rule("librosa.util", "abs2")(lambda x: abs(x) ** 2)
-library.rule("librosa", "magphase")(lambda D, power: (abs(D) ** power, phase()))
-library.refuse(
-    "librosa.effects",
-    "trim",
-    "split",
-    cause="This cuts out silence, so where the frames lie depends on the audio's values. No fixed graph can do that.",
-    fix="Leave it out, and trim the clips before the model: in training and in the app alike.",
-)
-library.refuse(
-    "librosa",
-    "estimate_tuning",
-    "piptrack",
-    cause="This estimates pitches from the audio's peaks, which no fixed graph can do.",
-    fix="For a chroma or a constant-Q spectrum, pass tuning=0.0.",
-)
+library.rule("librosa", "magphase")(lambda D, power: (abs(D) ** power, unit_phase(D)))
+
+
+def as_if_at(term: Term, sr: float) -> Term:
+    """Returns a term whose audio counts as having librosa's `sr`, whatever rate it has."""
+    return term if sr == term.sample_rate else term.then(Relabel, sample_rate=sr)
+
+
+@library.rule("librosa")
+def istft(
+    stft_matrix: Any, hop_length: Any, win_length: Any, n_fft: Any, window: Any, center: bool, length: Any
+) -> Any:
+    """Returns the samples of a spectrum of [..., bins, frames]."""
+    n_fft = n_fft or 2 * (stft_matrix.cells.shape[-2] - 1)
+    hop, edge = hop_length or (win_length or n_fft) // 4, n_fft // 2 * center
+    weights = librosa().util.pad_center(librosa().filters.get_window(window, win_length or n_fft), size=n_fft)
+    samples = spectra.overlap_added(np.fft.irfft(stft_matrix.swapaxes(-1, -2), n_fft), weights, hop)
+    if length is None:
+        return spectra.shifted(samples, -1, -edge, -edge)
+    return spectra.with_length(spectra.shifted(samples, -1, -edge, n_fft + hop), length)
 
 
 @library.rule("librosa")
@@ -112,13 +118,18 @@ def cqt(
     pad_mode: str,
 ) -> Traced:
     """Traces `librosa.cqt`, of which only the magnitude can be used."""
-    if tuning is None:
-        librosa().estimate_tuning(y=y)
     only("pad_mode", pad_mode, "constant", "reflect")
-    lowest = (fmin or librosa().note_to_hz("C1")) * 2 ** ((tuning or 0) / bins_per_octave) * rate_of(y.cells) / sr
-    keys = {"bands": n_bins, "fmin": lowest, "bands_per_octave": bins_per_octave, "filter_scale": filter_scale}
+    lowest = (fmin or librosa().note_to_hz("C1")) * 2 ** ((tuning or 0) / bins_per_octave)
+    rate = sr if tuning is None else rate_of(y.cells)
+    keys = {
+        "bands": n_bins,
+        "fmin": lowest * rate / sr,
+        "bands_per_octave": bins_per_octave,
+        "filter_scale": filter_scale,
+    }
     keys |= {"sparsity": sparsity, "hop": hop_length, "pad_mode": lengths.PAD_MODES[pad_mode]}
-    cells = mapping.of_samples(y.real_cells, -1, lambda term: term.then(ConstantQ, **keys))
+    keys |= {"estimates_tuning": tuning is None}
+    cells = mapping.of_samples(y.real_cells, -1, lambda term: as_if_at(term, rate).then(ConstantQ, **keys))
     return y.holding(cells.swapaxes(-1, -2), np.complex64)
 
 

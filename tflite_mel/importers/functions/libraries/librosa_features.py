@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import mapping, spectra
-from tflite_mel.importers.functions.cells import rate_of
+from tflite_mel.importers.functions.cells import cells_at, rate_of, term_of
 from tflite_mel.importers.functions.hooks import Library, only
-from tflite_mel.importers.functions.libraries.librosa import NORMS, librosa
+from tflite_mel.importers.functions.libraries.librosa import NORMS, as_if_at, librosa
 from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.traced import Traced
 from tflite_mel.stages.bandwidth import Bandwidth
@@ -16,9 +16,13 @@ from tflite_mel.stages.centroid import Centroid
 from tflite_mel.stages.chroma import Chroma
 from tflite_mel.stages.contrast import Contrast
 from tflite_mel.stages.flatness import Flatness
+from tflite_mel.stages.matrix import Matrix
+from tflite_mel.stages.pitches import Pitches
 from tflite_mel.stages.rms import Rms
 from tflite_mel.stages.rolloff import Rolloff
+from tflite_mel.stages.stack import Stack
 from tflite_mel.stages.tonnetz import Tonnetz
+from tflite_mel.stages.tuning import Tuning
 from tflite_mel.stages.zero_crossings import ZeroCrossings
 
 library = Library()
@@ -26,9 +30,11 @@ _FEATURE = "librosa.feature"
 _STFT = ("n_fft", "hop_length", "win_length", "window", "center", "pad_mode")
 
 
-def _each_frame(x: Traced, kind: type[Stage], **keys: Any) -> Traced:
-    """Runs a stage on each frame of [..., bands, frames]."""
-    return x.holding(mapping.each_frame(x.real_cells, -2, lambda term: term.then(kind, **keys)))
+def _each_frame(x: Traced, kind: type[Stage], sr: float | None = None, **keys: Any) -> Traced:
+    """Runs a stage on each frame of [..., bands, frames], perhaps for audio that counts as having the rate `sr`."""
+    return x.holding(
+        mapping.each_frame(x.real_cells, -2, lambda own: (as_if_at(own, sr) if sr else own).then(kind, **keys))
+    )
 
 
 def _spectrum(y: Any, S: Any, stft: dict[str, Any], power: float = 1) -> Traced:
@@ -75,14 +81,43 @@ def spectral_contrast(y: Any, sr: float, S: Any, fmin: float, n_bands: int, quan
 @library.rule(_FEATURE, passes_on=(*_STFT, "ctroct", "octwidth", "base_c"))
 def chroma_stft(y: Any, sr: float, S: Any, norm: Any, tuning: float | None, n_chroma: int, **stft: Any) -> Any:
     """Returns the chroma. With other settings than the stage has, librosa's own bank becomes a `matrix`."""
-    if tuning is None:
-        raise Refusal(
-            "chroma_stft estimates the tuning from each clip's own peaks, which no fixed graph can do.",
-            "Pass tuning=0.0, and train with that.",
-        )
-    if sr != rate_of((y if S is None else S).cells) or stft.keys() != set(_STFT) or norm not in (None, *NORMS):
+    is_unusual = stft.keys() != set(_STFT) or norm not in (None, *NORMS)
+    if tuning is not None and (is_unusual or sr != rate_of((y if S is None else S).cells)):
         return NotImplemented
-    return _each_frame(_spectrum(y, S, stft, 2), Chroma, bands=n_chroma, tuning=tuning, norm=NORMS.get(norm))
+    if is_unusual:
+        raise Refusal("With these settings, chroma_stft's tuning cannot be estimated.", "Keep to the default bank.")
+    keys = {"bands": n_chroma, "tuning": tuning, "norm": NORMS.get(norm)}
+    return _each_frame(_spectrum(y, S, stft, 2), Chroma, sr, **keys)
+
+
+@library.rule(_FEATURE, passes_on=("y", "sr", "C", "hop_length", "fmin", "tuning", "n_chroma", "n_octaves"))
+def chroma_cens(bins_per_octave: int, norm: Any, win_len_smooth: int | None, smoothing_window: Any, **cqt: Any) -> Any:
+    """Returns the chroma in five levels, smoothed over time."""
+    shares = librosa().feature.chroma_cqt(norm=1, bins_per_octave=bins_per_octave, **cqt)
+    levels = sum((shares > step) * 0.25 for step in (0.4, 0.2, 0.1, 0.05))
+    if win_len_smooth:
+        window = librosa().filters.get_window(smoothing_window, win_len_smooth + 2, fftbins=False)
+        keys = {"frames": len(window), "before": (len(window) - 1) // 2, "after": len(window) // 2, "pad_mode": "zeros"}
+        weights = np.kron(window[::-1, None] / window.sum(), np.eye(cqt["n_chroma"]))
+        smooth = mapping.each_frame(
+            levels.cells, -2, lambda term: term.then(Stack, **keys).then(Matrix, values=weights)
+        )
+        levels = levels.holding(smooth)
+    return librosa().util.normalize(levels, norm=norm, axis=-2)
+
+
+@library.rule("librosa", passes_on=_STFT)
+def piptrack(y: Any, sr: float, S: Any, fmin: float, fmax: float, threshold: float, **stft: Any) -> tuple[Traced, ...]:
+    """Returns the frequencies and the magnitudes of each frame's peaks."""
+    x, keys = abs(_spectrum(y, S, stft)), {"fmin": max(fmin, 0), "fmax": min(fmax, sr / 2), "threshold": threshold}
+    return tuple(_each_frame(x, Pitches, sr, gives=gives, **keys) for gives in ("frequencies", "magnitudes"))
+
+
+@library.rule("librosa")
+def estimate_tuning(y: Any, sr: float, S: Any, n_fft: int, bins_per_octave: int) -> Traced:
+    """Returns one value for the clip."""
+    cells = mapping.settled(abs(_spectrum(y, S, {"n_fft": n_fft})).cells)
+    return Traced(cells_at(as_if_at(term_of(cells), sr).then(Tuning, bands_per_octave=bins_per_octave), 0, 0))
 
 
 @library.rule(_FEATURE)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import extents, sizes
+from tflite_mel.importers.functions import extents, sizes, source
 from tflite_mel.importers.functions.cells import constant_cells, time_axis
 from tflite_mel.importers.functions.gathering import aligned, in_one_term
 from tflite_mel.importers.functions.hooks import Library, only
+from tflite_mel.importers.functions.masked import Masked
 from tflite_mel.importers.functions.refusals import Line, Unknown
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import (
@@ -54,9 +55,9 @@ def _joining(function: Callable[..., Any]) -> Callable[..., Traced]:
     def rule(arrays: Any, *arguments: Any, dtype: Any = None, **keywords: Any) -> Traced:
         items = [as_traced(array) for array in arrays]
         current().count_operation(sum(item.cells.size for item in items))
-        result = like_the_traced(
-            items, without_padding(function([item.cells for item in items], *arguments, **keywords))
-        )
+        cells = function([item.cells for item in items], *arguments, **keywords)
+        # A loop that pads bit by bit gets one stage for all of its padding.
+        result = like_the_traced(items, cells if source.is_in_a_while() else without_padding(cells))
         return result.astype(dtype) if dtype else result
 
     return rule
@@ -64,7 +65,7 @@ def _joining(function: Callable[..., Any]) -> Callable[..., Traced]:
 
 _MOVES = (
     "transpose swapaxes moveaxis rollaxis squeeze expand_dims atleast_1d atleast_2d atleast_3d flip fliplr flipud "
-    "rot90 roll split array_split hsplit vsplit copy broadcast_to delete"
+    "rot90 roll split array_split hsplit vsplit copy broadcast_to delete diagonal"
 )
 for _name in _MOVES.split():
     NUMPY[getattr(np, _name)] = _moving(getattr(np, _name))
@@ -78,6 +79,8 @@ for _function in (
     np.lib.stride_tricks.sliding_window_view,
 ):
     NUMPY[_function] = _moving(_function, keeps_padding=False)
+for _function in (np.fft.fftshift, np.fft.ifftshift):
+    NUMPY[_function] = _moving(_function)
 for _name in _JOINS:
     NUMPY[getattr(np, _name)] = _joining(getattr(np, _name))
 NUMPY |= {
@@ -128,11 +131,13 @@ def _apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *argument
 
 @library.rule("numpy", "array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray")
 def _array(value: Any, dtype: Any = None, *_: Any, ndmin: int = 0, **__: Any) -> Traced:
+    if isinstance(value, Masked) and not ndmin:
+        return value.astype(dtype or value.dtype)  # type: ignore[return-value]
     x = as_traced(value).numpy()
     return x.holding(x.astype(dtype or x.dtype).cells[(None,) * (ndmin - x.ndim) + (...,)])
 
 
-for _name in ("float32", "float64", "int16", "int32", "uint8"):
+for _name in ("float32", "float64", "int16", "int32", "int64", "uint8"):
     library.rule("numpy", _name)(lambda *value, name=_name: _array(*value, name))
 for _name in ("zeros", "empty", "ones", "full"):
     # `np.empty` would leave values that differ from run to run.
@@ -143,20 +148,26 @@ for _name in ("zeros", "empty", "ones", "full"):
 
 
 def _as_buffer(array: np.ndarray) -> np.ndarray:
-    return array.view(Buffer) if array.dtype.kind == "f" else array
+    return array.view(Buffer) if array.dtype.kind in "fc" else array
 
 
 def _taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps a function for lists of traced arrays, which NumPy does not look into."""
 
     def rule(*arguments: Any, **keywords: Any) -> Any:
-        is_list = arguments and isinstance(arguments[0], list | tuple)
-        return NUMPY[function](*arguments, **keywords) if is_list else NotImplemented
+        if not arguments or not isinstance(arguments[0], list | tuple):
+            return NotImplemented
+        first = arguments[0] if function.__name__ in _JOINS else as_traced(arguments[0])
+        return NUMPY[function](first, *arguments[1:], **keywords)
 
     return rule
 
 
-for _name in (*_JOINS, "append", "mean", "std", "var", "max", "min", "sum", "transpose", "reshape", "expand_dims"):
+_TAKE_LISTS = (
+    "append mean std var max min amax amin sum average ptp median percentile quantile nanmean nanstd nan_to_num diff sort "
+    "cumsum transpose reshape expand_dims squeeze ravel swapaxes moveaxis pad clip"
+)
+for _name in (*_JOINS, *_TAKE_LISTS.split()):
     library.rule("numpy", _name, only_for_the_user=True)(_taking_lists(getattr(np, _name)))
 
 
@@ -171,4 +182,5 @@ def as_strided(x: Traced, shape: Any, strides: Any, subok: bool, writeable: bool
 @library.rule("numpy", "r_.__class__.__getitem__")
 def _concatenator(owner: Any, key: Any, *_: Any) -> Any:
     """Traces `np.r_` and `np.c_`."""
+    key = [as_traced(part) if sizes.sizes_in(part) else part for part in key]
     return np.column_stack(key) if owner is np.c_ else np.concatenate([np.atleast_1d(part) for part in key])

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import formulas, mapping, spectra, statistics
-from tflite_mel.importers.functions.cells import term_of
-from tflite_mel.importers.functions.conditions import Condition, as_divisor, phase
+from tflite_mel.importers.functions import formulas, mapping, sizes, spectra, statistics
+from tflite_mel.importers.functions.cells import constants_in, term_of
+from tflite_mel.importers.functions.conditions import as_divisor
 from tflite_mel.importers.functions.hooks import only
-from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, depends_on_values
+from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown
 from tflite_mel.importers.functions.spectra import constant
 from tflite_mel.importers.functions.trace import current
-from tflite_mel.importers.functions.traced import NUMPY, Symbol, Traced, as_traced, has_symbol, numpy_rule
-from tflite_mel.stages.branches import Join
+from tflite_mel.importers.functions.traced import NUMPY, Traced, as_traced, has_symbol, numpy_rule
+from tflite_mel.stages.joins import Join
 from tflite_mel.stages.rounding import Round
 
 
@@ -26,9 +26,18 @@ def _floating(x: Traced) -> np.dtype:
     return np.result_type(x.dtype, np.float32)
 
 
+def _is_constant(x: Any) -> bool:
+    return not isinstance(x, Traced) or x.cells.max() < 0
+
+
 def _operands(a: Any, b: Any) -> tuple[Any, Any, Callable[[Any], Traced]]:
     """Returns each operand as a Traced or as float64 constants, and what makes a result from cells."""
-    own = [as_traced(x) if has_symbol(x) else x for x in (a, b)]
+    own = [as_traced(x) if has_symbol(x) or type(x) is sizes.Size else x for x in (a, b)]
+    # An array from `np.zeros` may still hold constants alone.
+    own = [
+        constants_in(x.cells) if isinstance(x, Traced) and _is_constant(x) and not _is_constant(y) else x
+        for x, y in (own, own[::-1])
+    ]
     traced = [x for x in own if isinstance(x, Traced)]
     kinds = [
         x.dtype if isinstance(x, Traced) else x if isinstance(x, int | float) else np.asarray(x).dtype for x in own
@@ -67,8 +76,6 @@ def _multiply(first: Any, second: Any) -> Traced:
     x, other = (a, b) if isinstance(a, Traced) else (b, a)
     if not isinstance(other, Traced):
         return result(mapping.with_constants(x.cells if np.all(other >= 0) else x.real_cells, other))
-    if isinstance(x, _Conjugate) != isinstance(other, _Conjugate) and np.array_equal(x.cells, other.cells):
-        return _absolute(x) ** 2
     return result(_joined("product", x, other))
 
 
@@ -127,24 +134,20 @@ def _interp(x: Traced, xp: Any, fp: Any) -> Any:
     return (np.clip(x, xp[0], xp[1]) - xp[0]) / (xp[1] - xp[0]) * (fp[1] - fp[0]) + fp[0]
 
 
-@numpy_rule(np.absolute, np.fabs)
-def _absolute(x: Traced) -> Traced:
-    return x.holding(x.cells.copy(), np.finfo(x.dtype).dtype) if x.dtype.kind == "c" else _each(x, formulas.absolute)
-
-
-class _Conjugate(Traced):
-    """It serves only to be multiplied by the spectrum itself."""
-
-
 def rounded(x: Traced, toward: str, step: float = 1.0) -> Traced:
     """Rounds each value, by the keys of the `round` stage."""
-    return x if x.dtype.kind in "iu" else _each(x, lambda own: own.then(Round, toward=toward, step=step))
+    return x if x.dtype.kind in "biu" else _each(x, lambda own: own.then(Round, toward=toward, step=step))
 
 
 @numpy_rule("astype")
 def _astype(x: Traced, dtype: Any) -> Traced:
     kind = np.dtype(getattr(dtype, "as_numpy_dtype", dtype))
-    if kind.kind not in "fiuc" or (kind.kind == "c") != (x.dtype.kind == "c"):
+    if kind.kind == "b":
+        return x.holding((x if x.dtype == bool else x != 0).cells.copy(), kind)
+    if kind.kind == "c":
+        return x.holding(NUMPY["as complex"](x).cells, kind)
+    x = x.real if x.dtype.kind == "c" else x
+    if kind.kind not in "fiu":
         raise Refusal(f"A cast from {x.dtype} to {kind} cannot be converted.", "Keep to floats and integers.")
     if kind == np.float16:
         current().cast_to_half = current().cast_to_half or Line.running()
@@ -155,6 +158,11 @@ def _astype(x: Traced, dtype: Any) -> Traced:
 
 
 NUMPY |= {
+    np.absolute: lambda x: _each(x, formulas.absolute),
+    np.fabs: abs,
+    np.remainder: lambda a, b: a - np.floor(a / b) * b,
+    np.tanh: lambda x: 1 - 2 / (np.exp(2 * np.clip(x, -20, 20)) + 1),
+    np.exp2: lambda x: 2.0**x,
     np.negative: lambda x: x * -1,
     np.positive: lambda x: x * 1,
     np.reciprocal: lambda x: 1 / x,
@@ -173,10 +181,6 @@ NUMPY |= {
     np.ceil: lambda x: -rounded(-x, "down"),
     np.trunc: lambda x: rounded(x, "zero"),
     np.floor_divide: lambda a, b: np.floor(a / b),
-    np.conjugate: lambda x: _Conjugate(x.cells, x.dtype) if x.dtype.kind == "c" else x,
-    np.real: lambda val: spectra.part_of(val, "real") if val.dtype.kind == "c" else val,
-    np.imag: lambda val: spectra.part_of(val, "imaginary") if val.dtype.kind == "c" else val * 0,
-    np.angle: lambda z, deg=False: phase(),
     # A model's values are always finite.
     np.isfinite: lambda x: np.asarray(np.ones_like(x, bool)),
     np.isnan: lambda x: np.asarray(np.zeros_like(x, bool)),
@@ -186,20 +190,6 @@ NUMPY |= {
     np.isrealobj: lambda x: x.dtype.kind != "c",
 }
 NUMPY[np.round] = NUMPY[np.around] = lambda a, decimals=0: rounded(a, "nearest", 10.0**-decimals)
-for _name in ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"):
-    NUMPY[getattr(np, _name)] = lambda a, b, name=_name: Condition(name, a, b)
-
-
-@numpy_rule(np.any, np.all, np.count_nonzero, np.nonzero, np.flatnonzero, np.trim_zeros, np.argmax, np.argmin)
-def _about_values(*_: Any, **__: Any) -> None:
-    raise depends_on_values("This finds places or counts by the audio's values")
-
-
-@numpy_rule(np.where)
-def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
-    if isinstance(condition, Symbol):
-        return _about_values()
-    return as_traced(x if has_symbol(x) else y).holding(np.where(condition, as_traced(x).cells, as_traced(y).cells))
 
 
 def reduced(statistic: str, a: Any, axis: Any = None, *, keepdims: bool = False, ddof: int = 0) -> Traced:
@@ -208,9 +198,11 @@ def reduced(statistic: str, a: Any, axis: Any = None, *, keepdims: bool = False,
     axes = tuple(np.arange(x.ndim)[slice(None) if axis is None else np.ravel(axis)].tolist())
     only("ddof", ddof, 0, 1)
     cells = statistics.reduced(statistic, x.real_cells, axes, int(ddof))
-    return x.holding(
+    result = x.holding(
         cells if keepdims else cells.squeeze(axes), x.dtype if statistic in ("min", "max") else _floating(x)
     )
+    # A count comes from a mean, and must be whole all the same.
+    return x.holding(rounded(result, "nearest").cells, np.int64) if statistic == "sum" and x.dtype == bool else result
 
 
 for _name in ("mean", "sum", "std", "var"):
@@ -224,8 +216,16 @@ for _name in ("min", "max"):
         NUMPY[getattr(np, _prefix + _name)] = lambda a, axis=None, *, keepdims=False, _name=_name: reduced(
             _name, a, axis, keepdims=keepdims
         )
-NUMPY[np.average] = lambda a, axis=None, *, keepdims=False: np.mean(a, axis, keepdims=keepdims)
 NUMPY[np.ptp] = lambda a, axis=None, *, keepdims=False: a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims)
+
+
+@numpy_rule(np.average)
+def _average(a: Any, axis: int | None = None, weights: Any = None, *, keepdims: bool = False) -> Any:
+    if weights is None:
+        return np.mean(a, axis, keepdims=keepdims)
+    if np.ndim(weights) < np.ndim(a):
+        weights = np.reshape(weights, [-1 if own == (axis or 0) % np.ndim(a) else 1 for own in range(np.ndim(a))])
+    return np.mean(a * weights, axis, keepdims=keepdims) / np.mean(weights, axis, keepdims=keepdims)
 
 
 @numpy_rule(np.linalg.norm)
@@ -238,11 +238,56 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
 
 
 @numpy_rule(np.diff)
-def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
-    moved = np.moveaxis(a, axis, 0)
+def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    x: Any = as_traced(a)
+    shape = [1 if own == axis % x.ndim else size for own, size in enumerate(x.cells.shape)]
+    ends = [[] if end is None else [end if np.ndim(end) else np.broadcast_to(end, shape)] for end in (prepend, append)]
+    moved = np.moveaxis(np.concatenate([*ends[0], x, *ends[1]], axis) if any(ends) else x, axis, 0)
     for _ in range(n):
-        moved = moved[1:] - moved[:-1]
+        moved = moved[1:] ^ moved[:-1] if x.dtype == bool else moved[1:] - moved[:-1]
     return np.moveaxis(moved, 0, axis)
+
+
+@numpy_rule(np.gradient)
+def _gradient(f: Any, *, axis: int | None = None) -> Any:
+    x = as_traced(f)
+    if axis is None and x.ndim > 1:
+        return tuple(_gradient(x, axis=own) for own in range(x.ndim))
+    if not mapping.is_time(x.real_cells, axis or 0):
+        return spectra.times_matrix(x, axis or 0, np.gradient(np.eye(x.cells.shape[axis or 0]), axis=1))
+    steps = spectra.shifted(x, axis or 0, -1, 0) - spectra.shifted(x, axis or 0, 0, -1)
+    return (spectra.shifted(steps, axis or 0, 1, 0, "edge") + spectra.shifted(steps, axis or 0, 0, 1, "edge")) / 2
+
+
+@numpy_rule(np.trapezoid if hasattr(np, "trapezoid") else np.trapz)
+def _trapezoid(y: Any, x: Any = None, dx: float = 1.0, axis: int = -1) -> Any:
+    moved = np.moveaxis(y, axis, -1)
+    return np.sum((moved[..., 1:] + moved[..., :-1]) * (dx if x is None else np.diff(x)) / 2, -1)
+
+
+@numpy_rule(np.cov)
+def _cov(m: Any, y: Any = None, rowvar: bool = True) -> Any:
+    rows: Any = np.vstack([own if rowvar else own.T for own in (m, y) if own is not None])
+    centred = rows - rows.mean(1, keepdims=True)
+    return (centred[:, None] * centred[None]).sum(-1).squeeze() / (rows.shape[1] - 1)
+
+
+@numpy_rule(np.corrcoef)
+def _corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
+    covariance = _cov(x, y, rowvar)
+    deviations = np.diagonal(covariance) ** 0.5
+    return covariance / deviations[:, None] / deviations[None]
+
+
+@numpy_rule(np.polyfit)
+def _polyfit(x: Any, y: Any, deg: int) -> Any:
+    if has_symbol(x):
+        raise Unknown("np.polyfit at places that depend on the audio")
+    if deg != 1 or not mapping.is_time(y.cells, 0):
+        return spectra.times_matrix(y, 0, np.polyfit(x, np.eye(len(x)), deg).T)
+    places = y * 0 + np.reshape(x, [-1, *[1] * (y.ndim - 1)])
+    slope = np.mean((places - places.mean(0)) * (y - y.mean(0)), 0) / places.var(0)
+    return np.stack([slope, y.mean(0) - slope * places.mean(0)])
 
 
 @numpy_rule(np.einsum)
@@ -288,13 +333,3 @@ def matmul(a: Any, b: Any) -> Any:
         return a * b
     product = tensordot(a, b, (-1, max(np.ndim(b) - 2, 0)))
     return np.moveaxis(product, 0, -2) if np.ndim(a) == 2 < np.ndim(b) else product
-
-
-def _transform(transform: Callable[..., Traced]) -> Callable[..., Traced]:
-    def rule(a: Traced, n: int | None = None, axis: int = -1, norm: str | None = None) -> Traced:
-        return spectra.normalised(transform(a, n, axis), n or a.cells.shape[axis], norm)
-
-    return rule
-
-
-NUMPY[np.fft.rfft], NUMPY[np.fft.fft] = _transform(spectra.rfft), _transform(spectra.fft)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tflite_mel.importers.functions import sizes
 from tflite_mel.importers.functions.hooks import Library, Rule, stand_in_for
+from tflite_mel.importers.functions.masked import Masked
 from tflite_mel.importers.functions.refusals import Line, Randomness
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
@@ -17,7 +18,7 @@ library = Library()
 
 def _len(value: Any) -> Any:
     own = unwrapped(value)
-    return own.shape[0] if isinstance(own, Traced) and own.ndim else len(value)
+    return own.shape[0] if isinstance(own, Traced | Masked) and own.ndim else len(value)
 
 
 def _float(value: Any = 0.0) -> Any:
@@ -28,7 +29,7 @@ def _float(value: Any = 0.0) -> Any:
 
 def _int(value: Any = 0, *_: Any, **__: Any) -> Any:
     if type(value) is not sizes.Size:
-        return NotImplemented
+        return as_traced(value).reshape(()).astype(np.int64) if has_symbol(value) else NotImplemented
     return value if isinstance(value.value, int) else sizes.rounded(int, value)
 
 
@@ -41,14 +42,14 @@ def _extreme(builtin: Callable[..., Any], reduction: Callable[..., Any], pair: C
         if keywords or not has_symbol(values):
             return builtin(*values, **keywords)
         items = unwrapped(values[0] if len(values) == 1 else values)
-        return reduction(items, 0) if isinstance(items, Traced) else functools.reduce(pair, items)
+        return reduction(items, 0) if isinstance(items, Traced | Masked) else functools.reduce(pair, items)
 
     return extreme
 
 
 def _sum(values: Any, start: Any = 0) -> Any:
     own = unwrapped(values)
-    return np.sum(own, 0) + start if isinstance(own, Traced) else sum(values, start)
+    return np.sum(own, 0) + start if isinstance(own, Traced | Masked) else sum(values, start)
 
 
 #: Python's own would go through the samples one by one, or make a plain number of a size.
@@ -61,6 +62,24 @@ BUILTINS = {
     "min": _extreme(min, np.min, np.minimum),
     "sum": _sum,
 }
+_MATH = {"pow": "power", "atan2": "arctan2", "atan": "arctan"}
+for _name in (
+    "sqrt",
+    "log10",
+    "log2",
+    "log1p",
+    "exp",
+    "fabs",
+    "sin",
+    "cos",
+    "tanh",
+    "isnan",
+    "isinf",
+    "isfinite",
+    *_MATH,
+):
+    library.rule("math", _name)(lambda *values, _name=_name: getattr(np, _MATH.get(_name, _name))(*values))
+library.rule("math", "log")(lambda *values: np.log(values[0]) / (np.log(values[1]) if values[1:] else 1))
 
 
 def add_random_rules(own: Library, module: str, seed: str, draws: str) -> None:

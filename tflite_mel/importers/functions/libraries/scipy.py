@@ -1,15 +1,16 @@
 """SciPy's spectrograms, transforms and WAV reader."""
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import extents, loading, sizes, spectra
-from tflite_mel.importers.functions.conditions import phase
+from tflite_mel.importers.functions import extents, loading, mapping, sizes, spectra
 from tflite_mel.importers.functions.hooks import Library, Rule, only
+from tflite_mel.importers.functions.libraries.numpy_choices import indexable
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
@@ -58,11 +59,16 @@ class _Segments:
     def power_scale(self, *, is_density: bool) -> float:
         return float(1 / (self.fs * np.sum(self.weights**2)) if is_density else 1 / np.sum(self.weights) ** 2)
 
+    def one_sided_power(self, spectrum: Any, *, is_density: bool) -> Any:
+        """Returns the power, which counts twice in each bin that has a mirror image."""
+        counts = np.where(2 * np.arange(self.n_fft // 2 + 1) % self.n_fft, 2, 1)
+        return abs(spectrum) ** 2 * (self.power_scale(is_density=is_density) * counts)
+
     def results(self, spectrum: Any, first: float, hop: int) -> tuple[Any, Any, Any]:
         """Returns the frequencies, the times, and the spectrum with its bins in the place of the samples."""
         times = (first + hop * np.arange(sizes.counted(extents.shape_of(spectrum.cells)[-2]))) / self.fs
         bin_axis = self.axis - 1 if self.axis < 0 else self.axis
-        return np.fft.rfftfreq(self.n_fft, 1 / self.fs), times, np.moveaxis(spectrum, -1, bin_axis)
+        return indexable(np.fft.rfftfreq(self.n_fft, 1 / self.fs)), times, np.moveaxis(spectrum, -1, bin_axis)
 
 
 _SEGMENT_ARGUMENTS = tuple(field.name for field in fields(_Segments))
@@ -85,17 +91,15 @@ def stft(x: Any, boundary: str | None, padded: bool, scaling: str = "spectrum", 
 
 @library.rule("scipy.signal", passes_on=_SEGMENT_ARGUMENTS)
 def spectrogram(x: Any, scaling: str, mode: str, **shared: Any) -> tuple[Any, Any, Any]:
-    """Traces a spectrogram. A power counts twice in each bin that has a mirror image."""
-    if mode in ("angle", "phase"):
-        phase().refuse()
+    """Traces a spectrogram."""
+    only("mode", mode, "psd", "complex", "magnitude", "angle")
     segments = _Segments(**shared)
     hop, scale = segments.hop(segments.length // 8), segments.power_scale(is_density=scaling == "density")
     spectrum = segments.spectrum(x, hop)
     if mode == "psd":
-        bins = np.arange(segments.n_fft // 2 + 1)
-        spectrum = abs(spectrum) ** 2 * (scale * np.where((bins == 0) | (2 * bins == segments.n_fft), 1, 2))
+        spectrum = segments.one_sided_power(spectrum, is_density=scaling == "density")
     else:
-        spectrum = (abs(spectrum) if mode == "magnitude" else spectrum) * scale**0.5
+        spectrum = {"magnitude": abs, "angle": np.angle, "complex": np.copy}[mode](spectrum * scale**0.5)
     return segments.results(spectrum, segments.length / 2, hop)
 
 
@@ -113,22 +117,45 @@ def lfilter(b: Any, a: Any, x: Traced, axis: int) -> Traced:
     return spectra.filtered(x, axis, b, a)
 
 
-@library.rule("scipy.stats")
-def zscore(a: Any, axis: int | None, ddof: int) -> Any:
-    """Traces `(x - mean) / std`."""
-    return (a - a.mean(axis, keepdims=True)) / a.std(axis, ddof=ddof, keepdims=True)
+@library.rule("scipy.signal")
+def periodogram(x: Any, fs: float, window: Any, nfft: int | None, detrend: Any, scaling: str, axis: int) -> Any:
+    """Traces a periodogram, which takes all of an axis as one frame."""
+    only("detrend", detrend, False, "constant")
+    rows: Any = np.moveaxis(x, axis, -1)[..., :nfft]
+    segments = _Segments(fs, "boxcar" if window is None else window, rows.cells.shape[-1], 0, nfft, detrend, axis)
+    spectrum = np.fft.rfft(
+        (rows - rows.mean(-1, keepdims=True) if detrend else rows) * segments.weights, segments.n_fft
+    )
+    power = segments.one_sided_power(spectrum, is_density=scaling == "density")
+    return indexable(np.fft.rfftfreq(segments.n_fft, 1 / fs)), np.moveaxis(power, -1, axis)
 
 
-@library.rule("scipy.stats")
-def skew(a: Any, axis: int | None, keepdims: bool = False) -> Any:
-    """Traces the skewness, which is the mean cube of the z-scores."""
-    return (zscore(a, axis, 0) ** 3).mean(axis, keepdims=keepdims)
+@library.rule("scipy.signal")
+def hilbert(x: Any, N: int | None, axis: int) -> Any:
+    """Traces the analytic signal, whose imaginary part is the signal with each frequency delayed by a quarter turn."""
+    rows: Any = np.moveaxis(as_traced(x), axis, -1)
+    size, is_time = int(N or rows.cells.shape[-1]), mapping.is_time(rows.real_cells, -1)
+    turned: Any = np.fft.irfft(np.fft.rfft(rows, size) * -1j, size)
+    if is_time:
+        turned = turned.holding(mapping.of_samples(turned.cells, -1, lambda term: term)[..., 0])
+    own = np.pad(rows[..., :size], [*[(0, 0)] * (rows.ndim - 1), (0, max(0, size - rows.cells.shape[-1]))])
+    return np.moveaxis(own + 1j * turned, -1, axis)
 
 
-@library.rule("scipy.stats")
-def kurtosis(a: Any, axis: int | None, fisher: bool, keepdims: bool = False) -> Any:
-    """Traces the kurtosis. With `fisher`, it is zero for a normal distribution."""
-    return (zscore(a, axis, 0) ** 4).mean(axis, keepdims=keepdims) - 3 * fisher
+@library.rule("scipy.signal")
+def medfilt(volume: Any, kernel_size: Any) -> Traced:
+    """Traces a median filter along one axis, with zeros past its ends."""
+    return median_filter(volume, 3 if kernel_size is None else kernel_size, "constant")
+
+
+@library.rule("scipy.ndimage")
+def median_filter(input: Any, size: Any, mode: str) -> Traced:
+    """Traces a median filter along one axis."""
+    x, modes = as_traced(input), {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "constant": "zeros"}
+    only("mode", mode, *modes)
+    if np.count_nonzero((widths := np.broadcast_to(size, x.ndim)) > 1) > 1:
+        raise Unknown("A median filter along two axes at once")
+    return spectra.median_filtered(x, int(widths.argmax()), widths.max(), modes[mode])
 
 
 @library.rule("scipy.fftpack")
@@ -139,14 +166,12 @@ def dct(x: Any, type: int, n: int | None, axis: int, norm: str | None) -> Traced
     return spectra.times_matrix(x, axis, matrix)
 
 
-@library.rule("scipy.fftpack")
-def fft(x: Any, n: int | None, axis: int, norm: Any = None) -> Any:
-    """Traces an FFT in the same way as NumPy's."""
-    return np.fft.fft(as_traced(x), n, axis, norm)
+def _like_numpy(name: str) -> Callable[..., Any]:
+    return lambda x, n, axis, norm=None: getattr(np.fft, name)(as_traced(x), n, axis, norm)
 
 
-def _rfft(x: Any, n: int | None, axis: int, norm: Any) -> Any:
-    return np.fft.rfft(as_traced(x), n, axis, norm)
+for _name in ("fft", "ifft"):
+    library.rule("scipy.fftpack", _name)(_like_numpy(_name))
 
 
 class _Backend:
@@ -156,7 +181,10 @@ class _Backend:
 
     @staticmethod
     def __ua_function__(method: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        handlers: dict[str, Any] = {"dct": dct, "fft": fft, "rfft": _rfft}
+        handlers: dict[str, Any] = {
+            "dct": dct,
+            **{name: _like_numpy(name) for name in ("fft", "rfft", "ifft", "irfft")},
+        }
         if handler := handlers.get(method.__name__):
             return Rule(handler).apply(f"scipy.fft.{method.__name__}", method, arguments, keywords)
         if has_symbol(arguments):

@@ -73,6 +73,7 @@ add_random_rules(library, "tensorflow", "random.set_seed", "random.uniform rando
 _OF_ONE: dict[str, Callable[[Any], Any]] = {
     **{f"math.{name}": getattr(np, name) for name in ("abs", "sqrt", "square", "exp", "log", "log1p", "negative")},
     **{f"math.{name}": getattr(np, name) for name in ("floor", "ceil", "round", "real", "imag", "angle", "conj")},
+    **{f"math.{name}": getattr(np, name) for name in ("sin", "cos", "tanh", "sign", "logical_not")},
     "math.rsqrt": lambda x: 1 / np.sqrt(x),
     "math.is_nan": np.isnan,
     "math.is_finite": np.isfinite,
@@ -89,6 +90,8 @@ _OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
     **{f"math.{name}": getattr(np, name) for name in ("add", "subtract", "multiply", "divide", "maximum", "minimum")},
     **{f"math.{name}": getattr(np, name) for name in ("less", "less_equal", "greater", "greater_equal", "equal")},
     **{f"Tensor.__{name}__": getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "pow", "matmul")},
+    **{f"math.{name}": getattr(np, name) for name in ("not_equal", "logical_and", "logical_or")},
+    "math.atan2": np.arctan2,
     "math.truediv": np.divide,
     "math.divide_no_nan": np.divide,
     "math.scalar_mul": np.multiply,
@@ -139,6 +142,10 @@ _MOVES: dict[str, Callable[..., Any]] = {
     "broadcast_to": lambda input, shape: np.broadcast_to(input, shape),
     "clip_by_value": lambda t, clip_value_min, clip_value_max: np.clip(t, clip_value_min, clip_value_max),
     "where": lambda condition, x, y: np.where(condition, x, y),
+    "argmax": lambda input, axis, output_type: np.argmax(input, axis or 0),
+    "cumsum": lambda x, axis: np.cumsum(x, axis),
+    "reduce_any": lambda input_tensor, axis, keepdims: np.any(input_tensor, axis, keepdims=keepdims),
+    "reduce_all": lambda input_tensor, axis, keepdims: np.all(input_tensor, axis, keepdims=keepdims),
     "tensordot": numpy_math.tensordot,
     "norm": lambda tensor, ord, axis, keepdims: numpy_math.norm(
         tensor, 2 if ord == "euclidean" else ord, axis, keepdims

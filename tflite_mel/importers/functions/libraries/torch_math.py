@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tflite_mel.importers.functions import spectra
+from tflite_mel.importers.functions.complex_values import from_parts
 from tflite_mel.importers.functions.conditions import Unusable
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.libraries import numpy_math
+from tflite_mel.importers.functions.libraries.scipy_stats import sigmoid, softmax
 from tflite_mel.importers.functions.libraries.torch_arrays import PAD_MODES, cast
 from tflite_mel.importers.functions.tensors import TORCH, TORCH_AS_GIVEN, as_arrays, torch, torch_rule
 from tflite_mel.importers.functions.traced import Traced
@@ -26,7 +28,7 @@ def _of_two(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 _NAMED_ALIKE = (
     "abs absolute sqrt square exp expm1 log log2 log10 log1p negative positive reciprocal floor ceil trunc real imag "
-    "conj angle isnan isinf isfinite"
+    "conj angle isnan isinf isfinite sin cos tanh sign signbit logical_not arctan"
 )
 TORCH |= {name: _of_one(getattr(np, name)) for name in _NAMED_ALIKE.split()}
 _OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
@@ -36,6 +38,14 @@ _OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
     "maximum fmax": np.maximum,
     "minimum fmin": np.minimum,
     "hypot": np.hypot,
+    "atan2 arctan2": np.arctan2,
+    "remainder __mod__": np.remainder,
+    "logical_and": np.logical_and,
+    "logical_or": np.logical_or,
+    "__and__ bitwise_and": operator.and_,
+    "__or__ bitwise_or": operator.or_,
+    "complex": from_parts,
+    "polar": lambda size, angle: size * np.exp(1j * angle),
     "matmul mm mv dot": numpy_math.matmul,
     "lt less": operator.lt,
     "le less_equal": operator.le,
@@ -64,14 +74,21 @@ TORCH |= {
     "clamp_max": lambda x, max: np.minimum(x, max),
     "nan_to_num": lambda x, *_, **__: x.copy(),
     "masked_fill": lambda x, mask, value: np.where(mask, value, x),
-    "any": lambda x: np.any(x),
-    "all": lambda x: np.all(x),
+    "__invert__": lambda x: ~x,
+    "bool": lambda x: x.astype(bool),
+    "sigmoid": sigmoid,
+    "softmax": lambda x, dim, **_: softmax(x, dim),
+    "cumsum": lambda x, dim: np.cumsum(x, dim),
+    "count_nonzero": lambda x, dim=None: np.count_nonzero(x, dim),
+    "quantile": lambda x, q, dim=None, keepdim=False: np.quantile(x, q, dim, keepdims=keepdim),
+    "view_as_complex": lambda x: from_parts(x[..., 0], x[..., 1]),
     "diff": lambda x, n=1, dim=-1: np.diff(x, n, dim),
     "tensordot": lambda a, b, dims=2: numpy_math.tensordot(a, b, dims),
     "einsum": lambda equation, *operands: numpy_math.einsum(equation, *(operands if operands[1:] else operands[0])),
     "view_as_real": lambda x: np.stack([x.real, x.imag], -1),
 }
-torch_rule("argmax", "argmin", "nonzero", "count_nonzero")(lambda x, *_, **__: np.argmax(x))
+for _name in ("any", "all", "argmax", "argmin"):
+    TORCH[_name] = lambda x, dim=None, keepdim=False, _name=_name: getattr(np, _name)(x, dim, keepdims=keepdim)
 
 
 @torch_rule("div", "divide")
@@ -109,7 +126,7 @@ def _spread(statistic: str) -> Callable[..., Traced]:
 
 class _Extreme(NamedTuple):
     values: Traced
-    indices: Unusable
+    indices: Any
 
 
 def _extreme(statistic: str, of_two: Callable[[Any, Any], Any]) -> Callable[..., Any]:
@@ -119,10 +136,15 @@ def _extreme(statistic: str, of_two: Callable[[Any, Any], Any]) -> Callable[...,
         if other is not None or isinstance(dim, np.ndarray):
             return of_two(x, dim if other is None else other)
         values = numpy_math.reduced(statistic, x, dim, keepdims=keepdim)
-        places = Unusable("No stage gives the place of a maximum or a minimum.", "Use its .values alone.")
-        return values if dim is None else _Extreme(values, places)
+        return values if dim is None else _Extreme(values, TORCH[f"arg{statistic}"](x, dim, keepdim))
 
     return rule
+
+
+@torch_rule("median")
+def _median(x: Traced, dim: int | None = None, keepdim: bool = False) -> Any:
+    values = np.percentile(x, 50, dim, method="lower", keepdims=keepdim)
+    return values if dim is None else _Extreme(values, Unusable("No stage gives a median's place.", "Use its .values."))
 
 
 TORCH |= {name: _reduction(name.removeprefix("a")) for name in ("mean", "sum", "amax", "amin")}
@@ -137,8 +159,8 @@ torch_rule("norm")(lambda x, p="fro", dim=None, keepdim=False, dtype=None: numpy
 torch_rule("linalg_norm", "linalg_vector_norm")(
     lambda x, ord=None, dim=None, keepdim=False: numpy_math.norm(x, ord, dim, keepdim)
 )
-torch_rule("fft_rfft")(lambda x, n=None, dim=-1, norm=None: np.fft.rfft(x, n, dim, norm))
-torch_rule("fft_fft")(lambda x, n=None, dim=-1, norm=None: np.fft.fft(x, n, dim, norm))
+for _name in ("rfft", "fft", "irfft", "ifft"):
+    TORCH[f"fft_{_name}"] = lambda x, n=None, dim=-1, norm=None, _name=_name: getattr(np.fft, _name)(x, n, dim, norm)
 
 
 @torch_rule("stft")
