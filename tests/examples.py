@@ -29,11 +29,20 @@ def placed(name, keys, stages):
         with contextlib.suppress(MelError):
             Spec(sample_rate=16000, stages=(chain := [*stages, {name: keys}]))
             return chain
+    # A stage may need more after it: frames for its samples, or an end to a length that follows the audio.
+    return (
+        _best_place(name, keys, stages, [])
+        or _best_place(name, keys, stages, [{"mean": {}}])
+        or _best_place(name, keys, stages, LOG_MEL)
+    )
+
+
+def _best_place(name, keys, stages, ending):
     others, found = [item for item in stages if name not in item], []
     for start in range(len(others) + 1):
         for stop in range(start, len(others) + 1):
             with contextlib.suppress(MelError):
-                chain = [*others[:start], {name: keys}, *others[stop:]]
+                chain = [*others[:start], {name: keys}, *others[stop:], *ending]
                 scale = Spec(sample_rate=16000, stages=chain).graph.output.scale
                 is_log = bool(scale and scale.is_logarithmic)
                 found.append(((is_log, len(chain), start), chain))

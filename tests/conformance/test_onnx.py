@@ -19,17 +19,25 @@ COMMON_OPS = set(
     "Abs Add Cast Concat Conv Div Equal Exp Floor Gather Identity Log MatMul Max Min Mul Pad Reciprocal ReduceMax "  # noqa: SIM905
     "ReduceMean Reshape Round Shape Slice Sqrt Sub Transpose Where".split()
 )
+OPS_FOR_ORDER = {
+    **dict.fromkeys(["SortSteps", "SortBands"], "TopK"),
+    **dict.fromkeys(["StepsAt", "BandsAt"], "GatherElements"),
+    "Ranked": "TopK GatherElements",
+    "RunningSum": "CumSum",
+}
 each_case = pytest.mark.parametrize("make", (CASES | RANDOM_CASES).values(), ids=[*CASES, *RANDOM_CASES])
 
 
-def op_names(model):
-    return {op.name for op in model.operators}
+def op_names(model, spec):
+    """Returns the model's ops, less the one that each sort, running sum or pick by the audio's values needs."""
+    excused = {OPS_FOR_ORDER.get(type(node.op).__name__) for node in spec.graph.nodes}
+    return {op.name for op in model.operators} - {name for names in filter(None, excused) for name in names.split()}
 
 
 @pytest.mark.parametrize("name", REGISTRY)
 def test_each_stage_takes_any_batch(name):
     model = back_end.build(spec := example_spec(name, -1), Options())
-    assert op_names(model) <= COMMON_OPS | ({"Scan"} if name == "microfrontend" else set())
+    assert op_names(model, spec) <= COMMON_OPS | ({"Scan"} if name == "microfrontend" else set())
     assert_conforms(OnnxSession(model.content).run([CLIPS])[0], CLIPS, spec)
 
 
@@ -37,7 +45,7 @@ def test_each_stage_takes_any_batch(name):
 @each_case
 def test_any_length_and_batch(make):
     model, clips = convert(spec := make(), format="onnx"), [CLIPS[0], CLIPS[1][:4321]]
-    assert op_names(model) <= COMMON_OPS | {"Scan"}
+    assert op_names(model, spec) <= COMMON_OPS | {"Scan"}
     assert_conforms(map(Extractor(model), clips), clips, spec)
     assert_conforms(OnnxSession(model.content).run([CLIPS])[0], CLIPS, spec)
 
@@ -46,7 +54,7 @@ def test_any_length_and_batch(make):
 @each_case
 def test_fixed_shapes(make):
     model = back_end.build(spec := make(), Options(samples=6007, batch=2))
-    assert op_names(model) <= COMMON_OPS - {"Shape"}
+    assert op_names(model, spec) <= COMMON_OPS - {"Shape"}
     assert_conforms(Extractor(model).batch(CLIPS), CLIPS, spec)
 
 
@@ -56,7 +64,7 @@ def test_stream(name):
     timing, pick = (spec := CASES[name]()).graph.timing, random.Random(name)
     model = back_end.build(spec, Options(stream=timing.steps.hop * pick.choice([1, 3])))
     stream, clips = Extractor(model).stream(), [CLIPS[0], CLIPS[1][: timing.min_samples + 301]]
-    assert op_names(model) <= COMMON_OPS - {"Shape"}
+    assert op_names(model, spec) <= COMMON_OPS - {"Shape"}
     assert_conforms([streamed(stream, clip, pick, timing.time_axis) for clip in clips], clips, spec)
 
 

@@ -108,7 +108,8 @@ def test_tensorflow_converts_to_builtin_ops(name):
 
 def test_the_two_references_agree(spec):
     expected = reference_features(CLIPS[0], spec, TensorFlowArrays())
-    np.testing.assert_allclose(reference_features(CLIPS[0], spec), expected, rtol=0, atol=1e-7 * np.ptp(expected))
+    size = np.ptp(expected) if expected.size > 1 else abs(expected.item())
+    np.testing.assert_allclose(reference_features(CLIPS[0], spec), expected, rtol=0, atol=1e-7 * size)
 
 
 @pytest.mark.parametrize("second", [{"sliding_norm": {"frames": 11}}, {"stretch": {}}])

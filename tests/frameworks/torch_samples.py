@@ -321,6 +321,33 @@ class Learnt(nn.Module):
         return self.norm(self.linear(energies.permute(0, 2, 1)))
 
 
+@sample()
+def padded_on_the_left(x):
+    return log_mel(F.pad(x, (RATE - len(x), 0)))
+
+
+@sample()
+def halved_if_loud(x):
+    if x.abs().max() > 0.5:
+        x = x / 2
+    return log_mel(x)
+
+
+@sample()
+def masks_and_medians(x):
+    y = log_mel(x)
+    loud = torch.where((y > y.mean()) & ~(y > 3), y, torch.zeros_like(y))
+    return torch.cat(
+        [y.median(1).values, loud.mean(1), (y > -5).float().mean(1), y.max(0).indices.float().mean()[None]]
+    )
+
+
+@sample()
+def phase_and_autocorrelation(x):
+    z = T.Spectrogram(power=None)(x)
+    return torch.cat([torch.cos(z.angle())[:20], torch.fft.irfft(z * z.conj(), dim=0)[:20]])
+
+
 REFUSED = {}
 LAYER = nn.Sequential(MEL, nn.BatchNorm1d(24))
 
@@ -363,11 +390,6 @@ def first_channel(path):
 
 
 @refused
-def padded_on_the_left(x):
-    return log_mel(F.pad(x, (RATE - len(x), 0)))  # pads a clip
-
-
-@refused
 def length_in_an_ordinary_tensor(x):
     is_long = torch.Tensor([len(x)])[0] > 60 * RATE  # --seconds
     return log_mel(x * 2 if is_long else x)
@@ -379,30 +401,13 @@ def in_training(x):
 
 
 @refused
-def branch(x):
-    if x.abs().max() > 0.5:  # branches on the audio's values
-        x = x / 2
-    return log_mel(x)
-
-
-@refused
-def phase(x):
-    return T.Spectrogram(power=None)(x).angle() * 2  # a spectrum's phase
-
-
-@refused
 def filtered(x):
     return log_mel(torchaudio.functional.highpass_biquad(x, RATE, 100))  # torchaudio's highpass_biquad cannot
 
 
 @refused
-def median(x):
-    return log_mel(x).median(1).values  # PyTorch's median cannot
-
-
-@refused
-def companded(x):
-    return nn.Sequential(T.MuLawEncoding())(x)  # torchaudio's MuLawEncoding cannot
+def unknown_layer(x):
+    return nn.Sequential(MEL, nn.Mish())(x)  # torch's Mish cannot
 
 
 @refused

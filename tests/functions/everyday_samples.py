@@ -64,6 +64,12 @@ def trimmed_and_centred(y):
 
 
 @everyday()
+def trimmed_and_repeated(y):
+    y = librosa.effects.trim(y, top_db=25)[0]
+    return log_mel(np.tile(y, math.ceil(3 * RATE / len(y)))[: 3 * RATE])
+
+
+@everyday()
 def trimmed_by_hand(y):
     loud = np.where(np.abs(y) > 0.3 * np.abs(y).max())[0]
     return log_mel(y[loud[0] : loud[-1] + 1]).mean(axis=1)
@@ -105,6 +111,11 @@ def centre_crop(y):
         return log_mel(y[start : start + 20000])
     missing = 20000 - len(y)
     return log_mel(np.pad(y, (missing // 2, missing - missing // 2)))
+
+
+@everyday()
+def centre_crop_by_halves(y):
+    return log_mel(librosa.util.pad_center(y, size=32000) if len(y) < 32000 else y[len(y) // 2 - 16000 :][:32000])
 
 
 @everyday("fit frames window fourier mel log output")
@@ -187,7 +198,9 @@ def counts_and_shares(y):
     crossings = np.sum(np.abs(np.diff(np.sign(y)))) / (2 * len(y))
     loud = level[level > level.mean()]
     shares = np.count_nonzero(level > 0.02) / len(level), np.mean(level < 0.01), len(loud) / len(level)
-    return np.array([crossings, *shares, loud.mean() if len(loud) else 0, np.sum(y**2) / 100, level.argmax() / len(level)])
+    return np.array(
+        [crossings, *shares, loud.mean() if len(loud) else 0, np.sum(y**2) / 100, level.argmax() / len(level)]
+    )
 
 
 @everyday()
@@ -224,7 +237,9 @@ def row_of_statistics(y):
 def entropies_and_slopes(y):
     x = mel(y) + 1e-6
     slopes = np.polyfit(np.arange(x.shape[1]), np.log(x).T, 1)[0]
-    return np.r_[scipy.stats.entropy(x).mean(), slopes, np.gradient(np.log(x), axis=1).std(axis=1), np.cov(np.log(x[:3])).ravel()]
+    return np.r_[
+        scipy.stats.entropy(x).mean(), slopes, np.gradient(np.log(x), axis=1).std(axis=1), np.cov(np.log(x[:3])).ravel()
+    ]
 
 
 # Music
@@ -324,7 +339,9 @@ def envelope(y):
 def spectrum_of_the_whole_clip(y):
     magnitudes, frequencies = np.abs(np.fft.rfft(y)), np.fft.rfftfreq(len(y), 1 / RATE)
     centre = np.sum(frequencies * magnitudes) / np.sum(magnitudes)
-    return np.array([centre, magnitudes[(frequencies > 100) & (frequencies < 900)].sum(), frequencies[magnitudes.argmax()]])
+    return np.array(
+        [centre, magnitudes[(frequencies > 100) & (frequencies < 900)].sum(), frequencies[magnitudes.argmax()]]
+    )
 
 
 # Other libraries

@@ -403,42 +403,48 @@ def refused(function):
     return function
 
 
-def quieter_if_loud(y):
-    return y / 2 if y.std() > 0.1 else y  # branches on the audio's values
+def shorter_if_loud(y):
+    return y[::2] if y.std() > 0.1 else y  # branches on the audio's values
 
 
 #: The helpers that hold that line.
-CULPRITS = {"branch_in_a_helper": quieter_if_loud}
+CULPRITS = {"branch_in_a_helper": shorter_if_loud}
 
 
 @refused
 def branch_in_a_helper(y):
-    return log_mel(quieter_if_loud(y))
+    return log_mel(shorter_if_loud(y))
 
 
 @refused
 def swallowed_by_a_bare_except(y):
     try:
-        y = librosa.effects.trim(y)[0]  # trim the clips before the model
+        y = librosa.effects.pitch_shift(y, sr=RATE, n_steps=1)  # cannot be converted
     except:  # noqa: E722
         y = y * 1
     return log_mel(y)
 
 
 @refused
-def estimated_tuning(y):
-    return librosa.feature.chroma_cqt(y=y, sr=RATE)  # tuning=0.0
+def beats(y):
+    _, frames = librosa.beat.beat_track(y=y, sr=RATE)
+    return np.diff(frames)[:3]  # Use the tempo alone
+
+
+@refused
+def branch_in_every_frame(y):
+    return np.array([x if x.max() > -5 else x * 0 for x in log_mel(y).T])  # over 64 ways
 
 
 @refused
 def noise_gate(y):
-    return log_mel(y[np.abs(y) > 0.01])  # the audio's own
+    return log_mel(y[np.abs(y) > 0.01])  # take statistics over time
 
 
 @refused
 def around_the_peak(y):
-    start = np.argmax(y)  # by the audio's values
-    return log_mel(y[start:])
+    start = np.argmax(y)
+    return log_mel(y[start:])  # Bring what is left to one length
 
 
 @refused
@@ -466,13 +472,13 @@ def random_crop_of_long_clips(y):
 
 @refused
 def unknown_call(y):
-    y = scipy.signal.medfilt(y, 3)  # tflite-mel match samples.py:unknown_call --sample-rate 16000
+    y = scipy.signal.wiener(y, 3)  # tflite-mel match samples.py:unknown_call --sample-rate 16000
     return log_mel(y)
 
 
 @refused
 def unknown_to_numpy(y):
-    return np.median(log_mel(y), axis=1)  # np.median cannot be converted
+    return np.unique(log_mel(y))  # np.unique cannot be converted
 
 
 @refused
@@ -482,18 +488,12 @@ def unknown_inside_a_library(y):
 
 @refused
 def unknown_behind_a_decorator(y):
-    return scipy.stats.variation(mel(y), axis=1)  # This call cannot be converted
+    return scipy.stats.hmean(mel(y), axis=1)  # This call cannot be converted
 
 
 @refused
 def unknown_argument(y):
     return librosa.pcen(mel(y), max_size=3)  # Leave max_size out
-
-
-@refused
-def phase(y):
-    angles = np.angle(librosa.stft(y))
-    return np.cos(angles)  # phase
 
 
 @refused
@@ -514,8 +514,8 @@ def depends_on_the_length(y):
 
 
 @refused
-def centred_in_two_seconds(y):
-    y = librosa.util.pad_center(y, size=32000) if len(y) < 32000 else y[len(y) // 2 - 16000 :][:32000]  # fix_length
+def cropped_at_a_third(y):
+    y = librosa.util.pad_center(y, size=32000) if len(y) < 32000 else y[(len(y) - 32000) // 3 :][:32000]  # fix_length
     return log_mel(y)
 
 
@@ -527,13 +527,6 @@ def threshold_past_every_probe(y):
 
 
 @refused
-def own_value_for_silence(y):
-    if np.abs(y).max() == 0:  # treats silence in a way of its own
-        return np.zeros_like(log_mel(y))
-    return log_mel(y)
-
-
-@refused
 def own_error(y):
     return mel(y).reshape(7, 7, 7)  # raised ValueError
 
@@ -541,7 +534,7 @@ def own_error(y):
 @refused
 def endless_arithmetic(y):
     while True:
-        y = np.abs(y) - 0.1  # 1,000 different arrays
+        y = np.abs(y) - 0.1  # 2,000 different arrays
 
 
 @refused

@@ -89,7 +89,7 @@ def interrupted(y):
     raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("function", [samples.into_a_buffer, samples.own_error, samples.phase, interrupted])
+@pytest.mark.parametrize("function", [samples.into_a_buffer, samples.own_error, samples.beats, interrupted])
 def test_the_libraries_are_left_as_they_were(function):
     before, outcome = state(), None
     try:

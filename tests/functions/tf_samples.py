@@ -73,4 +73,4 @@ def file_by_tensorflow(name):
 
 @refused
 def unknown_to_tensorflow(y):
-    return tf.math.cumsum(tf.abs(tf.signal.stft(y, 256, 128)))  # cannot be converted
+    return tf.math.cumprod(tf.abs(tf.signal.stft(y, 256, 128)))  # cannot be converted

@@ -15,8 +15,15 @@ _MAX_FILTER = 16_384
 _DECIMATOR_TAPS = 353
 
 
-def decimator() -> np.ndarray:
-    """Returns the filter before each halving. Like soxr's, it is flat to 0.913 of the new Nyquist frequency."""
+def decimator(*, like_soxr: bool = False) -> np.ndarray:
+    """Returns the filter before each halving, which is flat to 0.913 of the new Nyquist frequency.
+
+    With `like_soxr`, it is within 1e-6 of soxr's at high quality, also in the band where it falls.
+    """
+    if like_soxr:
+        offsets = np.arange(-194, 195)
+        taps = np.sinc(0.95687182 / 2 * offsets) * np.i0(13.0401 * np.sqrt(1 - (offsets / 194.5) ** 2))
+        return taps / taps.sum()
     offsets = np.arange(_DECIMATOR_TAPS) - _DECIMATOR_TAPS // 2
     taps = np.sinc(0.9568 / 2 * offsets) * np.kaiser(_DECIMATOR_TAPS, 12.2)
     return taps / taps.sum()

@@ -94,7 +94,7 @@ class Grid:
         return replace(self, fixed=None, roundings=(*self.roundings, at_most), excerpts=self.excerpts + 1)
 
     def unrolled(self, bands: int) -> "Grid":
-        """Returns the grid in which each of a step's bands is a step. They must divide the hop, if the length varies."""
+        """Returns the grid in which each of a step's bands is a step. If the length varies, they divide the hop."""
         if bands == 1:
             return self
         old, hop = self.steps, max(1, self.steps.hop // bands)

@@ -38,7 +38,7 @@ class _Counted(NamedTuple):
 
 
 def without_excerpts(graph: Graph) -> Graph:
-    """Returns the graph without its Excerpt ops. It raises a MelError if the output's length would follow the values."""
+    """Returns the graph without its Excerpt ops. It raises a MelError if the output's length is left open."""
     if not any(isinstance(node.op, ops.Excerpt) for node in graph.nodes):
         return graph
     if graph.output.node.grid.follows_the_values:
@@ -91,13 +91,7 @@ def _windowed(op: ops.Windowed, source: _Counted) -> _Counted:
 
 
 def _pad_or_trim(op: ops.PadOrTrim, source: _Counted) -> Signal:
-    if not op.repeats:
-        return _Counted(source.x.then(op), source.steps.minimum(source.x.count())).filled(op.value)
-    copies = source.extended(source.x.then(ops.PadOrTrim(op.steps)), "wrap")
-    if op.padding == "fill":
-        return copies
-    whole = (source.steps.apply("reciprocal_or_one") * (op.steps + 0.5)).apply("floor").clip(low=1)
-    return _Counted(copies, whole * source.steps).filled()
+    return _Counted(source.x.then(op), source.steps.minimum(source.x.count())).filled(op.value)
 
 
 def _pad_to_multiple(op: ops.PadToMultiple, source: _Counted) -> _Counted:

@@ -21,7 +21,7 @@ class Chroma(Stage, kind="chroma"):
         default=0.0,
         ge=-1,
         le=1,
-        description="From A at 440 Hz, in bands. With null it is estimated, as `tuning` does, which needs the whole clip.",
+        description="From A at 440 Hz, in bands. With null it is the clip's own `tuning`, which needs the whole clip.",
     )
     norm: Literal["max", "l1", "l2"] | None = Field(default="max", description="Of each frame, as in `per_frame`.")
 

@@ -37,4 +37,6 @@ class Compare(Stage, kind="compare"):
         if self.test in ("equal", "not_equal"):
             return xp.array(getattr(np, self.test)(distance * (abs(distance) > 0.01 * error * (xp.nudge > 0)), 0))
         # What is exactly on the limit, as silence is on zero, is so in float32 too.
-        return xp.array(getattr(np, self.test)(distance + xp.nudges(values) * error * ((distance != 0) | (x is difference)), 0))
+        return xp.array(
+            getattr(np, self.test)(distance + xp.nudges(values) * error * ((distance != 0) | (x is difference)), 0)
+        )

@@ -40,21 +40,26 @@ class ConstantQ(Stage, kind="constant_q"):
     pad_mode: Literal["zeros", "reflect"] = Field(
         default="zeros", description="Of each octave. librosa's default was `reflect` before version 0.9."
     )
+    like_soxr: bool = Field(
+        default=False,
+        description="Halve the rate with soxr's own filter, which is a tenth longer. Weak bands near a sudden sound "
+        "then match librosa's too.",
+    )
     estimates_tuning: bool = Field(
         default=False,
-        description="Move all bands by the clip's own `tuning`, as librosa's `chroma_cqt` does. It needs the whole clip.",
+        description="Move all bands by the clip's own `tuning`, as `chroma_cqt` does. It needs the whole clip.",
     )
 
     takes = ("samples",)
     is_costly = True
     examples = [
         {"hop": 128, "bands": 30, "fmin": 900},
-        {"hop": 128, "bands": 20, "fmin": 900, "estimates_tuning": True},
+        {"hop": 128, "bands": 20, "fmin": 900, "like_soxr": True, "estimates_tuning": True},
         {"hop": 160, "bands": 20, "fmin": 220, "pad_mode": "reflect", "power": 2},
     ]
 
     def _layout(self, sample_rate: int, tuning: float = 0.0) -> constant_q.Layout:
-        sizes = {key: value for key, value in self if key not in ("hop", "pad_mode", "power", "estimates_tuning")}
+        sizes = {key: getattr(self, key) for key in ("bands", "bands_per_octave", "filter_scale", "sparsity")}
         sizes["fmin"] = self.fmin * 2 ** (tuning / self.bands_per_octave)
         return constant_q.layout(sample_rate, self.hop, **sizes)
 
@@ -99,7 +104,7 @@ class ConstantQ(Stage, kind="constant_q"):
         halvings = 0
         for octave in layout.octaves:
             for _ in range(octave.halvings - halvings):
-                x = x.filter(constant_q.decimator(), hop=2, pad_mode="zeros")
+                x = x.filter(constant_q.decimator(like_soxr=self.like_soxr), hop=2, pad_mode="zeros")
             halvings = octave.halvings
             frames = x.frames(Framing(size, octave.hop, size // 2, size // 2, self.pad_mode), is_centred=True)
             squares = filtered(frames).apply("square")
@@ -121,7 +126,12 @@ class ConstantQ(Stage, kind="constant_q"):
             spectrum = functools.reduce(lambda own, stage: stage.compute_reference(own, xp), _FOR_THE_TUNING, x)
             tuning = Tuning(bands_per_octave=self.bands_per_octave).estimate(spectrum, xp)
         layout = self._layout(xp.notes["sample_rate"], tuning)
-        taps, filters, halvings, octaves = constant_q.decimator(), layout.spectral_filters(), 0, []
+        taps, filters, halvings, octaves = (
+            constant_q.decimator(like_soxr=self.like_soxr),
+            layout.spectral_filters(),
+            0,
+            [],
+        )
         for octave in layout.octaves:
             for _ in range(octave.halvings - halvings):
                 x = xp.correlate(xp.extend(x, len(taps) // 2, "zeros"), taps)[::2]
@@ -133,7 +143,7 @@ class ConstantQ(Stage, kind="constant_q"):
 
 @functools.lru_cache(4)
 def _weights_for_every_tuning(stage: ConstantQ, sample_rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Returns each weight's bin and filter, and the weights as [tunings, weights]. Those that are always 0 are left out."""
+    """Returns each weight's bin and filter, and the weights as [tunings, weights], less those that are always 0."""
     filters = np.stack([stage._layout(sample_rate, tuning).spectral_filters().T for tuning in TUNINGS])
     owners, bins = np.nonzero(filters.any(0))
     return bins, owners, filters[:, owners, bins]

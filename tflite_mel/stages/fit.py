@@ -30,8 +30,8 @@ class Fit(Stage, kind="fit"):
     length: int = Field(ge=1, le=_LONGEST, description="How many there are afterwards.")
     cut: End | None = Field(
         default="both",
-        description="Where a longer clip is cut. Of an odd number, `both` takes one more after it, and `both_before` one "
-        "more before it. With null, a longer clip stays as it is.",
+        description="Where a longer clip is cut. Of an odd number, `both` takes one more after it, and `both_before` "
+        "one more before it. With null, a longer clip stays as it is.",
     )
     pad: End | None = Field(default="both", description="Where a shorter clip is padded, in the same words.")
     pad_mode: Literal["zeros", "edge", "reflect", "symmetric", "wrap"] = Field(

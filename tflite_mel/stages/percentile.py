@@ -12,7 +12,7 @@ from tflite_mel.stages.base import ANY_VALUES, Stage
 
 
 class Percentile(Stage, kind="percentile"):
-    """The median or another percentile, as `np.percentile` gives it. Unless it is over bands, it needs the whole clip."""
+    """The median or another percentile, as `np.percentile` gives it. Over time, it needs the whole clip."""
 
     percent: float = Field(default=50.0, ge=0, le=100, description="50 is the median.")
     over: Literal["time", "bands", "both"] = Field(

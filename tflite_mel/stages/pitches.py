@@ -12,7 +12,7 @@ from tflite_mel.stages.base import Fraction, Stage
 
 
 class Pitches(Stage, kind="pitches"):
-    """`librosa.piptrack`. Each peak's bin holds the top of a parabola through it and its neighbours, and any other 0."""
+    """`librosa.piptrack`. A peak's bin holds the top of a parabola through it and its neighbours. Others hold 0."""
 
     gives: Literal["frequencies", "magnitudes"] = Field(default="frequencies", description="Of that top.")
     fmin: NonNegativeFloat = Field(default=150.0, description="The lowest bin that can be a peak, in Hz.")

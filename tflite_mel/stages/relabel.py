@@ -8,7 +8,7 @@ from tflite_mel.stages.base import ANY_VALUES, Stage
 
 
 class Relabel(Stage, kind="relabel"):
-    """Changes no value, but later stages take the audio to have another rate, as librosa does with a forgotten `sr=`."""
+    """Changes no value, but later stages take the audio to have another rate, as with a forgotten `sr=`."""
 
     sample_rate: PositiveFloat = Field(le=1_000_000, description="That rate, in Hz.")
 

@@ -9,7 +9,7 @@ from tflite_mel.stages.base import ANY_VALUES, MAX_FRAMES, Stage
 
 
 class Table(Stage, kind="table"):
-    """Takes each value, rounded down, for an index into a list. One beyond its ends gives the first or the last entry."""
+    """Takes each value, rounded down, for an index into a list. Past the list's ends, it gives the nearer end."""
 
     values: tuple[float, ...] = Field(min_length=1, max_length=MAX_FRAMES, description="The list.")
 

@@ -71,6 +71,11 @@ def magnitude(z: Traced) -> Traced:
     return z.holding(_term_by_term(z.cells, own), np.finfo(z.dtype).dtype)
 
 
+def scaled(z: Traced, gain: float) -> Traced:
+    """Multiplies by a number that is not negative. Each term stays apart, so that `abs` can drop a conjugate half."""
+    return z.holding(_term_by_term(z.cells, lambda term: formulas.affine(term, gain)))
+
+
 def conjugate(z: Traced) -> Traced:
     """Returns the conjugate."""
     return z.holding(_term_by_term(z.cells, lambda x: x.source if isinstance(x.stage, Absolute) else x.then(Absolute)))

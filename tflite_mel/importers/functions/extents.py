@@ -83,3 +83,29 @@ def _numbers_in(value: Any) -> list[Any]:
     if isinstance(value, list | tuple | np.ndarray) and np.iterable(value):
         return [number for item in (*value[:8], *value[8:][-8:]) for number in _numbers_in(item)]
     return [value] if isinstance(value, int | np.integer) and abs(sizes.plain(value)) > 3 else []
+
+
+def cuts_at_a_share(key: Any) -> bool:
+    """Returns whether the model is to work a slice's bounds out, as for `x[: len(x) // 2]`.
+
+    No stage takes a share of the clip, but one may do what the code does as a whole, so that is tried first.
+    """
+    slices = [part for part in (key if isinstance(key, tuple) else (key,)) if isinstance(part, slice)]
+    ends = sizes.sizes_in([[part.start, part.stop] for part in slices])
+    return any(map(_is_a_share, ends)) and current().choose("shares", [False, True]) and counts_in_the_model()
+
+
+def _is_a_share(size: sizes.Size) -> bool:
+    whole = size
+    while isinstance(source := next(iter(sizes.sizes_in(whole.formula)), None), sizes.Size):
+        whole = source
+    rise, whole_rise = (own.at(2**30) - own.at(2**29) for own in (size, whole))
+    return bool(0.01 * whole_rise < abs(rise) < 0.99 * whole_rise)
+
+
+def counts_in_the_model() -> bool:
+    """Returns whether a number of frames is worked out by the model.
+
+    Code may also count them in a way that no trace sees. Only a sum that holds the same constant then cancels it.
+    """
+    return current().choose("counts", [True, False])

@@ -9,7 +9,7 @@ from tflite_mel.importers.functions import formulas, idioms, selection, sizes, s
 from tflite_mel.importers.functions.cells import Cells, bands_of, constant_of, moved_to, only_term, term_of, terms_of
 from tflite_mel.importers.functions.cells import is_from as comes_from
 from tflite_mel.importers.functions.gathering import aligned
-from tflite_mel.importers.functions.refusals import DependsOnValues, Line, depends_on_values
+from tflite_mel.importers.functions.refusals import DependsOnValues, Line, depends_on_values, traced_frames
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, without_padding
 
@@ -24,9 +24,16 @@ def side_taken(condition: Cells) -> bool:
         return bool(constant_of(condition.max()))
     if int(condition.max()) not in trace.forks and len(trace.forks) == MAX_WAYS:
         raise _too_many(Line.running())
-    trace.forks.setdefault(int(condition.max()), Line.running())
+    trace.forks.setdefault(int(condition.max()), _line_of_the_if())
     place = list(trace.forks).index(int(condition.max()))
     return trace.sides[place] if place < len(trace.sides) else True
+
+
+def _line_of_the_if() -> Line | None:
+    """Returns the user's running line, or that of a library which checks its input and has been traced through."""
+    frames = (own for own in traced_frames() if not own.f_globals.get("__name__", "").startswith(__package__ or ""))
+    lines = (Line(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
+    return line if (line := next(lines, None)) and source.may_give_up(line) else Line.running()
 
 
 def with_every_side(call: Callable[[], Any]) -> Any:

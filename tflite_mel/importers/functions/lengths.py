@@ -51,6 +51,11 @@ def retimed(term: Term, frames: np.ndarray) -> Term:
     elif len(strides) == 1 and min(strides) > 0:
         term = windowed(term, start=int(own[0]), length=1, hop=min(strides), count=len(own))
     elif term.is_samples and not before and not value and np.array_equal(own, np.arange(len(own)) % term.count):
+        # Only the first stage can repeat the samples in the way of `waveform`, which has integer and C forms.
+        fits = [] if after else _fits(term, len(frames), pad=(0, len(frames) - term.count), mode="wrap")
+        options = fits if term.stage and fits else [None, *fits[1:]]
+        if keys := options[0] if term.is_fixed else current().choose(("repeat", len(frames)), options):
+            return _fit(term, keys)
         current().thresholds.add(len(frames))
         return term.then(Waveform, samples=len(frames), repeat="whole" if after else "fill")
     else:

@@ -10,7 +10,8 @@ from tflite_mel.importers.functions import mapping, statistics
 from tflite_mel.importers.functions.cells import term_of
 from tflite_mel.importers.functions.conditions import Condition
 from tflite_mel.importers.functions.gathering import settled
-from tflite_mel.importers.functions.refusals import depends_on_values
+from tflite_mel.importers.functions.refusals import Line, depends_on_values
+from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Symbol, Traced, as_traced, unwrapped
 from tflite_mel.stages.joins import Join
 
@@ -31,11 +32,13 @@ class Masked(Symbol):
     def __init__(self, values: Any, mask: Traced, *, are_places: bool = False) -> None:
         #: With `are_places`, these are the indices along one axis, as `np.nonzero` gives them.
         self.values, self.mask, self.are_places = values, mask, are_places
+        self._line = Line.running()
 
     @functools.cached_property
     def _array(self) -> Traced:
         if self.mask.ndim != 1:
             raise depends_on_values("This lists the values that a mask has picked from several axes")
+        current().first_excerpt = current().first_excerpt or self._line
         return picked_in_time(self.values, 0, "where", self.mask)
 
     def as_array(self) -> Traced:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import formulas, idioms, mapping, selection
+from tflite_mel.importers.functions import extents, formulas, idioms, mapping, selection
 from tflite_mel.importers.functions.cells import (
     Cells,
     bands_of,
@@ -16,7 +16,7 @@ from tflite_mel.importers.functions.cells import (
     time_axis,
 )
 from tflite_mel.importers.functions.gathering import aligned, in_one_term, is_whole, joined, settled
-from tflite_mel.importers.functions.trace import Term, current
+from tflite_mel.importers.functions.trace import Term
 from tflite_mel.stages.count import Count
 from tflite_mel.stages.percentile import Percentile
 from tflite_mel.stages.pool import Pool
@@ -49,14 +49,6 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
     return _across_bands(statistic, mapping.as_frames(rows, -1)).reshape(shape)
 
 
-def counts_in_the_model() -> bool:
-    """Returns whether a number of frames is worked out by the model.
-
-    Code may also count them in a way that no trace sees. Only a sum that holds the same constant then cancels it.
-    """
-    return current().choose("counts", [True, False])
-
-
 def count_of(term: Term) -> Term:
     """Returns the number of a term's frames. It is the same term for all that have as many."""
     rule = term.signal.node.grid.count_rule
@@ -66,7 +58,7 @@ def count_of(term: Term) -> Term:
 def _times_the_count(means: Cells, values: int) -> Cells:
     """Returns the sums of so many values, from their means over time."""
     summed = term_of(means).source
-    if summed.is_fixed or not counts_in_the_model():
+    if summed.is_fixed or not extents.counts_in_the_model():
         return mapping.with_constants(means, float(values))
     sums = mapping.combined("product", means, cells_at(count_of(summed), 0, 0))
     return mapping.with_constants(sums, values / summed.count)

@@ -82,7 +82,9 @@ class Term:
         """Returns the result of running a stage on this term."""
         if "bands" in kind.takes and self.signal.content in {"samples", "frames"} - set(kind.takes):
             # Samples are frames of one value, and a copy of any frames counts as bands.
-            return (self.then(Frames, length=1, hop=1) if self.is_samples else self.then(Copies, count=1)).then(kind, **keys)
+            return (self.then(Frames, length=1, hop=1) if self.is_samples else self.then(Copies, count=1)).then(
+                kind, **keys
+            )
         with _as_refusal():
             [stage] = read_stages([{kind.name: keys}])
         return current().term(stage, (self,))

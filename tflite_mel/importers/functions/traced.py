@@ -161,6 +161,8 @@ class Traced(Symbol):
     def __getitem__(self, key: Any) -> "Traced":
         if picks_by_values(key):
             return NUMPY["getitem"](self, unwrapped(key))
+        if extents.cuts_at_a_share(key):
+            return NUMPY["getitem"](self, tuple(map(_with_traced_bounds, key if isinstance(key, tuple) else (key,))))
         key = self._checked(key)
         is_basic = not any(isinstance(part, np.ndarray | list) for part in key)
         whole = self.cells if is_basic and self.ndim > 1 else without_padding(self.cells)
@@ -258,6 +260,12 @@ def picks_by_values(key: Any) -> bool:
     return has_symbol(
         [[part.start, part.stop] if isinstance(part, slice) else part for part in parts if part is not ...]
     )
+
+
+def _with_traced_bounds(part: Any) -> Any:
+    if not isinstance(part, slice):
+        return part
+    return slice(*(as_traced(end) if sizes.sizes_in(end) else end for end in (part.start, part.stop)), part.step)
 
 
 def _as_index(part: Any) -> Any:

@@ -128,7 +128,7 @@ def cqt(
         "filter_scale": filter_scale,
     }
     keys |= {"sparsity": sparsity, "hop": hop_length, "pad_mode": lengths.PAD_MODES[pad_mode]}
-    keys |= {"estimates_tuning": tuning is None}
+    keys |= {"like_soxr": True, "estimates_tuning": tuning is None}
     cells = mapping.of_samples(y.real_cells, -1, lambda term: as_if_at(term, rate).then(ConstantQ, **keys))
     return y.holding(cells.swapaxes(-1, -2), np.complex64)
 

@@ -126,6 +126,14 @@ def tonnetz(*_: Any, chroma: Any = None, **__: Any) -> Any:
     return NotImplemented if chroma is None else _each_frame(chroma, Tonnetz)
 
 
+@library.rule(_FEATURE, passes_on=_STFT)
+def poly_features(y: Any, sr: float, S: Any, order: int, **stft: Any) -> Traced:
+    """Returns the coefficients of a polynomial that is fitted to each frame's magnitude."""
+    x = _spectrum(y, S, stft)
+    bins = x.cells.shape[-2]
+    return spectra.times_matrix(x, -2, np.polyfit(np.linspace(0, sr / 2, bins), np.eye(bins), order).T)
+
+
 @library.rule(_FEATURE)
 def rms(y: Any, S: Any, frame_length: int, hop_length: int, center: bool, pad_mode: Any) -> Any:
     """Returns each frame's RMS. In a spectrum, each bin that has a mirror image counts twice."""

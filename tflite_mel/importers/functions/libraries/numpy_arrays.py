@@ -1,5 +1,6 @@
 """NumPy's functions that make arrays and move their values about. NumPy itself runs them, on the cells."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,7 @@ from tflite_mel.importers.functions.traced import (
 
 library = Library()
 _JOINS = ("concatenate", "stack", "hstack", "vstack", "dstack", "column_stack")
+_PAD_STATISTICS = {"mean": "mean", "median": "median", "minimum": "min", "maximum": "max"}
 
 
 @numpy_rule(np.full_like)
@@ -65,7 +67,7 @@ def _joining(function: Callable[..., Any]) -> Callable[..., Traced]:
 
 _MOVES = (
     "transpose swapaxes moveaxis rollaxis squeeze expand_dims atleast_1d atleast_2d atleast_3d flip fliplr flipud "
-    "rot90 roll split array_split hsplit vsplit copy broadcast_to delete diagonal"
+    "rot90 roll split hsplit vsplit copy broadcast_to delete diagonal"
 )
 for _name in _MOVES.split():
     NUMPY[getattr(np, _name)] = _moving(getattr(np, _name))
@@ -83,6 +85,19 @@ for _function in (np.fft.fftshift, np.fft.ifftshift):
     NUMPY[_function] = _moving(_function)
 for _name in _JOINS:
     NUMPY[getattr(np, _name)] = _joining(getattr(np, _name))
+
+
+@numpy_rule(np.array_split)
+def _array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
+    """Equal parts of a clip of any length lie between bounds that the model works out."""
+    x, count = as_traced(ary), indices_or_sections
+    if not isinstance(count, int) or sizes.sizes_in(count) or not sizes.sizes_in(x.shape[axis]):
+        return _moving(np.array_split)(x, count, axis)
+    size, longer = divmod(x.shape[axis], count)
+    bounds = [as_traced(size) * part + np.minimum(as_traced(longer), part) for part in range(count + 1)]
+    return [x[(slice(None),) * (axis % x.ndim) + (slice(*pair),)] for pair in itertools.pairwise(bounds)]
+
+
 NUMPY |= {
     np.shape: lambda a: as_traced(a).shape,
     np.ndim: lambda a: as_traced(a).ndim,
@@ -103,9 +118,14 @@ def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Traced:
 @numpy_rule(np.pad)
 def pad(array: Traced, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> Traced:
     """Traces `np.pad`. Padding along time becomes a stage at once."""
-    only("mode", mode, "constant", "edge", "reflect", "symmetric", "wrap")
+    only("mode", mode, "constant", "edge", "reflect", "symmetric", "wrap", *_PAD_STATISTICS)
+    if mode in _PAD_STATISTICS:
+        for axis, own in enumerate(np.broadcast_to(np.array(pad_width, object), (array.ndim, 2)).tolist()):
+            value = getattr(np, _PAD_STATISTICS[mode])(array, axis, keepdims=True)
+            array = pad(array, [own if other == axis else (0, 0) for other in range(array.ndim)], "constant", value)
+        return array
     if has_symbol(constant_values):
-        return pad(array - constant_values, pad_width) + constant_values
+        return pad(array - constant_values, pad_width) + constant_values if np.any(sizes.plain(pad_width)) else array
     sizes.note_signs(pad_width)
     widths = np.broadcast_to(np.asarray(sizes.escaped(pad_width)), (array.ndim, 2))
     current().count_operation(int(np.prod(widths.sum(1) + array.cells.shape, dtype=float)))
@@ -164,8 +184,8 @@ def _taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 _TAKE_LISTS = (
-    "append mean std var max min amax amin sum average ptp median percentile quantile nanmean nanstd nan_to_num diff sort "
-    "cumsum transpose reshape expand_dims squeeze ravel swapaxes moveaxis pad clip"
+    "append mean std var max min amax amin sum average ptp median percentile quantile nanmean nanstd nan_to_num diff "
+    "sort cumsum transpose reshape expand_dims squeeze ravel swapaxes moveaxis pad clip"
 )
 for _name in (*_JOINS, *_TAKE_LISTS.split()):
     library.rule("numpy", _name, only_for_the_user=True)(_taking_lists(getattr(np, _name)))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import conditions, formulas, lengths, mapping, selection, sizes
+from tflite_mel.importers.functions import conditions, formulas, lengths, mapping, selection, sizes, spectra
 from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, term_of
 from tflite_mel.importers.functions.conditions import Condition
 from tflite_mel.importers.functions.gathering import settled
@@ -22,6 +22,7 @@ from tflite_mel.importers.functions.traced import (
     picks_by_values,
 )
 from tflite_mel.stages.place import Place
+from tflite_mel.stages.positions import Positions
 from tflite_mel.stages.table import Table
 
 library = Library()
@@ -47,7 +48,7 @@ def _of_masks(rule: Any) -> Any:
     """Wraps a logical rule for its bitwise twin, which does the same on masks alone."""
 
     def bitwise(*operands: Any) -> Any:
-        if any(np.result_type(x) != bool for x in operands):
+        if any(np.result_type(x) != np.bool_ for x in operands):
             raise Unknown("Arithmetic on the bits of integers")
         return rule(*operands)
 
@@ -133,6 +134,24 @@ def looked_up(table: np.ndarray, indices: Any) -> Any:
     return indices.holding(mapping.each_value(indices.cells, lambda term: term.then(Table, values=values)), table.dtype)
 
 
+@numpy_rule(np.interp)
+def _interp(x: Any, xp: Any, fp: Any) -> Any:
+    if has_symbol(x):
+        if len(xp) != 2:
+            raise Unknown("np.interp of the audio's values, with more than two points")
+        return (np.clip(x, xp[0], xp[1]) - xp[0]) / (xp[1] - xp[0]) * (fp[1] - fp[0]) + fp[0]
+    count = fp.cells.size
+    places = np.interp(x, xp, np.arange(count))
+    if not mapping.is_time(fp.real_cells, 0):
+        return spectra.times_matrix(fp, 0, np.maximum(0, 1 - abs(np.arange(count)[:, None] - places)))
+    # The places are taken to be the same shares of any clip.
+    ruler = fp.holding(mapping.along_time(fp.cells, 0, lambda term: lengths.fitted(term.then(Positions), len(places))))
+    own = (ruler * 0 + places / (count - 1)) * (fp.shape[0] - 1)
+    before = np.floor(own)
+    early, late = fp[before], fp[np.minimum(before + 1, fp.shape[0] - 1)]
+    return early + (late - early) * (own - before)
+
+
 def _sliced(x: Traced, axis: int, part: slice) -> Traced:
     """Traces a slice along time, of which a bound depends on the audio."""
     if part.step is not None:
@@ -215,7 +234,7 @@ def _setitem(x: Traced, key: Any, value: Any) -> Any:
     if (mask := _mask_in(key, x)) is None:
         parts = _by_axis(key, x.ndim)
         axes = [axis for axis, part in enumerate(parts) if not isinstance(part, slice) or picks_by_values(part)]
-        if len(axes) != 1 or getattr(mask := parts[axes[0]], "dtype", None) != bool or np.ndim(value):
+        if len(axes) != 1 or getattr(mask := parts[axes[0]], "dtype", None) != np.bool_ or np.ndim(value):
             return _refuse()
         parts[axes[0]] = slice(None)
         if any(part != slice(None) for part in parts):

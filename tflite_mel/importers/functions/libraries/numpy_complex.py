@@ -6,9 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import formulas, idioms, mapping, spectra
+from tflite_mel.importers.functions import formulas, idioms, mapping, sizes, spectra
 from tflite_mel.importers.functions.cells import moved_to, only_term, terms_of
-from tflite_mel.importers.functions.complex_values import conjugate, from_parts, is_complex, magnitude, part_of, parts
+from tflite_mel.importers.functions.complex_values import (
+    conjugate,
+    from_parts,
+    is_complex,
+    magnitude,
+    part_of,
+    parts,
+    scaled,
+)
 from tflite_mel.importers.functions.libraries import numpy_math  # noqa: F401, its rules are extended here
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.trace import Term
@@ -33,6 +41,8 @@ def _for_complex(*functions: Any) -> Callable[[Callable[..., Any]], Callable[...
 
 
 def _is_zero(value: Any) -> bool:
+    if sizes.sizes_in(value):
+        return False
     if not has_symbol(value):
         return not np.any(value)
     term = only_term(value.cells)
@@ -44,7 +54,8 @@ def _times(a: Any, b: Any) -> Any:
 
 
 def _is_a_gain(value: Any) -> bool:
-    return not has_symbol(value) and not is_complex(value) and bool(np.all(np.asarray(value) >= 0))
+    is_constant = not has_symbol(value) and not sizes.sizes_in(value)
+    return is_constant and not is_complex(value) and bool(np.all(np.asarray(value) >= 0))
 
 
 @_for_complex(np.add)
@@ -63,8 +74,9 @@ def _subtract(a: Any, b: Any) -> Any:
 
 @_for_complex(np.multiply)
 def _multiply(a: Any, b: Any) -> Any:
-    if _is_a_gain(a) or _is_a_gain(b):
-        return NotImplemented
+    for z, gain in ((a, b), (b, a)):
+        if _is_a_gain(gain):
+            return NotImplemented if np.ndim(gain) else scaled(as_traced(z), float(gain))
     if all(isinstance(x, Traced) and is_complex(x) for x in (a, b)) and np.array_equal(conjugate(a).cells, b.cells):
         return abs(a) ** 2
     (re, im), (other_re, other_im) = parts(a), parts(b)
@@ -75,7 +87,7 @@ def _multiply(a: Any, b: Any) -> Any:
 @_for_complex(np.divide)
 def _divide(a: Any, b: Any) -> Any:
     if not has_symbol(b):
-        return a * (1 / np.asarray(b))
+        return a * (1 / b if np.isscalar(b) else 1 / np.asarray(b))
     if is_complex(b):
         size = abs(b)
         return a * (np.conj(b) / size) / size

@@ -127,13 +127,6 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: An
     return a
 
 
-@numpy_rule(np.interp)
-def _interp(x: Traced, xp: Any, fp: Any) -> Any:
-    if len(xp) != 2:
-        raise Unknown("np.interp with more than two points")
-    return (np.clip(x, xp[0], xp[1]) - xp[0]) / (xp[1] - xp[0]) * (fp[1] - fp[0]) + fp[0]
-
-
 def rounded(x: Traced, toward: str, step: float = 1.0) -> Traced:
     """Rounds each value, by the keys of the `round` stage."""
     return x if x.dtype.kind in "biu" else _each(x, lambda own: own.then(Round, toward=toward, step=step))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import sizes, statistics
+from tflite_mel.importers.functions import extents, sizes, statistics
 from tflite_mel.importers.functions.cells import cells_at, constant_cells
 from tflite_mel.importers.functions.trace import Term
 from tflite_mel.importers.functions.traced import Traced
@@ -21,7 +21,7 @@ _ON_ARRAYS: dict[Any, Any] = {
 def as_an_array(size: sizes.Size) -> Traced:
     """Returns the size as one traced value."""
     dtype = np.asarray(size.value).dtype
-    if not statistics.counts_in_the_model():
+    if not extents.counts_in_the_model():
         return Traced(constant_cells(size), dtype)
     function, *operands = size.formula
     return Traced((_ON_ARRAYS.get(function, function)(*map(_value_of, operands)) + size.shift).cells, dtype)

@@ -1,4 +1,4 @@
-"""python_speech_features. All but these two are traced through."""
+"""python_speech_features and speechpy. All but these functions are traced through."""
 
 import math
 from typing import Any
@@ -21,3 +21,12 @@ def framesig(sig: Any, frame_len: float, frame_step: float, winfunc: Any, stride
 def delta(feat: Any, N: int) -> Traced:
     """Of [frames, bands]."""
     return spectra.deltas(feat, 0, order=1, width=2 * N + 1, method="repeated")
+
+
+@library.rule("speechpy.processing")
+def stack_frames(
+    sig: Any, sampling_frequency: int, frame_length: float, frame_stride: float, filter: Any, zero_padding: bool
+) -> Any:
+    """Cuts frames as speechpy does, which leaves the last one out."""
+    length, hop = (round(sampling_frequency * seconds) for seconds in (frame_length, frame_stride))
+    return spectra.framed(sig, length=length, hop=hop, padding=(0, -1 if zero_padding else -hop)) * filter(length)
