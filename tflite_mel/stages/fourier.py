@@ -21,6 +21,7 @@ class Fourier(Stage, kind="fourier"):
     offset: NonNegativeFloat = Field(default=0.0, description="Added to the power, as HiFi-GAN does.")
 
     takes = ("frames",)
+    is_costly = True
     examples = [{"n_fft": 256}, {"n_fft": 315, "power": 1}, {"n_fft": 257}, {"n_fft": 512, "power": 1, "offset": 1e-9}]
 
     def build(self, x: Signal) -> Signal:
