@@ -140,6 +140,10 @@ class FloatBuilder(Builder):
         options = schema.FullyConnectedOptionsT(keepNumDims=len(x.shape) > 2)
         return self._op("FULLY_CONNECTED", inputs, result, options).reshape(-1, matrix.shape[1])
 
+    def product(self, left: Tensor, right: Tensor) -> Tensor:
+        result = replace(left, sizes=(*left.sizes[:-1], right.sizes[-1]), free_axis=None)
+        return self._op("BATCH_MATMUL", [self._stored(left), self._stored(right)], result, schema.BatchMatMulOptionsT())
+
     def convolve(self, picture: Tensor, kernel: np.ndarray, *, stride: int = 1) -> Tensor:
         (batch, height, width, _), (rows, columns, _, outputs) = picture.sizes, kernel.shape
         result = replace(picture, sizes=(batch, (height - rows) // stride + 1, width - columns + 1, outputs))

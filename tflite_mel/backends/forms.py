@@ -24,6 +24,7 @@ class FrameworkOps:
     largest: Any
     gather: Any
     as_indices: Any
+    matmul: Any
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return x.reshape(shape)
@@ -59,6 +60,9 @@ class FrameworkOps:
 
     def lookup(self, table: Tensor, indices: Tensor) -> Tensor:
         return table[self.as_indices(indices)]
+
+    def product(self, left: Tensor, right: Tensor) -> Tensor:
+        return self.matmul(left, right)
 
     def running_sum(self, x: Tensor) -> Tensor:
         return x.cumsum(1)

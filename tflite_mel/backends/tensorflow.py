@@ -172,6 +172,9 @@ class TensorFlowOps(FloatOps):
     def matmul(self, rows: tf.Tensor, matrix: np.ndarray) -> tf.Tensor:
         return rows @ _constant(matrix)
 
+    def product(self, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+        return left @ right
+
     def convolve(self, picture: tf.Tensor, kernel: np.ndarray, *, stride: int = 1) -> tf.Tensor:
         return tf.nn.conv2d(picture, _constant(kernel), [stride, 1], "VALID")
 

@@ -111,6 +111,9 @@ class FloatOps(ArrayOps, Protocol):
     def matmul(self, rows: Tensor, matrix: np.ndarray) -> Tensor:
         """Multiplies [rows, inputs] by [inputs, outputs]."""
 
+    def product(self, left: Tensor, right: Tensor) -> Tensor:
+        """Multiplies [batch, rows, inputs] by [batch, inputs, outputs]. Neither is a constant."""
+
     def convolve(self, picture: Tensor, kernel: np.ndarray, *, stride: int = 1) -> Tensor:
         """Convolves with [height, width, inputs, outputs], striding in height. Further channels make groups."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from tflite_mel.ir import ops
 from tflite_mel.lowering import channels, complex_spectra, excerpts, filtering, lengths, order, recurrences, slicing
 from tflite_mel.lowering.array_ops import FloatOps, Lowering, Tensor
+from tflite_mel.lowering.stretching import LOWERINGS as STRETCHING
 
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
 
@@ -42,6 +43,7 @@ LOWERINGS: dict[type[ops.Op], Lowering] = {
     **excerpts.LOWERINGS,
     **order.LOWERINGS,
     **recurrences.LOWERINGS,
+    **STRETCHING,
     ops.Affine: Lowering(_affine, lambda op: [unless_neutral(op.factor, 1), unless_neutral(op.shift, 0)]),
     ops.Arrange: Lowering(lambda xp, op, x: slicing.arrange(xp, x, op.layout)),
     ops.BandMax: Lowering(lambda xp, op, x: xp.reduce("max", x, [2])),

@@ -8,3 +8,4 @@ from tflite_mel.ir.ops.network import *
 from tflite_mel.ir.ops.order import *
 from tflite_mel.ir.ops.over_clip import *
 from tflite_mel.ir.ops.stepwise import *
+from tflite_mel.ir.ops.stretching import *
