@@ -15,9 +15,12 @@ class Arrays:
     #: What a report calls this reference.
     name = "the NumPy reference"
 
-    def __init__(self, nudge: int = 0) -> None:
+    def __init__(self, nudge: int = 0, earlier_runs: Sequence["Arrays"] = ()) -> None:
         #: With 1 or -1, a stage whose result jumps, as rounding does, moves its thresholds by float32's error.
         self.nudge = nudge
+        #: The inputs that `bounds` has been given, and the runs on the same clip with other nudges.
+        self.bounded: list[np.ndarray] = []
+        self._earlier_runs = earlier_runs
         #: What earlier stages leave for later ones, such as "sample_rate" and "n_fft".
         self.notes: dict[str, Any] = {}
 
@@ -84,6 +87,16 @@ class Arrays:
         size = frames.shape[1]
         spectrum = np.fft.rfft(np.hstack([frames, frames[:, ::-1]]))[:, :size]
         return (spectrum * np.exp(-0.5j * np.pi * np.arange(size) / size)).real
+
+    def bounds(self, x: Array) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the least and the most that each value of `x` has been in the runs so far.
+
+        A stage whose result may fall as its input rises needs both, to give the side that its nudge asks for.
+        """
+        sides = [np.asarray(x), *(run.bounded[len(self.bounded)] for run in self._earlier_runs)]
+        self.bounded.append(sides[0])
+        alike = [side for side in sides if side.shape == sides[0].shape]
+        return np.min(alike, 0), np.max(alike, 0)
 
     def note_subtraction(self, x: Array) -> None:
         """Notes that a mean is subtracted from `x`, so that scoring can allow for the rounding that this leaves.

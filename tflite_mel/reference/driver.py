@@ -34,5 +34,11 @@ def nearest_reference(got: np.ndarray, expected: np.ndarray, audio: np.ndarray, 
     """
     if not spec.graph.output.notes.get("has_jumps") or got.shape != expected.shape:
         return expected
-    sides = np.stack([expected, *(reference_features(audio, spec, Arrays(nudge)) for nudge in (-1, 1))])
-    return np.clip(got, sides.min(0), sides.max(0))
+    runs: list[Arrays] = []
+    sides = [expected]
+    for nudge in (-1, 1, -1):
+        # The first run could not know the other side's bounds, so it is repeated if a stage asked for them.
+        if len(runs) < 2 or runs[0].bounded:
+            runs.append(Arrays(nudge, tuple(runs)))
+            sides.append(reference_features(audio, spec, runs[-1]))
+    return np.clip(got, np.min(sides, 0), np.max(sides, 0))
