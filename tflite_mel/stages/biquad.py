@@ -1,11 +1,13 @@
 """Recursive filters on the samples."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
+from tflite_mel.filters import sections
 from tflite_mel.ir import ops
+from tflite_mel.ir.edges import first_only
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import Stage
@@ -17,11 +19,8 @@ _LARGEST_POLE = 0.99999
 _Section = tuple[Annotated[float, Field(ge=-1e12, le=1e12)], ...]
 
 
-class Biquad(Stage, kind="biquad"):
-    """Filters the samples with second-order sections, one after another, as `scipy.signal.sosfilt` does.
-
-    The filter starts at rest. Unlike torchaudio's biquads, it does not clip its result.
-    """
+class Sections(Stage):
+    """A stage that has a recursive filter."""
 
     sos: tuple[_Section, ...] = Field(
         description=f"Up to {MAX_SECTIONS} rows of `[b0, b1, b2, a0, a1, a2]`, as SciPy's designs give them with "
@@ -29,10 +28,6 @@ class Biquad(Stage, kind="biquad"):
     )
 
     takes = ("samples",)
-    examples = [
-        {"sos": [[0.9726139, -1.9452278, 0.9726139, 1, -1.9444777, 0.9459779]]},
-        {"sos": [[2, 0, 0, 2, -1.7, 0], [0.9, 0.2, 0.8, 1, 0.3, 0.7], [1, -0.5, 0.25, 1, 0, 0]]},
-    ]
 
     @field_validator("sos", mode="before")
     @classmethod
@@ -59,30 +54,48 @@ class Biquad(Stage, kind="biquad"):
     def _sections(self) -> np.ndarray:
         return np.array(self.sos) / np.array(self.sos)[:, 3:4]
 
+    def filtered(self, x: Signal, earlier: Signal | None = None) -> Signal:
+        """Runs the filter. The first step of `earlier` is the value that the input has had for ever before the clip."""
+        impulse, level = earlier and first_only(earlier), 1.0
+        # One recurrence for all sections would be less work, but each section filters the rounding of those before it.
+        for section in sections.arranged_for_float32(self._sections):
+            x = _through(x, section)
+            if impulse and level:
+                x = x + _through(impulse, sections.release_of(section) * [level, level, level, 1, 1, 1])
+                level *= sections.steady_gain(section)
+        return x
+
+
+class Biquad(Sections, kind="biquad"):
+    """Filters the samples with second-order sections, one after another, as `scipy.signal.sosfilt` does.
+
+    Unlike torchaudio's biquads, it does not clip its result.
+    """
+
+    before: Literal["first"] | Annotated[float, Field(ge=-1e12, le=1e12)] = Field(
+        default=0.0,
+        description="The value that the input has had for ever before the clip. With 0 the filter starts at rest, and "
+        "`first` is SciPy's `zi=sosfilt_zi(sos) * x[0]`.",
+    )
+
+    examples = [
+        {"sos": [[0.9726139, -1.9452278, 0.9726139, 1, -1.9444777, 0.9459779]]},
+        {"sos": [[2, 0, 0, 2, -1.7, 0], [0.9, 0.2, 0.8, 1, 0.3, 0.7], [1, -0.5, 0.25, 1, 0, 0]]},
+        {"sos": [[0.002, 0, 0, 1, -0.998, 0], [1, -0.5, 0.25, 1, 0.3, 0.7]], "before": "first"},
+    ]
+
     def build(self, x: Signal) -> Signal:
-        return x.then(ops.Recurrence(_in_series(self._sections)).normalized())
+        if self.before == "first":
+            return self.filtered(x, x)
+        return self.filtered(x, x.clip(self.before, self.before) if self.before else None)
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
-        from scipy.signal import sosfilt
+        from scipy.signal import sosfilt, sosfilt_zi
 
-        return xp.array(sosfilt(self._sections, np.asarray(x)))
-
-
-def _in_series(sections: np.ndarray) -> np.ndarray:
-    """Returns the matrix of one recurrence, whose state holds two values for each section."""
-    matrix = np.eye(2 * len(sections) + 1)
-    for number, section in enumerate(sections):
-        own = [2 * number, 2 * number + 1, -1]
-        matrix[:, own] = matrix[:, own] @ _section_matrix(*section)
-    return matrix
+        samples = np.asarray(x)
+        level = samples[0] if self.before == "first" else self.before
+        return xp.array(sosfilt(self._sections, samples, zi=sosfilt_zi(self._sections) * level)[0])
 
 
-def _section_matrix(b0: float, b1: float, b2: float, a0: float, a1: float, a2: float) -> np.ndarray:
-    """At a low cut-off the direct form's two delayed values are nearly equal, and float32 loses their difference.
-
-    So the second value of the state is the part of the older one that the newer does not explain.
-    """
-    direct = np.array([[-a1, 1, b1 - b0 * a1], [-a2, 0, b2 - b0 * a2], [1, 0, b0]])
-    correlation = -a1 / (1 + a2)
-    to_direct = np.array([[1, correlation, 0], [0, np.sqrt(1 - correlation**2), 0], [0, 0, 1]])
-    return to_direct @ direct @ np.linalg.inv(to_direct)
+def _through(x: Signal, section: np.ndarray) -> Signal:
+    return x.then(ops.Recurrence(sections.state_matrix(section)).normalized())

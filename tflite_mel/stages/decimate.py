@@ -11,7 +11,7 @@ from tflite_mel.stages.base import Stage
 class Decimate(Stage, kind="decimate"):
     """Keeps one sample in so many, from the first on, as `x[::factor]` does. Later stages work at the lower rate.
 
-    There is no filter, so high sounds fold down. To resample, use `convert --input-rate`.
+    There is no filter, so high sounds fold down. `resample` has one.
     """
 
     factor: int = Field(ge=2, le=1024, description="Such as 3, from 48 kHz to 16 kHz.")

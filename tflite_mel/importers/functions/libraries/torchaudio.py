@@ -10,13 +10,13 @@ import numpy as np
 
 from tflite_mel.errors import MelError
 from tflite_mel.importers import kaldi
-from tflite_mel.importers.functions import loading, mapping, spectra
+from tflite_mel.importers.functions import linear_filters, loading, mapping, rates, spectra
 from tflite_mel.importers.functions.cells import rate_of, term_of, time_axis
 from tflite_mel.importers.functions.hooks import Library, only
-from tflite_mel.importers.functions.refusals import Randomness
+from tflite_mel.importers.functions.refusals import Randomness, Unknown
 from tflite_mel.importers.functions.tensors import as_arrays, as_tensors, torch
 from tflite_mel.importers.functions.trace import Term, current
-from tflite_mel.importers.functions.traced import Traced
+from tflite_mel.importers.functions.traced import Traced, has_symbol
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.energy import Energy
 from tflite_mel.stages.mel import Mel
@@ -24,6 +24,8 @@ from tflite_mel.stages.sliding_norm import SlidingNorm
 
 library = Library()
 _FUNCTIONAL, _KALDI = "torchaudio.functional", "torchaudio.compliance.kaldi"
+_SINC_OPTIONS = ("lowpass_filter_width", "rolloff", "resampling_method", "beta")
+_USUAL_BETA = 14.769656459379492
 
 
 def tensor_rule(module: str, *names: str, **options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -48,15 +50,28 @@ def _load(uri: Any, frame_offset: int, num_frames: int, channels_first: bool, **
     return audio[None] if channels_first else audio[:, None], current().sample_rate
 
 
-@tensor_rule(_FUNCTIONAL, passes_on=("lowpass_filter_width", "rolloff", "resampling_method", "beta"))
-def resample(waveform: Traced, orig_freq: int, new_freq: int, **_: Any) -> Traced:
-    """Traces torchaudio's `resample`, but only where it does nothing."""
-    return loading.resampled(waveform, orig_freq, new_freq)
+@tensor_rule(_FUNCTIONAL, passes_on=_SINC_OPTIONS)
+def resample(waveform: Traced, orig_freq: int, new_freq: int, **options: Any) -> Traced:
+    """Traces torchaudio's `resample`, which makes its filter in the type of the audio."""
+    return _resampled(waveform, orig_freq, new_freq, "times" if waveform.dtype == np.float32 else None, **options)
 
 
 @tensor_rule("torchaudio.transforms", "Resample.forward")
 def _resample(self: Any, waveform: Traced) -> Traced:
-    return loading.resampled(waveform, self.orig_freq, self.new_freq)
+    options = {name: getattr(self, name) for name in _SINC_OPTIONS}
+    return _resampled(waveform, self.orig_freq, self.new_freq, "phases", **options)
+
+
+def _resampled(x: Traced, rate: int, target: int, in_float32: str | None, **options: Any) -> Traced:
+    if rates.is_left_to_the_loader(rate, target):
+        return loading.resampled(x, rate, target)
+    width, rolloff, method, beta = (options[name] for name in _SINC_OPTIONS)
+    beta = (_USUAL_BETA if beta is None else beta) if "kaiser" in method else None
+    keys = {"method": "sinc", "width": width, "rolloff": rolloff, "beta": beta, "in_float32": in_float32}
+    result = rates.resampled(x, -1, target, rate, **keys)
+    # torchaudio rounds the length to float32 before it rounds it up, which can lose a sample of a long clip.
+    length = int(np.ceil(np.float32(target * x.cells.shape[-1] / rate)))
+    return result[..., :length] if term_of(result.cells.max()).is_fixed else result
 
 
 @library.rule(_FUNCTIONAL, "mask_along_axis", "mask_along_axis_iid", "dither")
@@ -72,11 +87,37 @@ library.refuse(
 )
 
 
+def _filtered(run: Callable[..., Any], x: Traced, a: Any, b: Any, *, clamp: bool, batching: bool = True) -> Any:
+    """Runs one filter, or with rows of coefficients a bank of them."""
+    if np.ndim(a) == 1:
+        result = run(x, -1, *linear_filters.as_sections(b, a))
+    else:
+        rows = np.moveaxis(x, -2, 0) if batching else [x] * len(a)
+        parts = (linear_filters.as_sections(*pair) for pair in zip(b, a, strict=True))
+        result = np.stack([run(rows[number], -1, *own) for number, own in enumerate(parts)], -2)
+    return np.clip(result, -1, 1) if clamp else result
+
+
 @tensor_rule(_FUNCTIONAL)
-def lfilter(waveform: Traced, a_coeffs: Any, b_coeffs: Any, clamp: bool) -> Any:
-    """Traces an `lfilter` that is a pre-emphasis."""
-    emphasised = spectra.filtered(waveform, -1, b_coeffs, a_coeffs)
-    return np.clip(emphasised, -1, 1) if clamp else emphasised
+def lfilter(waveform: Traced, a_coeffs: Any, b_coeffs: Any, clamp: bool, batching: bool) -> Any:
+    """Traces `lfilter`, and with it all the biquads and `deemphasis`."""
+    return _filtered(linear_filters.filtered, waveform, a_coeffs, b_coeffs, clamp=clamp, batching=batching)
+
+
+@tensor_rule(_FUNCTIONAL)
+def filtfilt(waveform: Traced, a_coeffs: Any, b_coeffs: Any, clamp: bool) -> Any:
+    """Traces a filter that runs both ways. Unlike SciPy's, it pads nothing and starts at rest."""
+    run = functools.partial(linear_filters.filtered_both_ways, padding=0, pad_mode="odd", start="rest")
+    return _filtered(run, waveform, a_coeffs, b_coeffs, clamp=clamp)
+
+
+@tensor_rule(_FUNCTIONAL, "convolve", "fftconvolve")
+def _convolve(x: Any, y: Any, mode: str) -> Any:
+    is_swapped = not has_symbol(x) and mode != "same"
+    audio, taps = (y, linear_filters.coefficients(x)) if is_swapped else (x, linear_filters.coefficients(y))
+    if taps.size != taps.shape[-1]:
+        raise Unknown("A convolution with a kernel of its own for each row")
+    return linear_filters.convolved(audio, -1, taps.ravel(), *linear_filters.padding_for(mode, taps.size))
 
 
 @tensor_rule(_FUNCTIONAL)
