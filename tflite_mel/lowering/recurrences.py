@@ -34,7 +34,7 @@ def _block_matrices(op: ops.Recurrence) -> list[np.ndarray]:
 
 
 def _change_over(op: ops.Recurrence, samples: int) -> np.ndarray:
-    """Returns the matrix from a state to its change. Near the identity, float32 holds that better than the next state."""
+    """Returns the matrix from a state to its change. For a slow state, float32 holds that better."""
     return np.linalg.matrix_power(op.matrix[:-1, :-1], samples) - np.eye(len(op.matrix) - 1)
 
 

@@ -138,6 +138,22 @@ class Forms:
         self._body.release(x)
         return result
 
+    def look_up(self, node: Node, op: ops.LookUp, x: Array) -> Array:
+        """Each lane has an index of its own. One that is not in use may hold anything, and takes the first entry."""
+        body, math, size = self._body, self._math, len(op.table)
+        x, table = math.as_values(body, x), math.numbers("entries", op.table, f"For {node.origin.title}.")
+        result = math.new(body, node.origin.title, x.width)
+        if math.word == "float":
+            entry = f"{table}[lanes[lane] > 0.0f && lanes[lane] < {size}.0f ? (int)lanes[lane] : 0]"
+            lines = ["float lanes[LANES];", f"memcpy(lanes, {x} + i, sizeof lanes);"]
+            lines.append(f"for (int lane = 0; lane < LANES; lane++) lanes[lane] = {entry};")
+            lines.append(f"memcpy({result} + i, lanes, sizeof lanes);")
+        else:
+            lines = [f"{result}[i] = {table}[shifted_down({x}[i].mantissa, BIAS - {x}[i].exponent)];"]
+        body.lines.append(block(f"for (int i = 0; i < {x.width}; i++)", lines))
+        body.release(x)
+        return result
+
     def micro_bands(self, node: Node, op: micro_ops.MicroBands, frame: Array) -> Array:
         return microfrontend.bands(self._body, self._math, op, frame)
 
@@ -188,6 +204,12 @@ class Forms:
         body.release(x)
         return result
 
+    def running_sum(self, node: Node, op: ops.RunningSum, x: Array) -> Array:
+        """With one band, it is a recurrence whose state never fades."""
+        if x.width > 1:
+            raise BACK_END.refusal(node.origin.title)
+        return self.recurrence(node, ops.Recurrence(np.ones((2, 2))), x)
+
     def smooth(self, node: Node, op: ops.Smooth, x: Array) -> Array:
         body, (memory, has_started) = self._body, self._memory(node, x.width)
         x, result = self._math.as_values(body, x), self._math.new(body, "smoothed", x.width)
@@ -215,9 +237,11 @@ _FORMS: dict[type, Callable[..., Array]] = {
     ops.FramePreemphasis: Forms.emphasize,
     ops.Flatten: lambda forms, node, op, x: x,
     ops.BandMax: Forms.largest,
+    ops.LookUp: Forms.look_up,
     ops.Matrix: Forms.matrix,
     ops.PowerSpectrum: Forms.power_spectrum,
     ops.Recurrence: Forms.recurrence,
+    ops.RunningSum: Forms.running_sum,
     ops.Smooth: Forms.smooth,
     ops.TrimLike: Forms.trim_like,
 }

@@ -11,7 +11,6 @@ from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, 
 from tflite_mel.importers.functions.gathering import aligned, in_one_term, joined
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.refusals import Refusal, Unknown
-from tflite_mel.importers.functions.trace import Term
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
 from tflite_mel.reference.arrays import Arrays
 from tflite_mel.stages import Stage

@@ -53,7 +53,7 @@ class StepMatrix(Resize):
 
 @dataclass(frozen=True)
 class WeightedSteps(Resize):
-    """Sums of the first input's steps. The second has the same steps, and a band of weights for each of `steps` sums."""
+    """Sums of the first input's steps. The second has the same steps, and a band of weights for each sum."""
 
     degree = None
 

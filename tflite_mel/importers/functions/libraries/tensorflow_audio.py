@@ -6,7 +6,7 @@ import numpy as np
 
 from tflite_mel.filters import windows
 from tflite_mel.filters.dct import dct_matrix, dct_scaling
-from tflite_mel.importers.functions import formulas, lengths, loading, mapping, spectra
+from tflite_mel.importers.functions import formulas, lengths, loading, mapping, pictures, spectra
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.libraries.tensorflow import tensor_rule, tf
@@ -17,6 +17,9 @@ from tflite_mel.stages.mel import Mel
 from tflite_mel.stages.mfcc import Mfcc
 
 _AUDIO_OPS = "tensorflow.python.ops.gen_audio_ops"
+#: The filter of the `rescale` stage for each method of `tf.image.resize`.
+_FILTERS = {"bilinear": "linear", "bicubic": "cubic", "mitchellcubic": "mitchell"}
+_FILTERS |= {name: name for name in ("nearest", "area", "gaussian", "lanczos3", "lanczos5")}
 
 
 class _Decoded(NamedTuple):
@@ -142,12 +145,15 @@ def _pool(input: Traced, window_shape: Any, pooling_type: str, strides: Any, pad
 
 
 @tensor_rule("image.resize")
-def _resize(images: Any, size: Any) -> Traced:
+def _resize(images: Any, size: Any, method: str, antialias: bool) -> Traced:
     """Resizes an array of [..., height, width, channels]."""
     x = as_traced(images)
     if x.ndim not in (3, 4):
         raise ValueError("'images' must have either 3 or 4 dimensions")
-    return spectra.resized(x, {-3: size[0], -2: size[1]})
+    only("method", method, *_FILTERS)
+    keys = {"filter": _FILTERS[method], "antialias": antialias and method not in ("nearest", "area")}
+    x = x if method == "nearest" else x.astype(np.float32)
+    return pictures.rescaled(x, {-3: size[0], -2: size[1]}, library="tensorflow", **keys)
 
 
 @tensor_rule("image.per_image_standardization")

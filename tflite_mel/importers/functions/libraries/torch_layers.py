@@ -1,10 +1,11 @@
 """torch.nn.functional, and with it the layers of torch.nn that people put in a front end."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import spectra
+from tflite_mel.importers.functions import pictures, sizes, spectra
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.libraries import numpy_math
 from tflite_mel.importers.functions.refusals import InTraining, Refusal
@@ -13,6 +14,9 @@ from tflite_mel.importers.functions.traced import Traced, has_symbol
 
 #: Of the largest tap.
 _DFT_ERROR = 1e-5
+#: The filter of the `rescale` stage for each mode of `interpolate`.
+_FILTERS = {"nearest": "nearest", "nearest-exact": "nearest_exact", "area": "area", "bicubic": "cubic"}
+_FILTERS |= {"linear": "linear", "bilinear": "linear"}
 
 
 def _scaled(x: Any, weight: Any, bias: Any, later_axes: int = 0) -> Any:
@@ -136,10 +140,18 @@ for _axes in (1, 2):
 
 
 @torch_rule("interpolate")
-def _interpolate(x: Traced, size: Any, mode: str, align_corners: Any, antialias: bool, **_: Any) -> Traced:
-    only("mode", mode, "bilinear", "linear")
-    only("align_corners", bool(align_corners), False)
-    only("antialias", antialias, False)
+def _interpolate(
+    x: Traced, size: Any, scale_factor: Any, mode: str, align_corners: Any, recompute_scale_factor: Any, antialias: bool
+) -> Traced:
+    """Resizes an array of [batch, channels, ...]."""
+    only("mode", mode, *_FILTERS)
+    if x.dtype.kind != "f" and not mode.startswith("nearest"):
+        raise Refusal(f"interpolate cannot be converted on a tensor of {x.dtype}.", "Call .float() on it first.")
+    axes, factors = range(2, x.ndim), {}
     if size is None:
-        raise Refusal("interpolate cannot be converted with a scale_factor.", "Give it a size.")
-    return spectra.resized(x, dict(enumerate(np.broadcast_to(size, x.ndim - 2).tolist(), 2)))
+        size = pictures.scaled_shape(x.shape[2:], scale_factor, math.floor)
+        if not (recompute_scale_factor or align_corners or mode == "area" or sizes.sizes_in(scale_factor)):
+            factors = dict(zip(axes, np.broadcast_to(scale_factor, len(axes)).tolist(), strict=True))
+    shape = dict(zip(axes, size if np.ndim(sizes.plain(size)) else [size] * len(axes), strict=True))
+    keys = {"filter": _FILTERS[mode], "align_corners": bool(align_corners), "antialias": antialias}
+    return pictures.rescaled(x, shape, factors, library="pytorch", **keys)

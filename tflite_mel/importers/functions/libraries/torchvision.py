@@ -1,0 +1,30 @@
+"""torchvision's conversions of Pillow's pictures to tensors. Its other transforms are traced through."""
+
+from typing import Any
+
+import numpy as np
+
+from tflite_mel.importers.functions.hooks import Library
+from tflite_mel.importers.functions.tensors import as_tensors
+from tflite_mel.importers.functions.traced import Traced, as_traced
+
+library = Library()
+_FUNCTIONAL = "torchvision.transforms.functional"
+
+
+def _channels_first(picture: Any) -> Traced:
+    x = as_traced(picture)
+    return x[None] if x.ndim == 2 else x.transpose(2, 0, 1)
+
+
+@library.rule(_FUNCTIONAL)
+def pil_to_tensor(pic: Any) -> Any:
+    """Traces a picture as [channels, height, width], in its own type."""
+    return as_tensors(_channels_first(pic).copy())
+
+
+@library.rule(_FUNCTIONAL)
+def to_tensor(pic: Any) -> Any:
+    """Traces the same, with bytes as floats from 0 to 1."""
+    x = _channels_first(pic)
+    return as_tensors(x.astype(np.float32) / 255 if x.dtype == np.uint8 else x.copy())
