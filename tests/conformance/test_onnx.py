@@ -16,8 +16,8 @@ from tflite_mel.stages import REGISTRY
 
 #: docs/onnx.md lists these. Scan is only for a long clip through the microfrontend.
 COMMON_OPS = set(
-    "Abs Add Cast Concat Conv Div Equal Exp Floor Gather Identity Log MatMul Max Min Mul Pad Reciprocal ReduceMax "  # noqa: SIM905
-    "ReduceMean Reshape Round Shape Slice Sqrt Sub Transpose Where".split()
+    "Abs Add Cast Concat Conv CumSum Div Equal Exp Floor Gather Identity Log MatMul Max Min Mul Pad Reciprocal "  # noqa: SIM905
+    "ReduceMax ReduceMean Reshape Round Shape Slice Sqrt Sub Transpose Where".split()
 )
 each_case = pytest.mark.parametrize("make", (CASES | RANDOM_CASES).values(), ids=[*CASES, *RANDOM_CASES])
 
