@@ -1,11 +1,12 @@
-"""torchvision's conversions of Pillow's pictures to tensors. Its other transforms are traced through."""
+"""torchvision's conversions between Pillow's pictures and tensors. Its other transforms are traced through."""
 
 from typing import Any
 
 import numpy as np
 
 from tflite_mel.importers.functions.hooks import Library
-from tflite_mel.importers.functions.tensors import as_tensors
+from tflite_mel.importers.functions.libraries import pillow
+from tflite_mel.importers.functions.tensors import as_tensors, torch_rule
 from tflite_mel.importers.functions.traced import Traced, as_traced
 
 library = Library()
@@ -28,3 +29,18 @@ def to_tensor(pic: Any) -> Any:
     """Traces the same, with bytes as floats from 0 to 1."""
     x = _channels_first(pic)
     return as_tensors(x.astype(np.float32) / 255 if x.dtype == np.uint8 else x.copy())
+
+
+library.rule("torchvision.utils", "_Image_fromarray")(pillow.fromarray)
+
+
+@library.rule("torchvision.transforms._functional_pil", takes_arguments_as_given=True)
+def to_grayscale(img: Traced, num_output_channels: int) -> Any:
+    """Traces a picture as grey, in one channel or in three."""
+    return pillow.fromarray(img).convert("L").convert("RGB" if num_output_channels == 3 else "L")
+
+
+@torch_rule("is_contiguous")
+def _is_contiguous(x: Traced, memory_format: Any = None) -> bool:
+    """Version 2 asks whether the channels lie last in memory, where they never are here."""
+    return "channels_last" not in str(memory_format)
