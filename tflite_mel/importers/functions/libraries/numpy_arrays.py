@@ -129,7 +129,7 @@ def _apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *argument
 @library.rule("numpy", "array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray")
 def _array(value: Any, dtype: Any = None, *_: Any, ndmin: int = 0, **__: Any) -> Traced:
     x = as_traced(value).numpy()
-    return x.holding(x.astype(dtype or x.dtype).cells[(None,) * (ndmin - x.ndim) + (...,)])
+    return x.holding(x.astype(dtype or x.dtype).cells[(None,) * (ndmin - x.ndim) + (...,)], dtype)
 
 
 for _name in ("float32", "float64", "int16", "int32", "uint8"):
