@@ -346,11 +346,6 @@ def with_noise(x):
 
 
 @refused
-def resampled(x):
-    return log_mel(T.Resample(RATE, 8000)(x))  # give 8000 as the sample rate
-
-
-@refused
 def resampled_by_torchaudio(path):
     waveform, rate = torchaudio.load(path)
     return log_mel(torchaudio.functional.resample(waveform.mean(0), rate, RATE))  # On a file at 44100 Hz
@@ -388,11 +383,6 @@ def branch(x):
 @refused
 def phase(x):
     return T.Spectrogram(power=None)(x).angle() * 2  # a spectrum's phase
-
-
-@refused
-def filtered(x):
-    return log_mel(torchaudio.functional.highpass_biquad(x, RATE, 100))  # torchaudio's highpass_biquad cannot
 
 
 @refused

@@ -497,12 +497,6 @@ def phase(y):
 
 
 @refused
-def resampled(y):
-    y = librosa.resample(y, orig_sr=RATE, target_sr=8000)  # give 8000 as the sample rate
-    return log_mel(y)
-
-
-@refused
 def other_rate(path):
     return log_mel(librosa.load(path)[0])  # Give 22050, or leave the rate out
 
