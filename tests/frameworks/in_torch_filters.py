@@ -10,12 +10,15 @@ import torchaudio.functional as AF
 import torchaudio.transforms as T
 from torch.nn import functional as F
 
+from tests.conformance.cases import assert_conforms
+from tests.examples import CLIPS, LOG_MEL
 from tests.functions.checks import as_pcm
 from tests.support import assert_same_in_range, recordings
 from tflite_mel import Extractor, Spec
 from tflite_mel.converters import convert
 from tflite_mel.reference.arrays import Arrays
 from tflite_mel.stages.rescale import Rescale
+from tflite_mel.torch import FrontEnd
 
 sys.path.append(os.environ["TFLITE_MEL_TORCHVISION"])
 from torchvision import transforms
@@ -119,3 +122,16 @@ def test_the_reference_is_that_of_interpolate(mode, name, options):
         np.testing.assert_allclose(
             stage.compute_reference(x, Arrays()), expected, atol=2e-4, err_msg=f"{count} {frames}"
         )
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        [{"resample": {"up": 160, "down": 441}}, *LOG_MEL],
+        [*LOG_MEL, {"length": {"frames": 60}}, {"rescale": {"frames": 25}}],
+        [*LOG_MEL, {"rescale": {"frames": 25, "library": "scipy", "filter": "spline3", "antialias": True}}],
+    ],
+)
+def test_the_layer_has_the_forms_that_no_example_reaches(stages):
+    spec = Spec(sample_rate=RATE, stages=stages)
+    assert_conforms(FrontEnd(spec)(torch.tensor(CLIPS)).numpy(), CLIPS, spec)

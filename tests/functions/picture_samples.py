@@ -62,6 +62,12 @@ def mapped_between_limits(y):
     return cm.ScalarMappable(colors.Normalize(-70, -5), "inferno").to_rgba(decibels(y), alpha=0.5)
 
 
+@sample(step=4)
+def on_a_log_scale_at_one_length(y):
+    power = mel(librosa.util.fix_length(y, size=16000)) + 1e-9
+    return np.array(Image.fromarray(np.uint8(cm.magma(colors.LogNorm(1e-6, 10)(power)) * 255)).resize((48, 48)))
+
+
 @sample(step=1)
 def with_colours_for_the_extremes(y):
     x, table = decibels(y), matplotlib.colormaps["gray"].resampled(16).with_extremes(under="blue", over="red")

@@ -1,5 +1,7 @@
 """The rescale stage's reference and its models, against Pillow, OpenCV, SciPy and scikit-image."""
 
+import functools
+
 import cv2
 import numpy as np
 import pytest
@@ -8,11 +10,13 @@ from scipy import ndimage
 from skimage import transform
 
 from tflite_mel import Extractor, MelError, Spec
+from tflite_mel.converters.onnx import back_end as onnx_back_end
 from tflite_mel.converters.tflite import back_end
 from tflite_mel.filters.resizing import FILTERS, SCIPY_MODES
 from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.runtime.model import Options
 
+pytestmark = pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
 BANDS, FRAMES, NEW_BANDS = 32, 48, 20
 #: Among them are those at which new frames lie exactly between old ones, and each side of each library's choices.
 COUNTS = [5, 23, 32, 47, 48, 49, 53, 54, 56, 64, 96, 100, 160, 224, 231, 352, 1003]
@@ -55,7 +59,7 @@ def spec_of(keys, *before):
     )
 
 
-def assert_same_pixels(spec, oracle, counts, *, is_exact=False):
+def assert_same_pixels(spec, oracle, counts, *, is_exact=False, back_end=back_end):
     extractor, is_bytes = Extractor(back_end.build(spec, Options())), spec.rescale.in_bytes
     for count in counts:
         pixels = np.random.default_rng(count).integers(0, 256, (count, BANDS), np.uint8)
@@ -69,14 +73,14 @@ def assert_same_pixels(spec, oracle, counts, *, is_exact=False):
             np.testing.assert_array_equal(got, expected)
 
 
-@pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_any_length(name):
     keys, oracle = CASES[name]
     assert_same_pixels(spec_of(keys), oracle, COUNTS)
 
 
-@pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_one_length(name):
     """Pillow's bytes are then the very same, ties included."""
@@ -84,6 +88,20 @@ def test_one_length(name):
     for count in (40, 160):
         spec = spec_of(keys, {"length": {"frames": count}})
         assert_same_pixels(spec, oracle, [count], is_exact=keys.get("weight_bits") == 22)
+
+
+@pytest.mark.parametrize("bands", [8, 16])
+def test_a_mean_of_bytes_rounds_its_ties_as_opencv_does(bands):
+    spec = spec_of({"library": "opencv", "filter": "area", "bands": bands, "in_bytes": True, "weight_bits": 11})
+    oracle = functools.partial(cv2.resize, dsize=(FRAMES, bands), interpolation=cv2.INTER_AREA)
+    assert_same_pixels(spec, oracle, [FRAMES, 2 * FRAMES, 4 * FRAMES], is_exact=True)
+
+
+@pytest.mark.parametrize("name", ["pillow cubic bytes", "opencv 1 linear bytes", "scikit-image 3 reflect"])
+def test_as_onnx(name):
+    keys, oracle = CASES[name]
+    assert_same_pixels(spec_of(keys), oracle, [23, 231], back_end=onnx_back_end)
+    assert_same_pixels(spec_of(keys, {"length": {"frames": 100}}), oracle, [100], back_end=onnx_back_end)
 
 
 @pytest.mark.parametrize(

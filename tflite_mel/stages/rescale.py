@@ -17,6 +17,7 @@ from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import MAX_FRAMES, BandCount
 from tflite_mel.stages.resize import Resize
+from tflite_mel.stages.rounding import Round
 
 #: Up to this many frames, the weights for a fixed length are a constant.
 _MOST_KNOWN = 4096
@@ -133,7 +134,8 @@ class Rescale(Resize, kind="rescale"):
         result = result.described(content="bands") if self.bands else result
         return result.noting(has_jumps=True) if self.in_bytes else result
 
-    def _built(self, x: Signal, passes: list[tuple[_Axis, Resizer]]) -> Signal:
+    def _built(self, given: Signal, passes: list[tuple[_Axis, Resizer]]) -> Signal:
+        x = given
         for axis, resizer in passes:
             if self._truncates(axis, resizer):
                 quarters = self._sums((x * 128).apply("floor") / 32, axis, resizer, apart=True)
@@ -141,7 +143,13 @@ class Rescale(Resize, kind="rescale"):
             else:
                 [x] = self._sums(x, axis, resizer)
             x = _as_bytes(x) if self.in_bytes and self.library == "pillow" else x
-        return _as_bytes(x) if self.in_bytes and self.library != "pillow" else x
+        if not self.in_bytes or self.library == "pillow":
+            return x
+        if not _ties_go_to_even(passes):
+            return _as_bytes(x)
+        if self.frames and given.bands == 2 * self.channels * (self.bands or 0):
+            x = x + (given.count() - 2 * self.frames).apply("abs").clip(high=1).affine(-0.125, 0.125)
+        return Round().build(x.clip(0, 255))
 
     def _sums(self, x: Signal, axis: _Axis, resizer: Resizer, *, apart: bool = False) -> list[Signal]:
         """Resizes one axis. With `apart`, there is a result for each of the kernel's taps."""
@@ -188,6 +196,9 @@ class Rescale(Resize, kind="rescale"):
                 low, high = middle - margin, middle + margin
             low, high = as_bytes(low, high) if self.in_bytes and self.library == "pillow" else (low, high)
             bounds = self._picture(low, axis), self._picture(high, axis)
+        is_halved = np.shape(x) == (2 * len(bounds[0]), 2 * bounds[0].shape[1])
+        if self.in_bytes and _ties_go_to_even(resizers) and not is_halved and not xp.nudge:
+            return xp.array(np.rint(bounds[0].clip(0, 255).round(9)))
         bounds = as_bytes(*bounds) if self.in_bytes and self.library != "pillow" else bounds
         return xp.array(bounds[xp.nudge > 0])
 
@@ -197,6 +208,11 @@ class Rescale(Resize, kind="rescale"):
 
     def _picture(self, lines: np.ndarray, axis: _Axis) -> np.ndarray:
         return lines if axis == "frames" else lines.T.reshape(-1, self.channels * len(lines))
+
+
+def _ties_go_to_even(passes: list[tuple[_Axis, Resizer]]) -> bool:
+    """Returns whether the result is OpenCV's mean over an area. Only a mean of two by two pixels rounds a tie up."""
+    return any((resizer.library, resizer.family) == ("opencv", "coverage") for _, resizer in passes)
 
 
 def _as_bytes(x: Signal) -> Signal:

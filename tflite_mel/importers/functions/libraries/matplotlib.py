@@ -1,5 +1,6 @@
 """Matplotlib's colour maps, and the norms that bring values into their range."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,11 +30,18 @@ def _colours(self: Any, X: Any, alpha: Any, bytes: bool) -> Traced:
     return pictures.coloured(index, np.array(table))
 
 
+@library.rule(_COLORS, "LogNorm.__call__")
+def _normalised_logs(self: Any, value: Any, clip: bool | None) -> Any:
+    return _normalised(self, value, clip, np.log)
+
+
 @library.rule(_COLORS, "Normalize.__call__")
-def _normalised(self: Any, value: Any, clip: bool | None) -> Any:
+def _normalised(self: Any, value: Any, clip: bool | None, scale: Callable[[Any], Any] = np.positive) -> Any:
     """A limit that is not given is the array's own extreme."""
-    x = as_traced(value)
-    low, high = (own if own is not None else extreme(x) for own, extreme in ((self.vmin, np.min), (self.vmax, np.max)))
+    x = scale(as_traced(value))
+    low, high = (
+        extreme(x) if own is None else scale(own) for own, extreme in ((self.vmin, np.min), (self.vmax, np.max))
+    )
     if not has_symbol([low, high]) and low == high:
         return x * 0.0
     share = (x - low) / (high - low)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,7 @@ from tflite_mel.importers import kaldi
 from tflite_mel.importers.functions import linear_filters, loading, mapping, rates, spectra
 from tflite_mel.importers.functions.cells import rate_of, term_of, time_axis
 from tflite_mel.importers.functions.hooks import Library, only
-from tflite_mel.importers.functions.refusals import Randomness, Unknown
+from tflite_mel.importers.functions.refusals import Line, Randomness, Unknown, at
 from tflite_mel.importers.functions.tensors import as_arrays, as_tensors, torch
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, has_symbol
@@ -71,7 +72,14 @@ def _resampled(x: Traced, rate: int, target: int, in_float32: str | None, **opti
     result = rates.resampled(x, -1, target, rate, **keys)
     # torchaudio rounds the length to float32 before it rounds it up, which can lose a sample of a long clip.
     length = int(np.ceil(np.float32(target * x.cells.shape[-1] / rate)))
-    return result[..., :length] if term_of(result.cells.max()).is_fixed else result
+    if (term := term_of(result.cells.max())).is_fixed:
+        return result[..., :length]
+    if (seconds := 2**24 * math.gcd(int(rate), int(target)) / rate / target) < 600:
+        cause = f"For a few lengths over {seconds:.2g} s, torchaudio's rounding leaves out the last resampled sample."
+        current().warnings.setdefault(
+            term, at(Line.running(), f"{cause} The model keeps it, so its last frames differ.")
+        )
+    return result
 
 
 @library.rule(_FUNCTIONAL, "mask_along_axis", "mask_along_axis_iid", "dither")
