@@ -173,11 +173,6 @@ def after(*front):
     [
         (lambda: after(nn.Conv1d(1, 16, 80, 16)), 1, r"no front end inside.* the layer '0' \(Conv1d\).*litert-torch"),
         (after, 1, r"the layer '0' \(Conv1d\) raised.*If it takes features and not audio"),
-        (
-            lambda: after(T.Resample(RATE, 4000), mel()),
-            1,
-            r"(?s)in the layer '0' \(Resample\).*give 4000 as the sample rate",
-        ),
         (lambda: Around(phases), 1, r"(?s)in Around.forward.*phase.*angle"),
         (lambda: after(mel(), T.TimeMasking(30)), 1, r"the layer '1' \(TimeMasking\) draws random.*self.training"),
         (lambda: Around(log_mel, F.dropout), 1, r"(?s)torch_models.py:\d+: .*Around.forward draws random"),

@@ -59,7 +59,8 @@ class FrameworkOps:
         return self.gather(x, self.as_indices(indices).reshape(*indices.shape, *[1] * (x.ndim - axis - 1)), axis)
 
     def lookup(self, table: Tensor, indices: Tensor) -> Tensor:
-        return table[self.as_indices(indices)]
+        # The zeros give a loss after the table a gradient of zero, as `floor` does, where PyTorch would have none.
+        return self.library.asarray(table)[self.as_indices(indices)] + indices * 0
 
     def product(self, left: Tensor, right: Tensor) -> Tensor:
         return self.matmul(left, right)
