@@ -98,7 +98,8 @@ class FloatBuilder(Builder):
         return self._op("CUMSUM", [self._stored(x), self._integers(1)], x, schema.CumsumOptionsT())
 
     def lookup(self, table: np.ndarray, indices: Tensor) -> Tensor:
-        whole = self._op("CAST", [indices.index], self._as_stored(indices), dtype="int32")
+        # GPUs take only a vector of indices.
+        whole = self._op("CAST", [self._stored(flat := indices.reshape(-1))], flat, dtype="int32")
         return self._op("GATHER", [self._floats(table).index, whole.index], whole, schema.GatherOptionsT()).viewed_as(
             indices
         )
