@@ -64,6 +64,7 @@ def assert_same_samples(run, oracle, lengths):
         np.testing.assert_allclose(run(audio).ravel(), expected, rtol=0, atol=1e-5 * abs(expected).max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STREAMING | WHOLE_CLIP)
 def test_the_samples_of_a_whole_clip(name):
     stage, oracle = (STREAMING | WHOLE_CLIP)[name]
@@ -77,6 +78,15 @@ def test_the_samples_of_a_stream(name, runtime):
     stage, oracle = STREAMING[name]
     stream = Extractor(back_end.build(samples_of(stage), Options(stream=120)), runtime=runtime).stream()
     assert_same_samples(lambda audio: streamed(stream, audio, random.Random(name), 0), oracle, range(3000, 3006))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["a steady start", "soxr by 6"])
+def test_a_long_recording_in_pieces(name):
+    stage, oracle = STREAMING[name]
+    run, audio = Extractor(back_end.build(samples_of(stage), Options())), np.tile(voice(16001), 60)
+    expected = oracle(audio.astype(np.float64))
+    np.testing.assert_allclose(run(audio).ravel(), expected, rtol=0, atol=1e-5 * abs(expected).max())
 
 
 @pytest.mark.slow
