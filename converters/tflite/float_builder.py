@@ -98,7 +98,8 @@ class FloatBuilder(Builder):
         return self._op("CUMSUM", [self._stored(x), self._integers(1)], x, schema.CumsumOptionsT())
 
     def lookup(self, table: np.ndarray, indices: Tensor) -> Tensor:
-        whole = self._op("CAST", [indices.index], self._as_stored(indices), dtype="int32")
+        # GPUs take only a vector of indices.
+        whole = self._op("CAST", [self._stored(flat := indices.reshape(-1))], flat, dtype="int32")
         return self._op("GATHER", [self._floats(table).index, whole.index], whole, schema.GatherOptionsT()).viewed_as(
             indices
         )
@@ -139,6 +140,10 @@ class FloatBuilder(Builder):
         result = replace(x, sizes=(*x.sizes[:-1], matrix.shape[1]))
         options = schema.FullyConnectedOptionsT(keepNumDims=len(x.shape) > 2)
         return self._op("FULLY_CONNECTED", inputs, result, options).reshape(-1, matrix.shape[1])
+
+    def product(self, left: Tensor, right: Tensor) -> Tensor:
+        result = replace(left, sizes=(*left.sizes[:-1], right.sizes[-1]), free_axis=None)
+        return self._op("BATCH_MATMUL", [self._stored(left), self._stored(right)], result, schema.BatchMatMulOptionsT())
 
     def convolve(self, picture: Tensor, kernel: np.ndarray, *, stride: int = 1) -> Tensor:
         (batch, height, width, _), (rows, columns, _, outputs) = picture.sizes, kernel.shape

@@ -373,11 +373,6 @@ def with_noise(x):
 
 
 @refused
-def resampled(x):
-    return log_mel(T.Resample(RATE, 8000)(x))  # give 8000 as the sample rate
-
-
-@refused
 def resampled_by_torchaudio(path):
     waveform, rate = torchaudio.load(path)
     return log_mel(torchaudio.functional.resample(waveform.mean(0), rate, RATE))  # On a file at 44100 Hz
@@ -398,11 +393,6 @@ def length_in_an_ordinary_tensor(x):
 @refused
 def in_training(x):
     return LAYER(x[None])  # Call .eval()
-
-
-@refused
-def filtered(x):
-    return log_mel(torchaudio.functional.highpass_biquad(x, RATE, 100))  # torchaudio's highpass_biquad cannot
 
 
 @refused

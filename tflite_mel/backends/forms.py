@@ -24,6 +24,7 @@ class FrameworkOps:
     largest: Any
     gather: Any
     as_indices: Any
+    matmul: Any
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         return x.reshape(shape)
@@ -61,7 +62,11 @@ class FrameworkOps:
         return self.gather(x, self.as_indices(indices).reshape(*indices.shape, *[1] * (x.ndim - axis - 1)), axis)
 
     def lookup(self, table: Tensor, indices: Tensor) -> Tensor:
-        return table[self.as_indices(indices)]
+        # The zeros give a loss after the table a gradient of zero, as `floor` does, where PyTorch would have none.
+        return self.library.asarray(table)[self.as_indices(indices)] + indices * 0
+
+    def product(self, left: Tensor, right: Tensor) -> Tensor:
+        return self.matmul(left, right)
 
     def running_sum(self, x: Tensor) -> Tensor:
         return x.cumsum(1)

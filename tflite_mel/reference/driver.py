@@ -40,8 +40,14 @@ def nearest_reference(got: np.ndarray, expected: np.ndarray, audio: np.ndarray, 
     may_jump = notes.get("has_jumps") or notes.get("has_phases")
     if not may_jump or got.shape != expected.shape or np.allclose(got, expected, rtol=1e-5, atol=0):
         return expected
-    nudges = (-1, 1) if notes.get("has_jumps") else ()
-    sides = [expected, *(reference_features(audio, spec, Arrays(nudge)) for nudge in nudges)]
+    runs: list[Arrays] = []
+    sides = [expected]
+    for nudge in (-1, 1, -1) if notes.get("has_jumps") else ():
+        # The first run could not know the other side's bounds, so it is repeated if a stage asked for them.
+        if len(runs) < 2 or runs[0].bounded:
+            runs.append(Arrays(nudge, tuple(runs)))
+            sides.append(reference_features(audio, spec, runs[-1]))
+    got = np.where(np.isfinite(got), got, expected)
     nearest = np.clip(got, np.min(sides, 0), np.max(sides, 0))
     if not (notes.get("has_ties") or notes.get("has_phases")) or abs(got - nearest).max() <= 1e-4 * np.ptp(expected):
         return nearest

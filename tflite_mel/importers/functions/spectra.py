@@ -11,7 +11,7 @@ from tflite_mel.importers.functions.complex_values import part_of as part_of
 from tflite_mel.importers.functions.gathering import settled
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.recognition import with_short_digits
-from tflite_mel.importers.functions.refusals import Refusal, Unknown
+from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.sizes import Size
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
@@ -25,7 +25,6 @@ from tflite_mel.stages.overlap_add import OverlapAdd
 from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.pool import Pool
 from tflite_mel.stages.resize import Resize
-from tflite_mel.stages.waveform import Waveform
 
 
 def constant(value: Any) -> np.ndarray:
@@ -89,16 +88,6 @@ def times_matrix(x: Traced, axis: int, weights: np.ndarray) -> Traced:
     if x.cells.shape[axis] != len(weights):
         raise ValueError(f"an array of {x.cells.shape} cannot be multiplied by a matrix of {weights.shape}")
     return x.holding(mapping.each_frame(x.real_cells, axis, lambda term: formulas.product(term, weights)))
-
-
-def filtered(x: Traced, axis: int, b: Any, a: Any) -> Traced:
-    """Filters by the coefficients of `lfilter`, where they are those of a pre-emphasis."""
-    taps = constant(b).ravel() / np.ravel(a)[0]
-    if np.any(np.ravel(a)[1:]) or len(taps) != 2 or not 0 <= -taps[1] / taps[0] <= 1:
-        raise Unknown("A filter other than pre-emphasis")
-    coefficient = -taps[1] / taps[0]
-    cells = mapping.of_samples(x.real_cells, axis, lambda term: term.then(Waveform, preemphasis=coefficient))
-    return x.holding(np.moveaxis(cells[..., 0], -1, axis)) * taps[0]
 
 
 def shifted(x: Any, axis: int, before: int, after: int, pad_mode: str = "zeros") -> Traced:

@@ -44,12 +44,6 @@ def load(path: Any, sr: Any, mono: bool, offset: float, duration: float | None, 
     return loading.loaded(rate=sr, start=int((offset or 0) * rate), most=most), sr or rate
 
 
-@library.rule("librosa")
-def resample(y: Traced, orig_sr: float, target_sr: float, res_type: str) -> Traced:
-    """Traces `librosa.resample`, but only where it does nothing."""
-    return loading.resampled(y, orig_sr, target_sr)
-
-
 @library.rule("librosa", always=True)
 def get_duration(
     y: Any, sr: float, S: Any, n_fft: int, hop_length: int, center: bool, path: Any, filename: Any = None

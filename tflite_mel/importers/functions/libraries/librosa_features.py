@@ -159,8 +159,8 @@ def delta(data: Any, width: int, order: int, axis: int, mode: str) -> Any:
     if data.ndim > 1 and mapping.time_axis(data.cells) != axis % data.ndim:
         slopes = librosa().feature.delta(np.eye(data.cells.shape[axis]), width=width, order=order, mode=mode)
         return spectra.times_matrix(data, axis, slopes)
-    only("order", order, 1, 2)
-    only("mode", mode, "interp", *["nearest"] * (order == 1))
+    if (mode, order) not in (("interp", 1), ("interp", 2), ("nearest", 1)):
+        return NotImplemented
     return spectra.deltas(data, axis, order=order, width=width, method="savgol" if mode == "interp" else "repeated")
 
 

@@ -154,7 +154,7 @@ def _array(value: Any, dtype: Any = None, *_: Any, ndmin: int = 0, **__: Any) ->
     if isinstance(value, Masked) and not ndmin:
         return value.astype(dtype or value.dtype)  # type: ignore[return-value]
     x = as_traced(value).numpy()
-    return x.holding(x.astype(dtype or x.dtype).cells[(None,) * (ndmin - x.ndim) + (...,)])
+    return x.holding(x.astype(dtype or x.dtype).cells[(None,) * (ndmin - x.ndim) + (...,)], dtype)
 
 
 for _name in ("float32", "float64", "int16", "int32", "int64", "uint8"):

@@ -112,12 +112,6 @@ def welch(x: Any, scaling: str, noverlap: int | None, **shared: Any) -> tuple[An
 
 
 @library.rule("scipy.signal")
-def lfilter(b: Any, a: Any, x: Traced, axis: int) -> Traced:
-    """Traces a filter, which must be a pre-emphasis."""
-    return spectra.filtered(x, axis, b, a)
-
-
-@library.rule("scipy.signal")
 def periodogram(x: Any, fs: float, window: Any, nfft: int | None, detrend: Any, scaling: str, axis: int) -> Any:
     """Traces a periodogram, which takes all of an axis as one frame."""
     only("detrend", detrend, False, "constant")
