@@ -59,14 +59,23 @@ def example_spec(name, number):
 
 
 @functools.cache
-def random_spec(seed):
+def random_spec(seed, *, for_c=False):
     """Returns a Spec of several stages' examples, often in an unusual order."""
     pick, stages = random.Random(seed), LOG_MEL
     for name in sorted(pick.sample(sorted(REGISTRY), 6), key=_can_go_anywhere):
-        keys = pick.choice(REGISTRY[name].examples)
-        longer = placed(name, keys, stages)
+        number = pick.randrange(len(REGISTRY[name].examples))
+        longer = not (for_c and (name, number) in WITHOUT_C) and placed(name, REGISTRY[name].examples[number], stages)
         stages = longer if longer and _gives_features(longer) else stages
     return Spec(sample_rate=16000, stages=stages)
+
+
+#: Standalone C never holds a whole clip, and does not sort. These examples need the one or the other.
+WITHOUT_C = {
+    *(example for example in EXAMPLES if example[0] in ("fit", "overlap_add", "percentile", "reverse", "running_sum")),
+    *(example for example in EXAMPLES if example[0] in ("sort", "trim", "tuning", "zero_phase")),
+    *[("branches", 7), ("chroma", 1), ("constant_q", 1), ("resample", 1), ("rescale", 1)],
+}
+WITH_C = [example for example in EXAMPLES if example not in WITHOUT_C]
 
 
 def _can_go_anywhere(name):

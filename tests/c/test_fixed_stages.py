@@ -1,4 +1,4 @@
-"""Every stage has a fixed-point form. The stages and their keys come from the registry's examples."""
+"""Each stage that C has, in fixed point. The stages and their keys come from the registry's examples."""
 
 import numpy as np
 import pytest
@@ -12,20 +12,25 @@ from tests.c.everyday_sounds import (
     output_that_holds,
 )
 from tests.c.machines import Machine, features_on
-from tests.examples import EXAMPLES, LOG_MEL, example_spec
+from tests.examples import LOG_MEL, WITH_C, WITHOUT_C, example_spec
 from tests.support import voice
-from tflite_mel import Spec, preset
+from tflite_mel import MelError, Spec, preset
 from tflite_mel.reference.driver import reference_features
-from tflite_mel.stages import REGISTRY
 
 UNOPTIMISED = Machine("gcc", "-O0")
 SLOW = pytest.mark.devices
 PRESETS = ["kaldi-mfcc", "nemo", "ast", "sensevoice", "seamless", "python-speech-features"]
 
 
-def test_every_stage_has_a_form():
-    for name in REGISTRY:
-        assert "mel_run" in fixed_point_c(example_spec(name, 0), PCM)["mel.c"]
+def test_each_stage_has_a_form():
+    for name, number in dict(reversed(WITH_C)).items():
+        assert "mel_run" in fixed_point_c(example_spec(name, number), PCM)["mel.c"]
+
+
+@pytest.mark.parametrize(("name", "number"), sorted(WITHOUT_C))
+def test_a_stage_that_must_hold_the_clip_or_sort_is_refused_by_name(name, number):
+    with pytest.raises(MelError, match=f"no C form of {name}"):
+        fixed_point_c(example_spec(name, number), PCM)
 
 
 @pytest.mark.parametrize(("stages", "dtype"), [(STREAMING_STEPS, "int8"), (WHOLE_CLIP_STEPS, "int16")])
@@ -34,7 +39,7 @@ def test_everyday_steps_in_a_chain(tmp_path, stages, dtype):
 
 
 @SLOW
-@pytest.mark.parametrize(("name", "number"), EXAMPLES)
+@pytest.mark.parametrize(("name", "number"), WITH_C)
 def test_each_example_on_everyday_sounds(tmp_path, name, number):
     assert_holds_on_everyday_sounds(UNOPTIMISED, tmp_path, example_spec(name, number))
 

@@ -25,14 +25,24 @@ def static_models(spec, **options):
     return [model(spec, **length, **options) for length in lengths]
 
 
+def has_op(spec, *names):
+    return any(type(node.op).__name__ in names for node in spec.graph.nodes)
+
+
+def refused_on_micro_if_it_sorts(spec):
+    sorts = has_op(spec, "SortSteps", "SortBands", "Ranked")
+    return pytest.raises(MelError, match="cannot run this model. TOPK_V2") if sorts else contextlib.nullcontext()
+
+
 @pytest.mark.parametrize(("name", "number"), EXAMPLES)
 def test_on_micro_and_tflite_runtime(name, number):
     spec = example_spec(name, number)
     assert_passes(model(spec), "tflite-runtime", audio=[voice(6007)])
     for converted in static_models(spec):
         assert_passes(converted, "tflite-runtime", audio=[voice(6007)])
-        assert_passes(converted, "micro", audio=[voice(6007)])
-        assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
+        with refused_on_micro_if_it_sorts(spec):
+            assert_passes(converted, "micro", audio=[voice(6007)])
+            assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
 
 
 @pytest.mark.parametrize(
@@ -46,16 +56,20 @@ def test_integer_forms_on_micro(name, number):
 
 @pytest.mark.parametrize("name", REGISTRY)
 def test_tuned_for_micro(name):
-    for converted in static_models(example_spec(name, 0), target="micro"):
-        assert converted.report.runtime == "micro"
-        assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
+    with refused_on_micro_if_it_sorts(spec := example_spec(name, 0)):
+        for converted in static_models(spec, target="micro"):
+            assert converted.report.runtime == "micro"
+            assert IsolatedSession(converted.content, "micro", arena_bytes=estimated_arena(converted.content))
 
 
 @pytest.mark.parametrize("name", REGISTRY)
 def test_on_a_gpu_that_is_set_to_float32(software_gpu, name):
-    refused = pytest.raises(MelError, match="'microfrontend' stage is exact only")
-    for converted in static_models(example_spec(name, -1)):
-        with refused if name == "microfrontend" else contextlib.nullcontext():
+    spec, cause = example_spec(name, -1), "'microfrontend' stage is exact only" * (name == "microfrontend")
+    if has_op(spec, "StepsAt", "BandsAt", "Ranked"):
+        # LiteRT's GPU picks only at indices that are the same for every clip and frame.
+        cause = "gpu cannot load this model"
+    for converted in static_models(spec):
+        with pytest.raises(MelError, match=cause) if cause else contextlib.nullcontext():
             report = Check(converted, "gpu").in_one_precision(NUMPY, clips_for(converted, [voice(6007)]))
             assert report.passed, report
 

@@ -131,4 +131,5 @@ _RULES: dict[type[ops.Op], Callable[..., Any]] = {
     ops.Reverse: lambda op, source: _Counted(source.x.at(source.steps - 1 - source.x.positions()), source.steps),
     ops.SortSteps: _sort,
     ops.Unroll: lambda op, source: _Counted(source.x.then(op), source.steps * op.bands),
+    ops.WeightedSteps: lambda op, source, weights: source.filled().then(op, weights),
 }

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from tflite_mel.errors import MelError
+from tflite_mel.ir.grid import common_grid
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import PositiveFloat32, Stage
@@ -28,6 +29,7 @@ class Energy(Stage, kind="energy"):
         frames = x.described(node=x.notes[self._source].node)
         energy = frames.apply("square").matmul(lambda: np.ones((frames.bands, 1)), 1).log(floor=self.floor)
         if self.replaces_first and x.bands == 1:
+            common_grid((energy.node.grid, x.node.grid))
             return energy
         joined = energy.beside(x.take_bands(1) if self.replaces_first else x)
         scale = x.scale
