@@ -1,6 +1,5 @@
 """What one clip could not determine: values that can change without changing its features."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -14,6 +13,7 @@ from tflite_mel.stages.decibels import Decibels
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
+from .compression import usual_gains
 from .digit_cost import LONG, digits
 from .edges import pads_to_whole_frame
 from .evidence import Evidence
@@ -90,6 +90,5 @@ def _of_level(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
         yield "standard", f"the shift {why}"
     elif standard and stretch_of(evidence.matrix):
         yield "standard", "a stretch between the clip's own extremes gives the same here. Match a second clip."
-    gain, root = spec.waveform.gain, math.sqrt(spec.fourier.n_fft)
-    if digits(gain) >= LONG and gain not in (32767, 1 / root, 32768 / root):
+    if digits(spec.waveform.gain) >= LONG and spec.waveform.gain not in usual_gains(spec.fourier.n_fft):
         yield "waveform.gain", f"it {why}"

@@ -27,6 +27,16 @@ def band_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
             yield guess.but(scale=scale, fmin=float(fmin), fmax=float(fmax))
 
 
+def places_of_c0(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """HTK puts c0 last, and much code drops it. Limits that were found for the wrong place mean nothing."""
+    if not (guess.mfcc and guess.bands):
+        return
+    for fmax in (guess.fmax, *(guess.nyquist(fit.sample_rate) * np.geomspace(0.3, 1, 8)).tolist()):
+        other = guess if fmax == guess.fmax else guess.but(scale="htk", fmin=min(60.0, fmax / 50), fmax=fmax)
+        other = other.but(bands=max(guess.bands, fit.width + 1))
+        yield from (other.but(c0=c0, energy=None) for c0 in ("first", "last", "dropped") if c0 != guess.c0)
+
+
 def nearby_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """A voice's harmonics make ridges about a band apart."""
     if not guess.bands:
@@ -94,8 +104,8 @@ def bank_rates(guess: Guess, fit: Fit) -> Iterator[Guess]:
 
 
 def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:
-    """Kaldi's energy replaces the first coefficient, or comes before the first band."""
-    if not guess.bands or fit.width < 3 or not np.ptp(fit.target.matrix[:, 0]):
+    """Kaldi's energy replaces c0, or comes before the first band."""
+    if not guess.bands or guess.c0 == "dropped" or fit.width < 3 or not np.ptp(fit.target.matrix[:, 0]):
         return
     # The libraries that snap their banks sum the spectrum for it.
     kinds = (None, "raw", "windowed", *["spectrum"] * (guess.is_snapped and guess.mfcc))

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from tflite_mel.filters.dct import kept_coefficients
+from tflite_mel.stages.log import FLT_MIN
 from tflite_mel.stages.mfcc import Mfcc
 
 from . import digit_cost
@@ -35,6 +37,12 @@ _UNITS: list[tuple[float, str, Changes]] = [
 ]
 
 
+def usual_gains(n_fft: int) -> list[float]:
+    """Returns the gains that come from the scale of 16-bit samples, and from dividing a spectrum by its size."""
+    full_scales, divisors = (1, 32768, 32767, 32768 / 32767), (1, math.sqrt(n_fft), n_fft / 2, n_fft)
+    return [full_scale / divisor for full_scale in full_scales for divisor in divisors]
+
+
 def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[int, float, Changes]]:
     """Yields each likely gain as its cost in digits, what it multiplies this clip by, and the change."""
     is_kaldi = guess.is_like_kaldi and (guess.remove_mean or guess.preemphasis_in_frame)
@@ -44,6 +52,9 @@ def _gains(audio: np.ndarray, guess: Guess, measured: float) -> Iterator[tuple[i
         # The libraries that snap their banks divide the power by n_fft.
         for gain in (full_scale / math.sqrt(guess.n_fft) for full_scale in (1, 32768)):
             yield 1, gain, {"waveform.gain": gain}
+    for gain in usual_gains(guess.n_fft):
+        if math.isclose(gain, measured, rel_tol=1e-5):
+            yield 2, gain, {"waveform.gain": gain}
     for kind, size in (("peak", abs(audio).max()), ("signed_peak", audio.max()), ("standard", audio.std())):
         if size > 0:
             yield 2, 1 / float(size), {"waveform.normalize": kind}
@@ -71,7 +82,7 @@ class LogCompressions:
         self._audio, self._framed, self._floors = audio, framed, LogFloors(matrix, framed)
         guess = self._guess = self._floors.guesses[0]
         target = Target(matrix, guess, framed.bands)
-        self._energy_floor, log_energy = _energy_floor(matrix, framed.log_energy)
+        self._energy_floor, log_energy = _energy_floor(matrix[:, guess.level_column or 0], framed.log_energy)
         columns = target.columns(guess, framed.bands, log_energy)
         # The features are a straight line of each column, so two points on it stand for all frames.
         means = target.mean_of(columns)
@@ -107,12 +118,12 @@ class LogCompressions:
     def _features(self, factor: float, gain: float, shift: float, mfcc: Mfcc | None) -> np.ndarray:
         if mfcc:
             bands = self._framed.bands.shape[1]
-            x = factor * (self._points + 2 * bands * shift * (np.arange(mfcc.coefficients) == 0))
+            x = factor * (self._points + 2 * bands * shift * (kept_coefficients(mfcc.coefficients, mfcc.c0) == 0))
             x *= mfcc.weights(bands)
         else:
             x = factor * (self._points + shift)
         if self._guess.energy:
-            x[:, 0] = self._points[:, 0] + 2 * math.log(gain)
+            x[:, self._guess.level_column] = self._points[:, self._guess.level_column] + 2 * math.log(gain)
         return x
 
     def _measured_shift(self, means: np.ndarray, wanted: np.ndarray, spreads: np.ndarray) -> float:
@@ -121,9 +132,12 @@ class LogCompressions:
         if not (self._guess.mfcc or self._guess.energy):
             column = int(np.argmax(self._weights * spreads))
             return float(np.clip(shifts[column] / (self._slopes[column] + TINY), -60, 60))
-        common = np.average(shifts[1:], weights=self._weights[1:] ** 2) if self._guess.mfcc else 0
+        level, others = self._guess.level_column, self._guess.other_columns
+        if level is None:
+            return 0.0  # Without c0, no coefficient shows the level.
+        common = np.average(shifts[others], weights=self._weights[others] ** 2) if self._guess.mfcc else 0
         size = 1 if self._guess.energy else 2 * self._framed.bands.shape[1]
-        return float(np.clip((shifts[0] - common) / (self._slopes[0] * size + TINY), -60, 60))
+        return float(np.clip((shifts[level] - common) / (self._slopes[level] * size + TINY), -60, 60))
 
     def _references(self, name: str, gain: float) -> Iterator[tuple[int, Changes, float]]:
         yield 0, {}, 1.0
@@ -135,19 +149,20 @@ class LogCompressions:
     def _cepstra(self) -> list[Mfcc | None]:
         if not self._guess.mfcc:
             return [None]
-        count, slopes = len(self._slopes), self._slopes[1:] / np.linalg.norm(self._slopes[1:])
+        plain, others = Mfcc(coefficients=len(self._slopes), c0=self._guess.c0), self._guess.other_columns
+        slopes = self._slopes[others] / np.linalg.norm(self._slopes[others])
         options = [
-            Mfcc(coefficients=count, lifter=size, lifter_start=start)
+            plain.model_copy(update={"lifter": float(size), "lifter_start": start})
             for size in (0, *range(2, 257))
             for start in (0, 1)
         ]
 
         def miss(mfcc: Mfcc) -> float:
-            weights = mfcc.weights(1)[1:]
+            weights = mfcc.weights(1)[others]
             return float(np.linalg.norm(weights / (np.linalg.norm(weights) + TINY) - slopes))
 
-        lifters = dict.fromkeys([Mfcc(coefficients=count), min(options, key=lambda mfcc: max(miss(mfcc), 1e-9))])
-        return [mfcc.model_copy(update={"norm": norm}) for mfcc in lifters for norm in ("ortho", "htk", "none")]
+        lifters = dict.fromkeys([plain, min(options, key=lambda mfcc: max(miss(mfcc), 1e-9))])
+        return [mfcc.model_copy(update={"norm": norm}) for mfcc in lifters for norm in ("ortho", "htk", "none", "sum")]
 
     @functools.cache  # noqa: B019
     def _written(self, guess: Guess, gain: float, multiplier: float | None) -> list[tuple[int, Changes]]:
@@ -155,14 +170,17 @@ class LogCompressions:
         floors = self._floors
 
         def allows(name: str, level: float) -> bool:
-            return 1e-37 <= level <= 1e37 and floors.allows(guess, name, level / gain)
+            least = 1e-37 if multiplier or name == "offset_db" else FLT_MIN
+            return least <= level <= 1e37 and floors.allows(guess, name, level / gain)
 
         def unreached(*usual: float) -> float:
             lower = (10.0**-power for power in range(11, 37))
             return next((level for level in (*usual, *lower) if allows("floor_db", level)), 1e-37)
 
         found = {
-            name: shortest(guess.under_strongest(db, floors.strongest) * gain, functools.partial(allows, f"{name}_db"))
+            name: shortest(
+                guess.under_strongest(db, floors.strongest) * gain, functools.partial(allows, f"{name}_db"), FLT_MIN
+            )
             for name, db in (("offset", guess.offset_db), ("floor", guess.floor_db))
             if db > NO_FLOOR
         }
@@ -195,12 +213,12 @@ def _library_floors(guess: Guess) -> list[float]:
     )
 
 
-def _energy_floor(matrix: np.ndarray, log_energy: np.ndarray | None) -> tuple[float, np.ndarray | None]:
+def _energy_floor(column: np.ndarray, log_energy: np.ndarray | None) -> tuple[float, np.ndarray | None]:
     """Returns the energy's floor, which is 0 if no two frames reach it, and the energy with that floor."""
     if log_energy is None:
         return 0.0, None
-    above = matrix[:, 0] > matrix[:, 0].min()
+    above = column > column.min()
     if not 2 < above.sum() < len(above) - 1:
         return 0.0, log_energy
-    floor = np.polyval(np.polyfit(matrix[above, 0], log_energy[above], 1), matrix[:, 0].min())
+    floor = np.polyval(np.polyfit(column[above], log_energy[above], 1), column.min())
     return math.exp(floor), np.maximum(log_energy, floor)

@@ -28,7 +28,9 @@ _FIELDS = {
     "mel.norm": "norm",
     "mel.sample_rate": "bank_rate",
     "mel.snap_size": "snap_size",
+    "mel.snap": "snap",
     "mel.keep_peaks": "keep_peaks",
+    "mel.wide_feet": "wide_feet",
 }
 
 
@@ -43,6 +45,8 @@ def constrained(known: Mapping[str, Any]) -> Callable[[Guess], Guess]:
         guess = guess.but(**fields) if fields else guess
         if guess.mfcc and known.get("mel.bands"):
             guess = guess.but(bands=known["mel.bands"])
+        if guess.mfcc and known.get("mfcc.c0"):
+            guess = guess.but(c0=known["mfcc.c0"])
         return guess.with_span(known["frames.length"] - (not guess.periodic)) if known.get("frames.length") else guess
 
     return constrain

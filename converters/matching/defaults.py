@@ -15,7 +15,7 @@ def library_defaults(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """Each fills n_fft with a centred Hann window. The frames are chosen first, then the bank, then its size."""
     if not guess.bands:
         return
-    plain = Guess(guess.hop, 0, 0, 0, guess.bands, 0.0, 0.0, mfcc=guess.mfcc, per_band=guess.per_band)
+    plain = Guess(guess.hop, 0, 0, 0, guess.bands, 0.0, 0.0, mfcc=guess.mfcc, c0=guess.c0, per_band=guess.per_band)
     floors = [{"floor_db": -80.0}, {"offset_db": guess.offset_db, "floor_db": guess.floor_db}]
     banks = [
         {"scale": scale, "norm": norm, "bank_rate": None if rate == fit.sample_rate else rate, "fmax": float(fmax)}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from . import band_proposals, frame_proposals, other_banks
+from . import band_proposals, frame_proposals, smooth_banks, snapped_banks
 from .defaults import library_defaults
 from .fit import ENDS, Fit
 from .guess import Guess
@@ -18,17 +18,19 @@ Constrain = Callable[[Guess], Guess]
 # Each proposer, and how many of its best proposals to refine.
 _ROUGH = (
     (band_proposals.band_limits, 0),
+    (band_proposals.places_of_c0, 0),
     (frame_proposals.spans, 0),
     (frame_proposals.leaky_frames, 0),
     (band_proposals.floors, 0),
     (band_proposals.band_limits, 3),
 )
 _USUAL = (
-    (other_banks.snapped_frames, 1),
-    (other_banks.snapped_limits, 1),
+    (snapped_banks.plain_frames, 1),
+    (snapped_banks.limits, 1),
     (frame_proposals.hops, 1),
     (band_proposals.bank_rates, 1),
     (band_proposals.choices, 3),
+    (frame_proposals.first_samples, 1),
     (band_proposals.energies, 1),
     (band_proposals.floors, 3),
     (frame_proposals.windows, 2),
@@ -38,13 +40,14 @@ _USUAL = (
     (band_proposals.usual_banks, 2),
     (band_proposals.choices, 2),
 )
-_OTHER_BANKS = ((other_banks.smooth_banks, 2), (other_banks.snapped_banks, 2))
+_OTHER_BANKS = ((smooth_banks.banks, 2), (snapped_banks.banks, 2))
 #: The share of the error that a rarer bank may leave at most. One that gains less only makes up for another fault.
 _CLEARLY_BETTER = 0.8
 #: A smaller error is seldom a wrong kind of bank, so the guess is first checked as it is.
 _NEARLY_EXACT = 1e-3
 _UNUSUAL = (
     (band_proposals.band_counts_at_other_power, 4),
+    (band_proposals.places_of_c0, 2),
     (frame_proposals.kaldi_frames, 2),
     (frame_proposals.filled_frames, 2),
     (frame_proposals.window_ends, 2),

@@ -79,6 +79,7 @@ def _linear_stages(guess: Guess, sample_rate: int) -> dict[str, Any]:
             "kind": guess.window,
             "periodic": guess.periodic,
             "parameter": parameter if guess.window in WINDOW_PARAMETERS else None,
+            "first_factor": guess.first_factor,
         },
         "fourier": {"n_fft": guess.n_fft, "power": guess.power},
         "mel": guess.bands and dict(guess.mel(sample_rate)),

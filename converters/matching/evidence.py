@@ -11,7 +11,7 @@ from tflite_mel.reference.driver import nearest_reference, reference_features
 from tflite_mel.spec import Spec
 
 from ..verification import scoring
-from .spectrum_energy import with_energy_from_spectrum
+from .energy_branches import with_energy_from_spectrum, with_energy_last
 
 MAX_SAMPLES = 1 << 24
 TOLERANCES = {"dB": 0.01, "%": 0.1}
@@ -41,6 +41,7 @@ class Evidence:
 
     def written_out(self, spec: Spec) -> Spec:
         """Returns the Spec that is run, and that the user gets."""
+        spec = with_energy_last(spec)
         return with_energy_from_spectrum(spec) if self.sums_spectrum else spec
 
     def reference(self, spec: Spec) -> np.ndarray:

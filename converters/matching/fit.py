@@ -16,7 +16,8 @@ from .target import TINY, Target
 ENDS = ("first", "last")
 _FRAMES = 48
 _NO_BANK = {"bands": None, "fmin": 0, "fmax": 0, "scale": "", "triangles": "", "norm": "", "bank_rate": None}
-_NO_BANK |= {"snap_size": None, "keep_peaks": False, "skips_first_bin": False}
+_NO_BANK |= {"snap_size": None, "snap": "", "keep_peaks": False, "wide_feet": False}
+_NO_BANK |= {"skips_first_bin": False, "skips_last_bin": False}
 
 
 class Fit:
@@ -40,7 +41,7 @@ class Fit:
         checkpoint()
         if not guess.can_give(self.width):
             return np.ones((len(self.frames) + 1) * self.width)
-        bands, energy = self._bands(guess.but(offset_db=NO_FLOOR, floor_db=NO_FLOOR))
+        bands, energy = self._bands(guess.but(offset_db=NO_FLOOR, floor_db=NO_FLOOR, c0="first"))
         return self.target.residual(guess, bands, energy)
 
     def error(self, guess: Guess) -> float:
@@ -59,8 +60,11 @@ class Fit:
         if guess.preemphasis_in_frame:
             raw = raw - (raw @ inside / inside.sum())[:, None] * guess.remove_mean
             previous = np.column_stack([raw[:, 0], raw[:, :-1]])
-            previous[:, round(guess.first) - positions[0]] = raw[:, round(guess.first) - positions[0]]
+            first = round(guess.first) - positions[0]
+            previous[:, first] = raw[:, first] * (guess.first_sample == "scaled")
             emphasised = raw - guess.preemphasis * previous
+            if not guess.first_factor:
+                emphasised[:, first] = 0
         else:
             raw = raw - guess.preemphasis * samples[:, :-1]
             raw = emphasised = raw - (raw @ inside / inside.sum())[:, None] * guess.remove_mean

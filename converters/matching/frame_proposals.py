@@ -93,6 +93,24 @@ def kaldi_frames(guess: Guess, fit: Fit) -> Iterator[Guess]:
         )
 
 
+def first_samples(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """C code emphasises each frame alone, and what it makes of the first sample leaks into every band.
+
+    The window's ends bend to imitate that leak, so they are put back where such code has them.
+    """
+    if guess.preemphasis < 0.5:
+        return
+    usual = np.array(_usual_lengths(fit.sample_rate))
+    plain = guess.but(preemphasis_in_frame=True)
+    frames = [_at_whole_samples(plain)] if guess.window in _LEAKY_WINDOWS else []
+    for other in dict.fromkeys([*frames, _as_wide(plain, "hamming")]):
+        for length in {other.length, int(usual[np.argmin(abs(usual - other.span))])}:
+            if abs(length / 2 - guess.centre) < 0.1 * length:
+                frames += [other.but(first=0.0, last=float(length - n), periodic=not n) for n in (0, 1)]
+    for other, first_sample in itertools.product(frames, ("scaled", "kept", "cleared")):
+        yield other.but(first_sample=first_sample)
+
+
 def far_ends(guess: Guess, fit: Fit) -> Iterator[Guess]:
     """On a steady tone, a step leaks alike once a period, so an end can settle whole periods from its place."""
     if guess.window in _LEAKY_WINDOWS:
@@ -161,6 +179,12 @@ def fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:
     yield guess.but(n_fft=guess.length)
     for n_fft in range(guess.n_fft - 6, guess.n_fft + 7):
         yield from (guess.but(n_fft=n_fft, stretched=stretched) for stretched in {False, n_fft % 2 == 1})
+
+
+def likely_fft_sizes(guess: Guess) -> list[int]:
+    """Returns the sizes to try with another kind of bank, since its imitation may have settled on a wrong n_fft."""
+    enclosing = enclosing_power_of_two(max(2, round(0.95 * guess.span)))
+    return list(dict.fromkeys((enclosing, 2 * enclosing, guess.n_fft, guess.length)))
 
 
 def odd_fft_sizes(guess: Guess, fit: Fit) -> Iterator[Guess]:

@@ -11,8 +11,8 @@ from tflite_mel.filters.windows import window
 from tflite_mel.stages.base import MAX_BANDS, MAX_FFT
 from tflite_mel.stages.mel import Mel
 
-#: A floor this far under the strongest value, in dB, is as good as none.
-NO_FLOOR = -400.0
+#: A floor this far under the strongest value, in dB, is as good as none. A magnitude of FLT_MIN lies above it.
+NO_FLOOR = -1000.0
 #: The windows that have a parameter, with values to start from. A gaussian's is a share of its length.
 WINDOW_PARAMETERS = {"kaiser": (3.0, 6.0, 8.6, 14.0), "gaussian": (0.12, 0.2), "tukey": (0.25, 0.5)}
 #: What librosa and torchaudio take the rate to be, if they are not told.
@@ -40,15 +40,21 @@ class Guess:
     remove_mean: bool = False
     preemphasis: float = 0.0
     preemphasis_in_frame: bool = False
+    #: What a pre-emphasis inside the frame does with the first sample, which has no predecessor there.
+    first_sample: Literal["scaled", "kept", "cleared"] = "scaled"
     power: int = 2
     scale: str = "htk"
     triangles: str = "hz"
     norm: str = "peak"
     #: As in the mel stage. They count only where the triangles are snapped to bins.
     snap_size: int | None = None
+    snap: str = "down"
     keep_peaks: bool = False
+    wide_feet: bool = False
     #: As TensorFlow's Mfcc op does, it gives no weight to a bin that is less than half a bin above fmin.
     skips_first_bin: bool = False
+    #: As HTK does, it also gives none to a bin that is less than half a bin below fmax.
+    skips_last_bin: bool = False
     #: The bins are taken to end at the Nyquist frequency, which is not so for an odd n_fft.
     stretched: bool = False
     #: The rate that the bands were built for, if it is not the audio's.
@@ -57,6 +63,8 @@ class Guess:
     offset_db: float = NO_FLOOR
     floor_db: float = NO_FLOOR
     mfcc: bool = False
+    #: As in the mfcc stage. An energy takes the place of c0.
+    c0: Literal["first", "last", "dropped"] = "first"
     #: The sum of a frame's squares, before or after its window, or that of its power spectrum.
     energy: Literal["raw", "windowed", "spectrum"] | None = None
     #: Each column has its own scale and shift.
@@ -82,6 +90,23 @@ class Guess:
     def is_snapped(self) -> bool:
         return bool(self.bands) and self.triangles == "bins"
 
+    @property
+    def first_factor(self) -> float:
+        """The window's key of that name."""
+        if not (self.preemphasis and self.preemphasis_in_frame) or self.first_sample == "scaled":
+            return 1.0
+        return 0.0 if self.first_sample == "cleared" else float(f"{1 / max(1 - self.preemphasis, 1e-3):.8g}")
+
+    @property
+    def level_column(self) -> int | None:
+        """The index of the column that holds c0 or the energy, if one does."""
+        return {"first": 0, "last": -1, "dropped": None}[self.c0] if self.mfcc or self.energy else None
+
+    @property
+    def other_columns(self) -> slice:
+        """The columns apart from `level_column`."""
+        return {0: np.s_[1:], -1: np.s_[:-1], None: np.s_[:]}[self.level_column]
+
     def but(self, **changes: Any) -> "Guess":
         return replace(self, **changes)
 
@@ -95,7 +120,7 @@ class Guess:
         """Whether it is within a Spec's limits, and has so many columns."""
         columns = self.bands or self.n_fft // 2 + 1
         in_limits = self.hop >= 1 and 4 <= self.span < MAX_FFT and 2 <= self.n_fft <= MAX_FFT
-        has_width = columns >= width if self.mfcc else columns + bool(self.energy) == width
+        has_width = columns >= width + (self.c0 == "dropped") if self.mfcc else columns + bool(self.energy) == width
         return in_limits and has_width and (self.bands or 0) <= MAX_BANDS
 
     def nyquist(self, sample_rate: int) -> float:
@@ -106,11 +131,13 @@ class Guess:
         fmin = max(self.fmin, -300.0)
         fields: dict[str, Any] = {name: getattr(self, name) for name in ("bands", "scale", "triangles", "norm")}
         if self.is_snapped:
-            fields |= {"snap_size": self.snap_size, "keep_peaks": self.keep_peaks}
+            fields |= {name: getattr(self, name) for name in ("snap_size", "snap", "keep_peaks", "wide_feet")}
         elif self.stretched and self.n_fft % 2:
             fields["last_bin_hz"] = self.nyquist(sample_rate)
         if self.skips_first_bin:
             fields["first_bin"] = max(0, int(1.5 + fmin * self.n_fft / (2 * self.nyquist(sample_rate))))
+        if self.skips_last_bin:
+            fields["last_bin"] = max(0, int(self.fmax * self.n_fft / (2 * self.nyquist(sample_rate)) - 0.5))
         return Mel.model_construct(**fields, fmin=fmin, fmax=max(self.fmax, fmin + 10, 10), sample_rate=self.bank_rate)
 
     def support(self) -> tuple[np.ndarray, np.ndarray]:

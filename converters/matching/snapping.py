@@ -6,8 +6,16 @@ import itertools
 from .digit_cost import digits, shortest
 from .fit import ENDS, Fit
 from .guess import NORMS, WINDOW_PARAMETERS, Guess
-from .other_banks import with_typed_limits
+from .snapped_banks import with_typed_limits
 from .target import as_good
+
+_USUAL_CHOICES = {
+    "stretched": False,
+    "norm": "peak",
+    "skips_first_bin": False,
+    "skips_last_bin": False,
+    "first_sample": "scaled",
+}
 
 
 def snapped(guess: Guess, fit: Fit) -> list[Guess]:
@@ -38,7 +46,7 @@ def _plainer(guess: Guess, fit: Fit) -> Guess:
     if guess.per_band:
         tied = (fit.refined(guess.but(per_band=False, norm=norm), ENDS) for norm in NORMS)
         guess = next((other for other in tied if as_good(fit.error(other), best)), guess)
-    for name, value in (("stretched", False), ("norm", "peak"), ("skips_first_bin", False)):
+    for name, value in _USUAL_CHOICES.items():
         if as_good(fit.error(other := guess.but(**{name: value})), best):
             guess = other
     return guess

@@ -48,8 +48,11 @@ class Target:
         """From linear bands to what the features should be a scaled and shifted copy of."""
         x = np.log(_floored(guess, bands))
         if guess.mfcc:
-            x = x @ plain_dct(bands.shape[1], self.matrix.shape[1])
-        return x if log_energy is None else np.column_stack([log_energy, x[:, 1:] if guess.mfcc else x])
+            x = x @ plain_dct(bands.shape[1], self.matrix.shape[1], guess.c0)
+            if log_energy is not None:
+                x[:, guess.level_column] = log_energy
+            return x
+        return x if log_energy is None else np.column_stack([log_energy, x])
 
     def residual(self, guess: Guess, bands: np.ndarray, log_energy: np.ndarray | None) -> np.ndarray:
         """Its norm is 0 for a perfect fit, and about 1 for none."""
@@ -58,8 +61,8 @@ class Target:
         centred = (columns - means) * self.weights
         products, squares = np.einsum("tc,tc->c", centred, self._centred), np.einsum("tc,tc->c", centred, centred)
         slopes = products / (squares + 1e-24)
-        # Gain goes into the first coefficient alone, and energy has a level of its own.
-        tied = slice(0) if guess.per_band else slice(int(guess.mfcc or bool(guess.energy)), None)
+        # Gain goes into c0 alone, and energy has a level of its own.
+        tied = slice(0) if guess.per_band else guess.other_columns
         if not guess.mfcc:
             slopes[tied] = products[tied].sum() / (squares[tied].sum() + 1e-24)
         shifts, shares = np.zeros(len(means)), self.column_weights[tied] ** 2
@@ -86,5 +89,5 @@ def _floored(guess: Guess, bands: np.ndarray) -> np.ndarray:
 
 
 @functools.lru_cache(8)
-def plain_dct(bands: int, coefficients: int) -> np.ndarray:
-    return dct_matrix(bands, coefficients)
+def plain_dct(bands: int, coefficients: int, c0: str) -> np.ndarray:
+    return dct_matrix(bands, coefficients, c0)

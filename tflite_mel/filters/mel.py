@@ -40,9 +40,14 @@ def symmetric_triangles(bins_hz: np.ndarray, edges_hz: np.ndarray) -> np.ndarray
     return np.maximum(0, 1 - abs(bins_hz[:, None] - edges_hz[1:-1]) / np.diff(edges_hz)[:-1])
 
 
-def snapped_triangles(bins: np.ndarray, corners: np.ndarray, *, keep_peaks: bool) -> np.ndarray:
+def whole_bins(positions: np.ndarray, snap: str) -> np.ndarray:
+    """Rounds positions in bins "down", "up" or to the "nearest" bin. A half goes up, as it does in C."""
+    return np.ceil(positions) if snap == "up" else np.floor(positions + (0.5 if snap == "nearest" else 0))
+
+
+def snapped_triangles(bins: np.ndarray, corners: np.ndarray, *, keep_peaks: bool, wide_feet: bool) -> np.ndarray:
     """Returns triangles as [bins, bands], from `bands + 2` whole bin numbers. Neighbours may be equal."""
-    bins, start, peak, end = bins[:, None], corners[:-2], corners[1:-1], corners[2:]
+    bins, start, peak, end = bins[:, None], corners[:-2] - wide_feet, corners[1:-1], corners[2:] + wide_feet
     rising = (bins - start) / np.maximum(peak - start, 1)
     falling = (end - bins) / np.maximum(end - peak, 1)
     is_rising = (bins < peak) | ((bins == peak) & (peak == end) & keep_peaks)

@@ -7,15 +7,18 @@ from pydantic import Field, model_validator
 
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
-from tflite_mel.stages.base import PositiveFloat32, Stage
+from tflite_mel.stages.base import Stage
 from tflite_mel.stages.nonzero import Nonzero, ZeroKey, without_zeros
+
+#: The least normal float32, which C code often puts in place of 0.
+FLT_MIN = 2.0**-126
 
 
 class Log(Stage, kind="log"):
     """`log(max(x + offset, floor))`. It needs an offset or a floor, since the log of silence is minus infinity."""
 
     offset: float = Field(default=0.0, ge=0, le=1e37, description="Added to each value.")
-    floor: PositiveFloat32 | None = Field(default=None, description="The least value.")
+    floor: Annotated[float, Field(ge=FLT_MIN, le=1e37)] | None = Field(default=None, description="The least value.")
     base: Annotated[float, Field(gt=1)] | None = Field(default=None, description="By default, e.")
     zero: ZeroKey = None
 

@@ -28,6 +28,7 @@ class Mel(Stage, kind="mel"):
     | Edge Impulse | `triangles: bins`, `keep_peaks: true` |
     | speechpy 2.4 | The same, and `snap_size` at `n_fft // 2 + 2`. At 16 kHz it rounds to `fmax: 7999.999`. |
     | TensorFlow's `Mfcc` op | `triangles: mel`, with `first_bin` at `int(1.5 + fmin * n_fft / rate)` |
+    | HTK | The same, and `last_bin` at `int(fmax * n_fft / rate - 0.5)` |
     | SpeechBrain | `triangles: symmetric` |
     """
 
@@ -37,7 +38,7 @@ class Mel(Stage, kind="mel"):
     scale: Literal["slaney", "htk"] = Field(default="slaney", description="The mel scale on which they are spread.")
     triangles: Literal["hz", "mel", "bins", "symmetric"] = Field(
         default="hz",
-        description="The unit in which their sides are straight. With `bins`, each corner is first snapped down to a "
+        description="The unit in which their sides are straight. With `bins`, each corner is first snapped to a "
         "bin. A `symmetric` one is straight in Hz, and falls as steeply as it rises.",
     )
     norm: Literal["area", "peak", "sum"] = Field(
@@ -54,14 +55,23 @@ class Mel(Stage, kind="mel"):
         default=None,
         ge=1,
         le=2 * MAX_FFT,
-        description="With `triangles: bins`, a corner at `f` Hz goes to bin `floor(snap_size * f / rate)`. By default "
-        "it is `n_fft + 1`.",
+        description="With `triangles: bins`, a corner at `f` Hz goes to bin `snap_size * f / rate`, rounded. By "
+        "default it is `n_fft + 1`.",
+    )
+    snap: Literal["down", "nearest", "up"] = Field(
+        default="down", description="With `triangles: bins`, the way in which a corner is rounded."
+    )
+    wide_feet: bool = Field(
+        default=False,
+        description="With `triangles: bins`, each triangle starts a bin earlier and ends a bin later, so that the bins "
+        "of its corners have some weight.",
     )
     keep_peaks: bool = Field(
         default=False,
         description="With `triangles: bins`, a triangle whose peak and end share a bin has a weight of 1 there, not 0.",
     )
     first_bin: int = Field(default=0, ge=0, le=MAX_FFT, description="The bins below it get no weight.")
+    last_bin: int | None = Field(default=None, ge=0, le=MAX_FFT, description="The bins above it get no weight.")
 
     takes = ("bins",)
     examples = [
@@ -77,6 +87,10 @@ class Mel(Stage, kind="mel"):
     def _check(self) -> "Mel":
         if self.triangles != "bins" and (self.snap_size or self.keep_peaks):
             raise ValueError("'snap_size' and 'keep_peaks' need 'triangles: bins'")
+        if self.triangles != "bins" and (self.snap != "down" or self.wide_feet):
+            raise ValueError("'snap' and 'wide_feet' need 'triangles: bins'")
+        if self.last_bin is not None and self.last_bin < self.first_bin:
+            raise ValueError(f"'last_bin' ({self.last_bin}) must be at least 'first_bin' ({self.first_bin})")
         if self.triangles == "bins" and self.last_bin_hz:
             raise ValueError("'last_bin_hz' has no effect with 'triangles: bins'. Use 'snap_size'")
         return self
@@ -89,18 +103,25 @@ class Mel(Stage, kind="mel"):
         """Returns the triangles' `bands + 2` corners, in Hz at the nominal rate."""
         return mel.band_edges(self.bands, self.fmin, self.fmax or self.nominal_rate(audio_rate) / 2, self.scale)
 
+    def corner_bins(self, audio_rate: float, n_fft: int) -> np.ndarray:
+        """Returns the `bands + 2` bins that `triangles: bins` puts the corners on."""
+        size = self.snap_size or n_fft + 1
+        return mel.whole_bins(size * self.edges(audio_rate) / self.nominal_rate(audio_rate), self.snap)
+
     def matrix(self, audio_rate: float, n_fft: int) -> np.ndarray:
         """Returns the filterbank, as [n_fft // 2 + 1, bands]."""
         rate, edges, bins = self.nominal_rate(audio_rate), self.edges(audio_rate), np.arange(n_fft // 2 + 1)
         bins_hz = bins * (self.last_bin_hz / (n_fft // 2) if self.last_bin_hz else rate / n_fft)
         if self.triangles == "bins":
-            corners = np.floor((self.snap_size or n_fft + 1) * edges / rate)
-            weights = mel.snapped_triangles(bins, corners, keep_peaks=self.keep_peaks)
+            corners = self.corner_bins(audio_rate, n_fft)
+            weights = mel.snapped_triangles(bins, corners, keep_peaks=self.keep_peaks, wide_feet=self.wide_feet)
         elif self.triangles == "symmetric":
             weights = mel.symmetric_triangles(bins_hz, edges)
         else:
             weights = mel.triangles(bins_hz, edges, straight_in=self.scale if self.triangles == "mel" else None)
         weights[: self.first_bin] = 0
+        if self.last_bin is not None:
+            weights[self.last_bin + 1 :] = 0
         widths = 2 * np.diff(edges)[:-1] if self.triangles == "symmetric" else edges[2:] - edges[:-2]
         return mel.normalized(weights, widths, self.norm)
 

@@ -30,6 +30,13 @@ class Window(Stage, kind="window"):
         default=None, description="Kaiser's beta, the Gaussian's deviation in samples, or Tukey's tapered share."
     )
     values: tuple[float, ...] | None = Field(default=None, description="The window itself, for `custom`.")
+    first_factor: float = Field(
+        default=1.0,
+        ge=0,
+        le=1000,
+        description="Multiplies the window's first value. A `frames.preemphasis` of `c` scales a frame's first sample "
+        "by `1 - c`. For code that leaves that sample as it is, give `1 / (1 - c)`, and for code that clears it, 0.",
+    )
 
     takes = ("frames",)
     examples = [{}, {"kind": "povey", "periodic": False}, {"kind": "kaiser", "parameter": 7}, {"kind": "hamming"}]
@@ -51,10 +58,12 @@ class Window(Stage, kind="window"):
     def weights(self, length: int) -> np.ndarray:
         """Returns the window for frames of this length."""
         if self.values is None:
-            return windows.window(self.kind, length, periodic=self.periodic, parameter=self.parameter or 0.0)
-        if len(self.values) != length:
+            values = windows.window(self.kind, length, periodic=self.periodic, parameter=self.parameter or 0.0)
+        elif len(self.values) == length:
+            values = np.array(self.values)
+        else:
             raise MelError(f"window.values has {len(self.values)} values, but a frame has {length} samples.")
-        return np.array(self.values)
+        return np.concatenate([values[:1] * self.first_factor, values[1:]])
 
     def build(self, x: Signal) -> Signal:
         windowed = x.then(ops.Affine(self.weights(x.bands)))
