@@ -63,6 +63,17 @@ def align(
     return best
 
 
+def level_slopes(audio: np.ndarray, sample_rate: int, matrix: np.ndarray, found: Alignment) -> np.ndarray:
+    """Returns how far each column follows a frame's level while the spectrum keeps its shape, in deviations of both.
+
+    That is about 1 for a band, an energy or c0, and about 0 for every other cepstral coefficient.
+    """
+    frames = np.unique(np.linspace(0, len(matrix) - 1, _FRAMES).astype(int))
+    cepstra = _cepstra(audio, sample_rate, (frames * found.hop + found.centre).astype(int), found.span)
+    x, y = (v - v.mean(0) for v in (cepstra[:, : max(2, min(_DIRECTIONS, len(frames) // 4))], matrix[frames]))
+    return np.linalg.lstsq(x, y, rcond=None)[0][0] * x[:, 0].std() / (y.std(0) + 1e-30)
+
+
 def _cepstra(audio: np.ndarray, sample_rate: int, centres: np.ndarray, span: int) -> np.ndarray:
     n_fft, window = scipy.fft.next_fast_len(span, real=True), np.hanning(span).astype(np.float32)
     bank = Mel(bands=_BANDS, scale="htk", norm="peak").matrix(sample_rate, n_fft).astype(np.float32)

@@ -10,6 +10,7 @@ from tflite_mel.ir.framing import PadMode
 from tflite_mel.language.order import NORMALIZATIONS
 from tflite_mel.spec import Spec
 from tflite_mel.stages.decibels import Decibels
+from tflite_mel.stages.energy import Energy
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
@@ -43,6 +44,12 @@ def _of_compression(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]
                 f"{stage.name}.{key}",
                 f"this clip never comes down to it, so {getattr(stage, key):g} is a guess. {advice}",
             )
+    energy = None if evidence.sums_spectrum else spec.find(Energy)
+    if energy and _also(evidence, spec, {"energy.floor": energy.floor / 3}):
+        yield (
+            "energy.floor",
+            f"no frame comes down to it, so {energy.floor:g} is a guess. Digital silence would show it.",
+        )
     if isinstance(stage, Decibels):
         changes: dict[str, Any] = dict.fromkeys(("mfcc", "deltas", *NORMALIZATIONS, "length"))
         changes |= {"energy.replaces_first": False} if "energy" in spec.stages_by_key else {}

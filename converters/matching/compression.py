@@ -107,7 +107,7 @@ class LogCompressions:
                 changes = {**gained, "mfcc": mfcc, **normalization}
                 if self._guess.energy:
                     changes["energy.replaces_first"] = bool(mfcc)
-                    usual = _FLOAT64_EPSILON if self._guess.energy == "spectrum" else _KALDI_FLOOR
+                    usual = _FLOAT64_EPSILON if self._guess.energy == "spectrum" else _KALDI_FLOOR * min(gain, 1) ** 2
                     changes["energy.floor"] = float(f"{self._energy_floor * gain**2:.5g}") or usual
                 for guess in filter(None, [*self._floors.guesses, self._floors.sceptical]):
                     for floor_cost, floors in self._written(guess, gain**power, unit.get("multiplier")):

@@ -18,7 +18,6 @@ Constrain = Callable[[Guess], Guess]
 # Each proposer, and how many of its best proposals to refine.
 _ROUGH = (
     (band_proposals.band_limits, 0),
-    (band_proposals.places_of_c0, 0),
     (frame_proposals.spans, 0),
     (frame_proposals.leaky_frames, 0),
     (band_proposals.floors, 0),

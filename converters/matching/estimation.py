@@ -12,7 +12,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.ir.framing import enclosing_power_of_two
 from tflite_mel.spec import Spec
 
-from .alignment import Alignment, align
+from .alignment import Alignment, align, level_slopes
 from .compression import LogCompressions, linear_scalings
 from .constraints import constrained, named_stages
 from .descent import Descent
@@ -30,6 +30,8 @@ RELATED = 0.065
 #: A guess that is further off is not worth writing as a Spec, unless it is the last.
 _CLOSE = 0.02
 _FLAT_LOG_DB = 20
+#: A column with a smaller slope against the frames' level is hardly c0.
+_FOLLOWS_LEVEL = 0.5
 Candidate = tuple[Evidence, Spec]
 
 
@@ -164,6 +166,10 @@ def _starts(reading: Reading) -> list[Guess]:
     starts = [bands]
     if not reading.is_linear:
         starts.append(bands.but(mfcc=True, bands=max(width, 40)))
+        slopes = level_slopes(reading.evidence.audio, reading.evidence.sample_rate, reading.matrix, reading.alignment)
+        if slopes[0] < _FOLLOWS_LEVEL:
+            c0 = "last" if slopes[-1] > _FOLLOWS_LEVEL else "dropped"
+            starts.append(bands.but(mfcc=True, bands=max(width + 1, 40), c0=c0))
     if 2 * width > hop and width > 32:
         starts.append(bands.but(bands=None, n_fft=2 * width - 2).with_span(min(span, 2 * width)))
     return starts

@@ -40,7 +40,7 @@ _MAX_WALK = 12
 _USUAL_COUNTS = (20, 23, 24, 26, 30, 32, 36, 40, 48, 64, 80, 128)
 _USUAL_LOWS = (0.0, 20.0, 40.0, 50.0, 60.0, 64.0, 80.0, 100.0, 125.0, 133.33, 150.0, 200.0, 250.0, 300.0)
 #: So many of the best imitations are tried under every rule, and as many again of those with a usual number of bands.
-_SHORTLIST = 4
+_SHORTLIST = 3
 
 
 def banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
@@ -53,9 +53,14 @@ def banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
     recounted = [smooth, *(other for other in band_counts(smooth, fit) if other.bands in counts)]
     imitations = [other.but(n_fft=n_fft) for other in recounted for n_fft in likely_fft_sizes(guess)]
     starts = [start for other in imitations for start in _library_starts(other, fit.sample_rate)]
-    likely = sorted((other for other in imitations if other.n_fft in likely_fft_sizes(guess)[:2]), key=error)
+    likely = [other for other in imitations if other.n_fft in likely_fft_sizes(guess)[:2]]
     usual = [other for other in likely if other.bands in _USUAL_COUNTS]
-    for other in dict.fromkeys([*likely[:_SHORTLIST], *usual[:_SHORTLIST]]):
+
+    def error_when_snapped(other: Guess) -> float:
+        return min(error(_typed(_snapped(other, rule, fit.sample_rate), fit.sample_rate)) for rule in _RULES)
+
+    shortlist = heapq.nsmallest(_SHORTLIST, likely, error) + heapq.nsmallest(_SHORTLIST, usual, error_when_snapped)
+    for other in dict.fromkeys(shortlist):
         starts += _distinct(_usual_starts(other, fit.sample_rate), fit)
     for start in heapq.nsmallest(3, dict.fromkeys(starts), key=error):
         if error(start) < 2 * error(guess):
@@ -106,6 +111,10 @@ def _snapped(imitation: Guess, rule: _Rule, rate: int) -> Guess:
 
 def _typed_fmax(guess: Guess, rate: int) -> float:
     return rate / 2 if guess.fmax > 0.48 * rate else round(guess.fmax, -2)
+
+
+def _typed(guess: Guess, rate: int) -> Guess:
+    return guess.but(fmin=min(_USUAL_LOWS, key=lambda hz: abs(hz - guess.fmin)), fmax=_typed_fmax(guess, rate))
 
 
 def _library_starts(imitation: Guess, rate: int) -> Iterator[Guess]:

@@ -47,6 +47,8 @@ class Target:
     def columns(self, guess: Guess, bands: np.ndarray, log_energy: np.ndarray | None) -> np.ndarray:
         """From linear bands to what the features should be a scaled and shifted copy of."""
         x = np.log(_floored(guess, bands))
+        if log_energy is not None:
+            log_energy = _with_any_floor(log_energy, self.matrix[:, guess.level_column])
         if guess.mfcc:
             x = x @ plain_dct(bands.shape[1], self.matrix.shape[1], guess.c0)
             if log_energy is not None:
@@ -86,6 +88,15 @@ def _floored(guess: Guess, bands: np.ndarray) -> np.ndarray:
     return np.maximum(
         bands + guess.under_strongest(guess.offset_db, strongest), guess.under_strongest(guess.floor_db, strongest)
     )
+
+
+def _with_any_floor(log_energy: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Gives frames of digital silence the energy that the features show, since the energy's floor is found later."""
+    is_heard = log_energy > math.log(TINY) + 1
+    if is_heard.all() or not is_heard.any():
+        return log_energy
+    x, y = column - column[is_heard].mean(), log_energy[is_heard]
+    return np.where(is_heard, log_energy, y.mean() + x * (x[is_heard] @ y) / (x[is_heard] @ x[is_heard] + TINY))
 
 
 @functools.lru_cache(8)

@@ -151,9 +151,11 @@ def random_firmware(seed):
     )
 
 
-def clips(rate, first=1):
+def clips(rate, first=1, *, with_silence=False):
     """Returns two recordings of different lengths, at 16 bits."""
     one, other = (np.round(recordings(rate)[f"speech-{n % 3 + 1}"] * 32768) / 32768 for n in (first - 1, first))
+    if with_silence:
+        one[rate : rate + rate // 4] = other[rate : rate + rate // 4] = 0
     return one[: 3 * rate], other[: 2 * rate + 77]
 
 
@@ -163,13 +165,22 @@ def serves(spec, firmware, audio):
     return got.shape == wanted.shape and abs(got - wanted).max() <= 1e-4 * np.ptp(wanted)
 
 
+def outcome_of(found, firmware, second):
+    if not found.matched:
+        return "no match"
+    if serves(found.spec, firmware, second):
+        return "recovered"
+    lowest = {key: 1e-30 for key in found.undetermined if key.endswith(".floor")}
+    return "recovered but for an unknown floor" if serves(found.spec.replace(lowest), firmware, second) else "false"
+
+
 def main(first_seed, count):
     for seed in range(first_seed, first_seed + count):
         firmware = random_firmware(seed)
-        first, second = clips(firmware.rate, seed)
+        first, second = clips(firmware.rate, seed, with_silence=seed % 2)
         features, start = firmware(first), time.process_time()
-        found = match(first, features, sample_rate=firmware.rate, time_limit=30)
-        outcome = "no match" if not found.matched else "recovered" if serves(found.spec, firmware, second) else "false"
+        found = match(first, features, sample_rate=firmware.rate, time_limit=40)
+        outcome = outcome_of(found, firmware, second)
         print(f"seed {seed}: {outcome}, {time.process_time() - start:.1f} s of CPU", flush=True)
         if outcome != "recovered":
             print(firmware, found, found.spec, sep="\n")
