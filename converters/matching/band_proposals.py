@@ -9,7 +9,7 @@ import numpy as np
 from tflite_mel.filters.mel import to_hz, to_mel
 
 from .fit import Fit
-from .guess import DEFAULT_RATES, NO_FLOOR, NORMS, Guess
+from .guess import DEEP_FLOORS, DEFAULT_RATES, NO_FLOOR, NORMS, Guess
 
 
 def _edges_in_mels(guess: Guess, fit: Fit) -> np.ndarray:
@@ -127,7 +127,7 @@ def floors(guess: Guess, fit: Fit) -> Iterator[Guess]:
         plain = guess.but(norm=norm, preemphasis=preemphasis)
         without = plain.but(offset_db=NO_FLOOR, floor_db=NO_FLOOR)
         offsets = (without.but(offset_db=float(level)) for level in range(-150, 30, 8))
-        floors = (without.but(floor_db=float(level)) for level in range(-150, -20, 8))
+        floors = (without.but(floor_db=float(level)) for level in (*range(-150, -20, 8), *DEEP_FLOORS))
         yield from (min([plain, without, *offsets], key=fit.error), min(floors, key=fit.error))
 
 

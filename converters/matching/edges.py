@@ -150,7 +150,9 @@ def _oddness(spec: Spec) -> float:
     padding, samples = spec.frames.padding, spec.waveform.samples
     odd_padding: float = 0 if isinstance(padding, str) else 2 if padding[0] == padding[1] or not padding[1] else 9
     if pads_to_whole_frame(spec):
-        # That library emphasises the signal by default. Without that, the plain rules come first.
-        odd_padding = -1 if spec.waveform.preemphasis and not spec.mel.keep_peaks else 0.5
+        # That library emphasises the signal by default, and takes the power. For other code the plain rules come first.
+        mel = spec.mel
+        has_its_bank = not (mel.keep_peaks or mel.wide_feet or mel.snap_size) and mel.snap == "down"
+        odd_padding = -1 if spec.waveform.preemphasis and spec.fourier.power == 2 and has_its_bank else 0.5
     odd_samples = 0 if not samples else 3 if samples % spec.sample_rate == 0 else 6
     return odd_padding + odd_samples + spec.frames.drop_last + 4 * bool(spec.find(Length))

@@ -13,6 +13,8 @@ from tflite_mel.stages.mel import Mel
 
 #: A floor this far under the strongest value, in dB, is as good as none. A magnitude of FLT_MIN lies above it.
 NO_FLOOR = -1000.0
+#: Floors that only zeros reach, such as FLT_MIN. Least squares finds one from the nearest of these.
+DEEP_FLOORS = (-240, -320, -400, -480, -640, -720, -800, -880)
 #: The windows that have a parameter, with values to start from. A gaussian's is a share of its length.
 WINDOW_PARAMETERS = {"kaiser": (3.0, 6.0, 8.6, 14.0), "gaussian": (0.12, 0.2), "tukey": (0.25, 0.5)}
 #: What librosa and torchaudio take the rate to be, if they are not told.

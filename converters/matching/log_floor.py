@@ -6,7 +6,7 @@ import numpy as np
 
 from .edges import Framed
 from .fit import least_squares
-from .guess import NO_FLOOR, Guess
+from .guess import DEEP_FLOORS, NO_FLOOR, Guess
 from .target import TINY, Target, as_good
 
 
@@ -43,7 +43,7 @@ class LogFloors:
         # A floor that few values reach shows only between the levels of the weakest.
         levels = np.sort(self._framed.bands[self._framed.bands > 0], axis=None)
         weakest = [self._db(level) + 0.01 for level in levels[2 ** np.arange(len(levels).bit_length()) - 1]]
-        options = [guess.but(**{name: float(db)}) for db in (*range(-290, 20, 10), *weakest)]
+        options = [guess.but(**{name: float(db)}) for db in (*range(-290, 20, 10), *weakest, *DEEP_FLOORS)]
         return self._refined(min(options, key=self._error))
 
     def _refined(self, guess: Guess) -> Guess:

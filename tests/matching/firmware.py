@@ -170,8 +170,11 @@ def outcome_of(found, firmware, second):
         return "no match"
     if serves(found.spec, firmware, second):
         return "recovered"
-    lowest = {key: 1e-30 for key in found.undetermined if key.endswith(".floor")}
-    return "recovered but for an unknown floor" if serves(found.spec.replace(lowest), firmware, second) else "false"
+    floors = [key for key in found.undetermined if key.endswith(".floor")]
+    others = [dict.fromkeys(floors, level) for level in (1e-30, max(firmware.floor, 1e-30))]
+    others += [{"frames.padding": "none"}] * ("frames.padding" in found.undetermined)
+    is_excused = any(serves(found.spec.replace(changes), firmware, second) for changes in others)
+    return "recovered but for a value named unknown" if is_excused else "false match"
 
 
 def main(first_seed, count):
