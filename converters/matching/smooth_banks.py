@@ -19,7 +19,9 @@ def banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
     for n_fft, fmin in itertools.product(likely_fft_sizes(guess), {guess.fmin, max(0.0, round(guess.fmin, -1))}):
         other = whole.but(n_fft=n_fft, fmin=fmin, scale="htk")
         yield other.but(triangles="symmetric")
-        yield other.but(triangles="mel", skips_first_bin=True)
+        # Removing each frame's mean can pass for leaving out the first bin.
+        for remove_mean in {guess.remove_mean, False}:
+            yield other.but(triangles="mel", skips_first_bin=True, remove_mean=remove_mean)
         yield other.but(triangles="mel", skips_first_bin=True, skips_last_bin=True, fmax=round(guess.fmax, -1))
     yield whole.but(triangles="symmetric")
     yield guess.but(skips_first_bin=not guess.skips_first_bin)

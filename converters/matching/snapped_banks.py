@@ -62,6 +62,8 @@ def banks(guess: Guess, fit: Fit) -> Iterator[Guess]:
     shortlist = heapq.nsmallest(_SHORTLIST, likely, error) + heapq.nsmallest(_SHORTLIST, usual, error_when_snapped)
     for other in dict.fromkeys(shortlist):
         starts += _distinct(_usual_starts(other, fit.sample_rate), fit)
+    # Removing each frame's mean can pass for a lowest corner that was rounded up.
+    starts += [start.but(remove_mean=False) for start in heapq.nsmallest(12, starts, error)]
     for start in heapq.nsmallest(3, dict.fromkeys(starts), key=error):
         if error(start) < 2 * error(guess):
             yield _walked(start, fit)

@@ -100,8 +100,8 @@ FOUND = {
         {"mel.snap": "nearest", "mel.wide_feet": True, "mfcc.norm": "sum", "window.first_factor": 33.333333},
     ),
     "log10 of bands": (
-        Firmware(emphasis="cleared", bank="ceil", bands=32, low=100, log_unit=1 / math.log(10), dct=None),
-        {"mel.snap": "up", "log.base": 10, "window.first_factor": 0},
+        Firmware(full_scale=32767, emphasis="cleared", bank="ceil", low=100, log_unit=1 / math.log(10), dct=None),
+        {"waveform.gain": 32767, "mel.snap": "up", "log.base": 10, "window.first_factor": 0},
     ),
 }
 
