@@ -1,6 +1,5 @@
 """What one clip could not determine: values that can change without changing its features."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -11,9 +10,11 @@ from tflite_mel.ir.framing import PadMode
 from tflite_mel.language.order import NORMALIZATIONS
 from tflite_mel.spec import Spec
 from tflite_mel.stages.decibels import Decibels
+from tflite_mel.stages.energy import Energy
 from tflite_mel.stages.log import Log
 from tflite_mel.stages.standard import Standard
 
+from .compression import usual_gains
 from .digit_cost import LONG, digits
 from .edges import pads_to_whole_frame
 from .evidence import Evidence
@@ -43,6 +44,12 @@ def _of_compression(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]
                 f"{stage.name}.{key}",
                 f"this clip never comes down to it, so {getattr(stage, key):g} is a guess. {advice}",
             )
+    energy = None if evidence.sums_spectrum else spec.find(Energy)
+    if energy and _also(evidence, spec, {"energy.floor": energy.floor / 3}):
+        yield (
+            "energy.floor",
+            f"no frame comes down to it, so {energy.floor:g} is a guess. Digital silence would show it.",
+        )
     if isinstance(stage, Decibels):
         changes: dict[str, Any] = dict.fromkeys(("mfcc", "deltas", *NORMALIZATIONS, "length"))
         changes |= {"energy.replaces_first": False} if "energy" in spec.stages_by_key else {}
@@ -90,6 +97,5 @@ def _of_level(evidence: Evidence, spec: Spec) -> Iterator[tuple[str, str]]:
         yield "standard", f"the shift {why}"
     elif standard and stretch_of(evidence.matrix):
         yield "standard", "a stretch between the clip's own extremes gives the same here. Match a second clip."
-    gain, root = spec.waveform.gain, math.sqrt(spec.fourier.n_fft)
-    if digits(gain) >= LONG and gain not in (32767, 1 / root, 32768 / root):
+    if digits(spec.waveform.gain) >= LONG and spec.waveform.gain not in usual_gains(spec.fourier.n_fft):
         yield "waveform.gain", f"it {why}"

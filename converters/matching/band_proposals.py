@@ -9,7 +9,7 @@ import numpy as np
 from tflite_mel.filters.mel import to_hz, to_mel
 
 from .fit import Fit
-from .guess import DEFAULT_RATES, NO_FLOOR, NORMS, Guess
+from .guess import DEEP_FLOORS, DEFAULT_RATES, NO_FLOOR, NORMS, Guess
 
 
 def _edges_in_mels(guess: Guess, fit: Fit) -> np.ndarray:
@@ -25,6 +25,16 @@ def band_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
     for scale, fmin, fmax in itertools.product(("htk", "slaney"), lows, nyquist * np.geomspace(0.15, 1, 18)):
         if fmin < fmax / 2:
             yield guess.but(scale=scale, fmin=float(fmin), fmax=float(fmax))
+
+
+def places_of_c0(guess: Guess, fit: Fit) -> Iterator[Guess]:
+    """HTK puts c0 last, and much code drops it. Limits that were found for the wrong place mean nothing."""
+    if not (guess.mfcc and guess.bands):
+        return
+    for fmax in (guess.fmax, *(guess.nyquist(fit.sample_rate) * np.geomspace(0.3, 1, 8)).tolist()):
+        other = guess if fmax == guess.fmax else guess.but(scale="htk", fmin=min(60.0, fmax / 50), fmax=fmax)
+        other = other.but(bands=max(guess.bands, fit.width + 1))
+        yield from (other.but(c0=c0, energy=None) for c0 in ("first", "last", "dropped") if c0 != guess.c0)
 
 
 def nearby_limits(guess: Guess, fit: Fit) -> Iterator[Guess]:
@@ -94,8 +104,8 @@ def bank_rates(guess: Guess, fit: Fit) -> Iterator[Guess]:
 
 
 def energies(guess: Guess, fit: Fit) -> Iterator[Guess]:
-    """Kaldi's energy replaces the first coefficient, or comes before the first band."""
-    if not guess.bands or fit.width < 3 or not np.ptp(fit.target.matrix[:, 0]):
+    """Kaldi's energy replaces c0, or comes before the first band."""
+    if not guess.bands or guess.c0 == "dropped" or fit.width < 3 or not np.ptp(fit.target.matrix[:, 0]):
         return
     # The libraries that snap their banks sum the spectrum for it.
     kinds = (None, "raw", "windowed", *["spectrum"] * (guess.is_snapped and guess.mfcc))
@@ -117,7 +127,7 @@ def floors(guess: Guess, fit: Fit) -> Iterator[Guess]:
         plain = guess.but(norm=norm, preemphasis=preemphasis)
         without = plain.but(offset_db=NO_FLOOR, floor_db=NO_FLOOR)
         offsets = (without.but(offset_db=float(level)) for level in range(-150, 30, 8))
-        floors = (without.but(floor_db=float(level)) for level in range(-150, -20, 8))
+        floors = (without.but(floor_db=float(level)) for level in (*range(-150, -20, 8), *DEEP_FLOORS))
         yield from (min([plain, without, *offsets], key=fit.error), min(floors, key=fit.error))
 
 
