@@ -164,7 +164,7 @@ class Signal:
             return self.take_bands(int(indices[0]), int(indices[-1]) + 1)
         bands = self.bands
         if bands * len(indices) > _LARGEST_PICKING_MATRIX:
-            return self.then(ops.Pick(indices))
+            return self.then(ops.PickBands(indices))
         return self.matmul(lambda: np.equal.outer(np.arange(bands), indices).astype(float), len(indices))
 
     def take_bands(self, start: int, stop: int | None = None) -> "Signal":

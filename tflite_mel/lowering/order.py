@@ -26,7 +26,7 @@ def _steps_at(xp: FloatOps, op: ops.StepsAt, x: Tensor, indices: Tensor) -> Tens
 LOWERINGS: dict[type[ops.Op], Lowering] = {
     ops.BandsAt: Lowering(lambda xp, op, x, indices: xp.take_along(x, indices, 2)),
     ops.LookUp: Lowering(lambda xp, op, x, table: xp.lookup(table, x), lambda op: [op.table]),
-    ops.Pick: Lowering(lambda xp, op, x, indices: xp.take(x, indices, 2), lambda op: [op.indices]),
+    ops.PickBands: Lowering(lambda xp, op, x, indices: xp.take(x, indices, 2), lambda op: [op.indices]),
     ops.Ranked: Lowering(_ranked),
     ops.Reverse: Lowering(lambda xp, op, x: xp.reverse_time(x)),
     ops.RunningSum: Lowering(lambda xp, op, x: xp.running_sum(x)),

@@ -85,7 +85,7 @@ class ConstantQ(Stage, kind="constant_q"):
         sums = functools.cache(lambda: np.equal.outer(owners, np.arange(len(layout.lengths))).astype(float))
 
         def filtered(frames: Signal) -> Signal:
-            real, imaginary = (part.then(ops.Pick(bins)) for part in dft_parts(frames, layout.size))
+            real, imaginary = (part.then(ops.PickBands(bins)) for part in dft_parts(frames, layout.size))
             products = real * cosines - imaginary * sines, real * sines + imaginary * cosines
             return Signal.beside(*(part.matmul(sums, len(layout.lengths)) for part in products)).noting(has_jumps=True)
 

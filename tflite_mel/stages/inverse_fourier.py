@@ -37,7 +37,7 @@ class InverseFourier(Stage, kind="inverse_fourier"):
         """Returns the real parts less the imaginary ones, for all `n_fft` bins. The upper half mirrors the lower."""
         lower, upper = (real - imaginary, real + imaginary) if imaginary else (real, real)
         mirrored = np.arange((self.n_fft - 1) // 2, 0, -1)
-        return lower.beside(upper.then(ops.Pick(mirrored))) if len(mirrored) else lower
+        return lower.beside(upper.then(ops.PickBands(mirrored))) if len(mirrored) else lower
 
     def compute_reference(self, x: Array, xp: Arrays) -> Array:
         real, imaginary = np.split(np.asarray(x), [self.n_fft // 2 + 1], 1)

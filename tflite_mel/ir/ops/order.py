@@ -119,7 +119,7 @@ class Unroll(Op):
 
 
 @dataclass(frozen=True, eq=False)
-class Pick(Stepwise):
+class PickBands(Stepwise):
     """The bands at these indices. Where there are many, a matrix that picks them would be too large."""
 
     indices: np.ndarray
