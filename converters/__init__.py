@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .calibration.datasets import files_at as files_at
     from .conversion.convert import convert as convert
     from .conversion.options import traced_length as traced_length
+    from .conversion.source import read_source as read_source
     from .detection.detect import Detections as Detections
     from .detection.detect import detect as detect
     from .detection.tables import holds_events as holds_events
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from .onnx.classifiers import weight_files as weight_files
     from .replacement.replace import replace as replace
     from .verification.verify import verify as verify
-    from .whole.sources import split_of as split_of
 else:
     __all__ = ["convert", "detect", "evaluate", "join", "match", "replace", "verify"]
     # Imported on first use, so that one command does not wait for another's libraries.
@@ -50,8 +50,8 @@ else:
             "labelled_clips": "evaluation.clips",
             "match": "matching.search",
             "obstacles_to_c": "c.standalone.network.compiler",
+            "read_source": "conversion.source",
             "replace": "replacement.replace",
-            "split_of": "whole.sources",
             "traced_length": "conversion.options",
             "verify": "verification.verify",
             "weight_files": "onnx.classifiers",

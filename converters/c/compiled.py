@@ -82,7 +82,7 @@ class CompiledStream(Stream):
         super().__init__(session.model, session.run, raw=raw)
 
     def reset(self) -> None:
-        self._memory, self._check = self._session.new_state(), InputCheck(self._model.inputs[0])
+        self._memory, self._check = self._session.new_state(), InputCheck(self._model)
 
     def push(self, chunk: ArrayLike) -> np.ndarray:
         audio = packed(self._model.inputs[0].quantize(self._check(chunk)), self._model.inputs[0].dtype)
@@ -90,7 +90,7 @@ class CompiledStream(Stream):
         return self._frames(room, self._session.push(self._memory, audio.ctypes.data, len(audio), room.ctypes.data))
 
     def flush(self) -> np.ndarray:
-        room, self._check = self._room(0), InputCheck(self._model.inputs[0])
+        room, self._check = self._room(0), InputCheck(self._model)
         return self._frames(room, self._session.flush(self._memory, room.ctypes.data))
 
     def _room(self, samples: int) -> np.ndarray:

@@ -97,6 +97,7 @@ def c_sources(model: Model, name: str) -> dict[str, str]:
     """Returns the names and the text of the files for TFLite Micro. `name` starts every name and identifier."""
     check_name(name)
     refuse_onnx(model.content, model.name, "export-c")
+    model.check_one_result("export-c")
     check_runs_on(model, "micro")
     micro, waveform, output = MicroModel(model.content), model.inputs[0], model.outputs[0]
     values: dict[str, object] = {

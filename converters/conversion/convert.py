@@ -14,12 +14,12 @@ from ..calibration.sampling import Calibration, sample_clips
 from ..tflite import back_end
 from ..tflite.program import Program
 from ..verification.report import Report
-from ..whole.sources import split_of
 from ..whole.split import Split
 from .advice import failure
 from .check import accuracy_check
 from .options import Request, check_onnx_options, resolve, traced_length
 from .output_type import with_output_type
+from .source import read_source
 
 #: One step of a 16-bit sample gives a band about a million times this power.
 _UNDER_ANY_PCM = 1e-15
@@ -48,7 +48,8 @@ def convert(
     stream: int | None = None,
     batch: int = 1,
     input_rate: int | None = None,
-    channels: int = 1,
+    channels: int | None = None,
+    keep_channels: bool = False,
     precision: Precision = "float32",
     input_type: TensorType | None = None,
     output_type: TensorType | None = None,
@@ -75,7 +76,8 @@ def convert(
     raises a MelError.
 
     With `input_rate` and `channels`, the model takes audio as a microphone gives it, and mixes it down and resamples
-    it as `librosa.load` does. `samples` and `stream` then count input samples.
+    it as `librosa.load` does. `samples` and `stream` then count input samples. A function that does not take
+    mono audio gets the channels apart, as [channels, samples]. With `keep_channels`, so does any function.
 
     With `format="onnx"`, the model is an ONNX file in float32, which is checked on ONNX Runtime.
 
@@ -92,7 +94,7 @@ def convert(
         stream=stream,
         batch=batch,
         input_rate=input_rate,
-        channels=channels,
+        channels=1 if channels is None else channels,
         precision=precision,
         input_type=input_type,
         output_type=output_type,
@@ -106,7 +108,9 @@ def convert(
         check_onnx_options(request, has_calibration=representative_dataset is not None)
         onnx_file.onnx_package("Writing ONNX")
     length = traced_length(request.seconds, request.samples, request.input_rate)
-    source: Any = split_of(spec, sample_rate, **length) or spec
+    source = read_source(
+        spec, sample_rate, channels=channels and request.channels, keep_channels=keep_channels, **length
+    )
     if isinstance(source, Split) and request.format == "onnx":
         raise MelError(
             "A whole trained model converts only to a .tflite file, so give -o FILE.tflite. For ONNX, add --spec-out "
@@ -123,13 +127,15 @@ def convert(
     for flag, value in {"labels": labels, "threshold": threshold, "smooth": smooth, "ignore": ignore}.items():
         if value is not None:
             raise MelError(f"--{flag} is for a model with a classifier. Leave it out here, and give it to join.")
-    return _front_end(presets.resolve(source, sample_rate, **length), request, representative_dataset, session)
+    return _front_end(source, request, representative_dataset, session)
 
 
 def _front_end(spec: Spec, request: Request, representative_dataset: Any, session: Any = None) -> VerifiedModel:
     # The passes refuse a stage that has no form in this kind of model, so they run before a dataset is read.
     program = _after_passes(spec, request)
-    for stage, x in zip(spec.stages, spec.graph.inputs, strict=True):
+    if representative_dataset is not None:
+        spec.check_one_result("--calibration")
+    for stage, x in zip(spec.stages, spec.joint_graph.inputs, strict=True):
         for warning in stage.warnings(x):
             warn(warning)
     clips = (

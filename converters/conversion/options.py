@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
 from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, MAX_RATE_RATIO, InputFormat
+from tflite_mel.ir.timing import check_not_too_long
 from tflite_mel.runtime.model import Format, Options, Precision, Target, TensorType
 from tflite_mel.spec import Spec
 from tflite_mel.stages.base import MAX_SAMPLES
@@ -94,6 +95,10 @@ def resolve(spec: Spec, request: Request) -> Options:
     """Fills in the defaults, and checks that the options suit each other and the Spec."""
     if sum(value is not None for value in (request.samples, request.seconds, request.stream)) > 1:
         raise MelError("Give only one of --samples, --seconds and --stream.")
+    _check_results(spec, request)
+    if spec.channels > 1:
+        _check_channels(spec, request)
+        request = request.model_copy(update={"channels": spec.channels})
     audio = InputFormat(request.input_rate or spec.sample_rate, request.channels, spec.sample_rate)
     if request.seconds:
         samples = max(1, round(min(request.seconds, 1e12) * audio.rate))
@@ -114,16 +119,42 @@ def resolve(spec: Spec, request: Request) -> Options:
         output_type=request.output_type or outputs[0],
     )
     _check_input(audio)
-    microfrontend.check_options(spec, options)
+    for part in spec.parts.values():
+        microfrontend.check_options(part, options)
+    check_not_too_long(audio.resampled(options.samples or 0), spec.timing.max_samples, spec.sample_rate)
     if options.stream:
         _check_stream(spec, options.stream, audio, options.input_type)
-    elif options.samples and options.samples < (needed := audio.input_for(spec.graph.timing.min_samples)):
+    elif options.samples and options.samples < (needed := audio.input_for(spec.timing.min_samples)):
         raise MelError(f"{options.samples} samples are too short for a frame. This front end needs at least {needed}.")
     elif not options.samples and (options.is_integer or options.target != "cpu"):
         what = f"--precision {precision}" if options.is_integer else f"--target {options.target}"
         raise MelError(f"{what} needs static shapes. Add --seconds, --samples or --stream.")
     _check_size(spec, options)
     return options
+
+
+def _integer_flags(request: Request) -> list[str]:
+    """Returns the flags that ask for integer arithmetic or for integer features."""
+    flags = [f"--precision {request.precision}"] if _INNER_TYPE[request.precision] != "float32" else []
+    return flags + ([f"--output-type {request.output_type}"] if request.output_type not in (None, "float32") else [])
+
+
+def _check_results(spec: Spec, request: Request) -> None:
+    """Refuses named results in a kind of model that has one output of features."""
+    others = {"--stream": request.stream, "--target gpu": request.target == "gpu"}
+    for flag in [*(flag for flag, is_given in others.items() if is_given), *_integer_flags(request)]:
+        spec.check_one_result(flag)
+
+
+def _check_channels(spec: Spec, request: Request) -> None:
+    """Refuses what a Spec that keeps its channels apart has no form for."""
+    apart = f"This front end keeps {spec.channels} channels apart"
+    if request.channels not in (1, spec.channels):
+        raise MelError(f"{apart}, so it cannot take {request.channels}. Leave out --channels.")
+    if request.input_rate not in (None, spec.sample_rate):
+        raise MelError(f"{apart}, and a model resamples only their mean. Leave out --input-rate, and resample first.")
+    if flags := _integer_flags(request):
+        raise MelError(f"{apart}, which has no integer form. Leave out {' and '.join(flags)}.")
 
 
 def _check_input(audio: InputFormat) -> None:
@@ -189,7 +220,8 @@ def _whole_clip_removals(spec: Spec) -> dict[str, Any]:
 def _check_size(spec: Spec, options: Options) -> None:
     audio = options.input_format(spec.sample_rate)
     samples = audio.resampled(taken := options.stream or options.samples or audio.rate)
-    largest = max(node.grid.count(samples) * (node.op.fft_size or math.prod(node.shape)) for node in spec.graph.nodes)
+    nodes = spec.joint_graph.nodes
+    largest = max(node.grid.count(samples) * (node.op.fft_size or math.prod(node.shape)) for node in nodes)
     if options.batch * max(largest, taken * audio.channels) > MAX_TENSOR_VALUES:
         raise MelError(
             f"A tensor of this model would hold over {MAX_TENSOR_VALUES:,} values. "

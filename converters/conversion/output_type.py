@@ -29,7 +29,7 @@ def with_output_type(program: Program, request: Request, clips: Calibration | No
 def _output_type(spec: Spec, options: Options, request: Request, clips: Calibration | None) -> TensorInfo | None:
     is_given = request.output_scale is not None or request.output_zero_point is not None
     given = ranges.fixed_output_type(options, request.output_scale, request.output_zero_point) if is_given else None
-    given = given or own_type(spec, options)
+    given = given or (None if spec.results else own_type(spec, options))
     if not clips and options.output_type == "int8" and not given:
         raise MelError(
             "An int8 range must be calibrated. Add --calibration (in Python, representative_dataset=) with "

@@ -15,9 +15,10 @@ import numpy as np
 from tqdm import tqdm
 
 from tflite_mel.audio import samples
-from tflite_mel.audio.loader import at_rate, mono_blocks
+from tflite_mel.audio.loader import at_rate, check_file, mono_blocks
 from tflite_mel.errors import MelError
 from tflite_mel.files.access import reading
+from tflite_mel.ir.input_format import FileRules
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -41,11 +42,11 @@ class Recording:
         self.seconds = 0.0
         self._source, self._crew, self._counted_bytes = source, crew, 0
 
-    def blocks(self, rate: int) -> Iterator[np.ndarray]:
-        """Yields the recording from its start, as mono blocks at `rate`."""
+    def blocks(self, rate: int, rules: FileRules) -> Iterator[np.ndarray]:
+        """Yields the recording from its start, as blocks at `rate`, if a model with these `rules` takes it."""
         count = 0
         try:
-            for block in self._read(rate):
+            for block in self._read(rate, rules):
                 if self._crew.stopped.is_set():
                     raise CancelledError
                 count += len(block)
@@ -67,12 +68,13 @@ class Recording:
                 self._crew.bar.update(position - self._counted_bytes)
             self._counted_bytes = position
 
-    def _read(self, rate: int) -> Iterator[np.ndarray]:
+    def _read(self, rate: int, rules: FileRules) -> Iterator[np.ndarray]:
         if not isinstance(self._source, Path):
+            check_file("The audio", rate, 1, rate, rules)
             yield from at_rate(iter(samples.split_clips(self._source, _ARRAY_BLOCK)), "The audio", rate, rate)
             return
         with reading(self._source) as file:
-            for block in mono_blocks(file, self.name, rate, quietly=True):
+            for block in mono_blocks(file, self.name, rate, quietly=True, rules=rules):
                 yield block
                 self.count_up_to(file.tell() if file.seekable() else 0)
 

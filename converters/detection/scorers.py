@@ -11,6 +11,7 @@ import numpy as np
 
 from tflite_mel.audio import samples
 from tflite_mel.errors import MelError, warn
+from tflite_mel.ir.input_format import ANY_FILE, FileRules
 from tflite_mel.ir.timing import Clips
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.model import DetectorSettings, Model
@@ -55,6 +56,11 @@ class Scorer:
     kind: ScoreKind
     #: The file, if it is one of ours.
     model: Model | None = None
+
+    @property
+    def files(self) -> FileRules:
+        """The recordings that the model takes, and what it takes of them."""
+        return self.model.files if self.model else ANY_FILE
 
     @property
     def neighbours(self) -> int:
@@ -108,7 +114,9 @@ class WindowScorer(Scorer):
 
     def rows(self, recording: Recording, own_events: list[Span]) -> Iterator[Rows]:
         step, reach, length = self.clips.step, self.clips.reach, self.clips.length
-        windows = samples.cut_clips(recording.blocks(self.rate), Clips(step, max(step, reach), max(step, length)))
+        windows = samples.cut_clips(
+            recording.blocks(self.rate, self.files), Clips(step, max(step, reach), max(step, length))
+        )
         if self.first_window_only:
             # The others are still read, so that the recording's length is known.
             windows = (window for number, window in enumerate(windows) if not number)
@@ -171,7 +179,9 @@ class StreamScorer(Scorer):
     def rows(self, recording: Recording, own_events: list[Span]) -> Iterator[Rows]:
         stream: Any = self.extractor().stream()
         channels, given = self.model.input_format.channels, 0
-        for scores in stream.run(samples.in_each_channel(block, channels) for block in recording.blocks(self.rate)):
+        for scores in stream.run(
+            samples.in_each_channel(block, channels) for block in recording.blocks(self.rate, self.files)
+        ):
             if len(scores):
                 ends = (given + 1 + np.arange(len(scores))) * self.call
                 given += len(scores)

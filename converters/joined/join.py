@@ -88,6 +88,7 @@ def join(
     >>> join(convert("openwakeword-input", stream=1280), ["embedding_model.tflite", "alexa.tflite"], threshold=0.5)
     """
     front, sources = Model.load(front), list(classifier) if isinstance(classifier, list | tuple) else [classifier]
+    front.check_one_result("join")
     stream = _checked_stream(front, stream)
     if output_type not in (None, "float32"):
         raise MelError(f"--output-type can only be float32, not {output_type!r}. Without it, the classifier's stays.")

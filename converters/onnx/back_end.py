@@ -9,6 +9,8 @@ from onnx import helper
 
 from tflite_mel import passes
 from tflite_mel.errors import MelError
+from tflite_mel.ir.results import Result
+from tflite_mel.lowering.results import output_tensors
 from tflite_mel.runtime import onnx_file
 from tflite_mel.runtime.model import CHECKSUM_ENTRY, METADATA_ENTRY, Model, Options, with_checksum
 from tflite_mel.spec import Spec
@@ -29,13 +31,13 @@ def program_for(spec: Spec, options: Options) -> Program:
 
 
 def write_front_end(xp: Builder, program: Program, waveform: Tensor, state: Tensor | None) -> list[Tensor]:
-    """Writes the program's nodes. Returns the features and then, for a stream, the next state."""
+    """Writes the program's nodes. Returns the features or the named results, and then for a stream the next state."""
     graph = program.graph
     lowering = OnnxLowering(xp, graph, waveform, state, compact=True)
-    features = lowering(graph.output.node)
+    outputs = output_tensors(xp, graph, program.spec.results, lowering)
     if not graph.state:
-        return [features]
-    return [features, xp.concat([xp.reshape(lowering(part), program.options.batch, -1) for part in graph.state.parts])]
+        return outputs
+    return [*outputs, xp.concat([xp.reshape(lowering(part), program.options.batch, -1) for part in graph.state.parts])]
 
 
 def write(program: Program) -> Model:
@@ -49,10 +51,15 @@ def write(program: Program) -> Model:
         state = Tensor(xp, "state", (options.batch, stream.sizes["float32"]))
         inputs.append(float_info("state", state.shape))
     results = write_front_end(xp, program, waveform, state)
-    outputs = [float_info(name, x.shape) for name, x in zip(own_metadata.OUTPUT_NAMES, results, strict=False)]
-    if is_open:
-        shapes["features"] = (options.batch, *spec.shape(audio.resampled(program.samples)))
-        outputs[0] = float_info("features", ["batch", *(size or "frames" for size in spec.graph.shape_of_any_length())])
+    outputs = [float_info(name, x.shape) for name, x in zip(own_metadata.output_names(spec), results, strict=False)]
+    each = own_metadata.output_results(spec) or {"features": Result(label="")}
+    for place, (name, result) in enumerate(each.items() if is_open else ()):
+        part, is_array = spec.parts[str(result.label)], result.index is None
+        shapes[name] = (options.batch, *(part.shape(audio.resampled(program.samples)) if is_array else result.shape))
+        # Open sizes of one name count as equal, and each result has frames of its own.
+        frames = f"frames_{place}" if spec.results else "frames"
+        sizes = [size or frames for size in part.graph.shape_of_any_length()] if is_array else result.shape
+        outputs[place] = float_info(name, ["batch", *sizes])
     graph = xp.graph(inputs, [*zip(outputs, results, strict=True)])
     metadata = own_metadata.describe(spec, options, stream.layout if stream else None)
     return Model(packaged(graph, [helper.make_opsetid("", xp.opset)], metadata, shapes))

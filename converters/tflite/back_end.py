@@ -21,7 +21,8 @@ def input_type(options: Options) -> TensorInfo:
 
 def graph_for(spec: Spec, options: Options) -> Graph:
     """Runs the passes that come before Decompose, which are the same for a .tflite and for ONNX."""
-    graph = passes.folded(passes.with_input(spec.graph, options.input_format(spec.sample_rate)))
+    graph, audio = spec.joint_graph, options.input_format(spec.sample_rate)
+    graph = passes.folded(graph if spec.channels > 1 else passes.with_input(graph, audio))
     if not options.is_integer and options.target != "gpu":
         graph = passes.with_precise_bass(graph)
     return passes.streamed(graph, options.stream, in_int16=options.is_integer) if options.stream else graph

@@ -92,7 +92,14 @@ class Builder:
 
     def finish(self, *outputs: Tensor) -> dict[int, int]:
         """Sets the outputs, and leaves out what they do not need. Gives each remaining tensor's new index."""
-        self.model.subgraphs[0].outputs = [self._stored(x) for x in outputs]
+        indices: list[int] = []
+        for x in outputs:
+            index = self._stored(x)
+            while index in indices:
+                # Each output has its own name, so one with the values of another is a copy.
+                index = self._op("RESHAPE", [index, self._integers(_with_minus_one(x))], x).index
+            indices.append(index)
+        self.model.subgraphs[0].outputs = indices
         return operators.remove_unused(self.model)
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:

@@ -8,6 +8,7 @@ from tflite_mel.ir.node import Node
 from tflite_mel.lowering.cost import MICRO_FLOAT, XNNPACK
 from tflite_mel.lowering.floats import FloatLowering
 from tflite_mel.lowering.half.lowering import HalfLowering
+from tflite_mel.lowering.results import output_tensors
 from tflite_mel.passes import BackEnd
 from tflite_mel.runtime.model import Options
 
@@ -39,7 +40,8 @@ def lower(program: Program) -> Lowered:
     lowering = _lowering_for(options)(builder, graph, waveform, state, compact=bool(stream))
     # The state comes first, so that the buffers that it is cut from are free while the DFT needs the most memory.
     parts = [lowering(part).reshape(options.batch, -1) for part in stream.parts] if stream else []
-    indices = builder.finish(lowering(graph.output.node), *([builder.concat(parts)] if stream else []))
+    outputs = output_tensors(builder, graph, program.spec.results, lowering)
+    indices = builder.finish(*outputs, *([builder.concat(parts)] if stream else []))
     return Lowered(builder.model, [_probe(result.node, lowering) for result in graph.signals[1:]], indices)
 
 

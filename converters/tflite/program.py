@@ -32,8 +32,9 @@ class Program:
     @property
     def samples(self) -> int:
         """The input's length. A model of any length is stored with one that is valid, so that it allocates."""
-        audio, whole = self.input_format, self.spec.graph
-        usual = whole.output.node.grid.fixed_samples or max(whole.sample_rate, whole.timing.min_samples)
+        audio, spec = self.input_format, self.spec
+        fixed = max(part.graph.output.node.grid.fixed_samples or 0 for part in spec.parts.values())
+        usual = max(fixed or spec.sample_rate, spec.timing.min_samples)
         return self.options.stream or self.options.samples or -(-usual * audio.down // audio.up)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from tflite_mel import signals
 from tflite_mel.audio import samples
 from tflite_mel.errors import MelError
+from tflite_mel.ir.input_format import FileRules
 from tflite_mel.ir.micro_ops import exact_sources
 from tflite_mel.ir.timing import Clips
 from tflite_mel.runtime.model import Model, Options
@@ -64,6 +65,8 @@ def as_input(clip: np.ndarray, model: Model) -> np.ndarray:
 
 def as_spec_takes_it(clip: np.ndarray, model: Model) -> np.ndarray:
     """Returns `clip`, which is an input of `model`, mixed down and resampled to the Spec's rate by soxr itself."""
+    if model.files.apart > 1:
+        return clip
     audio, mono = model.input_format, clip.mean(1) if clip.ndim > 1 else clip
     if not audio.resamples:
         return mono
@@ -85,7 +88,10 @@ def _recordings(model: Model, audio: Any) -> Iterator[tuple[str, np.ndarray]]:
     for name, item in named:
         is_empty = False
         if isinstance(item, str | os.PathLike):
-            yield os.fspath(item), samples.in_each_channel(load_audio(item, sample_rate=rate), channels)
+            yield (
+                os.fspath(item),
+                samples.in_each_channel(load_audio(item, rate, rules=FileRules(apart=model.files.apart)), channels),
+            )
         else:
             yield name, samples.checked_channels(item, channels)
     if is_empty:
@@ -103,7 +109,11 @@ def _built_in_signals(model: Model) -> dict[str, np.ndarray]:
 def _in_channels(mono: dict[str, np.ndarray], model: Model) -> dict[str, np.ndarray]:
     # The channels differ, so that a wrong mix would show.
     gains = np.linspace(1, 0.5, model.input_format.channels, dtype=np.float32).reshape(model.input_format.sample_shape)
-    return {name: np.multiply.outer(signal, gains) for name, signal in mono.items()}
+    if model.files.apart == 1:
+        return {name: np.multiply.outer(signal, gains) for name, signal in mono.items()}
+    # Microphones also hear a sound at different times.
+    delays = 5 * np.arange(len(gains))
+    return {name: np.stack([np.roll(signal, delay) for delay in delays], 1) * gains for name, signal in mono.items()}
 
 
 def speech_at_calibrated_level(options: Options, sample_rate: int, length: int) -> np.ndarray:

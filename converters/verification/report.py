@@ -77,6 +77,8 @@ class Report:
     hard_sounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     #: For a joined model's C, the check of its scores. The other figures are those of its features.
     scores: ScoreCheck | None = None
+    #: For a model with named results, the check of each. The other figures are those of the worst.
+    results: dict[str, "Report"] = field(default_factory=dict)
 
     @property
     def heading(self) -> str:
@@ -145,6 +147,8 @@ class Report:
         for half in self.in_float16:
             errors = f"mean {half.mean_error:.2g}, p99 {half.p99_error:.2g} {unit}"
             lines.append(f"float16   {errors} on {half.runtime} (limit: {half.terms})")
+        for name, own in self.results.items():
+            lines.append(f"result    {name}: max {own.max_error:.2g} {own.terms.unit}" + ", FAILED" * (not own.passed))
         lines += [f"scores    {self.scores}"] * bool(self.scores)
         lines += [f"note      {note}" for note in self.notes]
         lines += [f"cause     {cause}" for cause in self.remarks]

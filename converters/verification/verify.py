@@ -24,6 +24,7 @@ from .half_precision import with_float16
 from .html_report.findings import Findings
 from .references import Reference, fullest_reference
 from .report import Report
+from .results import report_on_each_part
 from .summary import summarize
 from .tolerances import EXACT, RESAMPLED_INTEGERS, check_tolerance, tolerances_for
 from .trials import Trial, run_trials
@@ -60,6 +61,10 @@ def verify(
         _check_page_path(report, [model, against, *(audio if isinstance(audio, list | tuple) else [audio])])
     progress, loaded, joined = Progress(time_limit), Model.load(model), None
     check_runs_on(loaded, runtime)
+    if loaded.results:
+        if against is not None or report is not None:
+            loaded.check_one_result("--against" if report is None else "--report")
+        return check_results(loaded, fullest_reference(), audio, runtime=runtime, tolerance=tolerance, python=python)
     if loaded.labels and runtime == "c":
         from ..c.compiled_joined import CompiledJoinedSession
 
@@ -83,6 +88,34 @@ def verify(
 
         write_bytes(report, html_page(check.model, result, findings))
     return result
+
+
+def check_results(
+    model: Model,
+    reference: Reference,
+    audio: Any = None,
+    *,
+    runtime: Runtime | None = None,
+    tolerance: float | None = None,
+    python: PathLike | None = None,
+) -> Report:
+    """Compares each of a model's named results with `reference`, on `audio` or on the built-in signals."""
+    audio = list(audio) if isinstance(audio, Iterator) else audio
+
+    def check(part: Model, session: Session) -> Report:
+        return Check(part, runtime, tolerance, python, session).against_reference(reference, audio)
+
+    return report_on_each_part(model, _opened(model, model.content, runtime, python), check)
+
+
+def _opened(model: Model, content: bytes, runtime: Runtime | None, python: PathLike | None) -> Session:
+    # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
+    is_safe = model.is_intact and runtime in (None, "litert", "tflite-runtime", "onnxruntime")
+    if runtime == "c":
+        return open_model(Model(content), "c")
+    if is_safe and not python:
+        return open_session(content, runtime)
+    return IsolatedSession(content, runtime, python)
 
 
 def _check_page_path(path: PathLike, inputs: list[Any]) -> None:
@@ -156,7 +189,8 @@ class Check:
         name = each[0].given.name
         report, worst = self._summarize([comparison.trial for comparison in each], name, findings)
         report = replace(report, against=name, allowance=max(comparison.allowance for comparison in each))
-        if report.passed:
+        # The search for causes tries other Specs on mono audio.
+        if report.passed or self.model.files.apart > 1:
             return report
         from .diagnosis.causes import diagnose  # Only this needs SciPy, which is slow to load.
 
@@ -172,10 +206,4 @@ class Check:
         return summarize(watched, self._tolerances, runtime, reference, is_linear=is_linear)
 
     def _open(self, content: bytes) -> Session:
-        # Micro and GPU drivers abort on what they cannot run, as any interpreter may on a damaged file.
-        is_safe = self.model.is_intact and self._runtime in (None, "litert", "tflite-runtime", "onnxruntime")
-        if self._runtime == "c":
-            return open_model(Model(content), "c")
-        if is_safe and not self._python:
-            return open_session(content, self._runtime)
-        return IsolatedSession(content, self._runtime, self._python)
+        return _opened(self.model, content, self._runtime, self._python)

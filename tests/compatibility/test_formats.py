@@ -91,6 +91,15 @@ def test_a_model_of_format_4_still_opens(name):
     assert_same_in_range(extractor.stream().push(stereo), np.load(DATA / f"format-4/{name}.npy"))
 
 
+def test_a_model_of_format_5_with_named_results_and_two_channels_still_opens():
+    spec, extractor = Spec.load(DATA / "format-5/results.yaml"), Extractor(DATA / "format-5/results.tflite")
+    assert (extractor.spec, extractor.files.rate, extractor.files.apart) == (spec, "own", 2)
+    got, stored = extractor(np.stack([STORED["audio"], STORED["audio"][::-1]])), np.load(DATA / "format-5/results.npz")
+    assert (list(got), got["frames"], got["rate"]) == (list(stored), stored["frames"], 16000)
+    for name in ("mel", "start"):
+        assert_same_in_range(got[name], stored[name])
+
+
 def test_a_model_of_format_5_still_opens():
     extractor = Extractor(DATA / "format-5/joined.tflite")
     assert (extractor.model.metadata["format"], extractor.model.detector.ignored) == (5, (2,))

@@ -128,14 +128,14 @@ def frames_by_their_indices(y):
     return np.log(abs(np.fft.rfft(padded[indices])) + 1e-2)
 
 
-@refused
+@right
 def last_minute(y):
-    return logs(y[-MINUTE:])  # crops a clip
+    return logs(y[-MINUTE:])
 
 
-@refused
+@right
 def padded_on_the_left(y):
-    return logs(np.pad(y, (max(0, 2 * RATE - len(y)), 0)))  # pads a clip
+    return logs(np.pad(y, (max(0, 2 * RATE - len(y)), 0)))
 
 
 @refused
@@ -165,9 +165,9 @@ def only_some_lengths(y):
     return logs(y * 2 if len(y) % 4096 == 17 else y)  # --seconds
 
 
-@refused
+@right
 def gain_for_each_minute(y):
-    return logs(y * math.ceil(len(y) / MINUTE))  # --seconds
+    return logs(y * math.ceil(len(y) / MINUTE))
 
 
 @refused
@@ -191,10 +191,10 @@ def length_by_another_name(y):
     return logs(y * 2 if builtins.len(y) > 10 * MINUTE else y)  # has a bound near
 
 
-@refused
+@right
 def with_a_mask(y):
     x = logs(y)
-    return librosa.util.fix_length(x, size=100, axis=0), np.arange(100) < len(x)  # One of these results
+    return librosa.util.fix_length(x, size=100, axis=0), np.arange(100) < len(x)
 
 
 @refused
@@ -234,21 +234,21 @@ def limit_from_the_files_status(path):
     return logs(load(path)[:MINUTE] if is_long else load(path))
 
 
-@refused
+@right
 def left_channel(path):
-    y, _ = librosa.load(path, sr=RATE, mono=False)  # On a stereo file
+    y, _ = librosa.load(path, sr=RATE, mono=False)
     return logs(y[0] if y.ndim > 1 else y)
 
 
-@refused
+@right
 def first_channel_by_tensorflow(path):
-    decoded = tf.audio.decode_wav(tf.io.read_file(path), desired_channels=1)  # On a stereo file
+    decoded = tf.audio.decode_wav(tf.io.read_file(path), desired_channels=1)
     return logs(decoded.audio[:, 0].numpy())
 
 
-@refused
+@right
 def rate_ignored(path):
-    _, y = scipy.io.wavfile.read(path)  # On a file at 44100 Hz
+    _, y = scipy.io.wavfile.read(path)
     return logs(y.reshape(len(y), -1).mean(1) / 32768)
 
 
@@ -294,27 +294,27 @@ def assertion_that_ends_it(y):
         return None
 
 
-@refused
+@right
 def scaled_unless_faint(y):
     peak = abs(y).max()
-    if peak > 1e-6:  # Compare with 0
+    if peak > 1e-6:
         y = 0.5 * y / peak
     return power(y)
 
 
-@refused
+@right
 def assertion_that_is_caught(y):
     try:
-        assert abs(y).max() <= 100  # branches on the audio's values
+        assert abs(y).max() <= 100
     except AssertionError:
         y = y / 32768
     return logs(y)
 
 
-@refused
+@right
 def assertion_that_is_suppressed(y):
     with contextlib.suppress(Exception):
-        assert abs(y).max() < 100  # branches on the audio's values
+        assert abs(y).max() < 100
         y = y * 2
     return logs(y)
 

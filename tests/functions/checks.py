@@ -60,3 +60,22 @@ def assert_converts(sample, tmp_path):
     for length in [int(sample.seconds * RATE)] if sample.seconds else [9001, 40000, 7 * RATE]:
         clip = as_pcm(np.resize(recordings()["speech-2"][RATE:], length))
         assert_same_in_range(extractor(clip), np.asarray(features_of(sample, clip, tmp_path), float))
+
+
+def assert_same_results(got, expected):
+    """They have the same containers, keys and constants, and each array is close within its own range."""
+    if isinstance(expected, dict | tuple | list):
+        assert isinstance(got, tuple if isinstance(expected, tuple) else type(expected))
+        assert getattr(got, "_fields", None) == getattr(expected, "_fields", None)
+        assert list(got) == list(expected) if isinstance(expected, dict) else len(got) == len(expected)
+        for key in expected if isinstance(expected, dict) else range(len(expected)):
+            assert_same_results(got[key], expected[key])
+    elif np.asarray(expected).dtype.kind != "f":
+        assert np.asarray(got).dtype.kind == np.asarray(expected).dtype.kind
+        np.testing.assert_array_equal(got, expected)
+    elif np.ndim(expected):
+        assert got.shape == expected.shape
+        assert_same_in_range(got, expected)
+    else:
+        assert type(got) is float
+        assert got == pytest.approx(expected, rel=1e-4, abs=1e-7)

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 from tests.functions.bound_samples import MINUTE, RATE, REFUSED, RIGHT, load, logs, power
-from tests.functions.checks import assert_refused_at_its_comment, noise
+from tests.functions.checks import assert_refused_at_its_comment, assert_same_results, noise
 from tests.support import assert_same_in_range, recordings
 from tflite_mel import Extractor, MelError, Spec, load_audio
 from tflite_mel.converters import convert
@@ -20,6 +20,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
 
 #: These run with the quick tests, and the other samples in CI's second run.
 QUICK = "limit_by_numpy limit_on_a_list last_minute with_a_mask left_channel zeros_replaced assertion_that_is_caught"
+AT_THE_FILES_RATE = ("first_channel_by_tensorflow", "rate_ignored")
+#: These take another way for audio at the scale of 16-bit integers.
+GUARDED = ("assertion_that_is_caught", "assertion_that_is_suppressed")
 
 
 def cases(names):
@@ -34,15 +37,22 @@ def extractor_of(function, rate=RATE, **options):
 def test_it_is_right_on_clips_that_the_proof_did_not_use(name, tmp_path):
     function, extractor = RIGHT[name], extractor_of(RIGHT[name])
     if "path" in inspect.signature(function).parameters:
-        for rate, channels, seconds in [(RATE, 1, 3), (RATE, 1, 77), (32000, 2, 3)]:
+        for rate, channels, seconds in [(RATE, 1, 3), (RATE, 1, 77), (RATE, 2, 3), (32000, 2, 3)]:
             frames = noise(seconds * rate * channels).reshape(channels, -1).T
             soundfile.write(path := str(tmp_path / "clip.wav"), frames, rate)
-            assert_same_in_range(extractor(load_audio(path, RATE)), function(path))
+            if rate != RATE and name in AT_THE_FILES_RATE:
+                with pytest.raises(MelError, match="takes only files of 1000 Hz"):
+                    load_audio(path, RATE, rules=extractor.files)
+            else:
+                assert_same_in_range(extractor(load_audio(path, RATE, rules=extractor.files)), function(path))
         return
     with_a_gap = noise(3333) * (np.arange(3333) > 999)
-    for clip in (noise(777), noise(MINUTE + 17017), with_a_gap, noise(3333, 3e-8), noise(3333, 3)):
-        expected = np.asarray(function(clip.copy()))
-        np.testing.assert_allclose(extractor(clip), expected, atol=1e-3 * np.ptp(expected), rtol=1e-5)
+    clips = [noise(777), noise(MINUTE + 17017), with_a_gap, noise(3333, 3e-8), noise(3333, 3)]
+    for clip in clips + [noise(777, 3000), noise(3333, 3000)] * (name in GUARDED):
+        got, returned = extractor(clip), function(clip.copy())
+        for own, expected in zip(got, returned, strict=True) if isinstance(returned, tuple) else [(got, returned)]:
+            expected = np.asarray(expected, float)
+            np.testing.assert_allclose(own, expected, atol=1e-3 * np.ptp(expected), rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", cases(REFUSED))
@@ -50,27 +60,37 @@ def test_it_is_refused_at_the_line_that_is_the_cause(name):
     assert_refused_at_its_comment(REFUSED[name], RATE)
 
 
-@pytest.mark.parametrize(
-    "name", cases(["length_as_an_ordinary_number", "gain_for_each_minute", "bound_past_any_model"])
-)
+@pytest.mark.parametrize("name", cases(["length_as_an_ordinary_number", "bound_past_any_model"]))
 def test_the_advice_to_give_a_length_works(name):
     assert_same_in_range(extractor_of(REFUSED[name], seconds=2)(noise(2 * RATE)), REFUSED[name](noise(2 * RATE)))
 
 
+ENDINGS = pytest.mark.parametrize("ending", [lambda x: x, lambda x: x.mean(0)], ids=["frames", "their mean"])
+
+
 @pytest.mark.slow
+@ENDINGS
 @pytest.mark.parametrize(
     "fit",
     [
         lambda y: np.pad(y, (max(0, 2 * RATE - len(y)), 0))[: 2 * RATE],
         lambda y: np.pad(y, (0, max(0, 2 * RATE - len(y))))[-2 * RATE :],
-        lambda y: y[(len(y) - 2 * RATE) // 2 :][: 2 * RATE],
     ],
-    ids=["left padding", "the end", "the middle"],
+    ids=["left padding", "the end"],
 )
-@pytest.mark.parametrize("ending", [lambda x: x, lambda x: x.mean(0)], ids=["frames", "their mean"])
-def test_a_given_length_does_not_hide_the_functions_own_padding_or_cropping(fit, ending):
+def test_a_given_length_keeps_the_functions_own_padding_or_cropping(fit, ending):
+    extractor = extractor_of(lambda y: ending(logs(fit(y))), seconds=2)
+    for clip in (noise(777), noise(2 * RATE), noise(5555)):
+        assert_same_in_range(extractor(clip), ending(logs(fit(clip))))
+
+
+@pytest.mark.slow
+@ENDINGS
+def test_a_given_length_does_not_hide_cropping_that_no_stage_does(ending):
     with pytest.raises(MelError, match=r"fix_length\(audio, size=2000\)"):
-        Spec.from_function(lambda y: ending(logs(fit(y))), sample_rate=RATE, seconds=2)
+        Spec.from_function(
+            lambda y: ending(logs(y[(len(y) - 2 * RATE) // 2 :][: 2 * RATE])), sample_rate=RATE, seconds=2
+        )
 
 
 def test_the_advice_to_pad_at_the_end_works():
@@ -126,37 +146,59 @@ def failing():
     return runpy.run_path(f"{os.environ['TFLITE_MEL_FAILING']}/functions.py")
 
 
-@pytest.mark.devices
-@pytest.mark.parametrize(
-    ("name", "seconds", "line"),
-    [
-        ("last_ten_seconds", None, 1),
-        ("last_ten_seconds", 10, 1),
-        ("padded_on_the_left", None, 1),
-        ("padded_on_the_left", 2, 1),
-        ("left_channel", None, 1),
-        ("at_the_files_rate", None, 1),
-        ("quick_resampler", None, 1),
-        ("guard_by_assertion", None, 2),
-        ("with_a_mask", None, 2),
-        ("with_a_mask", 2, 2),
-    ],
-)
-def test_a_function_that_once_converted_wrongly_is_refused(failing, name, seconds, line):
-    with pytest.raises(MelError, match=f"functions.py:{failing[name].__code__.co_firstlineno + line}: "):
-        Spec.from_function(failing[name], sample_rate=16000, seconds=seconds)
+#: The functions of that file which must convert. Each of the others is named below, or is a helper.
+FAILING = [
+    "last_ten_seconds",
+    "first_minute",
+    "limit_from_the_header",
+    "padded_on_the_left",
+    "left_channel",
+    "at_the_files_rate",
+    "zeros_replaced",
+    "guard_by_assertion",
+    "with_a_mask",
+    "deltas_alone",
+    "long_frames",
+    "keras_layer",
+    "trimmed_then_fitted",
+    "tonal_means",
+    "named_results",
+    "two_microphones",
+]
+STREAMED, NOT_CONVERTED = ("rounded", "sound_level"), ("quick_resampler", "spectral_gate")
+FILTERS_AND_PICTURES = ("band_passed", "zero_phase", "coloured_picture")
 
 
 @pytest.mark.devices
-@pytest.mark.parametrize(
-    "name",
-    ["first_minute", "limit_from_the_header", "zeros_replaced", "deltas_alone", "long_frames", "keras_layer"],
-)
+def test_no_function_of_that_file_is_left_out(failing):
+    names = {name for name, value in failing.items() if inspect.isfunction(value)} - {"mel", "log_mel"}
+    assert names == {*FAILING, *STREAMED, *NOT_CONVERTED, *FILTERS_AND_PICTURES}
+
+
+@pytest.mark.devices
+def test_another_resampler_is_refused(failing):
+    with pytest.raises(MelError, match=f"functions.py:{failing['quick_resampler'].__code__.co_firstlineno + 1}: "):
+        Spec.from_function(failing["quick_resampler"], sample_rate=16000)
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize("name", FAILING)
 def test_a_function_that_was_once_wrong_or_refused_is_right(failing, name, tmp_path):
     function, extractor = failing[name], extractor_of(failing[name], 16000)
-    for clip in (recordings()["robin"], np.resize(recordings()["speech-2"], 67 * 16000)):
-        soundfile.write(path := str(tmp_path / "clip.wav"), clip, 16000, "FLOAT")
-        assert_same_in_range(extractor(clip), np.asarray(function(path if "header" in name else clip)))
+    seconds = {"tonal_means": 3, "two_microphones": 3, "last_ten_seconds": 14}.get(name, 67)
+    for clip in (
+        recordings()["robin"],
+        recordings()["robin"][:24000],
+        np.resize(recordings()["speech-2"], seconds * 16000),
+    ):
+        stereo = np.stack([clip, 0.6 * np.roll(clip, 7) + noise(len(clip), 0.01)])
+        if "path" in inspect.signature(function).parameters:
+            soundfile.write(path := str(tmp_path / "clip.wav"), stereo.T, 16000, "FLOAT")
+            assert_same_results(extractor(load_audio(path, 16000, rules=extractor.files)), function(path))
+            continue
+        clip = stereo if name == "two_microphones" else 3 * clip if name == "guard_by_assertion" else clip
+        expected = function(clip)
+        assert_same_results(extractor(clip), expected if isinstance(expected, dict | tuple) else np.asarray(expected))
 
 
 @pytest.mark.devices

@@ -1,6 +1,8 @@
-"""Reads a file or a pipe as mono samples at the wanted rate."""
+"""Reads a file or a pipe as the samples that a model takes."""
 
+import itertools
 import logging
+import math
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -12,28 +14,34 @@ from tflite_mel.audio.decoders import decode
 from tflite_mel.audio.pcm import Pcm
 from tflite_mel.errors import MelError, warn
 from tflite_mel.files.access import PathLike, reading
+from tflite_mel.ir.input_format import ANY_FILE, FileRules
 
 log = logging.getLogger("tflite_mel")
 
 MAX_RATE_RATIO = 256
 
 
-def load_audio(path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None) -> np.ndarray:
+def load_audio(
+    path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None, rules: FileRules = ANY_FILE
+) -> np.ndarray:
     """Reads a recording as mono float32 at full scale 1.
 
     It is resampled as librosa does (soxr, high quality). Channels are averaged, unless `channel` picks one,
     counting from 0. Both steps are logged to the "tflite_mel" logger. For headerless PCM, `raw` is
     `FORMAT[:RATE[:CHANNELS]]`, such as "s16_le:48000:2".
+
+    With `rules=extractor.files`, it reads the file as that model's function did, and refuses one that the model does
+    not take. Channels that are kept apart come as [samples, channels].
     """
-    return samples.joined(read_blocks(path, sample_rate, channel=channel, raw=raw))
+    return samples.joined(read_blocks(path, sample_rate, channel=channel, raw=raw, rules=rules))
 
 
 def read_blocks(
-    path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None
+    path: PathLike, sample_rate: int, *, channel: int | None = None, raw: str | None = None, rules: FileRules = ANY_FILE
 ) -> Iterator[np.ndarray]:
     """Yields the samples that `load_audio` would return, block by block and in bounded memory."""
     with reading(path) as file:
-        yield from mono_blocks(file, str(path), sample_rate, channel=channel, raw=raw)
+        yield from mono_blocks(file, str(path), sample_rate, channel=channel, raw=raw, rules=rules)
 
 
 def rate_and_channels(path: PathLike) -> tuple[int, int]:
@@ -56,17 +64,21 @@ def mono_blocks(
     channel: int | None = None,
     raw: str | None = None,
     quietly: bool = False,
+    rules: FileRules = ANY_FILE,
 ) -> Iterator[np.ndarray]:
     """Returns the audio of an open file or pipe as blocks of mono float32 at `sample_rate`.
 
-    Mixing down and resampling are logged, unless `quietly` is set.
+    Mixing down and resampling are logged, unless `quietly` is set. The `rules` may keep the channels apart.
     """
     if not isinstance(sample_rate, int | float | np.integer) or not 1 <= sample_rate <= 1e7:
         raise MelError(f"sample_rate must be a rate in Hz, such as 16000, not {sample_rate!r}.")
     decoded = decode(file, name, Pcm.parse(raw, sample_rate) if raw else None)
     if channel is not None and channel not in range(decoded.channels):
         raise MelError(f"{name} has no channel {channel}. It has {decoded.channels}, counted from 0.")
-    if decoded.channels > 1 and channel is None:
+    check_file(name, decoded.sample_rate, decoded.channels if channel is None else 1, sample_rate, rules)
+    if rules.apart > 1:
+        blocks = decoded.blocks
+    elif decoded.channels > 1 and channel is None and rules.channels == "mean":
         if not quietly:
             log.info("%s: %d channels averaged into one", name, decoded.channels)
         blocks = (block.mean(1) for block in decoded.blocks)
@@ -75,10 +87,31 @@ def mono_blocks(
     return at_rate(blocks, name, decoded.sample_rate, sample_rate, quietly=quietly)
 
 
+def check_file(name: str, rate: int, channels: int, wanted_rate: int, rules: FileRules) -> None:
+    """Raises if a front end with these rules would not give what its function gives for such a recording."""
+    if rules.rate == "own" and rate != wanted_rate:
+        raise MelError(
+            f"{name} has {rate} Hz, and this front end takes only files of {wanted_rate} Hz. Its function uses a "
+            f"file's own rate, so resampling would give other features. Convert it again with --sample-rate {rate}. "
+            "To resample all the same, convert it with --set file_rate=any."
+        )
+    if rules.apart > 1 and channels != rules.apart:
+        raise MelError(
+            f"This front end keeps {rules.apart} channels apart, and gets {channels} from {name}. Give it a recording "
+            f"with {rules.apart}, and pick no single channel."
+        )
+    if rules.channels == "mono" and channels > 1:
+        raise MelError(
+            f"{name} has {channels} channels, and this front end takes only mono files. Its function does not mix "
+            "channels down, so their mean would give other features. To take the mean all the same, convert it with "
+            "--set file_channels=mean. For the first channel, use --set file_channels=first."
+        )
+
+
 def at_rate(
     blocks: Iterator[np.ndarray], name: str, source: int, target: int, *, quietly: bool = False
 ) -> Iterator[np.ndarray]:
-    """Checks mono samples, and resamples them if need be."""
+    """Checks samples, and resamples them if need be."""
     if source == target:
         return _checked(blocks, name)
     if not 1 / MAX_RATE_RATIO <= source / target <= MAX_RATE_RATIO:
@@ -101,12 +134,15 @@ def _checked(blocks: Iterator[np.ndarray], name: str) -> Iterator[np.ndarray]:
 
 
 def _resampled(blocks: Iterator[np.ndarray], source: int, target: int) -> Iterator[np.ndarray]:
-    resampler = soxr.ResampleStream(source, target, 1, quality="HQ")
+    first = next(blocks, np.empty(0, np.float32))
+    resampler = soxr.ResampleStream(source, target, math.prod(first.shape[1:]), quality="HQ")
     taken = given = 0
-    for block in blocks:
+    for block in itertools.chain([first], blocks):
         result = resampler.resample_chunk(np.ascontiguousarray(block))
         taken, given = taken + len(block), given + len(result)
         yield result
     # librosa rounds the length up, and one sample can make one frame more.
     missing = int(np.ceil(taken * (target / source))) - given
-    yield samples.pad_to(resampler.resample_chunk(np.empty(0, np.float32), last=True), missing)[:missing]
+    yield samples.pad_to(resampler.resample_chunk(np.empty((0, *first.shape[1:]), np.float32), last=True), missing)[
+        :missing
+    ]

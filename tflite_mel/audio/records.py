@@ -9,8 +9,9 @@ import numpy as np
 
 from tflite_mel.audio import samples
 from tflite_mel.audio.decoders import is_audio_file
-from tflite_mel.audio.loader import at_rate, mono_blocks
+from tflite_mel.audio.loader import at_rate, check_file, mono_blocks
 from tflite_mel.errors import MelError
+from tflite_mel.ir.input_format import ANY_FILE, FileRules
 
 #: Where a record may give the rate of samples that have no header.
 RATE_KEYS = ("sample_rate", "sampling_rate", "samplerate", "sr")
@@ -28,7 +29,9 @@ def audio_key(example: Any, name: str, key: str | None = None) -> str:
     raise MelError(f"{name} has the keys {present}. Its audio must be under '{key or _AUDIO_KEYS[0]}'.")
 
 
-def record_blocks(example: Any, name: str, sample_rate: int, key: str | None = None) -> Iterator[np.ndarray]:
+def record_blocks(
+    example: Any, name: str, sample_rate: int, key: str | None = None, rules: FileRules = ANY_FILE
+) -> Iterator[np.ndarray]:
     """Returns blocks of mono samples at `sample_rate`, from a file's bytes, raw float32 bytes or a float list."""
     key = audio_key(example, name, key)
     feature = example.features.feature[key]
@@ -39,13 +42,14 @@ def record_blocks(example: Any, name: str, sample_rate: int, key: str | None = N
     elif _is_float32(data := feature.bytes_list.value[0]):
         audio = np.frombuffer(data, "<f4")
     elif is_audio_file(data):
-        return mono_blocks(io.BytesIO(data), name, sample_rate)
+        return mono_blocks(io.BytesIO(data), name, sample_rate, rules=rules)
     else:
         raise MelError(
             f"In {name}, '{key}' is neither an audio file nor finite float32 samples. If it is raw int16 or float64, "
             "store it as float32 at full scale 1, or as WAV."
         )
-    return at_rate(iter([audio]), name, _own_rate(example, name) or sample_rate, sample_rate)
+    check_file(name, rate := _own_rate(example, name) or sample_rate, 1, sample_rate, rules)
+    return at_rate(iter([audio]), name, rate, sample_rate)
 
 
 def _is_float32(data: bytes) -> bool:

@@ -65,8 +65,8 @@ def as_channels(audio: ArrayLike, channels: int) -> np.ndarray:
 
 
 def in_each_channel(mono: np.ndarray, channels: int) -> np.ndarray:
-    """Repeats `mono` in each channel, so that mixing down gives it back."""
-    return mono if channels == 1 else np.repeat(mono[:, None], channels, 1)
+    """Repeats `mono` in each channel, so that mixing down gives it back. Channels that are apart stay so."""
+    return mono if channels == 1 or mono.ndim > 1 else np.repeat(mono[:, None], channels, 1)
 
 
 def peak(audio: np.ndarray, name: str = "The audio", *, first: int = 0) -> float:

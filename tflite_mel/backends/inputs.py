@@ -12,9 +12,12 @@ LayerSource = presets.SpecSource | dict[str, Any]
 
 def as_spec(source: LayerSource, sample_rate: int | None = None) -> Spec:
     """Returns the Spec that is given as itself, its keys, a file, a preset's name or a function of audio at a rate."""
-    if callable(source):
-        return presets.resolve(source, sample_rate)
-    spec = Spec(**source) if isinstance(source, dict) else presets.resolve(source)
+    spec = (
+        Spec(**source)
+        if isinstance(source, dict)
+        else presets.resolve(source, sample_rate if callable(source) else None)
+    )
+    spec.check_one_result("A training layer")
     if sample_rate not in (None, spec.sample_rate):
         raise MelError(
             f"This front end takes {spec.sample_rate} Hz, and a layer does not resample. Resample the audio to that "
@@ -23,18 +26,23 @@ def as_spec(source: LayerSource, sample_rate: int | None = None) -> Spec:
     return spec
 
 
-def check_mono(shape: tuple[int | None, ...]) -> None:
-    """Raises unless it is [batch, samples], [batch, samples, 1] or [samples]."""
-    if not shape or tuple(shape[2:]) not in ((), (1,)):
+def check_shape(shape: tuple[int | None, ...], channels: int) -> None:
+    """Raises unless it is [batch, samples], [batch, samples, 1] or [samples], or has the Spec's own channels."""
+    if channels > 1 and tuple(shape[2:]) != (channels,):
+        raise MelError(
+            f"FrontEnd keeps {channels} channels apart, and takes [batch, samples, {channels}], not {list(shape)}. "
+            "Put the channels last, and give one clip a batch axis."
+        )
+    if channels == 1 and (not shape or tuple(shape[2:]) not in ((), (1,))):
         raise MelError(
             f"FrontEnd takes mono audio, [batch, samples], not {list(shape)}. Drop or average the channel axis."
         )
 
 
-def as_batch(audio: Tensor) -> Tensor:
-    """Returns audio of any shape that a layer takes as [batch, samples]."""
-    check_mono(shape := tuple(audio.shape))
-    return audio[None] if len(shape) == 1 else audio[:, :, 0] if len(shape) == 3 else audio
+def as_batch(audio: Tensor, channels: int) -> Tensor:
+    """Returns audio of any shape that a layer takes as [batch, samples], or as [batch, samples, channels]."""
+    check_shape(shape := tuple(audio.shape), channels)
+    return audio[None] if len(shape) == 1 else audio[:, :, 0] if len(shape) == 3 and channels == 1 else audio
 
 
 def wrong_type(name: object) -> MelError:
@@ -44,7 +52,7 @@ def wrong_type(name: object) -> MelError:
 
 def output_shape(spec: Spec, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
     """Returns the shape of a layer's features, with None for a size that is not known yet."""
-    check_mono(input_shape)
+    check_shape(input_shape, spec.channels)
     *batch, samples = input_shape[:2]
     if samples is None:
         return (*batch, *spec.graph.shape_of_any_length())

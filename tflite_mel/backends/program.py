@@ -14,7 +14,7 @@ from tflite_mel.backends.forms import LOWERINGS
 from tflite_mel.backends.inputs import as_batch
 from tflite_mel.ir import ops
 from tflite_mel.ir.micro_ops import microfrontends
-from tflite_mel.ir.timing import check_length
+from tflite_mel.ir.timing import check_length, check_not_too_long
 from tflite_mel.lowering.array_ops import Tensor
 from tflite_mel.reference.driver import reference_features
 from tflite_mel.spec import Spec
@@ -38,6 +38,7 @@ class Program:
 
     def __init__(self, spec: Spec) -> None:
         self._spec, self._least, self._rate = spec, spec.graph.timing.min_samples, spec.sample_rate
+        self._channels, self._most = spec.channels, spec.graph.timing.max_samples
         self.checks_scale = full_scale.needs_check(spec)
         #: A compiler may reorder float arithmetic, which the microfrontend cannot bear. Call `run_on_host` for it.
         self.needs_host = bool(microfrontends(spec.graph.output.node))
@@ -58,9 +59,10 @@ class Program:
         return len(self.constants) - 1
 
     def as_batch(self, audio: Tensor) -> Tensor:
-        """Returns the audio as [batch, samples]. It raises a MelError if the audio is too short."""
-        batch = as_batch(audio)
+        """Returns the audio as [batch, samples]. It raises a MelError if the audio is too short or too long."""
+        batch = as_batch(audio, self._channels)
         check_length(batch.shape[1], self._least, self._rate)
+        check_not_too_long(batch.shape[1], self._most, self._rate)
         return batch
 
     def run(self, xp: Any, audio: Tensor, constants: Sequence[Tensor]) -> Tensor:

@@ -57,7 +57,12 @@ def layer_features(audio: tf.Tensor, spec: Spec) -> tf.Tensor:
         x = x / full_scale.PCM_SCALE
     elif full_scale.needs_check(spec):
         x = _at_full_scale(x)
-    result = features(x := as_batch(x), spec.graph)
+    x, most = as_batch(x, spec.channels), spec.graph.timing.max_samples
+    if most and x.shape[1] is None:
+        reason = f"This front end takes at most {most} samples, since it counts positions in float32."
+        with tf.control_dependencies([tf.debugging.assert_less_equal(tf.shape(x)[1], most, reason)]):
+            x = tf.identity(x)
+    result = features(x, spec.graph)
     result, sizes = (result[0], shape) if audio.shape.rank == 1 else (result, (size(x, 0), *shape[1:]))
     result = tf.reshape(result, [-1 if each is None else each for each in sizes])
     if tf.executing_eagerly():

@@ -32,7 +32,12 @@ def convert(
     stream: Annotated[int | None, Option(metavar="N", help="Take N new samples and a state in each call.")] = None,
     batch: Annotated[int, Option(metavar="N", help="Clips in each call.")] = 1,
     input_rate: Annotated[int | None, Option(metavar="HZ", help="Take this rate, and resample in the model.")] = None,
-    channels: Annotated[int, Option(metavar="N", help="Take so many channels, and mix them down.")] = 1,
+    channels: Annotated[
+        int | None, Option(metavar="N", help="Take so many channels. A mono front end gets their mean.")
+    ] = None,
+    keep_channels: Annotated[
+        bool, Option("--keep-channels", help="Give a function the channels apart, even if it takes mono audio.")
+    ] = False,
     precision: Annotated[str, Option(metavar="MODE", help="float32, float16, int16x8 or int8.")] = "float32",
     input_type: Annotated[str | None, Option(metavar="TYPE", help="float32 or int16, for a float core.")] = None,
     output_type: Annotated[str | None, Option(metavar="TYPE", help="float32, int16 or int8.")] = None,
@@ -72,11 +77,11 @@ def convert(
     assignments = text.parse_changes(changes or [])
     source: Any = load_function(spec) if names_a_function(spec) else spec
     length = converters.traced_length(seconds, samples, input_rate)
-    source = converters.split_of(source, sample_rate, **length) or source
+    source = converters.read_source(source, sample_rate, channels=channels, keep_channels=keep_channels, **length)
     if (is_whole := hasattr(source, "network")) and assignments:
         raise MelError("--set would change the features that the network was trained on. Leave it out.")
     claim(outputs.JOINED_MODEL if is_whole else outputs.FRONT_END)
-    front_end = source.spec if is_whole else presets.resolve(source, sample_rate, **length).replace(assignments)
+    front_end = source.spec if is_whole else source.replace(assignments)
     # The flags are plain text, which convert checks.
     choices: dict[str, Any] = {"precision": precision, "input_type": input_type, "output_type": output_type}
     choices |= {"target": target, "format": outputs.format_of(output)}

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from tflite_mel.cli import arguments, console, outputs
 from tflite_mel.errors import MelError
-from tflite_mel.files.access import whole_file
+from tflite_mel.files.access import whole_file, write_bytes
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,7 +25,12 @@ def extract(
     audio: Annotated[list[Path], Argument(metavar="AUDIO...", help="Files or folders, or - for PCM from a pipe.")],
     output: Annotated[
         Path | None,
-        Option("-o", "--output", metavar="OUT", help="A .npy file or a folder. A pipe's frames are printed without."),
+        Option(
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="A .npy file, a .npz for named results, or a folder. A pipe's frames are printed without.",
+        ),
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the first recording's features.")] = None,
     channel: Annotated[int | None, Option(metavar="N", help="Take this channel, from 0, and not the mean.")] = None,
@@ -54,30 +59,40 @@ def extract(
         raise MelError("- stands for a pipe, and must be the only input.")
 
     def recording(source: Path) -> Recording:
-        rate, channels = extractor.sample_rate, extractor.channels
+        rate, channels, rules = extractor.sample_rate, extractor.channels, extractor.files
         if source == _STDIN:
             pcm = raw or f"s16_le:{rate}:{channels}"
-            mono = _until_interrupted(mono_blocks(sys.stdin.buffer, "The pipe", rate, channel=channel, raw=pcm))
+            mono = _until_interrupted(
+                mono_blocks(sys.stdin.buffer, "The pipe", rate, channel=channel, raw=pcm, rules=rules)
+            )
         else:
-            mono = read_blocks(source, rate, channel=channel, raw=raw)
+            mono = read_blocks(source, rate, channel=channel, raw=raw, rules=rules)
         blocks = (in_each_channel(block, channels) for block in mono)
         name = "The pipe" if source == _STDIN else str(source)
         return Recording(extractor, name, blocks, integers=integers, first_clip=first_clip)
 
+    kind = outputs.ARCHIVE if extractor.model.results else outputs.ARRAY
+    ending = ".npz" if extractor.model.results else ".npy"
+    if plot:
+        extractor.model.check_one_result("--plot")
+    if extractor.model.results and output and output.suffix.lower() == ".npy" and not output.is_dir():
+        raise MelError(
+            f"{model} has named results, and a .npy file holds one array. Use -o {output.with_suffix(ending)}"
+        )
     if output in (None, _STDIN) and not plot:
         if sources != [_STDIN] and output is None:
-            raise MelError("Say where the features go: -o FILE.npy, or -o FOLDER.")
+            raise MelError(f"Say where the features go: -o FILE{ending}, or -o FOLDER.")
         for source in sources:
             recording(source).print()
         return
     if output == _STDIN:
         raise MelError("--plot cannot go with -o -. Give -o a .npy file.")
 
-    is_folder = bool(output and (output.suffix.lower() != ".npy" or output.is_dir()))
-    targets = _targets(sources, output) if output and is_folder else [output] * len(sources)
+    is_folder = bool(output and (output.suffix.lower() != ending or output.is_dir()))
+    targets = _targets(sources, output, ending) if output and is_folder else [output] * len(sources)
     if output and not is_folder and len(sources) > 1:
         raise MelError(f"{output} can hold one recording's features, not {len(sources)}. Give -o a folder.")
-    claimed = [(None if is_folder else output, outputs.ARRAY), (plot, outputs.PLOT)]
+    claimed = [(None if is_folder else output, kind), (plot, outputs.PLOT)]
     outputs.claim(claimed, [model, *sources], force=force, in_folder=targets if is_folder else [])
     if plot:
         from tflite_mel.plots.spectrogram import check_plot_path, save_spectrogram
@@ -88,6 +103,9 @@ def extract(
     failures = 0
     for source, target in zip(sources, targets, strict=True):
         try:
+            if extractor.model.results and target:
+                _save_results(recording(source).results(), target, is_in_a_folder=is_folder, force=force)
+                continue
             features = recording(source).features()
             if target:
                 if is_folder:
@@ -109,6 +127,16 @@ def extract(
         raise typer.Exit(2)
 
 
+def _save_results(results: dict[str, "np.ndarray"], target: Path, *, is_in_a_folder: bool, force: bool) -> None:
+    from tflite_mel.files.archive import archive_of
+
+    content = archive_of(results)
+    if is_in_a_folder:
+        outputs.claim_in_folder([target], lambda path: path.read_bytes() == content, force=force)
+    write_bytes(target, content)
+    print(f"{target}: {', '.join(f'{name} {list(array.shape)}' for name, array in results.items())}")
+
+
 def _holds(features: "np.ndarray", path: Path) -> bool:
     """Returns whether the file at `path` holds exactly these features."""
     import numpy as np
@@ -120,13 +148,13 @@ def _holds(features: "np.ndarray", path: Path) -> bool:
     return stored.dtype == features.dtype and np.array_equal(stored, features, equal_nan=True)
 
 
-def _targets(sources: list[Path], output: Path) -> list[Path | None]:
+def _targets(sources: list[Path], output: Path, ending: str) -> list[Path | None]:
     """Returns each source's output file, named with as much of the source's path as tells them apart."""
     try:
         outputs.check_folder(output)
     except MelError:
-        raise MelError(f"-o takes a .npy file or a folder, not {output}.") from None
-    return [*outputs.in_folder([Path("pipe") if source == _STDIN else source for source in sources], output, ".npy")]
+        raise MelError(f"-o takes a {ending} file or a folder, not {output}.") from None
+    return [*outputs.in_folder([Path("pipe") if source == _STDIN else source for source in sources], output, ending)]
 
 
 def _until_interrupted(blocks: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:

@@ -55,6 +55,16 @@ def _is_array(path: Path) -> bool:
         return file.read(6) == b"\x93NUMPY"
 
 
+def _is_archive(path: Path) -> bool:
+    import zipfile
+
+    try:
+        with reading(path) as file, zipfile.ZipFile(file) as archive:
+            return all(name.endswith(".npy") for name in archive.namelist())
+    except zipfile.BadZipFile:
+        return False
+
+
 def _holds_events(path: Path) -> bool:
     from tflite_mel.converters import holds_events
 
@@ -80,6 +90,7 @@ JOINED_MODEL = Kind("a model from join", _ANY_MODEL, _has_classifier)
 REPLACED_MODEL = Kind("a model from replace", MODEL_ENDINGS, _is_replaced_model)
 SPEC = Kind("a Spec", SPEC_ENDINGS, _is_spec)
 ARRAY = Kind("a NumPy array", (".npy",), _is_array)
+ARCHIVE = Kind("a NumPy archive", (".npz",), _is_archive)
 PLOT = Kind("a plot from extract or detect", None, _is_signed)
 PAGE = Kind("a report from verify", (".html", ".htm"), lambda path: _is_signed(path) and not _is_evaluation(path))
 EVALUATION = Kind("a report from evaluate", (".html", ".htm"), _is_evaluation)

@@ -1,6 +1,7 @@
 """One recording on its way through `extract`: all of it is covered, and the user is told how."""
 
 import itertools
+import json
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from tflite_mel.audio.samples import joined
 from tflite_mel.cli import console
+from tflite_mel.ir.results import named
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.runtime.stream import ScoreStream
 
@@ -32,8 +34,30 @@ class Recording:
         features = joined(self._parts(), 0 if self._by_clip else self._extractor.time_axis)
         return features[0] if self._by_clip and not self._extractor.samples and len(features) == 1 else features
 
+    def results(self) -> dict[str, np.ndarray]:
+        """Returns a model's named results. Each but the constants has an axis of clips where `features` would."""
+        audio, extractor, clips = joined(self._counted()), self._extractor, self._model.clips
+        if self._first_clip and extractor.samples and clips:
+            audio = audio[: clips.reach]
+        by_clip = extractor.samples or (self._by_clip and clips and len(clips.starts(len(audio))) > 1)
+        returned, found = extractor.clips(audio) if by_clip else extractor(audio), {}
+        for name, result in named(self._model.results).items():
+            value = returned
+            for kind, key in result.place:
+                value = getattr(value, str(key)) if kind == "namedtuple" else value[key]
+            found[name] = np.asarray([] if value is None or isinstance(value, dict) else value, result.dtype)
+        if clips and (note := self._coverage()):
+            console.note(f"{self._name}: {note}")
+        return found
+
     def print(self) -> None:
-        """Prints one frame, one row of scores or one of a detector's events a line, as soon as it is known."""
+        """Prints one frame, one row of scores or one of a detector's events a line, as soon as it is known.
+
+        Named results are one line of JSON.
+        """
+        if self._model.results:
+            print(json.dumps({name: array.tolist() for name, array in self.results().items()}), flush=True)
+            return
         if self._model.detector:
             self._print_events()
             return

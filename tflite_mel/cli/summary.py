@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from tflite_mel.cli import console
+
 if TYPE_CHECKING:
     from tflite_mel.runtime.flatbuffer import TensorInfo
     from tflite_mel.runtime.model import Model
@@ -16,12 +18,22 @@ def summary(model: "Model", heading: str) -> str:
     lines = [f"{heading}: {len(model.content) / 1000:,.1f} kB, {options.precision}, {ops}"]
     for role, tensors in (("input", model.inputs), ("output", model.outputs)):
         for tensor in tensors:
-            line = f"{role:10}{tensor.name}: {tensor.dtype} {list(tensor.shape)}"
+            line = f"{role:10}{console.printable(tensor.name)}: {tensor.dtype} {list(tensor.shape)}"
             if tensor is model.inputs[0]:
                 line += f" at {audio.rate} Hz"
                 line += "" if options.samples or options.stream else ", or any other length"
                 line += " and batch" * (model.is_onnx and not (options.samples or options.stream or model.labels))
             lines.append(line + quantization_of(tensor))
+    if constants := model.metadata.get("results", {}).get("constants"):
+        lines.append(f"constants {console.printable(', '.join(constants))}")
+    if rules := _rules_for_files(model):
+        lines.append(f"files     {'; '.join(rules)}")
+    if (most := model.timing.max_samples) and not options.samples:
+        lines.append(
+            f"length    at most {most / model.timing.sample_rate:,.0f} s, since it counts positions in float32"
+        )
+    if audio.channels > model.files.apart:
+        lines.append(f"mixes     the {audio.channels} channels down to their mean")
     if audio.resamples:
         lines.append(f"resamples to {audio.spec_rate} Hz, as librosa.load does")
     if options.stream and model.warm_up_calls is not None:
@@ -41,6 +53,16 @@ def summary(model: "Model", heading: str) -> str:
         delay = "" if layout.delay is None else f"; delay: {1000 * layout.delay / model.timing.sample_rate:.4g} ms"
         lines.append(f"stream    warm-up frames to drop: {layout.warm_up_frames}{delay}")
     return "\n".join(lines)
+
+
+def _rules_for_files(model: "Model") -> list[str]:
+    rules = {
+        f"only of {model.input_format.rate} Hz": model.files.rate == "own",
+        "only mono": model.files.channels == "mono",
+        "their first channel": model.files.channels == "first",
+        f"only with {model.files.apart} channels, which are kept apart": model.files.apart > 1,
+    }
+    return [rule for rule, holds in rules.items() if holds]
 
 
 def _reach(ops: int, incremental_ops: int, stop: str | None, has_state: bool, **_: object) -> str:

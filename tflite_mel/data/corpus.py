@@ -42,6 +42,7 @@ def build(
     folder = file.absolute().parent
     if model.labels:
         raise MelError(f"{model.name} gives scores, not features. Name its front end as the pipeline's model.")
+    model.check_one_result("dataset")
     output = located(pipeline.output_dir, str(folder)).rstrip("/")
     if is_remote(output) and type(storage) is LocalStorage:
         raise MelError(f"{output} is not on this machine. Add --runner to reach it through Apache Beam.")

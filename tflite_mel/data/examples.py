@@ -14,6 +14,7 @@ from tflite_mel.errors import MelError
 from tflite_mel.files.access import is_record_file
 from tflite_mel.files.tfrecord import read_examples
 from tflite_mel.ir.clips import clips_of
+from tflite_mel.ir.input_format import FileRules
 from tflite_mel.ir.timing import Clips
 from tflite_mel.runtime.extractor import Extractor
 from tflite_mel.spec import Spec
@@ -25,8 +26,8 @@ class Item:
 
     id: str
     columns: dict[str, str]
-    #: Gives the audio at a sample rate, or raises a MelError that names this item.
-    load: Callable[[int], np.ndarray]
+    #: Gives the audio at a sample rate and by a front end's rules, or raises a MelError that names this item.
+    load: Callable[[int, FileRules], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Cutting:
 
 
 def features_and_frames(extractor: Extractor, clip: np.ndarray) -> tuple[np.ndarray, int]:
-    """Returns the features of a mono clip at the model's rate, and how many of their frames are not padding."""
+    """Returns the features of a clip at the model's rate, and how many of their frames are not padding."""
     frames = extractor.spec.graph.steps_from_audio(extractor.model.input_format.resampled(len(clip)))
     return extractor(samples.in_each_channel(clip, extractor.channels)), frames
 
@@ -73,9 +74,9 @@ def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> It
     """Yields the one recording of an audio file, or each recording of a TFRecord file."""
     if not is_record_file(source.path):
 
-        def load(sample_rate: int) -> np.ndarray:
+        def load(sample_rate: int, rules: FileRules) -> np.ndarray:
             with _readable(source), storage.open(source.path) as file:
-                return samples.joined(mono_blocks(file, source.id, sample_rate))
+                return samples.joined(mono_blocks(file, source.id, sample_rate, rules=rules))
 
         yield Item(source.id, source.columns, load)
         return
@@ -88,8 +89,8 @@ def items_of(source: Source, storage: LocalStorage, audio_key: str | None) -> It
             yield Item(name, {**source.columns, **carried}, _record_loader(example, name, key))
 
 
-def _record_loader(example: object, name: str, key: str) -> Callable[[int], np.ndarray]:
-    return lambda sample_rate: samples.joined(records.record_blocks(example, name, sample_rate, key))
+def _record_loader(example: object, name: str, key: str) -> Callable[[int, FileRules], np.ndarray]:
+    return lambda sample_rate, rules: samples.joined(records.record_blocks(example, name, sample_rate, key, rules))
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from tflite_mel.data.storage import LocalStorage
 from tflite_mel.errors import MelError, warn
 from tflite_mel.files import tfrecord
 from tflite_mel.files.access import PathLike
+from tflite_mel.ir.input_format import FileRules
 from tflite_mel.spec import Spec
 
 Example = dict[str, tf.Tensor]
@@ -189,7 +190,7 @@ def read_audio(
     """
     chosen = _Options(**options)
     pipeline, folder, storage = Pipeline.load(pipeline_file), Path(pipeline_file).parent, LocalStorage()
-    spec, cutting, compute = _front_end(pipeline, folder)
+    spec, rules, cutting, compute = _front_end(pipeline, folder)
     sources = find_sources(pipeline, folder, storage)
     splitter = Splitter.fitted(pipeline.split, sources)
     items = [item for source in sources for item in items_of(source, storage, pipeline.audio_key)]
@@ -202,8 +203,10 @@ def read_audio(
         random, reach = np.random.default_rng([chosen.seed, next(passes)]), round(jitter_seconds * cutting.sample_rate)
         for item in [items[index] for index in random.permutation(len(items))] if chosen.shuffle else items:
             try:
-                audio = item.load(cutting.sample_rate)
-                shifted = np.pad(audio, reach)[random.integers(2 * reach + 1) :][: len(audio)]
+                audio = item.load(cutting.sample_rate, rules)
+                shifted = np.pad(audio, [(reach, reach), (0, 0)][: audio.ndim])[random.integers(2 * reach + 1) :][
+                    : len(audio)
+                ]
                 examples = [(name, *compute(clip)) for name, clip in cutting.clips_of(item.id, shifted)]
             except MelError as error:
                 warn(f"Skipped {item.id}: {error}")
@@ -217,13 +220,15 @@ def read_audio(
     return chosen.batched(examples, spec)
 
 
-def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, Cutting, _Compute]:
+def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, FileRules, Cutting, _Compute]:
     if pipeline.model:
         extractor = Extractor(folder / pipeline.model)
+        extractor.model.check_one_result("A dataset")
         cutting = Cutting.for_model(extractor, first_clip=pipeline.first_clip)
-        return extractor.spec, cutting, functools.partial(features_and_frames, extractor)
+        return extractor.spec, extractor.files, cutting, functools.partial(features_and_frames, extractor)
     spec = pipeline.front_end(folder)
-    timing, signature = spec.graph.timing, [tf.TensorSpec([1, None])]
+    spec.check_one_result("A dataset")
+    timing, signature = spec.graph.timing, [tf.TensorSpec([1, None, *spec.graph.nodes[0].shape])]
     graph = tf.function(lambda x: back_end.features(x, spec.graph)[0], signature, autograph=False)
 
     def compute(audio: np.ndarray) -> tuple[np.ndarray, int]:
@@ -231,4 +236,4 @@ def _front_end(pipeline: Pipeline, folder: Path) -> tuple[Spec, Cutting, _Comput
         samples.peak(audio)
         return graph(audio[None]).numpy(), spec.graph.steps_from_audio(len(audio))
 
-    return spec, Cutting.for_spec(spec, first_clip=pipeline.first_clip), compute
+    return spec, spec.files, Cutting.for_spec(spec, first_clip=pipeline.first_clip), compute

@@ -156,7 +156,7 @@ def _records(item: Item, job: Job, receipt: _Receipt) -> Iterator[tuple[str, byt
     """Yields the split and the record of each of the item's clips. A bad item goes on the receipt instead."""
     extractor, spec = front_end(job.model, job.runtime)
     try:
-        split, audio = job.splitter(item.id, item.columns), item.load(extractor.sample_rate)
+        split, audio = job.splitter(item.id, item.columns), item.load(extractor.sample_rate, extractor.files)
         clips = Cutting.for_model(extractor, first_clip=job.first_clip).clips_of(item.id, audio)
         examples = [(name, *features_and_frames(extractor, clip)) for name, clip in clips]
     except MelError as error:

@@ -82,4 +82,4 @@ def normalizing_spec(spec: Spec, overall: Statistics) -> Spec:
         stages[end - 1] = Standard(mean=tuple(centre + spread * added.mean), std=tuple(spread * added.std))
     else:
         stages.insert(end, added)
-    return Spec(sample_rate=spec.sample_rate, stages=stages)
+    return Spec(**spec.fields() | {"stages": stages})

@@ -29,6 +29,11 @@ def make_preprocessing_fn(
     a count for integer labels or a list for text ones, the label becomes one-hot. Other inputs pass through.
     """
     spec = presets.resolve(spec)
+    spec.check_one_result("TF Transform")
+    if spec.channels > 1:
+        raise MelError(
+            "This preprocessing takes mono audio, and the Spec keeps channels apart. Use tflite-mel dataset."
+        )
     timing = spec.graph.timing
     timing.check_length(samples)
     if encoding not in ("wav", "float32"):
@@ -38,7 +43,9 @@ def make_preprocessing_fn(
         checks = []
         if encoding == "wav":
             channels, rate = tf.audio.decode_wav(data)
-            audio = tf.reduce_mean(channels, 1)
+            audio = channels[:, 0] if spec.files.channels == "first" else tf.reduce_mean(channels, 1)
+            if spec.files.channels == "mono":
+                checks.append(tf.debugging.assert_equal(tf.shape(channels)[1], 1, "The Spec takes only mono files."))
             checks.append(
                 tf.debugging.assert_equal(rate, spec.sample_rate, "The WAV has another sample rate than the Spec.")
             )

@@ -1,5 +1,7 @@
 """Works out which samples of a clip reach its features, so that a long recording can be cut with none lost."""
 
+from collections.abc import Iterable
+
 from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.input_format import InputFormat
@@ -32,6 +34,12 @@ def clips_of(graph: Graph, samples: int | None = None, audio: InputFormat | None
 
     step, reach = in_input_samples(stop - first), in_input_samples(reach)
     return Clips(step, reach, samples or max(reach, audio.input_for(graph.timing.min_samples)))
+
+
+def clips_of_all(graphs: Iterable[Graph], samples: int | None, audio: InputFormat) -> Clips | None:
+    """Returns how to cut a recording for a model with a result from each graph: as for the one that hears the most."""
+    each = [clips_of(graph, samples, audio) for graph in graphs]
+    return max(filter(None, each), key=lambda clips: (clips.reach, clips.step)) if all(each) else None
 
 
 def _span(graph: Graph, samples: int, *, to_next_frame: bool = False) -> tuple[int, int]:

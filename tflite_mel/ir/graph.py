@@ -1,17 +1,25 @@
 """A whole front end in the IR, and what follows from it: shapes, timing and layout."""
 
+import bisect
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tflite_mel.errors import MelError
 from tflite_mel.ir import ops
+from tflite_mel.ir.channels import Channel
 from tflite_mel.ir.framing import Rounding
 from tflite_mel.ir.layout import Layout
 from tflite_mel.ir.node import Node, in_order
 from tflite_mel.ir.signal import Signal
 from tflite_mel.ir.timing import StreamLayout, Timing
+
+#: float32 holds every whole number up to this.
+_MOST_COUNTED = 2**24
+#: No runtime takes a clip of this many samples.
+_TOO_LONG = 2**31
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,13 @@ class Graph:
     inputs: tuple[Signal, ...]
     #: It is given once the graph is one call of a stream.
     state: StreamState | None = None
+    #: For a Spec with named results, the index in `signals` of each label that holds some.
+    ends: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def end_nodes(self) -> dict[str, Node]:
+        """The node of each label that holds results."""
+        return {label: self.signals[index].node for label, index in self.ends.items()}
 
     @property
     def output(self) -> Signal:
@@ -47,7 +62,7 @@ class Graph:
     @functools.cached_property
     def nodes(self) -> list[Node]:
         """Every node that the features or the next state come from, each after its inputs."""
-        return in_order(self.output.node, *(self.state.parts if self.state else ()))
+        return in_order(*self.end_nodes.values() or [self.output.node], *(self.state.parts if self.state else ()))
 
     def rewritten(self, rule: Callable[[Node], Node]) -> "Graph":
         """Returns the graph with `rule(node)` in the place of each node. The rule sees its inputs rewritten."""
@@ -59,7 +74,7 @@ class Graph:
             new[node] = rule(linked) if node in needed else linked
         signals, given = (tuple(replace(x, node=new[x.node]) for x in each) for each in (self.signals, self.inputs))
         state = self.state and replace(self.state, parts=tuple(new[part] for part in self.state.parts))
-        return Graph(self.sample_rate, signals, given, state)
+        return Graph(self.sample_rate, signals, given, state, self.ends)
 
     def only_user(self, node: Node) -> Node | None:
         """Returns the node that reads `node`, if there is just one."""
@@ -75,6 +90,8 @@ class Graph:
     @functools.cached_property
     def end_padding(self) -> Node | None:
         """The op that first of all pads the clip with zeros to a multiple, if any. A stream's caller can do that."""
+        if any(isinstance(node.op, Channel) for node in self.nodes):
+            return None
         node = self.only_user(self.signals[0].node)
         # The Fold pass moves a gain past the padding.
         while node and type(node.op) is ops.Gain:
@@ -117,7 +134,23 @@ class Graph:
             upset_by_silence=tuple(dict.fromkeys(node.origin.key for node in upset)),
             samples_multiple=rounding.multiple,
             samples_least=rounding.least,
+            max_samples=self._longest_clip(),
         )
+
+    def _longest_clip(self) -> int | None:
+        """Returns the most samples for which float32 holds each position that an op counts, if there is a limit."""
+        counting = [node for node in self.nodes if isinstance(node.op, ops.StepsAt | ops.RunningSum)]
+        grids = {own.grid for node in counting for own in (node, *node.inputs)}
+
+        def most_steps(samples: int) -> int:
+            return max((grid.count(samples) for grid in grids), default=0)
+
+        if most_steps(_TOO_LONG) <= _MOST_COUNTED:
+            return None
+        if most_steps(1) > _MOST_COUNTED:
+            key = max(counting, key=lambda node: max(own.grid.count(1) for own in (node, *node.inputs))).origin.key
+            raise MelError(f"'{key}' counts steps in float32, which holds {_MOST_COUNTED:,}. Fix a shorter length.")
+        return bisect.bisect_right(range(_TOO_LONG), _MOST_COUNTED, key=most_steps) - 1
 
     def shape(self, samples: int) -> tuple[int, ...]:
         """Returns the shape of the features of a clip of this many samples."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from tflite_mel.filters.resampling import REACH
 
@@ -9,6 +10,25 @@ MAX_CHANNELS = 32
 MAX_RATE_RATIO = 48
 #: The most samples after which two rates fall into step again. The usual rates need up to 2,560.
 MAX_CYCLE = 2560
+
+FileRate = Literal["any", "own"]
+FileChannels = Literal["mean", "first", "mono"]
+
+
+@dataclass(frozen=True)
+class FileRules:
+    """The recordings that a front end takes, and what it takes of them. Its function had such rules of its own."""
+
+    #: With "own", a file of another rate is refused, and not resampled.
+    rate: FileRate = "any"
+    #: Of a file with several channels: their mean, the first, or with "mono" nothing.
+    channels: FileChannels = "mean"
+    #: Over 1, a file must have so many channels, which are kept apart.
+    apart: int = 1
+
+
+#: Any file is mixed down and resampled.
+ANY_FILE = FileRules()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """How a model's output lines up with its input. A model file stores this, so that it runs without its Spec."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from tflite_mel.errors import MelError
 from tflite_mel.ir.framing import Framing, Rounding
@@ -25,6 +26,19 @@ class Timing:
     #: The clip is first padded with zeros to `samples_least + k * samples_multiple`.
     samples_multiple: int = 1
     samples_least: int = 0
+    #: The longest clip whose positions float32 holds exactly, where a stage counts them.
+    max_samples: int | None = None
+
+    @classmethod
+    def of_all(cls, timings: Sequence["Timing"]) -> "Timing":
+        """Returns the limits that hold for several results of one clip. The steps are those of the first."""
+        return replace(
+            timings[0],
+            min_samples=max(timing.min_samples for timing in timings),
+            max_samples=min((timing.max_samples for timing in timings if timing.max_samples), default=None),
+            whole_clip=("results",),
+            upset_by_silence=tuple(dict.fromkeys(key for timing in timings for key in timing.upset_by_silence)),
+        )
 
     @property
     def rounding(self) -> Rounding | None:
@@ -33,8 +47,18 @@ class Timing:
         return None if rounding == Rounding(1) else rounding
 
     def check_length(self, samples: int) -> None:
-        """Raises if a clip is too short for a step."""
+        """Raises if a clip is too short for a step, or too long to be counted."""
         check_length(samples, self.min_samples, self.sample_rate)
+        check_not_too_long(samples, self.max_samples, self.sample_rate)
+
+
+def check_not_too_long(samples: int, most: int | None, sample_rate: int) -> None:
+    """Raises if a clip is longer than the most, where there is such a limit."""
+    if most and samples > most:
+        raise MelError(
+            f"The audio is too long: it has {samples} samples, and this front end takes at most {most} "
+            f"({most / sample_rate:.4g} s), since it counts positions in float32. Cut the recording."
+        )
 
 
 def check_length(samples: int, least: int, sample_rate: int, needed_for: str = "a frame") -> None:

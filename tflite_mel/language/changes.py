@@ -4,13 +4,17 @@ import difflib
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from tflite_mel.errors import MelError
+import numpy as np
+
+from tflite_mel.errors import MelError, suggest
+from tflite_mel.ir.results import named
 from tflite_mel.language import version_1
 from tflite_mel.language.items import IMPLIED, entry, is_idle
 from tflite_mel.language.order import rank_of, usual_place
 from tflite_mel.language.stage_list import Fields, StageList
 from tflite_mel.stages import REGISTRY, Stage
 from tflite_mel.stages.chain import keys_of
+from tflite_mel.stages.output import Output
 
 
 def changed_fields(spec: StageList, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -18,15 +22,36 @@ def changed_fields(spec: StageList, changes: Mapping[str, Any]) -> dict[str, Any
     if not isinstance(changes, Mapping) or not all(isinstance(key, str) for key in changes):
         raise MelError("The changes must map a Spec's keys to values, as in {'mel.bands': 40}.")
     own = {key: value for key, value in changes.items() if key in Fields.model_fields}
+    if isinstance(own.get("results"), str | int | float):
+        spec = _one_result(spec, str(own.pop("results")))
     if "stages" in own:
-        spec = StageList(sample_rate=own.get("sample_rate", spec.sample_rate), stages=own["stages"])
+        spec = StageList(**spec.fields() | own)
     keys = spec.stages_by_key
-    others = {_full_key(key, keys): value for key, value in changes.items() if key not in own}
+    others = {_full_key(key, keys): value for key, value in changes.items() if key not in Fields.model_fields}
     stages = _changed(spec.stages, others)
     # Decibels take any input, so nothing else would stop those of a logarithm.
     if "log" in keys and "db" not in keys and {"log", "db"} <= {entry(item)[0] for item in stages}:
         raise MelError(f"This Spec has 'log' in place of 'db'. To swap them, set 'log' to null too. {_listed(keys)}")
-    return {"sample_rate": spec.sample_rate, **own, "stages": stages}
+    return {**spec.fields(), **own, "stages": stages}
+
+
+def _one_result(spec: StageList, name: str) -> StageList:
+    """Returns the Spec that gives only the result of this name. A number becomes a vector of one value."""
+    choices = {own: result for own, result in named(spec.results).items() if result.label}
+    if name not in choices:
+        known = suggest(name, choices) if choices else "This Spec gives one array, so leave 'results' out."
+        raise MelError(f"There is no result '{name}'. {known}")
+    result = choices[name]
+    part = spec.parts[str(result.label)]
+    if result.index is None or part.shape(part.timing.min_samples) == result.shape:
+        return part
+    if part.graph.output.node.grid.fixed != 1 or not isinstance(part.stages[-1], Output):
+        raise MelError(f"'{name}' is cut from several frames, so it cannot stand alone. Give it a 'keep' of its own.")
+    *stages, _ = part.stages
+    bands = part.graph.layout.arranged(np.arange(part.graph.output.bands)[None])[result.span]
+    return StageList(
+        **part.fields() | {"stages": [*stages, {"bands": {"indices": bands}}, {"output": {"flatten": True}}]}
+    )
 
 
 def explained(error: MelError, spec: StageList, changes: Mapping[str, Any]) -> MelError:

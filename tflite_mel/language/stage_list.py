@@ -1,17 +1,22 @@
 """A checked list of stages, with the graph that it builds."""
 
+import functools
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic import Field
 
 from tflite_mel.errors import MelError
-from tflite_mel.ir import ops
+from tflite_mel.ir.channels import first_signal
 from tflite_mel.ir.graph import Graph
-from tflite_mel.ir.node import Node, Origin
-from tflite_mel.ir.signal import Signal
+from tflite_mel.ir.input_format import MAX_CHANNELS, FileChannels, FileRate, FileRules
+from tflite_mel.ir.node import Origin
+from tflite_mel.ir.results import Result, only_one_result, read_results
+from tflite_mel.ir.timing import Timing
 from tflite_mel.language import version_1
 from tflite_mel.language.items import read_stages
 from tflite_mel.language.messages import validated
+from tflite_mel.language.parts import place_of, stages_for
 from tflite_mel.passes.excerpts import without_excerpts
 from tflite_mel.passes.sharing import with_shared_dfts
 from tflite_mel.stages.base import SampleRate, Settings, Stage, cannot_change
@@ -22,6 +27,7 @@ MAX_STAGES = 512
 #: This limit counts the stages inside branches too.
 MAX_STAGES_IN_ALL = 2048
 StageType = TypeVar("StageType", bound=Stage)
+OwnType = TypeVar("OwnType", bound="StageList")
 
 
 class Fields(Settings):
@@ -30,6 +36,10 @@ class Fields(Settings):
     version: int = Field(default=VERSION, ge=VERSION, le=VERSION)
     sample_rate: SampleRate
     stages: list[Any] = Field(min_length=1, max_length=MAX_STAGES)
+    channels: int = Field(default=1, ge=1, le=MAX_CHANNELS)
+    file_rate: FileRate = "any"
+    file_channels: FileChannels = "mean"
+    results: Any = ()
 
 
 class StageList:
@@ -41,8 +51,14 @@ class StageList:
     stages: tuple[Stage, ...]
     #: Every stage under its key for `--set`, those inside branches too.
     stages_by_key: dict[str, Stage]
-    #: The stages in the IR.
-    graph: Graph
+    #: The channels that it keeps apart. The stages start from their mean, and `recall` fetches `channel_0` and so on.
+    channels: int
+    #: The recordings that it takes, and what it takes of them.
+    files: FileRules
+    #: What it gives, if that is not one array.
+    results: tuple[Result, ...]
+    #: The stages in the IR, with all the results.
+    joint_graph: Graph
 
     def __init__(self, /, **fields: Any) -> None:
         version = fields.get("version")
@@ -54,14 +70,76 @@ class StageList:
         by_key = {origin.key: stage for origin, stage in every_stage(named)}
         if (count := len(by_key)) > MAX_STAGES_IN_ALL:
             raise MelError(f"This Spec and its branches have {count} stages. The limit is {MAX_STAGES_IN_ALL}.")
-        graph = _build_graph(given.sample_rate, named)
-        vars(self).update(sample_rate=given.sample_rate, stages=stages, stages_by_key=by_key, graph=graph)
+        if given.channels > 1 and given.file_channels != "mean":
+            raise MelError(
+                "'file_channels' is for a mono Spec. With 'channels', a file must have so many. Leave it out."
+            )
+        results = read_results(given.results)
+        ends = {result.label: 1 + place_of(result.label, stages) for result in results if result.label}
+        vars(self).update(
+            sample_rate=given.sample_rate,
+            stages=stages,
+            stages_by_key=by_key,
+            channels=given.channels,
+            files=FileRules(given.file_rate, given.file_channels, given.channels),
+            results=results,
+            joint_graph=_build_graph(given, named, ends),
+        )
+        # Working this out checks the fixed lengths.
+        _ = self.timing
+        self._check_indices()
+
+    def _check_indices(self) -> None:
+        for label in self.joint_graph.ends:
+            own = [result for result in self.results if result.label == label]
+            indices = sorted(index for result in own for index in result.span)
+            is_vector = self.parts[label].graph.shape_of_any_length() == (len(indices),)
+            is_shared_out = is_vector and all(result.span for result in own) and indices == [*range(len(indices))]
+            if [result.index for result in own] != [None] and not is_shared_out:
+                raise MelError(
+                    f"'results' must name the label '{label}' once, or take each 'index' once if it holds a vector of "
+                    "a fixed size."
+                )
+
+    @property
+    def graph(self) -> Graph:
+        """The stages in the IR. It raises a MelError for named results, so that no caller can miss some of them."""
+        self.check_one_result("This")
+        return self.joint_graph
+
+    def check_one_result(self, use: str) -> None:
+        """Raises if the Spec has named results. `use` names what takes only one array."""
+        if self.results:
+            raise only_one_result(self.results, use)
+
+    @property
+    def parts(self: OwnType) -> dict[str, OwnType]:
+        """For each label that holds results, a Spec of only its array. A Spec of one array is its own only part."""
+        return self._parts if self.results else {"": self}
+
+    @functools.cached_property
+    def _parts(self) -> dict[str, Any]:
+        keys = self.fields() | {"results": ()}
+        return {x: type(self)(**keys | {"stages": stages_for(x, self.stages)}) for x in self.joint_graph.ends}
+
+    @property
+    def timing(self) -> Timing:
+        """How the output lines up with the clip. For named results, it has the limits that hold for all."""
+        timings = [part.graph.timing for part in self.parts.values()]
+        return Timing.of_all(timings) if self.results else timings[0]
+
+    def fields(self) -> dict[str, Any]:
+        """Returns the keys that make this Spec again, without those at their defaults."""
+        keys = {"channels": self.channels, "file_rate": self.files.rate, "file_channels": self.files.channels}
+        given = {key: value for key, value in keys.items() if value != Fields.model_fields[key].default}
+        results = {"results": [result.to_dict() for result in self.results]} if self.results else {}
+        return {"sample_rate": self.sample_rate, **given, "stages": self.stages, **results}
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise cannot_change(name)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, StageList) and (self.sample_rate, self.stages) == (other.sample_rate, other.stages)
+        return isinstance(other, StageList) and self.fields() == other.fields()
 
     def __hash__(self) -> int:
         return hash((self.sample_rate, self.stages))
@@ -75,12 +153,9 @@ class StageList:
         return self.graph.shape(samples)
 
 
-def _build_graph(sample_rate: int, stages: list[tuple[Origin, Stage]]) -> Graph:
-    start = Origin("waveform", "the input")
-    chain = build_chain(Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate}), stages)
+def _build_graph(given: Fields, stages: list[tuple[Origin, Stage]], ends: dict[str, int]) -> Graph:
+    chain = build_chain(first_signal(given.sample_rate, given.channels), stages)
     if chain.result.content == "samples":
         raise MelError("The stages give samples, and no frames. Add 'frames' or 'constant_q'.")
-    graph = with_shared_dfts(without_excerpts(Graph(sample_rate, chain.signals, chain.inputs)))
-    # Working this out checks the fixed lengths.
-    _ = graph.timing
-    return graph
+    graph = Graph(given.sample_rate, chain.signals, chain.inputs, ends=ends)
+    return with_shared_dfts(replace(without_excerpts(graph), ends=ends) if ends else without_excerpts(graph))

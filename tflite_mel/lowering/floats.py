@@ -80,7 +80,7 @@ class FloatLowering:
         self.tensors: dict[Node, Tensor] = {}
         #: For a spectrum on its way to a matrix, the frequency bin in each column. They are in the DFT's own order.
         self.bins: dict[Node, np.ndarray] = {}
-        self._wanted_bins = _bins_that_matrices_want(graph.nodes)
+        self._wanted_bins = _bins_that_matrices_want(graph)
 
     @classmethod
     def op_types(cls) -> set[type[ops.Op]]:
@@ -174,11 +174,11 @@ def _is_of_samples(frames: Node) -> bool:
     return bool(frames.op.time_window) and not frames.inputs[0].shape
 
 
-def _bins_that_matrices_want(nodes: list[Node]) -> dict[Node, range]:
+def _bins_that_matrices_want(graph: Graph) -> dict[Node, range]:
     """Returns the bins of each PowerSpectrum that goes only into a matrix, and by ops that treat all bins alike."""
-    users = Counter(source for node in nodes for source in node.inputs)
+    users = Counter([*(source for node in graph.nodes for source in node.inputs), *graph.end_nodes.values()])
     wanted = {}
-    for node in nodes:
+    for node in graph.nodes:
         if isinstance(node.op, ops.Matrix):
             source = node.inputs[0]
             while users[source] == 1 and source.op.treats_bands_alike and len(wide := _with_bands(source.inputs)) == 1:

@@ -6,7 +6,8 @@ import operator
 import numpy as np
 
 from tflite_mel.ir import ops
-from tflite_mel.lowering import channels, complex_spectra, filtering, lengths, order, recurrences, slicing
+from tflite_mel.ir.channels import Channel
+from tflite_mel.lowering import complex_spectra, filtering, lengths, order, recurrences, slicing
 from tflite_mel.lowering.array_ops import FloatOps, Lowering, Tensor
 
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
@@ -37,10 +38,10 @@ def _with_rank(xp: FloatOps, x: Tensor, rank: int) -> Tensor:
 
 
 LOWERINGS: dict[type[ops.Op], Lowering] = {
-    **channels.LOWERINGS,
     **complex_spectra.LOWERINGS,
     **order.LOWERINGS,
     **recurrences.LOWERINGS,
+    Channel: Lowering(lambda xp, op, x: xp.reshape_batched(x[:, :, op.index : op.index + 1], x)),
     ops.Affine: Lowering(_affine, lambda op: [unless_neutral(op.factor, 1), unless_neutral(op.shift, 0)]),
     ops.Arrange: Lowering(lambda xp, op, x: slicing.arrange(xp, x, op.layout)),
     ops.BandMax: Lowering(lambda xp, op, x: xp.reduce("max", x, [2])),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tflite_mel.ir.channels import channel_label
 from tflite_mel.reference.arrays import Arrays
 
 if TYPE_CHECKING:
@@ -19,13 +20,21 @@ def stage_results(audio: np.ndarray, spec: "StageList", xp: Arrays | None = None
     """Yields the float64 result of each stage of `spec` in turn. `xp` is NumPy's `Arrays` by default."""
     xp = xp or Arrays()
     x, xp.notes = xp.array(audio), {"sample_rate": spec.sample_rate}
+    if spec.channels > 1:
+        frames = np.broadcast_to(np.reshape(audio, (len(audio), -1)), (len(audio), spec.channels))
+        x, each = xp.array(frames.mean(1, np.float64)), map(xp.array, frames.T)
+        xp.notes["kept"] = {channel_label(index): (channel, dict(xp.notes)) for index, channel in enumerate(each)}
     for stage in spec.stages:
         x = stage.compute_reference(x, xp)
         yield np.asarray(x)
 
 
 def reference_features(audio: np.ndarray, spec: "StageList", xp: Arrays | None = None) -> np.ndarray:
-    """Returns the float64 features of mono `audio`, as [frames, bands] or in the layout that `spec` asks for."""
+    """Returns the float64 features of `audio`, as [frames, bands] or in the layout that `spec` asks for.
+
+    The audio is mono. A Spec that keeps channels apart takes [samples, channels], or mono audio for each of them.
+    """
+    spec.check_one_result("The reference")
     [features] = deque(stage_results(audio, spec, xp), maxlen=1)
     return np.array(features)
 

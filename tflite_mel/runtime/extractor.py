@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 
 from tflite_mel.audio import samples
 from tflite_mel.errors import MelError, require, warn
+from tflite_mel.ir.input_format import FileRules
+from tflite_mel.ir.results import assembled
+from tflite_mel.ir.timing import Clips
 from tflite_mel.runtime import pieces
 from tflite_mel.runtime.input_check import InputCheck
 from tflite_mel.runtime.model import Model, ModelSource
@@ -29,7 +32,8 @@ class Extractor:
     """Computes features with a .tflite or ONNX file from `convert`. It needs no TensorFlow, and threads may share it.
 
     Audio is at the model's `sample_rate`: floats at full scale 1, or int16 PCM. It is mono, or [samples, channels]
-    for a model that was converted with `channels`. Features are float32.
+    for a model that was converted with `channels`. One that keeps them apart also takes [channels, samples].
+    Features are float32. A model with named results gives them in the form in which its function returned them.
     With `raw=True`, a quantized model's are its own integers. With `runtime="c"`, the model runs as standalone
     C, which is several times as fast. The local compiler builds that once, and it is cached.
 
@@ -74,6 +78,11 @@ class Extractor:
         return self._model.input_format.channels
 
     @property
+    def files(self) -> FileRules:
+        """The recordings that the model takes, as `load_audio` takes them for its `rules`."""
+        return self._model.files
+
+    @property
     def samples(self) -> int | None:
         """The clip length of a fixed-length model, and None for any other."""
         return self._model.options.samples
@@ -98,7 +107,7 @@ class Extractor:
         """Whether only `clips` covers a long recording, since one call would cut it or refuse it."""
         return bool(self._model.clips) and not pieces.Pieces(self._model).can_split(self._piece)
 
-    def __call__(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
+    def __call__(self, audio: ArrayLike, *, raw: bool = False) -> Any:
         """Returns the features of one recording, as [frames, bands] or in the layout that the Spec asks for.
 
         A fixed-length model pads a shorter recording with silence. A longer one gets all its frames, unless
@@ -107,29 +116,39 @@ class Extractor:
         takes [N, samples], as `batch` does.
         """
         array = samples.as_array(audio)
-        if array.ndim == len(self._model.inputs[0].shape) and 1 < len(array) == self._model.options.batch:
+        has_batch_axis = array.ndim == len(self._model.inputs[0].shape) and (len(array) > 1 or self.channels > 1)
+        if has_batch_axis and len(array) == self._model.options.batch:
             return self.batch(array, raw=raw)
         clip = self._checked(array)
+        if self._model.results:
+            return self._as_returned([x[0] for x in self._outputs_of([self._fitted(self._whole_clip([clip]))])])
         if self._model.options.stream or len(clip) > (self.samples or self._piece):
             return samples.joined(self._parts(samples.split_clips(clip, self._piece), raw), self.time_axis)
         return self._model.features_from(self._run_one(self._fitted(clip)), raw=raw)
 
-    def clips(self, audio: ArrayLike, *, raw: bool = False) -> np.ndarray:
+    def clips(self, audio: ArrayLike, *, raw: bool = False) -> Any:
         """Returns the features of all of a recording as [clips, frames, bands].
 
         The model must have a fixed length, or a Spec that cuts its clip.
 
         Clip `k` starts at sample `k * model.clips.step`, so that no audio falls between two. The last is padded.
         """
-        return samples.joined(self.parts([samples.as_channels(audio, self.channels)], raw=raw, by_clip=True))
+        if self._model.results:
+            return self._as_returned(self._outputs_of(self._fitted_clips(self._checked(audio))))
+        return samples.joined(self.parts([audio], raw=raw, by_clip=True))
 
-    def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> np.ndarray:
-        """Returns the features of any number of `clips` of one length, as [clips, frames, bands]."""
+    def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> Any:
+        """Returns the features of any number of `clips` of one length, as [clips, frames, bands].
+
+        Of named results, each but the constants has a first axis for the clips.
+        """
         fitted = [self._fitted(self._checked(clip)) for clip in clips]
         lengths = {len(clip) for clip in fitted}
         if len(lengths) != 1 or (self.samples and lengths != {self.samples}):
             wanted = f"at most {self.samples} samples each" if self.samples else "one length"
             raise MelError(f"A batch needs one or more clips of {wanted}, but the lengths are {sorted(lengths)}.")
+        if self._model.results:
+            return self._as_returned(self._outputs_of(fitted))
         if self._model.options.stream:
             return np.stack([self(clip, raw=raw) for clip in fitted])
         return samples.joined(self._run_all(fitted, raw))
@@ -150,6 +169,7 @@ class Extractor:
         That of a joined model gives rows of scores in place of frames. Its `prime()` lets a live source be heard at
         once, its `drain()` hears a recording to its end, and its `events()` are those of its detector.
         """
+        self._model.check_one_result("A stream")
         if own_stream := getattr(self._session, "stream", None):
             return own_stream(raw=raw)
         return (ScoreStream if self._model.labels else Stream)(self._model, self._invoke, raw=raw)
@@ -160,17 +180,50 @@ class Extractor:
         Joined along the time axis, the parts are the recording's features. With `by_clip`, they are what `clips`
         gives, to be joined along the first axis.
         """
+        self._model.check_one_result("Extractor.parts")
         if not by_clip:
             return self._parts(self._checked_blocks(blocks), raw)
+        clips = self._cutting()
+        cut = samples.cut_clips(self._checked_blocks(blocks), clips)
+        if self.samples:
+            return self._run_all((self._padded(clip, clips.length) for clip in cut), raw)
+        return self._clips_of_any_length(cut, clips.length, raw)
+
+    def _cutting(self) -> Clips:
         if not (clips := self._model.clips):
             raise MelError(
                 "This model takes a recording whole, so it has no clips. Call the Extractor itself, or convert with "
                 "--seconds."
             )
-        cut = samples.cut_clips(self._checked_blocks(blocks), clips)
-        if self.samples:
-            return self._run_all((self._padded(clip, clips.length) for clip in cut), raw)
-        return self._clips_of_any_length(cut, clips.length, raw)
+        return clips
+
+    def _fitted_clips(self, audio: np.ndarray) -> list[np.ndarray]:
+        """Cuts a recording for a model with named results. Silence fills a last clip that would give other shapes."""
+        clips, parts = self._cutting(), self.spec.parts.values()
+
+        def shapes(clip: np.ndarray) -> list[tuple[int, ...]]:
+            return [part.shape(self._model.input_format.resampled(len(clip))) for part in parts]
+
+        cut = [
+            self._fitted(samples.pad_to(clip, self._model.min_samples)) for clip in samples.cut_clips([audio], clips)
+        ]
+        return [clip if shapes(clip) == shapes(cut[0]) else self._padded(clip, clips.length) for clip in cut]
+
+    def _outputs_of(self, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Returns each output of a model with named results, with a first axis for the clips."""
+        size, calls = self._model.options.batch, []
+        for _, alike in itertools.groupby(clips, len):
+            group = list(alike)
+            calls += [self._outputs(np.stack(group[start : start + size])) for start in range(0, len(group), size)]
+        return [np.concatenate(parts) for parts in zip(*calls, strict=True)]
+
+    def _outputs(self, clips: np.ndarray) -> list[np.ndarray]:
+        return [output[: len(clips)] for output in self._run_padded(clips)]
+
+    def _as_returned(self, outputs: Iterable[np.ndarray]) -> Any:
+        """Puts the outputs and the constants in the containers of the model's function."""
+        waiting = iter(outputs)
+        return assembled([(x.place, x.typed(next(waiting) if x.label else None)) for x in self._model.results])
 
     def _clips_of_any_length(self, clips: Iterable[np.ndarray], length: int, raw: bool) -> Iterator[np.ndarray]:
         """Yields each clip's features from a model of any length.
@@ -190,7 +243,7 @@ class Extractor:
 
     def _checked_blocks(self, blocks: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
         # A stream makes this check itself.
-        check, length = InputCheck(self._model.inputs[0], warns=not self._model.options.stream), 0
+        check, length = InputCheck(self._model, warns=not self._model.options.stream), 0
         for block in map(check, blocks):
             length += len(block)
             yield block
@@ -234,6 +287,8 @@ class Extractor:
                 raise MelError(
                     f"This front end never forgets, so it takes {limit:,} samples at most. Convert it with --stream."
                 )
+            if self._model.results:
+                raise MelError(f"A model with named results takes {limit:,} samples at most. Cut the recording.")
             [stage, *_] = timing.whole_clip or ["multiple"]
             raise MelError(
                 f"'{stage}' needs the whole clip at once, and the audio is over the limit "
@@ -250,11 +305,15 @@ class Extractor:
         return (self._model.features_from(self._run_batch(np.stack(batch)), raw=raw) for batch in batches)
 
     def _run_batch(self, clips: np.ndarray) -> np.ndarray:
-        full = samples.pad_to(clips, self._model.options.batch)
-        result = self._invoke([self._model.inputs[0].quantize(full)])[0]
+        result, batch = self._run_padded(clips)[0], self._model.options.batch
         # A classifier of patches gives a row for each, and not for each clip.
-        rows = result if result.shape[:1] == full.shape[:1] else result.reshape(len(full), -1, *result.shape[1:])
+        rows = result if result.shape[:1] == (batch,) else result.reshape(batch, -1, *result.shape[1:])
         return rows[: len(clips)]
+
+    def _run_padded(self, clips: np.ndarray) -> list[np.ndarray]:
+        """Runs the model once, with silent clips to fill its batch."""
+        self._model.check_one_call(clips.shape[1])
+        return self._invoke([self._model.inputs[0].quantize(samples.pad_to(clips, self._model.options.batch))])
 
     def _invoke(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         with self._lock:

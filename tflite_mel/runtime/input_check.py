@@ -1,23 +1,23 @@
 """Checks audio on its way into a model."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tflite_mel.audio import samples
 from tflite_mel.errors import warn
-from tflite_mel.runtime.flatbuffer import TensorInfo
+from tflite_mel.runtime.model import Model
 
 
 class InputCheck:
     """Gives each block of one recording as float32, and warns once if an integer input will clip it."""
 
-    def __init__(self, waveform: TensorInfo, *, warns: bool = True) -> None:
-        self._limit = waveform.full_scale if warns else None
-        self._channels = math.prod(waveform.shape[2:])
+    def __init__(self, model: Model, *, warns: bool = True) -> None:
+        self._limit, self._channels = model.inputs[0].full_scale if warns else None, model.input_format.channels
+        # Channels that are kept apart may also come as a function takes them, as [channels, samples].
+        self._either_way, self._has_channels_first = model.files.apart > 1, False
 
     def __call__(self, block: ArrayLike) -> np.ndarray:
+        block = self._with_channels_last(block) if self._either_way else block
         if isinstance(block, np.ndarray) and block.dtype == np.int16 and (self._limit or 1) >= 1:
             # PCM cannot pass full scale, and a microphone's chunks are too short to repay a search for their peak.
             return samples.as_channels(block, self._channels)
@@ -29,3 +29,10 @@ class InputCheck:
             )
             self._limit = None
         return audio
+
+    def _with_channels_last(self, block: ArrayLike) -> np.ndarray:
+        """Returns a block as [samples, channels]. A square one is taken to lie as the blocks before it did."""
+        array = block if isinstance(block, np.ndarray) else samples.as_array(block)
+        if array.ndim == 2 and array.shape[0] != array.shape[1]:
+            self._has_channels_first = len(array) == self._channels
+        return array.T if self._has_channels_first else array

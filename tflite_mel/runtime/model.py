@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 from tflite_mel.errors import ClippedFeatures, MelError, warn
 from tflite_mel.files.access import PathLike, read_bytes, write_bytes
 from tflite_mel.files.endings import MODEL_ENDINGS, ONNX_ENDINGS, check_ending
-from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, InputFormat
-from tflite_mel.ir.timing import Clips, StreamLayout, Timing, check_length
+from tflite_mel.ir.input_format import MAX_CHANNELS, MAX_CYCLE, FileRules, InputFormat
+from tflite_mel.ir.results import only_one_result, read_results
+from tflite_mel.ir.timing import Clips, StreamLayout, Timing, check_length, check_not_too_long
 from tflite_mel.runtime import flatbuffer, onnx_file
 
 if TYPE_CHECKING:
@@ -110,6 +111,10 @@ class Model:
             #: The settings of a joined stream's detector, or None if the model has none.
             self.detector: DetectorSettings | None = _typed(DetectorSettings, detector) if detector else None
             self.input_format = self.options.input_format(self.timing.sample_rate)
+            #: What the model gives, if that is not one array. Each that is no constant is an output.
+            self.results = read_results(dict(self.metadata["spec"]).get("results", ()))
+            #: The recordings that the model takes, and what it takes of them.
+            self.files = self._file_rules()
             self._check_ranges()
             self._check_against_graph()
         except _DAMAGE:
@@ -187,6 +192,22 @@ class Model:
         least = 1 if self.silence_calls else self.min_samples
         check_length(samples, least, self.input_format.rate, "scores" if self.labels else "a frame")
 
+    def check_one_call(self, samples: int) -> None:
+        """Raises if a clip is longer than the model can count."""
+        audio, most = self.input_format, self.timing.max_samples
+        check_not_too_long(samples, most and most * audio.down // audio.up, audio.rate)
+
+    def check_one_result(self, use: str) -> None:
+        """Raises if the model has named results. `use` names what takes only one array."""
+        if self.results:
+            raise only_one_result(self.results, use)
+
+    def _file_rules(self) -> FileRules:
+        keys = {"file_rate": "rate", "file_channels": "channels", "channels": "apart"}
+        rules = {keys[key]: value for key, value in self.metadata["spec"].items() if key in keys}
+        # Whoever gave --input-rate has asked for resampling.
+        return _typed(FileRules, rules | {"rate": "any"} if self.input_format.resamples else rules)
+
     @functools.cached_property
     def spec(self) -> "Spec":
         """The Spec that the model was made from."""
@@ -263,6 +284,8 @@ class Model:
             or (stream and (stream.warm_up_calls is None) != (self.labels is None))
             or not 0 <= (self.warm_up_calls or 0) <= _LONGEST_PADDING
             or not self._has_valid_clips()
+            or self.files.apart not in (1, audio.channels)
+            or (self.results and (stream or self.labels is not None))
         ):
             raise ValueError("the metadata holds what no Spec gives")
 
@@ -279,6 +302,7 @@ class Model:
         options, stream = self.options, self.stream_layout
         # A joined stream has a state for each type that it keeps, and a detector has two outputs.
         states, results = self.inputs[1:], len(self.labels or [0]) + (2 if self.detector else 0)
+        results = sum(bool(result.label) for result in self.results) or results
         ours = self.inputs[:2] if self.labels else self.inputs + self.outputs
         if (
             (batch, samples) != (options.batch, options.stream or options.samples or samples)
@@ -289,7 +313,7 @@ class Model:
             or (self.detector and self.warm_up_calls is None)
             or any(bool(tensor.scale) == (tensor.dtype == "float32") for tensor in ours)
             or min(batch, samples) < 1
-            or not (self.labels or 0 <= self.timing.time_axis < len(self.outputs[0].shape) - 1)
+            or not (self.labels or self.results or 0 <= self.timing.time_axis < len(self.outputs[0].shape) - 1)
             or not self._gives_the_stated_steps()
             or (stream and stream.history + stream.extrapolates > self.inputs[1].shape[1])
             or (stream and not 0 <= (stream.overrun_index or 0) < self.inputs[1].shape[1])

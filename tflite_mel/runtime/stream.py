@@ -58,7 +58,7 @@ class Stream:
         """Forgets everything pushed so far."""
         self._states = [np.zeros(state.shape, state.dtype) for state in self._model.inputs[1:]]
         self._pending = self._tail = np.empty((0, *self._audio.sample_shape), np.float32)
-        self._check, self._received = InputCheck(self._model.inputs[0]), 0
+        self._check, self._received = InputCheck(self._model), 0
         #: The zeros that the Spec's own padding has added to a resampled clip.
         self._added = 0
         self._started = not self._start_samples

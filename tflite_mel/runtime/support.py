@@ -3,6 +3,7 @@
 from typing import get_args
 
 from tflite_mel.errors import MelError
+from tflite_mel.ir.results import only_one_result
 from tflite_mel.runtime.flatbuffer import OpInfo, metadata_span
 from tflite_mel.runtime.model import Model
 from tflite_mel.runtime.op_table import BUILTINS
@@ -40,6 +41,8 @@ def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
     found: dict[Runtime, list[str]] = {runtime: [] for runtime in get_args(Runtime) if runtime != "onnxruntime"}
     # Reading the Spec would load more than an Extractor may.
     has_microfrontend = "'microfrontend'" in repr(model.metadata["spec"])
+    if model.results:
+        found["c"] = [str(only_one_result(model.results, "It")).rstrip(".")]
     if not (model.options.samples or model.options.stream):
         reason = "SHAPE: it cannot resize a model (convert with --seconds, --samples or --stream)"
         found["micro"], found["gpu"] = [reason], [MICROFRONTEND_ON_A_GPU if has_microfrontend else reason]
@@ -52,6 +55,8 @@ def _obstacles_to_loading(model: Model) -> dict[Runtime, list[str]]:
         for runtime in ("micro", "gpu"):
             if runtime not in known:
                 found[runtime].append(f"{name}: it is not known to have this op")
+    if model.results:
+        found["gpu"] = found["c"]
     if has_microfrontend:
         found["micro"] = [_LONG_MICROFRONTEND if each.startswith("WHILE") else each for each in found["micro"]]
         found["gpu"] = [MICROFRONTEND_ON_A_GPU]

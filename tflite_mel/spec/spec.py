@@ -22,7 +22,7 @@ def _from_dict(fields: dict[str, Any]) -> "Spec":
 
 
 def _from_list(imported: StageList) -> "Spec":
-    return Spec(sample_rate=imported.sample_rate, stages=imported.stages)
+    return Spec(**imported.fields())
 
 
 class Spec(StageList):
@@ -62,18 +62,22 @@ class Spec(StageList):
         sample_rate: int | None = None,
         seconds: float | None = None,
         samples: int | None = None,
+        channels: int | None = None,
     ) -> "Spec":
-        """Returns the Spec of your own feature function, which takes mono audio or a path, or of a PyTorch module.
+        """Returns the Spec of your own feature function, which takes audio or a path, or of a PyTorch module.
 
         It runs the function on a symbolic signal, and then checks the result against the function on real signals.
         `sample_rate` may be left out if the function loads a file at a rate that it names. Give `seconds` or `samples`
         if the clips have one length. Where the code holds only for that length, the Spec pads or trims each clip to it.
 
+        A function of [channels, samples] keeps them apart. Without `channels`, it gets the fewest that it runs on.
+        A function that returns a tuple, a dict or a number gives a Spec with `results`.
+
         >>> Spec.from_function(lambda y: librosa.feature.mfcc(y=y, sr=16000).T, sample_rate=16000)
         """
         from tflite_mel.importers.functions.search import from_function
 
-        return _from_list(from_function(function, sample_rate=sample_rate, seconds=seconds, samples=samples))
+        return _from_list(from_function(function, sample_rate, seconds, samples, channels))
 
     @staticmethod
     def from_huggingface(source: Any) -> "Spec":
@@ -112,7 +116,7 @@ class Spec(StageList):
     def to_dict(self) -> dict[str, Any]:
         """Returns the Spec as plain data, such that `Spec(**spec.to_dict()) == spec`. Defaults are left out."""
         stages = [{stage.name: stage.given_values()} for stage in self.stages]
-        return {"version": VERSION, "sample_rate": self.sample_rate, "stages": stages}
+        return {"version": VERSION, **self.fields(), "stages": stages}
 
     def replace(self, changes: Mapping[str, Any]) -> "Spec":
         """Returns a copy with other values, as `--set` makes it.

@@ -1,5 +1,6 @@
 """The layout of the model's output."""
 
+import itertools
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +15,11 @@ from tflite_mel.stages.base import Stage
 
 #: With the batch axis, more are not safe on every runtime.
 _MAX_AXES = 4
+
+
+def _lie_along_channels(groups: list[int], size: int) -> bool:
+    spans = itertools.pairwise([0, *itertools.accumulate(groups)])
+    return all(start // size == (stop - 1) // size or start % size == stop % size == 0 for start, stop in spans)
 
 
 class Output(Stage, kind="output"):
@@ -50,6 +56,8 @@ class Output(Stage, kind="output"):
         key, layout, step = x.origin.key, Layout(**dict(self)), (1, *x.node.shape)
         groups = x.notes.get("branch_bands", []) if isinstance(x.node.op, ops.Concat) else []
         is_uneven = len(groups) == self.channels and sum(groups) == x.bands and len(set(groups)) > 1
+        # Unequal branches are meant if each makes whole channels, or lies inside one.
+        is_uneven = is_uneven and not _lie_along_channels(groups, x.bands // self.channels or 1)
         if x.bands % self.channels or is_uneven:
             bands = " + ".join(map(str, groups)) if is_uneven else x.bands
             raise MelError(f"{key}.channels is {self.channels}, but {bands} bands are not so many equal groups.")

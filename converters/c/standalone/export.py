@@ -73,6 +73,7 @@ def export_standalone(model: Model, name: str, *, network: Literal["c", "micro"]
     """
     check_name(name)
     refuse_onnx(model.content, model.name, "export-c")
+    model.check_one_result("export-c")
     if network not in ("c", "micro"):
         raise MelError(f"--network must be c or micro, not {network!r}.")
     if not model.is_intact:

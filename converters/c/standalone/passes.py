@@ -59,7 +59,7 @@ def write_pass(plan: Pass, state: State, features: TensorInfo) -> WrittenPass:
 
     statements = [reduction.start for reduction in reductions.values()]
     if plan.audio:
-        feed = f"feed(&job, {function}, audio, samples);"
+        feed = f"{'feed_channels' if plan.audio.shape else 'feed'}(&job, {function}, audio, samples);"
         if state.input_words:
             feed = f"feed_converted(&job, {function}, audio, taken), end_converting(&job, {function});"
         statements += [_repeating(plan, plan.audio) + feed, "state->progress.queue[0].ended = 1;"]

@@ -68,7 +68,12 @@ def _is_fixed_point(model: Model) -> bool:
 def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> dict[str, str]:
     """Returns the text of NAME.h and NAME.c, by file name. The `sequel` follows the front end in both."""
     graph, features, code, sequel = spec.graph, interface.features, Code(), sequel or Sequel()
-    audio = interface.audio or InputFormat(spec.sample_rate, 1, spec.sample_rate)
+    # Channels that the Spec keeps apart need no mixing down.
+    audio = (
+        interface.audio
+        if interface.audio and spec.channels == 1
+        else InputFormat(spec.sample_rate, 1, spec.sample_rate)
+    )
     output = _after_passes(graph, audio, interface.is_fixed_point).output.node
     if features.scale:
         output = Node.of(ops.Affine(1 / features.scale), [output], Origin("output", "scaled output"))
@@ -84,6 +89,7 @@ def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> d
 
     values = _interface_values(graph, interface, audio) | _state_values(state, has_lanes=arithmetic.most_lanes > 1)
     values |= converts.values if converts else PLAIN_INPUT
+    values |= {"channels": spec.channels, "feed": "feed_channels"} if spec.channels > 1 else {}
     values |= {"stages": _stages(spec, audio), "pass": written[-1].function, **sequel.values}
     values["samples_wanted"] = samples_wanted(plans[0], state) if len(plans) == 1 else 0
     values["passes"] = "\n\n".join(indented(each.statements) for each in written)
@@ -106,7 +112,7 @@ def write_c(spec: Spec, interface: Interface, sequel: Sequel | None = None) -> d
 
 
 def _after_passes(graph: Graph, audio: InputFormat, is_fixed_point: bool) -> Graph:
-    graph = passes.folded(passes.with_input(graph, audio))
+    graph = passes.folded(graph if audio.is_plain else passes.with_input(graph, audio))
     graph = passes.decomposed(graph if is_fixed_point else passes.with_precise_bass(graph), BACK_END)
     check_patches(graph.nodes)
     return graph

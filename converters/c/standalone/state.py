@@ -60,10 +60,10 @@ class State:
             for node in each.queues:
                 queue = self.queues.setdefault(node, Queue(len(self.queues), node))
                 steps, per_lane = each.capacity(node)
-                extra = 0 if node.shape else max(0, _SAMPLE_RUN - per_lane)
+                extra = 0 if node.shape and not node.op.is_audio_input else max(0, _SAMPLE_RUN - per_lane)
                 queue.steps, queue.per_lane = max(queue.steps, steps + extra), max(queue.per_lane, per_lane + extra)
         audio = next(iter(self.queues.values()))
-        audio.width, audio.exponent = 1, arithmetic.sample_exponent
+        audio.width, audio.exponent = width_of(audio.node), arithmetic.sample_exponent
         #: Arrays of one step each: their names, sizes in words, and what they are for.
         self._rows: dict[object, tuple[str, int, str]] = {}
         self._counters: dict[str, dict[object, int]] = {}

@@ -137,7 +137,7 @@ def _as_input(source: Any, path: str | None, model: Model) -> np.ndarray:
             f"{path} is at {rate} Hz, and this model resamples from {takes.rate} Hz. "
             "Give a recording at that rate, or a model that was converted without --input-rate."
         )
-    return samples.in_each_channel(load_audio(path, takes.rate), takes.channels)
+    return samples.in_each_channel(load_audio(path, takes.rate, rules=model.files), takes.channels)
 
 
 def _cut_to(spec: Spec, samples: int) -> Spec:

@@ -17,6 +17,7 @@ import numpy as np
 from tflite_mel.errors import MelError, suggest
 from tflite_mel.importers.functions import finding
 from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, at, count_as_the_users, is_users_file
+from tflite_mel.importers.functions.returned import Returned
 
 _RATE_NAMES = ("sr", "rate", "fs", "sample_rate", "samplerate", "sampling_rate", "samp_rate", "sampleRate")
 
@@ -100,7 +101,7 @@ def raised(error: BaseException) -> str:
 
 @dataclass(frozen=True)
 class UsersFunction:
-    """The user's function, which takes mono audio or a path, and perhaps the rate."""
+    """The user's function, which takes audio or a path, and perhaps the rate."""
 
     function: Callable[..., Any]
     sample_rate: int
@@ -112,6 +113,9 @@ class UsersFunction:
     reads_integers: bool = False
     #: Whether its guards against silence do more than avoid a division by zero, so that both sides must be traced.
     forks_at_guards: bool = False
+    #: The channels that it keeps apart, and whether it takes them as [samples, channels].
+    channels: int = 1
+    has_channels_last: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -170,14 +174,20 @@ class UsersFunction:
             yield replace(self, folder=Path(folder)) if self.folder else self
 
     def shaped(self, samples: np.ndarray) -> np.ndarray:
-        """Returns the samples with the axes that the function takes."""
-        return samples[(None,) * (self.tensor_axes - 1)]
+        """Returns a copy of [samples] or of [samples, channels], with the axes that the function takes."""
+        samples = samples.reshape(-1) if self.channels == 1 else samples if self.has_channels_last else samples.T
+        return samples[(None,) * (self.tensor_axes - samples.ndim)].copy()
+
+    @property
+    def audio_in_words(self) -> str:
+        """What a message calls its audio."""
+        return "mono audio" if self.channels == 1 else f"audio with {self.channels} channels"
 
     def argument_for(self, audio: np.ndarray) -> Any:
         """Returns a copy of the audio, or the path of a file that holds it."""
         if self.tensor_axes:
             return sys.modules["torch"].tensor(self.shaped(audio))
-        return self._file_for(audio, self.sample_rate) if self.folder else audio.copy()
+        return self._file_for(audio, self.sample_rate) if self.folder else self.shaped(audio)
 
     def _file_for(self, frames: np.ndarray, rate: int) -> str | Path:
         """Writes a WAV file. It has 16 bits if those hold the audio, or if the function reads no others."""
@@ -204,30 +214,13 @@ class UsersFunction:
                 return self.function(**{first: argument}, **keywords)
             return self.function(argument, **keywords)
 
-    def results(self, audio: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-        """Returns the real function's features, and any other results. It raises whatever the function does."""
-        return self._results_of(self.argument_for(audio))
+    def results(self, audio: np.ndarray) -> Returned:
+        """Returns the real function's results. It raises whatever the function does."""
+        return Returned(self.call(self.argument_for(audio)))
 
-    def features(self, audio: np.ndarray) -> np.ndarray:
-        """Returns the features alone, as float64 unless they are float16."""
-        return self.results(audio)[0]
-
-    def features_of_a_file(self, frames: np.ndarray, rate: int) -> np.ndarray:
-        """Returns the features of a file that holds these [samples, channels] at this rate."""
-        return self._results_of(self._file_for(frames, rate))[0]
-
-    def _results_of(self, argument: Any) -> tuple[np.ndarray, list[Any]]:
-        if (result := self.call(argument)) is None:
-            raise ValueError("it returned None")
-        features = np.asarray(main := main_item(result))
-        others = [] if main is result else [item for item in result if item is not main]
-        return features if features.dtype == np.float16 else features.astype(np.float64), others
-
-
-def main_item(result: Any) -> Any:
-    """Returns the item with the most axes of a tuple such as `frequencies, times, spectrogram`, or else all of it."""
-    axes = [getattr(item, "ndim", 0) for item in result] if isinstance(result, tuple) else []
-    return result[axes.index(max(axes))] if axes and axes.count(max(axes)) == 1 else result
+    def results_of_a_file(self, frames: np.ndarray, rate: int) -> Returned:
+        """Returns the results for a file that holds these [samples, channels] at this rate."""
+        return Returned(self.call(self._file_for(frames, rate)))
 
 
 def _is_layer(function: object) -> bool:

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tflite_mel.importers.functions import lengths, sizes
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.refusals import Line, Refusal
@@ -54,8 +56,8 @@ def length_of_the_file() -> Any:
     return length if trace.follows_sizes else trace.samples
 
 
-def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None) -> Traced:
-    """Returns the clip, from one sample on, and no longer than `most`."""
+def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None, mixes: bool = False) -> Traced:
+    """Returns the clip, from one sample on, and no longer than `most`. Channels lie last, unless the reader `mixes`."""
     trace = current()
     trace.has_loaded, trace.names_its_rate = True, trace.names_its_rate or bool(rate)
     trace.loaded_at = trace.loaded_at or Line.running()
@@ -64,8 +66,9 @@ def loaded(*, rate: float | None = None, start: int = 0, most: int | None = None
         raise OtherRate(int(rate))
     if start:
         trace.thresholds.add(start + (most or trace.sample_rate))
-    term = lengths.shortened(trace.clip, start)
-    return Traced(cells_of(term if most is None else lengths.limited(term, most)))
+    terms = [lengths.shortened(term, start) for term in ([trace.clip] if mixes else trace.each_channel)]
+    each = [cells_of(term if most is None else lengths.limited(term, most)) for term in terms]
+    return Traced(np.stack(each, 1) if each[1:] else each[0])
 
 
 def resampled(audio: Traced, rate: float, target: float) -> Traced:

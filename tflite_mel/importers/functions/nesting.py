@@ -2,13 +2,15 @@
 
 import itertools
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from tflite_mel.errors import MelError
 from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.shortening import Item, shortened, with_short_numbers, without_scales
 from tflite_mel.importers.functions.trace import Term
+from tflite_mel.ir.results import Result
 from tflite_mel.language.order import USUAL_STAGES
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.branches import MAX_LEVELS, MAX_PATHS, Branches
@@ -24,18 +26,35 @@ class _TooDeep(Exception):
 
 def stages_of(output: Term) -> StageList:
     """Returns the shortest list of stages that gives `output`."""
-    rate = int(output.spine[0].sample_rate)
-    try:
-        items = _nested(output) or _labelled(output)
-        spec = StageList(sample_rate=rate, stages=_written(items))
-    except MelError as error:
-        raise Refusal("The function needs a Spec that is not valid.", str(error)) from None
+    with _as_refusal():
+        items = _nested(output) or _labelled([output])
+        spec = _spec_of(items, output)
     # A front end of the usual stages has an integer form, which a `scale` before its logarithm would deny it.
     with suppress(MelError):
-        usual = StageList(sample_rate=rate, stages=_written(without_scales(items)))
+        usual = _spec_of(without_scales(items), output)
         if usual.stages_by_key.keys() <= USUAL_STAGES:
             return usual
     return spec
+
+
+def stages_with_results(ends: dict[str, Term], results: list[Result]) -> StageList:
+    """Returns a list of stages that keeps each of the `ends` under its label, where the `results` lie."""
+    with _as_refusal():
+        return _spec_of(_labelled(list(ends.values()), ends), next(iter(ends.values())), results)
+
+
+def _spec_of(items: list[Item], output: Term, results: Sequence[Result] = ()) -> StageList:
+    clip = output.spine[0]
+    channels = len(clip.signal.notes.get("kept", ())) or 1
+    return StageList(sample_rate=int(clip.sample_rate), channels=channels, stages=_written(items), results=results)
+
+
+@contextmanager
+def _as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except MelError as error:
+        raise Refusal("The function needs a Spec that is not valid.", str(error)) from None
 
 
 def _nested(output: Term) -> list[Item] | None:
@@ -54,12 +73,12 @@ def _names(items: list[Item]) -> list[str]:
     return [*(item.name for item in items), *inner]
 
 
-def _labelled(output: Term) -> list[Item]:
+def _labelled(outputs: list[Term], ends: dict[str, Term] | None = None) -> list[Item]:
     """Returns the stages with each term once. One that is joined from, or is used twice, is kept under a label."""
-    terms = output.with_all_before()
+    terms, ends = {term for output in outputs for term in output.with_all_before()}, ends or {}
     uses = Counter(source for term in terms for source in term.inputs)
     joins = [term for term in terms if isinstance(term.stage, Branches)]
-    stops = {output, output.spine[0], *joins, *(join.source for join in joins), *(x for x in uses if uses[x] > 1)}
+    stops = {*outputs, outputs[0].spine[0], *joins, *(join.source for join in joins), *(x for x in uses if uses[x] > 1)}
     label = {term: f"{term.stage.name if term.stage else 'audio'}_{term.number}" for term in stops}
 
     def path_to(end: Term) -> list[Item]:
@@ -72,8 +91,9 @@ def _labelled(output: Term) -> list[Item]:
             items += [*path_to(term.source), Item("branches", {"join": join.join, "paths": _grouped(paths)})]
         elif term.stage:
             items += [*path_to(term.source), _item(term, 0)]
+        items += [Item("keep", {"label": name}) for name, end in ends.items() if end is term]
         items.append(Item("keep", {"label": label[term]}))
-    return shortened(_without_idle_labels(items))
+    return shortened(_without_idle_labels(items, set(ends)))
 
 
 def _grouped(paths: list[list[Item]]) -> list[list[Item]]:
@@ -84,8 +104,8 @@ def _grouped(paths: list[list[Item]]) -> list[list[Item]]:
     return [[Item("branches", {"paths": group})] if len(group) > 1 else group[0] for group in groups]
 
 
-def _without_idle_labels(items: list[Item]) -> list[Item]:
-    """Leaves out each `recall` of what is at hand, and then each `keep` that nothing recalls."""
+def _without_idle_labels(items: list[Item], results: set[str]) -> list[Item]:
+    """Leaves out each `recall` of what is at hand, and then each `keep` that nothing recalls and no result needs."""
 
     def pruned(items: list[Item], at_hand: Item | None) -> list[Item]:
         result = []
@@ -98,7 +118,7 @@ def _without_idle_labels(items: list[Item]) -> list[Item]:
             at_hand = Item("recall", item.keys) if item.name in ("keep", "recall") else None
         return result
 
-    recalled: set[str] = set()
+    recalled = set(results)
     return [item for item in pruned(items, None) if item.name != "keep" or item.keys["label"] in recalled]
 
 

@@ -1,17 +1,17 @@
 """Runs the real function and a Spec's reference on the same signals. A trace counts for nothing until they agree."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from tflite_mel import signals
 from tflite_mel.files.features import storage_rounding
-from tflite_mel.importers.functions import source
 from tflite_mel.importers.functions.calling import UsersFunction
-from tflite_mel.importers.functions.refusals import LostResult
+from tflite_mel.importers.functions.returned import OtherForm, Returned
+from tflite_mel.ir.results import named
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.reference.driver import nearest_reference, reference_features
@@ -62,42 +62,54 @@ def probe(name: str, sample_rate: int, samples: int) -> np.ndarray:
     return (np.rint(speech * 32768 + hiss) / 32768).astype(np.float32)
 
 
+def probe_for(function: UsersFunction, name: str, samples: int) -> np.ndarray:
+    """Returns a probe as mono audio or as [samples, channels]. Each channel has its own delay and its own level."""
+    if name in _LEVELS:
+        return probe_for(function, SIGNALS[0], samples) * np.float32(_LEVELS[name])
+    mono = probe(name, function.sample_rate, samples)
+    others = (
+        np.rint(np.roll(mono, 3 * n * n + 2) * 32768 / (1 + 0.6 * n)) / 32768 for n in range(1, function.channels)
+    )
+    return np.stack([mono, *others], 1) if function.channels > 1 else mono
+
+
 class Proof:
     """It keeps what the function gave, since several Specs may be tried."""
 
     def __init__(self, function: UsersFunction) -> None:
         self._function = function
-        self._results: dict[tuple[str, int], tuple[np.ndarray, np.ndarray | BaseException]] = {}
-        self._other_results: list[np.ndarray] | None = None
+        self._results: dict[tuple[str, int], tuple[np.ndarray, Returned | BaseException]] = {}
 
-    def result(self, samples: int, signal: str = SIGNALS[0]) -> np.ndarray | BaseException:
-        """Returns the function's features of a signal, or its error."""
+    def result(self, samples: int, signal: str = SIGNALS[0]) -> Returned | BaseException:
+        """Returns the function's results for a signal, or its error."""
         if (signal, samples) not in self._results:
-            audio = probe(signal, self._function.sample_rate, samples)
+            audio = probe_for(self._function, signal, samples)
             try:
-                features, others = self._function.results(audio)
+                self._results[signal, samples] = audio, self._function.results(audio)
             except (Exception, SystemExit) as error:
                 self._results[signal, samples] = audio, error
-            else:
-                self._results[signal, samples] = audio, features
-                self._check_other_results(list(_numbers_in(others)))
         return self._results[signal, samples][1]
 
-    def _check_other_results(self, others: list[np.ndarray]) -> None:
-        """Checks that the results which a model leaves out are the same for every clip, or are its frames' times."""
-        first = self._other_results = others if self._other_results is None else self._other_results
-        pairs = zip(first, others, strict=False)
-        if len(first) != len(others) or not all(np.array_equal(a, b) or _are_times(a, b) for a, b in pairs):
-            raise LostResult(source.last_return(self._function.line))
+    def in_results_left_out(self, spec: StageList, samples: int) -> Difference | None:
+        """Finds a clip for which the results that a Spec leaves out have changed, unless they are times."""
+        if spec.results or not isinstance(first := self.result(samples), Returned):
+            return None
+        own = first.numbers_left_out
+        for (signal, length), (_, got) in self._results.items():
+            others = got.numbers_left_out if isinstance(got, Returned) else own
+            pairs = zip(map(np.nan_to_num, own), map(np.nan_to_num, others), strict=False)
+            if len(own) != len(others) or not all(np.array_equal(a, b) or _are_times(a, b) for a, b in pairs):
+                return Difference(signal, length, "in a result beside them")
+        return None
 
     def is_repeatable(self, samples: int) -> bool:
-        """Returns whether the function gives the same features a second time."""
+        """Returns whether the function gives the same results a second time."""
         first = self.result(samples)
         del self._results[SIGNALS[0], samples]
         again = self.result(samples)
         if isinstance(first, BaseException) or isinstance(again, BaseException):
             return type(first) is type(again)
-        return first.shape == again.shape and np.allclose(first, again, rtol=1e-6, atol=0, equal_nan=True)
+        return first.is_like(again, 1e-6)
 
     def at_one_length(self, spec: StageList, samples: int, *, with_silence: bool) -> Difference | None:
         """Compares on every signal. Silence can be left out, since normalising it leaves only rounding."""
@@ -111,52 +123,41 @@ class Proof:
 
     def agrees_under(self, spec: StageList, samples: int, peak: float) -> bool:
         """Returns whether the two agree on speech under this peak. They do if the function raises an error for it."""
-        audio = probe(SIGNALS[0], self._function.sample_rate, samples) * np.float32(peak / 2)
+        audio = probe_for(self._function, SIGNALS[0], samples) * np.float32(peak / 2)
         try:
-            got = self._function.features(audio)
+            got = self._function.results(audio)
         except (Exception, SystemExit):
             return True
         return self._function.reads_integers or not amount_of_difference(got, audio, spec)
 
     def at_other_lengths(self, spec: StageList, lengths: list[int]) -> Difference | None:
         """Compares at these lengths, and on each side of one at which the Spec gives one frame more."""
-        steps = spec.graph.timing.steps
-        edges = [steps.samples_for(steps.count(lengths[0]) + 1) - less for less in (0, 1)]
+        framings = dict.fromkeys(part.timing.steps for part in spec.parts.values())
+        edges = [steps.samples_for(steps.count(lengths[0]) + 1) - less for steps in framings for less in (0, 1)]
         return next(filter(None, (self.difference(spec, samples) for samples in [*lengths, *edges])), None)
 
     def covers(self, spec: StageList, samples: int, signal: str = SIGNALS[0]) -> bool:
         """Returns whether both the function and the Spec take the clip. A refusal is no silent difference."""
-        return samples >= spec.graph.timing.min_samples and not isinstance(self.result(samples, signal), BaseException)
+        return samples >= spec.timing.min_samples and not isinstance(self.result(samples, signal), BaseException)
 
     def difference(self, spec: StageList, samples: int, signal: str = SIGNALS[0]) -> Difference | None:
         """Returns how the function and the Spec differ on one clip, or None if they agree."""
         if not self.covers(spec, samples, signal):
             return None
         audio, got = self._results[signal, samples]
-        assert isinstance(got, np.ndarray)
-        amount = amount_of_difference(got, audio, spec, self._own_rounding(signal, samples))
+        assert isinstance(got, Returned)
+        amount = amount_of_difference(got, audio, spec, functools.cache(lambda: self._when_shaken(got, audio)))
         return Difference(signal, samples, amount) if amount else None
 
-    def _own_rounding(self, signal: str, samples: int) -> Iterator[np.ndarray]:
-        """Yields how far the function's values move with the audio's last bits, unless it is random as well.
+    def _when_shaken(self, got: Returned, audio: np.ndarray) -> list[Returned]:
+        """Returns the function's results where the audio's last bits differ, unless it is random as well.
 
         In float32, its FFT has noise of its own, which the reference cannot show.
         """
-        audio, got = self._results[signal, samples]
-        assert isinstance(got, np.ndarray)
         with contextlib.suppress(Exception):
-            if np.array_equal(got, self._function.features(audio), equal_nan=True):
-                for shaken in _shaken(audio):
-                    yield np.nan_to_num(self._function.features(shaken.astype(np.float32)) - got, posinf=0, neginf=0)
-
-
-def _numbers_in(value: Any) -> Iterator[np.ndarray]:
-    if isinstance(value, dict | list | tuple):
-        yield from (
-            array for item in (value.values() if isinstance(value, dict) else value) for array in _numbers_in(item)
-        )
-    elif (array := np.asarray(value)).dtype.kind in "biuf":
-        yield np.nan_to_num(array)
+            if got.is_like(self._function.results(audio)):
+                return [self._function.results(shaken.astype(np.float32)) for shaken in _shaken(audio)]
+        return []
 
 
 def _are_times(a: np.ndarray, b: np.ndarray) -> bool:
@@ -169,9 +170,29 @@ def _are_times(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def amount_of_difference(
-    got: np.ndarray, audio: np.ndarray, spec: StageList, own_rounding: Iterable[np.ndarray] = ()
+    got: Returned, audio: np.ndarray, spec: StageList, when_shaken: Callable[[], list[Returned]] = list
 ) -> str | None:
-    """Returns how far the function's features are from the Spec's, as a sentence's end, or None if they agree."""
+    """Returns how far the function's results are from the Spec's, as a sentence's end, or None if they agree."""
+    try:
+        arrays = got.for_each_part(spec)
+    except OtherForm as error:
+        return str(error)
+
+    def own_rounding(label: str) -> Iterator[np.ndarray]:
+        with contextlib.suppress(ValueError):
+            for other in when_shaken():
+                yield np.nan_to_num(other.for_each_part(spec)[label] - arrays[label], posinf=0, neginf=0)
+
+    for label, part in spec.parts.items():
+        if amount := _amount_in_one_array(arrays[label], audio, part, own_rounding(label)):
+            names = [name for name, result in named(spec.results).items() if result.label == label]
+            return f"{amount}, in {repr(names[0]) if len(names) == 1 else 'the statistics'}" if names else amount
+    return None
+
+
+def _amount_in_one_array(
+    got: np.ndarray, audio: np.ndarray, spec: StageList, own_rounding: Iterable[np.ndarray]
+) -> str | None:
     if got.shape != spec.shape(len(audio)):
         return f"in shape: {got.shape} against {spec.shape(len(audio))}"
     with np.errstate(all="ignore"):
@@ -223,4 +244,4 @@ def _has_silence(audio: np.ndarray) -> bool:
 
 def _shaken(audio: np.ndarray) -> Iterator[np.ndarray]:
     random = np.random.default_rng(0)
-    return (audio * (1 + 3e-7 * random.standard_normal(len(audio))) for _ in range(3))
+    return (audio * (1 + 3e-7 * random.standard_normal(audio.shape)) for _ in range(3))

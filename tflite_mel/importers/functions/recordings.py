@@ -1,7 +1,6 @@
-"""Proves a function of a path on stereo files and on other rates, against what `load_audio` gives a model of them."""
+"""Proves a function of a path on stereo files and on other rates, and finds which files its model may be given."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,43 +12,82 @@ from tflite_mel.importers.functions.trace import Trace
 from tflite_mel.language.stage_list import StageList
 
 _USUAL_RATES = (44100, 8000, 48000, 22050, 16000)
+#: What a model may be given of a file's [samples, channels], by the value of `file_channels`.
+_MIXES: dict[str, Callable[[np.ndarray], np.ndarray]] = {"mean": lambda x: x.mean(1), "first": lambda x: x[:, 0]}
+_RAISES = "raises"
 
 
-def check_other_files(function: UsersFunction, spec: StageList, trace: Trace) -> None:
-    """Refuses the function unless it agrees with the Spec on each file, or raises an error for that file."""
-    own = function.sample_rate
-    # Code that takes each row of a stereo file for a clip needs much memory, so short files come first.
-    lengths = sorted({trace.samples, *[min(own // 2, trace.samples)] * (not trace.is_fixed)})
-    for samples, (rate, channels) in itertools.product(lengths, _formats(own)):
-        frames = _recording(function, rate, samples * rate // own, channels)
-        if trace.part_loaded and trace.part_loaded[0] * rate >= len(frames):
-            continue
-        audio = _as_loaded(frames.mean(1), rate, own, trace.part_loaded)
-        if len(audio) < spec.graph.timing.min_samples or (trace.is_fixed and len(audio) != trace.samples):
-            continue
+def with_file_rules(function: UsersFunction, spec: StageList, trace: Trace) -> StageList:
+    """Returns the Spec with the widest rules for files under which it agrees with the function.
+
+    It refuses a function that is meant for files of any rate, but resamples them in another way than a model's reader.
+    """
+    files, own = _Files(function, spec, trace), function.sample_rate
+    mix = "mean" if spec.channels > 1 else next((mix for mix in _MIXES if files.agree(own, 2, mix)), "mono")
+    rates = [rate for rate in _USUAL_RATES if rate != own]
+    formats = [(rate, spec.channels) for rate in rates] + [(rates[0], 2)] * (spec.channels == 1 and mix != "mono")
+    resamples, compared = trace.names_its_rate or trace.resampled_at, False
+    for rate, channels in formats:
+        for amount in files.differences(rate, channels, mix):
+            if amount and amount != _RAISES and resamples:
+                raise Refusal(
+                    f"On a file at {rate} Hz, the function's features differ from a model's {amount}. A model is given "
+                    f"the audio at {own} Hz, resampled by soxr at high quality.",
+                    _fix_for_rates(own),
+                    trace.resampled_at or trace.loaded_at,
+                )
+            if amount:
+                return _with_rules(spec, "own", mix)
+            compared = True
+    return _with_rules(spec, "any" if compared or resamples else "own", mix)
+
+
+def _with_rules(spec: StageList, rate: str, channels: str) -> StageList:
+    return StageList(**spec.fields() | {"file_rate": rate, "file_channels": channels})
+
+
+class _Files:
+    """Compares the function on a file with the Spec on what a reader makes of that file."""
+
+    def __init__(self, function: UsersFunction, spec: StageList, trace: Trace) -> None:
+        self._function, self._spec, self._trace = function, spec, trace
+        # Code that takes each row of a stereo file for a clip needs much memory, so short files come first.
+        self._lengths = sorted({trace.samples, *[min(function.sample_rate // 2, trace.samples)] * (not trace.is_fixed)})
+
+    def agree(self, rate: int, channels: int, mix: str) -> bool:
+        """Returns whether the function takes each file of this format, and agrees with the Spec on it."""
+        return not any(self.differences(rate, channels, mix))
+
+    def differences(self, rate: int, channels: int, mix: str) -> Iterator[str | None]:
+        """Yields for each length that can be compared how the two differ, None, or that the function raises."""
+        function, spec, trace, own = self._function, self._spec, self._trace, self._function.sample_rate
+        for samples in self._lengths:
+            frames = _recording(function, rate, samples * rate // own, channels)
+            if trace.part_loaded and trace.part_loaded[0] * rate >= len(frames):
+                continue
+            taken = list(frames.T) if spec.channels > 1 else [_MIXES.get(mix, _MIXES["first"])(frames)]
+            each = [_as_loaded(channel, rate, own, trace.part_loaded) for channel in taken]
+            audio = np.stack(each, 1) if each[1:] else each[0]
+            if len(audio) < spec.timing.min_samples or (trace.is_fixed and len(audio) != trace.samples):
+                continue
+            try:
+                got = function.results_of_a_file(frames, rate)
+            except ImportError as error:
+                cause = f"On a file at {rate} Hz, the function {raised(error)}"
+                raise Refusal(cause, _fix_for_rates(own), Line.that_raised(error)) from None
+            except (Exception, SystemExit):
+                if self._takes_the_length(samples):
+                    yield _RAISES
+            else:
+                yield amount_of_difference(got, audio, spec)
+
+    def _takes_the_length(self, samples: int) -> bool:
+        function = self._function
         try:
-            got = function.features_of_a_file(frames, rate)
-        except ImportError as error:
-            cause = f"On a file at {rate} Hz, the function {raised(error)}"
-            raise Refusal(cause, _fix_for_rates(own), Line.that_raised(error)) from None
+            function.results(_recording(function, function.sample_rate, samples, function.channels))
         except (Exception, SystemExit):
-            continue
-        if not (amount := amount_of_difference(got, audio, spec)):
-            continue
-        if channels > 1:
-            raise Refusal(
-                f"On a stereo file, the function's features differ from a model's {amount}. A model is given the mean "
-                "of the channels.",
-                f"Take that mean, as librosa.load(path, sr={own}) does. Or, if all your files are mono, assert that in "
-                "the function.",
-                trace.loaded_at,
-            )
-        raise Refusal(
-            f"On a file at {rate} Hz, the function's features differ from a model's {amount}. A model is given the "
-            f"audio at {own} Hz, resampled by soxr at high quality.",
-            _fix_for_rates(own),
-            trace.resampled_at or trace.loaded_at,
-        )
+            return False
+        return True
 
 
 def _fix_for_rates(rate: int) -> str:
@@ -59,18 +97,12 @@ def _fix_for_rates(rate: int) -> str:
     )
 
 
-def _formats(own: int) -> Iterator[tuple[int, int]]:
-    """Yields the rates and the numbers of channels of the files to try."""
-    others = [rate for rate in _USUAL_RATES if rate != own]
-    yield from [(own, 2), *((rate, 1) for rate in others), (others[0], 2)]
-
-
 def _recording(function: UsersFunction, rate: int, samples: int, channels: int) -> np.ndarray:
     """Returns [samples, channels] of 16 bits. Noise fills the whole band, which shows a resampler's filter."""
     speech = np.resize(probe("speech-like", function.sample_rate, function.sample_rate), samples)
-    noise = np.random.default_rng(0).normal(0, [0.02, 0.1][:channels], (samples, channels))
+    noise = np.random.default_rng(0).normal(0, np.resize([0.02, 0.1], channels), (samples, channels))
     # With even samples, a mean of integers is exact too.
-    return (np.rint((speech[:, None] * [0.7, 0.2][:channels] + noise) * 16384) / 16384).astype(np.float32)
+    return (np.rint((speech[:, None] * np.resize([0.7, 0.2], channels) + noise) * 16384) / 16384).astype(np.float32)
 
 
 def _as_loaded(mono: np.ndarray, rate: int, own: int, part: tuple[float, float | None] | None) -> np.ndarray:

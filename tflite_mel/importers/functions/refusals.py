@@ -152,8 +152,8 @@ class LostResult(Refusal):
 
     def __init__(self, line: Line | None) -> None:
         super().__init__(
-            "One of these results depends on the clip's length, and a model gives the features alone.",
-            "Return only the features, and work out a mask or a length in the app.",
+            "One of these results changes from clip to clip in a way that no trace follows, as a flag does.",
+            "Return the length itself, or a mask such as `np.arange(300) < frames`, or leave it out.",
             line,
         )
 

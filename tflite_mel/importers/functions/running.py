@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tflite_mel.importers.functions import forks, hooks, layouts, nesting
-from tflite_mel.importers.functions.calling import UsersFunction, main_item
+from tflite_mel.importers.functions import forks, hooks, results
+from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.libraries import BUILTINS, LIBRARIES
-from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Unknown, VaryingLength
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart
 from tflite_mel.importers.functions.tensors import as_tensors
-from tflite_mel.importers.functions.trace import Term, Trace
-from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
+from tflite_mel.importers.functions.trace import Term, Trace, current
+from tflite_mel.importers.functions.traced import Traced, unwrapped
 from tflite_mel.language.stage_list import StageList
 
 #: The hooks are on the libraries themselves, which all threads share.
@@ -34,12 +34,27 @@ class Run:
     terms: frozenset[Term] = frozenset()
 
 
+class _Argument(Traced):
+    """The function's audio. It notes what is taken of it along time, which shows a function that expects channels."""
+
+    def __getitem__(self, key: Any) -> Traced:
+        parts = key if isinstance(key, tuple) else (key,)
+        axis = int(np.argmax(self.cells.shape))
+        if axis < len(parts) and not any(part is ... or part is None for part in parts):
+            part = parts[axis]
+            is_all = type(part) is slice and part.start is part.stop is part.step is None
+            current().taken.update(() if is_all else [part if type(part) is int else None])
+        return super().__getitem__(key)
+
+
 def traced(function: UsersFunction, samples: int, *, is_fixed: bool = False, choices: Sequence[int] = ()) -> Run:
     """Traces the function once. With a fixed length, the Spec starts by padding or trimming each clip to it."""
     loops: set[Line] = set()
     while True:
         loaded = [library.loaded_modules() for library in LIBRARIES]
-        trace = Trace(function.sample_rate, samples, is_fixed=is_fixed, choices=choices, loops=loops)
+        trace = Trace(
+            function.sample_rate, samples, is_fixed=is_fixed, choices=choices, loops=loops, channels=function.channels
+        )
         trace.follows_sizes, trace.forks_at_guards = not is_fixed, function.forks_at_guards
         run = _once(function, trace)
         # A module that was imported on the way had no hooks.
@@ -51,10 +66,10 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
     with _ONE_AT_A_TIME, trace.running():
         Refusal.raised.clear()
         try:
-            output = _output(function, trace)
-            used = output.with_all_before()
+            spec, ends = results.spec_of(_returned(function, trace), function.line)
+            used = {term for end in ends for term in end.with_all_before()}
             warnings = [text for term, text in trace.warnings.items() if term in used]
-            run = Run(trace, nesting.stages_of(output), warnings, frozenset(used))
+            run = Run(trace, spec, warnings, frozenset(used))
         except (Refusal, Exception, SystemExit) as error:
             run = Run(trace, error)
         if trace.lengths.has_escaped and not Refusal.raised:
@@ -63,33 +78,22 @@ def _once(function: UsersFunction, trace: Trace) -> Run:
     return Run(trace, refusals[0]) if refusals else run
 
 
-def _output(function: UsersFunction, trace: Trace) -> Term:
+def _returned(function: UsersFunction, trace: Trace) -> Any:
     if function.folder:
-        trace.path = str(path := function.argument_for(np.zeros(trace.samples, np.float32)))
+        trace.path = str(path := function.argument_for(np.zeros((trace.samples, trace.channels), np.float32)))
+
+    def audio() -> Traced:
+        return _Argument(function.shaped(np.stack([cells_of(channel) for channel in trace.each_channel], 1)))
 
     def call() -> Any:
-        argument = path if function.folder else Traced(function.shaped(cells_of(trace.clip)))
-        return unwrapped(function.call(as_tensors(argument) if function.tensor_axes else argument))
+        argument = path if function.folder else audio()
+        try:
+            return unwrapped(function.call(as_tensors(argument) if function.tensor_axes else argument))
+        finally:
+            trace.fork_lines.update(trace.forks.values())
 
     with hooks.installed(LIBRARIES, function.definition, BUILTINS), _restoring_the_trace_function():
-        result = forks.with_every_side(call)
-    if result is None:
-        raise ValueError("it returned None")
-    if isinstance(result, tuple) and sum(map(has_symbol, result)) == 1 and has_symbol(main_item(result)):
-        result = main_item(result)
-    if isinstance(result, dict) or (isinstance(result, tuple) and not _are_alike(result)):
-        cause = f"The function returns {len(result)} things, and a model gives one array."
-        raise Refusal(cause, "Return one of them, or join them into one array.", function.line)
-    if not has_symbol(result):
-        raise Unknown("The way in which this function reads its audio")
-    features = as_traced(result)
-    if features.dtype.kind == "c" or not features.ndim:
-        fix = "Return its abs, or stack its .real and .imag." if features.ndim else "Return np.array([value])."
-        raise Refusal(f"The function returns {'a complex array' if features.ndim else 'a number'}.", fix, function.line)
-    output = layouts.arranged(features.cells)
-    if output.signal.node.grid.follows_the_values:
-        raise VaryingLength(trace.first_excerpt)
-    return output
+        return forks.with_every_side(call)
 
 
 @contextmanager
@@ -100,7 +104,3 @@ def _restoring_the_trace_function() -> Iterator[None]:
         yield
     finally:
         sys.settrace(before)
-
-
-def _are_alike(parts: tuple[object, ...]) -> bool:
-    return all(map(has_symbol, parts)) and len({as_traced(part).cells.shape for part in parts}) == 1

@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from tflite_mel.errors import MelError, warn
-from tflite_mel.importers.functions import recordings
+from tflite_mel.importers.functions import recordings, source
 from tflite_mel.importers.functions.calling import UsersFunction, raised
 from tflite_mel.importers.functions.courses import MAX_SECONDS, Courses
 from tflite_mel.importers.functions.preparing import USUAL, checked_length, prepared
@@ -31,6 +31,7 @@ from tflite_mel.importers.functions.refusals import (
 from tflite_mel.importers.functions.running import Run, traced
 from tflite_mel.importers.functions.trace import Term
 from tflite_mel.language.stage_list import StageList
+from tflite_mel.stages.compare import Compare
 from tflite_mel.stages.one_frame import OneFrame
 from tflite_mel.stages.resize import Resize
 
@@ -43,12 +44,16 @@ _MAX_COURSES, _FEWEST = 64, 64
 
 
 def from_function(
-    function: Callable[..., Any], *, sample_rate: int | None, seconds: float | None, samples: int | None
+    function: Callable[..., Any],
+    sample_rate: int | None,
+    seconds: float | None,
+    samples: int | None,
+    channels: int | None,
 ) -> StageList:
     """Does the work of `Spec.from_function`."""
     if seconds is not None and samples is not None:
         raise MelError("Give seconds or samples, not both.")
-    with prepared(function, sample_rate, seconds, samples) as own:
+    with prepared(function, sample_rate, seconds, samples, channels) as own:
         length = checked_length(own.sample_rate, seconds, samples)
         try:
             try:
@@ -67,13 +72,18 @@ def from_function(
 
 def probed(function: Callable[..., Any], sample_rate: int | None) -> tuple[tuple[np.ndarray, np.ndarray], int]:
     """Returns what `match` takes: built-in audio with the function's features of it, and their rate."""
-    with prepared(function, sample_rate) as own:
+    with prepared(function, sample_rate, channels=1) as own:
         audio = probe("speech-like", own.sample_rate, int(_LONG * own.sample_rate))
         try:
-            return (audio, own.features(audio)), own.sample_rate
+            returned = own.results(audio)
         except (Exception, SystemExit) as error:
             cause = f"On {_LONG:.3g} s of mono audio, the function {raised(error)}"
             raise MelError(at(Line.that_raised(error) or own.line, cause)) from None
+        try:
+            return (audio, returned.features), own.sample_rate
+        except (TypeError, ValueError):
+            cause = "match takes one array of features, and this function returns something else."
+            raise MelError(at(own.line, cause, "Return the array that it should find.")) from None
 
 
 class _Search:
@@ -85,6 +95,7 @@ class _Search:
         self._runs: dict[tuple[int, tuple[int, ...]], Run] = {}
         self._length_read: Line | None = None
         self._from_the_end: Line | None = None
+        self._loses_a_result = False
         #: For each Spec that failed, the length of its trace and the one at which it differed.
         self._failures: list[tuple[int, int]] = []
 
@@ -130,6 +141,8 @@ class _Search:
                 break
             further = (n for n in self._lengths() if n >= shortest and all(abs(n - other) > n / 10 for other in tried))
             waiting = [n for n in dict.fromkeys(waiting) if n not in tried] or [*further][:1]
+        if self._loses_a_result:
+            raise self._lost_result
         worst = min(
             failed,
             key=lambda run: (
@@ -158,6 +171,10 @@ class _Search:
         return refusal
 
     @property
+    def _lost_result(self) -> LostResult:
+        return LostResult(source.last_return(self._function.line))
+
+    @property
     def _culprit(self) -> Line | None:
         """The line that most likely makes the features depend on the length."""
         return self._from_the_end or self._courses.line_between(self._failures) or self._length_read
@@ -167,7 +184,10 @@ class _Search:
         waiting: list[tuple[int, ...]] = [()]
         for _ in range(_MAX_CHOICES):
             choices = waiting.pop(0)
-            yield (run := self._traced(samples, choices))
+            run = self._traced(samples, choices)
+            # Where counts are taken for constants, a mask has no audio in it. That is no fault of the function's.
+            if not (_is_final(run.outcome) and dict(zip(run.trace.questions, choices, strict=False)).get("counts")):
+                yield run
             counts = list(run.trace.questions.values())[len(choices) : _MAX_QUESTIONS]
             waiting += [(*choices, *[0] * place, n) for place, count in enumerate(counts) for n in range(1, count)]
             waiting.sort(key=lambda answers: (sum(answers), answers))
@@ -202,13 +222,19 @@ class _Search:
         lengths = {traced_length, *self._seconds(_LONG)} if own.trace.first_excerpt else ()
         if difference := next(filter(None, (self._proof.on_signals(spec, n, BURSTS) for n in sorted(lengths))), None):
             return difference
-        for run in self._explore(spec.graph.timing.min_samples):
+        for run in self._explore(spec.timing.min_samples):
             if isinstance(run.outcome, DependsOnValues | Randomness | Unknown):
                 raise self._for_some_lengths(run.outcome, run)
             if run.trace.lengths.has_escaped:
                 raise NeedsLength(run.trace.lengths.escape)
+            _check_same_forks(own, run)
         further = (samples for samples in self._lengths() if samples not in known)
-        return next(filter(None, (self._proof.difference(spec, samples) for samples in further)), None)
+        if difference := next(filter(None, (self._proof.difference(spec, samples) for samples in further)), None):
+            return difference
+        # A mask that is all ones for this clip shows what it is for a shorter one.
+        difference = self._proof.in_results_left_out(spec, traced_length)
+        self._loses_a_result |= bool(difference)
+        return difference
 
     def _lengths(self) -> list[int]:
         """Returns the lengths at which to prove a Spec. The shortest come first, since they are the quickest."""
@@ -231,7 +257,16 @@ class _Search:
         for samples in {*self._seconds(USUAL), *self._explored} - {run.trace.samples}:
             if difference := self._proof.on_signals(spec, samples, EXTREMES):
                 raise self._differs(run, difference)
-        return run
+        return self._finished(run)
+
+    def _finished(self, run: Run) -> Run:
+        """Makes the last checks, and gives the Spec of a function of a path its rules for files."""
+        assert isinstance(run.outcome, StageList)
+        if self._proof.in_results_left_out(run.outcome, run.trace.samples):
+            raise self._lost_result
+        if not self._function.folder:
+            return run
+        return replace(run, outcome=recordings.with_file_rules(self._function, run.outcome, run.trace))
 
     def _for_one_length(self, length: int) -> Run:
         run = traced(self._function, length, is_fixed=True)
@@ -239,7 +274,7 @@ class _Search:
             raise self._refusal_of(run)
         self._check(run)
         self._check_own_padding(run)
-        return run
+        return self._finished(run)
 
     def _try_the_advice(self) -> None:
         """Raises what the user would meet next, if giving a length would not help."""
@@ -258,7 +293,7 @@ class _Search:
         longest = self._seconds(MAX_SECONDS if has_escaped else _VERY_LONG)[0]
         for samples in sorted({*self._lengths(), length // 2, length + length // 2, longest} - {0, length}):
             got = self._proof.result(samples)
-            if isinstance(got, BaseException) or got.shape != spec.shape(length):
+            if isinstance(got, BaseException) or not got.has_shapes_of(spec, length):
                 continue
             is_different = self._proof.on_signals(spec, samples, [SIGNALS[0], *EXTREMES * (samples < length)])
             bounds = [(samples, self._culprit)] if is_different else [*self._courses.out_of_reach.items()]
@@ -293,8 +328,6 @@ class _Search:
         for limit, line in run.trace.faint_guards.values():
             if not self._proof.agrees_under(spec, samples, limit):
                 raise OwnSilence(line)
-        if self._function.folder:
-            recordings.check_other_files(self._function, spec, run.trace)
 
     def _refusal_of(self, run: Run) -> Refusal:
         error, samples = run.outcome, run.trace.samples
@@ -320,7 +353,8 @@ class _Search:
         fix = "If it takes clips of one length only, give that with --seconds (in Python, seconds=)." * (
             not self._length
         )
-        return Refusal(f"On {seconds:.3g} s of mono audio, the function {raised(error)}", fix, Line.that_raised(error))
+        cause = f"On {seconds:.3g} s of {self._function.audio_in_words}, the function {raised(error)}"
+        return Refusal(cause, fix, Line.that_raised(error))
 
     def _differs(self, run: Run, difference: Difference) -> Refusal:
         if not self._proof.is_repeatable(difference.samples):
@@ -340,10 +374,20 @@ class _Search:
         )
 
 
+def _check_same_forks(own: Run, other: Run) -> None:
+    """Refuses a branch on the audio's values that only some lengths come to, since no probe may take its other side."""
+    counts = {sum(isinstance(term.stage, Compare) for term in run.terms) for run in (own, other)}
+    if isinstance(other.outcome, StageList) and len(counts) > 1:
+        for line in own.trace.fork_lines ^ other.trace.fork_lines:
+            cause = "This branches on the audio's values for some lengths of clip, and not for others."
+            raise DependsOnValues(cause, f"Take the branch for every length. {NeedsLength().fix}", line)
+
+
 def _last_along_time(run: Run) -> list[Term]:
-    """Returns the terms whose frames are summed up or resized, and the output if it has frames of its own."""
+    """Returns the terms whose frames are summed up or resized, and the outputs that have frames of their own."""
     ends = [term for term in run.terms if term.is_single or (isinstance(term.stage, Resize) and term.stage.frames)]
-    terms = [own for term in ends for own in term.inputs] + [max(run.terms, key=lambda term: term.number)]
+    outputs = run.terms - {own for term in run.terms for own in term.inputs}
+    terms = [*(own for term in ends for own in term.inputs), *outputs]
     return [term for term in terms if not term.is_single and not term.signal.node.grid.is_resized]
 
 

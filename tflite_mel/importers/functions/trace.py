@@ -10,16 +10,17 @@ from typing import Any, TypeVar
 from tflite_mel.errors import MelError
 from tflite_mel.importers.functions.bounds import LengthNotes
 from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Restart, Runaway
-from tflite_mel.ir import ops
-from tflite_mel.ir.node import Node, Origin
+from tflite_mel.ir.channels import channel_label, first_signal
+from tflite_mel.ir.node import Origin
 from tflite_mel.ir.signal import Signal
 from tflite_mel.language.items import read_stages
 from tflite_mel.stages import Stage
-from tflite_mel.stages.branches import Branches
+from tflite_mel.stages.branches import MAX_PATHS, Branches
 from tflite_mel.stages.chain import build_chain
 from tflite_mel.stages.copies import Copies
 from tflite_mel.stages.frames import Frames
 from tflite_mel.stages.joins import PICKING, Join
+from tflite_mel.stages.recall import Recall
 from tflite_mel.stages.waveform import Waveform
 
 MAX_TERMS = 2_000
@@ -82,7 +83,9 @@ class Term:
         """Returns the result of running a stage on this term."""
         if "bands" in kind.takes and self.signal.content in {"samples", "frames"} - set(kind.takes):
             # Samples are frames of one value, and a copy of any frames counts as bands.
-            return (self.then(Frames, length=1, hop=1) if self.is_samples else self.then(Copies, count=1)).then(kind, **keys)
+            return (self.then(Frames, length=1, hop=1) if self.is_samples else self.then(Copies, count=1)).then(
+                kind, **keys
+            )
         with _as_refusal():
             [stage] = read_stages([{kind.name: keys}])
         return current().term(stage, (self,))
@@ -112,12 +115,18 @@ class Trace:
     """Equal stages on equal inputs are one Term."""
 
     def __init__(
-        self, sample_rate: int, samples: int, *, is_fixed: bool, choices: Sequence[int], loops: set[Line]
+        self,
+        sample_rate: int,
+        samples: int,
+        *,
+        is_fixed: bool,
+        choices: Sequence[int],
+        loops: set[Line],
+        channels: int = 1,
     ) -> None:
         self.sample_rate, self.samples, self.is_fixed = sample_rate, samples, is_fixed
-        start = Origin("waveform", "the input")
-        signal = Signal(Node.of(ops.Input(), [], start), start, notes={"sample_rate": sample_rate})
-        self.terms = [Term(0, None, (), (), signal, samples)]
+        self.channels = channels
+        self.terms = [Term(0, None, (), (), first_signal(sample_rate, channels), samples)]
         self._known: dict[Hashable, Term] = {}
         self._choices, self._operations = choices, 0.0
         #: The lines that are known to slice in a loop. A trace that finds one more starts again.
@@ -142,6 +151,8 @@ class Trace:
         self.forks_at_guards = False
         #: The forks that the running call has come to, and the sides that it is to take at the first of them.
         self.forks: dict[int, Line | None] = {}
+        #: The lines of the forks that any call has come to.
+        self.fork_lines: set[Line | None] = set()
         self.sides: Sequence[bool] = ()
         #: Where the audio's values first chose how many samples or frames are left.
         self.first_excerpt: Line | None = None
@@ -160,6 +171,10 @@ class Trace:
         self.part_loaded: tuple[float, float | None] | None = None
         #: With False, windows and matrices keep their very values, where they would get a stage's name.
         self.names_constants = True
+        #: What the function has taken of its own argument along time: a sample's index, or None for anything else.
+        self.taken: set[int | None] = set()
+        #: For each spectrum or other array of many rows, by its last cell, the rows that were picked one by one.
+        self.rows_picked: dict[int, set[int]] = defaultdict(set)
         #: The modules whose random numbers it has seeded.
         self.seeded: set[str] = set()
 
@@ -174,8 +189,29 @@ class Trace:
 
     @property
     def clip(self) -> Term:
-        """The function's audio."""
-        return self.terms[0].then(Waveform, samples=self.samples) if self.is_fixed else self.terms[0]
+        """The function's audio, or the mean of its channels."""
+        return self._fitted(self.terms[0])
+
+    @property
+    def each_channel(self) -> list[Term]:
+        """The channels of the function's audio."""
+        if self.channels == 1:
+            return [self.clip]
+        return [self._fitted(self.terms[0].then(Recall, label=channel_label(n))) for n in range(self.channels)]
+
+    @property
+    def samples_for_channels(self) -> int:
+        """How many of the clip's first samples the function has picked as if they were channels, as in `audio[1]`."""
+        indices = [index for index in range(MAX_PATHS) if index in self.taken]
+        return 1 + max(indices, default=-1) if len(indices) == len(self.taken) else 0
+
+    @property
+    def expects_channels(self) -> bool:
+        """Whether the function has picked samples or a spectrum's first two bins as if they were channels."""
+        return self.samples_for_channels > 1 or {0, 1} in self.rows_picked.values()
+
+    def _fitted(self, audio: Term) -> Term:
+        return audio.then(Waveform, samples=self.samples) if self.is_fixed else audio
 
     def term(self, stage: Stage, inputs: tuple[Term, ...]) -> Term:
         """Returns the term for a stage on these inputs, and refuses a stage that does not suit them."""

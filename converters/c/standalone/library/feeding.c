@@ -1,4 +1,4 @@
-//: feed feed_words
+//: feed feed_channels feed_words
 INLINE size_t room_for(const task *job, size_t samples) {
   const size_t room = (size_t)(QUEUE_0_STEPS - job->state->progress.queue[0].steps);
   return samples < room ? samples : room;
@@ -17,6 +17,17 @@ static void feed(task *job, pass *advance, const ${name}_sample_t *audio, size_t
   for (size_t count; samples; audio += count, samples -= count) {
     count = room_for(job, samples);
     read_samples(job->state->queue_0 + job->state->progress.queue[0].steps, audio, count);
+    if (!take_up(job, advance, count)) return;
+  }
+}
+
+//: feed_channels
+/* Likewise for channels that are kept apart, which lie side by side in each step of that queue. */
+static void feed_channels(task *job, pass *advance, const ${name}_sample_t *audio, size_t samples) {
+  for (size_t count; samples; audio += count * ${NAME}_CHANNELS, samples -= count) {
+    count = room_for(job, samples);
+    word *const to = job->state->queue_0 + job->state->progress.queue[0].steps * ${NAME}_CHANNELS;
+    read_samples(to, audio, count * ${NAME}_CHANNELS);
     if (!take_up(job, advance, count)) return;
   }
 }

@@ -41,3 +41,13 @@ def _data_frame(data: Any = None, index: Any = None, columns: Any = None, **opti
     matrix = as_traced(data)
     table = _Table(matrix if matrix.ndim == 2 else matrix.reshape(-1, 1), names or columns)
     return table[columns] if names and columns is not None else table
+
+
+@library.rule("pandas", "Series", always=True, takes_arguments_as_given=True)
+def _series(data: Any = None, index: Any = None, **options: Any) -> Any:
+    """Takes a row of statistics under their names, which stands for a dictionary of them."""
+    if type(data) is dict and index is None and has_symbol([*data.values()]):
+        return data
+    if index is None or not has_symbol(data):
+        return NotImplemented
+    return dict(zip(index, as_traced(data), strict=True))
