@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tflite_mel.ir import micro_ops, ops
+from tflite_mel.ir.channels import Channel
 from tflite_mel.ir.node import Node
 from tflite_mel.passes import BackEnd
 
@@ -210,6 +211,7 @@ _FORMS: dict[type, Callable[..., Array]] = {
     micro_ops.MicroFeatures: Forms.micro_features,
     micro_ops.MicroNoise: Forms.micro_noise,
     ops.Arrange: Forms.arrange,
+    Channel: lambda forms, node, op, x: forms.bands(node, ops.Bands(op.index, op.index + 1), x),
     ops.Bands: Forms.bands,
     ops.Concat: Forms.concat,
     ops.FramePreemphasis: Forms.emphasize,

@@ -15,6 +15,7 @@ from tflite_mel.importers.functions.cells import (
     term_of,
     time_axis,
 )
+from tflite_mel.importers.functions.channels import for_each_channel
 from tflite_mel.importers.functions.gathering import aligned, in_one_term, is_whole, joined, settled
 from tflite_mel.importers.functions.refusals import ChangesAlongTime, NeedsLength, Refusal
 from tflite_mel.importers.functions.trace import Term, current
@@ -35,6 +36,7 @@ from tflite_mel.stages.waveform import Waveform
 Operation = Callable[[Term], Term]
 
 
+@for_each_channel("part")
 def sliced(whole: Cells, part: Cells) -> Cells:
     """Makes a stage at once of a slice along time, or of the first coefficients. Other slices wait."""
     term, axis = only_term(part), time_axis(whole)
@@ -49,12 +51,14 @@ def sliced(whole: Cells, part: Cells) -> Cells:
     return aligned(in_one_term(part))
 
 
+@for_each_channel("cells")
 def each_value(cells: Cells, operation: Operation) -> Cells:
     """Runs an operation on the cells' whole term, so that slices of one term share the result."""
     cells = in_one_term(cells)
     return moved_to(operation(term_of(cells)), cells)
 
 
+@for_each_channel("cells")
 def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.ndarray | float = 0.0) -> Cells:
     """Returns `cells * factor + shift`, where all three broadcast."""
     cells = np.broadcast_to(cells, np.broadcast_shapes(cells.shape, np.shape(factor), np.shape(shift)))
@@ -134,6 +138,7 @@ def _whole_clip_as_one_frame(cells: Cells) -> Cells:
     return cells_at(frame, 0, frames_of(cells) * term.bands + bands_of(cells))
 
 
+@for_each_channel("cells")
 def each_frame(cells: Cells, axis: int, operation: Operation) -> Cells:
     """Runs an operation that takes the values along `axis` as its bands. Its own bands take their place."""
     rows = as_frames(cells, axis)
@@ -157,6 +162,7 @@ def is_time(cells: Cells, axis: int) -> bool:
     return time_axis(cells) == axis % cells.ndim and not is_loop_frame
 
 
+@for_each_channel("cells")
 def along_time(cells: Cells, axis: int, operation: Operation, *, first_band: int = 0) -> Cells:
     """Runs an operation along time, which keeps the bands apart and gives them from `first_band` on."""
     cells = settled(cells)
@@ -188,6 +194,7 @@ def of_samples(cells: Cells, axis: int, operation: Operation) -> Cells:
     return frames.reshape(*cells.shape[:-1], *frames.shape)
 
 
+@for_each_channel("a", "b")
 def combined(join: Join, a: Cells, b: Cells) -> Cells:
     """Joins two arrays that broadcast, value by value."""
     a, b = in_one_term(a), in_one_term(b)

@@ -1,5 +1,6 @@
 """Reductions of an array's cells: over the clip, across the bands of a frame, or both."""
 
+import functools
 import math
 from typing import Any
 
@@ -15,6 +16,7 @@ from tflite_mel.importers.functions.cells import (
     term_of,
     time_axis,
 )
+from tflite_mel.importers.functions.channels import channel_axis, for_each_channel
 from tflite_mel.importers.functions.gathering import aligned, in_one_term, is_whole, joined, settled
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.stages.count import Count
@@ -22,12 +24,16 @@ from tflite_mel.stages.percentile import Percentile
 from tflite_mel.stages.pool import Pool
 
 
+@for_each_channel("cells")
 def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) -> Cells:
     """Returns the "mean", "sum", "min", "max", "std" or "var" over some axes, which stay with a size of 1."""
     axes = tuple(axis for axis in axes if cells.shape[axis] > 1)
     count = math.prod(cells.shape[axis] for axis in axes)
     if not axes:
         return mapping.with_constants(cells, 0.0) if statistic in ("std", "var") else cells
+    if statistic in ("mean", "sum") and axes[0] - cells.ndim == channel_axis(cells) and not axes[1:]:
+        total = functools.reduce(functools.partial(mapping.combined, "sum"), np.split(cells, count, axes[0]))
+        return total if statistic == "sum" else mapping.with_constants(total, 1 / count)
     cells = in_one_term(cells)
     if statistic == "sum" and count == 2 and (power := mapping.summed_parts(*np.split(cells, 2, axes[0]))) is not None:
         return power

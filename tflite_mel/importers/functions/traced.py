@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tflite_mel.importers.functions import extents, sizes
+from tflite_mel.importers.functions import channels, extents, sizes
 from tflite_mel.importers.functions.cells import Cells, constant_cells, term_of, terms_of, time_axis
 from tflite_mel.importers.functions.gathering import joined, with_first_sample_emphasised
 from tflite_mel.importers.functions.mapping import sliced
@@ -161,6 +161,7 @@ class Traced(Symbol):
     def __getitem__(self, key: Any) -> "Traced":
         if picks_by_values(key):
             return NUMPY["getitem"](self, unwrapped(key))
+        channels.note_row(self.cells, key)
         key = self._checked(key)
         is_basic = not any(isinstance(part, np.ndarray | list) for part in key)
         whole = self.cells if is_basic and self.ndim > 1 else without_padding(self.cells)

@@ -41,7 +41,7 @@ def load(path: Any, sr: Any, mono: bool, offset: float, duration: float | None, 
     most = None if duration is None else int(duration * rate)
     if offset or duration:
         current().part_loaded = float(offset or 0), None if duration is None else float(duration)
-    return loading.loaded(rate=sr, start=int((offset or 0) * rate), most=most), sr or rate
+    return loading.loaded(rate=sr, start=int((offset or 0) * rate), most=most, mixes=mono).T, sr or rate
 
 
 @library.rule("librosa")

@@ -148,7 +148,7 @@ for _name in ("zeros", "empty", "ones", "full"):
 
 
 def _as_buffer(array: np.ndarray) -> np.ndarray:
-    return array.view(Buffer) if array.dtype.kind in "fc" else array
+    return array.view(Buffer) if array.dtype.kind in "fcbi" else array
 
 
 def _taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:

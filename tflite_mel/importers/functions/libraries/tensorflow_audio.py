@@ -10,6 +10,7 @@ from tflite_mel.importers.functions import formulas, lengths, loading, mapping, 
 from tflite_mel.importers.functions.cells import cells_of
 from tflite_mel.importers.functions.hooks import only
 from tflite_mel.importers.functions.libraries.tensorflow import tensor_rule, tf
+from tflite_mel.importers.functions.refusals import Refusal
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.ir.framing import enclosing_power_of_two
@@ -36,6 +37,8 @@ def _decode_wav(contents: Any, desired_channels: int, desired_samples: int) -> A
     if not loading.is_its_content(contents):
         return NotImplemented
     audio, current().reads_integers = loading.loaded(), True
+    if audio.ndim > 1:
+        raise Refusal("decode_wav is traced on mono files only.", "Read the channels with soundfile.read.")
     if desired_samples > 0:
         audio = audio.holding(cells_of(lengths.fitted(current().clip, int(desired_samples))))
     channels = Traced(np.stack([audio.cells] * max(1, desired_channels), 1), is_tensor=True)

@@ -45,7 +45,8 @@ def _load(uri: Any, frame_offset: int, num_frames: int, channels_first: bool, **
     if not loading.is_the_clip(uri):
         return NotImplemented
     audio = loading.loaded(start=frame_offset, most=num_frames if num_frames >= 0 else None)
-    return audio[None] if channels_first else audio[:, None], current().sample_rate
+    audio = audio if audio.ndim > 1 else audio[:, None]
+    return audio.T if channels_first else audio, current().sample_rate
 
 
 @tensor_rule(_FUNCTIONAL, passes_on=("lowpass_filter_width", "rolloff", "resampling_method", "beta"))
