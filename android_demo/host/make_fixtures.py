@@ -29,6 +29,7 @@ from .clip_fixtures import write_clip_cases
 from .demo_fixtures import write_microphone
 from .event_fixtures import write_event_cases
 from .parity_fixtures import write_parity_cases
+from .result_fixtures import write_result_cases
 
 RATE = 16000
 LONGEST_CLIP = 12345
@@ -178,6 +179,7 @@ def main(folder: Path) -> None:
     write_parity_cases(folder, pcm / np.float32(32768))
     write_clip_cases(folder / "clips", pcm / np.float32(32768))
     write_event_cases(folder / "events", pcm / np.float32(32768))
+    write_result_cases(folder / "results", pcm)
     write_microphone(folder / "microphone", pcm / np.float32(32768), RATE)
     pcm.tofile(folder / "speech.s16le")
 

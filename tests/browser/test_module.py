@@ -6,7 +6,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from android_demo.host import clip_fixtures, event_fixtures, make_fixtures, parity_fixtures
+from android_demo.host import clip_fixtures, event_fixtures, make_fixtures, parity_fixtures, result_fixtures
 from tests.examples import EXAMPLES, example_spec, random_spec
 from tests.live.models import leaky_sum, projection
 from tests.support import DATA, LN_MAGNITUDE, assert_same_in_range, assert_same_levels, damaged, model
@@ -168,7 +168,10 @@ def test_joined_models(page, audio, subtests):
 
 @pytest.mark.parametrize("path", sorted(DATA.rglob("*.tflite")), ids=lambda path: str(path.relative_to(DATA)))
 def test_each_stored_format(page, audio, path):
-    assert_as_in_python(page, Model(path.read_bytes()), audio)
+    if (stored := Model(path.read_bytes())).results:
+        assert_same_results_as_in_python(page, stored, result_fixtures.in_stereo(make_fixtures.speech()))
+    else:
+        assert_as_in_python(page, stored, audio)
 
 
 def test_a_joined_stream_waits_for_its_warm_up_unless_it_is_primed(page, audio):
@@ -289,3 +292,33 @@ def test_a_refusal_names_the_cause(page, options, body, message):
 
 def test_an_edited_model_is_refused(page):
     assert "changed since it was converted" in call(page, damaged(model("yamnet")), "0")["refusal"]
+
+
+def assert_same_results_as_in_python(page, converted, pcm):
+    got, constants = call(page, converted.content, "[[...(await model.results(pcm))], model.constants]", pcm)
+    expected = Extractor(converted)(pcm)
+    assert constants == {"rate": expected.pop("rate")}
+    assert [name for name, _ in got] == list(expected)
+    for name, features in got:
+        assert tuple(features["shape"]) == np.shape(expected[name])
+        np.testing.assert_allclose(features["values"], np.ravel(expected[name]), atol=1e-5 * np.max(expected[name]))
+
+
+def test_named_results_have_their_own_names_and_shapes(page):
+    converted, pcm = convert(result_fixtures.RESULTS), make_fixtures.speech()
+    for samples in result_fixtures.LENGTHS:
+        assert_same_results_as_in_python(page, converted, pcm[:samples])
+    assert "mel, start, frames. Call results()" in call(page, converted.content, "model.extract(pcm)", pcm)["refusal"]
+
+
+@pytest.mark.parametrize("stream", [None, 128])
+def test_channels_stay_apart(page, stream):
+    converted = convert(result_fixtures.TWO_CHANNELS, stream=stream)
+    pcm = result_fixtures.in_stereo(make_fixtures.speech())
+    got = call(page, converted.content, "model.extract(pcm)", pcm)
+    assert_same_in_range(np.reshape(got["values"], got["shape"]), Extractor(converted)(pcm))
+
+
+def test_a_clip_that_float32_cannot_count_is_refused(page):
+    got = call(page, convert(result_fixtures.COUNTING).content, "model.extract(new Float32Array(2 ** 24 + 1))")
+    assert "at most 16777216, since it counts positions in float32" in got["refusal"]

@@ -1,5 +1,7 @@
 // What a model says about itself. The project's docs/model-file.md describes each key.
 
+import type { NamedOutput } from "./named.js";
+
 export const FORMAT = 5;
 
 export type PadMode = "zeros" | "reflect" | "symmetric" | "edge";
@@ -61,9 +63,11 @@ export interface Metadata {
     steps: { length: number; hop: number; before: number; after: number; pad_mode: PadMode };
     samples_least?: number;
     samples_multiple?: number;
+    max_samples?: number;
   };
   stream?: StreamLayout | null;
   layout: Axes & { frame_hop: number; has_fixed_steps: boolean };
+  results?: { outputs: NamedOutput[]; constants: Record<string, unknown> };
   labels?: string[][] | null;
   detector?: Detector | null;
   clip_step: number | null;

@@ -3,6 +3,7 @@ import { Clipping } from "./clipping.js";
 import { MelError } from "./error.js";
 import { type Axes, FORMAT, Lengths, type Metadata } from "./metadata.js";
 import { migrated } from "./migration.js";
+import { shapeFor } from "./named.js";
 import { Table } from "./table.js";
 import { TensorInfo } from "./tensors.js";
 
@@ -60,6 +61,14 @@ export class ModelFile {
     return shape.with(timing.time_axis, this.lengths.stepsOfClip(samples));
   }
 
+  /** Returns the shape of each named result without its batch axis, or else that of the first output alone. */
+  resultShapes(samples: number): number[][] {
+    const length = this.lengths.resampled(samples);
+    const named = this.metadata.results?.outputs;
+    if (!named) return [this.resultShape(samples)];
+    return named.map((output, place) => shapeFor(output, length, this.outputs[place].shape.slice(1)));
+  }
+
   /** Returns a copy of a model of any length that takes `samples`. LiteRT.js cannot resize a loaded model. */
   resized(samples: number): Uint8Array {
     const bytes = this.bytes.slice();
@@ -68,7 +77,7 @@ export class ModelFile {
       for (const positions of shapePositions) positions.forEach((at, axis) => view.setInt32(at, shape[axis], true));
     };
     write(this.inputs[0], this.inputs[0].shape.with(1, samples));
-    write(this.outputs[0], [this.outputs[0].shape[0], ...this.resultShape(samples)]);
+    this.resultShapes(samples).forEach((shape, place) => write(this.outputs[place], [1, ...shape]));
     return bytes;
   }
 }

@@ -102,6 +102,10 @@ abstract class MelModel {
       const cause = `Padding with silence would change what the '${upset}' stage gives.`;
       return `this model takes exactly ${fixed}. ${cause} Convert with no length instead.`;
     }
+    const mostCounted = lengths.inputFor(metadata.timing.max_samples ?? Infinity);
+    if (samples > mostCounted) {
+      return `this model takes at most ${mostCounted}, since it counts positions in float32. Cut the clip.`;
+    }
     if (!fixed && !this.chunkSamples && (framed > MAX_FRAMED_VALUES || samples >= lengths.most)) {
       return "that is too long for one call. Cut the clip, or convert with --stream.";
     }
@@ -134,6 +138,10 @@ export class MelExtractor extends MelModel {
 
   /** The features of one clip. A fixed-length model pads a shorter one with silence. A Spec may cut a longer one. */
   async extract(clip: Audio): Promise<Features> {
+    const names = this.file.metadata.results?.outputs.map(({ name }) => name);
+    if (names) {
+      throw new MelError(`This model has named results: ${names.join(", ")}. Call results() or resultsOfClips().`);
+    }
     const audio = this.checked(clip);
     const shape = this.file.resultShape(audio.length / this.channels);
     const layout = () => new Layout(shape, this.file.axes);
@@ -144,6 +152,34 @@ export class MelExtractor extends MelModel {
   /** The features of all of a recording, clip by clip and with no gap. Clip `k` starts at `k * clipStep`. */
   clips(recording: Audio): Promise<Features[]> {
     return this.eachClip(recording, (clip) => this.extract(clip));
+  }
+
+  /** The named results that are the same for every clip. */
+  get constants(): Record<string, unknown> {
+    return this.file.metadata.results?.constants ?? {};
+  }
+
+  /**
+   * Each output of a model whose function returned a tuple, a dict or a number, by its name and in its order. One
+   * number has an empty shape, and a mask holds 0 and 1. Any other model gives only "features".
+   */
+  async results(clip: Audio): Promise<Map<string, Features>> {
+    const named = this.file.metadata.results?.outputs;
+    if (!named) return new Map([["features", await this.extract(clip)]]);
+    const audio = this.checked(clip);
+    const shapes = this.file.resultShapes(audio.length / this.channels);
+    const { results } = await this.session.run(audio);
+    return new Map(
+      named.map(({ name, layout }, place) => {
+        const [shape, values] = [shapes[place], results[place]];
+        return [name, { shape, values, frames: () => new Layout(shape, layout).framesOf(values) }];
+      }),
+    );
+  }
+
+  /** The `results` of all of a recording, cut as `clips` cuts it. */
+  resultsOfClips(recording: Audio): Promise<Map<string, Features>[]> {
+    return this.eachClip(recording, (clip) => this.results(clip));
   }
 
   private async streamed(values: Float32Array): Promise<Float32Array[]> {

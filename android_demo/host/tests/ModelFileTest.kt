@@ -59,7 +59,8 @@ class ModelFileTest {
         val loud = speech.copyOfRange(speech.indexOf(speech.max()), speech.size)
         for (file in released) {
             Runtime.INTERPRETER.open(file.readBytes()).use { extractor ->
-                val features = extractor.extract(loud.copyOf((extractor.clipSamples ?: 4000) * extractor.channels))
+                val clip = loud.copyOf((extractor.clipSamples ?: 4000) * extractor.channels)
+                val features = extractor.results(clip).values.first()
                 assertEquals(extractor.bands, features.bands)
                 assertTrue(file.name, features.values.max() > features.values.min())
             }

@@ -6,7 +6,7 @@ import kotlin.math.min
 /** The most values that one call may frame. That is 256 MB in each of the model's largest tensors. */
 private const val MAX_FRAMED_VALUES = 1L shl 26
 
-/** Output 0 of one call, dequantized. */
+/** An output of one call, dequantized. */
 internal class Output(val shape: List<Int>, val values: FloatArray)
 
 /** Checks whole clips, and runs them on a model that does not stream. */
@@ -39,18 +39,30 @@ internal class Clips(private val model: ModelFile, private val session: Session)
     }
 
     fun run(clip: FloatArray): Output {
-        val samples = metadata.fixedSamples ?: metadata.input.samplesIn(clip.size)
-        val values = samples * metadata.input.channels
+        val samples = lengthOf(clip)
+        val shape = model.resultShape(samples) ?: session.resultShape(samples)
+        return run(clip, listOf(shape)).first()
+    }
+
+    /** Runs a model with named results, and gives each of its outputs. */
+    fun runNamed(clip: FloatArray): List<Output> {
+        val samples = metadata.input.resampled(lengthOf(clip).toLong())
+        return run(clip, metadata.namedOutputs.zip(model.outputs) { named, info -> named.shapeFor(samples, info.shape) })
+    }
+
+    private fun lengthOf(clip: FloatArray) = metadata.fixedSamples ?: metadata.input.samplesIn(clip.size)
+
+    /** Gives the first outputs, which have these shapes. */
+    private fun run(clip: FloatArray, shapes: List<List<Int>>): List<Output> {
+        val values = lengthOf(clip) * metadata.input.channels
         val waveform = model.waveform.newBuffer(values)
         for (index in 0 until values) model.waveform.write(waveform, index, if (index < clip.size) clip[index] else 0f)
-        val shape = model.resultShape(samples) ?: session.resultShape(samples)
-        val result = FloatArray(shape.fold(1, Int::times))
-        val outputs = Array(model.outputs.size) {
-            if (it == 0) model.result.newBuffer(result.size) else model.outputs[it].newBuffer()
-        }
+        val sizes = model.outputs.mapIndexed { place, info -> shapes.getOrNull(place)?.fold(1, Int::times) ?: info.size }
+        val outputs = Array(sizes.size) { model.outputs[it].newBuffer(sizes[it]) }
         session.run(arrayOf(waveform), outputs)
-        for (index in result.indices) result[index] = model.result.read(outputs[0], index)
-        return Output(shape, result)
+        return shapes.mapIndexed { place, shape ->
+            Output(shape, FloatArray(sizes[place]) { model.outputs[place].read(outputs[place], it) })
+        }
     }
 
     private fun problemWith(samples: Int): String? {
@@ -59,6 +71,7 @@ internal class Clips(private val model: ModelFile, private val session: Session)
         val upsetStage = metadata.stagesUpsetBySilence.firstOrNull()
         val framed = max(samples.toLong() * metadata.input.channels, metadata.stepsOf(samples) * metadata.steps.length)
         val result = if (metadata.labels == null) "a frame" else "scores"
+        val mostCounted = metadata.maxSamples?.let { metadata.input.inputWithin(it.toLong()) }
         return when {
             samples < metadata.minInput ->
                 "this front end needs at least ${metadata.minInput} to give $result. Use a longer clip, or pad it."
@@ -67,6 +80,8 @@ internal class Clips(private val model: ModelFile, private val session: Session)
             fixed != null && samples < fixed && upsetStage != null ->
                 "this model takes exactly $fixed. Padding with silence would change what the '$upsetStage' stage " +
                     "gives. Convert with no length instead."
+            mostCounted != null && samples > mostCounted ->
+                "this front end takes at most $mostCounted, since it counts positions in float32. Cut the clip."
             isAnyLength && samples > metadata.input.longestClip ->
                 "this model resamples at most ${metadata.input.longestClip} in one call. " +
                     "Cut the clip, or convert with --stream."

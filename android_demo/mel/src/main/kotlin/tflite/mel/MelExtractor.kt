@@ -34,6 +34,9 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
     /** The Spec that the model was made from, as JSON. */
     public val spec: String get() = metadata.spec
 
+    /** The named results that are the same for every clip, as a JSON object. */
+    public val constants: String get() = metadata.constants
+
     /** The rate that the audio must have, in Hz: that of `--input-rate`, or else the Spec's. */
     public val sampleRate: Int get() = metadata.input.rate
 
@@ -66,6 +69,10 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
 
     /** The features of a whole clip at full scale 1. A fixed-length model pads a shorter clip with silence. */
     public fun extract(clip: FloatArray): Features {
+        if (metadata.namedOutputs.isNotEmpty()) {
+            val names = metadata.namedOutputs.joinToString(limit = 6) { it.name }
+            throw MelException("This model has named results: $names. Call results() or resultsOfClips().")
+        }
         val samples = runner.check(clip)
         val output = if (metadata.stream == null) runner.run(clip) else throughStream(clip, samples)
         return Features(output.shape.drop(1), metadata.axes, output.values)
@@ -79,6 +86,25 @@ public class MelExtractor(model: ByteArray, openEngine: (ByteBuffer) -> Engine) 
      * [extract] would refuse a long recording, or the Spec would cut it.
      */
     public fun clips(recording: FloatArray): List<Features> = runner.each(recording) { extract(it) }
+
+    /** As for floats, of a clip of 16-bit PCM. */
+    public fun results(clip: ShortArray): Map<String, Features> = results(pcmToFloats(clip))
+
+    /**
+     * Each output of a model whose function returned a tuple, a dict or a number, by its name and in its order. One
+     * number has an empty shape, and a mask holds 0 and 1. Any other model gives only "features".
+     */
+    public fun results(clip: FloatArray): Map<String, Features> {
+        if (metadata.namedOutputs.isEmpty()) return mapOf("features" to extract(clip))
+        runner.check(clip)
+        return metadata.namedOutputs.zip(runner.runNamed(clip)) { named, output ->
+            named.name to Features(output.shape.drop(1), named.axes, output.values)
+        }.toMap()
+    }
+
+    /** The [results] of all of a recording, cut as [clips] cuts it. */
+    public fun resultsOfClips(recording: FloatArray): List<Map<String, Features>> =
+        runner.each(recording) { results(it) }
 
     /** Starts a stream on a model converted with `--stream`. Streams do not affect each other. */
     public fun stream(listener: FrameListener): MelStream {

@@ -18,6 +18,11 @@ internal class Metadata(json: JSONObject) {
     val detector = json.optJSONObject("detector")?.run {
         Detector(getDouble("threshold"), getInt("smooth"), getJSONArray("ignored").ints())
     }
+
+    /** The outputs of a model with named results, and otherwise none. */
+    val namedOutputs = json.optJSONObject("results")?.getJSONArray("outputs")
+        ?.run { List(length()) { NamedOutput(getJSONObject(it)) } }.orEmpty()
+    val constants: String = json.optJSONObject("results")?.getJSONObject("constants")?.toString() ?: "{}"
     val batch = options.getInt("batch")
     val fixedSamples = options.intOrNull("samples")
     val stream = options.intOrNull("stream")?.let { StreamLayout(it, json.getJSONObject("stream")) }
@@ -26,6 +31,7 @@ internal class Metadata(json: JSONObject) {
     val specRate = timing.getInt("sample_rate")
     val input = InputFormat(options.intOrNull("input_rate") ?: specRate, options.optInt("channels", 1), specRate)
     val minSamples = timing.getInt("min_samples")
+    val maxSamples = timing.intOrNull("max_samples")
     val timeAxis = timing.getInt("time_axis")
     val wholeClipStages = timing.getJSONArray("whole_clip").strings()
     val stagesUpsetBySilence = timing.getJSONArray("upset_by_silence").strings()

@@ -6,6 +6,7 @@ import java.nio.Buffer
 import java.nio.ByteBuffer
 import java.nio.ByteOrder
 import java.util.zip.CRC32
+import kotlin.math.max
 
 private const val FORMAT_VERSION = 5
 private const val METADATA_ENTRY = "tflite_mel"
@@ -87,7 +88,8 @@ internal class ModelFile private constructor(bytes: ByteArray) {
 
     private fun metadataDescribesGraph(): Boolean {
         val states = inputs.size - 1
-        val results = (metadata.labels?.size ?: 1) + if (metadata.detector == null) 0 else 2
+        val results = (metadata.labels?.size ?: max(1, metadata.namedOutputs.size)) +
+            if (metadata.detector == null) 0 else 2
         val samples = metadata.stream?.chunkSamples ?: metadata.fixedSamples ?: waveform.shape[1]
         return (states > 0) == (metadata.stream != null) && outputs.size == results + states &&
             waveform.shape == metadata.input.waveformShape(samples)

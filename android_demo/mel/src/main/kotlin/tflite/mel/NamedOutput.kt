@@ -1,0 +1,34 @@
+package tflite.mel
+
+import org.json.JSONObject
+import kotlin.math.max
+import kotlin.math.min
+
+/** One output of a model with named results. The project's docs/model-file.md describes each key. */
+internal class NamedOutput(json: JSONObject) {
+    val name: String = json.getString("name")
+    val axes = Axes(json.getJSONObject("layout"))
+    private val growth: JSONObject? = json.optJSONObject("growth")
+
+    /** The output's shape for a clip of so many samples at the Spec's rate, given the shape that the file stores. */
+    fun shapeFor(samples: Long, stored: List<Int>): List<Int> {
+        val rule = growth ?: return stored
+        val roundings = rule.getJSONArray("roundings")
+        var length = samples
+        for (index in 0 until roundings.length()) length = rounded(length, roundings.getJSONObject(index))
+        val size = stepsOf(length, rule) * rule.getInt("per_step")
+        return stored.toMutableList().also { it[1 + rule.getInt("axis")] = size.toInt() }
+    }
+
+    private fun stepsOf(samples: Long, rule: JSONObject): Long =
+        max(0, samples + rule.getLong("offset")) / rule.getLong("hop")
+
+    /** The length of a clip that has the steps which a stage pads or cuts this one to. */
+    private fun rounded(samples: Long, rule: JSONObject): Long {
+        val least = rule.getLong("least")
+        val multiple = rule.getLong("multiple")
+        val padded = least + (max(0, stepsOf(samples, rule) - least) + multiple - 1) / multiple * multiple
+        val steps = if (rule.isNull("most")) padded else min(padded, rule.getLong("most"))
+        return rule.getLong("hop") * steps - rule.getLong("offset")
+    }
+}
