@@ -18,6 +18,7 @@ from tests.support import assert_same_in_range, recordings, voice
 from tflite_mel import Extractor, MelError, Spec
 from tflite_mel.cli import app
 from tflite_mel.converters import convert
+from tflite_mel.torch import FrontEnd
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -146,3 +147,17 @@ def test_the_command_takes_a_module_or_its_class(tmp_path, monkeypatch):
 def test_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cases.run_snippets("functions.md", "torch")
+
+
+def test_a_function_of_two_channels_gives_several_results():
+    def function(x):
+        left, right = torch_samples.log_mel(x)
+        return {"difference": left - right, "level": x.pow(2).mean(-1), "frames": left.shape[-1]}
+
+    spec, clip = Spec.from_function(function, sample_rate=RATE), np.stack([voice(9001, 0), voice(9001, 1)])
+    got, expected = Extractor(convert(spec))(clip), function(torch.tensor(clip))
+    assert (spec.channels, list(got), got["frames"]) == (2, list(expected), expected["frames"])
+    assert_same_in_range(got["difference"], expected["difference"].numpy())
+    np.testing.assert_allclose(got["level"], expected["level"], rtol=1e-4)
+    layer = FrontEnd(spec.replace({"results": "difference"}))
+    assert_same_in_range(layer(torch.tensor(clip.T)[None])[0].numpy(), expected["difference"].numpy())

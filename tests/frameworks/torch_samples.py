@@ -356,9 +356,9 @@ def resampled_by_torchaudio(path):
     return log_mel(torchaudio.functional.resample(waveform.mean(0), rate, RATE))  # On a file at 44100 Hz
 
 
-@refused
+@sample(takes="path")
 def first_channel(path):
-    waveform, _ = torchaudio.load(path)  # On a stereo file
+    waveform, _ = torchaudio.load(path)
     return log_mel(waveform[0])
 
 
