@@ -26,7 +26,9 @@ def _lowering_for(options: Options) -> type[FloatLowering]:
 
 def back_end_for(options: Options) -> BackEnd:
     """Returns the ops that a float model for the options' target can hold."""
-    return BackEnd("float .tflite", _lowering_for(options).op_types())
+    if options.target == "gpu":
+        return BackEnd("float16", HalfLowering.op_types(), "Leave out --target gpu.")
+    return BackEnd("float .tflite", FloatLowering.op_types())
 
 
 def lower(program: Program) -> Lowered:

@@ -31,7 +31,7 @@ def has_op(spec, *names):
 
 def refused_on_micro_if_it_sorts(spec):
     sorts = has_op(spec, "SortSteps", "SortBands", "Ranked")
-    return pytest.raises(MelError, match="cannot run this model. TOPK_V2") if sorts else contextlib.nullcontext()
+    return pytest.raises(MelError, match="TOPK_V2: it is not known") if sorts else contextlib.nullcontext()
 
 
 @pytest.mark.parametrize(("name", "number"), EXAMPLES)

@@ -8,6 +8,7 @@ import scipy.fft
 import scipy.ndimage
 import scipy.signal
 import scipy.stats
+import speechpy
 from transformers import audio_utils
 
 from tests.functions.samples import RATE, SIZES, Sample, log_mel, mel
@@ -67,6 +68,23 @@ def trimmed_and_centred(y):
 def trimmed_and_repeated(y):
     y = librosa.effects.trim(y, top_db=25)[0]
     return log_mel(np.tile(y, math.ceil(3 * RATE / len(y)))[: 3 * RATE])
+
+
+@everyday()
+def trimmed_to_any_length(y):
+    return librosa.feature.delta(log_mel(librosa.effects.trim(y, top_db=15)[0]), width=3)
+
+
+@everyday()
+def noise_gate(y):
+    return log_mel(y[np.abs(y) > 0.01]).T
+
+
+@everyday()
+def halves_and_thirds(y):
+    x = log_mel(y)
+    half = x.shape[1] // 2
+    return np.concatenate([part.mean(axis=1) for part in (x[:, :half], x[:, half:], *np.array_split(x, 3, axis=1))])
 
 
 @everyday()
@@ -242,7 +260,39 @@ def entropies_and_slopes(y):
     ]
 
 
+@everyday()
+def loop_with_short_last_frames(y):
+    energy = np.array([np.sum(np.abs(y[i : i + 512] ** 2)) for i in range(0, len(y), 256)])
+    level = np.array([np.sqrt(np.mean(y[i : i + 512] ** 2)) for i in range(0, len(y), 256)])
+    return np.stack([energy / 20, level])
+
+
+@everyday()
+def histogram_and_rolloff(y):
+    bins, power = scipy.signal.welch(y, RATE, nperseg=512)
+    sums = np.cumsum(power)
+    edges = bins[np.where(sums >= 0.85 * sums[-1])[0][0]], bins[np.searchsorted(sums, sums[-1] / 2)]
+    return np.r_[np.histogram(y, bins=6)[0] / len(y), np.array(edges) / RATE, librosa.zero_crossings(y).mean()]
+
+
+@everyday()
+def padded_with_the_minimum(y):
+    x = log_mel(y)
+    return np.pad(x, ((0, 0), (0, max(0, 200 - x.shape[1]))), mode="minimum")[:, :200]
+
+
+@everyday()
+def stretched_by_interpolation(y):
+    level = levels(y)
+    return np.interp(np.linspace(0, len(level) - 1, 50), np.arange(len(level)), level)
+
+
 # Music
+
+
+@everyday()
+def pitch_by_yin(y):
+    return librosa.yin(y, fmin=80, fmax=400, sr=RATE, frame_length=1024)
 
 
 @everyday("frames window fourier chroma output")
@@ -352,3 +402,8 @@ def by_transformers(y):
     bank = audio_utils.mel_filter_bank(201, 40, 0, 8000, RATE, "slaney", "slaney")
     window = audio_utils.window_function(400, "hann")
     return audio_utils.spectrogram(y, window, 400, 160, power=2.0, mel_filters=bank, log_mel="dB", db_range=80)
+
+
+@everyday()
+def by_speechpy(y):
+    return speechpy.processing.cmvn(speechpy.feature.mfcc(y, RATE))

@@ -437,14 +437,9 @@ def branch_in_every_frame(y):
 
 
 @refused
-def noise_gate(y):
-    return log_mel(y[np.abs(y) > 0.01])  # take statistics over time
-
-
-@refused
-def around_the_peak(y):
-    start = np.argmax(y)
-    return log_mel(y[start:])  # Bring what is left to one length
+def flattened_after_a_trim(y):
+    y, _ = librosa.effects.trim(y)  # Bring what is left to one length
+    return log_mel(y).ravel()
 
 
 @refused

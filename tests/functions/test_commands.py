@@ -1,6 +1,5 @@
 """`convert` and `match` on a function, as people run them."""
 
-import inspect
 import os
 import runpy
 import sys
@@ -111,13 +110,9 @@ def test_python_is_run_only_where_a_command_names_it():
 def test_the_recipes():
     path = os.environ["TFLITE_MEL_RECIPES"]
     recipes = runpy.run_path(path)
-    assert len(recipes["RATES"]) > len(recipes["REFUSED"]) > 0
+    assert len(recipes["RATES"]) > 10
     for function, rate in recipes["RATES"].items():
         command = ("convert", f"{path}:{function.__name__}", "--sample-rate", str(rate), "-o", "a.tflite")
-        if function in recipes["REFUSED"]:
-            with pytest.raises(MelError, match=f":{inspect.getsourcelines(function)[1] + 1}: "):
-                run(*command)
-            continue
         run(*command)
         assert convert(Spec.from_function(function, sample_rate=rate)).content == Path("a.tflite").read_bytes()
         for clip in recordings(rate).values():

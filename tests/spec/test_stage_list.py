@@ -45,7 +45,7 @@ def test_a_change_names_a_stage_and_counts_its_repeats():
         ({"stages": [*LOG_MEL[:4], {"length": {"frames": 9, "pad_value": -1}}, LOG_MEL[4]]}, "can be negative"),
         ({"stages": ["waveform"]}, "no frames"),
         ({"stages": []}, "stages"),
-        ({"stages": [*LOG_MEL, *["standard"] * 999]}, "512"),
+        ({"stages": [*LOG_MEL, *["standard"] * 2999]}, "2048"),
         ({"version": 2, "frames": {"hop": 80}}, "version 2 has a list of 'stages'"),
     ],
 )

@@ -113,10 +113,13 @@ class Graph:
         """How the output lines up with the clip. It raises a MelError if a fixed length is too short for a stage."""
         needed = {self.output.node: 1}
         for node in reversed(self.nodes):
-            for source in node.inputs:
+            for place, source in enumerate(node.inputs):
                 # A signal of one step serves all the steps of the one that it is combined with.
                 is_broadcast = source.grid.fixed == 1 != node.grid.fixed and len(node.inputs) > 1
-                needed[source] = max(needed.get(source, 1), 1 if is_broadcast else node.op.steps_needed(needed[node]))
+                steps = (
+                    1 if is_broadcast or place < node.op.inputs_of_any_length else node.op.steps_needed(needed[node])
+                )
+                needed[source] = max(needed.get(source, 1), steps)
         # After a stage that pads the waveform itself, silence that a caller adds changes nothing.
         unpadded = (node for node in self.nodes if node.inputs and not node.inputs[0].grid.fixed_samples)
         upset = (node for node in unpadded if node.op.changes_with_zero_padding(node.inputs[0].shape))

@@ -35,6 +35,8 @@ class Result:
     #: The type in which it is given back. None leaves a constant as it is.
     dtype: str | None = "float32"
     value: Any = field(default=None, hash=False)
+    #: If it is given, this is no result of its own. It is the real length of that axis of the array at its `place`.
+    length_of: int | None = None
 
     @property
     def span(self) -> range:
@@ -59,8 +61,8 @@ class Result:
     @classmethod
     def from_dict(cls, keys: Any) -> "Result":
         """Reads an item of a Spec's `results`. It raises a ValueError that says what is wrong."""
-        if not isinstance(keys, Mapping) or keys.keys() - {"at", "in", "label", "index", "type", "value"}:
-            raise ValueError("its keys can be at, in, label, index, type and value")
+        if not isinstance(keys, Mapping) or keys.keys() - {"at", "in", "label", "index", "type", "value", "length_of"}:
+            raise ValueError("its keys can be at, in, label, index, type, value and length_of")
         at, label, index, dtype = keys.get("at", []), keys.get("label"), keys.get("index"), keys.get("type")
         if not isinstance(at, list | tuple) or len(at) > MAX_NESTING:
             raise ValueError(f"'at' must list up to {MAX_NESTING} keys or indices")
@@ -78,8 +80,10 @@ class Result:
         if isinstance(label, str) == ("value" in keys):
             raise ValueError("it needs either a 'label' or a 'value'")
         place = tuple(zip(kinds, at, strict=True))
+        if (axis := keys.get("length_of")) is not None and (type(axis), type(index), dtype) != (int, int, "int64"):
+            raise ValueError("'length_of' must be an axis, in an item that has one 'index' and the type int64")
         if isinstance(label, str):
-            return cls(place, label, index, dtype or "float32")
+            return cls(place, label, index, dtype or "float32", length_of=axis)
         try:
             value = np.array(keys["value"], dtype) if dtype else keys["value"]
         except (TypeError, OverflowError):
@@ -94,7 +98,7 @@ class Result:
         keys: dict[str, Any] = {"in": None if kinds == _usual_containers(at) else kinds, "label": self.label}
         keys["index"] = list(self.index) if isinstance(self.index, tuple) else self.index
         keys["type"] = None if self.label and self.dtype == "float32" else self.dtype
-        given = {key: value for key, value in keys.items() if value is not None}
+        given = {key: value for key, value in (keys | {"length_of": self.length_of}).items() if value is not None}
         return {"at": at, **given, **({} if self.label else {"value": self.value})}
 
     def typed(self, values: np.ndarray | None = None) -> Any:
@@ -138,11 +142,14 @@ def read_results(items: Any) -> tuple[Result, ...]:
         raise MelError("'results' has only constants. Give one of them the 'label' of a 'keep' stage.")
     try:
         if results:
-            assembled([(result.place, None) for result in results])
+            assembled([(result.place, None) for result in results if result.length_of is None])
     except ValueError:
         raise MelError(
             "The places in 'results' do not fit together. Give each its own 'at', and count a tuple's items from 0."
         ) from None
+    arrays = {result.place for result in results if result.label and result.index is None}
+    if any(result.length_of is not None and result.place not in arrays for result in results):
+        raise MelError("In 'results', an item with 'length_of' needs the 'at' of an array.")
     return tuple(results)
 
 
@@ -153,10 +160,30 @@ def named(results: Iterable[Result]) -> dict[str, Result]:
         keys = [str(key) for _, key in result.place] or ["features"]
         keys[0] = f"output_{keys[0]}" if result.place and result.place[0][0] in ("tuple", "list") else keys[0]
         name = "".join(x if x.isprintable() and x not in "/\\:" else "_" for x in ".".join(keys))[:200]
+        name += "" if result.length_of is None else "_length"
         while not name or name in found or _TAKEN.fullmatch(name):
             name += "_"
         found[name] = result
     return found
+
+
+def as_returned(results: Sequence[Result], outputs: Iterable[np.ndarray]) -> Any:
+    """Puts a model's outputs and the constants in the containers of its function, and cuts padded arrays.
+
+    If the outputs have an axis for clips, an array that is cut becomes a list.
+    """
+    waiting = iter(outputs)
+    typed = [(result, result.typed(next(waiting) if result.label else None)) for result in results]
+    values = {result.place: value for result, value in typed if result.length_of is None}
+    for result, length in typed:
+        if (axis := result.length_of) is not None:
+            x = values[result.place]
+            cut = [
+                own.take(range(count), axis)
+                for own, count in zip(x if np.ndim(length) else [x], np.ravel(length), strict=True)
+            ]
+            values[result.place] = cut if np.ndim(length) else cut[0]
+    return assembled(list(values.items()))
 
 
 def assembled(values: Sequence[tuple[Place, Any]]) -> Any:

@@ -1,7 +1,6 @@
 """A checked list of stages, with the graph that it builds."""
 
 import functools
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic import Field
@@ -11,7 +10,7 @@ from tflite_mel.ir.channels import first_signal
 from tflite_mel.ir.graph import Graph
 from tflite_mel.ir.input_format import MAX_CHANNELS, FileChannels, FileRate, FileRules
 from tflite_mel.ir.node import Origin
-from tflite_mel.ir.results import Result, only_one_result, read_results
+from tflite_mel.ir.results import Place, Result, only_one_result, read_results
 from tflite_mel.ir.timing import Timing
 from tflite_mel.language import version_1
 from tflite_mel.language.items import read_stages
@@ -23,9 +22,9 @@ from tflite_mel.stages.base import SampleRate, Settings, Stage, cannot_change
 from tflite_mel.stages.chain import build_chain, every_stage, with_origins
 
 VERSION = 2
-MAX_STAGES = 512
+MAX_STAGES = 2048
 #: This limit counts the stages inside branches too.
-MAX_STAGES_IN_ALL = 2048
+MAX_STAGES_IN_ALL = 4096
 StageType = TypeVar("StageType", bound=Stage)
 OwnType = TypeVar("OwnType", bound="StageList")
 
@@ -94,12 +93,22 @@ class StageList:
             own = [result for result in self.results if result.label == label]
             indices = sorted(index for result in own for index in result.span)
             is_vector = self.parts[label].graph.shape_of_any_length() == (len(indices),)
+            if any(
+                not -len(self._shape_at(x.place)) <= x.length_of < len(self._shape_at(x.place))
+                for x in own
+                if x.length_of is not None
+            ):
+                raise MelError("In 'results', 'length_of' must be one of its array's axes.")
             is_shared_out = is_vector and all(result.span for result in own) and indices == [*range(len(indices))]
             if [result.index for result in own] != [None] and not is_shared_out:
                 raise MelError(
                     f"'results' must name the label '{label}' once, or take each 'index' once if it holds a vector of "
                     "a fixed size."
                 )
+
+    def _shape_at(self, place: Place) -> tuple[int | None, ...]:
+        [label] = [x.label for x in self.results if x.place == place and x.length_of is None]
+        return self.parts[str(label)].graph.shape_of_any_length()
 
     @property
     def graph(self) -> Graph:
@@ -158,4 +167,4 @@ def _build_graph(given: Fields, stages: list[tuple[Origin, Stage]], ends: dict[s
     if chain.result.content == "samples":
         raise MelError("The stages give samples, and no frames. Add 'frames' or 'constant_q'.")
     graph = Graph(given.sample_rate, chain.signals, chain.inputs, ends=ends)
-    return with_shared_dfts(replace(without_excerpts(graph), ends=ends) if ends else without_excerpts(graph))
+    return with_shared_dfts(without_excerpts(graph))

@@ -57,7 +57,7 @@ def without_excerpts(graph: Graph) -> Graph:
         if count and node.grid.follows_the_values:
             counts[node] = count
     signals, given = (tuple(replace(x, node=new[x.node]) for x in each) for each in (graph.signals, graph.inputs))
-    return Graph(graph.sample_rate, signals, given)
+    return replace(graph, signals=signals, inputs=given)
 
 
 def _rewritten(node: Node, inputs: list[Signal], counts: list[Signal | None]) -> tuple[Signal, Signal | None]:
@@ -65,6 +65,8 @@ def _rewritten(node: Node, inputs: list[Signal], counts: list[Signal | None]) ->
     op, (x, *others) = node.op, inputs
     if isinstance(op, ops.Excerpt):
         return x, others[0]
+    if isinstance(op, ops.TrimLike) and counts[0] and not counts[1]:
+        return _Counted(x, counts[0]).filled().then(op, *others), None
     if isinstance(op, ops.StepsAt | ops.TrimLike):
         return x.then(op, *others), counts[1]
     looks_at_the_end = (op.needs_whole_clip or op.time_window) and not isinstance(op, ops.RunningSum | ops.Arrange)

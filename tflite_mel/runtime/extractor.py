@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from tflite_mel.audio import samples
 from tflite_mel.errors import MelError, require, warn
 from tflite_mel.ir.input_format import FileRules
-from tflite_mel.ir.results import assembled
+from tflite_mel.ir.results import as_returned
 from tflite_mel.ir.timing import Clips
 from tflite_mel.runtime import pieces
 from tflite_mel.runtime.input_check import InputCheck
@@ -121,7 +121,9 @@ class Extractor:
             return self.batch(array, raw=raw)
         clip = self._checked(array)
         if self._model.results:
-            return self._as_returned([x[0] for x in self._outputs_of([self._fitted(self._whole_clip([clip]))])])
+            return as_returned(
+                self._model.results, [x[0] for x in self._outputs_of([self._fitted(self._whole_clip([clip]))])]
+            )
         if self._model.options.stream or len(clip) > (self.samples or self._piece):
             return samples.joined(self._parts(samples.split_clips(clip, self._piece), raw), self.time_axis)
         return self._model.features_from(self._run_one(self._fitted(clip)), raw=raw)
@@ -134,7 +136,7 @@ class Extractor:
         Clip `k` starts at sample `k * model.clips.step`, so that no audio falls between two. The last is padded.
         """
         if self._model.results:
-            return self._as_returned(self._outputs_of(self._fitted_clips(self._checked(audio))))
+            return as_returned(self._model.results, self._outputs_of(self._fitted_clips(self._checked(audio))))
         return samples.joined(self.parts([audio], raw=raw, by_clip=True))
 
     def batch(self, clips: Iterable[ArrayLike], *, raw: bool = False) -> Any:
@@ -148,7 +150,7 @@ class Extractor:
             wanted = f"at most {self.samples} samples each" if self.samples else "one length"
             raise MelError(f"A batch needs one or more clips of {wanted}, but the lengths are {sorted(lengths)}.")
         if self._model.results:
-            return self._as_returned(self._outputs_of(fitted))
+            return as_returned(self._model.results, self._outputs_of(fitted))
         if self._model.options.stream:
             return np.stack([self(clip, raw=raw) for clip in fitted])
         return samples.joined(self._run_all(fitted, raw))
@@ -219,11 +221,6 @@ class Extractor:
 
     def _outputs(self, clips: np.ndarray) -> list[np.ndarray]:
         return [output[: len(clips)] for output in self._run_padded(clips)]
-
-    def _as_returned(self, outputs: Iterable[np.ndarray]) -> Any:
-        """Puts the outputs and the constants in the containers of the model's function."""
-        waiting = iter(outputs)
-        return assembled([(x.place, x.typed(next(waiting) if x.label else None)) for x in self._model.results])
 
     def _clips_of_any_length(self, clips: Iterable[np.ndarray], length: int, raw: bool) -> Iterator[np.ndarray]:
         """Yields each clip's features from a model of any length.

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tflite_mel.ir import ops, trigonometry
+from tflite_mel.ir.framing import Framing
 from tflite_mel.ir.signal import Signal
 
 Join = Literal[
@@ -63,6 +64,16 @@ def _where(x: Signal, mask: Signal) -> Signal:
     return x.at(order).then(ops.Excerpt(), is_left_out.affine(-1, 1).running_sum().max().as_samples())
 
 
+def _as_long_as(x: Signal, ruler: Signal) -> Signal:
+    if x.node.shape > ruler.node.shape:
+        # A back end takes the length from a signal that is no narrower.
+        one_band = ruler.take_bands(0, 1) if ruler.node.shape else ruler.frames(Framing(1, 1))
+        ruler = one_band.broadcast_bands(x.bands)
+    elif not x.node.shape and ruler.node.shape:
+        ruler = ruler.take_bands(0, 1).as_samples()
+    return x.then(ops.TrimLike(), ruler)
+
+
 def _whole(index: np.ndarray) -> np.ndarray:
     return np.floor(index).astype(int)
 
@@ -88,5 +99,5 @@ PICKING: dict[str, Joiner] = {
         lambda x, index: x[: _whole(index).item()],
     ),
     "where": Joiner(_where, lambda x, mask: x[mask.ravel() != 0]),
-    "as_long_as": Joiner(lambda x, ruler: x.then(ops.TrimLike(), ruler), lambda x, ruler: x[: len(ruler)]),
+    "as_long_as": Joiner(_as_long_as, lambda x, ruler: _steps_at(x, np.arange(len(ruler)))),
 }

@@ -20,7 +20,7 @@ from tflite_mel.importers.functions.cells import (
 )
 from tflite_mel.importers.functions.formulas import as_affine
 from tflite_mel.importers.functions.refusals import NeedsLength
-from tflite_mel.importers.functions.trace import Term
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.stages.base import MAX_FFT
 from tflite_mel.stages.branches import Branches
 from tflite_mel.stages.deltas import Deltas
@@ -93,6 +93,9 @@ def _moved_into(whole: Term, parts: Sequence[Term], cells: Cells) -> Cells:
 def _in_padded_copies(cells: Cells) -> Cells:
     """Moves cells to a padded copy of their signal, since frames may be put together from both."""
     terms = terms_of(cells)
+    for term in terms if current().to_the_end else ():
+        if (longer := term.replayed(dict(current().to_the_end))) is not term and longer in terms:
+            cells = np.where(is_from(term, cells), moved_to(longer, cells), cells)
     for term in terms:
         if isinstance(pad := term.stage, Pad) and term.source in terms and min(pad.before, pad.after) >= 0:
             moved = cells_at(term, frames_of(cells) + pad.before, bands_of(cells))

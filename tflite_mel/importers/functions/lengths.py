@@ -196,4 +196,5 @@ def windowed(term: Term, *, start: int, length: int, hop: int, count: int) -> Te
 
 
 def _cuts_at_every_sample(term: Term) -> list[Term]:
-    return [cut for cut in (*term.spine, term) if isinstance(cut.stage, Frames) and cut.stage.hop == 1 < cut.bands]
+    cuts = (cut for cut in term.with_all_before() if isinstance(cut.stage, Frames) and cut.stage.hop == 1 < cut.bands)
+    return sorted((cut for cut in cuts if cut.count == term.count or cut in term.spine), key=lambda cut: cut.number)

@@ -181,13 +181,24 @@ def amount_of_difference(
     def own_rounding(label: str) -> Iterator[np.ndarray]:
         with contextlib.suppress(ValueError):
             for other in when_shaken():
-                yield np.nan_to_num(other.for_each_part(spec)[label] - arrays[label], posinf=0, neginf=0)
+                change = np.nan_to_num(other.for_each_part(spec)[label] - arrays[label], posinf=0, neginf=0)
+                yield _with_padding(change, label, spec, len(audio))
 
     for label, part in spec.parts.items():
-        if amount := _amount_in_one_array(arrays[label], audio, part, own_rounding(label)):
+        got_here = _with_padding(arrays[label], label, spec, len(audio))
+        if amount := _amount_in_one_array(got_here, audio, part, own_rounding(label)):
             names = [name for name, result in named(spec.results).items() if result.label == label]
             return f"{amount}, in {repr(names[0]) if len(names) == 1 else 'the statistics'}" if names else amount
     return None
+
+
+def _with_padding(got: np.ndarray, label: str, spec: StageList, samples: int) -> np.ndarray:
+    """Returns one of the function's arrays with the zeros that the model adds, if its length follows the values."""
+    places = [result.place for result in spec.results if result.label == label and result.length_of is None]
+    for axis in (x.length_of for x in spec.results if x.length_of is not None and x.place in places):
+        missing = max(0, spec.parts[label].shape(samples)[axis] - got.shape[axis])
+        got = np.pad(got, [(0, missing * (own == axis)) for own in range(got.ndim)])
+    return got
 
 
 def _amount_in_one_array(

@@ -17,7 +17,7 @@ _NOT_THE_USERS = (_PACKAGE, _PACKAGE.parent / "converters", Path(sysconfig.get_p
 #: The libraries whose code is traced through. What they do with a shape of their own reading holds for any length.
 KNOWN_LIBRARIES = (
     "cv2", "jax", "keras", "librosa", "numpy", "python_speech_features", "scipy", "sklearn", "soundfile",
-    "tensorflow", "tflite_mel", "torch", "torchaudio",
+    "speechpy", "tensorflow", "tflite_mel", "torch", "torchaudio",
 )  # fmt: skip
 _users_packages: set[Path] = set()
 

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import layouts, nesting, rulers, sizes
-from tflite_mel.importers.functions.cells import constants_in, terms_of
+from tflite_mel.importers.functions.cells import cells_at, constants_in, moved_to, term_of, terms_of, time_axis
+from tflite_mel.importers.functions.gathering import joined, settled
 from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, VaryingLength
 from tflite_mel.importers.functions.returned import leaves, main_item
+from tflite_mel.importers.functions.statistics import count_of
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
 from tflite_mel.ir.results import MAX_RESULTS, Place, Result, is_constant, type_for
@@ -32,7 +34,7 @@ def spec_of(returned: Any, line: Line | None) -> tuple[StageList, list[Term]]:
     used = {own for x in arrays.values() for term in terms_of(x.cells) for own in term.with_all_before()}
     _add_recognised(arrays, found, used, rulers.as_mask, rulers.as_spread_times)
     # Beside one array in a tuple, constants and the frames' times are left out.
-    if len(arrays) == 1 and found[place := next(iter(arrays))] is main_item(returned) and arrays[place].ndim:
+    if len(arrays) == 1 and found[place := next(iter(arrays))] is main_item(returned) and _is_plain(arrays[place]):
         output = _arranged(arrays[place], line)
         return nesting.stages_of(output), [output]
     if len(found) > MAX_RESULTS:
@@ -98,10 +100,36 @@ def _named_results(
             index = (start, start + array.cells.size) if array.ndim else start
             results.append(Result(place, "statistics", index, type_for(array.dtype)))
             statistics.append(array.reshape(-1))
+        elif array.ndim and not _is_plain(array):
+            padded, length, axis = _padded(array)
+            ends[label := f"result_{len(ends) + 1}"] = _arranged(padded, line)
+            ends[f"{label}_length"] = _arranged(length, line)
+            results += [Result(place, label, None, type_for(array.dtype))]
+            results += [Result(place, f"{label}_length", 0, "int64", length_of=axis)]
         else:
             ends[label := f"result_{len(ends) + 1}"] = _arranged(array if array.ndim else array.reshape(1), line)
             results.append(Result(place, label, None if array.ndim else 0, type_for(array.dtype)))
     return ends | ({"statistics": _arranged(np.concatenate(statistics), line)} if statistics else {}), results
+
+
+def _is_plain(array: Traced) -> bool:
+    """Returns whether it has axes, whose sizes follow from the clip's length alone."""
+    is_cut = any(x.signal.node.grid.follows_the_values for x in terms_of(array.cells))
+    return bool(array.ndim) and not (is_cut and term_of(joined(array.cells)).signal.node.grid.follows_the_values)
+
+
+def _padded(array: Traced) -> tuple[Traced, Traced, int]:
+    """Returns an array whose length follows the audio's values as one of its greatest length, its own, and its axis."""
+    cells = settled(array.cells)
+    term, axis, uncut = term_of(cells), time_axis(cells), dict[Term, Term]()
+    # A share of the clip's length is better served by a model for one length.
+    if axis is None or cells.shape[axis] != term.count or "shares" in current().questions:
+        raise VaryingLength(current().first_excerpt)
+    for own in sorted(term.with_all_before(), key=lambda own: own.number):
+        if own.inputs and own.signal.node.grid.excerpts > own.inputs[0].signal.node.grid.excerpts:
+            uncut[own] = own.inputs[0].replayed(uncut)
+    padded = term.joined("as_long_as", count_of(term.replayed(uncut)).source)
+    return array.holding(moved_to(padded, cells)), Traced(cells_at(count_of(term), 0, [0])), axis
 
 
 def _is_a_statistic(array: Traced) -> bool:

@@ -95,7 +95,7 @@ class Returned:
             raise OtherForm("in the results that there are")
         arrays, vectors = {}, dict[str, dict[int, np.ndarray]]()
         for result in spec.results:
-            value = found[result.place]
+            value = found[result.place] if result.length_of is None else np.shape(found[result.place])[result.length_of]
             if not result.label:
                 if not is_constant(value) or Result.constant(result.place, value).value != result.value:
                     raise OtherForm(f"in a result that was taken for the constant {result.value!r:.40}")

@@ -118,11 +118,12 @@ class _Search:
     def _for_any_length(self) -> Run:
         waiting, tried, [left] = self._seconds(USUAL), set(), self._seconds(_MAX_TRACED)
         failed: list[Run] = []
-        [shortest] = self._seconds(0.1)
+        # However short the clip is, a trace and its proof take about as long as those of 3 s.
+        shortest, least_cost = self._seconds(0.1, 3)
         while waiting and left > 0:
             tried.add(samples := waiting.pop(0))
             for run in self._readings(samples):
-                if (left := left - samples) < 0 and failed:
+                if (left := left - max(samples, least_cost)) < 0 and failed:
                     break
                 if not isinstance(run.outcome, StageList):
                     failed.append(run)

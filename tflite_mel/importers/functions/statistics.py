@@ -18,8 +18,10 @@ from tflite_mel.importers.functions.cells import (
 )
 from tflite_mel.importers.functions.channels import channel_axis, for_each_channel
 from tflite_mel.importers.functions.gathering import aligned, in_one_term, is_whole, joined, settled
-from tflite_mel.importers.functions.trace import Term
+from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.stages.count import Count
+from tflite_mel.stages.frames import Frames
+from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.percentile import Percentile
 from tflite_mel.stages.pool import Pool
 
@@ -39,6 +41,8 @@ def reduced(statistic: str, cells: Cells, axes: tuple[int, ...], ddof: int = 0) 
         return power
     is_one_frame = not np.ptp(frames_of(cells), axes).any()
     is_loop_frame = mapping.is_run_of_samples(cells) and cells.size < term_of(cells).count - 1
+    if is_loop_frame and (last := _of_a_last_frame(statistic, cells)) is not None:
+        return last
     time = None if is_one_frame or is_loop_frame else time_axis(cells)
     is_all = count == cells.size and not is_one_frame and not is_loop_frame
     if axes == (time,) or is_all:
@@ -107,6 +111,25 @@ def _of_all(statistic: str, cells: Cells, ddof: int) -> Cells:
     cells = joined(cells)
     cells = cells if is_whole(cells) else settled(cells)
     return cells_at(_summary(term_of(cells), statistic, ddof, per_band=False), 0, 0).reshape([1] * cells.ndim)
+
+
+def _of_a_last_frame(statistic: str, cells: Cells) -> Cells | None:
+    """Returns the sum or the mean of a loop's frame if the clip's end has cut it short, as in `x[i : i + 512]`."""
+    term, trace = term_of(cells), current()
+    cuts = [own for own in trace.terms if isinstance(own.stage, Frames) and own.source is term and own.stage.hop == 1]
+    length = max((cut.bands for cut in cuts), default=0)
+    if statistic not in ("sum", "mean") or frames_of(cells).max() < term.count - 1 or cells.size >= length:
+        return None
+
+    def pooled(samples: Term, function: str) -> Term:
+        return samples.then(Frames, length=length, hop=1).then(Pool, function=function)
+
+    padded, ones = (own.then(Pad, after=length - 1) for own in (term, formulas.affine(term, 0, 1)))
+    result = (
+        pooled(padded, "sum").joined("quotient", pooled(ones, "sum")) if statistic == "mean" else pooled(padded, "sum")
+    )
+    trace.to_the_end[pooled(term, statistic)] = result
+    return cells_at(result, frames_of(cells).min(), 0).reshape([1] * cells.ndim)
 
 
 def _spread(statistic: str, cells: Cells, axes: tuple[int, ...], correction: float) -> Cells:

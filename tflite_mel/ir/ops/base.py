@@ -29,6 +29,8 @@ class Op:
     spans_its_input: ClassVar[bool] = False
     #: The op reads the values of this many inputs, and only the length of the others. None stands for all.
     inputs_read: ClassVar[int | None] = None
+    #: The lengths of so many inputs, from the first, do not limit that of the result.
+    inputs_of_any_length: ClassVar[int] = 0
 
     def shape(self, *shapes: Shape) -> Shape:
         """Returns the shape of a step of the result, given those of the inputs."""

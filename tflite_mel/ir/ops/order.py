@@ -70,6 +70,7 @@ class StepsAt(_OverAllSteps):
     """The first input's steps at the indices in the second, which has one band or none. Each index must exist."""
 
     only_moves = True
+    inputs_of_any_length = 1
 
     def shape(self, *shapes: Shape) -> Shape:
         return shapes[0]

@@ -20,6 +20,8 @@ from tflite_mel.passes.decompose import decomposition
 _POWERS = {"abs": 1.0, "sqrt": 0.5, "square": 2.0, "rsqrt": -0.5}
 #: The difference of two such samples still fits in float16.
 _LOUDEST_SAMPLE = 32000.0
+#: float16 counts exactly only up to 2,048.
+_NEED_EXACT_PLACES = (ops.BandsAt, ops.Ranked, ops.RunningSum, ops.SortBands, ops.SortSteps, ops.StepsAt)
 
 
 def _is_zero(xp: FloatOps, x: Tensor) -> Tensor:
@@ -43,7 +45,11 @@ def _combine(xp: FloatOps, op: ops.Combine, a: Tensor, b: Tensor) -> Tensor:
 class HalfLowering(FloatLowering):
     """Returns a node's tensor, as `FloatLowering` does. Strengths stay `Wide` for as long as their ops allow."""
 
-    lowerings: ClassVar = {**FloatLowering.lowerings, ops.Apply: Lowering(_apply), ops.Combine: Lowering(_combine)}
+    lowerings: ClassVar = {
+        **{op: lowering for op, lowering in FloatLowering.lowerings.items() if op not in _NEED_EXACT_PLACES},
+        ops.Apply: Lowering(_apply),
+        ops.Combine: Lowering(_combine),
+    }
     #: Gains and logarithms are not decomposed beforehand, since on wide values they cost next to nothing.
     methods: ClassVar = {
         **FloatLowering.methods,
