@@ -39,7 +39,7 @@ class Branches(Stage, kind="branches"):
     | `at_bands` | In each frame, the bands of `x` whose indices are in `y` |
     | `from`, `until` | `x[y:]` and `x[:y]`, where `y` is one value |
     | `where` | The samples or frames of `x` at which `y` is not zero |
-    | `as_long_as` | `x`, cut to the length of `y`. Only if the audio's values have shortened `x` may `y` be longer, and zeros then fill it. |
+    | `as_long_as` | `x`, cut to the length of `y`. After `trim` and the like, zeros fill it up to that length. |
 
     After `from`, `until` or `where`, a later stage must fix the length or take statistics over time.
     """
