@@ -5,7 +5,7 @@ import math
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from tflite_mel.importers.functions import source
 from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.importers.functions.loading import OtherRate, TakesPath
 from tflite_mel.importers.functions.proof import Proof, probe_for
-from tflite_mel.importers.functions.refusals import InTraining, Runaway, Unknown
+from tflite_mel.importers.functions.refusals import InTraining, Refusal, Runaway, Unknown
 from tflite_mel.importers.functions.running import Run, traced
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.base import MAX_SAMPLES
@@ -57,7 +57,9 @@ def prepared(
                 own, run = with_path, again
         if channels != 1 and not isinstance(run.outcome, Runaway | InTraining | OtherRate):
             length = checked_length(own.sample_rate, seconds, samples) or run.trace.samples
-            own, run = _with_channels_if_needed(own, run, length, channels)
+            # The features of a whole model can refuse a real run. The search meets that again, and reports it.
+            with suppress(Refusal):
+                own, run = _with_channels_if_needed(own, run, length, channels)
         if isinstance(run.outcome, OtherRate) and sample_rate is None:
             own = replace(own, sample_rate=run.outcome.sample_rate)
         elif isinstance(run.outcome, OtherRate | Runaway | InTraining):
