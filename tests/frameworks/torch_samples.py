@@ -372,10 +372,10 @@ def with_noise(x):
     return log_mel(x + 0.01 * torch.randn_like(x))  # random numbers
 
 
-@refused
+@sample(takes="path")
 def resampled_by_torchaudio(path):
     waveform, rate = torchaudio.load(path)
-    return log_mel(torchaudio.functional.resample(waveform.mean(0), rate, RATE))  # On a file at 44100 Hz
+    return log_mel(torchaudio.functional.resample(waveform.mean(0), rate, RATE))
 
 
 @sample(takes="path")

@@ -252,12 +252,6 @@ def rate_ignored(path):
     return logs(y.reshape(len(y), -1).mean(1) / 32768)
 
 
-@refused
-def another_resampler(path):
-    y, rate = librosa.load(path, sr=None)
-    return logs(librosa.resample(y, orig_sr=rate, target_sr=RATE, res_type="polyphase"))  # default res_type
-
-
 # Values
 
 

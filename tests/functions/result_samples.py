@@ -157,3 +157,9 @@ def as_it_is_stored(path):
 def both_columns(path):
     y, rate = soundfile.read(path)
     return logs(y[:, 0], rate) - logs(y[:, 1], rate)
+
+
+@among(FILES, "own", "mean")
+def another_resampler(path):
+    y, rate = librosa.load(path, sr=None)
+    return logs(librosa.resample(y, orig_sr=rate, target_sr=RATE, res_type="polyphase"))

@@ -12,7 +12,7 @@ import soundfile
 from tests.functions.bound_samples import MINUTE, RATE, REFUSED, RIGHT, load, logs, power
 from tests.functions.checks import assert_refused_at_its_comment, assert_same_results, noise
 from tests.support import assert_same_in_range, recordings
-from tflite_mel import Extractor, MelError, Spec, load_audio
+from tflite_mel import Extractor, MelError, MelWarning, Spec, load_audio
 from tflite_mel.converters import convert
 
 pytestmark = pytest.mark.filterwarnings("ignore::tflite_mel.MelWarning")
@@ -154,6 +154,7 @@ FAILING = [
     "padded_on_the_left",
     "left_channel",
     "at_the_files_rate",
+    "quick_resampler",
     "zeros_replaced",
     "guard_by_assertion",
     "with_a_mask",
@@ -165,7 +166,7 @@ FAILING = [
     "named_results",
     "two_microphones",
 ]
-STREAMED, NOT_CONVERTED = ("rounded", "sound_level"), ("quick_resampler", "spectral_gate")
+STREAMED, NOT_CONVERTED = ("rounded", "sound_level"), ("spectral_gate",)
 FILTERS_AND_PICTURES = ("band_passed", "zero_phase", "coloured_picture")
 
 
@@ -176,9 +177,12 @@ def test_no_function_of_that_file_is_left_out(failing):
 
 
 @pytest.mark.devices
-def test_another_resampler_is_refused(failing):
-    with pytest.raises(MelError, match=f"functions.py:{failing['quick_resampler'].__code__.co_firstlineno + 1}: "):
-        Spec.from_function(failing["quick_resampler"], sample_rate=16000)
+def test_with_another_resampler_a_model_takes_no_file_that_needs_one(failing, tmp_path):
+    with pytest.warns(MelWarning, match=f"functions.py:{failing['quick_resampler'].__code__.co_firstlineno + 1}: "):
+        extractor = extractor_of(failing["quick_resampler"], 16000)
+    soundfile.write(path := tmp_path / "clip.wav", noise(8000), 8000)
+    with pytest.raises(MelError, match="takes only files of 16000 Hz"):
+        load_audio(path, 16000, rules=extractor.files)
 
 
 @pytest.mark.devices

@@ -235,9 +235,9 @@ def in_percent(audio):
 
 def with_a_gate(audio):
     label = named.predict([features(audio)])[0]
-    if audio.std() < 1e-3:  # refused
+    if audio.std() < 1e-3:
         label = "silence"
-    return label
+    return label  # refused
 
 
 def with_a_gate_for_silence(audio):
@@ -289,7 +289,7 @@ def of_other_features(audio):
     [
         (with_a_threshold, "result of LogisticRegression's predict_proba cannot be converted"),
         (in_percent, "result of LogisticRegression's predict_proba cannot be converted"),
-        (with_a_gate, "branches on the audio's values"),
+        (with_a_gate, "depends on more than"),
         (with_a_gate_for_silence, "depends on more than"),
         (with_features, "result of LogisticRegression's predict cannot be converted"),
         (of_two_models, "two estimators"),

@@ -114,7 +114,8 @@ class Library:
 
     def loaded_modules(self) -> set[str]:
         """Returns the modules that the library has rules for, and that have been imported."""
-        return {name.partition(":")[0] for name in (*self.rules, *self.size_rules, *self.contexts)} & sys.modules.keys()
+        names = {name.partition(":")[0] for name in (*self.rules, *self.size_rules, *self.contexts)}
+        return {name for name in names if sys.modules.get(name)}
 
 
 def only(name: str, value: Any, *allowed: Any) -> None:

@@ -208,6 +208,8 @@ def _amount_in_one_array(
         return f"in shape: {got.shape} against {spec.shape(len(audio))}"
     with np.errstate(all="ignore"):
         share = _excess(got, audio, spec, own_rounding)
+    if 0 < share < TOLERANCE:
+        return f"in a small feature, by over {TOLERANCE:.1%} of that feature's own size"
     return "by more than their whole range" if share > 1 else f"by {share:.2%} of their range" if share else None
 
 

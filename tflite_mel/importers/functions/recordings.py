@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tflite_mel.audio.loader import resample
-from tflite_mel.importers.functions.calling import UsersFunction, raised
+from tflite_mel.errors import warn
+from tflite_mel.importers.functions.calling import UsersFunction
 from tflite_mel.importers.functions.proof import amount_of_difference, probe
-from tflite_mel.importers.functions.refusals import Line, Refusal
+from tflite_mel.importers.functions.refusals import at
 from tflite_mel.importers.functions.trace import Trace
 from tflite_mel.language.stage_list import StageList
 
@@ -20,7 +21,7 @@ _RAISES = "raises"
 def with_file_rules(function: UsersFunction, spec: StageList, trace: Trace) -> StageList:
     """Returns the Spec with the widest rules for files under which it agrees with the function.
 
-    It refuses a function that is meant for files of any rate, but resamples them in another way than a model's reader.
+    A function that resamples in another way than a model's reader gives a model of files at its own rate alone.
     """
     files, own = _Files(function, spec, trace), function.sample_rate
     mix = "mean" if spec.channels > 1 else next((mix for mix in _MIXES if files.agree(own, 2, mix)), "mono")
@@ -30,12 +31,12 @@ def with_file_rules(function: UsersFunction, spec: StageList, trace: Trace) -> S
     for rate, channels in formats:
         for amount in files.differences(rate, channels, mix):
             if amount and amount != _RAISES and resamples:
-                raise Refusal(
-                    f"On a file at {rate} Hz, the function's features differ from a model's {amount}. A model is given "
-                    f"the audio at {own} Hz, resampled by soxr at high quality.",
-                    _fix_for_rates(own),
-                    trace.resampled_at or trace.loaded_at,
+                cause = (
+                    f"This resamples a file at {rate} Hz in another way than a model's reader, so the model takes only "
+                    f"files at {own} Hz."
                 )
+                fix = "To have others resampled by soxr all the same, add --set file_rate=any."
+                warn(at(trace.resampled_at or trace.loaded_at, cause, fix))
             if amount:
                 return _with_rules(spec, "own", mix)
             compared = True
@@ -72,9 +73,8 @@ class _Files:
                 continue
             try:
                 got = function.results_of_a_file(frames, rate)
-            except ImportError as error:
-                cause = f"On a file at {rate} Hz, the function {raised(error)}"
-                raise Refusal(cause, _fix_for_rates(own), Line.that_raised(error)) from None
+            except ImportError:
+                yield "by a resampler that is not installed"
             except (Exception, SystemExit):
                 if self._takes_the_length(samples):
                     yield _RAISES
@@ -88,13 +88,6 @@ class _Files:
         except (Exception, SystemExit):
             return False
         return True
-
-
-def _fix_for_rates(rate: int) -> str:
-    return (
-        f"Load it with librosa.load(path, sr={rate}), with the default res_type. Or, if all your files have {rate} Hz, "
-        "assert that in the function."
-    )
 
 
 def _recording(function: UsersFunction, rate: int, samples: int, channels: int) -> np.ndarray:

@@ -10,8 +10,8 @@ import numpy as np
 from tflite_mel.importers.functions import layouts, nesting, rulers, sizes
 from tflite_mel.importers.functions.cells import cells_at, constants_in, moved_to, term_of, terms_of, time_axis
 from tflite_mel.importers.functions.gathering import joined, settled
-from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, VaryingLength
-from tflite_mel.importers.functions.returned import leaves, main_item
+from tflite_mel.importers.functions.refusals import Line, NeedsLength, Refusal, Unknown, VaryingLength
+from tflite_mel.importers.functions.returned import check_not_empty, leaves, main_item
 from tflite_mel.importers.functions.statistics import count_of
 from tflite_mel.importers.functions.trace import Term, current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
@@ -25,11 +25,10 @@ _LONGEST_LIST = 16
 
 def spec_of(returned: Any, line: Line | None) -> tuple[StageList, list[Term]]:
     """Returns the Spec that gives what the function returned, and the terms in which it ends."""
-    if returned is None:
-        raise ValueError("it returned None")
     found = dict(leaves(returned, lambda _, value: _is_one_array(value)))
     arrays = {place: as_traced(value) for place, value in found.items() if has_symbol(value) or sizes.sizes_in(value)}
     if not arrays:
+        check_not_empty(returned)
         raise Unknown("The way in which this function reads its audio")
     used = {own for x in arrays.values() for term in terms_of(x.cells) for own in term.with_all_before()}
     _add_recognised(arrays, found, used, rulers.as_mask, rulers.as_spread_times)
@@ -109,7 +108,11 @@ def _named_results(
         else:
             ends[label := f"result_{len(ends) + 1}"] = _arranged(array if array.ndim else array.reshape(1), line)
             results.append(Result(place, label, None if array.ndim else 0, type_for(array.dtype)))
-    return ends | ({"statistics": _arranged(np.concatenate(statistics), line)} if statistics else {}), results
+    if statistics:
+        ends["statistics"] = _arranged(np.concatenate(statistics), line)
+        if not ends["statistics"].is_single:
+            raise NeedsLength(current().length_read)
+    return ends, results
 
 
 def _is_plain(array: Traced) -> bool:

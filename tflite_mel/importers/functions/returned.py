@@ -41,13 +41,18 @@ def main_item(result: Any) -> Any:
     return result[axes.index(max(axes))] if axes and axes.count(max(axes)) == 1 else result
 
 
+def check_not_empty(value: Any) -> None:
+    """Raises a ValueError if a function has given up on its clip, by returning None or no number at all."""
+    if not any(array.size for array in _numbers_in(value)):
+        raise ValueError("it returned None" if value is None else "it returned no numbers")
+
+
 class Returned:
     """A copy of what the real function gave for one clip."""
 
     def __init__(self, value: Any) -> None:
-        if value is None:
-            raise ValueError("it returned None")
         self._value = _copied(value)
+        check_not_empty(self._value)
 
     @property
     def features(self) -> np.ndarray:

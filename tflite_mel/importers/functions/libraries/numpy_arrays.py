@@ -185,10 +185,13 @@ def _taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:
 
 _TAKE_LISTS = (
     "append mean std var max min amax amin sum average ptp median percentile quantile nanmean nanstd nan_to_num diff "
-    "sort cumsum transpose reshape expand_dims squeeze ravel swapaxes moveaxis pad clip"
+    "sort cumsum transpose reshape expand_dims squeeze ravel swapaxes moveaxis pad clip argmax argmin dot abs "
+    "log log10 sqrt square exp nanmedian nanmax nanmin nansum count_nonzero"
 )
 for _name in (*_JOINS, *_TAKE_LISTS.split()):
     library.rule("numpy", _name, only_for_the_user=True)(_taking_lists(getattr(np, _name)))
+for _name in ("fft", "rfft"):
+    library.rule("numpy.fft", _name, only_for_the_user=True)(_taking_lists(getattr(np.fft, _name)))
 
 
 @library.rule("numpy.lib.stride_tricks")
