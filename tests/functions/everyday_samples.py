@@ -268,6 +268,17 @@ def loop_with_short_last_frames(y):
 
 
 @everyday()
+def loop_that_pads_its_last_frames(y):
+    rows = []
+    for start in range(0, len(y), 300):
+        frame = y[start : start + 512]
+        if len(frame) < 512:
+            frame = np.append(frame, np.zeros(512 - len(frame)))
+        rows.append(np.abs(np.fft.rfft(frame * np.hanning(512)))[:64])
+    return np.log(np.array(rows) + 1e-2)
+
+
+@everyday()
 def histogram_and_rolloff(y):
     bins, power = scipy.signal.welch(y, RATE, nperseg=512)
     sums = np.cumsum(power)
@@ -345,6 +356,13 @@ def pitch_statistics(y):
     if len(found) == 0:
         return np.zeros(5)
     return np.array([found.mean(), found.std(), np.median(found), found.min(), strongest.mean()])
+
+
+@everyday()
+def pitch_of_each_frame(y):
+    pitches, magnitudes = librosa.piptrack(y=y, sr=RATE, fmin=70, fmax=400)
+    found = [pitches[magnitudes[:, frame].argmax(), frame] for frame in range(pitches.shape[1])]
+    return np.array([np.mean(found), np.max(found), 100 * librosa.pitch_tuning(pitches)])
 
 
 # Complex spectra

@@ -163,3 +163,8 @@ def both_columns(path):
 def another_resampler(path):
     y, rate = librosa.load(path, sr=None)
     return logs(librosa.resample(y, orig_sr=rate, target_sr=RATE, res_type="polyphase"))
+
+
+@among(RESULTS)
+def complex_spectrum(y):
+    return librosa.stft(y, n_fft=64)

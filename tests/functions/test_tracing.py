@@ -190,7 +190,6 @@ def test_it_warns(function, warning):
         (lambda y: {"mel": log_mel(y), "made by": log_mel}, {}, "results is a function"),
         (lambda y: {0.5: log_mel(y)}, {}, "neither a text nor a whole number"),
         (log_mel, {"channels": 17}, "1 to 16 channels"),
-        (librosa.stft, {}, "complex array"),
         (lambda y: np.ones(3), {}, "reads its audio"),
         (samples.read_by_hand, {}, "reads its audio.*\n.*\n.*\n.*tflite-mel match"),
         (lambda y: log_mel(y * np.hanning(len(y))), {}, "changes along time"),

@@ -13,7 +13,7 @@ from tflite_mel.errors import MelError
 MAX_RESULTS = 1024
 MAX_NESTING = 8
 _MOST_VALUES = 2**20
-_CONTAINERS = {"dict": (str, int), "namedtuple": (str,), "tuple": (int,), "list": (int,)}
+_CONTAINERS = {"dict": (str, int), "namedtuple": (str,), "tuple": (int,), "list": (int,), "complex": (str,)}
 _TYPES = ("float32", "float64", "int64", "bool")
 #: The names of a model's input, and of an ONNX model's inner tensors.
 _TAKEN = re.compile(r"waveform|t\d+")
@@ -197,6 +197,10 @@ def assembled(values: Sequence[tuple[Place, Any]]) -> Any:
     items = {key: assembled(group) for key, group in groups.items()}
     if kind == "dict":
         return items
+    if kind == "complex":
+        if list(items) != ["real", "imag"]:
+            raise ValueError("a part is missing")
+        return None if items["real"] is None else items["real"] + 1j * items["imag"]
     if kind == "namedtuple":
         return namedtuple("Results", items)(*items.values())
     if list(items) != list(range(len(items))):

@@ -1,10 +1,12 @@
 """How far a clip's pitches lie from the usual scale."""
 
 import math
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
+from tflite_mel.errors import MelError
 from tflite_mel.ir.signal import Signal
 from tflite_mel.reference.arrays import Array, Arrays
 from tflite_mel.stages.base import Stage
@@ -24,13 +26,21 @@ class Tuning(Stage, kind="tuning"):
     """
 
     bands_per_octave: int = Field(default=12, ge=1, le=192, description="They count from A at 440 Hz.")
+    of: Literal["spectrum", "frequencies"] = Field(
+        default="spectrum",
+        description="`frequencies` takes all values above zero, in Hz, as `librosa.pitch_tuning` does.",
+    )
 
-    takes = ("bins",)
+    takes = ("bins", "bands")
     is_costly = True
     examples = [{}]
 
-    def index(self, x: Signal) -> Signal:
-        """Returns the estimate's index in TUNINGS."""
+    def _counted(self, x: Signal) -> tuple[Signal, Signal]:
+        """Returns frequencies, and a mask of those that count."""
+        if self.of == "frequencies":
+            return x, x.exceeds(0)
+        if x.content != "bins":
+            raise MelError(f"'{x.origin.key}' takes a spectrum's bins. For frequencies in Hz, give of: frequencies.")
         bins, is_peak, frequencies, magnitudes = Pitches().peaks(x)
         peaks = is_peak.band_sum().running_sum().max()
         # The others are zero, so the peaks have the highest ranks. From this one up, they are at least their median.
@@ -38,7 +48,11 @@ class Tuning(Stage, kind="tuning"):
         middle = (magnitudes * is_peak).ranked(
             last - (peaks - 1).clip(low=0).affine(0.5).apply("floor"), over_bands=True
         )
-        is_strong = is_peak * middle.exceeds(magnitudes).affine(-1, 1)
+        return frequencies, is_peak * middle.exceeds(magnitudes).affine(-1, 1)
+
+    def index(self, x: Signal) -> Signal:
+        """Returns the estimate's index in TUNINGS."""
+        frequencies, is_strong = self._counted(x)
         bands = (frequencies / 440).log(floor=1e-9).affine(self.bands_per_octave / math.log(2), 0.5)
         numbers = ((bands - bands.apply("floor")) * len(TUNINGS)).apply("floor").clip(high=len(TUNINGS) - 1)
         # The sum of `min(n, k)` rises with `k` by the count of those over `k`, so its second difference is a histogram.
@@ -46,18 +60,21 @@ class Tuning(Stage, kind="tuning"):
         sums = Signal.beside(*(numbers.clip(high=k).band_sum() for k in range(len(TUNINGS) + 2)))
         counts = sums.take_bands(1, len(TUNINGS) + 1) * 2 - sums.take_bands(0, len(TUNINGS)) - sums.take_bands(2)
         # A clip with no peak is in tune.
-        return Place(over="bands").build(counts.mean() + peaks.clip(0, 1).affine(-1, 1) * (TUNINGS == 0))
+        return Place(over="bands").build(
+            counts.mean() + is_strong.band_max().max().affine(-1, 1).broadcast_bands(len(TUNINGS)) * (TUNINGS == 0)
+        )
 
     def build(self, x: Signal) -> Signal:
         return self.index(x).affine(1 / len(TUNINGS), TUNINGS[0]).noting(has_ties=x.notes.get("has_ties"))
 
     def estimate(self, x: Array, xp: Arrays) -> float:
         """Returns the estimate in float64. With a nudge, it is the first or the last that float32 could give."""
-        frequencies, magnitudes = Pitches().reference_peaks(x, _without_nudge(xp))
+        is_given = self.of == "frequencies"
+        frequencies, magnitudes = [np.asarray(x)] * 2 if is_given else Pitches().reference_peaks(x, _without_nudge(xp))
         if not (is_peak := frequencies > 0).any():
             return 0.0
         places = (self.bands_per_octave * np.log2(frequencies[is_peak] / 440) + 0.5) * len(TUNINGS)
-        strength = magnitudes[is_peak] / np.median(magnitudes[is_peak])
+        strength = np.full(len(places), 2) if is_given else magnitudes[is_peak] / np.median(magnitudes[is_peak])
 
         def counts(is_counted: np.ndarray, moved: float = 0.0) -> np.ndarray:
             return np.bincount(np.floor(places[is_counted] + moved).astype(int) % len(TUNINGS), minlength=len(TUNINGS))

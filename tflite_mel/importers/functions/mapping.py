@@ -26,6 +26,7 @@ from tflite_mel.stages.fourier_parts import FourierParts
 from tflite_mel.stages.frames import Frames
 from tflite_mel.stages.joins import Join
 from tflite_mel.stages.mfcc import Mfcc
+from tflite_mel.stages.multiple import Multiple
 from tflite_mel.stages.one_frame import OneFrame
 from tflite_mel.stages.pad import Pad
 from tflite_mel.stages.positions import Positions
@@ -66,6 +67,7 @@ def with_constants(cells: Cells, factor: np.ndarray | float = 1.0, shift: np.nda
         raise Refusal("This divides by zero, or has a constant that is not finite.", "Use a finite one.")
     if np.ptp(factor) == np.ptp(shift) == 0:
         return each_value(cells, lambda term: formulas.affine(term, factor, shift))
+    cells = _as_a_last_frame(cells)
     constants = np.stack(np.broadcast_arrays(factor, shift, cells)[:2], -1)
     is_a_whole_clip = is_whole(cells) and term_of(cells).is_fixed and term_of(cells).is_samples
     for gather in (joined, *[_as_one_frame, settled] * (not is_a_whole_clip)):
@@ -114,9 +116,25 @@ def _as_one_frame(cells: Cells) -> Cells:
     return cells_at(frames, frames_of(cells).min(), np.arange(cells.size).reshape(cells.shape))
 
 
+def _as_a_last_frame(cells: Cells) -> Cells:
+    """Makes a loop's frame that the clip's end has cut short, and that zeros have filled, one of the loop's frames."""
+    term = only_term(cells)
+    if not term or not is_run_of_samples(cells) or cells.size != term.count or len(term.spine) < 2:
+        return cells
+    tail, samples, size = term.source, term.source.inputs[0], cells.size
+    fillers = Waveform(samples=size), Pad(after=size - tail.count), Multiple(of=1, least=size)
+    if tail.count >= size or term.stage not in fillers or tail.stage != Pad(before=tail.count - samples.count):
+        return cells
+    own = [own for own in current().terms if own.stage == Frames(length=size, hop=1) and own.source is samples]
+    if not own:
+        return cells
+    frames = current().to_the_end[own[0]] = samples.then(Pad, after=size - 1).then(Frames, length=size, hop=1)
+    return cells_at(frames, samples.count - tail.count, np.arange(size).reshape(cells.shape))
+
+
 def as_frames(cells: Cells, axis: int) -> Cells:
     """Returns the cells with `axis` last, such that each row along it lies in one frame of one term."""
-    cells = np.moveaxis(cells, axis, -1)
+    cells = _as_a_last_frame(np.moveaxis(cells, axis, -1))
     if cells.size > MAX_FFT and is_run_of_samples(in_one_term(cells), cells.size):
         return _whole_clip_as_one_frame(cells)
     for gather in (in_one_term, _as_one_frame, settled):

@@ -34,7 +34,7 @@ def spec_of(returned: Any, line: Line | None) -> tuple[StageList, list[Term]]:
     _add_recognised(arrays, found, used, rulers.as_mask, rulers.as_spread_times)
     # Beside one array in a tuple, constants and the frames' times are left out.
     if len(arrays) == 1 and found[place := next(iter(arrays))] is main_item(returned) and _is_plain(arrays[place]):
-        output = _arranged(arrays[place], line)
+        output = _arranged(arrays[place])
         return nesting.stages_of(output), [output]
     if len(found) > MAX_RESULTS:
         cause = f"The function returns {len(found):,} results, and a model gives up to {MAX_RESULTS:,}."
@@ -101,15 +101,15 @@ def _named_results(
             statistics.append(array.reshape(-1))
         elif array.ndim and not _is_plain(array):
             padded, length, axis = _padded(array)
-            ends[label := f"result_{len(ends) + 1}"] = _arranged(padded, line)
-            ends[f"{label}_length"] = _arranged(length, line)
+            ends[label := f"result_{len(ends) + 1}"] = _arranged(padded)
+            ends[f"{label}_length"] = _arranged(length)
             results += [Result(place, label, None, type_for(array.dtype))]
             results += [Result(place, f"{label}_length", 0, "int64", length_of=axis)]
         else:
-            ends[label := f"result_{len(ends) + 1}"] = _arranged(array if array.ndim else array.reshape(1), line)
+            ends[label := f"result_{len(ends) + 1}"] = _arranged(array if array.ndim else array.reshape(1))
             results.append(Result(place, label, None if array.ndim else 0, type_for(array.dtype)))
     if statistics:
-        ends["statistics"] = _arranged(np.concatenate(statistics), line)
+        ends["statistics"] = _arranged(np.concatenate(statistics))
         if not ends["statistics"].is_single:
             raise NeedsLength(current().length_read)
     return ends, results
@@ -138,13 +138,10 @@ def _padded(array: Traced) -> tuple[Traced, Traced, int]:
 def _is_a_statistic(array: Traced) -> bool:
     """Returns whether it is one number, or a short vector of real numbers that sums up the clip."""
     is_short = array.ndim == 1 and array.dtype.kind == "f" and array.cells.size <= MAX_BANDS
-    is_real_number = not array.ndim and array.dtype.kind != "c"
-    return is_real_number or (is_short and all(term.is_single for term in terms_of(array.cells)))
+    return not array.ndim or (is_short and all(term.is_single for term in terms_of(array.cells)))
 
 
-def _arranged(features: Traced, line: Line | None) -> Term:
-    if features.dtype.kind == "c":
-        raise Refusal("The function returns a complex array.", "Return its abs, or its .real and .imag.", line)
+def _arranged(features: Traced) -> Term:
     output = layouts.arranged(features.cells)
     if output.signal.node.grid.follows_the_values:
         raise VaryingLength(current().first_excerpt)

@@ -22,6 +22,8 @@ def items_of(value: Any) -> tuple[str, list[tuple[Any, Any]]]:
         return "namedtuple", list(zip(value._fields, value, strict=True))
     if isinstance(value, list | tuple):
         return "list" if isinstance(value, list) else "tuple", list(enumerate(value))
+    if isinstance(value, complex) or getattr(getattr(value, "dtype", None), "kind", "") == "c":
+        return "complex", [("real", value.real), ("imag", value.imag)]
     return "", []
 
 
@@ -118,6 +120,7 @@ def _copied(value: Any) -> Any:
     if isinstance(value, getattr(sys.modules.get("pandas"), "Series", ())) and value.index.inferred_type == "string":
         value = value.to_dict()
     kind, items = items_of(value)
+    kind, items = ("", []) if kind == "complex" else (kind, items)
     copies = {key: _copied(item) for key, item in items}
     if kind == "namedtuple":
         return type(value)(**copies)

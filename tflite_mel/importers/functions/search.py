@@ -367,6 +367,13 @@ class _Search:
                 "Keep to float32, or cast as the last step.",
                 run.trace.cast_to_half,
             )
+        if {"constant_q", "per_frame"} <= {term.stage.name for term in run.terms if term.stage}:
+            return Refusal(
+                f"On {difference.samples:,} samples of '{difference.signal}', the features differ from the trace's "
+                f"{difference.amount}. In digital silence, librosa scales the rounding noise of a constant-Q spectrum "
+                "up to a full chroma, which no model can repeat.",
+                "Take the chroma before you pad the samples with zeros.",
+            )
         return Refusal(
             f"The function was traced, but on {difference.samples:,} samples of '{difference.signal}' its features "
             f"differ from the trace's {difference.amount}. So it was not converted.",

@@ -156,7 +156,7 @@ class Trace:
         self.sides: Sequence[bool] = ()
         #: Where the audio's values first chose how many samples or frames are left.
         self.first_excerpt: Line | None = None
-        #: For a statistic of a loop's frames, the same of frames that may be cut short by the clip's end.
+        #: For a loop's frames or a statistic of them, the same of frames that may be cut short by the clip's end.
         self.to_the_end: dict[Term, Term] = {}
         #: Where it first cast to float16, whose rounding no stage has.
         self.cast_to_half: Line | None = None

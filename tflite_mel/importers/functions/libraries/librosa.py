@@ -209,7 +209,7 @@ def fix_length(data: Traced, size: int, axis: int, mode: str = "constant", const
     """Traces `librosa.util.fix_length`. Along time, the result has that length for any clip."""
     if mode != "constant" or has_symbol(constant_values) or time_axis(data.cells) != axis % data.ndim:
         return NotImplemented
-    value = float(spectra.constant(constant_values))
+    value = float(spectra.constant(constant_values).flat[-1])
     return data.holding(mapping.along_time(data.cells, axis, lambda term: lengths.fitted(term, int(size), value)))
 
 

@@ -8,8 +8,9 @@ from tflite_mel.importers.functions import mapping, spectra
 from tflite_mel.importers.functions.cells import cells_at, rate_of, term_of
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.libraries.librosa import NORMS, as_if_at, librosa
+from tflite_mel.importers.functions.masked import Masked
 from tflite_mel.importers.functions.refusals import Refusal
-from tflite_mel.importers.functions.traced import Traced
+from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.stages.bandwidth import Bandwidth
 from tflite_mel.stages.base import Stage
 from tflite_mel.stages.centroid import Centroid
@@ -111,6 +112,14 @@ def piptrack(y: Any, sr: float, S: Any, fmin: float, fmax: float, threshold: flo
     """Returns the frequencies and the magnitudes of each frame's peaks."""
     x, keys = abs(_spectrum(y, S, stft)), {"fmin": max(fmin, 0), "fmax": min(fmax, sr / 2), "threshold": threshold}
     return tuple(_each_frame(x, Pitches, sr, gives=gives, **keys) for gives in ("frequencies", "magnitudes"))
+
+
+@library.rule("librosa")
+def pitch_tuning(frequencies: Any, bins_per_octave: int) -> Traced:
+    """Returns one value for all the frequencies."""
+    values = frequencies.values * frequencies.mask if isinstance(frequencies, Masked) else as_traced(frequencies)
+    term = term_of(mapping.settled(values.cells))
+    return Traced(cells_at(term.then(Tuning, of="frequencies", bands_per_octave=bins_per_octave), 0, 0))
 
 
 @library.rule("librosa")

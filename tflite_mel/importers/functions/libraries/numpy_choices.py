@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tflite_mel.importers.functions import conditions, formulas, lengths, mapping, selection, sizes, spectra
-from tflite_mel.importers.functions.cells import bands_of, cells_at, frames_of, term_of
+from tflite_mel.importers.functions.cells import Cells, bands_of, cells_at, frames_of, term_of
 from tflite_mel.importers.functions.conditions import Condition
-from tflite_mel.importers.functions.gathering import settled
+from tflite_mel.importers.functions.gathering import aligned, settled
 from tflite_mel.importers.functions.hooks import Library
 from tflite_mel.importers.functions.masked import Masked, picked_in_time, places_along
 from tflite_mel.importers.functions.refusals import Refusal, Unknown, depends_on_values
@@ -181,11 +181,29 @@ def _at(x: Traced, axis: int, indices: Traced) -> Any:
         raise Unknown("An index of several axes that depends on the audio")
     if mapping.is_time(x.real_cells, axis):
         picked = picked_in_time(x, axis, "at_steps", indices)
+    elif x.ndim == 1 and not indices.ndim:
+        return x.holding(_in_one_frame_at(x.cells, indices.cells))
     else:
         first = x[(slice(None),) * axis + (slice(1),)]
         places = first * 0.0 + indices.reshape([-1 if own == axis else 1 for own in range(x.ndim)])
         picked = np.take_along_axis(x, places, axis)  # type: ignore[assignment]
     return picked if indices.ndim else picked.squeeze(axis)
+
+
+def _in_one_frame_at(row: Cells, index: Cells) -> Cells:
+    """Picks one band of one frame. It does so in every frame, so that a loop's rounds share the stage."""
+    row = mapping.as_frames(row, 0)
+    term, frame, chooser = term_of(row), frames_of(row[0]), term_of(index)
+    is_own = frames_of(index) == frame and chooser.signal.node.grid.count_rule == term.signal.node.grid.count_rule
+    # One frame's index may serve all frames, that one among them.
+    if not is_own or not (term.is_single or current().choose("each frame's own index", [True, False])):
+        chooser = term_of(index := aligned(index))
+    source, places = selection.selected(term, bands_of(row)), selection.selected(chooser, bands_of(index).ravel())
+    if places.is_single and not source.is_single:
+        places = formulas.affine(selection.selected(source, np.array([0])), 0).joined(
+            "sum", selection.with_bands(places)
+        )
+    return cells_at(source.joined("at_bands", selection.with_bands(places)), frame, 0)
 
 
 def _mask_in(key: Any, x: Any) -> Traced | None:
