@@ -171,8 +171,11 @@ def scores_as(dtype):
         ("that window's --seconds", {"front": {}, "stream": 480}, {"front": {"seconds": 0.25}}),
         ("from 1 to the front end's", {"stream": 99999}, {"stream": 4000}),
         ("--output-type can only be float32", {"output_type": "int8"}, {"output_type": "float32"}),
-        ("leave out --calibration", {"representative_dataset": TONES}, {"representative_dataset": None}),
-        ("Give the Keras model", {"representative_dataset": TONES}, {"classifier": keras_classifier}),
+        (
+            "quantized already.*Leave out --calibration",
+            {"classifier": lambda: tflite_classifier(dtype="int8"), "representative_dataset": TONES},
+            {"representative_dataset": None},
+        ),
         (
             "too short.*Give more",
             {"front": {"stream": 480}, "classifier": keras_classifier, "representative_dataset": TONES[:, :900]},

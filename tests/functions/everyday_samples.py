@@ -394,6 +394,12 @@ def correlation_of_neighbours(y):
 
 
 @everyday()
+def correlation_in_a_loop(y):
+    frames = [y[start : start + 200] for start in range(0, len(y) - 199, 400)]
+    return np.array([np.correlate(frame, frame, "full")[199:260] for frame in frames])
+
+
+@everyday()
 def cepstrum(y):
     return scipy.fft.irfft(np.log(abs(spectrum(y)) + 1e-3), axis=0)[:20]
 

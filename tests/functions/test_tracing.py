@@ -224,3 +224,16 @@ def test_a_mel_bank_is_recognised_by_its_values(seed):
     assert Mel(**found) == Mel(**keys, scale="htk" if is_htk else "slaney", norm="area" if norm else "peak")
     assert factor == 3
     assert recognition.mel_bank(bank.T**2, rate, n_fft) is None
+
+
+@pytest.mark.slow
+def test_a_module_that_is_imported_during_a_trace_finds_the_functions_as_they_were():
+    program = """
+import librosa, numpy as np, tflite_mel
+librosa.feature.tempo
+def features(y):
+    return librosa.beat.tempo(y=y[:8000], sr=4000, hop_length=256, ac_size=2)
+tflite_mel.Spec.from_function(features, sample_rate=4000)
+assert features(np.random.default_rng(0).normal(size=8000)).shape == (1,)
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", program], check=True)

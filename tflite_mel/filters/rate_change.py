@@ -3,6 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -83,8 +84,8 @@ def sinc_taps(up: int, down: int, width: int, rolloff: float, beta: float | None
     places = np.arange(-half, half + 1)
     outputs = places * pow(down, -1, up) % up
     inputs = (outputs * down - places) // up
-    phases = (outputs / up).astype(np.float32 if in_float32 else np.float64)
-    times = (inputs / down).astype(np.float32 if in_float32 == "times" else np.float64) - phases
+    phases: Any = (outputs / up).astype(np.float32 if in_float32 else np.float64)
+    times: Any = (inputs / down).astype(np.float32 if in_float32 == "times" else np.float64) - phases
     times = np.clip((times * times.dtype.type(cutoff)).astype(np.float64) / width, -1, 1)
     window = np.cos(times * np.pi / 2) ** 2 if beta is None else np.i0(beta * np.sqrt(1 - times**2)) / np.i0(beta)
     return np.sinc(times * width) * window * cutoff / (up * down)

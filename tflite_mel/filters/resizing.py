@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -177,7 +177,7 @@ def _window_offsets(resizer: Resizer, count: int) -> np.ndarray:
     if resizer.filter != "gaussian":
         return (old - resizer.places(count)) / (max(spacing, 1) if resizer.widens else 1)
     # This kernel ends in a step, so TensorFlow's float32 decides whether a pixel at its very end counts.
-    single = np.float32
+    single: Any = np.float32
     spacing = single(1) / (single(resizer.size) / single(count))
     offsets = single(old + 0.5) - single(np.arange(resizer.size) + 0.5) * spacing
     return (offsets * (single(1) / max(spacing if resizer.widens else single(1), single(1)))).astype(np.float64)

@@ -60,7 +60,7 @@ def arranged_for_float32(sections: np.ndarray) -> np.ndarray:
     angles = np.concatenate([peaks, np.geomspace(1e-5, np.pi, 500), np.linspace(0, np.pi, 500)])
     delays = np.exp(-1j * np.outer(np.arange(3), angles))
     levels = np.log(abs(sections[:, :3] @ delays / (sections[:, 3:] @ delays)) + 1e-30)
-    left, order = list(range(len(sections)))[::-1], []
+    left, order = list(range(len(sections)))[::-1], list[int]()
     while left:
         first = levels[order].sum(0) + levels[left]
         order.append(left.pop(int(np.argmin(first.max(1) + (levels.sum(0) - first).max(1)))))

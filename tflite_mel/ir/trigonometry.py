@@ -39,7 +39,7 @@ def _sine_of_turns(turns: Signal) -> Signal:
 def _odd_polynomial(x: Signal, function: Callable[[np.ndarray], np.ndarray], *, limit: float, terms: int) -> Signal:
     """Returns an odd function of values that lie within `limit` of zero."""
     fitted = Chebyshev.interpolate(lambda square: function(square**0.5) / square**0.5, terms - 1, [0, limit**2])
-    *lower, second, first = fitted.convert(kind=Polynomial).coef.tolist()
+    *lower, second, first = map(float, np.real(fitted.convert(kind=Polynomial).coef))
     square = x.apply("square")
     result = square.affine(first, second)
     for coefficient in reversed(lower):

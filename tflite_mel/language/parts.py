@@ -28,7 +28,7 @@ def stages_for(label: str, stages: Sequence[Stage]) -> list[Stage]:
 
 def _needed(stages: Sequence[Stage]) -> list[Stage]:
     """Returns the stages that the last one's result comes from."""
-    found, labels, is_needed = [], set(), True
+    found, labels, is_needed = list[Stage](), set[str](), True
     for stage in reversed(stages):
         if isinstance(stage, Keep):
             if stage.label in labels:

@@ -94,7 +94,7 @@ def _dft(op: ops.Dft, x: Signal) -> Signal:
     return _as_matrix(x, op.shape()[0], matrix, in_runs=True)
 
 
-def _pick(op: ops.Pick, x: Signal) -> Signal:
+def _pick(op: ops.PickBands, x: Signal) -> Signal:
     return _as_matrix(x, len(op.indices), lambda: np.equal.outer(np.arange(x.bands), op.indices).astype(float))
 
 
@@ -105,6 +105,6 @@ _RULES: dict[type[ops.Op], Callable[..., Signal]] = {
     ops.Dft: _dft,
     ops.Gain: lambda op, x: x * op.factor,
     ops.Log: _log,
-    ops.Pick: _pick,
+    ops.PickBands: _pick,
     ops.Smooth: _smooth,
 }

@@ -72,7 +72,7 @@ def _rewritten(node: Node, inputs: list[Signal], counts: list[Signal | None]) ->
     looks_at_the_end = (op.needs_whole_clip or op.time_window) and not isinstance(op, ops.RunningSum | ops.Arrange)
     if not counts[0] or not looks_at_the_end:
         return x.then(op, *others), next(filter(None, counts), None)
-    if not (rule := _windowed if op.time_window else _RULES.get(type(op))):
+    if not (rule := _RULES.get(ops.Windowed if op.time_window else type(op))):
         raise MelError(f"'{node.origin.key}' cannot take a length that depends on the audio's values. Fix that first.")
     result = rule(op, _Counted(x, counts[0]), *others)
     return result if isinstance(result, _Counted) else (result, None)
@@ -133,5 +133,6 @@ _RULES: dict[type[ops.Op], Callable[..., Any]] = {
     ops.Reverse: lambda op, source: _Counted(source.x.at(source.steps - 1 - source.x.positions()), source.steps),
     ops.SortSteps: _sort,
     ops.Unroll: lambda op, source: _Counted(source.x.then(op), source.steps * op.bands),
+    ops.Windowed: _windowed,
     ops.WeightedSteps: lambda op, source, weights: source.filled().then(op, weights),
 }

@@ -48,7 +48,7 @@ class Rescale(Resize, kind="rescale"):
     library: Library = Field(
         default="pillow", description="Each places its pixels and treats the edges in its own way."
     )
-    filter: _Filter = Field(default="cubic", description="One that the library has.")
+    filter: _Filter = Field(default="cubic", description="One that the library has.")  # type: ignore[valid-type]
     channels: BandCount = Field(
         default=1, description="The bands are so many equal groups, each of which gets `bands`."
     )

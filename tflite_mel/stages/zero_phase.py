@@ -45,7 +45,7 @@ class ZeroPhase(Sections, kind="zero_phase"):
         from scipy.signal import sosfilt, sosfilt_zi
 
         sos, samples = self._sections, np.asarray(x)
-        unused = min(np.count_nonzero(sos[:, 2] == 0), np.count_nonzero(sos[:, 5] == 0))
+        unused = int(np.sum(sos[:, [2, 5]] == 0, 0).min())
         edge = 3 * (2 * len(sos) + 1 - unused) if self.padding is None else self.padding
         longer = extended(samples, edge, edge, self.pad_mode)
         state = sosfilt_zi(sos) * (self.start == "steady")

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import io
+import re
 import sys
 import tempfile
 import uuid
@@ -19,7 +20,9 @@ from tflite_mel.importers.functions import finding
 from tflite_mel.importers.functions.refusals import Line, Refusal, Unknown, at, count_as_the_users, is_users_file
 from tflite_mel.importers.functions.returned import Returned
 
-_RATE_NAMES = ("sr", "rate", "fs", "sample_rate", "samplerate", "sampling_rate", "samp_rate", "sampleRate")
+_RATE_NAME = re.compile(
+    r"_?(sr|fs|s?freq|(orig_|audio_)?(samp(le|ling)?_?|frame_?|s)?rate|samp(le|ling)_freq(uency)?|frames_per_sec)", re.I
+)
 
 
 def names_a_function(text: str) -> bool:
@@ -123,7 +126,7 @@ class UsersFunction:
         count_as_the_users(getattr(getattr(self.definition, "func", self.definition), "__module__", None) or "")
         if not self._parameters:
             raise MelError(at(self.line, "This function has no argument for the audio.", "Give it one."))
-        if others := [name for name in self._required[1:] if name not in _RATE_NAMES]:
+        if others := [name for name in self._required[1:] if not _RATE_NAME.fullmatch(name)]:
             cause = f"The function is called with the audio alone, but it also needs {' and '.join(others)}."
             raise MelError(at(self.line, cause, "Give each a default, or call it from a function of one argument."))
 

@@ -22,6 +22,8 @@ from tflite_mel.importers.functions.traced import has_symbol, unwrapped
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _MISSING = object()
+#: The constant of a hook's code that gives way to its handler.
+_HANDLER = "the handler"
 #: These change no value.
 _HARMLESS = ("name", "dtype", "overwrite_x", "workers", "copy")
 
@@ -195,8 +197,8 @@ def stand_in_for(target: Any, rule: Rule, name: str) -> Any:
 def _hook_code(free_variables: int) -> CodeType:
     """Code can go into a function only if it has as many free variables as that function's closure."""
     names = ", ".join(f"free_{number}" for number in range(free_variables))
-    lines = [f"def outer({names}):", " def hook(*arguments, _hook, **keywords):"]
-    lines += ["  return _hook(arguments, keywords)", f"  [{names}]", " return hook"]
+    lines = [f"def outer({names}):", " def hook(*arguments, **keywords):", f"  handler = {_HANDLER!r}"]
+    lines += ["  return handler(arguments, keywords)", f"  [{names}]", " return hook"]
     namespace: dict[str, Any] = {}
     exec(compile("\n".join(lines), "<hook>", "exec"), namespace)
     return namespace["outer"](*range(free_variables)).__code__
@@ -217,12 +219,15 @@ def with_other_code(function: FunctionType, handler: Callable[..., Any]) -> Iter
         result = handler(original, arguments, keywords)
         return original(*arguments, **keywords) if result is NotImplemented else result
 
-    try:
-        function.__kwdefaults__ = {**(defaults or {}), "_hook": hook}
-        function.__code__ = _hook_code(len(code.co_freevars))
-        yield
-    finally:
-        function.__code__, function.__kwdefaults__ = code, defaults
+    template = _hook_code(len(code.co_freevars))
+    constants = tuple(hook if constant == _HANDLER else constant for constant in template.co_consts)
+    # A module that is imported meanwhile may wrap the function, and must find it as it was.
+    with _with_other_names(vars(function), {"__signature__": inspect.signature(original)}):
+        try:
+            function.__code__ = template.replace(co_consts=constants)
+            yield
+        finally:
+            function.__code__ = code
 
 
 @contextmanager

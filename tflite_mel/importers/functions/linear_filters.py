@@ -100,7 +100,7 @@ def convolved_on_all_axes(x: Traced, kernel: np.ndarray, padding: list[tuple[int
         return convolved(x, axis, kernel.ravel(), *padding[axis], mode)
     left, sizes, right = np.linalg.svd(kernel.squeeze(), full_matrices=False)
     parts = []
-    for number in range(max(1, np.count_nonzero(sizes > 1e-12 * sizes[0]))):
+    for number in range(max(1, int(np.sum(sizes > 1e-12 * sizes[0])))):
         sign = np.copysign(1, right[number].sum())
         part = convolved(x, axes[0], left[:, number] * sizes[number] * sign, *padding[axes[0]], mode)
         parts.append(convolved(part, axes[1], right[number] * sign, *padding[axes[1]], mode))

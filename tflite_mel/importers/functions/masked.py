@@ -24,6 +24,14 @@ def picked_in_time(x: Traced, axis: int, join: Join, choice: Traced) -> Traced:
     return x.holding(mapping.along_time(x.cells, axis, lambda term: term.joined(join, chooser)))
 
 
+class StartOfIntervals(Traced):
+    """Where the first of several intervals starts. A slice from it to `stop` stands for all of them, joined."""
+
+    def __init__(self, start: Traced, stop: Traced, mask: Traced) -> None:
+        super().__init__(start.cells, start.dtype)
+        self.stop, self.mask = stop, mask
+
+
 class Masked(Symbol):
     """The values of an array where a mask of its shape is true."""
 
@@ -131,22 +139,21 @@ def places_along(like: Traced, axis: int) -> Traced:
     return as_traced(like * 0.0 + np.arange(shape[axis]).reshape(shape))
 
 
-_PERCENTILES = {
-    **dict.fromkeys((np.percentile, np.nanpercentile), Masked._percentile),
-    np.quantile: lambda x, q: x._percentile(np.multiply(q, 100)),
+_PERCENTILES = (np.percentile, np.nanpercentile, np.quantile)
+_BY_NAMES: dict[str, Callable[..., Any]] = {
+    "percentile nanpercentile": Masked._percentile,
+    "quantile": lambda x, q: x._percentile(np.multiply(q, 100)),
+    "median nanmedian": lambda x: x._percentile(50),
+    "mean nanmean average": Masked._mean,
+    "var nanvar": Masked._var,
+    "std nanstd": lambda x, ddof=0: x._var(ddof) ** 0.5,
+    "max amax nanmax": lambda x: x._extreme(np.max, np.min),
+    "min amin nanmin": lambda x: x._extreme(np.min, np.max),
+    "sum nansum": lambda x: np.sum(x.values * x.mask),
+    "ptp": lambda x: x.max() - x.min(),
+    "any": lambda x: np.any(x.values * x.mask),
+    "size": lambda x: x.size,
+    "shape": lambda x: x.shape,
+    "ndim": lambda x: 1,
 }
-_STATISTICS: dict[Any, Callable[..., Any]] = {
-    **_PERCENTILES,  # type: ignore[dict-item]
-    **dict.fromkeys((np.mean, np.nanmean, np.average), Masked._mean),
-    **dict.fromkeys((np.var, np.nanvar), Masked._var),
-    **dict.fromkeys((np.std, np.nanstd), lambda x, ddof=0: x._var(ddof) ** 0.5),
-    **dict.fromkeys((np.max, np.amax, np.nanmax), lambda x: x._extreme(np.max, np.min)),
-    **dict.fromkeys((np.min, np.amin, np.nanmin), lambda x: x._extreme(np.min, np.max)),
-    **dict.fromkeys((np.median, np.nanmedian), lambda x: x._percentile(50)),
-    **dict.fromkeys((np.sum, np.nansum), lambda x: np.sum(x.values * x.mask)),
-    np.ptp: lambda x: x.max() - x.min(),
-    np.any: lambda x: np.any(x.values * x.mask),
-    np.size: lambda x: x.size,
-    np.shape: lambda x: x.shape,
-    np.ndim: lambda x: 1,
-}
+_STATISTICS = {getattr(np, name): rule for names, rule in _BY_NAMES.items() for name in names.split()}

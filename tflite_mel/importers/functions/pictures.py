@@ -50,11 +50,11 @@ def rescaled(x: Traced, shape: dict[int, Any], factors: dict[int, float] | None 
     keys |= {"width": "frames" if width == time else "bands"}
     across = [axis for axis in changed if axis != time]
     if time in changed:
-        keys |= {"frames": changed[time], "frames_factor": factors.get(time)}  # type: ignore[index, arg-type]
+        keys |= {"frames": changed[time], "frames_factor": factors.get(time)}
         if follows_the_clip and not all(takes_any_length(own) for _, own in Rescale(**keys).passes(term.count, 1)):
             raise NeedsLength
         if not across:
-            return x.holding(mapping.along_time(x.cells, time, lambda own: own.then(Rescale, **keys)))  # type: ignore[arg-type]
+            return x.holding(mapping.along_time(x.cells, time, lambda own: own.then(Rescale, **keys)))
     for axis in across[::-1]:
         x = _across_bands(x, axis, bands=changed[axis], bands_factor=factors.get(axis), **keys)
         keys |= {"frames": None, "frames_factor": None}

@@ -66,7 +66,7 @@ def _shape_of(value: Any) -> tuple[int, ...] | None:
         shapes = set(map(_shape_of, value))
         return (len(value), *shape) if len(shapes) == 1 and (shape := shapes.pop()) is not None else None
     if has_symbol(value):
-        return as_traced(value).cells.shape
+        return None if (x := as_traced(value)).dtype.kind == "c" else x.cells.shape
     if isinstance(value, dict):
         return None
     array = np.asarray(sizes.plain(value))
@@ -109,7 +109,7 @@ def _named_results(
             ends[label := f"result_{len(ends) + 1}"] = _arranged(array if array.ndim else array.reshape(1))
             results.append(Result(place, label, None if array.ndim else 0, type_for(array.dtype)))
     if statistics:
-        ends["statistics"] = _arranged(np.concatenate(statistics))
+        ends["statistics"] = _arranged(as_traced(np.concatenate(statistics)))
         if not ends["statistics"].is_single:
             raise NeedsLength(current().length_read)
     return ends, results

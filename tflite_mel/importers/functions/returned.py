@@ -108,8 +108,9 @@ class Returned:
                     raise OtherForm(f"in a result that was taken for the constant {result.value!r:.40}")
             elif result.index is None:
                 arrays[result.label] = _as_features(value)
-            elif (array := _as_features(value)).shape == result.shape:
-                vectors.setdefault(result.label, {})[result.span.start] = array
+            # librosa gives a tempo as an array of one, or as a number where it finds no onset.
+            elif (array := _as_features(value)).shape == result.shape or array.size == len(result.span) == 1:
+                vectors.setdefault(result.label, {})[result.span.start] = array.ravel()
             else:
                 raise OtherForm(f"in shape: {array.shape} against {result.shape}")
         return arrays | {label: np.hstack([own[n] for n in sorted(own)]) for label, own in vectors.items()}
@@ -117,7 +118,8 @@ class Returned:
 
 def _copied(value: Any) -> Any:
     """Returns the value with NumPy arrays of its own, since a function may use its arrays again."""
-    if isinstance(value, getattr(sys.modules.get("pandas"), "Series", ())) and value.index.inferred_type == "string":
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.Series) and value.index.inferred_type == "string":
         value = value.to_dict()
     kind, items = items_of(value)
     kind, items = ("", []) if kind == "complex" else (kind, items)

@@ -11,7 +11,7 @@ import numpy as np
 from tflite_mel.importers.functions import selection, statistics
 from tflite_mel.importers.functions.cells import cells_at, cells_of
 from tflite_mel.importers.functions.trace import Term, current
-from tflite_mel.importers.functions.traced import Traced
+from tflite_mel.importers.functions.traced import Traced, as_traced
 from tflite_mel.stages.positions import Positions
 
 
@@ -23,7 +23,7 @@ def as_mask(value: Any, used: set[Term]) -> Traced | None:
     if not current().length_read or not (term := _term_with(int(changes[0]) + 1, used)):
         return None
     is_real = np.arange(len(array)) < _count_of(term)
-    return np.where(is_real, float(array[0]), float(array[-1])).astype(array.dtype).reshape(np.shape(value))
+    return as_traced(np.where(is_real, float(array[0]), float(array[-1]))).astype(array.dtype).reshape(np.shape(value))
 
 
 def as_spread_times(value: Any, used: set[Term]) -> Traced | None:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -266,7 +266,8 @@ def picks_by_values(key: Any) -> bool:
 def _with_traced_bounds(part: Any) -> Any:
     if not isinstance(part, slice):
         return part
-    return slice(*(as_traced(end) if sizes.sizes_in(end) else end for end in (part.start, part.stop)), part.step)
+    start, stop = (as_traced(end) if sizes.sizes_in(end) else end for end in (part.start, part.stop))
+    return slice(start, stop, part.step)
 
 
 def _as_index(part: Any) -> Any:
@@ -386,3 +387,8 @@ def written_to(out: Any, result: Any) -> Any:
     if type(out) is Buffer:
         out[...] = result
     return result
+
+
+def moved_axis(x: Any, source: int, destination: int) -> Any:
+    """Does as `np.moveaxis`, for anything that stands for an array."""
+    return np.moveaxis(cast(Any, as_traced(x)), source, destination)

@@ -55,7 +55,7 @@ class StepMatrix(Resize):
 class WeightedSteps(Resize):
     """Sums of the first input's steps. The second has the same steps, and a band of weights for each sum."""
 
-    degree = None
+    degree = None  # type: ignore[assignment]
 
     def shape(self, *shapes: Shape) -> Shape:
         return shapes[0]

@@ -7,7 +7,7 @@ import numpy as np
 from tflite_mel.importers.functions import mapping, spectra
 from tflite_mel.importers.functions.hooks import Library
 from tflite_mel.importers.functions.libraries.librosa import librosa
-from tflite_mel.importers.functions.masked import places_along
+from tflite_mel.importers.functions.masked import StartOfIntervals, places_along
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.traced import Deferred, Traced, as_traced
 from tflite_mel.stages.trim import Trim
@@ -44,8 +44,7 @@ def split(y: Traced, top_db: float, ref: Any, frame_length: int, hop_length: int
     """Returns one interval that stands for all the loud ones, for code that joins them again."""
     is_loud = _loud_frames(y, top_db, ref, frame_length, hop_length)
     start, stop = _bounds(y, is_loud, hop_length)
-    start.kept_until = stop, is_loud[places_along(y, 0) // hop_length]
-    return [(start, stop)]
+    return [(StartOfIntervals(start, stop, is_loud[places_along(y, 0) // hop_length]), stop)]
 
 
 @library.rule(_EFFECTS)

@@ -95,7 +95,7 @@ def chroma_stft(y: Any, sr: float, S: Any, norm: Any, tuning: float | None, n_ch
 def chroma_cens(bins_per_octave: int, norm: Any, win_len_smooth: int | None, smoothing_window: Any, **cqt: Any) -> Any:
     """Returns the chroma in five levels, smoothed over time."""
     shares = librosa().feature.chroma_cqt(norm=1, bins_per_octave=bins_per_octave, **cqt)
-    levels = sum((shares > step) * 0.25 for step in (0.4, 0.2, 0.1, 0.05))
+    levels: Any = sum((shares > step) * 0.25 for step in (0.4, 0.2, 0.1, 0.05))
     if win_len_smooth:
         window = librosa().filters.get_window(smoothing_window, win_len_smooth + 2, fftbins=False)
         keys = {"frames": len(window), "before": (len(window) - 1) // 2, "after": len(window) // 2, "pad_mode": "zeros"}

@@ -10,7 +10,7 @@ from tflite_mel.importers.functions.hooks import Library
 from tflite_mel.importers.functions.libraries.librosa import librosa
 from tflite_mel.importers.functions.libraries.numpy_choices import looked_up
 from tflite_mel.importers.functions.masked import places_along
-from tflite_mel.importers.functions.traced import as_traced
+from tflite_mel.importers.functions.traced import moved_axis
 
 library = Library()
 _MEL = ("n_mels", "fmin", "fmax", "win_length", "window", "htk", "pad_mode", "power", "norm")
@@ -33,7 +33,7 @@ def onset_strength_multi(
 @library.rule("librosa")
 def autocorrelate(y: Any, max_size: int | None, axis: int) -> Any:
     """Returns the first lags of each row's autocorrelation."""
-    rows: Any = np.moveaxis(as_traced(y), axis, -1)
+    rows = moved_axis(y, axis, -1)
     length = rows.cells.shape[-1]
     size = 1 << (2 * length - 1).bit_length()
     return np.moveaxis(

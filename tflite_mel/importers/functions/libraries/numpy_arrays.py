@@ -81,8 +81,7 @@ for _function in (
     np.lib.stride_tricks.sliding_window_view,
 ):
     NUMPY[_function] = _moving(_function, keeps_padding=False)
-for _function in (np.fft.fftshift, np.fft.ifftshift):
-    NUMPY[_function] = _moving(_function)
+NUMPY |= {shift: _moving(shift) for shift in (np.fft.fftshift, np.fft.ifftshift)}
 for _name in _JOINS:
     NUMPY[getattr(np, _name)] = _joining(getattr(np, _name))
 

@@ -9,7 +9,7 @@ from tflite_mel.importers.functions.cells import Cells, bands_of, cells_at, fram
 from tflite_mel.importers.functions.conditions import Condition
 from tflite_mel.importers.functions.gathering import aligned, settled
 from tflite_mel.importers.functions.hooks import Library
-from tflite_mel.importers.functions.masked import Masked, picked_in_time, places_along
+from tflite_mel.importers.functions.masked import Masked, StartOfIntervals, picked_in_time, places_along
 from tflite_mel.importers.functions.refusals import Refusal, Unknown, depends_on_values
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import (
@@ -125,9 +125,7 @@ def looked_up(table: np.ndarray, indices: Any) -> Any:
     if isinstance(indices, Masked):
         return Masked(looked_up(table, indices.values), indices.mask)
     if table.ndim > 1:
-        return np.moveaxis(
-            as_traced([looked_up(column, indices) for column in np.moveaxis(table, 1, 0)]), 0, indices.ndim
-        )
+        return np.stack([looked_up(column, indices) for column in np.moveaxis(table, 1, 0)], indices.ndim)
     values = np.nan_to_num(table.astype(np.float64), posinf=1e37, neginf=-1e37)
     if len(values) > 1 and np.allclose(np.diff(values), step := values[1] - values[0], rtol=1e-9, atol=0):
         return indices * step + values[0]
@@ -156,9 +154,8 @@ def _sliced(x: Traced, axis: int, part: slice) -> Traced:
     """Traces a slice along time, of which a bound depends on the audio."""
     if part.step is not None:
         raise depends_on_values("This takes every few samples from a place that the audio's values choose")
-    if (interval := getattr(part.start, "kept_until", None)) and interval[0] is part.stop:
-        # The bounds come from `librosa.effects.split`, and stand for all its intervals.
-        return picked_in_time(x, axis, "where", interval[1])
+    if isinstance(part.start, StartOfIntervals) and part.start.stop is part.stop:
+        return picked_in_time(x, axis, "where", part.start.mask)
     start, stop = (None if end is None else as_traced(end) for end in (part.start, part.stop))
     before = (slice(None),) * axis
     if not has_symbol(part.start):
@@ -170,7 +167,7 @@ def _sliced(x: Traced, axis: int, part: slice) -> Traced:
     if own is not same or gain != other_gain or last <= first:
         return picked_in_time(picked_in_time(x, axis, "until", stop), axis, "from", start)
     # The code may have made sure that the whole window lies inside the clip.
-    cut = current().choose(("window", last - first), [lengths.fitted, lengths.limited])
+    cut = lengths.fitted if current().choose(("window", last - first), [True, False]) else lengths.limited
     rest = picked_in_time(x, axis, "from", start)
     return x.holding(mapping.along_time(rest.cells, axis, lambda term: cut(term, round(last - first))))
 
@@ -186,7 +183,7 @@ def _at(x: Traced, axis: int, indices: Traced) -> Any:
     else:
         first = x[(slice(None),) * axis + (slice(1),)]
         places = first * 0.0 + indices.reshape([-1 if own == axis else 1 for own in range(x.ndim)])
-        picked = np.take_along_axis(x, places, axis)  # type: ignore[assignment]
+        picked = _take_along_axis(x, places, axis)
     return picked if indices.ndim else picked.squeeze(axis)
 
 
@@ -252,9 +249,9 @@ def _setitem(x: Traced, key: Any, value: Any) -> Any:
     if (mask := _mask_in(key, x)) is None:
         parts = _by_axis(key, x.ndim)
         axes = [axis for axis, part in enumerate(parts) if not isinstance(part, slice) or picks_by_values(part)]
-        if len(axes) != 1 or getattr(mask := parts[axes[0]], "dtype", None) != np.bool_ or np.ndim(value):
+        if len(axes) != 1 or getattr(parts[axes[0]], "dtype", None) != np.bool_ or np.ndim(value):
             return _refuse()
-        parts[axes[0]] = slice(None)
+        mask, parts[axes[0]] = as_traced(parts[axes[0]]), slice(None)
         if any(part != slice(None) for part in parts):
             return _refuse()
         mask = mask.reshape([-1 if axis == axes[0] else 1 for axis in range(x.ndim)])

@@ -20,7 +20,7 @@ from tflite_mel.importers.functions.complex_values import (
 from tflite_mel.importers.functions.libraries import numpy_math  # noqa: F401, its rules are extended here
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.trace import Term
-from tflite_mel.importers.functions.traced import NUMPY, Deferred, Traced, as_traced, has_symbol, numpy_rule
+from tflite_mel.importers.functions.traced import NUMPY, Deferred, Traced, as_traced, has_symbol, moved_axis, numpy_rule
 from tflite_mel.stages.inverse_fourier import InverseFourier
 from tflite_mel.stages.sine import Sine
 
@@ -87,7 +87,7 @@ def _multiply(a: Any, b: Any) -> Any:
 @_for_complex(np.divide)
 def _divide(a: Any, b: Any) -> Any:
     if not has_symbol(b):
-        return a * (1 / b if np.isscalar(b) else 1 / np.asarray(b))
+        return a * (1 / (np.asarray(b) if isinstance(b, list | tuple) else b))
     if is_complex(b):
         size = abs(b)
         return a * (np.conj(b) / size) / size
@@ -141,6 +141,12 @@ def _arctan2(y: Any, x: Any) -> Traced:
     return z.holding(moved_to(term.inputs[1].joined("angle", term.inputs[0]), z.cells), np.finfo(z.dtype).dtype)
 
 
+@numpy_rule(np.angle)
+def _angle(z: Any, deg: bool = False) -> Any:
+    real, imaginary = parts(z)
+    return _arctan2(imaginary, real) * (180 / np.pi if deg else 1)
+
+
 NUMPY |= {
     np.sin: lambda x: x.holding(mapping.each_value(x.real_cells, functools.partial(_sine, cosine=False))),
     np.cos: lambda x: x.holding(mapping.each_value(x.real_cells, functools.partial(_sine, cosine=True))),
@@ -148,7 +154,6 @@ NUMPY |= {
     np.conjugate: lambda x: conjugate(x) if is_complex(x) else x,
     np.real: lambda val: part_of(val, "real") if is_complex(val) else val,
     np.imag: lambda val: part_of(val, "imaginary") if is_complex(val) else val * 0,
-    np.angle: lambda z, deg=False: np.arctan2(*parts(z)[::-1]) * (180 / np.pi if deg else 1),
     "as complex": lambda x: x.copy() if is_complex(x) else from_parts(x, 0),
 }
 
@@ -162,7 +167,7 @@ def _fitted(x: Any, size: int) -> Any:
 def _irfft(z: Traced, n: int) -> Any:
     z = _fitted(z, n // 2 + 1)
     real, imaginary = parts(z)
-    both = real if _is_zero(imaginary) else np.concatenate([real, imaginary], -1)
+    both: Any = real if _is_zero(imaginary) else np.concatenate([real, imaginary], -1)
     return real.holding(mapping.each_frame(both.cells, -1, lambda term: term.then(InverseFourier, n_fft=n)))
 
 
@@ -194,7 +199,7 @@ def _fft(x: Traced, n: int) -> Any:
 
 def _transform(transform: Callable[[Traced, int], Any], *, is_inverse: bool) -> Callable[..., Any]:
     def rule(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None) -> Any:
-        x: Any = np.moveaxis(as_traced(a), axis, -1)
+        x = moved_axis(a, axis, -1)
         n = int(n or (2 * (x.cells.shape[-1] - 1) if transform is _irfft else x.cells.shape[-1]))
         share = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}[norm]
         return np.moveaxis(transform(x, n) * float(n) ** (share if is_inverse else -share), -1, axis)

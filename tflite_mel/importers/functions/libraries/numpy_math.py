@@ -247,12 +247,12 @@ def _gradient(f: Any, *, axis: int | None = None) -> Any:
     if axis is None and x.ndim > 1:
         return tuple(_gradient(x, axis=own) for own in range(x.ndim))
     if not mapping.is_time(x.real_cells, axis or 0):
-        return spectra.times_matrix(x, axis or 0, np.gradient(np.eye(x.cells.shape[axis or 0]), axis=1))
+        return spectra.times_matrix(x, axis or 0, np.array(np.gradient(np.eye(x.cells.shape[axis or 0]), axis=1)))
     steps = spectra.shifted(x, axis or 0, -1, 0) - spectra.shifted(x, axis or 0, 0, -1)
     return (spectra.shifted(steps, axis or 0, 1, 0, "edge") + spectra.shifted(steps, axis or 0, 0, 1, "edge")) / 2
 
 
-@numpy_rule(np.trapezoid if hasattr(np, "trapezoid") else np.trapz)
+@numpy_rule(*(getattr(np, name) for name in ("trapezoid", "trapz") if name in vars(np)))
 def _trapezoid(y: Any, x: Any = None, dx: float = 1.0, axis: int = -1) -> Any:
     moved = np.moveaxis(y, axis, -1)
     return np.sum((moved[..., 1:] + moved[..., :-1]) * (dx if x is None else np.diff(x)) / 2, -1)

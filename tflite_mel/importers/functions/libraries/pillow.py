@@ -92,7 +92,7 @@ class _Picture(Holder):
             return self._with(grey.astype(np.float32), mode)
         x = np.clip(x, 0, 255).astype(np.uint8) if own == "F" else x
         if mode == "L":
-            return self._with(x if x.ndim == 2 else pictures.weighted_bytes(np.moveaxis(x, 2, 0)[:3], _LUMA, 16), mode)
+            return self._with(x if x.ndim == 2 else pictures.weighted_bytes(moved_axis(x, 2, 0)[:3], _LUMA, 16), mode)
         colours = np.dstack([x] * 3) if x.ndim == 2 else x[..., :3]
         if mode == "RGBA":
             colours = np.dstack([colours, colours[..., 0] * 0 + 255])
@@ -112,7 +112,7 @@ class _Picture(Holder):
 
     def split(self) -> tuple[Any, ...]:
         x: Traced = self.traced
-        return tuple(self._with(channel, "L") for channel in np.moveaxis(x, 2, 0)) if x.ndim == 3 else (self.copy(),)
+        return tuple(self._with(channel, "L") for channel in moved_axis(x, 2, 0)) if x.ndim == 3 else (self.copy(),)
 
     def __repr__(self) -> str:
         return repr(self.traced)

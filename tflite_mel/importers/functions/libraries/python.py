@@ -12,6 +12,7 @@ from tflite_mel.importers.functions.masked import Masked
 from tflite_mel.importers.functions.refusals import Line, Randomness
 from tflite_mel.importers.functions.trace import current
 from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, unwrapped
+from tflite_mel.stages.branches import MAX_PATHS
 
 library = Library()
 
@@ -42,6 +43,8 @@ def _extreme(builtin: Callable[..., Any], reduction: Callable[..., Any], pair: C
         if keywords or not has_symbol(values):
             return builtin(*values, **keywords)
         items = unwrapped(values[0] if len(values) == 1 else values)
+        # Pair by pair, a list of all samples would make a stage for each.
+        items = as_traced(items) if isinstance(items, list) and len(items) > MAX_PATHS else items
         return reduction(items, 0) if isinstance(items, Traced | Masked) else functools.reduce(pair, items)
 
     return extreme

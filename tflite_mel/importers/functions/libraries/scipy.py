@@ -13,7 +13,7 @@ from tflite_mel.importers.functions.hooks import Library, Rule, only
 from tflite_mel.importers.functions.libraries.numpy_choices import indexable
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.trace import current
-from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol
+from tflite_mel.importers.functions.traced import Traced, as_traced, has_symbol, moved_axis
 
 library = Library()
 _BOUNDARIES: dict[str | None, Any] = {None: "constant", "zeros": "constant", "even": "reflect", "constant": "edge"}
@@ -99,7 +99,7 @@ def spectrogram(x: Any, scaling: str, mode: str, **shared: Any) -> tuple[Any, An
     if mode == "psd":
         spectrum = segments.one_sided_power(spectrum, is_density=scaling == "density")
     else:
-        spectrum = {"magnitude": abs, "angle": np.angle, "complex": np.copy}[mode](spectrum * scale**0.5)
+        spectrum = getattr(np, {"magnitude": "abs", "angle": "angle", "complex": "copy"}[mode])(spectrum * scale**0.5)
     return segments.results(spectrum, segments.length / 2, hop)
 
 
@@ -127,7 +127,7 @@ def periodogram(x: Any, fs: float, window: Any, nfft: int | None, detrend: Any, 
 @library.rule("scipy.signal")
 def hilbert(x: Any, N: int | None, axis: int) -> Any:
     """Traces the analytic signal, whose imaginary part is the signal with each frequency delayed by a quarter turn."""
-    rows: Any = np.moveaxis(as_traced(x), axis, -1)
+    rows = moved_axis(x, axis, -1)
     size, is_time = int(N or rows.cells.shape[-1]), mapping.is_time(rows.real_cells, -1)
     turned: Any = np.fft.irfft(np.fft.rfft(rows, size) * -1j, size)
     if is_time:

@@ -10,6 +10,7 @@ from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.linear_filters import coefficients, padding_for
 from tflite_mel.importers.functions.refusals import Unknown
 from tflite_mel.importers.functions.traced import Symbol, Traced, as_traced, has_symbol, numpy_rule
+from tflite_mel.ir.framing import enclosing_power_of_two
 from tflite_mel.stages.detrend import Detrend
 from tflite_mel.stages.savgol import Savgol
 
@@ -78,6 +79,22 @@ def _audio_and_kernel(first: Any, second: Any, *, commutes: bool) -> tuple[Trace
     return as_traced(x), coefficients(kernel)
 
 
+def _correlated(a: Any, v: Any, mode: str) -> Any:
+    """Correlates two rows that both depend on the audio, by way of their spectra. The first is no shorter."""
+    a, v = as_traced(a), as_traced(v)
+    if a.ndim != 1 or v.ndim != 1 or v.cells.size > a.cells.size:
+        raise Unknown("A correlation of these two arrays")
+    length, taps = a.cells.size, v.cells.size
+    size = enclosing_power_of_two(length + taps - 1)
+    circular: Any = np.fft.irfft(np.fft.rfft(a, size) * np.conj(np.fft.rfft(v, size)), size)
+    first, count = {
+        "full": (1 - taps, length + taps - 1),
+        "same": (-(taps // 2), length),
+        "valid": (0, length - taps + 1),
+    }[mode]
+    return circular[np.arange(first, first + count)]
+
+
 @numpy_rule(np.convolve)
 def _numpy_convolve(a: Any, v: Any, mode: str = "full") -> Traced:
     x, taps = _audio_and_kernel(a, v, commutes=True)
@@ -91,6 +108,8 @@ def _numpy_convolve(a: Any, v: Any, mode: str = "full") -> Traced:
 
 @numpy_rule(np.correlate)
 def _numpy_correlate(a: Any, v: Any, mode: str = "valid") -> Traced:
+    if has_symbol(a) and has_symbol(v):
+        return _correlated(a, v, mode)
     x, taps = _audio_and_kernel(a, v, commutes=False)
     return _numpy_convolve(x, taps[::-1], mode)
 
@@ -105,7 +124,9 @@ def _convolve(in1: Any, in2: Any, mode: str, method: str = "auto", axes: Any = N
 
 @library.rule("scipy.signal")
 def correlate(in1: Any, in2: Any, mode: str, method: str) -> Traced:
-    """Traces a correlation with a constant, which is a convolution with its mirror image."""
+    """Traces a correlation. With a constant, it is a convolution with that constant's mirror image."""
+    if has_symbol(in1) and has_symbol(in2):
+        return _correlated(in1, in2, mode)
     x, kernel = _audio_and_kernel(in1, in2, commutes=False)
     return _convolve(x, np.flip(kernel), mode)
 

@@ -13,7 +13,7 @@ from tflite_mel.importers.functions.linear_filters import coefficients
 from tflite_mel.importers.functions.traced import Traced, as_traced
 
 library = Library()
-_LEVELS = {"mean": np.mean, "minimum": np.min, "maximum": np.max}
+_LEVELS: dict[str, Any] = {"mean": np.mean, "minimum": np.min, "maximum": np.max}
 
 
 @library.rule("scipy.signal")
@@ -30,7 +30,7 @@ def resample_poly(x: Any, up: int, down: int, axis: int, window: Any, padtype: s
     if not linear_filters.is_time(x, axis):
         return spectra.times_matrix(x, axis, signal().resample_poly(np.eye(x.cells.shape[axis]), up, down, 1, window))
     if isinstance(window, list | np.ndarray):
-        taps = coefficients(window)
+        taps: np.ndarray | None = coefficients(window)
     else:
         taps = None if window == ("kaiser", 5.0) else signal().firwin(20 * longer + 1, 1 / longer, window=window)
     return rates.resampled(x, axis, up, down, method="polyphase", taps=taps)

@@ -154,7 +154,7 @@ def _resize(images: Any, size: Any, method: str, antialias: bool) -> Traced:
     if x.ndim not in (3, 4):
         raise ValueError("'images' must have either 3 or 4 dimensions")
     only("method", method, *_FILTERS)
-    keys = {"filter": _FILTERS[method], "antialias": antialias and method not in ("nearest", "area")}
+    keys: dict[str, Any] = {"filter": _FILTERS[method], "antialias": antialias and method not in ("nearest", "area")}
     x = x if method == "nearest" else x.astype(np.float32)
     return pictures.rescaled(x, {-3: size[0], -2: size[1]}, library="tensorflow", **keys)
 

@@ -17,7 +17,7 @@ from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.refusals import Line, Randomness, Unknown, at
 from tflite_mel.importers.functions.tensors import as_arrays, as_tensors, torch
 from tflite_mel.importers.functions.trace import Term, current
-from tflite_mel.importers.functions.traced import Traced, has_symbol
+from tflite_mel.importers.functions.traced import Traced, has_symbol, moved_axis
 from tflite_mel.language.stage_list import StageList
 from tflite_mel.stages.energy import Energy
 from tflite_mel.stages.mel import Mel
@@ -101,7 +101,7 @@ def _filtered(run: Callable[..., Any], x: Traced, a: Any, b: Any, *, clamp: bool
     if np.ndim(a) == 1:
         result = run(x, -1, *linear_filters.as_sections(b, a))
     else:
-        rows = np.moveaxis(x, -2, 0) if batching else [x] * len(a)
+        rows = moved_axis(x, -2, 0) if batching else [x] * len(a)
         parts = (linear_filters.as_sections(*pair) for pair in zip(b, a, strict=True))
         result = np.stack([run(rows[number], -1, *own) for number, own in enumerate(parts)], -2)
     return np.clip(result, -1, 1) if clamp else result

@@ -31,7 +31,7 @@ def spectrogram(
         raise Randomness
     length = given["frame_length"]
     padded = np.pad(waveform, length // 2, given["pad_mode"]) if given["center"] else waveform
-    keys = {"remove_mean": bool(given["remove_dc_offset"]), "preemphasis": given["preemphasis"] or 0.0}
+    keys: dict[str, Any] = {"remove_mean": bool(given["remove_dc_offset"]), "preemphasis": given["preemphasis"] or 0.0}
     frames = spectra.framed(padded, length=length, hop=given["hop_length"], **keys)
     result = spectra.rfft(frames * window, fft_length or length).T
     if power is None:
