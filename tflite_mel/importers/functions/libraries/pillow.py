@@ -9,7 +9,7 @@ import numpy as np
 from tflite_mel.importers.functions import pictures
 from tflite_mel.importers.functions.hooks import Library, only
 from tflite_mel.importers.functions.refusals import Refusal, Unknown
-from tflite_mel.importers.functions.traced import Holder, Symbol, Traced, as_traced
+from tflite_mel.importers.functions.traced import Holder, Symbol, Traced, as_traced, moved_axis
 
 library = Library()
 #: By the values of `Image.Resampling`.
