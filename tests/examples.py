@@ -73,7 +73,7 @@ def random_spec(seed, *, for_c=False):
 WITHOUT_C = {
     *(example for example in EXAMPLES if example[0] in ("fit", "overlap_add", "percentile", "reverse", "running_sum")),
     *(example for example in EXAMPLES if example[0] in ("sort", "trim", "tuning", "zero_phase")),
-    *[("branches", 7), ("chroma", 1), ("constant_q", 1), ("resample", 1), ("rescale", 1)],
+    *[("branches", 7), ("chroma", 1), ("constant_q", 2), ("resample", 1), ("rescale", 1)],
 }
 WITH_C = [example for example in EXAMPLES if example not in WITHOUT_C]
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.examples import CLIPS, LOG_MEL, example_spec
+from tests.examples import CLIPS, WITH_C, LOG_MEL, example_spec
 from tests.support import (
     DATA,
     assert_same_in_range,
@@ -55,7 +55,7 @@ def test_a_preset_holds_the_float_limits(name):
 @pytest.mark.parametrize("name", ["branches", "deltas", "multiple", "output", "patches", "pcen", "per_clip", "resize"])
 def test_a_stage_whole_and_as_a_stream(name):
     """tests/devices has every example of every stage."""
-    spec = example_spec(name, -1)
+    spec = example_spec(name, dict(WITH_C)[name])
     timing = spec.graph.timing
     extractor = Extractor(convert(spec, stream=None if timing.whole_clip else timing.steps.hop), runtime="c")
     for clip in CLIPS:

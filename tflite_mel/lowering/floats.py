@@ -93,14 +93,18 @@ class FloatLowering:
         while waiting:
             if (own := waiting[-1]) in self.tensors:
                 waiting.pop()
-            elif method := self.methods.get(type(own.op)):
-                self.tensors[own] = method(self, own, own.op)
-            elif missing := [source for source in own.inputs if source not in self.tensors]:
-                waiting.append(missing[0])
+            elif type(own.op) in self.methods or not (missing := [x for x in own.inputs if x not in self.tensors]):
+                self.tensors[own] = self._lowered(own)
             else:
-                self.tensors[own] = self._write(own.op, *map(self, own.inputs))
-                self._keep_bins(own)
+                waiting.append(missing[0])
         return self.tensors[node]
+
+    def _lowered(self, node: Node) -> Tensor:
+        if method := self.methods.get(type(node.op)):
+            return method(self, node, node.op)
+        tensor = self._write(node.op, *map(self, node.inputs))
+        self._keep_bins(node)
+        return tensor
 
     def _write(self, op: ops.Op, *inputs: Tensor) -> Tensor:
         lowering = self.lowerings[type(op)]

@@ -54,8 +54,8 @@ class ConstantQ(Stage, kind="constant_q"):
     is_costly = True
     examples = [
         {"hop": 128, "bands": 30, "fmin": 900},
-        {"hop": 128, "bands": 20, "fmin": 900, "like_soxr": True, "estimates_tuning": True},
         {"hop": 160, "bands": 20, "fmin": 220, "pad_mode": "reflect", "power": 2},
+        {"hop": 128, "bands": 20, "fmin": 900, "like_soxr": True, "estimates_tuning": True},
     ]
 
     def _layout(self, sample_rate: int, tuning: float = 0.0) -> constant_q.Layout:

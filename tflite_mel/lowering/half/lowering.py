@@ -81,7 +81,7 @@ class HalfLowering(FloatLowering):
             return self(node.inputs[0]) + _is_zero(xp, self(node.inputs[0])) * value
         if idioms.is_infinite_mask(node):
             return self(node.inputs[0]) * LARGEST
-        result = super().__call__(node)
+        result = self._lowered(node)
         return _saturated(xp, result) if idioms.can_overflow(op) and not isinstance(result, np.ndarray) else result
 
     def _whole_hops(self, overrun: Node, samples: int, hop: int) -> Tensor:
