@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.examples import CLIPS, WITH_C, LOG_MEL, example_spec
+from tests.examples import CLIPS, LOG_MEL, WITH_C, example_spec
 from tests.support import (
     DATA,
     assert_same_in_range,
