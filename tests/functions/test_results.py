@@ -283,3 +283,21 @@ def test_one_clip_of_several_channels_may_have_a_batch_axis():
     clip = in_channels(999, 2)
     got = Extractor(convert(spec_of("level_difference")))(clip.T[None])
     assert_same_results(got, CHANNELS["level_difference"][0](clip)[None])
+
+
+@pytest.mark.slow
+def test_extract_saves_complex_parts_and_a_length_that_follows_the_audio(tmp_path):
+    def function(y):
+        return {"z": librosa.stft(y, n_fft=64), "loud": librosa.feature.rms(y=y[abs(y) > 0.2], frame_length=64)}
+
+    clip, model, saved = noise(5000), tmp_path / "a.tflite", tmp_path / "a.npz"
+    soundfile.write(audio := tmp_path / "a.wav", clip, RATE)
+    convert(Spec.from_function(function, sample_rate=RATE)).save(model)
+    assert not CliRunner().invoke(app, ["extract", str(model), str(audio), "-o", str(saved)]).exception
+    expected, got = function(clip), np.load(saved)
+    assert sorted(got) == ["loud", "loud_length", "z.imag", "z.real"]
+    assert got["loud_length"] == expected["loud"].shape[1]
+    np.testing.assert_allclose(got["loud"], expected["loud"], atol=1e-5)
+    np.testing.assert_allclose(got["z.real"] + 1j * got["z.imag"], expected["z"], atol=1e-4)
+    cut = Extractor(model).batch([clip, clip / 2])["loud"]
+    assert [own.shape for own in cut] == [function(own)["loud"].shape for own in (clip, clip / 2)]

@@ -44,7 +44,11 @@ class Recording:
         for name, result in named(self._model.results).items():
             value = returned
             for kind, key in result.place:
-                value = getattr(value, str(key)) if kind == "namedtuple" else value[key]
+                value = getattr(value, str(key)) if kind in ("namedtuple", "complex") else value[key]
+            if lengths := [
+                own for own in self._model.results if own.place == result.place and own.length_of is not None
+            ]:
+                value = _with_lengths(value, lengths[0].length_of or 0)[result is lengths[0]]
             found[name] = np.asarray([] if value is None or isinstance(value, dict) else value, result.dtype)
         if clips and (note := self._coverage()):
             console.note(f"{self._name}: {note}")
@@ -138,3 +142,12 @@ class Recording:
             "This model gives its frames late, or when the audio ends. To get them live, convert the model again "
             f"with --stream {audio.whole_hops(timing.steps.hop)}."
         )
+
+
+def _with_lengths(cut: np.ndarray | list[np.ndarray], axis: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns an array whose length follows the audio, and that length. Those of several clips are padded alike."""
+    if isinstance(cut, np.ndarray):
+        return cut, np.array(cut.shape[axis])
+    lengths = np.array([own.shape[axis] for own in cut])
+    is_cut = (np.arange(cut[0].ndim) == axis)[:, None]
+    return np.stack([np.pad(own, is_cut * [0, lengths.max() - own.shape[axis]]) for own in cut]), lengths

@@ -54,11 +54,15 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
 class _Dumper(yaml.SafeDumper):
     def represent_list(self, data: Any) -> yaml.SequenceNode:
         # Numbers share a line, and each stage has its own.
-        has_stages = any(isinstance(item, dict) for item in data)
-        node = self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=not has_stages)
-        for item in node.value * has_stages:
-            item.value[0][1].flow_style = True
+        node = self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=not _has_stages(data))
+        for item, own in zip(data, node.value, strict=True):
+            if isinstance(item, dict) and item and "branches" not in item:
+                own.value[0][1].flow_style = True
         return node
+
+
+def _has_stages(items: list[Any]) -> bool:
+    return any(isinstance(item, dict) or (isinstance(item, list) and _has_stages(item)) for item in items)
 
 
 _Dumper.add_representer(list, _Dumper.represent_list)
