@@ -293,6 +293,20 @@ def padded_with_the_minimum(y):
 
 
 @everyday()
+def padded_with_a_full_array(y):
+    x = log_mel(y)
+    if x.shape[1] >= 150:
+        return x[:, :150]
+    return np.concatenate([x, np.full((24, 150 - x.shape[1]), x.min())], axis=1)
+
+
+@everyday()
+def mean_by_pythons_sum(y):
+    levels = [np.sqrt(np.mean(y[number * 160 : (number + 1) * 160] ** 2)) for number in range(len(y) // 160)]
+    return np.array([sum(levels) / len(levels), max(levels)])
+
+
+@everyday()
 def stretched_by_interpolation(y):
     level = levels(y)
     return np.interp(np.linspace(0, len(level) - 1, 50), np.arange(len(level)), level)

@@ -53,10 +53,24 @@ def _moving(function: Callable[..., Any], *, keeps_padding: bool = True) -> Call
     return rule
 
 
+def _padding_value(items: list[Traced]) -> Traced | None:
+    """Returns the statistic with which one of the arrays is filled, if that pads another along time."""
+    filled = [x for x in items if x.cells.size > 1 and x.cells.min() == x.cells.max() >= 0]
+    is_padding = len(filled) == 1 and any(time_axis(x.cells) is not None for x in items)
+    return filled[0].holding(filled[0].cells.max()) if is_padding else None
+
+
 def _joining(function: Callable[..., Any]) -> Callable[..., Traced]:
     def rule(arrays: Any, *arguments: Any, dtype: Any = None, **keywords: Any) -> Traced:
         items = [as_traced(array) for array in arrays]
         current().count_operation(sum(item.cells.size for item in items))
+        if any(item.dtype.kind == "c" for item in items):
+            items = [
+                item if item.cells.max(initial=-1) < 0 else item.astype(np.result_type(item, 1j)) for item in items
+            ]
+        if function is np.concatenate and (value := _padding_value(items)) is not None:
+            shifted = [np.zeros(x.cells.shape) if np.all(x.cells == value.cells) else x - value for x in items]
+            return rule(shifted, *arguments, dtype=dtype, **keywords) + value
         cells = function([item.cells for item in items], *arguments, **keywords)
         # A loop that pads bit by bit gets one stage for all of its padding.
         result = like_the_traced(items, cells if source.is_in_a_while() else without_padding(cells))
@@ -158,7 +172,17 @@ def _array(value: Any, dtype: Any = None, *_: Any, ndmin: int = 0, **__: Any) ->
 
 for _name in ("float32", "float64", "int16", "int32", "int64", "uint8"):
     library.rule("numpy", _name)(lambda *value, name=_name: _array(*value, name))
-for _name in ("zeros", "empty", "ones", "full"):
+
+
+@library.rule("numpy", "full", always=True, only_for_the_user=True)
+def _full(*arguments: Any, **keywords: Any) -> Any:
+    given = dict(zip(("shape", "fill_value", "dtype"), arguments, strict=False)) | keywords
+    if has_symbol(value := given.get("fill_value")):
+        return np.broadcast_to(as_traced(value), sizes.making(np.zeros, given["shape"]).shape).copy()
+    return _as_buffer(sizes.making(np.full, *arguments, **keywords))
+
+
+for _name in ("zeros", "empty", "ones"):
     # `np.empty` would leave values that differ from run to run.
     _make = getattr(np, _name.replace("empty", "zeros"))
     library.rule("numpy", _name, always=True, only_for_the_user=True)(

@@ -52,6 +52,7 @@ def _extreme(builtin: Callable[..., Any], reduction: Callable[..., Any], pair: C
 
 def _sum(values: Any, start: Any = 0) -> Any:
     own = unwrapped(values)
+    own = as_traced(own) if isinstance(own, list) and len(own) > MAX_PATHS and has_symbol(own) else own
     return np.sum(own, 0) + start if isinstance(own, Traced | Masked) else sum(values, start)
 
 
