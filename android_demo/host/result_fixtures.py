@@ -17,6 +17,11 @@ BANDS = [
 RESULTS = Spec(
     sample_rate=16000,
     stages=[
+        {"keep": {"label": "audio"}},
+        {"resample": {"up": 3, "down": 7, "method": "sinc"}},
+        *BANDS,
+        {"keep": {"label": "slower"}},
+        {"recall": {"label": "audio"}},
         *BANDS,
         {"keep": {"label": "mel"}},
         {"limit": {"most": 40}},
@@ -32,6 +37,7 @@ RESULTS = Spec(
         {"at": ["rate"], "value": 16000},
         {"at": ["start"], "label": "start"},
         {"at": ["frames"], "label": "count", "index": 0, "type": "int64"},
+        {"at": ["slower"], "label": "slower"},
     ],
 )
 TWO_CHANNELS = Spec(

@@ -47,6 +47,7 @@ def describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[
     clips = None if options.stream else clips_of_all(graphs, options.samples, audio)
     constants = {name: result.value for name, result in named(spec.results).items() if not result.label}
     outputs = [_output(name, x, spec.parts[str(x.label)].graph) for name, x in output_results(spec).items()]
+    needs_growth = not (outputs or options.samples or options.stream) and _outgrows_its_timing(graphs[0])
     return {
         "format": FORMAT_VERSION,
         "spec": spec.to_dict(),
@@ -56,6 +57,7 @@ def describe(spec: Spec, options: Options, stream: StreamLayout | None) -> dict[
         "stream": stream and asdict(stream),
         "clip_step": clips and clips.step,
         "clip_reach": clips and clips.reach,
+        **({"growth": _growth(graphs[0])} if needs_growth else {}),
         **({"results": {"outputs": outputs, "constants": constants}} if outputs else {}),
     }
 
@@ -68,15 +70,25 @@ def _output(name: str, result: Result, graph: Graph) -> dict[str, Any]:
     """Describes one output of a model with named results, so that a caller can work out its shape for any clip."""
     if result.index is not None:
         return {"name": name, "layout": {"flatten": True}, "growth": None}
+    growth = None if graph.output.node.grid.fixed else _growth(graph)
+    return {"name": name, "layout": _layout(graph), "growth": growth}
+
+
+def _outgrows_its_timing(graph: Graph) -> bool:
+    """Says whether the output's shape changes with the clip in a way that the count of frames does not tell."""
+    grid = graph.output.node.grid
+    return not grid.fixed and (graph.layout.flatten or len(grid.roundings) > bool(graph.timing.rounding))
+
+
+def _growth(graph: Graph) -> dict[str, Any]:
     grid, axis = graph.output.node.grid, graph.timing.time_axis
-    growth = {
+    return {
         "axis": axis,
         "per_step": graph.layout.shape((1, *graph.output.node.shape))[axis],
         "roundings": [{"hop": x.hop, "offset": x.count_offset, **asdict(rounding)} for x, rounding in grid.roundings],
         "hop": grid.steps.hop,
         "offset": grid.steps.count_offset,
     }
-    return {"name": name, "layout": _layout(graph), "growth": None if grid.fixed else growth}
 
 
 def add_own_metadata(model: schema.ModelT, metadata: dict[str, Any]) -> None:

@@ -92,19 +92,10 @@ def audio():
     return speech[abs(speech[:-16000]).argmax() :][:16000]
 
 
-def has_no_rule_for_its_shape(converted):
-    grid, options = converted.spec.graph.output.node.grid, converted.options
-    is_open = not (options.samples or options.stream or grid.fixed)
-    return is_open and (len(grid.roundings) > bool(converted.timing.rounding) or converted.spec.graph.layout.flatten)
-
-
 def assert_as_in_python(page, converted, audio):
     pcm, lengths = parity_fixtures.as_recorded(audio, converted), parity_fixtures.clip_lengths(converted)
     lengths = lengths[:1] if converted.options.samples and converted.timing.upset_by_silence else lengths
     results = call(page, converted.content, EACH_CLIP.format(lengths), pcm)
-    if has_no_rule_for_its_shape(converted):
-        assert "Convert it with --seconds" in results["refusal"]
-        return
     assert isinstance(results, list), results
     extractor = Extractor(converted)
     if converted.options.precision == "int16x8" and not converted.labels:
@@ -148,10 +139,7 @@ def test_the_shape_of_each_stages_features(page, subtests):
         with subtests.test(number):
             converted = convert(spec)
             shapes = call(page, converted.content, f"{lengths}.map((samples) => model.file.resultShape(samples))")
-            if has_no_rule_for_its_shape(converted):
-                assert "Convert it with --seconds" in shapes["refusal"]
-            else:
-                assert shapes == [list(spec.shape(samples)) for samples in lengths]
+            assert shapes == [list(spec.shape(samples)) for samples in lengths]
 
 
 def test_resampling_and_channels(page, audio, subtests):
@@ -308,7 +296,8 @@ def test_named_results_have_their_own_names_and_shapes(page):
     converted, pcm = convert(result_fixtures.RESULTS), make_fixtures.speech()
     for samples in result_fixtures.LENGTHS:
         assert_same_results_as_in_python(page, converted, pcm[:samples])
-    assert "mel, start, frames. Call results()" in call(page, converted.content, "model.extract(pcm)", pcm)["refusal"]
+    refusal = call(page, converted.content, "model.extract(pcm)", pcm)["refusal"]
+    assert "mel, start, frames, slower. Call results()" in refusal
 
 
 @pytest.mark.parametrize("stream", [None, 128])

@@ -17,6 +17,7 @@ from tests.live.models import projection
 from tests.support import LN_MAGNITUDE, assert_same_levels, model, voice
 from tflite_mel import Extractor, preset
 from tflite_mel.converters import convert, join
+from tflite_mel.runtime.model import with_checksum
 
 pytestmark = pytest.mark.devices
 
@@ -74,6 +75,8 @@ def test_a_refused_microphone_says_how_to_allow_it(page, digits):
 def test_each_wrong_file_is_named_and_leaves_what_was_shown(page, digits, tmp_path):
     for name, samples in {"click.wav": 10, "long.wav": 301 * 8000, "voice.flac": 8000}.items():
         soundfile.write(tmp_path / name, np.resize(voice(), samples), 8000)
+    # Format 4 has no `growth`, without which this model's shape is unknown.
+    limited = convert(staged({"limit": {"most": 30}})).content
     files = {
         "notes.txt": (b"Not audio", "is neither a .tflite model nor audio"),
         "empty.wav": (b"", "is neither a .tflite model nor audio"),
@@ -82,7 +85,7 @@ def test_each_wrong_file_is_named_and_leaves_what_was_shown(page, digits, tmp_pa
         "text.tflite": (b"Not a model", "not a .tflite file"),
         "half.tflite": (model("yamnet").content[:9000], "cut short"),
         "classifier.tflite": (projection((1, 7, 64), 2), "tflite-mel join"),
-        "limit.tflite": (convert(staged({"limit": {"most": 30}})).content, "with --seconds"),
+        "limit.tflite": (with_checksum(limited.replace(b'"growth"', b'"unread"')), "Convert it again"),
         "nan.wav": (wav(np.r_[voice(), np.nan], 48000), "must be finite"),
         "batch.tflite": (model("yamnet", samples=400, batch=2).content, "without --batch"),
     }

@@ -1,6 +1,6 @@
 // What a model says about itself. The project's docs/model-file.md describes each key.
 
-import type { NamedOutput } from "./named.js";
+import type { Growth, NamedOutput } from "./named.js";
 
 export const FORMAT = 5;
 
@@ -67,6 +67,7 @@ export interface Metadata {
   };
   stream?: StreamLayout | null;
   layout: Axes & { frame_hop: number; has_fixed_steps: boolean };
+  growth?: Growth;
   results?: { outputs: NamedOutput[]; constants: Record<string, unknown> };
   labels?: string[][] | null;
   detector?: Detector | null;

@@ -49,13 +49,14 @@ export class ModelFile {
 
   /** Returns the first output's shape without its batch axis, for a whole clip of this length. */
   resultShape(samples: number): number[] {
-    const { options, timing, layout, labels } = this.metadata;
+    const { options, timing, layout, labels, growth } = this.metadata;
     const shape = this.outputs[0].shape.slice(1);
     if (labels || options.samples || layout.has_fixed_steps) return shape;
+    if (growth) return shapeFor(growth, this.lengths.resampled(samples), shape);
     if (this.axes.flatten || timing.whole_clip.some((stage) => /multiple|limit/.test(stage))) {
       throw new MelError(
         "LiteRT.js must be told this model's output shape, which its metadata does not give for each length. " +
-          "Convert it with --seconds.",
+          "Convert it again with this release of tflite-mel.",
       );
     }
     return shape.with(timing.time_axis, this.lengths.stepsOfClip(samples));
@@ -66,7 +67,7 @@ export class ModelFile {
     const length = this.lengths.resampled(samples);
     const named = this.metadata.results?.outputs;
     if (!named) return [this.resultShape(samples)];
-    return named.map((output, place) => shapeFor(output, length, this.outputs[place].shape.slice(1)));
+    return named.map((output, place) => shapeFor(output.growth, length, this.outputs[place].shape.slice(1)));
   }
 
   /** Returns a copy of a model of any length that takes `samples`. LiteRT.js cannot resize a loaded model. */

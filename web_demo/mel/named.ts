@@ -7,28 +7,30 @@ interface Steps {
   offset: number;
 }
 
+/** How one axis of an output grows with the clip. */
+export interface Growth extends Steps {
+  axis: number;
+  per_step: number;
+  roundings: (Steps & { multiple: number; least: number; most: number | null; made?: number })[];
+}
+
 export interface NamedOutput {
   name: string;
   layout: Axes;
-  /** How one axis grows with the clip, or null if the shape is fixed. */
-  growth:
-    | (Steps & {
-        axis: number;
-        per_step: number;
-        roundings: (Steps & { multiple: number; least: number; most: number | null })[];
-      })
-    | null;
+  /** Null if the shape is fixed. */
+  growth: Growth | null;
 }
 
 const stepsOf = (samples: number, { hop, offset }: Steps) => Math.max(0, Math.floor((samples + offset) / hop));
 
 /** Returns an output's shape for a clip of so many samples at the Spec's rate. Neither shape has the batch axis. */
-export function shapeFor({ growth }: NamedOutput, samples: number, stored: number[]): number[] {
+export function shapeFor(growth: Growth | null, samples: number, stored: number[]): number[] {
   if (!growth) return stored;
   for (const rule of growth.roundings) {
-    const { hop, offset, least, multiple, most } = rule;
-    const padded = least + Math.ceil(Math.max(0, stepsOf(samples, rule) - least) / multiple) * multiple;
-    samples = hop * Math.min(padded, most ?? padded) - offset;
+    const { hop, offset, least, multiple, most, made } = rule;
+    const beyond = Math.max(0, stepsOf(samples, rule) - least);
+    const steps = made ? Math.ceil((beyond * made) / multiple) : least + Math.ceil(beyond / multiple) * multiple;
+    samples = hop * Math.min(steps, most ?? steps) - offset;
   }
   return stored.with(growth.axis, stepsOf(samples, growth) * growth.per_step);
 }

@@ -22,7 +22,7 @@ class ResultsTest(private val runtime: Runtime) {
         val cases = JSONObject(folder.resolve("results.json").readText())
         for (samples in cases.keys()) {
             val results = extractor.results(speech.copyOf(samples.toInt()))
-            assertEquals(listOf("mel", "start", "frames"), results.keys.toList())
+            assertEquals(listOf("mel", "start", "frames", "slower"), results.keys.toList())
             for ((name, features) in results) {
                 val expected = cases.getJSONObject(samples).getJSONObject(name)
                 val shape = with(expected.getJSONArray("shape")) { IntArray(length(), ::getInt) }
@@ -33,7 +33,7 @@ class ResultsTest(private val runtime: Runtime) {
             assertEquals(6, results.getValue("mel").bands)
         }
         assertEquals(16000, JSONObject(extractor.constants).getInt("rate"))
-        assertRefused("mel, start, frames", "results()") { extractor.extract(speech.copyOf(700)) }
+        assertRefused("mel, start, frames, slower", "results()") { extractor.extract(speech.copyOf(700)) }
     }
 
     @Test

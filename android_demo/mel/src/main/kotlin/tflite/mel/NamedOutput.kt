@@ -23,11 +23,14 @@ internal class NamedOutput(json: JSONObject) {
     private fun stepsOf(samples: Long, rule: JSONObject): Long =
         max(0, samples + rule.getLong("offset")) / rule.getLong("hop")
 
-    /** The length of a clip that has the steps which a stage pads or cuts this one to. */
+    /** The length of a clip that has the steps which a stage pads, cuts or resamples this one to. */
     private fun rounded(samples: Long, rule: JSONObject): Long {
         val least = rule.getLong("least")
         val multiple = rule.getLong("multiple")
-        val padded = least + (max(0, stepsOf(samples, rule) - least) + multiple - 1) / multiple * multiple
+        val beyond = max(0, stepsOf(samples, rule) - least)
+        val padded =
+            if (rule.has("made")) (beyond * rule.getLong("made") + multiple - 1) / multiple
+            else least + (beyond + multiple - 1) / multiple * multiple
         val steps = if (rule.isNull("most")) padded else min(padded, rule.getLong("most"))
         return rule.getLong("hop") * steps - rule.getLong("offset")
     }
