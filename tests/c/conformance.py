@@ -37,7 +37,8 @@ def assert_conforms_on(machine, folder, spec, *, fixed_point=False):
         if len(clip) == lengths[0] and not fixed_point:
             assert_same_in_range(got, wanted)
         # A clip of one frame can have no range of its own. The output's step is this test's choice, and not an error.
-        errors = np.maximum(abs(got - wanted) - (output.scale or 0) / 2, 0) / max(np.ptp(wanted), np.ptp(expected[0]))
+        extent = max(np.ptp(wanted), np.ptp(expected[0])) or abs(wanted).max()
+        errors = np.maximum(abs(got - wanted) - (output.scale or 0) / 2, 0) / extent
         assert errors.max() <= (0.01 if fixed_point else 0.001)
         # The limit for integers is 1% here. Their square root and log are interpolated, and good to 3e-5.
         assert np.percentile(errors, 99) <= 0.003

@@ -62,7 +62,13 @@ def spec_of(case):
 def assert_conforms(features, clips, spec):
     for got, clip in zip(np.asarray(features), clips, strict=True):
         assert (got.shape, got.dtype) == (spec.shape(len(clip)), np.float32)
-        assert_same_in_range(got, nearest_reference(got, reference_features(clip, spec), clip, spec))
+        expected = nearest_reference(got, reference_features(clip, spec), clip, spec)
+        if np.ptp(expected) > 1e-12:
+            assert_same_in_range(got, expected)
+        else:
+            # One value has no range, and nor have two frames without their trend. The long clips give the size.
+            size = max(abs(reference_features(whole, spec)).max() for whole in CLIPS)
+            np.testing.assert_allclose(got, expected, rtol=0, atol=1e-4 * size)
 
 
 def assert_holds_its_limit(name, layer):

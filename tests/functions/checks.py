@@ -70,12 +70,13 @@ def assert_same_results(got, expected):
         assert list(got) == list(expected) if isinstance(expected, dict) else len(got) == len(expected)
         for key in expected if isinstance(expected, dict) else range(len(expected)):
             assert_same_results(got[key], expected[key])
-    elif np.asarray(expected).dtype.kind != "f":
+    elif np.asarray(expected).dtype.kind not in "fc":
         assert np.asarray(got).dtype.kind == np.asarray(expected).dtype.kind
         np.testing.assert_array_equal(got, expected)
     elif np.ndim(expected):
         assert got.shape == expected.shape
-        assert_same_in_range(got, expected)
+        assert_same_in_range(np.real(got), np.real(expected))
+        assert_same_in_range(np.imag(got), np.imag(expected))
     else:
         assert type(got) is float
         assert got == pytest.approx(expected, rel=1e-4, abs=1e-7)

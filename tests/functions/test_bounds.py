@@ -84,13 +84,21 @@ def test_a_given_length_keeps_the_functions_own_padding_or_cropping(fit, ending)
         assert_same_in_range(extractor(clip), ending(logs(fit(clip))))
 
 
+def logs_of_the_middle(y):
+    return logs(y[(len(y) - 2 * RATE) // 2 :][: 2 * RATE])
+
+
 @pytest.mark.slow
-@ENDINGS
-def test_a_given_length_does_not_hide_cropping_that_no_stage_does(ending):
+def test_a_given_length_does_not_hide_cropping_that_no_stage_does():
     with pytest.raises(MelError, match=r"fix_length\(audio, size=2000\)"):
-        Spec.from_function(
-            lambda y: ending(logs(y[(len(y) - 2 * RATE) // 2 :][: 2 * RATE])), sample_rate=RATE, seconds=2
-        )
+        Spec.from_function(logs_of_the_middle, sample_rate=RATE, seconds=2)
+
+
+@pytest.mark.slow
+def test_a_given_length_keeps_cropping_whose_frames_are_averaged():
+    extractor = extractor_of(lambda y: logs_of_the_middle(y).mean(0), seconds=2)
+    for clip in map(noise, (777, 2 * RATE, 2501, 5555)):
+        assert_same_in_range(extractor(clip), logs_of_the_middle(clip).mean(0))
 
 
 def test_the_advice_to_pad_at_the_end_works():

@@ -31,8 +31,9 @@ def with_an_ending(stages):
 @pytest.mark.slow
 def test_every_stage_follows_a_trim():
     specs = {example: with_an_ending([TRIM, *example_spec(*example).stages]) for example in EXAMPLES}
-    # These must come first, or last.
-    assert {name for (name, _), spec in specs.items() if not spec} <= {"output", "patches", "microfrontend", "waveform"}
+    # These must come first, or last. So must resampling at a ratio that no whole hop gives.
+    refused = {example for example, spec in specs.items() if not spec} - {("resample", 1)}
+    assert {name for name, _ in refused} <= {"output", "patches", "microfrontend", "waveform"}
     for example, spec in specs.items():
         if spec:
             try:

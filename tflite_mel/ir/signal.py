@@ -145,6 +145,11 @@ class Signal:
         """Multiplies each frame by a matrix, [bands, columns], which the function makes when it is needed."""
         return self.then(ops.Matrix(functools.cache(matrix), columns, **options))
 
+    def for_a_matrix(self) -> "Signal":
+        """Returns the same values, in a form that a matrix after them folds into, if their stage has noted one."""
+        node, dense = self.notes.get("dense_form", (None, None))
+        return replace(self, node=dense) if node is self.node else self
+
     def band_sum(self, weights: Constant = 1.0) -> "Signal":
         """Returns the weighted sum of each frame's bands, as one band."""
         column = (np.ones(self.bands) * weights)[:, None]

@@ -14,6 +14,7 @@ from tflite_mel.stages.base import MAX_WHOLE_FFT, Stage
 #: Up to this length, one dense matrix is about as fast as two small ones with the moves between them.
 _LONGEST_DENSE = 512
 _LARGEST_FACTOR = 5800
+_MAX_WEIGHTS = 2**25
 
 
 def dft_parts(x: Signal, n_fft: int, margin: int = 0) -> tuple[Signal, Signal]:
@@ -36,8 +37,8 @@ def dft_parts(x: Signal, n_fft: int, margin: int = 0) -> tuple[Signal, Signal]:
 class FourierParts(Stage, kind="fourier_parts"):
     """The real part of each frame's DFT, its imaginary part, or the one beside the other.
 
-    Up to an `n_fft` of 512 it is a dense matrix, which takes in a window before it and a `mel` or a `matrix` after it.
-    With `frames.span`, the phase is that of a frame in the middle of the span, as in librosa and torch.
+    Up to an `n_fft` of 512, or before a `mel` or a `matrix`, it is a dense matrix, which takes in that stage and a
+    window. With `frames.span`, the phase is that of a frame in the middle of the span, as in librosa and torch.
     """
 
     n_fft: int = Field(ge=2, le=MAX_WHOLE_FFT, description="Frames are padded with zeros to this length.")
@@ -58,10 +59,12 @@ class FourierParts(Stage, kind="fourier_parts"):
             waves = np.fft.rfft(np.eye(x.bands, margin + x.bands, margin), self.n_fft)
             return np.hstack(self._kept(waves.real, waves.imag))
 
+        spectrum = dense = x.matmul(matrix, bins * (1 + is_both), in_runs=True, folds=True)
         if self.n_fft > _LONGEST_DENSE:
             spectrum = Signal.beside(*self._kept(*dft_parts(x, self.n_fft, margin)))
-        else:
-            spectrum = x.matmul(matrix, bins * (1 + is_both), in_runs=True, folds=True)
+            if x.bands * dense.bands <= _MAX_WEIGHTS:
+                # Folded with a bank, the dense matrix is small, and rounds once where the bank's terms cancel.
+                spectrum = spectrum.noting(dense_form=(spectrum.node, dense.node))
         spectrum = spectrum.noting(n_fft=self.n_fft, has_parts=True)
         if is_both:
             return spectrum.described(content="bands", band_name="real and imaginary parts")

@@ -31,7 +31,8 @@ class Matrix(Stage, kind="matrix"):
         if len(weights) != x.bands:
             hint = "Transpose it." if weights.shape[1] == x.bands else "Give a row for each."
             raise MelError(f"{x.origin.key}.values has {len(weights)} rows, but there are {x.bands} bands. {hint}")
-        product = x.matmul(lambda: weights, weights.shape[1]).described(content="bands", frequencies=None)
+        product = x.for_a_matrix().matmul(lambda: weights, weights.shape[1])
+        product = product.described(content="bands", frequencies=None)
         is_filterbank = x.scale and not x.scale.is_logarithmic and weights.min() >= 0
         return product.like_all_bands_of(x) if is_filterbank else product
 

@@ -137,7 +137,7 @@ class Mel(Stage, kind="mel"):
             raise MelError(f"mel.fmin ({self.fmin:g} Hz) must be below mel.fmax ({self.fmax:g} Hz).")
         if x.bands != n_fft // 2 + 1:
             raise MelError(f"'mel' takes the spectrum's {n_fft // 2 + 1} bins, but gets {x.bands}. Put it earlier.")
-        bands = x.matmul(lambda: self.matrix(rate, n_fft), self.bands)
+        bands = x.for_a_matrix().matmul(lambda: self.matrix(rate, n_fft), self.bands)
         # Bands of a spectrum that was compressed or scaled bin by bin stand for no one strength.
         is_linear = x.scale and not x.scale.is_logarithmic and np.ndim(x.scale.factor) == 0
         frequencies = self.edges(rate)[1:-1] * rate / self.nominal_rate(rate)

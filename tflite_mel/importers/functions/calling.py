@@ -177,9 +177,9 @@ class UsersFunction:
             yield replace(self, folder=Path(folder)) if self.folder else self
 
     def shaped(self, samples: np.ndarray) -> np.ndarray:
-        """Returns a copy of [samples] or of [samples, channels], with the axes that the function takes."""
+        """Returns [samples] or [samples, channels] with the axes that the function takes."""
         samples = samples.reshape(-1) if self.channels == 1 else samples if self.has_channels_last else samples.T
-        return samples[(None,) * (self.tensor_axes - samples.ndim)].copy()
+        return samples[(None,) * (self.tensor_axes - samples.ndim)]
 
     @property
     def audio_in_words(self) -> str:
@@ -189,8 +189,8 @@ class UsersFunction:
     def argument_for(self, audio: np.ndarray) -> Any:
         """Returns a copy of the audio, or the path of a file that holds it."""
         if self.tensor_axes:
-            return sys.modules["torch"].tensor(self.shaped(audio))
-        return self._file_for(audio, self.sample_rate) if self.folder else self.shaped(audio)
+            return sys.modules["torch"].tensor(self.shaped(audio).copy())
+        return self._file_for(audio, self.sample_rate) if self.folder else self.shaped(audio).copy()
 
     def _file_for(self, frames: np.ndarray, rate: int) -> str | Path:
         """Writes a WAV file. It has 16 bits if those hold the audio, or if the function reads no others."""

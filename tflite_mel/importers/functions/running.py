@@ -83,7 +83,7 @@ def _returned(function: UsersFunction, trace: Trace) -> Any:
         trace.path = str(path := function.argument_for(np.zeros((trace.samples, trace.channels), np.float32)))
 
     def audio() -> Traced:
-        return _Argument(function.shaped(np.stack([cells_of(channel) for channel in trace.each_channel], 1)))
+        return _Argument(function.shaped(np.stack([cells_of(channel) for channel in trace.each_channel], 1)).copy())
 
     def call() -> Any:
         argument = path if function.folder else audio()

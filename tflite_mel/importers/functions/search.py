@@ -155,6 +155,8 @@ class _Search:
         refusal = self._refusal_of(worst)
         if type(refusal) is NeedsLength and not worst.trace.lengths.has_escaped and self._failures:
             refusal.line = self._culprit
+        if type(refusal) is NeedsLength and not refusal.line and worst.trace.first_excerpt:
+            refusal = VaryingLength(worst.trace.first_excerpt)
         raise self._for_some_lengths(refusal, worst) if isinstance(failed[0].outcome, NeedsLength) else refusal
 
     def _differs_once_cut(self, run: Run) -> Refusal:
