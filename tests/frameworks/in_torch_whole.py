@@ -32,7 +32,7 @@ LOG_MEL = "frames window fourier mel log"
 MODULES = {
     models.sequential_cnn: (3, None, f"{LOG_MEL} standard"),
     models.FunctionalRecurrent: (2, 0.5, "frames window fourier log1p per_clip"),
-    models.Transformer: (2, 0.5, "frames window fourier mel db mfcc branches branches"),
+    models.Transformer: (2, 0.5, "waveform frames window fourier mel db mfcc branches branches branches"),
     models.own_layer: (2, 1, LOG_MEL),
     models.KaldiStatistics: (1, None, f"waveform {LOG_MEL} summary scale"),
     models.FrozenDft: (2, 1, LOG_MEL),
@@ -136,9 +136,9 @@ def log_mel(self, audio):
     return self.mel(audio).log1p()
 
 
-def phases(self, audio):
+def gammas(self, audio):
     spectrum = torch.stft(audio, 14, return_complex=True)
-    return torch.cat([spectrum.abs(), spectrum.angle()], 1)
+    return torch.cat([spectrum.abs(), spectrum.abs().lgamma()], 1)
 
 
 def by_loudness(self, audio):
@@ -173,7 +173,7 @@ def after(*front):
     [
         (lambda: after(nn.Conv1d(1, 16, 80, 16)), 1, r"no front end inside.* the layer '0' \(Conv1d\).*litert-torch"),
         (after, 1, r"the layer '0' \(Conv1d\) raised.*If it takes features and not audio"),
-        (lambda: Around(phases), 1, r"(?s)in Around.forward.*phase.*angle"),
+        (lambda: Around(gammas), 1, r"(?s)in Around.forward.*lgamma"),
         (lambda: after(mel(), T.TimeMasking(30)), 1, r"the layer '1' \(TimeMasking\) draws random.*self.training"),
         (lambda: Around(log_mel, F.dropout), 1, r"(?s)torch_models.py:\d+: .*Around.forward draws random"),
         (lambda: after(mel()), None, "any number of frames.*--seconds"),

@@ -62,7 +62,7 @@ class FunctionalRecurrent(nn.Module):
 
 
 class Transformer(nn.Module):
-    """Its positions change along time, so they cannot go to the front end."""
+    """Its positions change along time, so the front end that adds them is for one length."""
 
     def __init__(self):
         super().__init__()

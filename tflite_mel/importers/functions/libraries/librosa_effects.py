@@ -79,3 +79,9 @@ def hpss(S: Traced, kernel_size: Any, power: float, mask: bool, margin: Any) -> 
         for own, other, wider in zip(medians, medians[::-1], margins, strict=True)
     )
     return (harmonic, percussive) if mask else (S * harmonic, S * percussive)
+
+
+@library.rule(_EFFECTS)
+def time_stretch(y: Any, rate: float) -> Any:
+    """No stage is a phase vocoder. Left to itself, each version of librosa would be refused for another cause."""
+    raise Unknown("librosa's time_stretch")
