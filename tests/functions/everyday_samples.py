@@ -1,6 +1,7 @@
 """Functions that choose by the audio's values, use complex spectra or describe music. Each stands for its kind."""
 
 import math
+from functools import partial
 
 import librosa
 import numpy as np
@@ -11,17 +12,10 @@ import scipy.stats
 import speechpy
 from transformers import audio_utils
 
-from tests.functions.samples import RATE, SIZES, Sample, log_mel, mel
+from tests.functions.samples import RATE, SIZES, log_mel, mel, sample_in
 
 EVERYDAY = {}
-
-
-def everyday(stages=None, **expected):
-    def register(function):
-        EVERYDAY[function.__name__] = Sample(function, stages, **expected)
-        return function
-
-    return register
+everyday = partial(sample_in, EVERYDAY)
 
 
 def spectrum(y):

@@ -1,24 +1,19 @@
 """Functions that filter and resample, as people write them, each with what is expected of its Spec."""
 
+from functools import partial
+
 import librosa
 import numpy as np
 from scipy import ndimage, signal
 
-from tests.functions.samples import RATE, Sample, log_mel
+from tests.functions.samples import RATE, log_mel, sample_in
 
 SAMPLES, REFUSED = {}, {}
 HEART = signal.butter(4, [25, 400], "bandpass", fs=RATE, output="sos")
 LOW_PASS = signal.butter(5, 2500, fs=RATE)
 UNEVEN = np.array([0.1, 0.5, 0.3, -0.2])
 LOG_MEL = "frames window fourier mel log output"
-
-
-def sample(stages=None, **expected):
-    def register(function):
-        SAMPLES[function.__name__] = Sample(function, stages, **expected)
-        return function
-
-    return register
+sample = partial(sample_in, SAMPLES)
 
 
 def refused(function):

@@ -3,6 +3,7 @@
 import math
 import wave
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -38,12 +39,15 @@ class Sample:
 SAMPLES = {}
 
 
-def sample(stages=None, **expected):
+def sample_in(group, stages=None, **expected):
     def register(function):
-        SAMPLES[function.__name__] = Sample(function, stages, **expected)
+        group[function.__name__] = Sample(function, stages, **expected)
         return function
 
     return register
+
+
+sample = partial(sample_in, SAMPLES)
 
 
 def mel(y):

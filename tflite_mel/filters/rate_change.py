@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tflite_mel.filters.resampling import thin_factors
+
 #: soxr's longest response, that of its very high quality, ends within this many periods of the lower rate.
 _SOXR_REACH = 150
 #: Smaller shares of the largest tap are soxr's own rounding.
 _NOISE = 1e-7
-#: A smaller correction of a clip's start is left out.
-_NEGLIGIBLE = 2e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +59,7 @@ def soxr_filter(up: int, down: int, quality: str) -> RateChange:
     inputs, outputs = half // up + 1, half // down + 1
     first = soxr.resample(np.eye(2 * inputs + 1, inputs, dtype=np.float32), down, up, quality)[:outputs].T
     missing = first - RateChange(up, down, taps).matrix(range(inputs), first.shape[1])
-    return RateChange(up, down, taps, _thin_factors(missing), stops_at_nearest=True)
-
-
-def _thin_factors(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    rows, columns = np.nonzero(abs(matrix) > _NEGLIGIBLE)
-    if not len(rows):
-        return None
-    left, sizes, right = np.linalg.svd(matrix[: rows.max() + 1, : columns.max() + 1], full_matrices=False)
-    rank = np.count_nonzero(sizes > _NEGLIGIBLE)
-    return (left * sizes)[:, :rank], right[:rank]
+    return RateChange(up, down, taps, thin_factors(missing), stops_at_nearest=True)
 
 
 def scipy_taps(up: int, down: int) -> np.ndarray:

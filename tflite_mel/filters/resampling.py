@@ -102,12 +102,7 @@ class Resampler:
         ours = functools.reduce(np.matmul, map(Polyphase.matrix, self.filters, spans[1:]))[-spans[0].start :][:inputs]
         impulses = np.eye(2 * inputs, inputs)
         missing = soxr.resample(impulses, self.source, self.target, "HQ")[:outputs].T - ours
-        rows, columns = np.nonzero(abs(missing) > _NEGLIGIBLE)
-        if not len(rows):
-            return None
-        left, sizes, right = np.linalg.svd(missing[: rows.max() + 1, : columns.max() + 1], full_matrices=False)
-        rank = np.count_nonzero(sizes > _NEGLIGIBLE)
-        return (left * sizes)[:, :rank], right[:rank]
+        return thin_factors(missing)
 
     @property
     def _low(self) -> int:
@@ -157,3 +152,13 @@ def _gains(bridge: Response, frequencies: np.ndarray) -> np.ndarray:
     """Returns the bridge's gain at each of the `frequencies`, which are shares of the lower rate."""
     times, spacing = np.linspace(-_BRIDGE_REACH, _BRIDGE_REACH, 128, retstep=True)
     return np.cos(2 * np.pi * np.outer(frequencies, times)) @ bridge(times) * spacing
+
+
+def thin_factors(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Returns two thin matrices whose product corrects a clip's start, or None if the correction is negligible."""
+    rows, columns = np.nonzero(abs(matrix) > _NEGLIGIBLE)
+    if not len(rows):
+        return None
+    left, sizes, right = np.linalg.svd(matrix[: rows.max() + 1, : columns.max() + 1], full_matrices=False)
+    rank = np.count_nonzero(sizes > _NEGLIGIBLE)
+    return (left * sizes)[:, :rank], right[:rank]
